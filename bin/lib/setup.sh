@@ -1,0 +1,70 @@
+# Set-up shared by bin/demo and bin/test. Source it from the top of the checkout.
+
+fail() { printf '%s\n' "$@" >&2; exit 1; }
+
+# What the sandbox needs, as COMMAND:PACKAGE. A command that is present is never installed again.
+# The -core packages hold MariaDB's programs without its system service.
+SANDBOX_NEEDS=(
+  slurmctld:slurmctld slurmd:slurmd slurmdbd:slurmdbd sbatch:slurm-client munged:munge
+  mariadbd:mariadb-server-core mariadb-install-db:mariadb-server-core my_print_defaults:mariadb-client-core
+  sshd:openssh-server redis-server:redis-server sudo:sudo useradd:passwd ps:procps
+  nsenter:util-linux mount:mount /usr/bin/python3:python3
+)
+
+find_python() {
+  local python
+  for python in python3 python3.14 python3.13 python3.12 python3.11; do
+    if "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      echo "$python"
+      return
+    fi
+  done
+  return 1
+}
+
+# Ubuntu 22.04 is the one supported system whose python3 is older than 3.11.
+python_package() {
+  if grep -qs '^VERSION_CODENAME=jammy' /etc/os-release; then echo python3.11-venv; else echo python3-venv; fi
+}
+
+ensure_packages() {
+  local need answer missing=()
+  for need in "$@"; do
+    PATH=$PATH:/usr/sbin:/sbin command -v "${need%%:*}" >/dev/null || missing+=("${need##*:}")
+  done
+  [ -x .venv/bin/python ] || find_python >/dev/null || missing+=("$(python_package)")
+  [ ${#missing[@]} -gt 0 ] || return 0
+  # shellcheck disable=SC2207  # package names hold no spaces
+  missing=($(printf '%s\n' "${missing[@]}" | sort -u))
+
+  local instead="To use a real cluster instead, which needs only Python 3.11 and Redis here, see docs/administration.md."
+  command -v apt-get >/dev/null ||
+    fail "The sandbox cluster needs Debian or Ubuntu. Missing here: ${missing[*]}." "$instead"
+
+  echo "These system packages are missing: ${missing[*]}"
+  echo "Installing them starts and enables no service, and removes no package."
+  if [ "$(id -u)" = 0 ]; then
+    bin/lib/install-packages "${missing[@]}"
+    return
+  fi
+  command -v sudo >/dev/null ||
+    fail "There is no sudo here. Ask an administrator to run: bin/lib/install-packages ${missing[*]}" "$instead"
+  if [ -z "${CI:-}" ]; then
+    read -r -p "Install them with sudo? [y/N] " answer || answer=
+    [[ $answer == [yY]* ]] || fail "Nothing was installed." "$instead"
+  fi
+  sudo bin/lib/install-packages "${missing[@]}"
+}
+
+ensure_venv() {
+  local requirements=$1 python wanted stamp=.venv/.installed-$1
+  if [ ! -x .venv/bin/pip ]; then
+    python=$(find_python) || fail "Cluster Portal needs Python 3.11 or newer, with its venv module."
+    "$python" -m venv .venv
+  fi
+  wanted=$(cat requirements*.txt pyproject.toml | cksum)$PWD
+  [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || return 0
+  echo "Installing Python packages into .venv ..."
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$requirements" -e .
+  echo "$wanted" >"$stamp"
+}
