@@ -1,0 +1,69 @@
+"""What every scheduler implements. Any method of Scheduler may raise ClusterError."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Protocol
+
+from clusters.schedulers.values import (
+    Installation,
+    JobReport,
+    JobRequest,
+    NodeReport,
+    PartitionReport,
+    Permit,
+    SubmitReply,
+)
+from clusters.shell import Command
+
+
+class Scheduler(Protocol):
+    """A scheduler, reached through one user's shell."""
+
+    def installation(self) -> Installation: ...
+
+    def nodes(self) -> list[NodeReport]: ...
+
+    def partitions(self) -> list[PartitionReport]: ...
+
+    def queue(self, job_ids: Collection[str] | None = None) -> list[JobReport]:
+        """Every job that the scheduler still holds, just-ended ones too. Unknown ids are left out."""
+
+    def history(self, job_ids: Collection[str]) -> list[JobReport]: ...
+
+    def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]: ...
+
+    def cancel(self, job_id: str) -> None: ...
+
+    def permits(self) -> list[Permit]:
+        """The only proof of the changes below, which may fail silently or fail having worked."""
+
+    def add_permits(self, account: str, users: Collection[str]) -> None: ...
+
+    def set_blocked(self, account: str, users: Collection[str], *, blocked: bool) -> None:
+        """Refuse or allow new jobs, and leave those already in the queue."""
+
+    def set_default_account(self, account: str, user: str) -> None: ...
+
+    def remove_permit(self, account: str, user: str) -> None: ...
+
+    def access_refusal(self, account: str, partition: str) -> str | None:
+        """Why this shell's user may not submit there, if so. Lack of resources is no refusal."""
+
+
+class Dialect(Protocol):
+    """What needs no connection: a scheduler's scripts, and its submit command's input and output."""
+
+    job_id_variable: str
+
+    def header(self, request: JobRequest) -> str:
+        """The directive lines for a request. Raises ValueError for text that a directive cannot hold."""
+
+    def job_name(self, script: str) -> str: ...
+
+    def submit_command(self) -> Command:
+        """Submits the script whose path is added as the last argument."""
+
+    def read_submit_reply(self, status: int, output: str) -> SubmitReply: ...
+
+    def with_output_paths(self, report: JobReport, script: str) -> JobReport:
+        """Fill in, from the script, the output paths that the scheduler's history does not keep."""

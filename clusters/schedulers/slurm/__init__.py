@@ -1,0 +1,71 @@
+"""Slurm, through its command-line tools. Each module builds one kind of command and reads its output."""
+
+from collections.abc import Collection
+from datetime import datetime
+from functools import cached_property
+
+from clusters.schedulers.slurm import access, config, history, nodes, output, partitions, queue, script, submit
+from clusters.schedulers.values import Installation, JobReport, NodeReport, PartitionReport, Permit
+from clusters.shell import Shell
+
+
+class Slurm:
+    def __init__(self, shell: Shell) -> None:
+        self.shell = shell
+
+    @cached_property
+    def _config(self) -> config.Config:
+        return config.read_config(self.shell)
+
+    @property
+    def _associations(self) -> access.Associations:
+        return access.Associations(self.shell, self._config.cluster_name)
+
+    def installation(self) -> Installation:
+        return Installation(self._config.version, self._config.has_accounting)
+
+    def nodes(self) -> list[NodeReport]:
+        return nodes.list_nodes(self.shell)
+
+    def partitions(self) -> list[PartitionReport]:
+        return partitions.list_partitions(self.shell)
+
+    def queue(self, job_ids: Collection[str] | None = None) -> list[JobReport]:
+        return queue.list_jobs(self.shell, job_ids)
+
+    def history(self, job_ids: Collection[str]) -> list[JobReport]:
+        return history.by_id(self.shell, job_ids)
+
+    def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]:
+        return history.by_owner(self.shell, owners, since)
+
+    def cancel(self, job_id: str) -> None:
+        queue.cancel(self.shell, job_id)
+
+    def permits(self) -> list[Permit]:
+        return self._associations.read()
+
+    def add_permits(self, account: str, users: Collection[str]) -> None:
+        self._associations.add(account, users)
+
+    def set_blocked(self, account: str, users: Collection[str], *, blocked: bool) -> None:
+        self._associations.set_blocked(account, users, blocked=blocked)
+
+    def set_default_account(self, account: str, user: str) -> None:
+        self._associations.set_default(account, user)
+
+    def remove_permit(self, account: str, user: str) -> None:
+        self._associations.remove(account, user)
+
+    def access_refusal(self, account: str, partition: str) -> str | None:
+        return submit.access_refusal(self.shell, account, partition)
+
+
+class SlurmDialect:
+    job_id_variable = "SLURM_JOB_ID"
+
+    header = staticmethod(script.header)
+    job_name = staticmethod(script.job_name)
+    submit_command = staticmethod(submit.command)
+    read_submit_reply = staticmethod(submit.read_reply)
+    with_output_paths = staticmethod(output.from_script)

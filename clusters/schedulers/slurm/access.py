@@ -1,0 +1,59 @@
+"""sacctmgr: the associations that let a user submit under an account."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from clusters.schedulers.slurm.commands import call, output_of
+from clusters.schedulers.values import Permit
+from clusters.shell import CommandFailed, Shell
+
+COLUMNS = ("User", "DefaultAccount", "Account", "MaxSubmit", "GrpSubmit")
+
+
+@dataclass(frozen=True)
+class Associations:
+    shell: Shell
+    cluster: str
+    """Named in every command: one slurmdbd may serve several clusters, and sacctmgr acts on them all."""
+
+    def read(self) -> list[Permit]:
+        query = ["show", "user", "withassoc", f"cluster={self.cluster}", f"format={','.join(COLUMNS)}"]
+        listing = output_of("sacctmgr", call(self.shell, "sacctmgr", "--noheader", "--parsable2", *query))
+        permits: dict[tuple[str, str], Permit] = {}
+        for line in listing.splitlines():
+            if line.count("|") != len(COLUMNS) - 1:
+                raise CommandFailed(f"sacctmgr printed a line that the portal cannot read: {line!r}")
+            user, default, account, max_submit, group_submit = line.split("|")
+            permit = Permit(user, account, account == default, blocked=max_submit == group_submit == "0")
+            # A user may have one association for each partition, and is blocked only if all are.
+            earlier = permits.get((user, account), permit)
+            permits[user, account] = replace(permit, blocked=permit.blocked and earlier.blocked)
+        return [permit for permit in permits.values() if permit.account]
+
+    def add(self, account: str, users: Collection[str]) -> None:
+        self._change("add", "user", *self._selection(account, users))
+
+    def set_blocked(self, account: str, users: Collection[str], *, blocked: bool) -> None:
+        # Both, because a QOS that sets one of these limits overrides the association's.
+        limits = [f"{name}={0 if blocked else -1}" for name in ("MaxSubmitJobs", "GrpSubmitJobs")]
+        self._change("modify", "user", "where", *self._selection(account, users), "set", *limits)
+
+    def set_default(self, account: str, user: str) -> None:
+        self._change(
+            "modify", "user", "where", f"name={user}", f"cluster={self.cluster}", "set", f"DefaultAccount={account}"
+        )
+
+    def remove(self, account: str, user: str) -> None:
+        """Refused while the user has jobs under the account."""
+        self._change("delete", "user", "where", *self._selection(account, [user]))
+
+    def _selection(self, account: str, users: Collection[str]) -> list[str]:
+        # To sacctmgr an empty condition matches everything.
+        if not (account and users and all(users)):
+            raise ValueError("An association needs both an account and a user.")
+        return [f"name={','.join(sorted(users))}", f"account={account}", f"cluster={self.cluster}"]
+
+    def _change(self, *arguments: str) -> None:
+        result = call(self.shell, "sacctmgr", "--immediate", *arguments)
+        if result.status:
+            raise CommandFailed(" ".join((result.message or result.text).split()))

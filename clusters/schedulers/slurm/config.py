@@ -1,0 +1,26 @@
+"""scontrol show config."""
+
+import re
+from dataclasses import dataclass
+
+from clusters.schedulers.slurm.commands import call, output_of
+from clusters.shell import CommandFailed, Shell
+
+
+@dataclass(frozen=True)
+class Config:
+    cluster_name: str
+    version: str
+    has_accounting: bool
+
+
+def read_config(shell: Shell) -> Config:
+    listing = output_of("scontrol", call(shell, "scontrol", "show", "config"))
+    values = dict(re.findall(r"^(\w+) +=[ ]*(.*)$", listing, re.MULTILINE))
+    if "ClusterName" not in values:
+        raise CommandFailed("scontrol show config printed no ClusterName.")
+    return Config(
+        cluster_name=values["ClusterName"],
+        version=values.get("SLURM_VERSION", ""),
+        has_accounting="slurmdbd" in values.get("AccountingStorageType", ""),
+    )

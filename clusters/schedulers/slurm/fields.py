@@ -1,0 +1,92 @@
+"""The values that several of Slurm's tools print."""
+
+import re
+from datetime import UTC, datetime
+
+from clusters.schedulers.values import JobKind, JobState
+
+NOTHING = frozenset({"", "(null)", "N/A", "None", "none", "None assigned", "Unknown"})
+
+JOB_STATES = {
+    "PENDING": JobState.PENDING,
+    "REQUEUED": JobState.PENDING,
+    "REQUEUE_FED": JobState.PENDING,
+    "EXPEDITING": JobState.PENDING,
+    "REQUEUE_HOLD": JobState.HELD,
+    "RESV_DEL_HOLD": JobState.HELD,
+    "SPECIAL_EXIT": JobState.HELD,
+    "CONFIGURING": JobState.STARTING,
+    "POWER_UP_NODE": JobState.STARTING,
+    "SUSPENDED": JobState.SUSPENDED,
+    "STOPPED": JobState.SUSPENDED,
+    "COMPLETED": JobState.COMPLETED,
+    "FAILED": JobState.FAILED,
+    "CANCELLED": JobState.CANCELLED,
+    "REVOKED": JobState.CANCELLED,
+    "TIMEOUT": JobState.TIMEOUT,
+    "DEADLINE": JobState.TIMEOUT,
+    "OUT_OF_MEMORY": JobState.OUT_OF_MEMORY,
+    "PREEMPTED": JobState.PREEMPTED,
+    "NODE_FAIL": JobState.NODE_FAILURE,
+    "BOOT_FAIL": JobState.NODE_FAILURE,
+}
+
+JOB_ID = re.compile(r"(?P<job>\d+)(?:_(?P<task>\d+)|_(?P<range>\[.*\])|\+(?P<component>\d+))?")
+DURATION = re.compile(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
+GPU_TRES = re.compile(r"gres/gpu(:[^=,]+)?=(\d+)")
+
+
+def text(value: str) -> str:
+    return "" if value in NOTHING else value
+
+
+def names(value: str) -> list[str]:
+    return [] if value in NOTHING or value == "ALL" else value.split(",")
+
+
+def moment(value: str) -> datetime | None:
+    return datetime.fromtimestamp(int(value), UTC) if value.isdigit() and int(value) else None
+
+
+def seconds(value: str) -> int | None:
+    """None for UNLIMITED, Partition_Limit and the like."""
+    if match := DURATION.fullmatch(value):
+        days, hours, minutes, secs = (int(part or 0) for part in match.groups())
+        return ((days * 24 + hours) * 60 + minutes) * 60 + secs
+    return None
+
+
+def count(value: str) -> int:
+    """A range such as 2-4 counts as its least, and large numbers are printed as 1.50K."""
+    least = value.partition("-")[0]
+    scale = {"K": 1024, "M": 1024**2}.get(least[-1:])
+    return round(float(least[:-1]) * scale) if scale else int(least)
+
+
+def gpus_in_tres(value: str) -> int:
+    counts = {model: int(number) for model, number in GPU_TRES.findall(value)}
+    return counts.get("", sum(counts.values()))
+
+
+def job_identity(value: str) -> tuple[str, JobKind, str]:
+    """The id that sbatch printed, and which member of that job this is."""
+    match = JOB_ID.fullmatch(value)
+    if not match:
+        raise ValueError(f"job id {value!r}")
+    if match.lastgroup in (None, "job"):
+        return value, JobKind.JOB, ""
+    return match["job"], JobKind(match.lastgroup), match[match.lastgroup]
+
+
+def job_state(raw_state: str, reason: str) -> JobState:
+    # COMPLETING, SIGNALING and any state of a later version still hold nodes: none is an outcome.
+    state = JOB_STATES.get(raw_state.partition(" ")[0], JobState.RUNNING)
+    return JobState.HELD if state is JobState.PENDING and re.search("held", reason, re.IGNORECASE) else state
+
+
+def ending(state: JobState, value: str) -> tuple[int | None, int | None]:
+    """Exit code and signal, from "3:0" or from a wait status. A job ended from outside reports a false 0."""
+    if state not in (JobState.COMPLETED, JobState.FAILED):
+        return None, None
+    code, signal = map(int, value.split(":")) if ":" in value else (int(value) >> 8 & 0xFF, int(value) & 0x7F)
+    return (None, signal) if signal else (code, None)

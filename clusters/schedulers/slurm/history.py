@@ -1,0 +1,80 @@
+"""sacct, which remembers jobs after the controller has forgotten them, and runs seconds behind it."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from clusters.schedulers.slurm import fields
+from clusters.schedulers.slurm.commands import Table, call
+from clusters.schedulers.slurm.queue import MAX_IDS
+from clusters.schedulers.values import FINAL_STATES, JobReport
+from clusters.shell import Shell
+
+COLUMNS = (
+    "JobID",
+    "JobIDRaw",
+    "JobName",
+    "User",
+    "Account",
+    "Partition",
+    "State",
+    "Submit",
+    "Start",
+    "End",
+    "Timelimit",
+    "NNodes",
+    "NCPUS",
+    "ReqTRES",
+    "NodeList",
+    "SubmitLine",
+    "WorkDir",
+    "ExitCode",
+)
+
+
+def by_id(shell: Shell, job_ids: Collection[str]) -> list[JobReport]:
+    ids = sorted(job_ids)
+    batches = (ids[start : start + MAX_IDS] for start in range(0, len(ids), MAX_IDS))
+    return [report for batch in batches for report in _sacct(shell, "--allusers", f"--jobs={','.join(batch)}")]
+
+
+def by_owner(shell: Shell, owners: Collection[str], since: datetime) -> list[JobReport]:
+    return _sacct(shell, f"--user={','.join(owners)}", f"--starttime=uts{int(since.timestamp())}")
+
+
+def _sacct(shell: Shell, *filters: str) -> list[JobReport]:
+    table = Table("sacct", COLUMNS)
+    layout = ["--noheader", "--parsable", f"--delimiter={table.delimiter}", f"--format={','.join(COLUMNS)}"]
+    return table.read(call(shell, "sacct", "--allocations", *layout, *filters), parse_row)
+
+
+def parse_row(row: dict[str, str]) -> JobReport:
+    job_id, kind, member = fields.job_identity(row["JobID"])
+    state = fields.job_state(row["State"], "")
+    exit_code, signal = fields.ending(state, row["ExitCode"])
+    node_list = fields.text(row["NodeList"])
+    return JobReport(
+        id=row["JobID"],
+        job_id=job_id,
+        raw_id=row["JobIDRaw"],
+        kind=kind,
+        member=member,
+        name=row["JobName"],
+        owner=row["User"],
+        account=row["Account"],
+        partition=row["Partition"],
+        state=state,
+        raw_state=row["State"],
+        reason="",
+        submitted_at=fields.moment(row["Submit"]),
+        started_at=fields.moment(row["Start"]) if node_list else None,
+        ended_at=fields.moment(row["End"]) if state in FINAL_STATES else None,
+        time_limit=fields.seconds(row["Timelimit"]),
+        nodes=fields.count(row["NNodes"]),
+        cpus=fields.count(row["NCPUS"]),
+        gpus=fields.gpus_in_tres(row["ReqTRES"]),
+        node_list=node_list,
+        command=row["SubmitLine"],
+        directory=row["WorkDir"],
+        exit_code=exit_code,
+        signal=signal,
+    )

@@ -1,0 +1,54 @@
+"""Where a job's output goes. Slurm reports the pattern, and only the node expands it."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from clusters.schedulers.slurm import script
+from clusters.schedulers.values import JobKind, JobReport
+
+PLACEHOLDER = re.compile(r"%(\d*)([%AaJjNnstux])")
+NO_TASK = "4294967294"
+MAX_PADDING = 10
+
+
+def paths(job: JobReport, stdout: str, stderr: str) -> tuple[str, str]:
+    """Both streams' files, from the patterns given to --output and --error, which may be empty."""
+    if stdout:
+        stdout_path = _expand(stdout, job)
+    else:
+        name = job.id if job.kind is JobKind.TASK else job.raw_id
+        stdout_path = posixpath.join(job.directory, f"slurm-{name}.out")
+    return stdout_path, _expand(stderr, job) if stderr else stdout_path
+
+
+def from_script(report: JobReport, text: str) -> JobReport:
+    stdout_path, stderr_path = paths(report, script.option(text, "output", "o"), script.option(text, "error", "e"))
+    return replace(report, stdout_path=stdout_path, stderr_path=stderr_path)
+
+
+def _expand(pattern: str, job: JobReport) -> str:
+    # The folder is part of the pattern, and a backslash anywhere turns expansion off.
+    path = posixpath.join(job.directory, pattern)
+    if "\\" in path:
+        return re.sub(r"\\(.?)", r"\1", path)
+    in_array = job.kind is JobKind.TASK
+    numbers = {
+        "A": job.job_id if in_array else job.raw_id,
+        "a": job.member if in_array else NO_TASK,
+        "J": job.raw_id,
+        "j": job.raw_id,
+        "n": "0",
+        "t": "0",
+    }
+    words = {"%": "%", "N": _first_node(job.node_list), "s": "batch", "u": job.owner, "x": job.name}
+
+    def value(match: re.Match[str]) -> str:
+        width, letter = min(int(match[1][:3] or 0), MAX_PADDING), match[2]
+        return numbers[letter].zfill(width) if letter in numbers else words[letter]
+
+    return PLACEHOLDER.sub(value, path)
+
+
+def _first_node(node_list: str) -> str:
+    return re.sub(r"\[(\d+)[^\]]*\]", r"\1", node_list).partition(",")[0]

@@ -1,0 +1,37 @@
+"""scontrol show partition, whose values hold no free text."""
+
+import re
+
+from clusters.schedulers.slurm import fields
+from clusters.schedulers.slurm.commands import call, output_of
+from clusters.schedulers.values import PartitionReport
+from clusters.shell import CommandFailed, Shell
+
+
+def list_partitions(shell: Shell) -> list[PartitionReport]:
+    return parse(output_of("scontrol", call(shell, "scontrol", "--all", "--oneliner", "show", "partition")))
+
+
+def parse(listing: str) -> list[PartitionReport]:
+    lines = [line for line in listing.splitlines() if line.strip() and not line.startswith("No partitions")]
+    try:
+        return [_partition(dict(re.findall(r"(?:^|\s)(\w+)=(\S*)", line))) for line in lines]
+    except KeyError as missing:
+        raise CommandFailed(f"scontrol show partition printed no {missing}.") from None
+
+
+def _partition(values: dict[str, str]) -> PartitionReport:
+    return PartitionReport(
+        name=values["PartitionName"],
+        is_default=values["Default"] == "YES",
+        is_hidden=values["Hidden"] == "YES",
+        # A partition that is DOWN still queues jobs.
+        accepts_jobs=values["State"] in ("UP", "DOWN"),
+        raw_state=values["State"],
+        max_seconds=fields.seconds(values["MaxTime"]),
+        default_seconds=fields.seconds(values["DefaultTime"]),
+        max_nodes=int(values["MaxNodes"]) if values["MaxNodes"].isdigit() else None,
+        allowed_accounts=fields.names(values.get("AllowAccounts", "")),
+        denied_accounts=fields.names(values.get("DenyAccounts", "")),
+        allowed_groups=fields.names(values.get("AllowGroups", "")),
+    )

@@ -1,0 +1,93 @@
+"""squeue and scancel."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from clusters.schedulers.slurm import fields, output
+from clusters.schedulers.slurm.commands import Table, call
+from clusters.schedulers.values import FINAL_STATES, JobReport, JobState
+from clusters.shell import CommandFailed, Shell
+
+COLUMNS = (
+    "JobArrayID",
+    "JobID",
+    "Name",
+    "UserName",
+    "Account",
+    "Partition",
+    "State",
+    "Reason",
+    "SubmitTime",
+    "StartTime",
+    "EndTime",
+    "TimeLimit",
+    "NumNodes",
+    "NumCPUs",
+    "tres-alloc",
+    "NodeList",
+    "Command",
+    "WorkDir",
+    "StdOut",
+    "StdErr",
+    "exit_code",
+    "RestartCnt",
+)
+# One argument may be 128 kB long.
+MAX_IDS = 5000
+
+
+def list_jobs(shell: Shell, job_ids: Collection[str] | None) -> list[JobReport]:
+    table = Table("squeue", COLUMNS)
+    only = [f"--jobs={','.join(job_ids)}"] if job_ids and len(job_ids) <= MAX_IDS else []
+    result = call(shell, "squeue", "--all", "--states=all", "--noheader", table.format_option, *only)
+    # Among several ids an unknown one is passed over; alone it is an error.
+    if only and "Invalid job id specified" in result.message:
+        return []
+    return [report for report in table.read(result, parse_row) if job_ids is None or report.job_id in job_ids]
+
+
+def cancel(shell: Shell, job_id: str) -> None:
+    result = call(shell, "scancel", job_id)
+    if result.status:
+        raise CommandFailed(result.message)
+
+
+def parse_row(row: dict[str, str]) -> JobReport:
+    job_id, kind, member = fields.job_identity(row["JobArrayID"])
+    state = fields.job_state(row["State"], row["Reason"])
+    exit_code, signal = fields.ending(state, row["exit_code"])
+    node_list = fields.text(row["NodeList"])
+    # Until they happen, the start and end times are estimates.
+    started = bool(node_list) and state not in (JobState.PENDING, JobState.HELD)
+    report = JobReport(
+        id=row["JobArrayID"],
+        job_id=job_id,
+        raw_id=row["JobID"],
+        kind=kind,
+        member=member,
+        name=row["Name"],
+        owner=row["UserName"],
+        account=fields.text(row["Account"]),
+        partition=row["Partition"],
+        state=state,
+        raw_state=row["State"],
+        reason=fields.text(row["Reason"]),
+        submitted_at=fields.moment(row["SubmitTime"]),
+        started_at=fields.moment(row["StartTime"]) if started else None,
+        ended_at=fields.moment(row["EndTime"]) if state in FINAL_STATES else None,
+        time_limit=fields.seconds(row["TimeLimit"]),
+        nodes=fields.count(row["NumNodes"]),
+        cpus=fields.count(row["NumCPUs"]),
+        gpus=fields.gpus_in_tres(row["tres-alloc"]),
+        node_list=node_list,
+        command=fields.text(row["Command"]),
+        directory=row["WorkDir"],
+        exit_code=exit_code,
+        signal=signal,
+        restarts=int(row["RestartCnt"]),
+    )
+    # Where the script names no file, squeue prints this one, even for an array, whose default differs.
+    default = f"{report.directory}/slurm-{report.raw_id}.out"
+    patterns = ["" if row[column] == default else fields.text(row[column]) for column in ("StdOut", "StdErr")]
+    stdout_path, stderr_path = output.paths(report, *patterns)
+    return replace(report, stdout_path=stdout_path, stderr_path=stderr_path)

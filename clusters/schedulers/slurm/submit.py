@@ -1,0 +1,54 @@
+"""sbatch: submission, and the dry run that proves access."""
+
+import re
+
+from clusters.schedulers.slurm.commands import OPTION_VARIABLES, call
+from clusters.schedulers.values import SubmitReply, Verdict
+from clusters.shell import Command, CommandFailed, Shell
+
+JOB_ID = re.compile(r"^(?:Submitted batch job )?(\d+)(?:;\S+)?$", re.MULTILINE)
+TEST_ONLY = re.compile(r"Job \d+ to start at ")
+NEVER_SEEN = re.compile(r"\(connect failure\)|Munge encode failed|in standby mode")
+# After any of these the controller may have the request: a frozen one creates the job once it thaws.
+REPLY_LOST = re.compile(
+    r"timed out|\((send|receive|shutdown) failure\)|Zero Bytes|Communication \w+ failure|Message \w+ failure"
+    r"|Connection reset|Broken pipe|Transport endpoint|Unexpected (message|missing socket)|Insane message"
+    r"|Protocol authentication error|Header lengths",
+    re.IGNORECASE,
+)
+ACCESS_REFUSED = re.compile(
+    r"Invalid account|not permitted|permission denied|Invalid partition|Invalid qos|Invalid user"
+    r"|AssocMaxSubmitJobLimit|AssocGrpSubmitJobsLimit",
+    re.IGNORECASE,
+)
+
+
+def command() -> Command:
+    # No format variables here: sbatch passes its environment on to the job.
+    return Command(["sbatch", "--parsable"], unset_prefixes=OPTION_VARIABLES)
+
+
+def read_reply(status: int, output: str) -> SubmitReply:
+    message = JOB_ID.sub("", output).strip()
+    if match := JOB_ID.search(output):
+        return SubmitReply(Verdict.ACCEPTED, match[1], message)
+    if TEST_ONLY.search(output):
+        verdict = Verdict.REFUSED
+    elif status == 0 or 128 < status < 255 or REPLY_LOST.search(output):
+        verdict = Verdict.UNCLEAR
+    else:
+        verdict = Verdict.NEVER_SEEN if NEVER_SEEN.search(output) else Verdict.REFUSED
+    return SubmitReply(verdict, message=message)
+
+
+def access_refusal(shell: Shell, account: str, partition: str) -> str | None:
+    where = [f"--{name}={value}" for name, value in (("account", account), ("partition", partition)) if value]
+    result = call(shell, "sbatch", "--test-only", "--time=1", *where, "--wrap=true")
+    if result.status == 0:
+        return None
+    if ACCESS_REFUSED.search(result.message):
+        return result.message
+    answered = "allocation failure" in result.message
+    if not answered or NEVER_SEEN.search(result.message) or REPLY_LOST.search(result.message):
+        raise CommandFailed(result.message)
+    return None

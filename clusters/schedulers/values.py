@@ -1,0 +1,179 @@
+"""Neutral descriptions of jobs, nodes, partitions and access."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+
+class JobState(StrEnum):
+    SUBMITTING = "submitting"
+    UNCONFIRMED = "unconfirmed"
+    REJECTED = "rejected"
+    PENDING = "pending"
+    HELD = "held"
+    STARTING = "starting"
+    RUNNING = "running"
+    SUSPENDED = "suspended"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    TIMEOUT = "timeout"
+    OUT_OF_MEMORY = "out_of_memory"
+    PREEMPTED = "preempted"
+    NODE_FAILURE = "node_failure"
+    UNKNOWN = "unknown"
+
+
+# The order is which member's state stands for a whole array or heterogeneous job.
+QUEUED_STATES = (JobState.RUNNING, JobState.STARTING, JobState.SUSPENDED, JobState.PENDING, JobState.HELD)
+FINAL_STATES = (
+    JobState.FAILED,
+    JobState.OUT_OF_MEMORY,
+    JobState.TIMEOUT,
+    JobState.NODE_FAILURE,
+    JobState.PREEMPTED,
+    JobState.CANCELLED,
+    JobState.UNKNOWN,
+    JobState.REJECTED,
+    JobState.COMPLETED,
+)
+
+
+class JobKind(StrEnum):
+    JOB = "job"
+    TASK = "task"
+    """One member of an array."""
+    RANGE = "range"
+    """Members of an array that have not started, folded into one row."""
+    COMPONENT = "component"
+    """One part of a heterogeneous job."""
+    RUN = "run"
+    """An earlier run of a job that was requeued."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JobReport:
+    """One row of the queue or of the scheduler's history."""
+
+    id: str
+    job_id: str
+    """The id that submission returned, which every member shares."""
+    raw_id: str
+    kind: JobKind
+    member: str
+    name: str
+    owner: str
+    account: str
+    partition: str
+    state: JobState
+    raw_state: str
+    reason: str
+    submitted_at: datetime | None
+    started_at: datetime | None
+    ended_at: datetime | None
+    time_limit: int | None
+    nodes: int
+    cpus: int
+    gpus: int
+    node_list: str
+    command: str
+    """Holds the script's path, which is how the portal knows its own jobs."""
+    directory: str
+    stdout_path: str = ""
+    stderr_path: str = ""
+    exit_code: int | None = None
+    signal: int | None = None
+    restarts: int = 0
+
+
+class NodeState(StrEnum):
+    IDLE = "idle"
+    MIXED = "mixed"
+    ALLOCATED = "allocated"
+    RESERVED = "reserved"
+    DRAINING = "draining"
+    DRAINED = "drained"
+    POWERED_OFF = "powered_off"
+    BOOTING = "booting"
+    DOWN = "down"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeReport:
+    name: str
+    state: NodeState
+    raw_state: str
+    reason: str
+    partitions: list[str]
+    features: list[str]
+    cpus: int
+    cpus_used: int
+    memory_mib: int
+    memory_used_mib: int
+    gpus: dict[str, int]
+    """By model; the model is "" where the site names none."""
+    gpus_used: dict[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartitionReport:
+    name: str
+    is_default: bool
+    is_hidden: bool
+    accepts_jobs: bool
+    raw_state: str
+    max_seconds: int | None
+    default_seconds: int | None
+    max_nodes: int | None
+    allowed_accounts: list[str] = field(default_factory=list)
+    """Empty means all, as for groups."""
+    denied_accounts: list[str] = field(default_factory=list)
+    allowed_groups: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Installation:
+    version: str
+    keeps_history: bool
+
+
+@dataclass(frozen=True)
+class Permit:
+    """A user's right to submit under an account: a Slurm association, or an entry in a PBS queue's list."""
+
+    user: str
+    account: str
+    is_default: bool = False
+    blocked: bool = False
+
+
+class Verdict(StrEnum):
+    ACCEPTED = "accepted"
+    REFUSED = "refused"
+    NEVER_SEEN = "never_seen"
+    """The scheduler certainly did not get the job, so it may be sent again."""
+    UNCLEAR = "unclear"
+    """The scheduler may have the job."""
+
+
+@dataclass(frozen=True)
+class SubmitReply:
+    verdict: Verdict
+    job_id: str = ""
+    message: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobRequest:
+    """What a script asks for. None and "" leave the choice to the scheduler."""
+
+    name: str = ""
+    partition: str = ""
+    account: str = ""
+    time_seconds: int | None = None
+    nodes: int | None = None
+    tasks: int | None = None
+    cpus_per_task: int | None = None
+    memory_mib: int | None = None
+    gpus_per_node: int | None = None
+    gpu_type: str = ""

@@ -1,0 +1,93 @@
+"""Opens one authenticated connection, directly or through a jump host."""
+
+import socket
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import paramiko
+
+from clusters.shell import NotSent
+from clusters.ssh.deadline import Deadline
+from clusters.ssh.keys import Credential
+
+NETWORK_ERRORS = (paramiko.SSHException, OSError, EOFError)
+KEEPALIVE_SECONDS = 30
+
+
+class HostKeyMismatch(NotSent):
+    """The host did not prove that it holds a pinned key."""
+
+
+class LoginRefused(NotSent):
+    """The host refused the key or certificate."""
+
+
+@dataclass(frozen=True)
+class Hop:
+    host: str
+    port: int
+    host_keys: tuple[str, ...]
+    """Each as "TYPE BASE64"."""
+    user: str
+    credential: Credential
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class Route:
+    target: Hop
+    jump: Hop | None = None
+
+
+@dataclass(frozen=True)
+class Connection:
+    transport: paramiko.Transport
+    resources: ExitStack
+
+    def close(self) -> None:
+        self.resources.close()
+
+
+def connect(route: Route, deadline: Deadline) -> Connection:
+    first = route.jump or route.target
+    with ExitStack() as resources:
+        try:
+            sock = resources.enter_context(socket.create_connection((first.host, first.port), deadline.remaining))
+            # With Nagle's algorithm on, every command waits 40 ms for a delayed acknowledgement.
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            transport = _log_in(resources.enter_context(paramiko.Transport(sock)), first, deadline)
+            if route.jump:
+                tunnel = transport.open_channel(
+                    "direct-tcpip", (route.target.host, route.target.port), ("", 0), timeout=deadline.remaining
+                )
+                transport = _log_in(resources.enter_context(paramiko.Transport(tunnel)), route.target, deadline)
+        except NETWORK_ERRORS as error:
+            via = f" through {route.jump}" if route.jump else ""
+            cause = "timed out" if deadline.passed else getattr(error, "strerror", None) or error
+            raise NotSent(f"Could not connect to {route.target}{via}: {cause}") from error
+        return Connection(transport, resources.pop_all())
+
+
+def _log_in(transport: paramiko.Transport, hop: Hop, deadline: Deadline) -> paramiko.Transport:
+    # A host has a key of each type: ask only for those that are pinned.
+    pinned_types = {key.split()[0] for key in hop.host_keys}
+    options = transport.get_security_options()
+    options.key_types = [
+        name for name in options.key_types if ("ssh-rsa" if name.startswith("rsa-") else name) in pinned_types
+    ]
+    with deadline.enforced_by(transport.close):
+        transport.start_client(timeout=deadline.remaining)
+        key = transport.get_remote_server_key()
+        if f"{key.get_name()} {key.get_base64()}" not in hop.host_keys:
+            raise HostKeyMismatch(f"The host key of {hop} is {key.fingerprint}, which is not the one pinned.")
+        try:
+            transport.auth_publickey(hop.user, hop.credential.for_login(hop.user))
+        except paramiko.AuthenticationException:
+            if not transport.is_active():
+                raise
+        if not transport.is_authenticated():
+            raise LoginRefused(f"{hop} refused the portal's SSH login as {hop.user}.")
+    transport.set_keepalive(KEEPALIVE_SECONDS)
+    return transport

@@ -1,0 +1,84 @@
+"""The keys and certificates with which the portal logs in."""
+
+import io
+import re
+import secrets
+import time
+from dataclasses import dataclass, field
+
+import paramiko
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+# Also how far a certificate is backdated, for a cluster whose clock is behind.
+CERTIFICATE_SECONDS = 300
+
+
+def generate_private_key() -> str:
+    return _serialize(Ed25519PrivateKey.generate())
+
+
+def public_key_of(private_key: str) -> str:
+    public_key = _load(private_key).public_key()
+    return public_key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
+
+
+def read_host_key(line: str) -> str:
+    """As "TYPE BASE64", from a line of ssh-keyscan's output or of a .pub file."""
+    match = re.search(r"(?:ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp\d+)\s+\S+", line)
+    try:
+        key = " ".join(match[0].split()) if match else ""
+        serialization.load_ssh_public_key(key.encode())
+    except ValueError:
+        raise ValueError("expected a whole public key, such as the line in /etc/ssh/ssh_host_ed25519_key.pub") from None
+    return key
+
+
+@dataclass(frozen=True)
+class KeyCredential:
+    private_key: str = field(repr=False)
+
+    def for_login(self, user: str) -> paramiko.PKey:
+        return paramiko.Ed25519Key.from_private_key(io.StringIO(self.private_key))
+
+
+@dataclass(frozen=True)
+class CertificateCredential:
+    """A new key for each connection, certified for one user and a few minutes.
+
+    The certificate has no extensions, so it allows neither a terminal nor forwarding.
+    """
+
+    ca_key: str = field(repr=False)
+
+    def for_login(self, user: str) -> paramiko.PKey:
+        key, now = Ed25519PrivateKey.generate(), int(time.time())
+        certificate = (
+            serialization.SSHCertificateBuilder()
+            .public_key(key.public_key())
+            .type(serialization.SSHCertificateType.USER)
+            .serial(secrets.randbits(63))
+            .key_id(f"cluster-portal:{user}".encode())
+            .valid_principals([user.encode()])
+            .valid_after(now - CERTIFICATE_SECONDS)
+            .valid_before(now + CERTIFICATE_SECONDS)
+            .sign(_load(self.ca_key))
+        )
+        certified = KeyCredential(_serialize(key)).for_login(user)
+        certified.load_certificate(certificate.public_bytes().decode())
+        return certified
+
+
+Credential = KeyCredential | CertificateCredential
+
+
+def _serialize(key: Ed25519PrivateKey) -> str:
+    return key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
+    ).decode()
+
+
+def _load(private_key: str) -> Ed25519PrivateKey:
+    key = serialization.load_ssh_private_key(private_key.encode(), password=None)
+    assert isinstance(key, Ed25519PrivateKey)
+    return key

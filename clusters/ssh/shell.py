@@ -1,0 +1,61 @@
+"""Runs one command on a pooled connection, capped in time and bytes."""
+
+import selectors
+from dataclasses import dataclass
+
+import paramiko
+
+from clusters.shell import Command, ReplyLost, Result
+from clusters.ssh.connection import NETWORK_ERRORS, Route
+from clusters.ssh.deadline import Deadline
+from clusters.ssh.framing import Frame
+from clusters.ssh.pool import Pool
+
+CHUNK_BYTES = 256 * 1024
+LOGIN_NOISE_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True)
+class SshShell:
+    pool: Pool
+    route: Route
+    max_seconds: float | None = None
+    """A tighter deadline than the commands' own, for a caller that someone is waiting on."""
+
+    def run(self, command: Command) -> Result:
+        frame = Frame(command)
+        program = frame.program()
+        deadline = Deadline(min(command.seconds, self.max_seconds or command.seconds))
+        with self.pool.session(self.route, deadline) as channel, deadline.enforced_by(channel.close):
+            try:
+                channel.exec_command(frame.launcher)
+                channel.sendall(program)
+                channel.shutdown_write()
+            except NETWORK_ERRORS as error:
+                # A login that ends at once closes the channel under us, and may have said why.
+                if not channel.closed:
+                    raise ReplyLost(f"The connection to {self.route.target} broke: {error}") from error
+            stdout, stderr = _drain(channel, deadline, command.max_bytes)
+        if deadline.passed:
+            raise ReplyLost(f"{self.route.target} did not answer within {deadline.seconds:g} seconds.")
+        return frame.result(stdout, stderr)
+
+
+def _drain(channel: paramiko.Channel, deadline: Deadline, max_bytes: int) -> tuple[bytes, bytes]:
+    """Read both streams together: either one, left unread, would stall the other."""
+    stdout, stderr = bytearray(), bytearray()
+    with selectors.DefaultSelector() as selector:
+        selector.register(channel, selectors.EVENT_READ)
+        while not deadline.passed:
+            ended = channel.eof_received or channel.closed
+            if channel.recv_ready():
+                stdout += channel.recv(CHUNK_BYTES)
+            elif channel.recv_stderr_ready():
+                stderr += channel.recv_stderr(CHUNK_BYTES)
+            elif ended:
+                break
+            else:
+                selector.select(deadline.remaining)
+            if len(stdout) + len(stderr) > max_bytes + LOGIN_NOISE_BYTES:
+                raise ReplyLost(f"The command printed more than {max_bytes} bytes.")
+    return bytes(stdout), bytes(stderr)
