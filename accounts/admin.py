@@ -1,0 +1,83 @@
+"""Django's admin edits people, projects and texts. Requests are decided on the portal's own pages."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth.models import Group
+from django.http import HttpRequest
+
+from accounts.authentication import SignedInRequest
+from accounts.models import AuditEvent, Mail, Project, Site, User
+
+admin.site.unregister(Group)
+
+
+class StaffAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    """Open to every administrator. Edits are audited, and nothing is deleted: decisions refer to it."""
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_staff
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_staff
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_staff
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_staff
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def save_related(self, request: SignedInRequest, form: Any, formsets: Any, change: bool) -> None:  # type: ignore[override]
+        super().save_related(request, form, formsets, change)
+        changes = "; ".join(f"{name}: {_shown(form.cleaned_data.get(name))}" for name in form.changed_data)
+        AuditEvent.record(request.user, AuditEvent.Action.RECORD_EDITED, form.instance, changes)
+
+
+class ReadOnlyAdmin(StaffAdmin):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+def _shown(value: Any) -> str:
+    return ", ".join(map(str, value)) if hasattr(value, "model") else str(value)
+
+
+@admin.register(User)
+class UserAdmin(StaffAdmin):
+    """People choose their own passwords, by the link on the sign-in page."""
+
+    fields = ["name", "username", "email", "affiliation", "supervisor", "is_supervisor", "is_staff", "is_active"]
+    list_display = ["name", "username", "email", "supervisor", "is_supervisor", "is_staff", "is_active"]
+    list_filter = ["is_supervisor", "is_staff", "is_active"]
+    list_select_related = ["supervisor"]
+    search_fields = ["name", "username", "email"]
+    autocomplete_fields = ["supervisor"]
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if not change:
+            obj.set_unusable_password()
+        super().save_model(request, obj, form, change)
+
+
+@admin.register(Project)
+class ProjectAdmin(StaffAdmin):
+    list_display = ["name", "slug"]
+    autocomplete_fields = ["coordinators"]
+
+
+@admin.register(Site)
+class SiteAdmin(StaffAdmin):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return super().has_add_permission(request) and not Site.objects.exists()
+
+
+@admin.register(Mail)
+class MailAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "recipient", "subject", "sent_at", "attempts", "error"]
+    exclude = ["body"]  # Its link may set someone's password.

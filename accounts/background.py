@@ -1,0 +1,34 @@
+"""The database is the record of work to do; a Celery message only makes it start sooner."""
+
+import logging
+from datetime import datetime, timedelta
+
+from celery import current_app
+from django.db import transaction
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+logger = logging.getLogger(__name__)
+
+# Beat finds the same work again every second, so an old message is worth nothing.
+NUDGE_EXPIRES_SECONDS = 10
+
+
+def nudge(task: str, *args: object) -> None:
+    """Run a task once the current transaction commits. If Redis is down, beat's sweep does it later."""
+
+    def send() -> None:
+        try:
+            current_app.send_task(task, args, retry=False, expires=NUDGE_EXPIRES_SECONDS)
+        except OperationalError as error:
+            logger.warning("Could not reach Redis to start %s: %s", task, error)
+
+    transaction.on_commit(send)
+
+
+def after(seconds: float) -> datetime:
+    return timezone.now() + timedelta(seconds=seconds)
+
+
+def next_try(failures: int, *, at_most: float) -> datetime:
+    return after(min(2 ** min(failures, 20), at_most))

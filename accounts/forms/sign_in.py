@@ -1,0 +1,41 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import AuthenticationForm, UsernameField
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext_lazy as _
+
+from accounts import rate_limits
+from accounts.authentication import username_for
+
+
+class SignInForm(AuthenticationForm):
+    username = UsernameField(label=_("E-mail or username"), widget=forms.TextInput({"autofocus": True}))
+    error_messages = {
+        **AuthenticationForm.error_messages,
+        "invalid_login": _("That e-mail or username and that password do not match an account."),
+    }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Django sizes this field for a username, and an address may be longer.
+        self.fields["username"].max_length = self.fields["username"].widget.attrs["maxlength"] = 254  # type: ignore[attr-defined]
+
+    def clean(self) -> dict[str, Any]:
+        assert self.request
+        address = rate_limits.client_address(self.request)
+        # By name and address together, so that a stranger elsewhere cannot lock someone out.
+        name = f"{username_for(self.cleaned_data.get('username', ''))} {address}"
+        limits = {rate_limits.FAILED_SIGN_INS_BY_ADDRESS: address, rate_limits.FAILED_SIGN_INS_BY_NAME: name}
+        for limit, who in limits.items():
+            limit.check(who)
+        try:
+            return super().clean()
+        except ValidationError:
+            for limit, who in limits.items():
+                limit.record(who)
+            raise
+
+
+class ResetRequestForm(forms.Form):
+    email = forms.EmailField(label=_("E-mail"), max_length=254, widget=forms.EmailInput({"autocomplete": "email"}))

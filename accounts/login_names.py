@@ -1,0 +1,47 @@
+"""Which names an applicant may ask for. A name is only a claim: provisioning has the last word."""
+
+import re
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from accounts.models import AccountRequest, User
+from accounts.signals import vet_login_name
+
+LOGIN_NAME = re.compile(r"[a-z][a-z0-9_-]{1,31}")
+
+# Accounts and groups that a Linux system or a scheduler has, or may gain with its next package.
+RESERVED = frozenset(
+    """
+    adm admin administrator all apache audio backup bin cdrom chrony daemon dbus debian default dialout disk
+    docker ftp games grafana guest halt input irc kvm ldap list lp lxd mail man mariadb messagebus munge mysql
+    news nfsnobody nginx nobody nogroup none ntp operator pbs pbsadmin pbsdata polkitd portal postfix postgres
+    postmaster prometheus proxy redis render root rpc shadow shutdown slurm slurmrestd ssh sshd sssd staff sudo
+    sync sys syslog tty ubuntu users uucp video webmaster wheel www-data
+    """.split()  # noqa: SIM905
+)
+
+
+def check_login_name(name: str) -> None:
+    """Raise ValidationError unless the name is well formed and, as far as can be told now, free."""
+    if not LOGIN_NAME.fullmatch(name):
+        raise ValidationError(
+            _("Use 2 to 32 characters: lower-case letters from a to z, digits, - and _, starting with a letter.")
+        )
+    if name in RESERVED or name.startswith("systemd-"):
+        raise ValidationError(_("“%(name)s” is reserved for the system. Choose another login.") % {"name": name})
+    if is_taken_here(name):
+        raise taken(name)
+    vet_login_name.send(AccountRequest, name=name)
+
+
+def is_taken_here(name: str) -> bool:
+    """An unconfirmed request holds no name: its author may have mistyped their address, and be back."""
+    return (
+        User.objects.filter(username__iexact=name).exists()
+        or AccountRequest.objects.pending().filter(login=name).exists()
+    )
+
+
+def taken(name: str) -> ValidationError:
+    return ValidationError(_("“%(name)s” is taken. Choose another login.") % {"name": name})

@@ -1,0 +1,21 @@
+from accounts.models.account_request import AccountRequest
+from accounts.models.attempt import Attempt
+from accounts.models.audit import AuditEvent
+from accounts.models.mail import Mail
+from accounts.models.project import Membership, Project
+from accounts.models.site import Site
+from accounts.models.token import ApiToken
+from accounts.models.user import SshKey, User
+
+__all__ = [
+    "AccountRequest",
+    "ApiToken",
+    "Attempt",
+    "AuditEvent",
+    "Mail",
+    "Membership",
+    "Project",
+    "Site",
+    "SshKey",
+    "User",
+]

@@ -1,0 +1,49 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models.user import User
+
+
+class AuditEvent(models.Model):
+    """A decision, or something done on a cluster because of one. The portal never changes or deletes a row."""
+
+    class Action(models.TextChoices):
+        ACCOUNT_REQUESTED = "account.requested", _("Account requested")
+        ACCOUNT_APPROVED = "account.approved", _("Account approved")
+        ACCOUNT_DECLINED = "account.declined", _("Account declined")
+        ACCESS_REQUESTED = "access.requested", _("Project access requested")
+        ACCESS_APPROVED = "access.approved", _("Project access approved")
+        ACCESS_DECLINED = "access.declined", _("Project access declined")
+        ACCESS_WITHDRAWN = "access.withdrawn", _("Project access withdrawn")
+        ACCESS_REVOKED = "access.revoked", _("Project access revoked")
+        ACCESS_ACTIVE = "access.active", _("Project access proven")
+        LOGIN_ASSIGNED = "login.assigned", _("Login assigned")
+        LOGIN_CHANGED = "login.changed", _("Other login chosen")
+        LOGIN_TAKEN = "login.taken", _("Login found taken")
+        LOGIN_CREATED = "login.created", _("Unix account created")
+        LOGIN_READY = "login.ready", _("Login proven")
+        GRANT_ADDED = "grant.added", _("Added to the scheduler")
+        GRANT_BLOCKED = "grant.blocked", _("New jobs blocked")
+        GRANT_REMOVED = "grant.removed", _("Removed from the scheduler")
+        TOKEN_CREATED = "token.created", _("API token created")
+        TOKEN_REVOKED = "token.revoked", _("API token revoked")
+        RECORD_EDITED = "record.edited", _("Record edited")
+        SITE_LOADED = "site.loaded", _("Site file loaded")
+
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    actor = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    action = models.CharField(max_length=32, choices=Action)
+    subject = models.TextField(help_text="As text, so that the row outlives what it is about.")
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-at", "-pk"]
+
+    def __str__(self) -> str:
+        return f"{self.action}: {self.subject}"
+
+    @classmethod
+    def record(cls, actor: User | None, action: Action, subject: object, detail: str = "") -> None:
+        """`actor` is None for an applicant, and for the portal itself."""
+        cls.objects.create(actor=actor, action=action, subject=str(subject), detail=detail)

@@ -1,0 +1,103 @@
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models.user import User
+
+
+class Project(models.Model):
+    """A group that owns partitions. Which ones is recorded in `clusters`."""
+
+    slug = models.SlugField(_("short name"), unique=True)
+    name = models.CharField(_("name"), max_length=150)
+    description = models.TextField(_("description"), blank=True)
+    coordinators = models.ManyToManyField(
+        User, related_name="coordinated_projects", blank=True, verbose_name=_("coordinators")
+    )
+
+    class Meta:
+        verbose_name = _("project")
+        verbose_name_plural = _("projects")
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("project", args=[self.slug])
+
+    def is_managed_by(self, user: User) -> bool:
+        return user.is_staff or self.coordinators.filter(pk=user.pk).exists()
+
+
+class MembershipQuerySet(models.QuerySet["Membership"]):
+    def visible_to(self, user: User) -> "MembershipQuerySet":
+        if user.is_staff:
+            return self.all()
+        return self.filter(Q(user=user) | Q(project__in=user.coordinated_projects.all()))
+
+    def awaiting(self, user: User) -> "MembershipQuerySet":
+        return self.visible_to(user).filter(state=Membership.State.PENDING).exclude(user=user)
+
+    def granted(self) -> "MembershipQuerySet":
+        return self.filter(state__in=Membership.GRANTED)
+
+    def open(self) -> "MembershipQuerySet":
+        return self.filter(state__in=Membership.OPEN)
+
+
+class Membership(models.Model):
+    """One person's request to join a project, and what became of it. Asking again makes a new row."""
+
+    class State(models.TextChoices):
+        PENDING = "pending", _("Waiting for a decision")
+        APPROVED = "approved", _("Approved, being set up")
+        ACTIVE = "active", _("Active")
+        DECLINED = "declined", _("Declined")
+        WITHDRAWN = "withdrawn", _("Withdrawn")
+        REVOKED = "revoked", _("Revoked")
+        EXPIRED = "expired", _("Expired")
+
+    GRANTED = (State.APPROVED, State.ACTIVE)
+    OPEN = (State.PENDING, *GRANTED)
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="memberships")
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    state = models.CharField(max_length=16, choices=State, default=State.PENDING)
+    reason = models.TextField(max_length=2000)
+    created_at = models.DateTimeField(default=timezone.now)
+    decided_at = models.DateTimeField(null=True, blank=True)
+    decider = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    decision_reason = models.TextField(blank=True)
+
+    objects = MembershipQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "user"],
+                condition=Q(state__in=["pending", "approved", "active"]),
+                name="one_open_membership",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user.username} in {self.project.slug}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("access-request", args=[self.pk])
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in self.OPEN
+
+    @property
+    def is_granted(self) -> bool:
+        return self.state in self.GRANTED
+
+    @property
+    def is_superseded(self) -> bool:
+        return self.project.memberships.filter(user=self.user, created_at__gt=self.created_at).exists()

@@ -1,0 +1,72 @@
+"""Mail is written to a table with the change that it reports, and sent from there until it is accepted."""
+
+import logging
+import smtplib
+import threading
+from datetime import timedelta
+from email.utils import parseaddr
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.db.models import F
+from django.template.loader import render_to_string
+from django.utils import timezone, translation
+
+from accounts.background import after, next_try, nudge
+from accounts.models import Mail
+
+logger = logging.getLogger(__name__)
+
+LEASE_SECONDS = 90
+GIVE_UP_AFTER = timedelta(days=5)
+
+# One thread in each worker, so that a mail server that hangs cannot hold them all.
+_sending = threading.Lock()
+
+
+def queue_mail(recipient: str, template: str, **context: object) -> None:
+    """The template extends `part`, and fills the blocks `subject` and `body`."""
+    # Not the language of whoever caused the mail: they are seldom its reader.
+    with translation.override(settings.LANGUAGE_CODE):
+        context |= {"site_name": settings.PORTAL_SITE_NAME, "portal_url": settings.PORTAL_URL}
+        subject, body = (
+            render_to_string(template, context | {"part": f"mail/{part}.txt"}) for part in ("subject", "body")
+        )
+    Mail.objects.create(recipient=recipient, subject=" ".join(subject.split()), body=body.strip() + "\n")
+    nudge("accounts.tasks.send_mail")
+
+
+def send_due_mail() -> None:
+    if not _sending.acquire(blocking=False):
+        return
+    try:
+        while mail := Mail.objects.filter(due_at__lte=timezone.now()).order_by("due_at").first():
+            unclaimed = Mail.objects.filter(pk=mail.pk, due_at=mail.due_at)
+            if unclaimed.update(due_at=after(LEASE_SECONDS), attempts=F("attempts") + 1):
+                _send(mail)
+    finally:
+        _sending.release()
+
+
+def _send(mail: Mail) -> None:
+    row = Mail.objects.filter(pk=mail.pk)
+    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
+    # A crash just after sending sends it twice; the fixed id lets the reader's mailbox drop the copy.
+    headers = {"Message-ID": f"<{mail.pk}@{domain}>", "Auto-Submitted": "auto-generated"}
+    try:
+        EmailMessage(mail.subject, mail.body, to=[mail.recipient], headers=headers).send()
+    except (OSError, ValueError) as error:
+        logger.warning("Mail %s was not sent: %s", mail.pk, error)
+        if _is_permanent(error) or timezone.now() - mail.created_at > GIVE_UP_AFTER:
+            row.update(error=str(error), due_at=None, body="")
+        else:
+            row.update(error=str(error), due_at=next_try(mail.attempts + 1, at_most=600))
+    else:
+        row.update(sent_at=timezone.now(), due_at=None, body="", error="")
+
+
+def _is_permanent(error: Exception) -> bool:
+    """Only a refusal of the recipient: a wrong password or sender is the site's to mend, and the mail waits."""
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return all(code >= 500 for code, _text in error.recipients.values())
+    return not isinstance(error, OSError)

@@ -1,0 +1,15 @@
+"""How this app speaks to those above it. Receivers run inside the sender's transaction, except where said."""
+
+from django.dispatch import Signal
+
+admitted = Signal()
+"""`user` is to have a login named `user.username`: just approved, or renamed because the first was taken."""
+
+access_changed = Signal()
+"""`user` joined or left a project."""
+
+vet_login_name = Signal()
+"""Someone wants the login `name`. A receiver objects by raising ValidationError. Sent outside any transaction."""
+
+vet_sign_up = Signal()
+"""Someone wants the public form. A receiver closes it by raising PermissionDenied."""

@@ -1,0 +1,43 @@
+"""API tokens. They are long and random, so a plain digest is enough to store them."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.models import ApiToken, AuditEvent, User
+
+PREFIX = "cpt_"  # Lets a secret scanner recognise a leaked one.
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+@transaction.atomic
+def create_token(actor: User, name: str) -> str:
+    """The token itself is returned once, and never stored."""
+    secret = PREFIX + secrets.token_urlsafe(32)
+    ApiToken.objects.create(user=actor, name=name, digest=_digest(secret))
+    AuditEvent.record(actor, AuditEvent.Action.TOKEN_CREATED, name)
+    return secret
+
+
+@transaction.atomic
+def revoke_token(token: ApiToken, actor: User) -> None:
+    if token.user != actor:
+        raise PermissionDenied
+    AuditEvent.record(actor, AuditEvent.Action.TOKEN_REVOKED, token)
+    token.delete()
+
+
+def use_token(secret: str) -> ApiToken | None:
+    token = ApiToken.objects.select_related("user").filter(digest=_digest(secret), user__is_active=True).first()
+    now = timezone.now()
+    if token and (token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION):
+        ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
+    return token
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,27 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
+
+from accounts import tokens
+from accounts.authentication import SignedInRequest
+from accounts.forms.profile import TokenForm
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def profile(request: SignedInRequest) -> HttpResponse:
+    form, secret = TokenForm(request.POST or None), None
+    if form.is_valid():
+        # No redirect: that would mean keeping the token somewhere.
+        form, secret = TokenForm(), tokens.create_token(request.user, form.cleaned_data["name"])
+    return render(request, "accounts/profile.html", {"form": form, "secret": secret})
+
+
+@require_POST
+def revoke_token(request: SignedInRequest, pk: int) -> HttpResponse:
+    tokens.revoke_token(get_object_or_404(request.user.api_tokens, pk=pk), request.user)
+    messages.success(request, _("The token no longer works."))
+    return redirect("profile")

@@ -1,0 +1,53 @@
+from django.contrib import messages
+from django.contrib.auth import views as auth_views
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.messages.views import SuccessMessageMixin
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse, reverse_lazy
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods, require_safe
+
+from accounts import rate_limits
+from accounts.forms.sign_in import ResetRequestForm, SignInForm
+from accounts.passwords import send_password_link
+
+
+class SignIn(auth_views.LoginView):
+    form_class = SignInForm
+    template_name = "accounts/sign_in.html"
+
+
+class SetPassword(SuccessMessageMixin, auth_views.PasswordResetConfirmView):  # type: ignore[type-arg]
+    template_name = "accounts/password_set.html"
+    post_reset_login = True
+    success_url = reverse_lazy("home")
+    success_message = _("Your password is set.")
+
+
+class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):  # type: ignore[type-arg]
+    template_name = "accounts/password_change.html"
+    success_url = reverse_lazy("profile")
+    success_message = _("Your password is changed.")
+
+
+@login_not_required
+@require_http_methods(["GET", "HEAD", "POST"])
+def forgot_password(request: HttpRequest) -> HttpResponse:
+    form = ResetRequestForm(request.POST or None)
+    if form.is_valid():
+        rate_limits.FORMS_BY_ADDRESS.spend(rate_limits.client_address(request))
+        send_password_link(form.cleaned_data["email"])
+        messages.success(request, _("If that address has an account, a link to set a password is on its way."))
+        return redirect("sign-in")
+    return render(request, "accounts/password_forgot.html", {"form": form})
+
+
+@login_not_required
+@require_safe
+def admin_sign_in(request: HttpRequest) -> HttpResponse:
+    """Stands in front of the admin's own form, which has no rate limit."""
+    if request.user.is_authenticated and not request.user.is_staff:
+        raise PermissionDenied(_("These pages are for administrators."))
+    return auth_views.redirect_to_login(request.GET.get("next") or reverse("admin:index"))
