@@ -1,0 +1,1 @@
+"""Makes each cluster agree with what was decided, then proves that it does."""

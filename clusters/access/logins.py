@@ -1,0 +1,39 @@
+"""Records which logins should exist. Reconciliation makes them."""
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.models import AuditEvent, User
+from clusters.models import Cluster, Login, Routine
+from clusters.routines import request_run
+
+
+def want_logins(user: User) -> None:
+    """One on every cluster, named after the user. An existing login keeps its name."""
+    for cluster in Cluster.objects.all():
+        login = user.logins.filter(cluster=cluster).first() or Login(
+            cluster=cluster, user=user, state=Login.State.TAKEN
+        )
+        if login.state == Login.State.TAKEN:
+            login.name, login.problem, login.changed_at = user.username, "", timezone.now()
+            held = cluster.logins.filter(name=login.name).exclude(state=Login.State.TAKEN).exists()
+            login.state = Login.State.TAKEN if held else Login.State.WANTED
+            login.save()
+            request_run(cluster, Routine.ACCESS)
+
+
+@transaction.atomic
+def assign_login(login: Login, actor: User) -> None:
+    """An administrator's word that this person owns this account, or is to have it."""
+    if not actor.is_staff:
+        raise PermissionDenied
+    login.state, login.problem, login.changed_at = Login.State.WANTED, "", timezone.now()
+    login.save()
+    AuditEvent.record(actor, AuditEvent.Action.LOGIN_ASSIGNED, login, f"{login.origin}, for {login.user.username}")
+    request_run(login.cluster, Routine.ACCESS)
+
+
+def check_again(user: User) -> None:
+    for cluster in Cluster.objects.filter(logins__user=user):
+        request_run(cluster, Routine.ACCESS)

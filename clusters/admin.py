@@ -1,0 +1,34 @@
+"""Clusters come from the site file, so here they are only shown. Logins are assigned here."""
+
+from typing import Any
+
+from django.contrib import admin
+
+from accounts.admin import ReadOnlyAdmin, StaffAdmin
+from clusters.access.logins import assign_login
+from clusters.models import Cluster, Login
+
+
+@admin.register(Cluster)
+class ClusterAdmin(ReadOnlyAdmin):
+    list_display = ["name", "host", "scheduler", "version", "identity"]
+    readonly_fields = ["version", "operator_public_key", "ca_public_key"]
+
+
+@admin.register(Login)
+class LoginAdmin(StaffAdmin):
+    fields = ["cluster", "user", "name", "origin", "uses_key", "state", "uid", "problem"]
+    list_display = ["name", "cluster", "user", "origin", "state", "problem"]
+    list_filter = ["state", "cluster"]
+    search_fields = ["name", "user__name"]
+    autocomplete_fields = ["user"]
+
+    def get_readonly_fields(self, request: Any, obj: Login | None = None) -> list[str]:
+        """A login is never reassigned, and keeps its name once its account exists."""
+        fixed = ["state", "uid", "problem"]
+        if obj:
+            fixed += ["cluster", "user", "name", "origin"] if obj.exists else ["cluster", "user"]
+        return fixed
+
+    def save_model(self, request: Any, obj: Login, form: Any, change: bool) -> None:
+        assign_login(obj, request.user)

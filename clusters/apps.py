@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class ClustersConfig(AppConfig):
+    name = "clusters"
+    verbose_name = _("Clusters")
+
+    def ready(self) -> None:
+        from clusters import receivers, sync  # noqa: F401
+        from clusters.access import reconcile  # noqa: F401

@@ -1,0 +1,110 @@
+"""What each partition holds, what of it is free, and whether a person may use it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Count
+
+from accounts.models import Membership, Project, User
+from clusters.models import Cluster, Login, Node, Partition, ProjectPartition
+from clusters.schedulers.values import JobState
+
+
+@dataclass(frozen=True)
+class Capacity:
+    nodes: list[Node]
+
+    @property
+    def cpus(self) -> int:
+        return sum(node.cpus for node in self.nodes)
+
+    @property
+    def free_cpus(self) -> int:
+        return sum(node.cpus - node.cpus_used for node in self.nodes if node.takes_jobs)
+
+    @cached_property
+    def gpus(self) -> dict[str, int]:
+        return _total(node.gpus for node in self.nodes)
+
+    @cached_property
+    def free_gpus(self) -> dict[str, int]:
+        free = _total({model: total - used for model, used, total in n.gpu_use} for n in self.nodes if n.takes_jobs)
+        return {model: free.get(model, 0) for model in self.gpus}
+
+    @property
+    def gpu_supply(self) -> list[tuple[str, int, int]]:
+        """Model, free and total."""
+        return [(model, self.free_gpus[model], total) for model, total in self.gpus.items()]
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A partition as it stands for one person. The scheduler has the last word on `is_open`."""
+
+    partition: Partition
+    capacity: Capacity
+    running: int
+    waiting: int
+    project: Project | None
+    membership: Membership | None
+    account: str
+    is_open: bool
+
+    @property
+    def name(self) -> str:
+        return self.partition.name
+
+
+def offers(cluster: Cluster, user: User) -> list[Offer]:
+    login = cluster.logins.filter(user=user, state=Login.State.READY).first()
+    nodes = list(cluster.nodes.all())
+    owned = {share.name: share for share in cluster.project_partitions.select_related("project")}
+    memberships = {membership.project_id: membership for membership in user.memberships.open()}
+    jobs = _job_counts(cluster)
+
+    def offer(partition: Partition, share: ProjectPartition | None) -> Offer:
+        membership = memberships.get(share.project_id) if share else None
+        account = share.account if share else cluster.default_account
+        if share:
+            allowed = membership is not None and membership.state == Membership.State.ACTIVE
+        else:
+            allowed = login is not None and _admits(partition, account, login.groups)
+        return Offer(
+            partition=partition,
+            capacity=Capacity([node for node in nodes if partition.name in node.partitions]),
+            running=jobs[partition.name, JobState.RUNNING],
+            waiting=jobs[partition.name, JobState.PENDING] + jobs[partition.name, JobState.HELD],
+            project=share.project if share else None,
+            membership=membership,
+            account=account,
+            is_open=allowed and login is not None and partition.accepts_jobs,
+        )
+
+    return [
+        offer(partition, owned.get(partition.name))
+        for partition in cluster.partitions.all()
+        if not partition.is_hidden or partition.name in owned
+    ]
+
+
+def _admits(partition: Partition, account: str, groups: list[str]) -> bool:
+    by_account = account in partition.allowed_accounts or not partition.allowed_accounts
+    by_group = not set(groups).isdisjoint(partition.allowed_groups) or not partition.allowed_groups
+    return by_account and by_group and account not in partition.denied_accounts
+
+
+def _job_counts(cluster: Cluster) -> Counter[tuple[str, str]]:
+    counts: Counter[tuple[str, str]] = Counter()
+    for partitions, state, count in cluster.queue.order_by().values_list("partition", "state").annotate(n=Count("pk")):
+        # A waiting job may name several partitions.
+        counts.update({(name, state): count for name in partitions.split(",")})
+    return counts
+
+
+def _total(counts: Iterable[dict[str, int]]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for count in counts:
+        total.update(count)
+    return dict(total)

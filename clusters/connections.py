@@ -1,0 +1,84 @@
+"""Joins a cluster's settings to SSH and to its scheduler. Never call these inside a transaction."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from clusters.encryption import decrypt
+from clusters.models import Cluster, Identity, Login
+from clusters.schedulers import SCHEDULERS
+from clusters.schedulers.protocol import Scheduler
+from clusters.shell import NotSent
+from clusters.ssh import CertificateCredential, Credential, Hop, KeyCredential, Pool, Route, SshShell
+
+LIVE_READ_SECONDS = 6
+
+pool = Pool()
+
+
+class Slots:
+    """Caps how many of this process's threads one cluster can hold, so that it cannot hang them all."""
+
+    def __init__(self, count: int, patience: float) -> None:
+        self.count, self.patience = count, patience
+        self._semaphores: dict[int, threading.Semaphore] = {}
+
+    @contextmanager
+    def take(self, cluster: Cluster) -> Iterator[None]:
+        semaphore = self._semaphores.setdefault(cluster.pk, threading.Semaphore(self.count))
+        if not semaphore.acquire(timeout=self.patience):
+            raise NotSent(f"{cluster} is slow to answer, and other requests are waiting for it.")
+        try:
+            yield
+        finally:
+            semaphore.release()
+
+
+_live_reads = Slots(4, patience=0.25)
+
+
+def operator_shell(cluster: Cluster) -> SshShell:
+    return _shell(cluster, cluster.operator, _operator_key(cluster))
+
+
+def shell_of(login: Login) -> SshShell:
+    # Until then the name is only a claim, and may be a stranger's account that trusts our certificates.
+    if not login.exists:
+        raise NotSent(f"The account {login} has not been set up.")
+    cluster = login.cluster
+    if login.identity == Identity.SHARED:
+        return operator_shell(cluster)
+    if login.identity == Identity.KEY:
+        return _shell(cluster, login.name, KeyCredential(decrypt(login.encrypted_key)))
+    return _shell(cluster, login.name, CertificateCredential(decrypt(cluster.encrypted_ca_key)))
+
+
+def operator_scheduler(cluster: Cluster) -> Scheduler:
+    return SCHEDULERS[cluster.scheduler](operator_shell(cluster))
+
+
+def scheduler_of(login: Login) -> Scheduler:
+    return SCHEDULERS[login.cluster.scheduler](shell_of(login))
+
+
+@contextmanager
+def live(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
+    """The only way for a web request to use SSH: under a short deadline, and a few at a time."""
+    with _live_reads.take(cluster):
+        yield replace(shell, max_seconds=LIVE_READ_SECONDS)
+
+
+def _operator_key(cluster: Cluster) -> KeyCredential:
+    return KeyCredential(decrypt(cluster.encrypted_operator_key))
+
+
+def _shell(cluster: Cluster, user: str, credential: Credential) -> SshShell:
+    target = Hop(cluster.host, cluster.port, tuple(cluster.host_keys), user, credential)
+    jump = None
+    if cluster.jump_host:
+        jump_user = cluster.jump_user or cluster.operator
+        jump = Hop(
+            cluster.jump_host, cluster.jump_port, tuple(cluster.jump_host_keys), jump_user, _operator_key(cluster)
+        )
+    return SshShell(pool, Route(target, jump))

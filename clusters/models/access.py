@@ -1,0 +1,135 @@
+import uuid
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models import Project, User
+from clusters.encryption import decrypt, new_encrypted_key
+from clusters.models.cluster import Cluster, Identity, validate_account, validate_unix_name
+from clusters.ssh.keys import public_key_of
+
+
+class Login(models.Model):
+    """A person's Unix account on one cluster. It is never reassigned."""
+
+    class Origin(models.TextChoices):
+        CREATED = "created", _("Created by the portal")
+        LINKED = "linked", _("An existing account")
+
+    class State(models.TextChoices):
+        WANTED = "wanted", _("Being created")
+        TAKEN = "taken", _("Name taken")
+        EXISTS = "exists", _("Being checked")
+        READY = "ready", _("Ready")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="logins", verbose_name=_("cluster"))
+    user = models.ForeignKey(User, models.PROTECT, related_name="logins", verbose_name=_("person"))
+    name = models.CharField(_("login"), max_length=64, validators=[validate_unix_name])
+    origin = models.CharField(_("origin"), max_length=8, choices=Origin, default=Origin.CREATED)
+    uses_key = models.BooleanField(
+        _("use a key pair"),
+        default=False,
+        help_text=_("For a sudoer or a scheduler administrator, whom the portal's certificates must never open."),
+    )
+    encrypted_key = models.TextField(default=new_encrypted_key, editable=False)
+
+    state = models.CharField(_("state"), max_length=8, choices=State, default=State.WANTED)
+    changed_at = models.DateTimeField(default=timezone.now)
+    problem = models.TextField(_("problem"), blank=True)
+    uid = models.BigIntegerField(null=True, blank=True)
+    groups = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        verbose_name = _("login")
+        verbose_name_plural = _("logins")
+        ordering = ["cluster_id", "name"]
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "user"], name="one_login_for_each_person"),
+            # A name found taken is only a claim, and must not keep its real owner from being linked.
+            models.UniqueConstraint(
+                fields=["cluster", "name"], condition=~models.Q(state="taken"), name="one_person_for_each_login"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.name} on {self.cluster.slug}"
+
+    def clean(self) -> None:
+        holders = Login.objects.filter(cluster_id=self.cluster_id, name=self.name).exclude(state=self.State.TAKEN)
+        if holders.exclude(pk=self.pk).exists():
+            raise ValidationError(_("This login belongs to someone else."))
+
+    @property
+    def identity(self) -> str:
+        return Identity.KEY if self.uses_key and not self.cluster.is_shared else self.cluster.identity
+
+    @property
+    def unix_name(self) -> str:
+        """Who this person's jobs run as."""
+        return self.cluster.operator if self.cluster.is_shared else self.name
+
+    @property
+    def public_key(self) -> str:
+        return public_key_of(decrypt(self.encrypted_key))
+
+    @property
+    def exists(self) -> bool:
+        return self.state in (self.State.EXISTS, self.State.READY)
+
+    @property
+    def is_ready(self) -> bool:
+        return self.state == self.State.READY
+
+
+class ProjectPartition(models.Model):
+    """A partition that a project owns, and the scheduler account that opens it.
+
+    It is known by name, so that it can be declared before the first poll and outlives the snapshot.
+    """
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="partitions")
+    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="project_partitions")
+    name = models.CharField(max_length=100)
+    account = models.CharField(max_length=64, validators=[validate_account])
+
+    class Meta:
+        ordering = ["cluster_id", "name"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_project_for_each_partition")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Grant(models.Model):
+    """A login's place in a scheduler account. The portal takes away only what has a row here."""
+
+    class State(models.TextChoices):
+        WANTED = "wanted", _("Being added to the scheduler")
+        LISTED = "listed", _("Added, being checked")
+        PROVEN = "proven", _("In force")
+        UNWANTED = "unwanted", _("Being removed")
+        BLOCKED = "blocked", _("New jobs blocked; removed when the last job ends")
+
+    login = models.ForeignKey(Login, models.PROTECT, related_name="grants")
+    account = models.CharField(max_length=64)
+    state = models.CharField(max_length=8, choices=State, default=State.WANTED)
+    changed_at = models.DateTimeField(default=timezone.now)
+    problem = models.TextField(blank=True)
+    blocked_by_portal = models.BooleanField(default=False, help_text="The portal lifts only its own block.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["login", "account"], name="one_grant_for_each_account")]
+
+    def __str__(self) -> str:
+        return f"{self.login} in {self.account}"
+
+    @property
+    def is_leaving(self) -> bool:
+        return self.state in (self.State.UNWANTED, self.State.BLOCKED)
+
+    @property
+    def is_listed(self) -> bool:
+        return self.state in (self.State.LISTED, self.State.PROVEN)

@@ -1,0 +1,120 @@
+from datetime import timedelta
+from functools import cached_property
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from clusters.encryption import decrypt, new_encrypted_key
+from clusters.schedulers import DIALECTS
+from clusters.schedulers.protocol import Dialect
+from clusters.ssh.keys import public_key_of
+
+# These names become words of sacctmgr's own language, where a comma or a space would start another.
+validate_unix_name = RegexValidator(
+    r"\A[A-Za-z0-9_][A-Za-z0-9_.@-]*\Z", _("Use letters, digits, dots, hyphens and underscores.")
+)
+validate_account = RegexValidator(
+    r"\A[a-z0-9_][a-z0-9_.-]*\Z", _("Use lower-case letters, digits, dots, hyphens and underscores.")
+)
+PORTS = [MinValueValidator(1), MaxValueValidator(65535)]
+
+
+class Identity(models.TextChoices):
+    """How the portal logs in as a person."""
+
+    CERTIFICATE = "certificate", _("A short-lived certificate")
+    KEY = "key", _("A key pair for each person")
+    SHARED = "shared", _("One login for everyone")
+
+
+class Cluster(models.Model):
+    slug = models.SlugField(_("short name"), unique=True)
+    name = models.CharField(_("name"), max_length=100)
+    scheduler = models.CharField(_("scheduler"), max_length=16, choices=[("slurm", "Slurm")], default="slurm")
+
+    host = models.CharField(_("host"), max_length=253)
+    port = models.PositiveIntegerField(default=22, validators=PORTS)
+    host_keys = models.JSONField(default=list)
+    jump_host = models.CharField(max_length=253, blank=True)
+    jump_port = models.PositiveIntegerField(default=22, validators=PORTS)
+    jump_user = models.CharField(max_length=64, blank=True, validators=[validate_unix_name])
+    jump_host_keys = models.JSONField(default=list, blank=True)
+
+    operator = models.CharField(max_length=64, validators=[validate_unix_name])
+    identity = models.CharField(max_length=16, choices=Identity, default=Identity.CERTIFICATE)
+    helper = models.CharField(
+        max_length=255, blank=True, validators=[RegexValidator(r"\A/", _("Give an absolute path."))]
+    )
+    default_account = models.CharField(max_length=64, blank=True, validators=[validate_account])
+    poll_seconds = models.PositiveIntegerField(default=15, validators=[MinValueValidator(2)])
+    follow_seconds = models.PositiveIntegerField(default=2, validators=[MinValueValidator(1)])
+
+    encrypted_operator_key = models.TextField(default=new_encrypted_key, editable=False)
+    encrypted_ca_key = models.TextField(default=new_encrypted_key, editable=False)
+
+    version = models.CharField(_("version"), max_length=64, blank=True, editable=False)
+    keeps_history = models.BooleanField(default=True, editable=False)
+
+    class Meta:
+        verbose_name = _("cluster")
+        verbose_name_plural = _("clusters")
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        if self.jump_host and not self.jump_host_keys:
+            raise ValidationError({"jump_host_keys": _("A jump host needs its keys pinned too.")})
+
+    @property
+    def dialect(self) -> Dialect:
+        return DIALECTS[self.scheduler]
+
+    @property
+    def is_shared(self) -> bool:
+        return self.identity == Identity.SHARED
+
+    @property
+    def operator_public_key(self) -> str:
+        return public_key_of(decrypt(self.encrypted_operator_key))
+
+    @property
+    def ca_public_key(self) -> str:
+        return public_key_of(decrypt(self.encrypted_ca_key))
+
+    @cached_property
+    def last_poll(self) -> "Routine":
+        return self.routines.filter(name=Routine.POLL).first() or Routine(cluster=self, name=Routine.POLL)
+
+    @property
+    def is_stale(self) -> bool:
+        """The last poll failed, or none has run for too long: the worker may be down."""
+        poll, patience = self.last_poll, timedelta(seconds=max(3 * self.poll_seconds, 20))
+        return bool(poll.error) or not poll.succeeded_at or timezone.now() - poll.succeeded_at > patience
+
+
+class Routine(models.Model):
+    """Recurring work on one cluster: when it is next due, who is doing it, and how it last went."""
+
+    POLL = "poll"
+    ACCESS = "access"
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="routines")
+    name = models.CharField(max_length=16)
+    due_at = models.DateTimeField(default=timezone.now)
+    holder = models.UUIDField(null=True, blank=True)
+    leased_until = models.DateTimeField(default=timezone.now)
+    requested = models.BooleanField(default=False, help_text="Something changed since the last run began.")
+    succeeded_at = models.DateTimeField(null=True, blank=True, help_text="When the last good run began.")
+    error = models.TextField(blank=True)
+    failures = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_routine_of_a_name")]
+
+    def __str__(self) -> str:
+        return f"{self.name} on {self.cluster.slug}"

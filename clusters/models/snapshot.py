@@ -1,0 +1,90 @@
+"""What the last good poll saw. Each field mirrors one of the scheduler's reports."""
+
+from django.db import models
+
+from clusters.models.cluster import Cluster
+from clusters.schedulers.values import NodeState
+from clusters.wording import JOB_STATES, NODE_STATES
+
+
+class Partition(models.Model):
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="partitions")
+    name = models.TextField()
+    is_default = models.BooleanField(default=False)
+    is_hidden = models.BooleanField(default=False)
+    accepts_jobs = models.BooleanField(default=True)
+    raw_state = models.TextField()
+    max_seconds = models.BigIntegerField(null=True)
+    default_seconds = models.BigIntegerField(null=True)
+    max_nodes = models.IntegerField(null=True)
+    allowed_accounts = models.JSONField(default=list)
+    denied_accounts = models.JSONField(default=list)
+    allowed_groups = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ["cluster_id", "-is_default", "name"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_partition_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Node(models.Model):
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="nodes")
+    name = models.TextField()
+    state = models.CharField(max_length=16, choices=NODE_STATES)
+    raw_state = models.TextField()
+    reason = models.TextField(blank=True)
+    partitions = models.JSONField(default=list)
+    features = models.JSONField(default=list)
+    cpus = models.IntegerField()
+    cpus_used = models.IntegerField()
+    memory_mib = models.BigIntegerField()
+    memory_used_mib = models.BigIntegerField()
+    gpus = models.JSONField(default=dict)
+    gpus_used = models.JSONField(default=dict)
+
+    class Meta:
+        ordering = ["cluster_id", "name"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_node_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def takes_jobs(self) -> bool:
+        return self.state in (NodeState.IDLE, NodeState.MIXED, NodeState.POWERED_OFF, NodeState.BOOTING)
+
+    @property
+    def gpu_use(self) -> list[tuple[str, int, int]]:
+        """Model, used and total."""
+        return [(model, self.gpus_used.get(model, 0), total) for model, total in self.gpus.items()]
+
+
+class QueueEntry(models.Model):
+    """A job in the queue, whoever's it is. Everyone signed in reads this table, so it holds no paths."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="queue")
+    scheduler_id = models.TextField()
+    number = models.BigIntegerField(help_text="The digits that the id starts with, for sorting.")
+    name = models.TextField()
+    owner = models.TextField()
+    account = models.TextField(blank=True)
+    partition = models.TextField()
+    state = models.CharField(max_length=16, choices=JOB_STATES)
+    raw_state = models.TextField()
+    reason = models.TextField(blank=True)
+    submitted_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(null=True)
+    time_limit = models.BigIntegerField(null=True)
+    nodes = models.IntegerField()
+    cpus = models.IntegerField()
+    gpus = models.IntegerField()
+    node_list = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["cluster_id", "-state", "number", "pk"]
+        indexes = [models.Index(fields=["cluster", "-state", "number"])]
+
+    def __str__(self) -> str:
+        return self.scheduler_id

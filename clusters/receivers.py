@@ -1,0 +1,49 @@
+"""What this app does when `accounts` speaks."""
+
+import logging
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from accounts import login_names, signals
+from accounts.models import User
+from clusters.access.logins import check_again, want_logins
+from clusters.access.unix_accounts import name_exists
+from clusters.connections import live, operator_shell
+from clusters.models import Cluster, Identity, Login
+from clusters.shell import ClusterError
+
+logger = logging.getLogger(__name__)
+
+
+@receiver(signals.admitted)
+def create_logins(user: User, **kwargs: Any) -> None:
+    want_logins(user)
+
+
+@receiver(signals.access_changed)
+def reconcile(user: User, **kwargs: Any) -> None:
+    check_again(user)
+
+
+@receiver(signals.vet_login_name)
+def refuse_existing_name(name: str, **kwargs: Any) -> None:
+    """Asked live, because a directory such as LDAP answers for a name but may not list them all."""
+    if Login.objects.filter(name=name).exists():
+        raise login_names.taken(name)
+    for cluster in Cluster.objects.all():
+        try:
+            with live(cluster, operator_shell(cluster)) as shell:
+                if name_exists(shell, name):
+                    raise login_names.taken(name)
+        except ClusterError as error:
+            logger.info("Provisioning will have to check the login %s on %s: %s", name, cluster.slug, error)
+
+
+@receiver(signals.vet_sign_up)
+def close_sign_up_on_a_shared_login(**kwargs: Any) -> None:
+    if not settings.PORTAL_DEMO and Cluster.objects.filter(identity=Identity.SHARED).exists():
+        raise PermissionDenied(_("This portal takes no requests for accounts, because all its users share one login."))

@@ -1,0 +1,100 @@
+"""Runs recurring work on each cluster, in one worker at a time, however many are asked to."""
+
+import logging
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import connection
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from accounts.background import after, next_try, nudge
+from clusters.models import Cluster, Routine
+from clusters.shell import ClusterError
+
+logger = logging.getLogger(__name__)
+
+LEASE_SECONDS = 15
+MAX_RETRY_SECONDS = 15
+# Beat looks once a second. Due a little early, a run is not put off until the look after.
+EARLY_SECONDS = 0.5
+
+Work = Callable[[Cluster], float]
+"""Does the work, and returns the seconds from the start of this run to the next."""
+
+_registry: dict[str, Work] = {}
+
+
+def routine(name: str) -> Callable[[Work], Work]:
+    return lambda work: _registry.setdefault(name, work)
+
+
+def request_run(cluster: Cluster, name: str) -> None:
+    """Run soon. A run that is under way may have missed the change, so another follows it."""
+    Routine.objects.filter(cluster=cluster, name=name).update(requested=True)
+    _nudge(cluster.pk, name)
+
+
+def start_due() -> None:
+    resting = set(Routine.objects.exclude(_claimable()).values_list("cluster_id", "name"))
+    for cluster_id in Cluster.objects.values_list("pk", flat=True):
+        for name in _registry:
+            if (cluster_id, name) not in resting:
+                _nudge(cluster_id, name)
+
+
+def run_if_due(cluster_id: int, name: str) -> None:
+    state, _ = Routine.objects.select_related("cluster").get_or_create(cluster_id=cluster_id, name=name)
+    row, holder, began = Routine.objects.filter(pk=state.pk), uuid.uuid4(), timezone.now()
+    # It stays due until it has finished, so that a killed worker's run is repeated when the lease ends.
+    if not row.filter(_claimable()).update(
+        holder=holder, leased_until=after(LEASE_SECONDS), due_at=began, requested=False
+    ):
+        return
+    mine = row.filter(holder=holder)
+    try:
+        with _renewing(mine):
+            pause = _registry[name](state.cluster)
+    except Exception as error:
+        logger.warning("%s failed: %s", state, error, exc_info=not isinstance(error, ClusterError))
+        message = str(error) if isinstance(error, ClusterError) else "An error in the portal; see its log."
+        due_at = next_try(state.failures, at_most=MAX_RETRY_SECONDS)
+        mine.update(error=message, failures=F("failures") + 1, due_at=due_at, leased_until=began)
+    else:
+        due_at = began + timedelta(seconds=pause - EARLY_SECONDS)
+        mine.update(error="", failures=0, succeeded_at=began, due_at=due_at, leased_until=began)
+    if row.filter(requested=True).exists():
+        _nudge(cluster_id, name)
+
+
+def _claimable() -> Q:
+    now = timezone.now()
+    return Q(leased_until__lte=now) & (Q(due_at__lte=now) | Q(requested=True))
+
+
+def _nudge(cluster_id: int, name: str) -> None:
+    nudge("clusters.tasks.run_routine", cluster_id, name)
+
+
+@contextmanager
+def _renewing(mine: QuerySet[Routine]) -> Iterator[None]:
+    """Keep the lease while the work lasts. It can then be short, and a killed worker is soon replaced."""
+    done = threading.Event()
+
+    def renew() -> None:
+        try:
+            while not done.wait(LEASE_SECONDS / 3):
+                mine.update(leased_until=after(LEASE_SECONDS))
+        finally:
+            connection.close()
+
+    thread = threading.Thread(target=renew, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
