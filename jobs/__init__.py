@@ -1,0 +1,1 @@
+"""Work: composing, submitting and following jobs, and reading their output."""

@@ -1,0 +1,34 @@
+"""Where a scheduler keeps no history, a job notes its own exit status before the queue forgets it."""
+
+from datetime import UTC, datetime
+
+from clusters.connections import shell_of
+from clusters.schedulers.protocol import Dialect
+from clusters.shell import Command, bash
+from jobs.models import Job
+
+# Without the second trap, a job that is killed would record the status of its last finished command.
+BLOCK = """\
+# >>> cluster-portal: exit record. This cluster keeps no history; remove this if you need none.
+trap 'echo "$? $(date +%s)" >"$HOME/.cluster-portal/exit-${job_id}"' EXIT
+trap 'exit 143' TERM
+# <<< cluster-portal
+"""
+KILLED = 143
+
+READ = 'record=$HOME/.cluster-portal/exit-$1; [ ! -f "$record" ] || head -c 100 "$record"'
+
+
+def block(dialect: Dialect) -> str:
+    return BLOCK.format(job_id=dialect.job_id_variable)
+
+
+def read(job: Job) -> tuple[int, datetime] | None:
+    """The exit status and when it was written. An older record is of an earlier job with this id."""
+    words = shell_of(job.login).run(Command(bash(READ, job.scheduler_id), login_shell=False)).text.split()
+    if len(words) != 2 or not all(word.isdecimal() and len(word) < 12 for word in words):
+        return None
+    ended_at = datetime.fromtimestamp(int(words[1]), UTC)
+    return (
+        (int(words[0]), ended_at) if ended_at >= (job.submitted_at or job.created_at).replace(microsecond=0) else None
+    )

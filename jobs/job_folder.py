@@ -1,0 +1,108 @@
+"""A job's private folder on the cluster, which holds its script, its claims and their receipts.
+
+The script's path is the job's token: the scheduler shows it beside the job, whatever the job is named.
+"""
+
+import hashlib
+import re
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from uuid import UUID
+
+from clusters.shell import Command, CommandFailed, Shell, bash
+
+SCRIPT_NAME = "job.sh"
+TOKEN = re.compile(r"/\.cluster-portal/jobs/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/")
+
+UPLOAD = """
+umask 077
+folder=$HOME/.cluster-portal/jobs/$1
+mkdir -p "$folder" && cat >"$folder/upload.$$" || exit
+if [ "$(sha256sum <"$folder/upload.$$")" = "$3  -" ]; then
+  mv -f "$folder/upload.$$" "$folder/$2"
+else
+  rm -f "$folder/upload.$$"; echo "The script did not arrive whole." >&2; exit 1
+fi
+"""
+
+# Whoever makes the claim's folder submits; everyone else reads the receipt. mkdir is atomic on NFS,
+# where flock is not to be trusted. The traps let this finish when the connection is gone.
+SUBMIT = """
+trap '' HUP PIPE
+folder=$HOME/.cluster-portal/jobs/$1 script=$2 claim=claim-$3 action=$4 directory=$5
+shift 5
+if [ ! -f "$folder/$script" ]; then
+  echo lost
+elif error=$(mkdir "$folder/$claim" 2>&1); then
+  receipt=$(
+    [ "$action" != withdraw ] || { echo withdrawn; exit; }
+    cd
+    [ "$action" != make ] || error=$(mkdir -p -- "$directory" 2>&1) || { printf 'no-directory\\n%s' "$error"; exit; }
+    cd -- "$directory" 2>/dev/null || { printf 'no-directory\\n%s' "$directory"; exit; }
+    reply=$("$@" "$folder/$script" 2>&1 </dev/null)
+    printf 'replied %d\\n%s' $? "$reply"
+  )
+  printf %s "$receipt" >"$folder/$claim/receipt.new" && mv "$folder/$claim/receipt.new" "$folder/$claim/receipt"
+  printf %s "$receipt"
+elif [ -d "$folder/$claim" ]; then
+  cat "$folder/$claim/receipt" 2>/dev/null || echo busy
+else
+  printf 'no-claim\\n%s' "$error"
+fi
+"""
+
+
+class Outcome(StrEnum):
+    REPLIED = "replied"
+    """The submit command ran, now or earlier."""
+    WITHDRAWN = "withdrawn"
+    """The claim was taken to make sure that it never runs."""
+    NO_DIRECTORY = "no-directory"
+    NO_CLAIM = "no-claim"
+    """The claim could not be made, as in a full home."""
+    BUSY = "busy"
+    """Claimed, with no receipt: the submit command is running, or was killed."""
+    LOST = "lost"
+    """The folder was deleted, and with it the record of what was sent."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    outcome: Outcome
+    status: int
+    output: str
+
+
+def job_in(command: str) -> UUID | None:
+    match = TOKEN.search(command)
+    return UUID(match[1]) if match else None
+
+
+@dataclass(frozen=True)
+class JobFolder:
+    shell: Shell
+    job_id: UUID
+
+    def upload(self, script: str) -> None:
+        digest = hashlib.sha256(script.encode()).hexdigest()
+        argv = bash(UPLOAD, str(self.job_id), SCRIPT_NAME, digest)
+        result = self.shell.run(Command(argv, stdin=script, login_shell=False))
+        if result.status:
+            raise CommandFailed(result.message)
+
+    def submit(self, claim: int, command: Command, directory: str, *, make_directory: bool) -> Receipt:
+        """Submit, unless this claim has been used. Safe to repeat, and to run twice at once."""
+        return self._claim(claim, "make" if make_directory else "enter", directory, command)
+
+    def withdraw(self, claim: int) -> Receipt:
+        """Use up the claim without submitting, unless it has been used."""
+        return self._claim(claim, "withdraw", "", Command([], login_shell=False))
+
+    def _claim(self, claim: int, action: str, directory: str, command: Command) -> Receipt:
+        argv = bash(SUBMIT, str(self.job_id), SCRIPT_NAME, str(claim), action, directory, *command.argv)
+        first_line, _, output = self.shell.run(replace(command, argv=argv, max_bytes=2**20)).text.partition("\n")
+        outcome, _, status = first_line.partition(" ")
+        try:
+            return Receipt(Outcome(outcome), int(status or 0), output)
+        except ValueError:
+            return Receipt(Outcome.BUSY, 0, "")  # A receipt cut short says no more than a missing one.

@@ -1,0 +1,143 @@
+import uuid
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models import User
+from clusters.models import Cluster, Login
+from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobState
+from clusters.wording import JOB_STATES
+
+UNSENT_STATES = (JobState.SUBMITTING, JobState.UNCONFIRMED)
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def visible_to(self, user: User) -> "JobQuerySet":
+        """A script and its output are their owner's alone, as the files are: not even staff see them."""
+        return self.filter(login__user=user, parent=None)
+
+    def queued(self) -> "JobQuerySet":
+        """Those that the scheduler has accepted and has not been seen to end."""
+        return self.filter(parent=None, state__in=QUEUED_STATES)
+
+    def unfinished(self) -> "JobQuerySet":
+        return self.filter(parent=None, state__in=QUEUED_STATES + UNSENT_STATES)
+
+
+class Job(models.Model):
+    """A job of someone with a login, submitted here or from a shell. Its members are child rows."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="jobs")
+    login = models.ForeignKey(Login, models.PROTECT, related_name="jobs")
+    owner = models.TextField(help_text="The Unix user. On a shared login it is not the Login's name.")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="children")
+    kind = models.CharField(max_length=16, choices=[(kind.value, kind.value) for kind in JobKind], default="job")
+    member = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    state = models.CharField(max_length=16, choices=JOB_STATES, default="submitting")
+    scheduler_id = models.TextField(blank=True, help_text="Reused in time, so never enough to identify a job.")
+    cancel_requested_at = models.DateTimeField(null=True, blank=True)
+    cancel_error = models.TextField(blank=True)
+    known_at = models.DateTimeField(null=True, blank=True, help_text="A poll begun before this is out of date.")
+    missing_since = models.DateTimeField(null=True, blank=True)
+
+    # As in the scheduler's last report.
+    name = models.TextField(blank=True)
+    account = models.TextField(blank=True)
+    partition = models.TextField(blank=True)
+    raw_state = models.TextField(blank=True)
+    reason = models.TextField(blank=True)
+    submitted_at = models.DateTimeField(null=True, blank=True)
+    started_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+    time_limit = models.BigIntegerField(null=True, blank=True)
+    nodes = models.IntegerField(null=True, blank=True)
+    cpus = models.IntegerField(null=True, blank=True)
+    gpus = models.IntegerField(null=True, blank=True)
+    node_list = models.TextField(blank=True)
+    command = models.TextField(blank=True)
+    directory = models.TextField(blank=True)
+    stdout_path = models.TextField(blank=True)
+    stderr_path = models.TextField(blank=True)
+    exit_code = models.IntegerField(null=True, blank=True)
+    signal = models.IntegerField(null=True, blank=True)
+    restarts = models.IntegerField(default=0)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [
+            models.Index(fields=["login", "-created_at"]),
+            models.Index(fields=["cluster", "state"]),
+            models.Index(fields=["cluster", "scheduler_id"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.name or self.scheduler_id or str(self.pk)
+
+    def get_absolute_url(self) -> str:
+        return reverse("job", args=[self.pk])
+
+    @property
+    def is_final(self) -> bool:
+        return self.state in FINAL_STATES
+
+    @property
+    def from_portal(self) -> bool:
+        return hasattr(self, "submission")
+
+    def members(self) -> list["Job"]:
+        """Tasks and components by number, then whatever is still folded."""
+        members = self.children.exclude(kind=JobKind.RUN)
+        return sorted(members, key=lambda child: (child.kind == JobKind.RANGE, len(child.member), child.member))
+
+
+class Submission(models.Model):
+    """What a person asked the portal to submit, and how far the sending has come."""
+
+    class Problem(models.TextChoices):
+        UNREACHABLE = "unreachable", _("The cluster cannot be reached. The job is safe here, and goes out when it can.")
+        REPLY_LOST = (
+            "reply_lost",
+            _(
+                "The cluster's answer was lost, so the job may or may not be in the queue. The portal keeps "
+                "looking and will never send it twice. Cancel it before you submit it again."
+            ),
+        )
+        HOME = "home", _("The script could not be saved in your home folder, which may be full or missing.")
+        DIRECTORY = "directory", _("The job's folder does not exist, or you may not enter it.")
+        REFUSED = "refused", _("The scheduler refused this job.")
+
+    job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="submission")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    script = models.TextField()
+    directory = models.TextField(help_text="Absolute, or starting with . and relative to the home.")
+    make_directory = models.BooleanField(default=False)
+    converted = models.BooleanField(default=False, help_text="Windows line ends or a byte-order mark were removed.")
+    idempotency_key = models.CharField(max_length=255, blank=True)
+
+    due_at = models.DateTimeField(
+        default=timezone.now, null=True, db_index=True, help_text="The next try; null when there is to be none."
+    )
+    tries = models.PositiveIntegerField(default=0)
+    claim = models.PositiveIntegerField(
+        default=1, help_text="Names the claim on the cluster. It rises only when the last one certainly made no job."
+    )
+    maybe_sent = models.BooleanField(default=False, help_text="The submit command may have run under this claim.")
+    problem = models.CharField(max_length=16, choices=Problem, blank=True)
+    message = models.TextField(blank=True, help_text="The cluster's own words.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user", "idempotency_key"], condition=~models.Q(idempotency_key=""), name="one_job_for_each_key"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return str(self.job)

@@ -1,0 +1,90 @@
+"""A job's output, read live and as its owner, so that the operating system decides what may be read."""
+
+from dataclasses import dataclass
+
+from django.core.exceptions import PermissionDenied
+from django.utils.translation import gettext as _
+
+from accounts.models import User
+from clusters.connections import live, shell_of
+from clusters.schedulers.values import JobKind
+from clusters.shell import Command, CommandFailed, bash
+from jobs.models import Job
+
+STREAMS = ("stdout", "stderr")
+MAX_READ_BYTES = 1024 * 1024
+MISSING, NOT_A_FILE, FORBIDDEN = 3, 4, 5
+
+# A FIFO or a device would never end, so only a regular file is opened.
+READ = """
+[ -e "$1" ] || exit 3
+[ -f "$1" ] || exit 4
+[ -r "$1" ] || exit 5
+size=$(stat -L -c %s -- "$1") || exit
+offset=${2:-$((size > $3 ? size - $3 : 0))}
+echo "$size $offset"
+[ "$offset" -ge "$size" ] || tail -c "+$((offset + 1))" -- "$1" | head -c "$3"
+"""
+
+
+class NoOutput(Exception):
+    """There is nothing to read; the message says why."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    path: str
+    data: bytes = b""
+    offset: int = 0
+    size: int = 0
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.data)
+
+
+def output_source(job: Job, member: str) -> Job:
+    """The member asked for; with none, the job itself or its first member."""
+    members = [child for child in job.members() if child.kind != JobKind.RANGE]
+    source = next((child for child in members if member in ("", child.member)), None)
+    if source is None and member:
+        raise NoOutput(_("This job has no member %(member)s that has started.") % {"member": member})
+    return source or job
+
+
+def read_output(
+    job: Job, actor: User, *, stream: str = "stdout", member: str = "", offset: int | None, limit: int = MAX_READ_BYTES
+) -> Chunk:
+    """Up to `limit` bytes from `offset`, or with None the last ones. Raises NoOutput or ClusterError."""
+    if job.login.user != actor:
+        raise PermissionDenied
+    source = output_source(job, member)
+    path = source.stderr_path if stream == "stderr" else source.stdout_path
+    nothing_yet = Chunk(path, offset=offset or 0)
+    # Before the job starts, a file of that name is an earlier job's.
+    if not (path and (source.started_at or source.exit_code is not None)):
+        if source.is_final:
+            raise NoOutput(_("This job left no output that the portal knows of."))
+        return nothing_yet
+
+    argv = bash(READ, path, "" if offset is None else str(offset), str(limit))
+    with live(job.cluster, shell_of(job.login)) as shell:
+        result = shell.run(Command(argv, login_shell=False, max_bytes=limit))
+    if result.status == MISSING and not source.is_final:
+        return nothing_yet
+    causes = {
+        MISSING: _("%(path)s does not exist. It may have been moved or deleted, or never have been written."),
+        NOT_A_FILE: _("%(path)s is not a regular file."),
+        FORBIDDEN: _("You may not read %(path)s."),
+    }
+    if result.status in causes:
+        raise NoOutput(causes[result.status] % {"path": path})
+    if result.status:
+        raise CommandFailed(result.message)
+    header, _newline, data = result.stdout.partition(b"\n")
+    size, start = map(int, header.split())
+    return Chunk(path, data, start, max(size, start + len(data)) if data else size)

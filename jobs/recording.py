@@ -1,0 +1,118 @@
+"""Writes the scheduler's reports into a job and its child rows, touching only what changed."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+
+from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport
+from jobs.matching import Family
+from jobs.models import Job, Submission
+
+REPORTED = (
+    "state",
+    "name",
+    "account",
+    "partition",
+    "raw_state",
+    "reason",
+    "submitted_at",
+    "started_at",
+    "ended_at",
+    "time_limit",
+    "nodes",
+    "cpus",
+    "gpus",
+    "node_list",
+    "directory",
+    "exit_code",
+    "signal",
+)
+# History does not have these as the queue had them, so what is known already is kept.
+KEPT = ("command", "stdout_path", "stderr_path", "restarts")
+
+Values = dict[str, Any]
+
+
+def record(job: Job, family: Family, asked_at: datetime) -> None:
+    is_plain = family[0].kind is JobKind.JOB
+    if is_plain and not job._state.adding and not _changes(job, _values(job, family[0])):
+        return
+    with transaction.atomic():
+        if job._state.adding:
+            job.created_at = family[0].submitted_at or job.created_at
+            job.save()
+        else:
+            job.refresh_from_db(from_queryset=Job.objects.select_for_update())
+        if job.known_at and job.known_at > asked_at:
+            return
+        if not job.scheduler_id:
+            Submission.objects.filter(job=job).update(due_at=None, problem="", message="")
+        values = _values(job, family[0]) if is_plain else _summary(_record_members(job, family))
+        if is_plain and values["restarts"] > job.restarts and job.started_at:
+            _keep_earlier_run(job)
+        if job.is_final and job.scheduler_id and values["state"] in QUEUED_STATES:
+            values["cancel_requested_at"] = None  # That was for the run before.
+        if changes := _changes(job, values | {"scheduler_id": family[0].job_id}):
+            _save(job, changes | {"known_at": asked_at})
+
+
+def _values(row: Job, report: JobReport) -> Values:
+    values = {name: getattr(report, name) for name in REPORTED}
+    values |= {name: getattr(report, name) or getattr(row, name) for name in KEPT}
+    return values | {"scheduler_id": report.id, "command": row.command or report.command}
+
+
+def _changes(row: Job, values: Values) -> Values:
+    return {name: value for name, value in values.items() if getattr(row, name) != value}
+
+
+def _save(row: Job, changes: Values) -> None:
+    for name, value in changes.items():
+        setattr(row, name, value)
+    row.save(update_fields=None if row._state.adding else changes)
+
+
+def _child(job: Job, kind: JobKind, member: str) -> Job:
+    return Job(parent=job, cluster_id=job.cluster_id, login_id=job.login_id, owner=job.owner, kind=kind, member=member)
+
+
+def _record_members(job: Job, family: Family) -> list[Job]:
+    """A member that the queue has forgotten keeps its row, but a waiting range is replaced as it shrinks."""
+    members = {child.member: child for child in job.members()}
+    reported = {report.member for report in family}
+    for member, child in list(members.items()):
+        if child.kind == JobKind.RANGE and not child.is_final and member not in reported:
+            members.pop(member).delete()
+    for report in family:
+        child = members.get(report.member) or _child(job, report.kind, report.member)
+        members[report.member] = child
+        if changes := _changes(child, _values(child, report)):
+            _save(child, changes)
+    return list(members.values())
+
+
+def _summary(members: Sequence[Job]) -> Values:
+    """The whole is unfinished while any member is, and has completed only if every member has."""
+    order = QUEUED_STATES + FINAL_STATES
+    leader = min(members, key=lambda member: (order.index(member.state), -(member.exit_code or 0)))
+    values = {name: getattr(leader, name) for name in (*REPORTED, "command")}
+    return values | {
+        "submitted_at": min(filter(None, (member.submitted_at for member in members)), default=None),
+        "started_at": min(filter(None, (member.started_at for member in members)), default=None),
+        "ended_at": max(filter(None, (member.ended_at for member in members)), default=None)
+        if leader.is_final
+        else None,
+        "nodes": None,
+        "cpus": None,
+        "gpus": None,
+        "node_list": "",
+    }
+
+
+def _keep_earlier_run(job: Job) -> None:
+    run = _child(job, JobKind.RUN, str(job.restarts))
+    values = {name: getattr(job, name) for name in (*REPORTED, *KEPT, "scheduler_id")}
+    # The queue may never have shown how it ended.
+    _save(run, values if job.is_final else values | {"state": "unknown"})

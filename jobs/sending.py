@@ -1,0 +1,147 @@
+"""Sends each job to its scheduler at most once, and keeps trying while it is certain that it has not."""
+
+import contextlib
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from accounts.background import after, next_try, nudge
+from clusters.connections import Slots, shell_of
+from clusters.models import Cluster, Routine
+from clusters.routines import request_run
+from clusters.schedulers.values import JobState, SubmitReply, Verdict
+from clusters.shell import ClusterError, CommandFailed, NotSent
+from jobs.job_folder import JobFolder, Outcome, Receipt
+from jobs.models import UNSENT_STATES, Job, Submission
+from jobs.submission import FOLLOW
+
+Problem = Submission.Problem
+
+# The claim on the cluster keeps a second sender harmless, so this need not outlast the slowest send.
+LEASE_SECONDS = 40
+MAX_RETRY_SECONDS = 20
+
+_senders = Slots(4, patience=0)
+
+
+def start_due() -> None:
+    for cluster_id in set(_due().values_list("job__cluster_id", flat=True)):
+        nudge("jobs.tasks.send_jobs", cluster_id)
+
+
+def send_due(cluster: Cluster) -> None:
+    # With every slot taken, the threads that hold them will reach this job.
+    with contextlib.suppress(NotSent), _senders.take(cluster):
+        while submission := _due().filter(job__cluster=cluster).select_related("job__login__cluster").first():
+            lease = after(LEASE_SECONDS)
+            unclaimed = Submission.objects.filter(pk=submission.pk, due_at=submission.due_at)
+            if unclaimed.update(due_at=lease, tries=F("tries") + 1):
+                Sender(submission, lease).send()
+
+
+def _due() -> QuerySet[Submission]:
+    return Submission.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
+
+
+class Sender:
+    """One try at one job. It writes only while it holds the lease, which a cancellation can also end."""
+
+    def __init__(self, submission: Submission, lease: datetime) -> None:
+        self.submission, self.job = submission, submission.job
+        self.mine = Submission.objects.filter(pk=submission.pk, due_at=lease)
+
+    def send(self) -> None:
+        submission = self.submission
+        try:
+            folder = JobFolder(shell_of(self.job.login), self.job.pk)
+            if not submission.maybe_sent:
+                folder.upload(submission.script)
+        except CommandFailed as error:
+            return self._reject(Problem.HOME, error)
+        except ClusterError as error:
+            return self._unconfirmed(error) if submission.maybe_sent else self._wait(error)
+
+        if not self.mine.update(maybe_sent=True):
+            return None
+        try:
+            receipt = self._use_claim(folder)
+        except ClusterError as error:
+            certain = isinstance(error, NotSent) and not submission.maybe_sent
+            return self._wait(error) if certain else self._unconfirmed(error)
+        return self._act_on(receipt)
+
+    def _use_claim(self, folder: JobFolder) -> Receipt:
+        submission = self.submission
+        if self._cancel_requested():
+            return folder.withdraw(submission.claim)
+        command = self.job.cluster.dialect.submit_command()
+        return folder.submit(submission.claim, command, submission.directory, make_directory=submission.make_directory)
+
+    def _act_on(self, receipt: Receipt) -> None:
+        match receipt.outcome:
+            case Outcome.REPLIED:
+                self._act_on_reply(self.job.cluster.dialect.read_submit_reply(receipt.status, receipt.output))
+            case Outcome.WITHDRAWN:
+                self._settle(JobState.CANCELLED)
+            case Outcome.NO_DIRECTORY:
+                self._reject(Problem.DIRECTORY, receipt.output)
+            case Outcome.NO_CLAIM:
+                self._reject(Problem.HOME, receipt.output)
+            case Outcome.BUSY:
+                self._unconfirmed("")
+            case Outcome.LOST:
+                self._unconfirmed("", again=False)
+
+    def _act_on_reply(self, reply: SubmitReply) -> None:
+        match reply.verdict:
+            case Verdict.ACCEPTED:
+                self._settle(JobState.PENDING, message=reply.message, scheduler_id=reply.job_id)
+            case Verdict.REFUSED:
+                self._reject(Problem.REFUSED, reply.message)
+            case Verdict.NEVER_SEEN:
+                self._wait(reply.message, next_claim=True)
+            case Verdict.UNCLEAR:
+                self._unconfirmed(reply.message, again=False)
+
+    @transaction.atomic
+    def _wait(self, cause: object, *, next_claim: bool = False) -> None:
+        """The scheduler certainly does not have the job."""
+        if self._cancel_requested():
+            return self._settle(JobState.CANCELLED)
+        claim = self.submission.claim + next_claim
+        if self.mine.update(
+            due_at=self._next_try(), maybe_sent=False, claim=claim, problem=Problem.UNREACHABLE, message=str(cause)
+        ):
+            self._unsent_job().update(state=JobState.SUBMITTING)
+        return None
+
+    @transaction.atomic
+    def _unconfirmed(self, cause: object, *, again: bool = True) -> None:
+        """The scheduler may have it. Every poll looks for it; `again` says that a receipt may yet tell."""
+        if self.mine.update(due_at=self._next_try() if again else None, problem=Problem.REPLY_LOST, message=str(cause)):
+            self._unsent_job().update(state=JobState.UNCONFIRMED)
+            if self.job.state != JobState.UNCONFIRMED:
+                request_run(self.job.cluster, Routine.POLL)
+
+    def _reject(self, problem: Problem, cause: object) -> None:
+        self._settle(JobState.REJECTED, problem=problem, message=str(cause))
+
+    @transaction.atomic
+    def _settle(self, state: JobState, *, problem: str = "", message: str = "", scheduler_id: str = "") -> None:
+        if self.mine.update(due_at=None, problem=problem, message=message):
+            now = timezone.now()
+            ended_at = None if scheduler_id else now
+            self._unsent_job().update(state=state, scheduler_id=scheduler_id, known_at=now, ended_at=ended_at)
+            if scheduler_id:
+                request_run(self.job.cluster, FOLLOW)
+
+    def _unsent_job(self) -> QuerySet[Job]:
+        return Job.objects.filter(pk=self.job.pk, state__in=UNSENT_STATES)
+
+    def _cancel_requested(self) -> bool:
+        return self._unsent_job().exclude(cancel_requested_at=None).exists()
+
+    def _next_try(self) -> datetime:
+        return next_try(self.submission.tries, at_most=MAX_RETRY_SECONDS)

@@ -1,0 +1,69 @@
+"""Takes a person's wish to submit or cancel a job, and records it for a worker."""
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.background import nudge
+from accounts.errors import Conflict
+from accounts.models import User
+from clusters.models import Cluster, Login
+from clusters.routines import request_run
+from clusters.schedulers.values import JobState
+from jobs import folders
+from jobs.job_folder import SCRIPT_NAME
+from jobs.models import Job, Submission
+
+FOLLOW = "follow"
+MAX_SCRIPT_BYTES = 1024 * 1024
+
+
+def working_login(cluster: Cluster, actor: User) -> Login:
+    login = cluster.logins.filter(user=actor, state=Login.State.READY).first()
+    if login is None:
+        raise PermissionDenied(_("You have no working login on %(cluster)s.") % {"cluster": cluster})
+    return login
+
+
+def check_script_size(script: str) -> None:
+    if len(script.encode()) > MAX_SCRIPT_BYTES:
+        raise ValidationError(_("A script may be at most 1 MiB. Keep data in files of its own."))
+
+
+@transaction.atomic
+def submit_job(
+    actor: User, cluster: Cluster, script: str, directory: str = "", *, make_directory: bool = False, key: str = ""
+) -> Job:
+    """Repeated with the same `key`, it gives the job that it gave the first time."""
+    login = working_login(cluster, actor)
+    check_script_size(script)
+    unix_script = script.removeprefix("\ufeff").replace("\r\n", "\n")
+    wish = {"script": unix_script, "directory": folders.normalise(directory), "make_directory": make_directory}
+    if key:
+        # The lock makes the second of two simultaneous requests wait, and then find the first's job.
+        User.objects.select_for_update().get(pk=actor.pk)
+        if earlier := Submission.objects.filter(user=actor, idempotency_key=key).first():
+            if earlier.job.cluster != cluster or any(getattr(earlier, name) != value for name, value in wish.items()):
+                raise Conflict(_("This Idempotency-Key was already used for a different job."))
+            return earlier.job
+    name = cluster.dialect.job_name(unix_script) or SCRIPT_NAME
+    job = Job.objects.create(cluster=cluster, login=login, owner=login.unix_name, name=name[:1024])
+    Submission.objects.create(job=job, user=actor, idempotency_key=key, converted=unix_script != script, **wish)
+    nudge("jobs.tasks.send_jobs", cluster.pk)
+    return job
+
+
+@transaction.atomic
+def cancel_job(job: Job, actor: User) -> None:
+    """Cancelling a job that has ended changes nothing, and is no error."""
+    if job.login.user != actor:
+        raise PermissionDenied
+    row, now = Job.objects.filter(pk=job.pk), timezone.now()
+    row.unfinished().filter(cancel_requested_at=None).update(cancel_requested_at=now)
+    # A sender sets maybe_sent only while due_at is set, so exactly one of us wins this row.
+    if Submission.objects.filter(job=job, maybe_sent=False).exclude(due_at=None).update(due_at=None, problem=""):
+        row.update(state=JobState.CANCELLED, ended_at=now)
+    else:
+        request_run(job.cluster, FOLLOW)
+    job.refresh_from_db()

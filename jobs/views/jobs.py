@@ -1,0 +1,60 @@
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from accounts.authentication import SignedInRequest
+from clusters.models import Cluster
+from clusters.shell import ClusterError
+from jobs.models import Job
+from jobs.output import NoOutput, output_source, read_output
+from jobs.submission import cancel_job
+
+PAGE_SIZE = 50
+SHOWN_BYTES = 64 * 1024
+
+
+@require_safe
+def job_list(request: SignedInRequest) -> HttpResponse:
+    jobs = Job.objects.visible_to(request.user).prefetch_related("cluster")
+    context = {
+        "page": Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page")),
+        "clusters": Cluster.objects.filter(logins__user=request.user),
+    }
+    return render(request, "jobs/list.html", context)
+
+
+@require_safe
+def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    job = _own_job(request, pk)
+    members = Paginator(job.members(), PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "jobs/job.html", {"job": job, "members": members})
+
+
+@require_safe
+def job_output(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    """A fragment of its own, so that the job's page never waits for the cluster."""
+    job, stream = _own_job(request, pk), request.GET.get("stream", "stdout")
+    context: dict[str, object] = {"job": job, "stream": stream}
+    try:
+        member = request.GET.get("member", "")
+        context["source"] = output_source(job, member)
+        context["chunk"] = read_output(job, request.user, stream=stream, member=member, offset=None, limit=SHOWN_BYTES)
+    except NoOutput as cause:
+        context["no_output"] = cause
+    except ClusterError as error:
+        context["error"] = error
+    return render(request, "jobs/_output.html", context | {"is_complete": job.is_final and "error" not in context})
+
+
+@require_POST
+def cancel(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    job = _own_job(request, pk)
+    cancel_job(job, request.user)
+    return redirect(job)
+
+
+def _own_job(request: SignedInRequest, pk: UUID) -> Job:
+    return get_object_or_404(Job.objects.visible_to(request.user).select_related("cluster", "login"), pk=pk)
