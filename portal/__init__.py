@@ -1,0 +1,1 @@
+"""The project itself: settings, routes, processes, the sandbox and the demo."""

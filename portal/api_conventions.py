@@ -1,0 +1,54 @@
+"""What all API routes have in common: pages, one format, and one shape of error."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+from rest_framework import exceptions, serializers
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from accounts.errors import Conflict
+from clusters.shell import ClusterError
+
+
+class Pages(PageNumberPagination):
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 1000
+
+
+class OneFormat(DefaultContentNegotiation):
+    """Each route has one format, so a client that accepts only text/plain still gets a job's output."""
+
+    def select_renderer(
+        self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        renderer = next(iter(renderers))
+        return renderer, renderer.media_type
+
+
+def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Conflict):
+        return Response(_body("conflict", error), 409)
+    if isinstance(error, ClusterError):
+        return Response(_body("cluster_unavailable", error), 503)
+    if isinstance(error, ValidationError):
+        error = exceptions.ValidationError(serializers.as_serializer_error(error))
+    response = exception_handler(error, context)
+    if response is None:
+        return None
+    if isinstance(error, exceptions.ValidationError):
+        response.data = _body("invalid", _("Some fields are not valid."), response.data)
+    else:
+        response.data = _body(response.data["detail"].code, response.data["detail"])
+    return response
+
+
+def _body(code: str, detail: object, fields: object = None) -> dict[str, object]:
+    return {"code": code, "detail": str(detail), "fields": fields or {}}

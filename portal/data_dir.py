@@ -1,0 +1,41 @@
+"""The folder that holds an installation's state."""
+
+import base64
+import contextlib
+import hashlib
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+
+def write_private(path: Path, text: str, *, replace: bool = True) -> None:
+    """Mode 600, and whole or not at all. Without `replace`, the first of several racing writers wins."""
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    draft = Path(name)
+    with os.fdopen(descriptor, "w") as file:
+        file.write(text)
+    if replace:
+        draft.replace(path)
+    else:
+        with contextlib.suppress(FileExistsError):
+            path.hardlink_to(draft)
+        draft.unlink()
+
+
+def private_file(path: Path, first_content: str = "") -> Path:
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_private(path, first_content, replace=False)
+    return path
+
+
+def secret(path: Path) -> str:
+    """Made on first use, in the form that Fernet wants of a key."""
+    return private_file(path, base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()).read_text().strip()
+
+
+def redis_socket(data_dir: Path) -> Path:
+    """Not in the data directory itself, whose path may be longer than the 107 bytes a socket's can be."""
+    digest = hashlib.sha256(os.fsencode(data_dir)).hexdigest()[:12]
+    return Path(f"/tmp/cluster-portal-{os.geteuid()}-{digest}/redis.sock")

@@ -1,0 +1,1 @@
+"""The demo: the sandbox cluster, sample people and sample jobs, all put there by the portal's own services."""

@@ -1,0 +1,83 @@
+"""The demo's site, as a site file would give it."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from clusters.models import Cluster, Grant, Identity, Login
+from portal.sandbox import Sandbox
+from portal.sandbox.cluster import DEFAULT_ACCOUNT
+from portal.site_file import load_site
+
+SLUG = "sandbox"
+
+INSTRUCTIONS = """\
+This is a sample site. Its cluster is open to students and staff whose work a professor supervises.
+
+Fill in the form and confirm your address. Your professor then decides, and your account is created \
+as soon as they approve."""
+
+USAGE_POLICY = """\
+Use the cluster for research and teaching only, and keep your account to yourself.
+Run work as jobs, not on the login node.
+Nothing here is backed up: keep your own copy of what matters."""
+
+
+def sandbox_cluster(sandbox: Sandbox) -> dict[str, Any]:
+    layout = sandbox.layout
+    return {
+        "slug": SLUG,
+        "name": "Sandbox",
+        "host": "127.0.0.1",
+        "port": layout.port("sshd"),
+        "host_keys": [sandbox.host_key],
+        "operator": layout.operator,
+        "identity": (Identity.CERTIFICATE if layout.several_users else Identity.SHARED).value,
+        "helper": str(layout.helper) if layout.several_users else "",
+        "default_account": DEFAULT_ACCOUNT if layout.accounting else "",
+        "poll_seconds": 3,
+        "follow_seconds": 1,
+    }
+
+
+@transaction.atomic
+def connect_sandbox(sandbox: Sandbox, *, is_new: bool) -> Cluster:
+    """At every start, since the sandbox's port may have changed."""
+    [cluster] = load_site({"clusters": [sandbox_cluster(sandbox)]})
+    sandbox.trust(operator_key=cluster.operator_public_key, ca_key=cluster.ca_public_key)
+    if is_new:  # After `sandbox wipe`, everyone needs their account again.
+        Grant.objects.filter(login__cluster=cluster).delete()
+        cluster.logins.update(state=Login.State.WANTED, uid=None, changed_at=timezone.now())
+    return cluster
+
+
+def describe_site() -> None:
+    load_site(
+        {
+            "site": {"instructions": INSTRUCTIONS, "usage_policy": USAGE_POLICY},
+            "people": [
+                _person("professor", "Department of Physics", is_supervisor=True),
+                _person("lecturer", "Department of Chemistry", is_supervisor=True),
+                _person("coordinator", "Observatory"),
+                _person("admin", "Research Computing", is_staff=True),
+            ],
+            "projects": [
+                {
+                    "slug": "astro",
+                    "name": "Astrophysics",
+                    "description": "A sample project that bought a node for its simulations of galaxy formation.",
+                    "coordinators": ["coordinator@example.org"],
+                    "partitions": [{"cluster": SLUG, "name": "astro", "account": "astro"}],
+                }
+            ],
+        }
+    )
+
+
+def sample_identity(username: str) -> dict[str, str]:
+    return {"name": f"Sample {username.title()}", "email": f"{username}@example.org"}
+
+
+def _person(username: str, affiliation: str, **roles: bool) -> dict[str, Any]:
+    return {"username": username, "affiliation": affiliation, **sample_identity(username), **roles}

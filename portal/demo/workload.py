@@ -1,0 +1,48 @@
+"""Sample jobs. They only sleep, and leave room on every partition for the visitor's own."""
+
+from datetime import datetime
+
+from accounts.models import User
+from clusters.models import Cluster, Routine
+from clusters.routines import request_run
+from clusters.schedulers.values import JobState
+from jobs.models import Job
+from jobs.submission import submit_job
+from portal.sandbox import Sandbox
+
+PROGRESS = 'for step in $(seq 1400); do echo "step $step of 1400 (sample job)"; sleep 30; done'
+
+# The researcher's, through the portal: name, options, commands.
+FINISHED = [
+    ("initial-conditions", "--ntasks=4", 'echo "Wrote 2,097,152 particles (sample job)"'),
+    ("plot-profiles", "", 'echo "plot.py: cannot open snapshot_042.hdf5 (sample job)" >&2; exit 2'),
+]
+LASTING = [
+    ("dwarf-galaxy-z0", "--partition=batch --nodes=1 --ntasks=32 --time=12:00:00", PROGRESS),
+    ("halo-finder", "--partition=astro --account=astro --cpus-per-task=8 --time=12:00:00", PROGRESS),
+]
+# The postdoc's, from a shell.
+FROM_A_SHELL = [
+    "--job-name=train-classifier --partition=gpu --gres=gpu:v100:2 --cpus-per-task=8 --mem=32G",
+    "--job-name=train-larger --partition=gpu --gres=gpu:v100:2 --cpus-per-task=8 --mem=32G --nice=1000",
+    "--job-name=cutouts --partition=batch --array=1-12%2 --cpus-per-task=4 --nice=1000",
+]
+
+
+def start_jobs(sandbox: Sandbox, cluster: Cluster) -> None:
+    """Stopping the sandbox cancels its jobs, so each start has new ones."""
+    if sandbox.run(sandbox.layout.operator, "squeue", "--noheader").stdout:
+        return
+    researcher = User.objects.get(username="researcher")
+    is_first = not Job.objects.visible_to(researcher).exists()
+    for name, options, commands in FINISHED * is_first + LASTING:
+        header = "".join(f"#SBATCH {option}\n" for option in [f"--job-name={name}", *options.split()])
+        submit_job(researcher, cluster, f"#!/bin/bash\n{header}\n{commands}\n", "~/galaxies", make_directory=True)
+    for options in FROM_A_SHELL:
+        sandbox.run("postdoc", "sbatch", *options.split(), "--time=12:00:00", f"--wrap={PROGRESS}")
+    request_run(cluster, Routine.POLL)
+
+
+def is_visible(cluster: Cluster, since: datetime) -> bool:
+    polled = cluster.routines.filter(name=Routine.POLL, succeeded_at__gte=since).exists()
+    return polled and cluster.queue.filter(state=JobState.RUNNING).exists()

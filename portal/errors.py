@@ -1,0 +1,50 @@
+"""How the pages show what a service refused."""
+
+from collections.abc import Callable
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+
+from accounts.errors import Conflict, TooManyAttempts
+
+
+class RefusalMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        # Before anything reads the body.
+        length = request.headers.get("Content-Length", "")
+        if length.isdecimal() and int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            return _refuse(request, 413, "too_large", _("That is too large. A script may be at most 1 MiB."))
+        return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, Conflict):
+            messages.warning(request, str(exception))
+            return redirect(request.get_full_path())
+        if isinstance(exception, TooManyAttempts):
+            return _refuse(request, 429, "throttled", str(exception))
+        return None
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _refuse(request, 404, "not_found", _("There is nothing at this address, or it is not yours to see."))
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _refuse(request, 403, "permission_denied", str(exception) or _("You may not do this."))
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    cause = _("This form is out of date, perhaps because you signed in again in another tab. Go back and reload it.")
+    return _refuse(request, 403, "permission_denied", cause)
+
+
+def _refuse(request: HttpRequest, status: int, code: str, detail: str) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"code": code, "detail": detail, "fields": {}}, status=status)
+    return render(request, "refused.html", {"status": status, "detail": detail}, status=status)

@@ -1,0 +1,24 @@
+import os
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, call_command
+
+from portal.supervisor import Supervisor, address, foreground
+
+
+class Command(BaseCommand):
+    help = "Migrates the database, then runs the web server, a worker and beat until it is stopped."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+        parser.add_argument("--port", type=int, default=8000, help="the port to listen on (default: 8000)")
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        url = os.environ.setdefault("PORTAL_URL", f"http://{address(host, port)}")
+        with foreground(host, port):
+            call_command("migrate", verbosity=0)
+            with Supervisor(host, port).running() as supervisor:
+                self.stdout.write(f"Cluster Portal is ready at {url}")
+                self.stdout.flush()
+                supervisor.supervise()

@@ -1,0 +1,260 @@
+"""A sandbox's life: made, started, driven, stopped and wiped."""
+
+import contextlib
+import json
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from portal.sandbox import configuration, users
+from portal.sandbox.layout import NODES, PATH, Layout, SandboxError, free_ports, ports_are_free
+from portal.sandbox.processes import Processes
+
+DAEMONS = ("munged", "mariadb", "slurmdbd", "slurmctld", *NODES, "sshd")
+PROGRAMS = ("munged", "mariadbd", "mariadb-install-db", "slurmdbd", "slurmctld", "slurmd", "sbatch", "sshd")
+DEFAULT_ACCOUNT = "general"
+
+
+class Sandbox:
+    """The sandbox of one data directory.
+
+    Its files are in a short folder of its own under /var/tmp, because its users cannot enter
+    /home or /root and a socket's path is limited to 107 bytes. `sandbox.json` points there.
+    """
+
+    def __init__(self, data_dir: Path) -> None:
+        self._pointer = data_dir / "sandbox.json"
+
+    @property
+    def exists(self) -> bool:
+        return self._pointer.exists() and (self._read_pointer().root / "etc/slurm.conf").exists()
+
+    @property
+    def layout(self) -> Layout:
+        if not self.exists:
+            raise SandboxError(f"{self._pointer.parent} has no sandbox. Start one with: cluster-portal sandbox up")
+        layout = self._read_pointer()
+        if layout.root.owner() != layout.owner:
+            raise SandboxError(f"The sandbox in {layout.root} belongs to {layout.root.owner()}. Run this as them.")
+        return layout
+
+    @property
+    def processes(self) -> Processes:
+        return Processes(self.layout)
+
+    @property
+    def host_key(self) -> str:
+        return (self.layout.root / "etc/host_key.pub").read_text()
+
+    def running(self) -> list[str]:
+        return [name for name in DAEMONS if self.exists and self.processes.find(name)]
+
+    def up(self, *, accounting: bool = True) -> None:
+        """Start whatever is not running. `accounting` counts only when the sandbox is first made."""
+        if missing := [program for program in PROGRAMS if not shutil.which(program, path=PATH)]:
+            raise SandboxError(
+                f"The sandbox needs {', '.join(missing)}. On Debian or Ubuntu, bin/demo installs them. "
+                "To use a real cluster instead, see docs/administration.md."
+            )
+        if not self.exists:
+            self._create(accounting)
+        if not self.running():
+            self._configure()
+        if self.layout.several_users:
+            self._hold_namespace()
+        self.start("munged")
+        if self.layout.accounting:
+            self._start_accounting()
+        self.start("slurmctld", *NODES, "sshd")
+        self.processes.wait_until("slurmctld", self._nodes_answer)
+
+    def down(self) -> None:
+        if not self.exists:
+            return
+        if self.processes.find("slurmctld"):
+            self._cancel_jobs()
+        self.processes.stop("sshd", "slurmctld", *NODES)
+        self.processes.stop("slurmdbd")
+        self.processes.stop("mariadb", "munged")
+        self.processes.stop_strays()
+
+    def wipe(self) -> None:
+        if self.exists:
+            self.down()
+            shutil.rmtree(self.layout.root)
+        self._pointer.unlink(missing_ok=True)
+
+    def start(self, *daemons: str) -> None:
+        for name in daemons:
+            if not self.processes.find(name):
+                self.processes.spawn(name, self._inside(self._daemon_command(name)))
+        for name in daemons:
+            self.processes.wait_until(name, lambda name=name: self._listens(name))  # type: ignore[misc]
+
+    def stop(self, *daemons: str) -> None:
+        self.processes.stop(*daemons)
+
+    def trust(self, *, operator_key: str, ca_key: str) -> None:
+        """Let a portal in: the two public keys that a real site adds to its sshd."""
+        configuration.write(self.layout.root / "etc/operator.pub", f"{operator_key}\n")
+        configuration.write(self.layout.root / "etc/ca.pub", f"{ca_key}\n")
+
+    def command(self, user: str, argv: Sequence[str]) -> list[str]:
+        """The command that runs `argv` as a user, in their home. Without root, everyone is the one user."""
+        layout = self.layout
+        home = layout.home(user)
+        name = user if layout.several_users else layout.owner
+        variables = layout.environment | {"HOME": str(home), "USER": name, "LOGNAME": name}
+        command = ["env", "-i", "-C", str(home), *(f"{key}={value}" for key, value in variables.items()), *argv]
+        if layout.several_users:
+            command = ["setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups", *command]
+        return self._inside(command)
+
+    def run(self, user: str, *argv: str, stdin: str = "", timeout: float = 60) -> subprocess.CompletedProcess[str]:
+        command = self.command(user, argv)
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", timeout=timeout)
+
+    def _read_pointer(self) -> Layout:
+        fields = json.loads(self._pointer.read_text())
+        return Layout(Path(fields["root"]), fields["first_port"], fields["accounting"])
+
+    def _write_pointer(self, layout: Layout) -> None:
+        self._pointer.parent.mkdir(parents=True, exist_ok=True)
+        self._pointer.write_text(
+            json.dumps({"root": str(layout.root), "first_port": layout.first_port, "accounting": layout.accounting})
+        )
+
+    def _create(self, accounting: bool) -> None:
+        layout = Layout(Path(tempfile.mkdtemp(prefix="cluster-portal-", dir="/var/tmp")), free_ports(), accounting)
+        try:
+            layout.root.chmod(0o755)
+            configuration.write_fixtures(layout)
+            if layout.several_users:
+                users.write_users(layout)
+            if accounting:
+                _install_database(layout)
+            configuration.write_configuration(layout)
+        except BaseException:
+            shutil.rmtree(layout.root)
+            raise
+        self._write_pointer(layout)
+
+    def _configure(self) -> None:
+        if not ports_are_free(self.layout.first_port):
+            self._write_pointer(replace(self.layout, first_port=free_ports()))
+        configuration.write_configuration(self.layout)
+
+    def _hold_namespace(self) -> None:
+        if self.processes.find("namespace"):
+            return
+        root = self.layout.root
+        ready = root / "run/namespace.ready"
+        ready.unlink(missing_ok=True)
+        users.write_helper_and_hosts(self.layout)
+        unshare = ["unshare", "--mount", "--propagation=private"]
+        self.processes.spawn("namespace", [*unshare, "sh", "-ec", users.HOLD_NAMESPACE, "sh", str(root)])
+        try:
+            self.processes.wait_until("namespace", ready.exists)
+        except SandboxError as error:
+            raise SandboxError(
+                f"{error}\nAs root the sandbox needs a mount namespace, which a container may forbid. "
+                "Run it as an ordinary user instead."
+            ) from None
+
+    def _inside(self, argv: Sequence[str]) -> list[str]:
+        if not self.layout.several_users:
+            return list(argv)
+        holder = self.processes.find("namespace")
+        if holder is None:
+            raise SandboxError("The sandbox is down. Start it with: cluster-portal sandbox up")
+        return ["nsenter", f"--target={holder.pid}", "--mount", *argv]
+
+    def _daemon_command(self, name: str) -> list[str]:
+        root = self.layout.root
+        commands = {
+            "munged": [
+                "munged",
+                "--foreground",
+                "--force",
+                f"--socket={root}/run/munge.sock",
+                f"--key-file={root}/etc/munge.key",
+                f"--pid-file={root}/run/munged.own",
+                f"--seed-file={root}/run/munge.seed",
+            ],
+            "mariadb": ["mariadbd", f"--defaults-file={root}/etc/my.cnf"],
+            "slurmdbd": ["slurmdbd", "-D"],
+            "slurmctld": ["slurmctld", "-D"],
+            "sshd": [str(shutil.which("sshd", path=PATH)), "-D", "-e", "-f", f"{root}/etc/sshd_config"],
+        }
+        return commands.get(name) or ["slurmd", "-D", "-N", name]
+
+    def _listens(self, name: str) -> bool:
+        layout = self.layout
+        if name == "munged":
+            with socket.socket(socket.AF_UNIX) as probe:
+                return probe.connect_ex(str(layout.root / "run/munge.sock")) == 0
+        address = "127.0.0.1" if name in ("mariadb", "sshd") else layout.slurm_address
+        with socket.socket() as probe:
+            if probe.connect_ex((address, layout.port(name))) != 0:
+                return False
+            # MariaDB listens before it has run its init file, but greets only afterwards.
+            return name != "mariadb" or bool(probe.recv(1))
+
+    def _start_accounting(self) -> None:
+        self.start("mariadb")
+        self.start("slurmdbd")
+        layout = self.layout
+        seeded = layout.root / "state/accounts.seeded"
+        if seeded.exists():
+            return
+        steps = [
+            "add cluster sandbox",
+            f"add account {DEFAULT_ACCOUNT},astro",
+            f"add user {layout.operator} account={DEFAULT_ACCOUNT} adminlevel=operator",
+        ]
+        if not layout.several_users:
+            steps.append(f"add user {layout.operator} account=astro")
+        for step in steps:
+            done = self.run(layout.owner, "sacctmgr", "--immediate", *step.split())
+            if done.returncode and "already" not in (done.stdout + done.stderr) and "Nothing" not in done.stdout:
+                raise SandboxError(f"sacctmgr {step} failed: {done.stderr}")
+        seeded.touch()
+
+    def _nodes_answer(self) -> bool:
+        states = self.run(self.layout.owner, "sinfo", "--noheader", "--Node", "--format=%t").stdout.split()
+        return bool(states) and not any(state.startswith("unk") or state.endswith("*") for state in states)
+
+    def _cancel_jobs(self) -> None:
+        owner, deadline = self.layout.owner, time.monotonic() + 6
+        with contextlib.suppress(subprocess.TimeoutExpired, SandboxError):
+            while time.monotonic() < deadline:
+                ids = self.run(owner, "squeue", "--all", "--noheader", "--format=%F", timeout=3).stdout.split()
+                if not ids:
+                    return
+                self.run(owner, "scancel", *set(ids), timeout=3)
+                time.sleep(0.2)
+
+
+def _install_database(layout: Layout) -> None:
+    done = subprocess.run(
+        [
+            "mariadb-install-db",
+            "--no-defaults",
+            f"--datadir={layout.root}/db",
+            "--innodb-log-file-size=16M",
+            "--innodb-flush-log-at-trx-commit=0",
+            "--skip-test-db",
+            "--skip-name-resolve",
+            "--force",
+        ],
+        env=layout.environment,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise SandboxError(f"mariadb-install-db failed:\n{done.stdout}{done.stderr}")

@@ -1,0 +1,78 @@
+"""Writes a sandbox's configuration files, from the templates beside this module."""
+
+import os
+import secrets
+from pathlib import Path
+from string import Template
+
+from clusters.ssh.keys import generate_private_key, public_key_of
+from portal.sandbox.layout import MARKER, NODES, PORTS_PER_SANDBOX, Layout
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def write(path: Path, text: str, mode: int = 0o644) -> None:
+    path.touch(mode)
+    path.chmod(mode)
+    path.write_text(text)
+
+
+def make_folder(path: Path, mode: int = 0o755) -> None:
+    path.mkdir(exist_ok=True)
+    path.chmod(mode)
+
+
+def render(template: str, layout: Layout, **values: object) -> str:
+    return Template((TEMPLATES / template).read_text()).substitute(
+        {daemon: layout.port(daemon) for daemon in ("slurmctld", "slurmdbd", "mariadb", "sshd", *NODES)},
+        root=layout.root,
+        owner=layout.owner,
+        host=layout.host_name,
+        address=layout.slurm_address,
+        **values,
+    )
+
+
+def write_fixtures(layout: Layout) -> None:
+    """What is made once: folders, secrets and stand-in GPU devices."""
+    root = layout.root
+    for name in ("bin", "dev", "etc", "home", "log", "run", "spool", "state", "tmp"):
+        make_folder(root / name)
+    for node in NODES:
+        make_folder(root / "spool" / node)
+        make_folder(root / "tmp" / node, 0o1777)
+    # Slurm sets CUDA_VISIBLE_DEVICES only where the GPU's file is a device.
+    for index in range(4):
+        (root / f"dev/gpu{index}").symlink_to(os.devnull)
+
+    host_key = generate_private_key()
+    write(root / "etc/host_key", host_key, 0o600)
+    write(root / "etc/host_key.pub", public_key_of(host_key))
+    write(root / "etc/munge.key", secrets.token_hex(64), 0o600)
+    write(root / "etc/database.password", secrets.token_hex(16), 0o600)
+    write(root / "etc/operator.pub", "")
+    write(root / "etc/ca.pub", "")
+    if not layout.several_users:
+        make_folder(layout.home(layout.owner), 0o700)
+
+
+def write_configuration(layout: Layout) -> None:
+    """What is written at every start, because the ports or the host's name may have changed."""
+    etc = layout.root / "etc"
+    srun_ports = f"{layout.first_port + 20}-{layout.first_port + PORTS_PER_SANDBOX - 1}"
+    slurm = render("slurm.conf", layout, srun_ports=srun_ports)
+    if layout.accounting:
+        password = (etc / "database.password").read_text()
+        slurm += render("accounting.conf", layout)
+        write(etc / "slurmdbd.conf", render("slurmdbd.conf", layout, password=password), 0o600)
+        write(etc / "init.sql", render("init.sql", layout, password=password), 0o600)
+        write(etc / "my.cnf", render("my.cnf", layout))
+    write(etc / "slurm.conf", slurm)
+    write(etc / "gres.conf", render("gres.conf", layout))
+
+    variables = f"{MARKER}={layout.root} SLURM_CONF={etc}/slurm.conf"
+    identities = "sshd_several_users" if layout.several_users else "sshd_one_user"
+    write(
+        etc / "sshd_config",
+        render("sshd_config", layout) + render(identities, layout, variables=variables, operator=layout.operator),
+    )

@@ -1,0 +1,158 @@
+"""Runs the portal's processes in the foreground: the web server, a worker, beat and perhaps Redis."""
+
+import contextlib
+import fcntl
+import logging
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from http.client import HTTPConnection
+from typing import NoReturn
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from portal.data_dir import redis_socket
+
+logger = logging.getLogger(__name__)
+
+THREADS = "16"
+STOP_SECONDS = 5
+RESTART_SECONDS = 1
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextlib.contextmanager
+def foreground(host: str, port: int) -> Iterator[None]:
+    """Own the data directory and check the port. A stop signal unwinds the block, once."""
+
+    def stop(*_: object) -> None:
+        ignore_stop_signals()
+        raise KeyboardInterrupt
+
+    settings.PORTAL_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (settings.PORTAL_DATA_DIR / "serve.lock").open("w") as lock, contextlib.suppress(KeyboardInterrupt):
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CommandError(f"A portal is already running on the data in {settings.PORTAL_DATA_DIR}.") from None
+        try:
+            socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        except (OSError, OverflowError) as error:
+            raise CommandError(f"Cannot listen on {address(host, port)}; choose another --port. {error}") from None
+        for number in STOP_SIGNALS:
+            signal.signal(number, stop)
+        yield
+
+
+def ignore_stop_signals() -> None:
+    """A second Ctrl-C must not cut the clean-up short."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+
+
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+class Supervisor:
+    def __init__(self, host: str, port: int) -> None:
+        self.host, self.port = host, port
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator["Supervisor"]:
+        celery = [sys.executable, "-m", "celery", "--quiet", "--app=portal.celery", "--skip-checks"]
+        try:
+            if settings.PORTAL_PRIVATE_REDIS:
+                self._start_redis()
+            self._start("web", self._gunicorn())
+            self._start("worker", [*celery, "worker", "--pool=threads", f"--concurrency={THREADS}"])
+            self._start("beat", [*celery, "beat", "--scheduler=celery.beat:Scheduler"])
+            self.wait_until("the web server", self._web_answers)
+            yield self
+        finally:
+            ignore_stop_signals()
+            self._stop()
+
+    def wait_until(self, what: str, ready: Callable[[], bool], seconds: float = 60) -> None:
+        deadline = time.monotonic() + seconds
+        while not ready():
+            if dead := [name for name, child in self._children.items() if child.poll() is not None]:
+                raise CommandError(f"The {dead[0]} process ended while starting; its message is above.")
+            if time.monotonic() > deadline:
+                raise CommandError(f"Gave up waiting for {what}.")
+            time.sleep(0.1)
+
+    def supervise(self) -> NoReturn:
+        while True:
+            time.sleep(RESTART_SECONDS)
+            for name, child in self._children.items():
+                if child.poll() is not None:
+                    logger.warning("The %s process ended with status %s; starting it again.", name, child.returncode)
+                    _kill_group(child)
+                    self._children[name] = _spawn(child.args)  # type: ignore[arg-type]
+
+    def _start(self, name: str, argv: list[str]) -> None:
+        # On Linux, a child then ends even if this process is killed outright.
+        tether = ["setpriv", "--pdeathsig=TERM"] if shutil.which("setpriv") else []
+        self._children[name] = _spawn([*tether, *argv])
+
+    def _start_redis(self) -> None:
+        if not shutil.which("redis-server"):
+            raise CommandError("redis-server is not installed. Install it, or set REDIS_URL.")
+        path = redis_socket(settings.PORTAL_DATA_DIR)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        if path.parent.lstat().st_uid != os.geteuid():
+            raise CommandError(f"{path.parent} belongs to someone else. Remove it, or set REDIS_URL.")
+        path.unlink(missing_ok=True)
+        # It saves nothing: the database is the record.
+        options = ["--port", "0", "--unixsocket", str(path), "--save", "", "--dir", str(path.parent)]
+        self._start("redis", ["redis-server", *options, "--logfile", "redis.log"])
+        self.wait_until("Redis", path.exists)
+
+    def _gunicorn(self) -> list[str]:
+        return [
+            *(sys.executable, "-m", "gunicorn", "portal.wsgi", f"--bind={address(self.host, self.port)}"),
+            *("--workers=2", f"--threads={THREADS}", "--preload", "--graceful-timeout=2"),
+            *("--no-control-socket", "--log-level=warning"),
+        ]
+
+    def _web_answers(self) -> bool:
+        with contextlib.suppress(OSError), contextlib.closing(HTTPConnection(self.host, self.port, timeout=10)) as web:
+            web.request("GET", "/", headers={"Host": "localhost"})
+            return web.getresponse().status == 200
+        return False
+
+    def _stop(self) -> None:
+        redis = self._children.pop("redis", None)
+        _end(list(self._children.values()))
+        if redis:
+            _end([redis])
+            shutil.rmtree(redis_socket(settings.PORTAL_DATA_DIR).parent, ignore_errors=True)
+
+
+def _spawn(argv: list[str]) -> subprocess.Popen[bytes]:
+    # In a session of its own, so that Ctrl-C reaches only the supervisor, which stops things in order.
+    return subprocess.Popen(argv, stdin=subprocess.DEVNULL, start_new_session=True)
+
+
+def _end(children: list[subprocess.Popen[bytes]]) -> None:
+    for child in children:
+        child.terminate()
+    deadline = time.monotonic() + STOP_SECONDS
+    for child in children:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(max(deadline - time.monotonic(), 0))
+        _kill_group(child)
+
+
+def _kill_group(child: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
