@@ -1,0 +1,1 @@
+"""Measurements of the running portal; docs/performance.md has the current figures."""

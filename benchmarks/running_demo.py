@@ -1,0 +1,58 @@
+"""Drives a demo from outside, as its users do. The browser tests use it too."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Browser, Playwright
+
+from portal.demo.mailbox import letters
+from portal.sandbox import Sandbox
+
+START_SECONDS = 180
+CHROMIUM = shutil.which(os.environ.get("PORTAL_TEST_BROWSER", "chromium"))
+
+
+def launch_chromium(playwright: Playwright) -> Browser:
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic", "--disable-gpu"])
+
+
+class RunningDemo:
+    def __init__(self, data_dir: Path) -> None:
+        self.data_dir = data_dir
+        self.sandbox = Sandbox(data_dir)
+        self.log = data_dir / "demo.log"
+
+    def start(self) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        environment = os.environ | {"PORTAL_DATA_DIR": str(self.data_dir), "DJANGO_SETTINGS_MODULE": "portal.settings"}
+        with self.log.open("w") as log:
+            argv = [sys.executable, "-m", "django", "demo", f"--port={port}"]
+            self.process = subprocess.Popen(argv, env=environment, stdout=log, stderr=log)
+        deadline = time.monotonic() + START_SECONDS
+        while "Press Ctrl-C" not in self.log.read_text():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                raise RuntimeError(f"The demo did not start:\n{self.log.read_text()}")
+            time.sleep(0.05)
+        described = json.loads((self.data_dir / "demo.json").read_text())
+        self.url: str = described["url"]
+        self.people: dict[str, dict[str, Any]] = described["people"]
+
+    def stop(self) -> int:
+        self.process.send_signal(signal.SIGINT)
+        return self.process.wait(START_SECONDS)
+
+    def link_mailed(self, address: str, subject: str) -> str | None:
+        for letter in letters(self.data_dir / "demo-mail"):
+            if letter.to == address and subject in letter.subject:
+                return next(word for word in letter.body.split() if word.startswith(self.url))
+        return None

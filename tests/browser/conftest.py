@@ -1,0 +1,81 @@
+"""The demo itself, with its own sandbox, Redis, worker and mail server, in Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.running_demo import CHROMIUM, RunningDemo, launch_chromium
+from portal.sandbox.cluster import PROGRAMS
+from portal.sandbox.layout import PATH
+from tests.support import missing
+
+expect.set_options(timeout=45_000)
+
+
+@pytest.fixture(scope="package")
+def demo(tmp_path_factory):
+    if absent := [name for name in (*PROGRAMS, "redis-server") if not shutil.which(name, path=PATH)]:
+        missing(f"{', '.join(absent)} not installed; bin/test installs them")
+    demo = RunningDemo(tmp_path_factory.mktemp("demo"))
+    try:
+        demo.start()
+        yield demo
+    finally:
+        demo.stop()
+        demo.sandbox.wipe()
+    assert "Traceback" not in demo.log.read_text()
+
+
+# Not for the whole session: Playwright's event loop would make Django refuse the other tests' queries.
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        missing("Chromium is not installed; bin/test installs it")
+    with sync_playwright() as playwright:
+        yield launch_chromium(playwright)
+
+
+@pytest.fixture
+def visit(browser, demo):
+    """A page for a visitor of their own, signed in if `who` is given. A script error fails the test."""
+    contexts, errors = [], []
+
+    def visit(who=None, **options):
+        contexts.append(browser.new_context(base_url=demo.url, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else errors.append(dialog.message))
+        if who:
+            page.goto("/sign-in/")
+            sign_in(page, who, demo.people[who]["password"])
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+def sign_in(page, name, password):
+    page.get_by_label("E-mail or username").fill(name)
+    page.get_by_label("Password").fill(password)
+    press(page, "Sign in")
+
+
+def press(page, button):
+    page.get_by_role("button", name=button, exact=True).click()
+
+
+def fill(page, fields):
+    for label, value in fields.items():
+        page.get_by_label(label, exact=True).fill(value)
+
+
+def submit(page, name, commands, partition="batch"):
+    page.goto("/jobs/new/")
+    fill(page, {"Job name": name, "Commands": commands})
+    page.get_by_label("Partition").select_option(partition)
+    press(page, "Submit job")
+    return page.locator("#job-state")

@@ -1,0 +1,59 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.conftest import press
+
+PAGES = {
+    None: ["/", "/apply/", "/sign-in/", "/password/"],
+    "researcher": ["/", "/jobs/", "/jobs/new/", "/queue/", "/nodes/", "/partitions/", "/projects/", "/profile/"],
+    "admin": ["/requests/", "/requests/access/1/", "/projects/astro/", "/audit/", "/demo/mail/"],
+}
+EVERYONE = ["Home", "Queue", "Nodes", "Partitions", "Projects"]
+
+
+@pytest.mark.parametrize("who", PAGES)
+def test_no_page_is_wider_than_a_phone(visit, who):
+    page = visit(who, viewport={"width": 390, "height": 800})
+    for path in PAGES[who]:
+        assert page.goto(path).ok
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, path
+
+
+@pytest.mark.parametrize(
+    ("who", "more"),
+    [
+        ("student", {"New job", "My jobs"}),
+        ("professor", {"Requests"}),
+        ("admin", {"Requests", "Audit", "Administration"}),
+    ],
+)
+def test_the_navigation_follows_the_role(visit, who, more):
+    links = visit(who).get_by_role("navigation", name="Main").get_by_role("link").all_inner_texts()
+    assert {link.rstrip(" 0123456789") for link in links} == {*EVERYONE, *more}
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(visit):
+    page = visit(color_scheme="dark")
+    page.goto("/")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
+    press(page, "Switch between light and dark")
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
+
+
+def test_a_refresh_keeps_focus_scroll_and_selection(visit):
+    page = visit("researcher", viewport={"width": 390, "height": 800})
+    page.goto("/queue/")
+    table = page.locator("#queue-table")
+    table.evaluate("box => { box.scrollLeft = 120; box.dataset.old = '' }")
+    page.get_by_role("link", name="Mine").focus()
+
+    expect(page.locator("[data-old]")).to_have_count(0)
+    expect(page.get_by_role("link", name="Mine")).to_be_focused()
+    assert table.evaluate("box => box.scrollLeft") == 120
+
+    page.locator("h1").select_text()
+    for _ in range(2):
+        with page.expect_response(lambda response: "/queue/" in response.url):
+            pass
+    assert page.evaluate("getSelection().toString()") == "Queue"

@@ -1,0 +1,140 @@
+"""One real sandbox for all these tests. They do the worker's work themselves, a step at a time."""
+
+import secrets
+from contextlib import contextmanager
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from accounts import admission
+from accounts.models import AccountRequest
+from clusters import connections, routines
+from clusters.models import Cluster, Routine
+from jobs import sending
+from jobs.models import Submission
+from jobs.submission import submit_job
+from portal.demo.site import connect_sandbox
+from portal.sandbox import Sandbox, SandboxError
+from tests.support import eventually, missing
+
+
+@contextmanager
+def running_sandbox(data_dir, **options):
+    sandbox = Sandbox(data_dir)
+    try:
+        try:
+            sandbox.up(**options)
+        except SandboxError as error:
+            if sandbox.exists:
+                raise
+            missing(str(error))
+        yield sandbox
+    finally:
+        sandbox.wipe()
+
+
+@pytest.fixture(scope="package")
+def sandbox(tmp_path_factory):
+    with running_sandbox(tmp_path_factory.mktemp("sandbox")) as sandbox:
+        yield sandbox
+
+
+class Lab:
+    """The portal, connected to a sandbox."""
+
+    def __init__(self, sandbox, professor):
+        self.sandbox, self.professor = sandbox, professor
+        self.cluster = connect_sandbox(sandbox, is_new=False)
+
+    def configure(self, **fields):
+        Cluster.objects.filter(pk=self.cluster.pk).update(**fields)
+        self.cluster.refresh_from_db()
+
+    def run(self, name):
+        """Runs a routine now, and returns its error."""
+        routines.request_run(self.cluster, name)
+        routines.run_if_due(self.cluster.pk, name)
+        return Routine.objects.get(cluster=self.cluster, name=name).error
+
+    def until(self, row, state, routine):
+        def reached():
+            self.run(routine)
+            row.refresh_from_db()
+            return row.state == state
+
+        try:
+            eventually(reached)
+        except AssertionError:
+            pytest.fail(f"{row} is {row.state}, not {state}: {getattr(row, 'problem', '')} {self.run(routine)}")
+        return row
+
+    def approve(self, name=None, **fields):
+        name = name or new_name()
+        request = AccountRequest.objects.create(
+            state="pending", name="Sample", login=name, email=f"{name}@example.org", supervisor=self.professor, **fields
+        )
+        return admission.approve(request, self.professor).logins.get(cluster=self.cluster)
+
+    def admit(self, **fields):
+        return self.until(self.approve(**fields), "ready", "access")
+
+    def send(self):
+        Submission.objects.exclude(due_at=None).update(due_at=timezone.now() - timedelta(seconds=1))
+        sending.send_due(self.cluster)
+
+    def submit(self, login, body, directory="", *, send=True, **options):
+        job = submit_job(login.user, self.cluster, f"#!/bin/bash\n{body}\n", directory, **options)
+        if send:
+            self.send()
+            job.refresh_from_db()
+        return job
+
+    def sh(self, user, program, *arguments):
+        done = self.sandbox.run(user, "bash", "-c", program, "bash", *arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def as_admin(self, program):
+        return self.sh(self.sandbox.layout.owner, program)
+
+    def copies_of(self, job):
+        """By the controller's own records."""
+        return self.as_admin("squeue --states=all --noheader --format=%o").count(str(job.pk))
+
+    @contextmanager
+    def stopped(self, daemon):
+        self.sandbox.stop(daemon)
+        try:
+            yield
+        finally:
+            self.sandbox.up()
+
+    @contextmanager
+    def frozen(self, daemon):
+        process = self.sandbox.processes.find(daemon)
+        family = [process, *process.children(recursive=True)] if daemon == "sshd" else [process]
+        for member in family:
+            member.suspend()
+        try:
+            yield
+        finally:
+            for member in family:
+                member.resume()
+
+
+def new_name():
+    return f"u{secrets.token_hex(4)}"
+
+
+@pytest.fixture
+def lab(sandbox, people):
+    lab = Lab(sandbox, people.professor)
+    yield lab
+    connections.pool.close()
+    lab.as_admin("squeue --noheader --format=%F | sort -u | xargs -r scancel")
+
+
+@pytest.fixture
+def member(lab):
+    return lab.admit()

@@ -1,0 +1,99 @@
+import json
+import uuid
+
+import pytest
+
+from clusters.ssh.keys import generate_private_key, public_key_of
+from tests.cluster.conftest import new_name
+
+pytestmark = pytest.mark.several_users
+KEY = public_key_of(generate_private_key())
+
+
+@pytest.fixture
+def ask(lab):
+    tag = str(uuid.uuid4())
+
+    def ask(name, action="create", **fields):
+        request = {"action": action, "name": name, "tag": tag, "full_name": "Zoë", "keys": [], "join": True} | fields
+        done = lab.sandbox.run("portal", "sudo", lab.cluster.helper, stdin=json.dumps([request]))
+        return json.loads(done.stdout)[0]
+
+    return ask
+
+
+def test_creating_is_repeatable_but_only_with_the_same_tag(ask, lab):
+    name = new_name()
+    assert ask(name) == ask(name) == {"status": "ok", "uid": int(lab.sh(name, "id -u"))}
+    assert ask(name, tag=str(uuid.uuid4()))["status"] == "taken"
+    assert lab.sh(name, "stat -c %a .") == "700"
+
+
+@pytest.mark.parametrize("existing", ["useradd", "groupadd", "cd /home; mkdir"])
+def test_an_existing_account_group_or_home_is_taken(ask, lab, existing):
+    name = new_name()
+    lab.as_admin(f"{existing} {name}")
+    assert ask(name)["status"] == "taken"
+    assert name not in lab.as_admin("getent group portal-users")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"name": "../etc"},
+        {"name": "-o"},
+        {"name": "ok\n"},
+        {"name": 7},
+        {"tag": "x:0:0"},
+        {"keys": [f"{KEY}\n{KEY}"]},
+        {"keys": [f'command="sh" {KEY}']},
+        {"action": "delete"},
+    ],
+)
+def test_malformed_requests_are_refused(ask, fields):
+    assert ask(**{"name": new_name()} | fields)["status"] == "refused"
+
+
+def test_a_full_name_cannot_add_fields_or_lines(ask, lab):
+    name = new_name()
+    ask(name, full_name="a:0:0\nb,,,,cluster-portal=x")
+    assert lab.as_admin(f"getent passwd {name}").split(":")[4].split(",")[0] == "a00bcluster-portalx"
+
+
+def test_nobody_with_powers_is_put_under_the_ca(ask, lab):
+    sudoer, manager, ordinary, future_sudoer = (new_name() for _ in range(4))
+    for name in (sudoer, manager, ordinary):
+        lab.as_admin(f"useradd -K UID_MIN=50000 -K UID_MAX=51000 {name}")
+    lab.as_admin(f"echo '{sudoer},{future_sudoer} ALL=(root) /bin/ls' >>/etc/sudoers")
+    lab.as_admin(f"sacctmgr -i add user {manager} account=general adminlevel=admin")
+
+    for name in ("root", "daemon", "portal", sudoer, manager):
+        assert ask(name, "join")["status"] == "refused"
+    assert ask(future_sudoer)["status"] == "taken"
+    assert ask(ordinary, "join")["status"] == "ok"
+    members = set(lab.as_admin("getent group portal-users").split(":")[3].split(","))
+    assert members & {"root", "daemon", "portal", sudoer, manager, future_sudoer, ordinary} == {ordinary}
+
+
+def test_keys_added_by_hand_stay(ask, lab):
+    name = new_name()
+    ask(name, keys=[KEY])
+    lab.sh(name, "printf 'ssh-rsa AAAA mine' >>.ssh/authorized_keys")
+    ask(name, keys=[])
+    assert lab.sh(name, "cat .ssh/authorized_keys") == "ssh-rsa AAAA mine"
+
+
+def test_a_link_planted_in_the_home_cannot_make_it_write_elsewhere(ask, lab):
+    name = new_name()
+    ask(name)
+    lab.sh(name, "ln -s /etc/cluster-portal .ssh")
+
+    assert ask(name, keys=[KEY])["status"] == "failed"
+    assert lab.as_admin("ls /etc/cluster-portal") == "helper.json"
+
+
+def test_a_configuration_that_others_could_edit_is_refused(lab):
+    lab.as_admin("chmod g+w /etc/cluster-portal/helper.json")
+    done = lab.sandbox.run("portal", "sudo", lab.cluster.helper, stdin="[]")
+    lab.as_admin("chmod g-w /etc/cluster-portal/helper.json")
+    assert (done.returncode, "writable by nobody else" in done.stderr) == (1, True)

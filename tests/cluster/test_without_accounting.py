@@ -1,0 +1,44 @@
+"""A second sandbox, beside the first, that keeps no history."""
+
+import pytest
+from django.utils import timezone
+
+from jobs import exit_record
+from jobs.submission import cancel_job
+from jobs.tracking import track
+from tests.cluster.conftest import running_sandbox
+from tests.support import eventually
+
+
+@pytest.fixture(scope="module")
+def sandbox(sandbox, tmp_path_factory):
+    with running_sandbox(tmp_path_factory.mktemp("second"), accounting=False) as second:
+        assert second.layout.first_port != sandbox.layout.first_port
+        yield second
+
+
+def forget(lab, job):
+    """As when the controller has purged the job before any poll saw it end."""
+    eventually(lambda: not lab.as_admin(f"squeue -h -j {job.scheduler_id}"))
+    lab.cluster.refresh_from_db()
+    job.refresh_from_db()
+    track(lab.cluster, [], [job], timezone.now())
+    job.refresh_from_db()
+    return job.state, job.exit_code
+
+
+@pytest.mark.parametrize(("body", "outcome"), [("exit 3", ("failed", 3)), ("true", ("completed", 0))])
+def test_the_exit_record_gives_the_outcome(lab, member, body, outcome):
+    assert forget(lab, lab.submit(member, exit_record.block(lab.cluster.dialect) + body)) == outcome
+
+
+def test_a_killed_job_does_not_record_success(lab, member):
+    job = lab.submit(member, exit_record.block(lab.cluster.dialect) + "touch started-$SLURM_JOB_ID; sleep 300")
+    eventually(lambda: f"started-{job.scheduler_id}" in lab.sh(member.name, "ls"))
+    cancel_job(job, member.user)
+    lab.run("follow")
+    assert forget(lab, job) in [("cancelled", None), ("unknown", None)]
+
+
+def test_with_no_record_the_outcome_is_unknown(lab, member):
+    assert forget(lab, lab.submit(member, "true")) == ("unknown", None)

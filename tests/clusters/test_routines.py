@@ -1,0 +1,75 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from clusters import routines
+from clusters.models import Routine
+from clusters.shell import NotSent
+
+
+@pytest.fixture
+def work(cluster, monkeypatch):
+    """Registers a routine, and returns how to run it and how often it has run."""
+
+    class Work:
+        runs, body = 0, staticmethod(lambda: None)
+
+        def __call__(self, cluster):
+            self.runs += 1
+            self.body()
+            return 60
+
+        def run(self):
+            routines.run_if_due(cluster.pk, "test")
+
+    monkeypatch.setitem(routines._registry, "test", Work())
+    return routines._registry["test"]
+
+
+def test_it_rests_until_it_is_due_or_requested(work, cluster):
+    work.run()
+    work.run()
+    assert work.runs == 1
+    routines.request_run(cluster, "test")
+    work.run()
+    assert work.runs == 2
+
+
+def test_a_request_during_a_run_waits_for_it_and_is_not_lost(work, cluster):
+    work.body = lambda: (routines.request_run(cluster, "test"), work.run())
+    work.run()
+    assert work.runs == 1
+
+    work.body = lambda: None
+    work.run()
+    assert work.runs == 2
+
+
+def test_a_killed_workers_run_is_repeated_when_its_lease_ends(work):
+    def killed():
+        raise SystemExit
+
+    work.body = killed
+    with pytest.raises(SystemExit):
+        work.run()
+    work.body = lambda: None
+    work.run()
+    assert work.runs == 1
+
+    Routine.objects.update(leased_until=timezone.now() - timedelta(seconds=1))
+    work.run()
+    assert work.runs == 2
+
+
+def test_a_failure_is_recorded_and_keeps_the_time_of_the_last_success(work, cluster):
+    def unreachable():
+        raise NotSent("No route")
+
+    work.run()
+    succeeded_at = Routine.objects.get().succeeded_at
+    work.body = unreachable
+    routines.request_run(cluster, "test")
+    work.run()
+
+    assert Routine.objects.values_list("error", "succeeded_at").get() == ("No route", succeeded_at)

@@ -1,0 +1,105 @@
+"""Sequences of reports that a real scheduler gives too rarely, or too slowly, to wait for."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from jobs.models import Job
+from jobs.submission import submit_job
+from jobs.tracking import track
+from tests.support import report
+
+
+@pytest.fixture
+def see(cluster, login):
+    """Feeds one reading of the queue. The cluster's history cannot be reached."""
+    return lambda *reports, ago=0: track(
+        cluster, reports, Job.objects.queued(), timezone.now() - timedelta(seconds=ago)
+    )
+
+
+@pytest.fixture
+def job(login):
+    job = submit_job(login.user, login.cluster, "#!/bin/bash\n")
+    Job.objects.update(state="pending", scheduler_id="7")
+    return job
+
+
+def own(job, id="7", state="running", **fields):
+    return report(id, state, command=f"/home/student/.cluster-portal/jobs/{job.pk}/job.sh", **fields)
+
+
+def state_of(job):
+    return Job.objects.get(pk=job.pk).state
+
+
+def test_a_job_that_cannot_be_looked_up_stays_as_it_was(see, job):
+    see(own(job))
+    Job.objects.update(missing_since=timezone.now() - timedelta(days=1))
+    see()
+    assert state_of(job) == "running"
+
+
+def test_a_slow_poll_cannot_move_a_job_backwards(see, job):
+    see(own(job, state="completed"))
+    see(own(job, state="running"), ago=5)
+    assert state_of(job) == "completed"
+
+
+def test_a_reused_id_is_another_job(see, job):
+    assert job not in see(report("7", "failed"))
+    assert state_of(job) == "pending"
+    assert Job.objects.count() == 2
+
+
+def test_someone_elses_job_cannot_pass_for_ours_by_its_path(see, job):
+    Job.objects.update(state="unconfirmed", scheduler_id="")
+    see(own(job, owner="teammate"))
+    assert state_of(job) == "unconfirmed"
+
+    see(own(job, "9"))
+    assert Job.objects.values_list("state", "scheduler_id").get(pk=job.pk) == ("running", "9")
+
+
+def test_running_the_portals_script_again_from_a_shell_is_another_job(see, job):
+    see(own(job, state="completed"), own(job, "8"))
+    assert sorted(Job.objects.values_list("scheduler_id", "state")) == [("7", "completed"), ("8", "running")]
+
+
+def test_a_shell_job_gets_one_row_until_its_id_is_reused(see):
+    for state in ("pending", "running", "completed", "completed"):
+        see(report("7", state), report("8", state, owner="stranger"))
+    assert Job.objects.count() == 1
+
+    see(report("7", submitted_at=timezone.now()))
+    assert sorted(Job.objects.values_list("state", flat=True)) == ["completed", "running"]
+
+
+def test_a_requeue_reopens_the_job_and_keeps_the_earlier_run(see, job):
+    see(own(job, state="node_failure"))
+    see(own(job, state="pending", restarts=1, submitted_at=timezone.now()))
+
+    assert state_of(job) == "pending"
+    assert list(job.children.values_list("kind", "state")) == [("run", "node_failure")]
+
+
+def test_waiting_array_members_stay_folded(see, job):
+    see(own(job, "7_[1-10000]", "pending"))
+    see(own(job, "7_1", "failed", exit_code=2), own(job, "7_2"), own(job, "7_[3-10000]", "pending"))
+
+    assert state_of(job) == "running"
+    assert [(m.member, m.state) for m in job.members()] == [("1", "failed"), ("2", "running"), ("[3-10000]", "pending")]
+
+
+def test_an_array_is_not_completed_on_the_members_that_the_queue_still_shows(see, job):
+    see(own(job, "7_[1-2]", "pending"))
+    see(own(job, "7_2", "completed"))
+    assert state_of(job) == "pending"
+
+
+def test_an_unchanged_queue_writes_nothing(see, job, django_assert_max_num_queries):
+    see(own(job), report("8"))
+    with django_assert_max_num_queries(5) as queries:
+        see(own(job), report("8"))
+    assert all(query["sql"].startswith("SELECT") for query in queries)

@@ -1,0 +1,121 @@
+"""Who may use each route. A route that is missing here fails the test."""
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+from accounts import admission, memberships, tokens
+from jobs.submission import submit_job
+
+SIGNED_IN = {"student", "teammate", "professor", "other_professor", "coordinator", "other_coordinator", "admin"}
+ANYONE = SIGNED_IN | {"anonymous"}
+WITH_LOGIN = {"student", "teammate"}
+OWNER = {"student"}
+DECIDERS = {"coordinator", "admin"}
+
+ROUTES = {
+    "home": {"get": ANYONE},
+    "sign-in": {"get": ANYONE, "post": ANYONE},
+    "sign-out": {"post": SIGNED_IN},
+    "password-forgot": {"get": ANYONE, "post": ANYONE},
+    "password-set": {"get": ANYONE, "post": ANYONE},
+    "password-change": {"get": SIGNED_IN, "post": SIGNED_IN},
+    "apply": {"get": ANYONE, "post": ANYONE},
+    "applied": {"get": ANYONE},
+    "application": {"get": ANYONE, "post": ANYONE},
+    "inbox": {"get": SIGNED_IN},
+    "account-request": {"get": {"professor", "admin"}, "post": {"professor", "admin"}},
+    "access-request": {"get": OWNER | DECIDERS, "post": DECIDERS},
+    "projects": {"get": SIGNED_IN},
+    "project": {"get": SIGNED_IN, "post": SIGNED_IN},
+    "profile": {"get": SIGNED_IN, "post": SIGNED_IN},
+    "token-revoke": {"post": OWNER},
+    "logins-check": {"post": SIGNED_IN},
+    "audit": {"get": {"admin"}},
+    "queue": {"get": SIGNED_IN},
+    "nodes": {"get": SIGNED_IN},
+    "partitions": {"get": SIGNED_IN},
+    "jobs": {"get": SIGNED_IN},
+    "compose": {"get": SIGNED_IN, "post": SIGNED_IN},
+    "compose-preview": {"post": WITH_LOGIN},
+    "compose-folders": {"get": WITH_LOGIN},
+    "job": {"get": OWNER},
+    "job-output": {"get": OWNER},
+    "job-cancel": {"post": OWNER},
+    "demo-mail": {},
+    "api:job-list": {"get": SIGNED_IN, "post": WITH_LOGIN},
+    "api:job-detail": {"get": OWNER},
+    "api:job-output": {"get": OWNER},
+    "api:job-cancel": {"post": OWNER},
+    "api:queue-list": {"get": SIGNED_IN},
+    "api:node-list": {"get": SIGNED_IN},
+    "api:partition-list": {"get": SIGNED_IN},
+    "api:access-request-list": {"get": SIGNED_IN, "post": SIGNED_IN},
+    "api:access-request-detail": {"get": OWNER | DECIDERS},
+    "api:access-request-approve": {"post": DECIDERS},
+    "api:access-request-decline": {"post": DECIDERS},
+    "api:access-request-revoke": {"post": DECIDERS},
+    "api:access-request-withdraw": {"post": OWNER},
+}
+BODY = {"decision": "approve", "cluster": "lab", "script": "#!/bin/sh\n"}
+
+
+def route_names(patterns, prefix=""):
+    for pattern in patterns:
+        if not isinstance(pattern, URLResolver):
+            yield f"{prefix}{pattern.name or pattern.pattern}"
+        elif pattern.namespace != "admin":
+            yield from route_names(pattern.url_patterns, f"{pattern.namespace}:" if pattern.namespace else prefix)
+
+
+def test_every_route_is_listed():
+    assert set(route_names(get_resolver().url_patterns)) == {*ROUTES, "admin/login/"}
+
+
+@pytest.fixture
+def url_of(login, application, astro):
+    job = submit_job(login.user, login.cluster, "#!/bin/sh\n")
+    membership = memberships.request_access(astro, login.user, "Galaxies")
+    tokens.create_token(login.user, "laptop")
+    arguments = {
+        "password-set": ["x", "y"],
+        "application": [admission.status_path(application).split("/")[-2]],
+        "account-request": [application.pk],
+        "access-request": [membership.pk],
+        "project": ["astro"],
+        "token": [login.user.api_tokens.get().pk],
+        "compose-": ["lab"],
+        "job": [job.pk],
+    }
+
+    def url_of(name):
+        short = name.removeprefix("api:")
+        takes_none = short.endswith("-list") or short in ("jobs", "projects")
+        return reverse(
+            name, args=[] if takes_none else next((v for k, v in arguments.items() if short.startswith(k)), [])
+        )
+
+    return url_of
+
+
+def gets_through(client, method, url):
+    with transaction.atomic():
+        response = getattr(client, method)(url, BODY if method == "post" else None)
+        transaction.set_rollback(True)
+    assert response.status_code < 500
+    return response.status_code not in (401, 403, 404, 405) and not response.get("Location", "").startswith("/sign-in/")
+
+
+@pytest.mark.parametrize("name", ROUTES)
+def test_only_the_right_people_get_through(name, url_of, people, as_user):
+    clients = {role: as_user(getattr(people, role)) for role in SIGNED_IN} | {"anonymous": Client()}
+    for method in ("get", "post"):
+        allowed = {role for role, client in clients.items() if gets_through(client, method, url_of(name))}
+        assert allowed == ROUTES[name].get(method, set()), method
+
+
+def test_nobody_elses_job_is_listed(url_of, people, as_user):
+    for person in (people.teammate, people.professor, people.admin):
+        assert as_user(person).get("/api/v1/jobs/").json()["count"] == 0
+        assert "job.sh" not in as_user(person).get("/jobs/").text

@@ -1,0 +1,57 @@
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from accounts.models import Project, User
+from clusters.models import Cluster, Login
+from tests.support import ROOT
+
+EXAMPLE = (ROOT / "examples/site.toml").read_text()
+
+
+@pytest.fixture
+def load(transactional_db, tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "site.toml").write_bytes(text.encode(encoding))
+        call_command("load_site", tmp_path / "site.toml", stdout=(output := StringIO()))
+        return output.getvalue()
+
+    return load
+
+
+def test_the_example_loads_twice_and_keeps_its_keys(load):
+    printed = load(EXAMPLE)
+    assert load(EXAMPLE.replace("\n", "\r\n"), "utf-8-sig") == printed
+
+    cluster = Cluster.objects.get()
+    assert cluster.operator_public_key in printed
+    assert "PRIVATE KEY" not in str(Cluster.objects.values().get())
+    assert Project.objects.get().partitions.get().account == "astro"
+    assert not User.objects.get(is_supervisor=True).has_usable_password()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("operator =", "operater =", r"clusters\[1\]: unknown key 'operater'"),
+        ('"certificate"', '"sudo"', r"clusters\[1\].identity: .*not a valid choice"),
+        ('operator = "portal"', 'operator = "portal"\nport = "22"', "port: expected a whole number"),
+        ("ssh-ed25519 AAAA", "ssh-ed25519 ", "host_keys: expected a whole public key"),
+        ('["coordinator@', '["nobody@', "no person has the email 'nobody@example.org'"),
+        ('account = "astro"', 'account = "general"', "already serves everyone"),
+        ('account = "astro"', 'account = "astro,root"', r"partitions\[1\].account"),
+        ('slug = "lab"', "slug = lab", r"at line \d+"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_nothing(load, old, new, message):
+    with pytest.raises(CommandError, match=message):
+        load(EXAMPLE.replace(old, new))
+    assert not User.objects.exists()
+
+
+def test_unchecked_names_on_a_shared_login_never_become_real_logins(load):
+    load(EXAMPLE.replace('"certificate"', '"shared"'))
+    Login.objects.create(cluster=Cluster.objects.get(), user=User.objects.first(), name="victim", state="ready")
+    with pytest.raises(CommandError, match="cannot change"):
+        load(EXAMPLE)

@@ -1,0 +1,106 @@
+"""What tests in several folders share."""
+
+import os
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Barrier
+
+import pytest
+from django.db import connection
+
+from accounts.models import Mail
+from clusters.schedulers.slurm.fields import job_identity
+from clusters.schedulers.values import JobReport, JobState
+from clusters.shell import Result
+
+ROOT = Path(__file__).parent.parent
+HOSTILE = """a "b" 'c' $(touch pwned) `touch pwned` <img src=x onerror=alert(1)> | ; # \\ é"""
+
+
+def missing(what):
+    """A missing component skips a test, except in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
+
+
+def public_file(name):
+    path = ROOT.parent / "shared/public" / name
+    if not path.exists():
+        pytest.skip("other people's scripts and output are not in this repository, and ../shared/public is absent")
+    return path
+
+
+def eventually(check, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"still not true after {seconds} s: {result!r}"
+        time.sleep(0.2)
+    return result
+
+
+def at_once(*calls):
+    """Each call's result or exception, from threads released together."""
+    barrier = Barrier(len(calls))
+
+    def run(call):
+        barrier.wait()
+        try:
+            return call()
+        except Exception as error:
+            return error
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(calls)) as threads:
+        return list(threads.map(run, calls))
+
+
+def mail_to(address):
+    return list(Mail.objects.filter(recipient=address).order_by("created_at"))
+
+
+def link_in(mail):
+    return re.search(r"https?://[^/\s]+(/\S+)", mail.body)[1]
+
+
+def recording(name):
+    text = (ROOT / "tests/recordings" / f"{name}.txt").read_text()
+    parts = dict(re.findall(r"^### (\w+)[^\n]*\n(.*?)(?=^### |\Z)", text, re.MULTILINE | re.DOTALL))
+    return Result(int(parts["exit"]), parts["stdout"].encode(), parts["stderr"].encode())
+
+
+class Replay:
+    """A shell that answers every command with one recorded result."""
+
+    def __init__(self, result):
+        self.result = result
+
+    def run(self, command):
+        return self.result
+
+
+def report(id="7", state="running", **fields):
+    job_id, kind, member = job_identity(id)
+    submitted_at = datetime(2026, 1, 1, tzinfo=UTC)
+    defaults = {
+        "raw_id": job_id,
+        "name": "job",
+        "owner": "student",
+        "account": "general",
+        "partition": "batch",
+        "raw_state": state.upper(),
+        "reason": "",
+        "submitted_at": submitted_at,
+        "started_at": None if state == "pending" else submitted_at,
+        "ended_at": None if state in ("pending", "running") else submitted_at,
+        "time_limit": 60,
+        "nodes": 1,
+        "cpus": 1,
+        "gpus": 0,
+        "node_list": "",
+        "command": "/home/student/run.sh",
+        "directory": "/home/student",
+    }
+    return JobReport(id=id, job_id=job_id, kind=kind, member=member, state=JobState(state), **defaults | fields)
