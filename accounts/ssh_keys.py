@@ -43,7 +43,7 @@ def read_public_key(text: str) -> str:
     # A terminal or a mail program may have wrapped the line, so join its pieces until they make a key.
     key = f"{found[0][0]} "
     for piece in text[found[0].end() :].split()[:64]:
-        key += piece.rstrip("\"'”’")
+        key += piece.rstrip("\"'\u201d\u2019")
         if _is_whole(key):
             return key
     raise ValidationError(_("This key is damaged or cut short. Copy the whole line again."))

@@ -4,10 +4,10 @@ import logging
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -85,11 +85,9 @@ def _renewing(mine: QuerySet[Routine]) -> Iterator[None]:
     done = threading.Event()
 
     def renew() -> None:
-        try:
-            while not done.wait(LEASE_SECONDS / 3):
+        while not done.wait(LEASE_SECONDS / 3):
+            with suppress(DatabaseError), closing(connection):
                 mine.update(leased_until=after(LEASE_SECONDS))
-        finally:
-            connection.close()
 
     thread = threading.Thread(target=renew, daemon=True)
     thread.start()

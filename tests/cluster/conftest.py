@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from accounts import admission
 from accounts.models import AccountRequest
 from clusters import connections, routines
 from clusters.models import Cluster, Routine
+from clusters.ssh import SshShell
 from jobs import sending
 from jobs.models import Submission
 from jobs.submission import submit_job
@@ -128,7 +130,12 @@ def new_name():
 
 
 @pytest.fixture
-def lab(sandbox, people):
+def lab(sandbox, transactional_db, people, monkeypatch):
+    def run_outside_transactions(shell, command, run=SshShell.run):
+        assert not connection.in_atomic_block, "SSH inside a transaction would hold the database's lock"
+        return run(shell, command)
+
+    monkeypatch.setattr(SshShell, "run", run_outside_transactions)
     lab = Lab(sandbox, people.professor)
     yield lab
     connections.pool.close()
