@@ -104,6 +104,10 @@ def return_login(user: User) -> None:
         _tell_applicant(AccountRequest.objects.get(user=user), "login_taken")
 
 
+def stop_asking_for_login(user: User) -> None:
+    AccountRequest.objects.filter(user=user).update(login_refused=False)
+
+
 def needs_other_login(request: AccountRequest) -> bool:
     return request.login_refused or (request.state == State.UNCONFIRMED and login_names.is_taken_here(request.login))
 

@@ -14,6 +14,7 @@ trap 'echo "$? $(date +%s)" >"$HOME/.cluster-portal/exit-${job_id}"' EXIT
 trap 'exit 143' TERM
 # <<< cluster-portal
 """
+# A cancellation, a time limit and a preemption all look like this from inside.
 KILLED = 143
 
 READ = 'record=$HOME/.cluster-portal/exit-$1; [ ! -f "$record" ] || head -c 100 "$record"'
@@ -23,12 +24,12 @@ def block(dialect: Dialect) -> str:
     return BLOCK.format(job_id=dialect.job_id_variable)
 
 
-def read(job: Job) -> tuple[int, datetime] | None:
-    """The exit status and when it was written. An older record is of an earlier job with this id."""
+def read(job: Job) -> tuple[int | None, datetime] | None:
+    """The exit status, None if killed, and when. An older record is of an earlier job with this id."""
     words = shell_of(job.login).run(Command(bash(READ, job.scheduler_id), login_shell=False)).text.split()
     if len(words) != 2 or not all(word.isdecimal() and len(word) < 12 for word in words):
         return None
     ended_at = datetime.fromtimestamp(int(words[1]), UTC)
-    return (
-        (int(words[0]), ended_at) if ended_at >= (job.submitted_at or job.created_at).replace(microsecond=0) else None
-    )
+    if ended_at < (job.submitted_at or job.created_at).replace(microsecond=0):
+        return None
+    return None if int(words[0]) == KILLED else int(words[0]), ended_at

@@ -73,4 +73,8 @@ def _choose(family: Family, candidates: list[Job], login: Login | None) -> Job |
                 return job
         elif first.state in FINAL_STATES and not first.started_at:
             return None  # Slurm keeps a failed record of some of the jobs that it refuses.
-    return Job(cluster=login.cluster, login=login, owner=first.owner, scheduler_id=first.job_id) if login else None
+    return (
+        Job(cluster=login.cluster, login=login, owner=first.owner, scheduler_id=first.job_id, command=first.command)
+        if login
+        else None
+    )

@@ -109,6 +109,7 @@ class Submission(models.Model):
                 "looking and will never send it twice. Cancel it before you submit it again."
             ),
         )
+        LOGIN = "login", _("The cluster refused your login, which may have expired. Tell the administrators.")
         HOME = "home", _("The script could not be saved in your home folder, which may be full or missing.")
         DIRECTORY = "directory", _("The job's folder does not exist, or you may not enter it.")
         REFUSED = "refused", _("The scheduler refused this job.")

@@ -1,12 +1,13 @@
 """Writes the scheduler's reports into a job and its child rows, touching only what changed."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
 from django.db import transaction
 
-from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport
+from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
 from jobs.matching import Family
 from jobs.models import Job, Submission
 
@@ -30,7 +31,10 @@ REPORTED = (
     "signal",
 )
 # History does not have these as the queue had them, so what is known already is kept.
-KEPT = ("command", "stdout_path", "stderr_path", "restarts")
+KEPT = ("stdout_path", "stderr_path", "restarts")
+
+# Stands for the members that started, ended and left the queue between two polls, where there is no history.
+UNSEEN = "[unseen]"
 
 Values = dict[str, Any]
 
@@ -61,7 +65,7 @@ def record(job: Job, family: Family, asked_at: datetime) -> None:
 def _values(row: Job, report: JobReport) -> Values:
     values = {name: getattr(report, name) for name in REPORTED}
     values |= {name: getattr(report, name) or getattr(row, name) for name in KEPT}
-    return values | {"scheduler_id": report.id, "command": row.command or report.command}
+    return values | {"scheduler_id": report.id}
 
 
 def _changes(row: Job, values: Values) -> Values:
@@ -81,7 +85,7 @@ def _child(job: Job, kind: JobKind, member: str) -> Job:
 def _record_members(job: Job, family: Family) -> list[Job]:
     """A member that the queue has forgotten keeps its row, but a waiting range is replaced as it shrinks."""
     members = {child.member: child for child in job.members()}
-    reported = {report.member for report in family}
+    reported, count_before = {report.member for report in family}, _count(members)
     for member, child in list(members.items()):
         if child.kind == JobKind.RANGE and not child.is_final and member not in reported:
             members.pop(member).delete()
@@ -90,14 +94,23 @@ def _record_members(job: Job, family: Family) -> list[Job]:
         members[report.member] = child
         if changes := _changes(child, _values(child, report)):
             _save(child, changes)
+    if not job.cluster.keeps_history and _count(members) < count_before and UNSEEN not in members:
+        members[UNSEEN] = _child(job, JobKind.RANGE, UNSEEN)
+        _save(members[UNSEEN], {"state": JobState.UNKNOWN, "name": job.name, "scheduler_id": job.scheduler_id})
     return list(members.values())
+
+
+def _count(members: Iterable[str]) -> int:
+    """How many tasks there are in such as "3" and "[4-10:2,12%2]"."""
+    runs = (run for member in members for run in re.findall(r"(\d+)(?:-(\d+))?(?::(\d+))?", member.partition("%")[0]))
+    return sum(len(range(int(first), int(last or first) + 1, int(step or 1))) for first, last, step in runs)
 
 
 def _summary(members: Sequence[Job]) -> Values:
     """The whole is unfinished while any member is, and has completed only if every member has."""
     order = QUEUED_STATES + FINAL_STATES
     leader = min(members, key=lambda member: (order.index(member.state), -(member.exit_code or 0)))
-    values = {name: getattr(leader, name) for name in (*REPORTED, "command")}
+    values = {name: getattr(leader, name) for name in REPORTED}
     return values | {
         "submitted_at": min(filter(None, (member.submitted_at for member in members)), default=None),
         "started_at": min(filter(None, (member.started_at for member in members)), default=None),
@@ -115,4 +128,4 @@ def _keep_earlier_run(job: Job) -> None:
     run = _child(job, JobKind.RUN, str(job.restarts))
     values = {name: getattr(job, name) for name in (*REPORTED, *KEPT, "scheduler_id")}
     # The queue may never have shown how it ended.
-    _save(run, values if job.is_final else values | {"state": "unknown"})
+    _save(run, values if job.is_final else values | {"state": JobState.UNKNOWN})

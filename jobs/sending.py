@@ -1,7 +1,7 @@
 """Sends each job to its scheduler at most once, and keeps trying while it is certain that it has not."""
 
 import contextlib
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -13,6 +13,7 @@ from clusters.models import Cluster, Routine
 from clusters.routines import request_run
 from clusters.schedulers.values import JobState, SubmitReply, Verdict
 from clusters.shell import ClusterError, CommandFailed, NotSent
+from clusters.ssh import LoginRefused
 from jobs.job_folder import JobFolder, Outcome, Receipt
 from jobs.models import UNSENT_STATES, Job, Submission
 from jobs.submission import FOLLOW
@@ -22,6 +23,7 @@ Problem = Submission.Problem
 # The claim on the cluster keeps a second sender harmless, so this need not outlast the slowest send.
 LEASE_SECONDS = 40
 MAX_RETRY_SECONDS = 20
+LOGIN_PATIENCE = timedelta(hours=1)
 
 _senders = Slots(4, patience=0)
 
@@ -36,7 +38,9 @@ def send_due(cluster: Cluster) -> None:
     with contextlib.suppress(NotSent), _senders.take(cluster):
         while submission := _due().filter(job__cluster=cluster).select_related("job__login__cluster").first():
             lease = after(LEASE_SECONDS)
-            unclaimed = Submission.objects.filter(pk=submission.pk, due_at=submission.due_at)
+            unclaimed = Submission.objects.filter(
+                pk=submission.pk, due_at=submission.due_at, maybe_sent=submission.maybe_sent
+            )
             if unclaimed.update(due_at=lease, tries=F("tries") + 1):
                 Sender(submission, lease).send()
 
@@ -110,9 +114,15 @@ class Sender:
         """The scheduler certainly does not have the job."""
         if self._cancel_requested():
             return self._settle(JobState.CANCELLED)
-        claim = self.submission.claim + next_claim
+        is_refused = isinstance(cause, LoginRefused)
+        if is_refused and timezone.now() - self.job.created_at > LOGIN_PATIENCE:
+            return self._reject(Problem.LOGIN, cause)
         if self.mine.update(
-            due_at=self._next_try(), maybe_sent=False, claim=claim, problem=Problem.UNREACHABLE, message=str(cause)
+            due_at=self._next_try(cause),
+            maybe_sent=False,
+            claim=self.submission.claim + next_claim,
+            problem=Problem.LOGIN if is_refused else Problem.UNREACHABLE,
+            message=str(cause),
         ):
             self._unsent_job().update(state=JobState.SUBMITTING)
         return None
@@ -120,7 +130,9 @@ class Sender:
     @transaction.atomic
     def _unconfirmed(self, cause: object, *, again: bool = True) -> None:
         """The scheduler may have it. Every poll looks for it; `again` says that a receipt may yet tell."""
-        if self.mine.update(due_at=self._next_try() if again else None, problem=Problem.REPLY_LOST, message=str(cause)):
+        if self.mine.update(
+            due_at=self._next_try(cause) if again else None, problem=Problem.REPLY_LOST, message=str(cause)
+        ):
             self._unsent_job().update(state=JobState.UNCONFIRMED)
             if self.job.state != JobState.UNCONFIRMED:
                 request_run(self.job.cluster, Routine.POLL)
@@ -143,5 +155,8 @@ class Sender:
     def _cancel_requested(self) -> bool:
         return self._unsent_job().exclude(cancel_requested_at=None).exists()
 
-    def _next_try(self) -> datetime:
+    def _next_try(self, cause: object) -> datetime:
+        # Refused logins in quick succession could get the portal's address banned.
+        if isinstance(cause, LoginRefused):
+            return next_try(self.submission.tries + 5, at_most=900)
         return next_try(self.submission.tries, at_most=MAX_RETRY_SECONDS)

@@ -13,7 +13,7 @@ from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, Job
 from clusters.shell import ClusterError
 from jobs import exit_record
 from jobs.matching import Family, families, is_about, match
-from jobs.models import Job
+from jobs.models import Job, Submission
 from jobs.recording import record
 
 logger = logging.getLogger(__name__)
@@ -55,9 +55,8 @@ def search_unconfirmed(cluster: Cluster, asked_at: datetime) -> None:
         for job in jobs:
             if family := next((family for family in past if is_about(family, job)), None):
                 record(job, _with_output_paths(job, family), asked_at)
-    for job in cluster.jobs.filter(
-        state=JobState.UNCONFIRMED, created_at__lt=asked_at - SEARCH_FOR, submission__due_at=None
-    ):
+    for job in cluster.jobs.filter(state=JobState.UNCONFIRMED, created_at__lt=asked_at - SEARCH_FOR):
+        Submission.objects.filter(job=job).update(due_at=None)
         _conclude(job, JobState.UNKNOWN)
 
 
@@ -115,8 +114,8 @@ def _wait_or_give_up(job: Job) -> None:
         return
     if ending is None:
         _conclude(job, JobState.UNKNOWN)
-    elif ending[0] == exit_record.KILLED and job.cancel_requested_at:
-        _conclude(job, JobState.CANCELLED, ended_at=ending[1])
+    elif ending[0] is None:
+        _conclude(job, JobState.CANCELLED if job.cancel_requested_at else JobState.UNKNOWN, ended_at=ending[1])
     else:
         _conclude(job, JobState.FAILED if ending[0] else JobState.COMPLETED, exit_code=ending[0], ended_at=ending[1])
 

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
-from django.utils import timezone
 
 from accounts.models import AuditEvent, Project, Site, User
-from clusters.models import Cluster, Identity, Login, ProjectPartition, Routine
+from clusters.access.logins import change_identity
+from clusters.models import Cluster, Identity, ProjectPartition, Routine
 from clusters.routines import request_run
 from clusters.ssh.keys import read_host_key
 
@@ -74,7 +74,7 @@ def _load_cluster(where: str, table: Table) -> Cluster:
         # On a shared login nobody's name was ever checked against the cluster's own accounts.
         if Identity.SHARED in (identity, cluster.identity):
             raise SiteFileError(f"{where}.identity", "a cluster with logins cannot change to or from shared")
-        cluster.logins.exclude(state=Login.State.TAKEN).update(state=Login.State.WANTED, changed_at=timezone.now())
+        change_identity(cluster.logins.all())
     return cluster
 
 

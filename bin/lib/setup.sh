@@ -22,17 +22,20 @@ find_python() {
   return 1
 }
 
-# Ubuntu 22.04 is the one supported system whose python3 is older than 3.11.
-python_package() {
-  if grep -qs '^VERSION_CODENAME=jammy' /etc/os-release; then echo python3.11-venv; else echo python3-venv; fi
+# Ubuntu 22.04 puts a version in these names, and its python3 is too old.
+package_name() {
+  if grep -qs '^VERSION_CODENAME=jammy' /etc/os-release; then
+    case $1 in mariadb-*) set -- "$1-10.6" ;; python3-venv) set -- python3.11-venv ;; esac
+  fi
+  echo "$1"
 }
 
 ensure_packages() {
   local need answer missing=()
   for need in "$@"; do
-    PATH=$PATH:/usr/sbin:/sbin command -v "${need%%:*}" >/dev/null || missing+=("${need##*:}")
+    PATH=$PATH:/usr/sbin:/sbin command -v "${need%%:*}" >/dev/null || missing+=("$(package_name "${need##*:}")")
   done
-  [ -x .venv/bin/python ] || find_python >/dev/null || missing+=("$(python_package)")
+  [ -x .venv/bin/python ] || find_python >/dev/null || missing+=("$(package_name python3-venv)")
   [ ${#missing[@]} -gt 0 ] || return 0
   # shellcheck disable=SC2207  # package names hold no spaces
   missing=($(printf '%s\n' "${missing[@]}" | sort -u))

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
 
 from django.db import transaction
 
@@ -59,10 +58,11 @@ class Permits:
     def block(self, grants: list[Grant]) -> None:
         """Deleting is refused while jobs remain, so first stop new ones."""
         leaving = [grant for grant in grants if grant.is_leaving]
-        still_open = [grant for grant in leaving if (permit := self._of(grant)) and not permit.blocked]
+        still_open = {grant: permit for grant in leaving if (permit := self._of(grant)) and not permit.blocked}
         # Noted first, so that a crash cannot leave a block that the portal does not know is its own.
-        Grant.objects.filter(pk__in=[grant.pk for grant in still_open]).update(blocked_by_portal=True)
-        self._change(still_open, partial(self.scheduler.set_blocked, blocked=True))
+        for grant, permit in still_open.items():
+            Grant.objects.filter(pk=grant.pk).update(limits_before_block=permit.limits)
+        self._change(list(still_open), self.scheduler.block)
         for grant in leaving:
             if (permit := self._of(grant)) and permit.blocked and grant.state != State.BLOCKED:
                 advance(grant, State.BLOCKED, Action.GRANT_BLOCKED)
@@ -74,12 +74,13 @@ class Permits:
             if grant.is_listed:
                 advance(grant, State.WANTED)  # Someone removed it by hand.
         self._change(missing, self.scheduler.add_permits)
-        blocked = [grant for grant in staying if grant.blocked_by_portal and self._of(grant)]
-        self._change(blocked, partial(self.scheduler.set_blocked, blocked=False))
+        for grant in staying:
+            if grant.limits_before_block and (permit := self._of(grant)) and permit.blocked:
+                self._unblock(grant)
         for grant in staying:
             permit = self._of(grant)
-            if permit and grant.state == State.WANTED and not (permit.blocked and grant.blocked_by_portal):
-                advance(grant, State.LISTED, Action.GRANT_ADDED, blocked_by_portal=False)
+            if permit and grant.state == State.WANTED and not (permit.blocked and grant.limits_before_block):
+                advance(grant, State.LISTED, Action.GRANT_ADDED, limits_before_block="")
 
     def remove(self, grants: list[Grant]) -> None:
         leaving = [grant for grant in grants if grant.is_leaving]
@@ -97,6 +98,11 @@ class Permits:
                 with transaction.atomic():
                     AuditEvent.record(None, Action.GRANT_REMOVED, grant)
                     grant.delete()
+
+    def _unblock(self, grant: Grant) -> None:
+        self._change(
+            [grant], lambda account, users: self.scheduler.unblock(account, users[0], grant.limits_before_block)
+        )
 
     def _move_default_away(self, grant: Grant) -> None:
         """Without a default account, every job that names none would be refused."""

@@ -33,7 +33,7 @@ def provision(cluster: Cluster, logins: Sequence[Login]) -> list[Answer]:
 
 def _request(login: Login) -> dict[str, object]:
     if login.origin == Login.Origin.LINKED:
-        return {"action": "join", "name": login.name}
+        return {"action": "join" if login.identity == Identity.CERTIFICATE else "leave", "name": login.name}
     keys = [key.key for key in login.user.ssh_keys.all()]
     if login.identity == Identity.KEY:
         keys.append(login.public_key)

@@ -10,7 +10,7 @@ from clusters.shell import ClusterError, Command, CommandFailed, bash
 
 
 def prove_logins(cluster: Cluster) -> None:
-    for login in cluster.logins.filter(state=Login.State.EXISTS):
+    for login in cluster.logins.filter(state=Login.State.EXISTS, identity_changed=False):
         grant = login.grants.filter(account=cluster.default_account).first()
         if cluster.default_account and not cluster.is_shared and not (grant and grant.is_listed):
             continue

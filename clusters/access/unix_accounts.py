@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from django.db import transaction
+from django.db.models import Q
 
 from accounts import admission
 from accounts.models import AuditEvent
@@ -23,19 +24,20 @@ def name_exists(shell: Shell, name: str) -> bool:
 
 def create_accounts(cluster: Cluster, scheduler_users: Collection[str]) -> None:
     for_helper = []
-    for login in cluster.logins.filter(state=Login.State.WANTED).select_related("user"):
-        created = login.origin == Login.Origin.CREATED
+    for login in cluster.logins.filter(Q(state=Login.State.WANTED) | Q(identity_changed=True)).select_related("user"):
         if cluster.is_shared:
-            advance(login, Login.State.EXISTS)
-        elif created and login.name in scheduler_users and not login.grants.exists():
+            advance(login, Login.State.EXISTS, identity_changed=False)
+        elif login.is_to_be_created and login.name in scheduler_users:
             # A departed user's associations would pass to whoever got their name.
             advance(login, Login.State.TAKEN, AuditEvent.Action.LOGIN_TAKEN)
-        elif cluster.helper and (created or login.identity == Identity.CERTIFICATE):
+        elif cluster.helper and (
+            login.is_to_be_created or login.identity_changed or login.identity == Identity.CERTIFICATE
+        ):
             for_helper.append(login)
-        elif created:
+        elif login.is_to_be_created:
             note_problem(login, "This cluster has no provisioning helper: an administrator must link an account.")
         else:
-            advance(login, Login.State.EXISTS)
+            advance(login, Login.State.EXISTS, identity_changed=False)
     for start in range(0, len(for_helper), BATCH):
         _provision(cluster, for_helper[start : start + BATCH])
     _return_taken_names(cluster)
@@ -48,9 +50,9 @@ def _provision(cluster: Cluster, logins: list[Login]) -> None:
         answers = [helper.Answer("failed", message=str(error))] * len(logins)
     for login, answer in zip(logins, answers, strict=True):
         if answer.status == "ok":
-            action = AuditEvent.Action.LOGIN_CREATED if login.origin == Login.Origin.CREATED else None
-            advance(login, Login.State.EXISTS, action, uid=answer.uid)
-        elif answer.status == "taken":
+            action = AuditEvent.Action.LOGIN_CREATED if login.is_to_be_created else None
+            advance(login, Login.State.EXISTS, action, uid=answer.uid, identity_changed=False)
+        elif answer.status == "taken" and not login.exists:
             advance(login, Login.State.TAKEN, AuditEvent.Action.LOGIN_TAKEN, problem=answer.message)
         else:
             note_problem(login, answer.message)

@@ -6,12 +6,12 @@ It takes no arguments. Standard input is a JSON list of requests, and standard o
 answers in the same order:
 
     {"action": "create", "name": "ada", "tag": UUID, "full_name": "...", "keys": [...], "join": true}
-    {"action": "join", "name": "ada"}
+    {"action": "join" | "leave", "name": "ada"}
 
     {"status": "ok", "uid": 20001}
     {"status": "taken" | "refused" | "failed", "message": "..."}
 
-Both actions are safe to repeat. It needs only the standard library of Python 3.6.
+Every action is safe to repeat. It needs only the standard library of Python 3.6.
 """
 
 import functools
@@ -47,8 +47,9 @@ class Taken(Refused):
 
 
 def run(*argv: str) -> str:
+    words = [word.encode() for word in argv]  # Python 3.6 would use the locale's encoding, which may be ASCII.
     done = subprocess.run(
-        argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=ENVIRONMENT, timeout=60
+        words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=ENVIRONMENT, timeout=60
     )
     output = done.stdout.decode(errors="replace")
     if done.returncode:
@@ -94,9 +95,9 @@ def require_ordinary(config: Json, account: pwd.struct_passwd) -> None:
         raise Refused(f"{name} is a scheduler administrator")
 
 
-def join_group(config: Json, name: str) -> None:
-    if name not in grp.getgrnam(config["group"]).gr_mem:
-        run("gpasswd", "--add", name, config["group"])
+def set_membership(config: Json, name: str, member: bool) -> None:
+    if (name in grp.getgrnam(config["group"]).gr_mem) != member:
+        run("gpasswd", "--add" if member else "--delete", name, config["group"])
 
 
 def add_account(config: Json, name: str, tag: str, full_name: str) -> None:
@@ -165,30 +166,46 @@ def create(config: Json, request: Json) -> int:
     account = pwd.getpwnam(name)
     if account.pw_gecos.split(",")[4:] != [tag]:
         raise Taken(f"an account named {name} already exists")
-    require_ordinary(config, account)
-    if request["join"]:
-        join_group(config, name)
+    if not request["join"]:
+        set_membership(config, name, False)
+    try:
+        require_ordinary(config, account)
+    except Refused:
+        if request["join"]:
+            raise
+        return account.pw_uid  # It has gained powers since it was made: only its owner may add a key now.
+    set_membership(config, name, bool(request["join"]))
     write_keys_as_owner(account, keys)
     return account.pw_uid
 
 
-def join(config: Json, request: Json) -> int:
+def existing_account(request: Json) -> pwd.struct_passwd:
     name = checked(request["name"], EXISTING_NAME, "login name")
     if not exists(pwd.getpwnam, name):
         raise Refused(f"there is no account named {name}")
-    account = pwd.getpwnam(name)
+    return pwd.getpwnam(name)
+
+
+def join(config: Json, request: Json) -> int:
+    account = existing_account(request)
     require_ordinary(config, account)
-    join_group(config, account.pw_name)
+    set_membership(config, account.pw_name, True)
+    return account.pw_uid
+
+
+def leave(config: Json, request: Json) -> int:
+    account = existing_account(request)
+    set_membership(config, account.pw_name, False)
     return account.pw_uid
 
 
 def answer(config: Json, request: Json) -> Json:
     try:
-        action = {"create": create, "join": join}[request["action"]]
+        action = {"create": create, "join": join, "leave": leave}[request["action"]]
         return {"status": "ok", "uid": action(config, request)}
     except Refused as refusal:
         return {"status": refusal.status, "message": str(refusal)}
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         return {"status": "refused", "message": f"malformed request or configuration: {error}"}
     except (OSError, subprocess.TimeoutExpired) as error:
         return {"status": "failed", "message": str(error)}

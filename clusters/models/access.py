@@ -37,6 +37,7 @@ class Login(models.Model):
     encrypted_key = models.TextField(default=new_encrypted_key, editable=False)
 
     state = models.CharField(_("state"), max_length=8, choices=State, default=State.WANTED)
+    identity_changed = models.BooleanField(default=False, help_text="The helper has yet to act on a new identity mode.")
     changed_at = models.DateTimeField(default=timezone.now)
     problem = models.TextField(_("problem"), blank=True)
     uid = models.BigIntegerField(null=True, blank=True)
@@ -80,6 +81,10 @@ class Login(models.Model):
         return self.state in (self.State.EXISTS, self.State.READY)
 
     @property
+    def is_to_be_created(self) -> bool:
+        return self.origin == self.Origin.CREATED and not self.exists
+
+    @property
     def is_ready(self) -> bool:
         return self.state == self.State.READY
 
@@ -118,7 +123,7 @@ class Grant(models.Model):
     state = models.CharField(max_length=8, choices=State, default=State.WANTED)
     changed_at = models.DateTimeField(default=timezone.now)
     problem = models.TextField(blank=True)
-    blocked_by_portal = models.BooleanField(default=False, help_text="The portal lifts only its own block.")
+    limits_before_block = models.TextField(blank=True, help_text="Empty unless the portal blocked it.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["login", "account"], name="one_grant_for_each_account")]

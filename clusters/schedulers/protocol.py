@@ -39,8 +39,11 @@ class Scheduler(Protocol):
 
     def add_permits(self, account: str, users: Collection[str]) -> None: ...
 
-    def set_blocked(self, account: str, users: Collection[str], *, blocked: bool) -> None:
-        """Refuse or allow new jobs, and leave those already in the queue."""
+    def block(self, account: str, users: Collection[str]) -> None:
+        """Refuse new jobs, and leave those already in the queue."""
+
+    def unblock(self, account: str, user: str, limits: str) -> None:
+        """`limits` are the permit's own from before it was blocked."""
 
     def set_default_account(self, account: str, user: str) -> None: ...
 

@@ -145,6 +145,8 @@ class Permit:
     account: str
     is_default: bool = False
     blocked: bool = False
+    limits: str = ""
+    """What blocking overwrites, in a form that only the scheduler reads."""
 
 
 class Verdict(StrEnum):

@@ -2,13 +2,16 @@
 
 import hashlib
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
-from clusters.connections import shell_of
+from clusters.connections import pool, shell_of
 from clusters.shell import CommandFailed, ReplyLost
 from clusters.ssh import SshShell
 from jobs.job_folder import SUBMIT, JobFolder
+from jobs.models import Job
 from jobs.submission import cancel_job
 from tests.support import at_once, eventually
 
@@ -44,7 +47,7 @@ def state(job):
     return job.state
 
 
-@pytest.mark.parametrize("daemon", ["sshd", "slurmctld"])
+@pytest.mark.parametrize("daemon", ["sshd", "slurmctld", "munged"])
 def test_with_the_cluster_down_a_job_waits_and_goes_out_once(lab, job, daemon):
     with lab.stopped(daemon):
         lab.send()
@@ -122,3 +125,26 @@ def test_a_script_that_does_not_match_its_hash_is_not_kept(lab, job, monkeypatch
         with pytest.raises(CommandFailed, match="did not arrive whole"):
             JobFolder(shell_of(job.login), job.pk).upload("#!/bin/bash\n")
     assert lab.sh(job.login.name, f"ls .cluster-portal/jobs/{job.pk}") == ""
+
+
+def test_a_claim_that_never_gets_its_receipt_ends_as_unknown(lab, job):
+    lab.sh(job.login.name, f"mkdir -p .cluster-portal/jobs/{job.pk}/claim-1")
+    lab.send()
+    assert state(job) == "unconfirmed"
+
+    Job.objects.update(created_at=timezone.now() - timedelta(days=8))
+    lab.run("poll")
+    assert (state(job), job.submission.due_at, lab.copies_of(job)) == ("unknown", None, 0)
+
+
+@pytest.mark.several_users
+def test_a_refused_login_is_named_tried_seldom_and_then_given_up(lab, job):
+    lab.as_admin(f"usermod --expiredate 1 {job.owner}")
+    pool.close()
+    lab.send()
+    assert (state(job), job.submission.problem) == ("submitting", "login")
+    assert job.submission.due_at > job.created_at + timedelta(seconds=30)
+
+    Job.objects.update(created_at=timezone.now() - timedelta(hours=2))
+    lab.send()
+    assert state(job) == "rejected"

@@ -54,15 +54,19 @@ def test_revocation_blocks_at_once_and_deletes_after_the_last_job(lab, member, j
     assert not accepts(lab, member)
 
 
-def test_joining_again_lifts_the_block(lab, member, join, people):
+def test_joining_again_lifts_the_block_and_restores_the_sites_limit(lab, member, join, people):
     membership = join()
+    lab.as_admin(f"sacctmgr -i modify user {member.name} account=astro set MaxSubmitJobs=5")
     assert accepts(lab, member)
     eventually(lambda: lab.sh(member.name, "sacct -nX"))
     memberships.revoke(membership, people.coordinator)
     lab.run("access")
 
+    assert not accepts(lab, member)
+
     join()
     assert accepts(lab, member)
+    assert lab.as_admin(f"sacctmgr -nP show assoc user={member.name} account=astro format=MaxSubmit,GrpSubmit") == "5|"
 
 
 def test_the_default_account_is_moved_before_it_is_removed(lab, member, join):

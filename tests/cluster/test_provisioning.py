@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from accounts import admission
-from accounts.models import AuditEvent
+from accounts.models import AccountRequest, AuditEvent
 from clusters.access.logins import assign_login
 from clusters.connections import shell_of
 from clusters.models import Login
@@ -118,3 +118,29 @@ def test_on_a_shared_login_nothing_is_created_and_the_pages_say_so(lab, as_user)
     assert whoami(login) == "portal"
     assert login.name not in lab.as_admin("getent passwd; sacctmgr -nP show user")
     assert "not isolated" in as_user(login.user).get("/").text
+
+
+def test_someone_who_becomes_a_sudoer_leaves_the_ca_and_keeps_their_association(lab, member, people):
+    lab.as_admin(f"echo '{member.name} ALL=(ALL) ALL' >>/etc/sudoers")
+    assign_login(member, people.admin)
+    assert Login.objects.get().is_ready
+
+    member.uses_key = True
+    assign_login(member, people.admin)
+    lab.run("access")
+
+    assert "portal-users" not in lab.as_admin(f"id {member.name}")
+    assert lab.sh(member.name, "cat .ssh/authorized_keys || true") == ""
+    assert not AuditEvent.objects.filter(action__in=["grant.blocked", "grant.removed"]).exists()
+    lab.sh(member.name, 'mkdir -m 700 .ssh; echo "$1" >.ssh/authorized_keys', member.public_key)
+    assert whoami(lab.until(member, "ready", "access")) == member.name
+
+
+def test_linking_the_account_that_was_found_taken_settles_the_request(lab, people):
+    login = lab.approve()
+    lab.as_admin(f"useradd -m -p '*' -K UID_MIN=50000 {login.name}")
+    lab.until(login, "taken", "access").origin = "linked"
+    assign_login(login, people.admin)
+
+    assert whoami(lab.until(login, "ready", "access")) == login.name
+    assert not admission.needs_other_login(AccountRequest.objects.get())

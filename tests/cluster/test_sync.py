@@ -1,9 +1,12 @@
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
+from clusters.connections import operator_scheduler
 from jobs.models import Job
 from jobs.submission import cancel_job
+from jobs.tracking import track
 from tests.support import eventually
 
 
@@ -73,3 +76,14 @@ def test_a_failed_poll_changes_no_job_and_keeps_the_snapshot(lab, member):
     job.refresh_from_db()
     assert (job.state, lab.cluster.queue.get(scheduler_id=job.scheduler_id).state) == ("running", "running")
     assert lab.cluster.is_stale
+
+
+@pytest.mark.several_users
+def test_a_shell_array_whose_first_member_was_purged_keeps_one_row(lab, member):
+    job_id = lab.sh(member.name, "sbatch --parsable --array=1-2 --wrap 'exit $((2 - SLURM_ARRAY_TASK_ID))'")
+    eventually(lambda: lab.sh(member.name, f"sacct -nXP -j {job_id} -o state").split() == ["FAILED", "COMPLETED"])
+    for _ in range(3):
+        reports = [report for report in operator_scheduler(lab.cluster).queue([job_id]) if report.member == "2"]
+        track(lab.cluster, reports, Job.objects.queued(), timezone.now())
+
+    assert Job.objects.visible_to(member.user).get().state == "failed"

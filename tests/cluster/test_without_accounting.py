@@ -4,7 +4,6 @@ import pytest
 from django.utils import timezone
 
 from jobs import exit_record
-from jobs.submission import cancel_job
 from jobs.tracking import track
 from tests.cluster.conftest import running_sandbox
 from tests.support import eventually
@@ -32,12 +31,11 @@ def test_the_exit_record_gives_the_outcome(lab, member, body, outcome):
     assert forget(lab, lab.submit(member, exit_record.block(lab.cluster.dialect) + body)) == outcome
 
 
-def test_a_killed_job_does_not_record_success(lab, member):
+def test_a_job_killed_from_outside_has_neither_succeeded_nor_failed(lab, member):
     job = lab.submit(member, exit_record.block(lab.cluster.dialect) + "touch started-$SLURM_JOB_ID; sleep 300")
     eventually(lambda: f"started-{job.scheduler_id}" in lab.sh(member.name, "ls"))
-    cancel_job(job, member.user)
-    lab.run("follow")
-    assert forget(lab, job) in [("cancelled", None), ("unknown", None)]
+    lab.sh(member.name, f"scancel {job.scheduler_id}")
+    assert forget(lab, job) == ("unknown", None)
 
 
 def test_with_no_record_the_outcome_is_unknown(lab, member):

@@ -150,3 +150,9 @@ def test_other_sites_partitions(name):
 def test_output_names(id, pattern, name):
     job = report(id, raw_id="82", name="p%j", node_list="cn[01-03,07],gpu01")
     assert output.paths(job, pattern, "") == (f"/home/student/{name}",) * 2
+
+
+def test_a_refusal_that_repeats_the_users_words_is_still_a_refusal():
+    reply = recording("sbatch_bad_partition").message.replace("nope", "timed out (connect failure)")
+    assert "timed out" in reply
+    assert submit.read_reply(1, reply).verdict == "refused"

@@ -103,3 +103,12 @@ def test_an_unchanged_queue_writes_nothing(see, job, django_assert_max_num_queri
     with django_assert_max_num_queries(5) as queries:
         see(own(job), report("8"))
     assert all(query["sql"].startswith("SELECT") for query in queries)
+
+
+@pytest.mark.parametrize(("seen", "outcome"), [(["7_5"], "unknown"), (["7_1", "7_3", "7_5"], "completed")])
+def test_without_history_members_that_were_never_seen_leave_the_outcome_unknown(see, job, cluster, seen, outcome):
+    cluster.keeps_history = False
+    cluster.save()
+    see(own(job, "7_[1-5:2%2]", "pending"))
+    see(*(own(job, id, "completed") for id in seen))
+    assert state_of(job) == outcome

@@ -48,8 +48,12 @@ class Slurm:
     def add_permits(self, account: str, users: Collection[str]) -> None:
         self._associations.add(account, users)
 
-    def set_blocked(self, account: str, users: Collection[str], *, blocked: bool) -> None:
-        self._associations.set_blocked(account, users, blocked=blocked)
+    def block(self, account: str, users: Collection[str]) -> None:
+        # Both limits, because a QOS that sets one of them overrides the association's.
+        self._associations.set_submit_limits(account, users, "0,0")
+
+    def unblock(self, account: str, user: str, limits: str) -> None:
+        self._associations.set_submit_limits(account, [user], limits)
 
     def set_default_account(self, account: str, user: str) -> None:
         self._associations.set_default(account, user)

@@ -17,14 +17,15 @@ class Associations:
     """Named in every command: one slurmdbd may serve several clusters, and sacctmgr acts on them all."""
 
     def read(self) -> list[Permit]:
-        query = ["show", "user", "withassoc", f"cluster={self.cluster}", f"format={','.join(COLUMNS)}"]
+        query = ["show", "user", "withassoc", "woplimits", f"cluster={self.cluster}", f"format={','.join(COLUMNS)}"]
         listing = output_of("sacctmgr", call(self.shell, "sacctmgr", "--noheader", "--parsable2", *query))
         permits: dict[tuple[str, str], Permit] = {}
         for line in listing.splitlines():
             if line.count("|") != len(COLUMNS) - 1:
                 raise CommandFailed(f"sacctmgr printed a line that the portal cannot read: {line!r}")
             user, default, account, max_submit, group_submit = line.split("|")
-            permit = Permit(user, account, account == default, blocked=max_submit == group_submit == "0")
+            limits = f"{max_submit},{group_submit}"
+            permit = Permit(user, account, account == default, blocked=limits == "0,0", limits=limits)
             # A user may have one association for each partition, and is blocked only if all are.
             earlier = permits.get((user, account), permit)
             permits[user, account] = replace(permit, blocked=permit.blocked and earlier.blocked)
@@ -33,10 +34,10 @@ class Associations:
     def add(self, account: str, users: Collection[str]) -> None:
         self._change("add", "user", *self._selection(account, users))
 
-    def set_blocked(self, account: str, users: Collection[str], *, blocked: bool) -> None:
-        # Both, because a QOS that sets one of these limits overrides the association's.
-        limits = [f"{name}={0 if blocked else -1}" for name in ("MaxSubmitJobs", "GrpSubmitJobs")]
-        self._change("modify", "user", "where", *self._selection(account, users), "set", *limits)
+    def set_submit_limits(self, account: str, users: Collection[str], limits: str) -> None:
+        most, _, most_in_group = limits.partition(",")
+        settings = [f"MaxSubmitJobs={most or -1}", f"GrpSubmitJobs={most_in_group or -1}"]
+        self._change("modify", "user", "where", *self._selection(account, users), "set", *settings)
 
     def set_default(self, account: str, user: str) -> None:
         self._change(

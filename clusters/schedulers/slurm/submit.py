@@ -7,8 +7,10 @@ from clusters.schedulers.values import SubmitReply, Verdict
 from clusters.shell import Command, CommandFailed, Shell
 
 JOB_ID = re.compile(r"^(?:Submitted batch job )?(\d+)(?:;\S+)?$", re.MULTILINE)
-TEST_ONLY = re.compile(r"Job \d+ to start at ")
-NEVER_SEEN = re.compile(r"\(connect failure\)|Munge encode failed|in standby mode")
+TEST_ONLY = re.compile(r"^sbatch: Job \d+ to start at ", re.MULTILINE)
+FAILURE = re.compile(r"^sbatch: error: Batch job submission failed: (.*)", re.MULTILINE)
+NO_CREDENTIAL = re.compile(r"^sbatch: error: Munge encode failed", re.MULTILINE)
+NEVER_SEEN = re.compile(r"\(connect failure\)|in standby mode")
 # After any of these the controller may have the request: a frozen one creates the job once it thaws.
 REPLY_LOST = re.compile(
     r"timed out|\((send|receive|shutdown) failure\)|Zero Bytes|Communication \w+ failure|Message \w+ failure"
@@ -32,12 +34,17 @@ def read_reply(status: int, output: str) -> SubmitReply:
     message = JOB_ID.sub("", output).strip()
     if match := JOB_ID.search(output):
         return SubmitReply(Verdict.ACCEPTED, match[1], message)
+    # Other lines may repeat the user's own words. Without this one, sbatch never got as far as sending.
+    failure = FAILURE.search(output)
+    cause = failure[1] if failure else ""
     if TEST_ONLY.search(output):
         verdict = Verdict.REFUSED
-    elif status == 0 or 128 < status < 255 or REPLY_LOST.search(output):
+    elif NEVER_SEEN.search(cause) or (failure and NO_CREDENTIAL.search(output)):
+        verdict = Verdict.NEVER_SEEN
+    elif status == 0 or 128 < status < 255 or REPLY_LOST.search(cause):
         verdict = Verdict.UNCLEAR
     else:
-        verdict = Verdict.NEVER_SEEN if NEVER_SEEN.search(output) else Verdict.REFUSED
+        verdict = Verdict.REFUSED
     return SubmitReply(verdict, message=message)
 
 
