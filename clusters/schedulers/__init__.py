@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from clusters.schedulers.protocol import Dialect, Scheduler
-from clusters.schedulers.slurm import Slurm, SlurmDialect
+from clusters.schedulers.slurm import Slurm
+from clusters.schedulers.slurm.dialect import SlurmDialect
 from clusters.shell import Shell
 
 SCHEDULERS: Mapping[str, Callable[[Shell], Scheduler]] = {"slurm": Slurm}

@@ -2,15 +2,19 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Protocol
+from typing import Any, Protocol
 
+from clusters.schedulers.scripts import Flavour, JobShell, Reading
 from clusters.schedulers.values import (
+    DryRun,
+    Entitlement,
     Installation,
     JobReport,
-    JobRequest,
     NodeReport,
     PartitionReport,
     Permit,
+    Qos,
+    Reservation,
     SubmitReply,
 )
 from clusters.shell import Command
@@ -49,6 +53,14 @@ class Scheduler(Protocol):
 
     def remove_permit(self, account: str, user: str) -> None: ...
 
+    def entitlements(self) -> list[Entitlement]: ...
+
+    def qos(self) -> list[Qos]: ...
+
+    def reservations(self) -> list[Reservation]: ...
+
+    def dry_run(self, script: str, directory: str) -> DryRun: ...
+
     def access_refusal(self, account: str, partition: str) -> str | None:
         """Why this shell's user may not submit there, if so. Lack of resources is no refusal."""
 
@@ -56,12 +68,20 @@ class Scheduler(Protocol):
 class Dialect(Protocol):
     """What needs no connection: a scheduler's scripts, and its submit command's input and output."""
 
-    job_id_variable: str
+    @property
+    def job_shell(self) -> JobShell: ...
 
-    def header(self, request: JobRequest) -> str:
-        """The directive lines for a request. Raises ValueError for text that a directive cannot hold."""
+    def read(self, script: str, flavour: Flavour) -> Reading: ...
 
-    def job_name(self, script: str) -> str: ...
+    def set_field(self, script: str, index: int, name: str, value: Any, flavour: Flavour) -> str:
+        """Patch one field of Component `index`; None removes it. Raises ValueError for text it cannot hold."""
+
+    def add_component(self, script: str, flavour: Flavour) -> str: ...
+
+    def remove_component(self, script: str, index: int, flavour: Flavour) -> str: ...
+
+    def output_folder(self, pattern: str, job_name: str, user: str) -> str | None:
+        """The folder that an output file needs; None if it depends on the job's id, and so cannot exist yet."""
 
     def submit_command(self) -> Command:
         """Submits the script whose path is added as the last argument."""

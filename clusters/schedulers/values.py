@@ -129,6 +129,12 @@ class PartitionReport:
     """Empty means all, as for groups."""
     denied_accounts: list[str] = field(default_factory=list)
     allowed_groups: list[str] = field(default_factory=list)
+    allowed_qos: list[str] = field(default_factory=list)
+    denied_qos: list[str] = field(default_factory=list)
+    qos: str = ""
+    """Its limits hold for every job in the partition."""
+    max_cpus_per_node: int | None = None
+    max_memory_mib: int | None = None
 
 
 @dataclass(frozen=True)
@@ -165,17 +171,36 @@ class SubmitReply:
     message: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class JobRequest:
-    """What a script asks for. None and "" leave the choice to the scheduler."""
+@dataclass(frozen=True)
+class DryRun:
+    refusal: str = ""
+    lacks_nodes: bool = False
+    """The refusal would not stand if the partition had more nodes."""
+    starts_at: datetime | None = None
 
-    name: str = ""
-    partition: str = ""
-    account: str = ""
-    time_seconds: int | None = None
-    nodes: int | None = None
-    tasks: int | None = None
-    cpus_per_task: int | None = None
-    memory_mib: int | None = None
-    gpus_per_node: int | None = None
-    gpu_type: str = ""
+
+@dataclass(frozen=True)
+class Entitlement:
+    user: str
+    account: str
+    qos: list[str]
+    default_qos: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Qos:
+    name: str
+    limits: dict[str, int]
+    """The most that one job can have of time_seconds, cpus, nodes, gpus and memory_mib."""
+    beats_partition_qos: bool = False
+    lifts_partition_time: bool = False
+
+
+@dataclass(frozen=True)
+class Reservation:
+    """A name with a - before it is shut out; a list of only such names admits everyone else."""
+
+    name: str
+    users: list[str]
+    groups: list[str]
+    accounts: list[str]

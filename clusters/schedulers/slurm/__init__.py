@@ -4,8 +4,18 @@ from collections.abc import Collection
 from datetime import datetime
 from functools import cached_property
 
-from clusters.schedulers.slurm import access, config, history, nodes, output, partitions, queue, script, submit
-from clusters.schedulers.values import Installation, JobReport, NodeReport, PartitionReport, Permit
+from clusters.schedulers.slurm import access, catalog, config, dry_run, history, nodes, partitions, queue
+from clusters.schedulers.values import (
+    DryRun,
+    Entitlement,
+    Installation,
+    JobReport,
+    NodeReport,
+    PartitionReport,
+    Permit,
+    Qos,
+    Reservation,
+)
 from clusters.shell import Shell
 
 
@@ -61,15 +71,17 @@ class Slurm:
     def remove_permit(self, account: str, user: str) -> None:
         self._associations.remove(account, user)
 
+    def entitlements(self) -> list[Entitlement]:
+        return catalog.list_entitlements(self.shell, self._config.cluster_name)
+
+    def qos(self) -> list[Qos]:
+        return catalog.list_qos(self.shell)
+
+    def reservations(self) -> list[Reservation]:
+        return catalog.list_reservations(self.shell)
+
+    def dry_run(self, script: str, directory: str) -> DryRun:
+        return dry_run.try_script(self.shell, script, directory)
+
     def access_refusal(self, account: str, partition: str) -> str | None:
-        return submit.access_refusal(self.shell, account, partition)
-
-
-class SlurmDialect:
-    job_id_variable = "SLURM_JOB_ID"
-
-    header = staticmethod(script.header)
-    job_name = staticmethod(script.job_name)
-    submit_command = staticmethod(submit.command)
-    read_submit_reply = staticmethod(submit.read_reply)
-    with_output_paths = staticmethod(output.from_script)
+        return dry_run.access_refusal(self.shell, account, partition)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from clusters.schedulers.slurm.commands import call, output_of
+from clusters.schedulers.slurm.commands import call, sacctmgr_rows
 from clusters.schedulers.values import Permit
 from clusters.shell import CommandFailed, Shell
 
@@ -17,13 +17,9 @@ class Associations:
     """Named in every command: one slurmdbd may serve several clusters, and sacctmgr acts on them all."""
 
     def read(self) -> list[Permit]:
-        query = ["show", "user", "withassoc", "woplimits", f"cluster={self.cluster}", f"format={','.join(COLUMNS)}"]
-        listing = output_of("sacctmgr", call(self.shell, "sacctmgr", "--noheader", "--parsable2", *query))
+        query = ["user", "withassoc", "woplimits", f"cluster={self.cluster}"]
         permits: dict[tuple[str, str], Permit] = {}
-        for line in listing.splitlines():
-            if line.count("|") != len(COLUMNS) - 1:
-                raise CommandFailed(f"sacctmgr printed a line that the portal cannot read: {line!r}")
-            user, default, account, max_submit, group_submit = line.split("|")
+        for user, default, account, max_submit, group_submit in sacctmgr_rows(self.shell, query, COLUMNS):
             limits = f"{max_submit},{group_submit}"
             permit = Permit(user, account, account == default, blocked=limits == "0,0", limits=limits)
             # A user may have one association for each partition, and is blocked only if all are.

@@ -25,6 +25,14 @@ def output_of(tool: str, result: Result) -> str:
     return result.text
 
 
+def sacctmgr_rows(shell: Shell, query: Sequence[str], columns: Sequence[str]) -> list[list[str]]:
+    result = call(shell, "sacctmgr", "--noheader", "--parsable2", "show", *query, f"format={','.join(columns)}")
+    rows = [line.split("|") for line in output_of("sacctmgr", result).splitlines()]
+    if odd := next((row for row in rows if len(row) != len(columns)), None):
+        raise CommandFailed(f"sacctmgr printed a line that the portal cannot read: {'|'.join(odd)!r}")
+    return rows
+
+
 class Table:
     """Columns that each end in a random delimiter, since a job's name may hold any other, newlines too."""
 

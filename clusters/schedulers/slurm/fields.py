@@ -44,6 +44,14 @@ def names(value: str) -> list[str]:
     return [] if value in NOTHING or value == "ALL" else value.split(",")
 
 
+def key_values(line: str) -> dict[str, str]:
+    return dict(re.findall(r"(?:^|\s)(\w+)=(\S*)", line))
+
+
+def limit(value: str) -> int | None:
+    return int(value) if value.isdigit() else None
+
+
 def moment(value: str) -> datetime | None:
     return datetime.fromtimestamp(int(value), UTC) if value.isdigit() and int(value) else None
 

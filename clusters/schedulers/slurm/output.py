@@ -4,7 +4,8 @@ import posixpath
 import re
 from dataclasses import replace
 
-from clusters.schedulers.slurm import script
+from clusters.schedulers.scripts import Flavour
+from clusters.schedulers.slurm.script import reading
 from clusters.schedulers.values import JobKind, JobReport
 
 PLACEHOLDER = re.compile(r"%(\d*)([%AaJjNnstux])")
@@ -22,9 +23,17 @@ def paths(job: JobReport, stdout: str, stderr: str) -> tuple[str, str]:
     return stdout_path, _expand(stderr, job) if stderr else stdout_path
 
 
-def from_script(report: JobReport, text: str) -> JobReport:
-    stdout_path, stderr_path = paths(report, script.option(text, "output", "o"), script.option(text, "error", "e"))
+def from_script(report: JobReport, script: str) -> JobReport:
+    asked = reading.read(script, Flavour()).components[0]
+    stdout_path, stderr_path = paths(report, asked.stdout or "", asked.stderr or "")
     return replace(report, stdout_path=stdout_path, stderr_path=stderr_path)
+
+
+def folder_of(pattern: str, job_name: str, user: str) -> str | None:
+    known = {"x": job_name, "u": user, "%": "%"}
+    if any(letter not in known for _width, letter in PLACEHOLDER.findall(posixpath.dirname(pattern))):
+        return None
+    return posixpath.dirname(PLACEHOLDER.sub(lambda match: known.get(match[2], ""), pattern))
 
 
 def _expand(pattern: str, job: JobReport) -> str:

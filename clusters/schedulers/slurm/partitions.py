@@ -1,7 +1,5 @@
 """scontrol show partition, whose values hold no free text."""
 
-import re
-
 from clusters.schedulers.slurm import fields
 from clusters.schedulers.slurm.commands import call, output_of
 from clusters.schedulers.values import PartitionReport
@@ -15,7 +13,7 @@ def list_partitions(shell: Shell) -> list[PartitionReport]:
 def parse(listing: str) -> list[PartitionReport]:
     lines = [line for line in listing.splitlines() if line.strip() and not line.startswith("No partitions")]
     try:
-        return [_partition(dict(re.findall(r"(?:^|\s)(\w+)=(\S*)", line))) for line in lines]
+        return [_partition(fields.key_values(line)) for line in lines]
     except KeyError as missing:
         raise CommandFailed(f"scontrol show partition printed no {missing}.") from None
 
@@ -30,8 +28,13 @@ def _partition(values: dict[str, str]) -> PartitionReport:
         raw_state=values["State"],
         max_seconds=fields.seconds(values["MaxTime"]),
         default_seconds=fields.seconds(values["DefaultTime"]),
-        max_nodes=int(values["MaxNodes"]) if values["MaxNodes"].isdigit() else None,
+        max_nodes=fields.limit(values["MaxNodes"]),
         allowed_accounts=fields.names(values.get("AllowAccounts", "")),
         denied_accounts=fields.names(values.get("DenyAccounts", "")),
         allowed_groups=fields.names(values.get("AllowGroups", "")),
+        allowed_qos=fields.names(values.get("AllowQos", "")),
+        denied_qos=fields.names(values.get("DenyQos", "")),
+        qos=fields.text(values.get("QoS", "")),
+        max_cpus_per_node=fields.limit(values.get("MaxCPUsPerNode", "")),
+        max_memory_mib=fields.limit(values.get("MaxMemPerNode", "")),
     )

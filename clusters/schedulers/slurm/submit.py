@@ -1,10 +1,10 @@
-"""sbatch: submission, and the dry run that proves access."""
+"""sbatch, and what its reply says of whether the job exists."""
 
 import re
 
-from clusters.schedulers.slurm.commands import OPTION_VARIABLES, call
+from clusters.schedulers.slurm.commands import OPTION_VARIABLES
 from clusters.schedulers.values import SubmitReply, Verdict
-from clusters.shell import Command, CommandFailed, Shell
+from clusters.shell import Command
 
 JOB_ID = re.compile(r"^(?:Submitted batch job )?(\d+)(?:;\S+)?$", re.MULTILINE)
 TEST_ONLY = re.compile(r"^sbatch: Job \d+ to start at ", re.MULTILINE)
@@ -16,11 +16,6 @@ REPLY_LOST = re.compile(
     r"timed out|\((send|receive|shutdown) failure\)|Zero Bytes|Communication \w+ failure|Message \w+ failure"
     r"|Connection reset|Broken pipe|Transport endpoint|Unexpected (message|missing socket)|Insane message"
     r"|Protocol authentication error|Header lengths",
-    re.IGNORECASE,
-)
-ACCESS_REFUSED = re.compile(
-    r"Invalid account|not permitted|permission denied|Invalid partition|Invalid qos|Invalid user"
-    r"|AssocMaxSubmitJobLimit|AssocGrpSubmitJobsLimit",
     re.IGNORECASE,
 )
 
@@ -46,16 +41,3 @@ def read_reply(status: int, output: str) -> SubmitReply:
     else:
         verdict = Verdict.REFUSED
     return SubmitReply(verdict, message=message)
-
-
-def access_refusal(shell: Shell, account: str, partition: str) -> str | None:
-    where = [f"--{name}={value}" for name, value in (("account", account), ("partition", partition)) if value]
-    result = call(shell, "sbatch", "--test-only", "--time=1", *where, "--wrap=true")
-    if result.status == 0:
-        return None
-    if ACCESS_REFUSED.search(result.message):
-        return result.message
-    answered = "allocation failure" in result.message
-    if not answered or NEVER_SEEN.search(result.message) or REPLY_LOST.search(result.message):
-        raise CommandFailed(result.message)
-    return None

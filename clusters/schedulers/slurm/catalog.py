@@ -1,0 +1,54 @@
+"""What may be asked for besides a partition: each user's accounts and QOS, their limits, and reservations."""
+
+import re
+
+from clusters.schedulers.slurm import fields
+from clusters.schedulers.slurm.commands import call, output_of, sacctmgr_rows
+from clusters.schedulers.values import Entitlement, Qos, Reservation
+from clusters.shell import Shell
+
+RESOURCES = {"cpu": "cpus", "node": "nodes", "gres/gpu": "gpus", "mem": "memory_mib"}
+
+
+def list_entitlements(shell: Shell, cluster: str) -> list[Entitlement]:
+    rows = sacctmgr_rows(shell, ["assoc", f"cluster={cluster}"], ["User", "Account", "QOS", "DefaultQOS"])
+    return [Entitlement(user, account, fields.names(qos), default) for user, account, qos, default in rows if user]
+
+
+def list_qos(shell: Shell) -> list[Qos]:
+    rows = sacctmgr_rows(shell, ["qos"], ["Name", "Flags", "MaxWall", "MaxTRES", "MaxTRESPU", "GrpTRES"])
+    return [
+        Qos(
+            name=name,
+            limits=_limits(wall, resources),
+            beats_partition_qos="OverPartQOS" in flags,
+            lifts_partition_time="PartitionTimeLimit" in flags,
+        )
+        for name, flags, wall, *resources in rows
+    ]
+
+
+def _limits(wall: str, resource_lists: list[str]) -> dict[str, int]:
+    """One job can have no more than one user, or everyone together, may have."""
+    limits = {"time_seconds": seconds} if (seconds := fields.seconds(wall)) else {}
+    for resource, amount in re.findall(r"([^=,]+)=([^,]+)", ",".join(resource_lists)):
+        if name := RESOURCES.get(resource):
+            value = _mib(amount) if resource == "mem" else fields.count(amount)
+            limits[name] = min(value, limits.get(name, value))
+    return limits
+
+
+def _mib(amount: str) -> int:
+    number, unit = (amount[:-1], amount[-1]) if amount[-1].isalpha() else (amount, "M")
+    return round(float(number) * 1024.0 ** ("KMGTP".index(unit) - 1))
+
+
+def list_reservations(shell: Shell) -> list[Reservation]:
+    listing = output_of("scontrol", call(shell, "scontrol", "--oneliner", "show", "reservation"))
+    rows = [fields.key_values(line) for line in listing.splitlines() if line.startswith("ReservationName=")]
+    return [
+        Reservation(
+            row["ReservationName"], *(fields.names(row.get(key, "")) for key in ("Users", "Groups", "Accounts"))
+        )
+        for row in rows
+    ]
