@@ -12,6 +12,7 @@ from clusters.models import Cluster, Login
 @admin.register(Cluster)
 class ClusterAdmin(ReadOnlyAdmin):
     list_display = ["name", "host", "scheduler", "version", "identity"]
+    exclude = ["host_keys", "jump_host_keys"]
     readonly_fields = ["version", "operator_public_key", "ca_public_key"]
 
 
@@ -29,6 +30,10 @@ class LoginAdmin(StaffAdmin):
         if obj:
             fixed += ["cluster", "user", "name", "origin"] if obj.exists else ["cluster", "user"]
         return fixed
+
+    def has_delete_permission(self, request: Any, obj: Login | None = None) -> bool:
+        """Only one that never came to be, such as a mistyped link."""
+        return bool(request.user.is_staff and obj and not obj.exists)
 
     def save_model(self, request: Any, obj: Login, form: Any, change: bool) -> None:
         assign_login(obj, request.user)

@@ -22,7 +22,7 @@ class Capacity:
 
     @property
     def free_cpus(self) -> int:
-        return sum(node.cpus - node.cpus_used for node in self.nodes if node.takes_jobs)
+        return sum(node.free_cpus for node in self.nodes)
 
     @cached_property
     def gpus(self) -> dict[str, int]:
@@ -30,8 +30,7 @@ class Capacity:
 
     @cached_property
     def free_gpus(self) -> dict[str, int]:
-        free = _total({model: total - used for model, used, total in n.gpu_use} for n in self.nodes if n.takes_jobs)
-        return {model: free.get(model, 0) for model in self.gpus}
+        return _total({model: (total - used) * n.takes_jobs for model, used, total in n.gpu_use} for n in self.nodes)
 
     @property
     def gpu_supply(self) -> list[tuple[str, int, int]]:
@@ -49,12 +48,17 @@ class Offer:
     waiting: int
     project: Project | None
     membership: Membership | None
-    account: str
+    accounts: list[str]
+    """Those of the person's that it admits, the usual one first. "" is a site that has none."""
     is_open: bool
 
     @property
     def name(self) -> str:
         return self.partition.name
+
+    @property
+    def account(self) -> str:
+        return self.accounts[0] if self.accounts else ""
 
 
 def offers(cluster: Cluster, user: User) -> list[Offer]:
@@ -62,15 +66,18 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
     nodes = list(cluster.nodes.all())
     owned = {share.name: share for share in cluster.project_partitions.select_related("project")}
     memberships = {membership.project_id: membership for membership in user.memberships.open()}
-    jobs = _job_counts(cluster)
+    jobs, held = _job_counts(cluster), _accounts_held(login, owned.values(), memberships) if login else []
 
     def offer(partition: Partition, share: ProjectPartition | None) -> Offer:
         membership = memberships.get(share.project_id) if share else None
-        account = share.account if share else cluster.default_account
         if share:
-            allowed = membership is not None and membership.state == Membership.State.ACTIVE
+            accounts = [share.account] if share.account in held else []
         else:
-            allowed = login is not None and _admits(partition, account, login.groups)
+            accounts = [
+                name
+                for name in held
+                if login and partition.admits_groups(login.groups) and partition.admits_account(name)
+            ]
         return Offer(
             partition=partition,
             capacity=Capacity([node for node in nodes if partition.name in node.partitions]),
@@ -78,8 +85,8 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
             waiting=jobs[partition.name, JobState.PENDING] + jobs[partition.name, JobState.HELD],
             project=share.project if share else None,
             membership=membership,
-            account=account,
-            is_open=allowed and login is not None and partition.accepts_jobs,
+            accounts=accounts,
+            is_open=bool(accounts) and partition.accepts_jobs,
         )
 
     return [
@@ -89,10 +96,12 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
     ]
 
 
-def _admits(partition: Partition, account: str, groups: list[str]) -> bool:
-    by_account = account in partition.allowed_accounts or not partition.allowed_accounts
-    by_group = not set(groups).isdisjoint(partition.allowed_groups) or not partition.allowed_groups
-    return by_account and by_group and account not in partition.denied_accounts
+def _accounts_held(login: Login, shares: Iterable[ProjectPartition], memberships: dict[int, Membership]) -> list[str]:
+    """A project's account goes by the decision, which the scheduler's list may not yet reflect."""
+    active = {project for project, membership in memberships.items() if membership.state == Membership.State.ACTIVE}
+    of_projects = {share.account: share.project_id in active for share in shares}
+    candidates = [login.cluster.default_account, *sorted(login.accounts), *of_projects]
+    return [account for account in dict.fromkeys(candidates) if of_projects.get(account, True)]
 
 
 def _job_counts(cluster: Cluster) -> Counter[tuple[str, str]]:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
@@ -10,9 +11,9 @@ from rest_framework.response import Response
 
 from accounts.authentication import actor_of
 from clusters.models import Cluster
-from jobs import output
+from jobs import output, script_text
 from jobs.models import Job
-from jobs.submission import cancel_job, check_script_size, submit_job
+from jobs.submission import cancel_job, submit_job
 
 STATE_FIELDS = ["state", "scheduler_id", "exit_code", "signal", "raw_state", "reason", "started_at", "ended_at"]
 
@@ -50,14 +51,21 @@ class JobDetailSerializer(JobSerializer):
         fields = [*JobSerializer.Meta.fields, "script", "members"]
 
 
+class ScriptField(serializers.CharField):
+    """Text, or a file as `curl -F script=@job.sh` sends it."""
+
+    def to_internal_value(self, data: Any) -> str:
+        if isinstance(data, UploadedFile):
+            data = script_text.decode(data.read(script_text.MAX_BYTES + 1))
+        script = super().to_internal_value(data)
+        script_text.tidy(script)
+        return script
+
+
 class NewJobSerializer(serializers.Serializer[None]):
     cluster = serializers.SlugRelatedField("slug", queryset=Cluster.objects.all())
-    script = serializers.CharField(trim_whitespace=False)
+    script = ScriptField(trim_whitespace=False)
     directory = serializers.CharField(trim_whitespace=False, max_length=1024, allow_blank=True, default="")
-
-    def validate_script(self, script: str) -> str:
-        check_script_size(script)
-        return script
 
 
 class OutputQuerySerializer(serializers.Serializer[None]):

@@ -8,3 +8,4 @@ class JobsConfig(AppConfig):
 
     def ready(self) -> None:
         from jobs import following  # noqa: F401
+        from jobs.composer import sizes  # noqa: F401

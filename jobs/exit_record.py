@@ -3,25 +3,15 @@
 from datetime import UTC, datetime
 
 from clusters.connections import shell_of
-from clusters.schedulers.protocol import Dialect
 from clusters.shell import Command, bash
 from jobs.models import Job
 
-# Without the second trap, a job that is killed would record the status of its last finished command.
-BLOCK = """\
-# >>> cluster-portal: exit record. This cluster keeps no history; remove this if you need none.
-trap 'echo "$? $(date +%s)" >"$HOME/.cluster-portal/exit-${job_id}"' EXIT
-trap 'exit 143' TERM
-# <<< cluster-portal
-"""
+# The composer's exit-record block writes this, with `exit_status` set by the at-exit block.
+WRITE = """at_exit 'mkdir -p ~/.cluster-portal; echo "$exit_status $(date +%s)" >~/.cluster-portal/exit-${job_id}'"""
 # A cancellation, a time limit and a preemption all look like this from inside.
 KILLED = 143
 
 READ = 'record=$HOME/.cluster-portal/exit-$1; [ ! -f "$record" ] || head -c 100 "$record"'
-
-
-def block(dialect: Dialect) -> str:
-    return BLOCK.format(job_id=dialect.job_id_variable)
 
 
 def read(job: Job) -> tuple[int | None, datetime] | None:

@@ -1,20 +1,33 @@
-"""Folders on the cluster, read live and as the person."""
+"""Folders and scripts on the cluster, reached live and as the person. Each function may raise ClusterError."""
 
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
 
 from clusters.connections import live, shell_of
 from clusters.models import Login
-from clusters.shell import Command, bash
+from clusters.shell import Command, Result, bash
+from jobs import script_text
 
-MAX_LISTED = 200
+MAX_LISTED = 300
 
 LIST = """
 cd && cd -- "$1" || exit 3
 printf '%s\\0' "$HOME" "$PWD"
-[ -w . ] && printf 'writable\\0' || printf 'read-only\\0'
-find . -mindepth 1 -maxdepth 1 -xtype d ! -name '.*' -printf '%f\\0' 2>/dev/null | head -z -n "$2"
+find . -mindepth 1 -maxdepth 1 ! -name '.*' \\( -xtype d -printf '%f/\\0' -o -xtype f -printf '%f\\0' \\) 2>/dev/null |
+  head -z -n "$2"
 exit 0
+"""
+INSPECT = """
+cd
+for folder; do
+  if [ ! -d "$folder" ]; then echo missing
+  elif [ -w "$folder" ] && [ -x "$folder" ]; then echo writable
+  else echo closed; fi
+done
 """
 
 
@@ -22,8 +35,8 @@ exit 0
 class Folder:
     home: str
     path: str
-    writable: bool
     names: list[str]
+    """A folder's ends in a slash."""
     cut_short: bool
 
     @property
@@ -35,8 +48,12 @@ class Folder:
         return self._shown(posixpath.dirname(self.path)) if self.path != "/" else None
 
     @property
-    def children(self) -> list[tuple[str, str]]:
-        return [(name, self._shown(posixpath.join(self.path, name))) for name in self.names]
+    def folders(self) -> list[tuple[str, str]]:
+        return [(name, self._shown(posixpath.join(self.path, name[:-1]))) for name in self.names if name[-1] == "/"]
+
+    @property
+    def files(self) -> list[tuple[str, str]]:
+        return [(name, self._shown(posixpath.join(self.path, name))) for name in self.names if name[-1] != "/"]
 
     def _shown(self, path: str) -> str:
         return "~" + path.removeprefix(self.home) if f"{path}/".startswith(f"{self.home}/") else path
@@ -49,12 +66,37 @@ def normalise(typed: str) -> str:
     return typed if typed.startswith("/") else f"./{typed}"
 
 
+def as_typed(path: str) -> str:
+    return "~" + path[1:] if path == "." or path.startswith("./") else path
+
+
 def read_folder(login: Login, typed: str) -> Folder | None:
-    """None if it does not exist or cannot be entered. Raises ClusterError."""
-    command = Command(bash(LIST, normalise(typed), str(MAX_LISTED + 1)), login_shell=False, max_bytes=2**20)
-    with live(login.cluster, shell_of(login)) as shell:
-        result = shell.run(command)
+    """None if it does not exist or cannot be entered."""
+    result = _run(login, LIST, normalise(typed), str(MAX_LISTED + 1))
     if result.status:
         return None
-    home, path, access, *names = result.text.split("\0")[:-1]
-    return Folder(home, path, access == "writable", sorted(names)[:MAX_LISTED], len(names) > MAX_LISTED)
+    home, path, *names = result.text.split("\0")[:-1]
+    return Folder(home, path, sorted(names)[:MAX_LISTED], len(names) > MAX_LISTED)
+
+
+def inspect_folders(login: Login, paths: Sequence[str]) -> list[str]:
+    """For each normalised path: "writable", "closed" or "missing"."""
+    return _run(login, INSPECT, *paths).text.split()
+
+
+def make_folder(login: Login, path: str) -> None:
+    if (result := _run(login, 'cd && mkdir -p -- "$1"', path)).status:
+        raise ValidationError(result.message)
+
+
+def read_script(login: Login, typed: str) -> str:
+    program = 'cd && [ -f "$1" ] && head -c "$2" -- "$1"'
+    result = _run(login, program, normalise(typed), str(script_text.MAX_BYTES + 1))
+    if result.status:
+        raise ValidationError(_("%(path)s is not a file that you can read.") % {"path": typed})
+    return script_text.decode(result.stdout)
+
+
+def _run(login: Login, program: str, *arguments: str) -> Result:
+    with live(login.cluster, shell_of(login)) as shell:
+        return shell.run(Command(bash(program, *arguments), login_shell=False, max_bytes=2 * script_text.MAX_BYTES))

@@ -11,7 +11,6 @@ from uuid import UUID
 
 from clusters.shell import Command, CommandFailed, Shell, bash
 
-SCRIPT_NAME = "job.sh"
 TOKEN = re.compile(r"/\.cluster-portal/jobs/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/")
 
 UPLOAD = """
@@ -82,10 +81,11 @@ def job_in(command: str) -> UUID | None:
 class JobFolder:
     shell: Shell
     job_id: UUID
+    script_name: str
 
     def upload(self, script: str) -> None:
         digest = hashlib.sha256(script.encode()).hexdigest()
-        argv = bash(UPLOAD, str(self.job_id), SCRIPT_NAME, digest)
+        argv = bash(UPLOAD, str(self.job_id), self.script_name, digest)
         result = self.shell.run(Command(argv, stdin=script, login_shell=False))
         if result.status:
             raise CommandFailed(result.message)
@@ -99,7 +99,7 @@ class JobFolder:
         return self._claim(claim, "withdraw", "", Command([], login_shell=False))
 
     def _claim(self, claim: int, action: str, directory: str, command: Command) -> Receipt:
-        argv = bash(SUBMIT, str(self.job_id), SCRIPT_NAME, str(claim), action, directory, *command.argv)
+        argv = bash(SUBMIT, str(self.job_id), self.script_name, str(claim), action, directory, *command.argv)
         first_line, _, output = self.shell.run(replace(command, argv=argv, max_bytes=2**20)).text.partition("\n")
         outcome, _, status = first_line.partition(" ")
         try:

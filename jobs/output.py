@@ -1,5 +1,6 @@
 """A job's output, read live and as its owner, so that the operating system decides what may be read."""
 
+import re
 from dataclasses import dataclass
 
 from django.core.exceptions import PermissionDenied
@@ -41,6 +42,12 @@ class Chunk:
     @property
     def text(self) -> str:
         return self.data.decode(errors="replace")
+
+    @property
+    def as_on_a_terminal(self) -> str:
+        """Without colour codes, and with only the last state of each progress bar."""
+        lines = re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", self.text).split("\n")
+        return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
     @property
     def end(self) -> int:

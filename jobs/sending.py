@@ -59,7 +59,7 @@ class Sender:
     def send(self) -> None:
         submission = self.submission
         try:
-            folder = JobFolder(shell_of(self.job.login), self.job.pk)
+            folder = JobFolder(shell_of(self.job.login), self.job.pk, submission.script_name)
             if not submission.maybe_sent:
                 folder.upload(submission.script)
         except CommandFailed as error:

@@ -1,6 +1,6 @@
 """Takes a person's wish to submit or cancel a job, and records it for a worker."""
 
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -10,13 +10,12 @@ from accounts.errors import Conflict
 from accounts.models import User
 from clusters.models import Cluster, Login
 from clusters.routines import request_run
+from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import JobState
-from jobs import folders
-from jobs.job_folder import SCRIPT_NAME
+from jobs import folders, script_text
 from jobs.models import Job, Submission
 
 FOLLOW = "follow"
-MAX_SCRIPT_BYTES = 1024 * 1024
 
 
 def working_login(cluster: Cluster, actor: User) -> Login:
@@ -26,20 +25,26 @@ def working_login(cluster: Cluster, actor: User) -> Login:
     return login
 
 
-def check_script_size(script: str) -> None:
-    if len(script.encode()) > MAX_SCRIPT_BYTES:
-        raise ValidationError(_("A script may be at most 1 MiB. Keep data in files of its own."))
-
-
 @transaction.atomic
 def submit_job(
-    actor: User, cluster: Cluster, script: str, directory: str = "", *, make_directory: bool = False, key: str = ""
+    actor: User,
+    cluster: Cluster,
+    script: str,
+    directory: str = "",
+    *,
+    script_name: str = "",
+    make_directory: bool = False,
+    key: str = "",
 ) -> Job:
     """Repeated with the same `key`, it gives the job that it gave the first time."""
     login = working_login(cluster, actor)
-    check_script_size(script)
-    unix_script = script.removeprefix("\ufeff").replace("\r\n", "\n")
-    wish = {"script": unix_script, "directory": folders.normalise(directory), "make_directory": make_directory}
+    unix_script, script_name = script_text.tidy(script), script_text.file_name(script_name)
+    wish = {
+        "script": unix_script,
+        "script_name": script_name,
+        "directory": folders.normalise(directory),
+        "make_directory": make_directory,
+    }
     if key:
         # The lock makes the second of two simultaneous requests wait, and then find the first's job.
         User.objects.select_for_update().get(pk=actor.pk)
@@ -47,8 +52,12 @@ def submit_job(
             if earlier.job.cluster != cluster or any(getattr(earlier, name) != value for name, value in wish.items()):
                 raise Conflict(_("This Idempotency-Key was already used for a different job."))
             return earlier.job
-    name = cluster.dialect.job_name(unix_script) or SCRIPT_NAME
-    job = Job.objects.create(cluster=cluster, login=login, owner=login.unix_name, name=name[:1024])
+    asked = cluster.dialect.read(unix_script, Flavour(cluster.version)).components[0]
+    # Until the scheduler reports on it, the job is shown as it was asked for.
+    shown = {"name": asked.name or script_name, "partition": asked.partition or "", "directory": directory or "~"}
+    job = Job.objects.create(
+        cluster=cluster, login=login, owner=login.unix_name, **{name: text[:1024] for name, text in shown.items()}
+    )
     Submission.objects.create(job=job, user=actor, idempotency_key=key, converted=unix_script != script, **wish)
     nudge("jobs.tasks.send_jobs", cluster.pk)
     return job

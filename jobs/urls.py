@@ -1,12 +1,17 @@
 from django.urls import path
 
-from jobs.views import compose, home, jobs
+from jobs.views import compose, home, jobs, templates
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("jobs/", jobs.job_list, name="jobs"),
     path("jobs/new/", compose.compose, name="compose"),
-    path("jobs/new/<slug:slug>/preview/", compose.preview, name="compose-preview"),
+    path("jobs/new/<slug:slug>/edit/", compose.edit, name="compose-edit"),
+    path("jobs/new/<slug:slug>/download/", compose.download, name="compose-download"),
+    path("jobs/new/<slug:slug>/sizes/", compose.size_cards, name="compose-sizes"),
+    path("jobs/new/<slug:slug>/template/", templates.save, name="compose-save-template"),
+    path("templates/", templates.template_list, name="templates"),
+    path("templates/<int:pk>/delete/", templates.delete, name="template-delete"),
     path("jobs/new/<slug:slug>/folders/", compose.browse, name="compose-folders"),
     path("jobs/<uuid:pk>/", jobs.job_detail, name="job"),
     path("jobs/<uuid:pk>/output/", jobs.job_output, name="job-output"),

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.http import Http404
 from django.utils.translation import gettext as _
 from rest_framework import exceptions, serializers
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -40,6 +41,8 @@ def error_response(error: Exception, context: dict[str, Any]) -> Response | None
         return Response(_body("cluster_unavailable", error), 503)
     if isinstance(error, ValidationError):
         error = exceptions.ValidationError(serializers.as_serializer_error(error))
+    if isinstance(error, Http404):
+        error = exceptions.NotFound(_("There is nothing at this address, or it is not yours to see."))
     response = exception_handler(error, context)
     if response is None:
         return None

@@ -13,9 +13,7 @@ class Mail(models.Model):
     subject = models.TextField(_("subject"))
     body = models.TextField(blank=True, help_text="Emptied once sent: it may hold a link that sets a password.")
     created_at = models.DateTimeField(_("written"), default=timezone.now)
-    due_at = models.DateTimeField(
-        default=timezone.now, null=True, db_index=True, help_text="The next try; null once sent or given up."
-    )
+    due_at = models.DateTimeField(default=timezone.now, null=True, db_index=True, verbose_name=_("next try"))
     attempts = models.PositiveIntegerField(_("attempts"), default=0)
     sent_at = models.DateTimeField(_("sent"), null=True, blank=True)
     error = models.TextField(_("error"), blank=True)

@@ -7,6 +7,14 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models.user import User
 
 
+class ProjectQuerySet(models.QuerySet["Project"]):
+    def joined_by(self, user: User) -> "ProjectQuerySet":
+        """As a member or as a coordinator."""
+        return self.filter(
+            Q(pk__in=user.memberships.granted().values("project")) | Q(pk__in=user.coordinated_projects.all())
+        )
+
+
 class Project(models.Model):
     """A group that owns partitions. Which ones is recorded in `clusters`."""
 
@@ -16,6 +24,8 @@ class Project(models.Model):
     coordinators = models.ManyToManyField(
         User, related_name="coordinated_projects", blank=True, verbose_name=_("coordinators")
     )
+
+    objects = ProjectQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("project")

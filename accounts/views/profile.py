@@ -13,10 +13,10 @@ from accounts.forms.profile import TokenForm
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def profile(request: SignedInRequest) -> HttpResponse:
-    form, secret = TokenForm(request.POST or None), None
+    form, secret = TokenForm(request.user, request.POST or None), None
     if form.is_valid():
         # No redirect: that would mean keeping the token somewhere.
-        form, secret = TokenForm(), tokens.create_token(request.user, form.cleaned_data["name"])
+        form, secret = TokenForm(request.user), tokens.create_token(request.user, form.cleaned_data["name"])
     return render(request, "accounts/profile.html", {"form": form, "secret": secret})
 
 

@@ -2,14 +2,17 @@
 
 fail() { printf '%s\n' "$@" >&2; exit 1; }
 
-# What the sandbox needs, as COMMAND:PACKAGE. A command that is present is never installed again.
+# What the sandbox needs, as COMMAND:PACKAGE or PATH:PACKAGE. What is present is never installed again.
 # The -core packages hold MariaDB's programs without its system service.
 SANDBOX_NEEDS=(
   slurmctld:slurmctld slurmd:slurmd slurmdbd:slurmdbd sbatch:slurm-client munged:munge
   mariadbd:mariadb-server-core mariadb-install-db:mariadb-server-core my_print_defaults:mariadb-client-core
   sshd:openssh-server redis-server:redis-server sudo:sudo useradd:passwd ps:procps
+  mpicc:libopenmpi-dev mpirun:openmpi-bin gcc:gcc /usr/include/stdio.h:libc6-dev
   nsenter:util-linux mount:mount /usr/bin/python3:python3
 )
+# Lmod does as well, and the two packages conflict.
+[ -e /etc/profile.d/lmod.sh ] || SANDBOX_NEEDS+=(/etc/profile.d/modules.sh:environment-modules)
 
 find_python() {
   local python
@@ -33,7 +36,7 @@ package_name() {
 ensure_packages() {
   local need answer missing=()
   for need in "$@"; do
-    PATH=$PATH:/usr/sbin:/sbin command -v "${need%%:*}" >/dev/null || missing+=("$(package_name "${need##*:}")")
+    PATH=$PATH:/usr/sbin:/sbin command -v "${need%%:*}" >/dev/null || [ -e "${need%%:*}" ] || missing+=("$(package_name "${need##*:}")")
   done
   [ -x .venv/bin/python ] || find_python >/dev/null || missing+=("$(package_name python3-venv)")
   [ ${#missing[@]} -gt 0 ] || return 0

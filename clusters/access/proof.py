@@ -5,7 +5,8 @@ from accounts.models import AuditEvent, Membership
 from clusters.access.grants import wanted_grants
 from clusters.access.progress import advance, note_problem
 from clusters.connections import scheduler_of, shell_of
-from clusters.models import Cluster, Grant, Login
+from clusters.models import Cluster, Grant, Login, Routine
+from clusters.routines import request_run
 from clusters.shell import ClusterError, Command, CommandFailed, bash
 
 
@@ -23,6 +24,7 @@ def prove_logins(cluster: Cluster) -> None:
             if grant:
                 advance(grant, Grant.State.PROVEN)
             advance(login, Login.State.READY, AuditEvent.Action.LOGIN_READY, uid=uid, groups=groups)
+            request_run(cluster, Routine.CATALOG)
 
 
 def prove_grants(cluster: Cluster) -> None:
@@ -36,6 +38,7 @@ def prove_grants(cluster: Cluster) -> None:
                 note_problem(grant, error)
             else:
                 advance(grant, Grant.State.PROVEN)
+                request_run(cluster, Routine.CATALOG)
 
 
 def activate_memberships() -> None:

@@ -1,8 +1,9 @@
 from clusters.models.access import Grant, Login, ProjectPartition
 from clusters.models.cluster import Cluster, Identity, Routine
-from clusters.models.snapshot import Node, Partition, QueueEntry
+from clusters.models.snapshot import Catalog, Node, Partition, QueueEntry
 
 __all__ = [
+    "Catalog",
     "Cluster",
     "Grant",
     "Identity",

@@ -41,6 +41,9 @@ class Login(models.Model):
     changed_at = models.DateTimeField(default=timezone.now)
     problem = models.TextField(_("problem"), blank=True)
     uid = models.BigIntegerField(null=True, blank=True)
+    accounts = models.JSONField(
+        default=dict, blank=True, help_text="For each scheduler account, its `qos` and `default`."
+    )
     groups = models.JSONField(default=list, blank=True)
 
     class Meta:

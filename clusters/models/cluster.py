@@ -102,6 +102,7 @@ class Routine(models.Model):
 
     POLL = "poll"
     ACCESS = "access"
+    CATALOG = "catalog"
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="routines")
     name = models.CharField(max_length=16)

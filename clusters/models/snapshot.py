@@ -20,6 +20,11 @@ class Partition(models.Model):
     allowed_accounts = models.JSONField(default=list)
     denied_accounts = models.JSONField(default=list)
     allowed_groups = models.JSONField(default=list)
+    allowed_qos = models.JSONField(default=list)
+    denied_qos = models.JSONField(default=list)
+    qos = models.TextField(blank=True)
+    max_cpus_per_node = models.IntegerField(null=True)
+    max_memory_mib = models.BigIntegerField(null=True)
 
     class Meta:
         ordering = ["cluster_id", "-is_default", "name"]
@@ -27,6 +32,25 @@ class Partition(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def admits_account(self, account: str) -> bool:
+        return account not in self.denied_accounts and account in (self.allowed_accounts or [account])
+
+    def admits_qos(self, qos: str) -> bool:
+        return qos not in self.denied_qos and qos in (self.allowed_qos or [qos])
+
+    def admits_groups(self, groups: list[str]) -> bool:
+        return not self.allowed_groups or not set(groups).isdisjoint(self.allowed_groups)
+
+
+class Catalog(models.Model):
+    cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="catalog")
+    qos = models.JSONField(default=list)
+    reservations = models.JSONField(default=list)
+    modules = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return str(self.cluster)
 
 
 class Node(models.Model):
@@ -54,6 +78,20 @@ class Node(models.Model):
     @property
     def takes_jobs(self) -> bool:
         return self.state in (NodeState.IDLE, NodeState.MIXED, NodeState.POWERED_OFF, NodeState.BOOTING)
+
+    @property
+    def free_cpus(self) -> int:
+        return self.cpus - self.cpus_used if self.takes_jobs else 0
+
+    @property
+    def free_memory_mib(self) -> int:
+        return self.memory_mib - self.memory_used_mib if self.takes_jobs else 0
+
+    def count_gpus(self, model: str | None, *, free: bool = False) -> int:
+        """Of one model, or of any."""
+        if free and not self.takes_jobs:
+            return 0
+        return sum(total - used * free for own, used, total in self.gpu_use if model in (own, "", None))
 
     @property
     def gpu_use(self) -> list[tuple[str, int, int]]:

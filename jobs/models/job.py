@@ -117,6 +117,7 @@ class Submission(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="submission")
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
     script = models.TextField()
+    script_name = models.CharField(max_length=255, default="job.sh")
     directory = models.TextField(help_text="Absolute, or starting with . and relative to the home.")
     make_directory = models.BooleanField(default=False)
     converted = models.BooleanField(default=False, help_text="Windows line ends or a byte-order mark were removed.")

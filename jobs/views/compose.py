@@ -1,91 +1,116 @@
-import hashlib
-import uuid
+"""The composer's page, and the calls that it makes."""
 
+from typing import Any
+
+from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.translation import gettext as _
+from django.template.loader import render_to_string
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
-from clusters.models import Cluster, Login
+from clusters.models import Catalog, Cluster, Login
 from clusters.shell import ClusterError
 from jobs import folders
-from jobs.composer import ComposerForm
-from jobs.models import Job
-from jobs.submission import submit_job, working_login
+from jobs.composer import saved, sizes, sources
+from jobs.composer.composition import Composer
+from jobs.composer.fields import DirectiveForm
+from jobs.composer.sheet import Sheet
+from jobs.composer.starters import STARTERS
+from jobs.composer.workbench import Workbench
+from jobs.models import JobTemplate
+from jobs.submission import working_login
+from jobs.views.templates import TemplateForm
 
 
+@never_cache  # Or the Back button would bring back the fields of one script beside the text of another.
 @require_http_methods(["GET", "HEAD", "POST"])
 def compose(request: SignedInRequest) -> HttpResponse:
     clusters = Cluster.objects.filter(logins__user=request.user, logins__state=Login.State.READY)
-    slug = request.GET.get("cluster")
-    cluster = get_object_or_404(Cluster, slug=slug) if slug else clusters.first()
-    if cluster is None:
+    slug = request.GET.get("cluster") or clusters.values_list("slug", flat=True).first()
+    if slug is None:
         return render(request, "jobs/no_login.html")
-    login = working_login(cluster, request.user)
+    composer = _composer(request, slug)
 
     if request.method == "POST":
-        form = shown = ComposerForm(login, request.POST)
-        if form.is_valid() and "submit" in request.POST and (job := _submit(request, login, form)):
+        sheet = Sheet.posted(composer, request.POST)
+        _keep(sheet)
+        if job := sheet.submit(despite_errors="anyway" in request.POST):
             return redirect(job)
     else:
-        form = ComposerForm(login, initial={name: request.GET[name] for name in ["partition"] if name in request.GET})
-        shown = ComposerForm(login, {field.name: field.initial for field in form})
-        shown.is_valid()
-    nonce = request.POST.get("nonce") or uuid.uuid4().hex
-    context = {"form": form, "script": shown.script(), "nonce": nonce, "cluster": cluster, "clusters": clusters}
-    return render(request, "jobs/compose.html", context)
+        try:
+            sheet = Sheet(composer, sources.first_draft(composer, request.GET))
+        except (ValidationError, ClusterError) as error:
+            messages.error(request, error.messages[0] if isinstance(error, ValidationError) else str(error))
+            sheet = Sheet(composer, sources.first_draft(composer, QueryDict()))
+    return render(request, "jobs/composer/page.html", _page(request, sheet) | {"clusters": clusters})
 
 
 @require_POST
-def preview(request: SignedInRequest, slug: str) -> HttpResponse:
-    form = ComposerForm(_login(request, slug), request.POST)
-    form.is_valid()
-    return render(
-        request, "jobs/_preview.html", {"script": form.script(), "unfinished": [form[n] for n in form.errors]}
-    )
+def edit(request: SignedInRequest, slug: str) -> HttpResponse:
+    sheet, action = Sheet.posted(_composer(request, slug), request.POST), request.POST.get("action", "")
+    sheet.act(action, request.POST.get("target", ""), request.POST, request.FILES.get("upload"))
+    if action != "show":
+        _keep(sheet)
+    report = render_to_string("jobs/composer/_report.html", {"sheet": sheet})
+    return JsonResponse(sheet.state() | {"report": report})
+
+
+@require_POST
+def download(request: SignedInRequest, slug: str) -> HttpResponse:
+    draft = Sheet.posted(_composer(request, slug), request.POST).draft
+    disposition = content_disposition_header(as_attachment=True, filename=draft.script_name)
+    return HttpResponse(draft.script, "text/x-shellscript; charset=utf-8", headers={"Content-Disposition": disposition})
+
+
+@require_safe
+def size_cards(request: SignedInRequest, slug: str) -> HttpResponse:
+    return render(request, "jobs/composer/_free_sizes.html", {"cards": sizes.cards(_composer(request, slug).bench)})
 
 
 @require_safe
 def browse(request: SignedInRequest, slug: str) -> HttpResponse:
-    login = _login(request, slug)
-    context: dict[str, object] = {"cluster": login.cluster}
+    login = _composer(request, slug).bench.login
+    context: dict[str, object] = {"cluster": login.cluster, "with_files": "files" in request.GET}
     try:
-        typed = request.GET.get("directory", "")
-        context["folder"] = folders.read_folder(login, typed) or folders.read_folder(login, "")
+        context["folder"] = folders.read_folder(login, request.GET.get("folder", "")) or folders.read_folder(login, "")
     except ClusterError as error:
         context["error"] = error
-    return render(request, "jobs/_folders.html", context)
+    return render(request, "jobs/composer/_folders.html", context)
 
 
-def _login(request: SignedInRequest, slug: str) -> Login:
-    return working_login(get_object_or_404(Cluster, slug=slug), request.user)
+def _composer(request: SignedInRequest, slug: str) -> Composer:
+    return Composer(Workbench(working_login(get_object_or_404(Cluster, slug=slug), request.user)))
 
 
-def _submit(request: SignedInRequest, login: Login, form: ComposerForm) -> Job | None:
-    directory, make, script = form.cleaned_data["directory"], form.cleaned_data["make_directory"], form.script()
-    if problem := _folder_problem(login, directory, make):
-        form.add_error("directory", problem)
-        return None
-    # A double click repeats the key; going back and changing something does not.
-    key = hashlib.sha256(
-        repr((request.POST.get("nonce") or uuid.uuid4(), script, directory, make)).encode()
-    ).hexdigest()
-    try:
-        return submit_job(request.user, login.cluster, script, directory, make_directory=make, key=key)
-    except ValidationError as error:
-        form.add_error("commands", error)
-        return None
+def _keep(sheet: Sheet) -> None:
+    if "script" not in sheet.errors:
+        sheet.draft.title = (sheet.reading.components[0].name or "")[:100]
+        saved.save_draft(sheet.draft)
 
 
-def _folder_problem(login: Login, directory: str, make: bool) -> str | None:
-    try:
-        folder = folders.read_folder(login, directory)
-    except ClusterError:
-        return None  # The job waits for the cluster, and its folder is checked as it is sent.
-    if folder is None and not make:
-        return _("There is no such folder that you can enter. Choose another, or tick the box to create it.")
-    if folder and not folder.writable:
-        return _("You cannot write in this folder, so the job could not save its output. Choose another.")
-    return None
+def _page(request: SignedInRequest, sheet: Sheet) -> dict[str, Any]:
+    bench, cluster = sheet.bench, sheet.bench.cluster
+    blocks = dict(sheet.composer.blocks)
+    if cluster.keeps_history:
+        del blocks["exit-record"]
+    return {
+        "sheet": sheet,
+        "state": {name: value for name, value in sheet.state().items() if name != "script"},
+        "cluster": cluster,
+        "form": DirectiveForm(bench, sheet.reading.components[sheet.component]),
+        "blocks": {name.replace("-", "_"): block for name, block in blocks.items()},
+        "snippets": [block for name, block in blocks.items() if name.startswith("site-")],
+        "cards": sizes.cards(bench),
+        "modules": Catalog.objects.filter(cluster=cluster).values_list("modules", flat=True).first(),
+        "starters": STARTERS,
+        "templates": JobTemplate.objects.visible_to(request.user)
+        .filter(cluster=cluster)
+        .select_related("project")
+        .defer("script"),
+        "drafts": request.user.drafts.filter(cluster=cluster).exclude(pk=sheet.draft.pk).defer("script"),
+        "template_form": TemplateForm(request.user),
+    }

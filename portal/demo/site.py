@@ -6,6 +6,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from clusters.models import Cluster, Grant, Identity, Login
+from clusters.schedulers.values import QUEUED_STATES, JobState
+from jobs.models import Job
 from portal.sandbox import Sandbox
 from portal.sandbox.cluster import DEFAULT_ACCOUNT
 from portal.site_file import load_site
@@ -24,6 +26,17 @@ Run work as jobs, not on the login node.
 Nothing here is backed up: keep your own copy of what matters."""
 
 
+# A site's real snippets change clocks and governors, which the sandbox must leave alone.
+SNIPPET = {
+    "slug": "load-log",
+    "title": "Log each node's load",
+    "description": "A sample of a site's snippet. It writes load-ID-NODE in your home.",
+    "parameters": [{"name": "every", "label": "Seconds between readings", "type": "integer", "default": 5, "min": 1}],
+    "apply": 'while cat /proc/loadavg; do sleep "$every"; done >~/"load-$SLURM_JOB_ID-$SLURMD_NODENAME" & logger=$!',
+    "restore": 'kill "$logger"',
+}
+
+
 def sandbox_cluster(sandbox: Sandbox) -> dict[str, Any]:
     layout = sandbox.layout
     return {
@@ -38,6 +51,11 @@ def sandbox_cluster(sandbox: Sandbox) -> dict[str, Any]:
         "default_account": DEFAULT_ACCOUNT if layout.accounting else "",
         "poll_seconds": 3,
         "follow_seconds": 1,
+        "composer": {
+            "scratch": f"{layout.root}/tmp/$SLURMD_NODENAME",
+            "gpu_memory_gb": {"a100": 40, "v100": 32, "t4": 16},
+            "snippets": [SNIPPET],
+        },
     }
 
 
@@ -46,7 +64,10 @@ def connect_sandbox(sandbox: Sandbox, *, is_new: bool) -> Cluster:
     """At every start, since the sandbox's port may have changed."""
     [cluster] = load_site({"clusters": [sandbox_cluster(sandbox)]})
     sandbox.trust(operator_key=cluster.operator_public_key, ca_key=cluster.ca_public_key)
-    if is_new:  # After `sandbox wipe`, everyone needs their account again.
+    if is_new:  # After `sandbox wipe`, its jobs are gone, and everyone needs their account again.
+        Job.objects.filter(cluster=cluster, state__in=QUEUED_STATES).update(
+            state=JobState.UNKNOWN, ended_at=timezone.now()
+        )
         Grant.objects.filter(login__cluster=cluster).delete()
         cluster.logins.update(state=Login.State.WANTED, uid=None, changed_at=timezone.now())
     return cluster

@@ -214,7 +214,8 @@ class Sandbox:
             return
         steps = [
             "add cluster sandbox",
-            f"add account {DEFAULT_ACCOUNT},astro",
+            "add qos short MaxWall=00:30:00 MaxTRESPerUser=cpu=8 Flags=DenyOnLimit",
+            f"add account {DEFAULT_ACCOUNT},astro QOS=normal,short DefaultQOS=normal",
             f"add user {layout.operator} account={DEFAULT_ACCOUNT} adminlevel=operator",
         ]
         if not layout.several_users:

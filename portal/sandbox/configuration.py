@@ -2,13 +2,16 @@
 
 import os
 import secrets
+import shutil
 from pathlib import Path
 from string import Template
 
 from clusters.ssh.keys import generate_private_key, public_key_of
-from portal.sandbox.layout import MARKER, NODES, PORTS_PER_SANDBOX, Layout
+from portal.sandbox.layout import NODES, PATH, PORTS_PER_SANDBOX, Layout
 
 TEMPLATES = Path(__file__).with_name("templates")
+# Each only sets a variable, such as SAMPLE_CUDA=12.4.
+SAMPLE_MODULES = [("sample-cuda", "11.8"), ("sample-cuda", "12.4"), ("sample-python", "3.12")]
 
 
 def write(path: Path, text: str, mode: int = 0o644) -> None:
@@ -52,6 +55,10 @@ def write_fixtures(layout: Layout) -> None:
     write(root / "etc/database.password", secrets.token_hex(16), 0o600)
     write(root / "etc/operator.pub", "")
     write(root / "etc/ca.pub", "")
+    make_folder(root / "modulefiles")
+    for name, version in SAMPLE_MODULES:
+        make_folder(root / "modulefiles" / name)
+        write(root / "modulefiles" / name / version, f"#%Module\nsetenv {name.upper().replace('-', '_')} {version}\n")
     if not layout.several_users:
         make_folder(layout.home(layout.owner), 0o700)
 
@@ -60,7 +67,7 @@ def write_configuration(layout: Layout) -> None:
     """What is written at every start, because the ports or the host's name may have changed."""
     etc = layout.root / "etc"
     srun_ports = f"{layout.first_port + 20}-{layout.first_port + PORTS_PER_SANDBOX - 1}"
-    slurm = render("slurm.conf", layout, srun_ports=srun_ports)
+    slurm = render("slurm.conf", layout, srun_ports=srun_ports, mpi="pmix" if _has_pmix() else "none")
     if layout.accounting:
         password = (etc / "database.password").read_text()
         slurm += render("accounting.conf", layout)
@@ -70,9 +77,13 @@ def write_configuration(layout: Layout) -> None:
     write(etc / "slurm.conf", slurm)
     write(etc / "gres.conf", render("gres.conf", layout))
 
-    variables = f"{MARKER}={layout.root} SLURM_CONF={etc}/slurm.conf"
+    variables = " ".join(f"{name}={value}" for name, value in layout.session_variables.items())
     identities = "sshd_several_users" if layout.several_users else "sshd_one_user"
     write(
         etc / "sshd_config",
         render("sshd_config", layout) + render(identities, layout, variables=variables, operator=layout.operator),
     )
+
+
+def _has_pmix() -> bool:
+    return any(Path("/usr/lib").glob("*/slurm*/mpi_pmix.so")) and shutil.which("mpirun", path=PATH) is not None

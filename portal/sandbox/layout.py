@@ -65,13 +65,20 @@ class Layout:
         return address
 
     @property
-    def environment(self) -> dict[str, str]:
+    def session_variables(self) -> dict[str, str]:
+        """What a real cluster's login files would set. Open MPI is kept to loopback, and off shared memory."""
         return {
             MARKER: str(self.root),
             "SLURM_CONF": str(self.root / "etc/slurm.conf"),
-            "PATH": PATH,
-            "LANG": "C.UTF-8",
+            "MODULEPATH": str(self.root / "modulefiles"),
+            "OMPI_MCA_btl": "self,tcp",
+            "OMPI_MCA_btl_tcp_if_include": "lo",
+            "OMPI_MCA_oob_tcp_if_include": "lo",
         }
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return self.session_variables | {"PATH": PATH, "LANG": "C.UTF-8"}
 
     def port(self, daemon: str) -> int:
         return self.first_port + LISTENERS.index(daemon)

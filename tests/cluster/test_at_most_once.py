@@ -96,7 +96,7 @@ def test_a_deleted_receipt_leads_to_a_search_and_not_to_a_second_copy(lab, job, 
 
 
 def test_the_submit_command_survives_the_connection_being_cut(lab, job):
-    folder = JobFolder(shell_of(job.login), job.pk)
+    folder = JobFolder(shell_of(job.login), job.pk, "job.sh")
     folder.upload(job.submission.script)
     command = lab.cluster.dialect.submit_command()
     with lab.frozen("slurmctld"), pytest.raises(ReplyLost):
@@ -107,7 +107,7 @@ def test_the_submit_command_survives_the_connection_being_cut(lab, job):
 
 
 def test_eight_senders_at_once_make_one_job(lab, job):
-    folder, command = JobFolder(shell_of(job.login), job.pk), lab.cluster.dialect.submit_command()
+    folder, command = JobFolder(shell_of(job.login), job.pk, "job.sh"), lab.cluster.dialect.submit_command()
     script = job.submission.script
 
     def send():
@@ -123,7 +123,7 @@ def test_a_script_that_does_not_match_its_hash_is_not_kept(lab, job, monkeypatch
     with monkeypatch.context() as patch:
         patch.setattr("jobs.job_folder.hashlib", type("Hashlib", (), {"sha256": lambda data: other}))
         with pytest.raises(CommandFailed, match="did not arrive whole"):
-            JobFolder(shell_of(job.login), job.pk).upload("#!/bin/bash\n")
+            JobFolder(shell_of(job.login), job.pk, "job.sh").upload("#!/bin/bash\n")
     assert lab.sh(job.login.name, f"ls .cluster-portal/jobs/{job.pk}") == ""
 
 

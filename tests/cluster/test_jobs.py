@@ -29,9 +29,12 @@ def test_a_job_runs_as_its_owner_from_its_folder_as_from_a_login_shell(lab, memb
 def test_hostile_names_and_paths_stay_text(lab, member, as_user):
     folder = f"{HOSTILE}\nsecond line"
     lab.run("poll")
-    form = {"name": HOSTILE, "partition": "batch", "commands": "pwd; echo $SLURM_JOB_NAME", "submit": ""}
-    client = as_user(member.user)
-    client.post("/jobs/new/", form | {"directory": folder, "make_directory": "on"})
+    client, script = as_user(member.user), "#!/bin/bash\npwd; echo $SLURM_JOB_NAME"
+    lab.sh(member.name, 'mkdir -- "$1"', folder)
+    named = client.post(
+        "/jobs/new/sandbox/edit/", {"script": script, "action": "field", "target": "name", "name": HOSTILE}
+    )
+    client.post("/jobs/new/", {"script": named.json()["script"], "folder": folder})
     lab.send()
     job = lab.until(Job.objects.get(login=member), "completed", "follow")
 
@@ -85,12 +88,6 @@ def test_a_home_that_cannot_be_written_is_explained(lab, member):
     lab.sh(member.name, "chmod 500 .")
     job = lab.submit(member, "true")
     assert (job.state, job.submission.problem) == ("rejected", "home")
-
-
-def test_the_form_names_a_missing_folder(lab, member, as_user):
-    lab.run("poll")
-    form = {"name": "x", "partition": "batch", "commands": "true", "directory": "nope", "submit": ""}
-    assert "no such folder" in as_user(member.user).post("/jobs/new/", form).context["form"].errors["directory"][0]
 
 
 def test_an_array_fails_if_a_member_does_and_each_has_its_output(lab, member):

@@ -3,7 +3,8 @@
 import pytest
 from django.utils import timezone
 
-from jobs import exit_record
+from jobs.composer.composition import Composer
+from jobs.composer.workbench import Workbench
 from jobs.tracking import track
 from tests.cluster.conftest import running_sandbox
 from tests.support import eventually
@@ -14,6 +15,11 @@ def sandbox(sandbox, tmp_path_factory):
     with running_sandbox(tmp_path_factory.mktemp("second"), accounting=False) as second:
         assert second.layout.first_port != sandbox.layout.first_port
         yield second
+
+
+def exit_record(login):
+    login.cluster.refresh_from_db()
+    return Composer(Workbench(login)).adopt("#!/bin/bash\n")
 
 
 def forget(lab, job):
@@ -28,11 +34,11 @@ def forget(lab, job):
 
 @pytest.mark.parametrize(("body", "outcome"), [("exit 3", ("failed", 3)), ("true", ("completed", 0))])
 def test_the_exit_record_gives_the_outcome(lab, member, body, outcome):
-    assert forget(lab, lab.submit(member, exit_record.block(lab.cluster.dialect) + body)) == outcome
+    assert forget(lab, lab.submit(member, exit_record(member) + body)) == outcome
 
 
 def test_a_job_killed_from_outside_has_neither_succeeded_nor_failed(lab, member):
-    job = lab.submit(member, exit_record.block(lab.cluster.dialect) + "touch started-$SLURM_JOB_ID; sleep 300")
+    job = lab.submit(member, exit_record(member) + "touch started-$SLURM_JOB_ID; sleep 300")
     eventually(lambda: f"started-{job.scheduler_id}" in lab.sh(member.name, "ls"))
     lab.sh(member.name, f"scancel {job.scheduler_id}")
     assert forget(lab, job) == ("unknown", None)

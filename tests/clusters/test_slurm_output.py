@@ -2,7 +2,7 @@
 
 import pytest
 
-from clusters.schedulers.slurm import fields, nodes, output, partitions, queue, submit
+from clusters.schedulers.slurm import dry_run, fields, nodes, output, partitions, queue, submit
 from clusters.schedulers.slurm.commands import Table
 from clusters.shell import CommandFailed, Result
 from tests.support import Replay, public_file, recording, report
@@ -46,13 +46,13 @@ def test_an_unreadable_reply_means_check_not_failed(status, reply):
     ],
 )
 def test_a_lack_of_nodes_is_not_a_refusal_of_access(name, refused):
-    assert bool(submit.access_refusal(Replay(recording(name)), "astro", "astro")) == refused
+    assert bool(dry_run.access_refusal(Replay(recording(name)), "astro", "astro")) == refused
 
 
 @pytest.mark.parametrize("result", [recording("ctld_down_testonly"), Result(127, b"", b"env: sbatch: not found")])
 def test_a_dry_run_that_got_no_answer_proves_nothing(result):
     with pytest.raises(CommandFailed):
-        submit.access_refusal(Replay(result), "astro", "astro")
+        dry_run.access_refusal(Replay(result), "astro", "astro")
 
 
 @pytest.mark.parametrize("result", [recording("ctld_down_squeue"), Result(0, b"", b"squeue: error: Socket timed out")])

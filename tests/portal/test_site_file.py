@@ -55,3 +55,23 @@ def test_unchecked_names_on_a_shared_login_never_become_real_logins(load):
     Login.objects.create(cluster=Cluster.objects.get(), user=User.objects.first(), name="victim", state="ready")
     with pytest.raises(CommandError, match="cannot change"):
         load(EXAMPLE)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.toml")), ids=lambda path: path.stem)
+def test_every_example_loads_twice(load, path):
+    assert load(path.read_text()) == load(path.read_text())
+    assert Cluster.objects.get().templates.count() == path.read_text().count("composer.templates]]")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"120G"', '"120"', r"composer.sizes\[1\].memory: .*its unit"),
+        ('type = "integer"', 'type = "float"', r"parameters\[1\].type: expected one of"),
+        ("default = 5", "default = 0", r"parameters\[1\].default"),
+        ("a100 = 80", 'a100 = "80"', "gpu_memory_gb.a100: expected a whole number"),
+    ],
+)
+def test_a_mistake_in_the_composers_table_is_named(load, old, new, message):
+    with pytest.raises(CommandError, match=message):
+        load((ROOT / "examples/gpu-lab.toml").read_text().replace(old, new))

@@ -29,6 +29,11 @@ class Command(BaseCommand):
         sandbox = Sandbox(settings.PORTAL_DATA_DIR)
         try:
             if action == "run":
+                if (
+                    sandbox.run(sandbox.layout.owner, "id", "--", options["user"]).returncode
+                    and sandbox.layout.several_users
+                ):
+                    raise CommandError(f"The sandbox has no user named {options['user']}.")
                 argv = options["argv"][1:] if options["argv"][:1] == ["--"] else options["argv"]
                 command = sandbox.command(options["user"], argv or ["bash", "-l"])
                 os.execvp(command[0], command)
@@ -36,7 +41,11 @@ class Command(BaseCommand):
                 getattr(sandbox, action)(options["daemon"])
             elif action != "status":
                 getattr(sandbox, action)()
-            if action in ("up", "status"):
+            if action in ("down", "wipe"):
+                self.stdout.write(
+                    "The sandbox is stopped" + (", and its files are deleted." if action == "wipe" else ".")
+                )
+            elif action in ("up", "status"):
                 layout = sandbox.layout
                 self.stdout.write(f"Files:   {layout.root}\nSSH:     127.0.0.1:{layout.port('sshd')}")
                 self.stdout.write(f"Running: {' '.join(sandbox.running()) or 'nothing'}")

@@ -1,0 +1,46 @@
+"""The slow poll: what changes seldom, and only the composer needs."""
+
+import re
+from collections import defaultdict
+from dataclasses import asdict
+
+from django.db import transaction
+
+from clusters.connections import operator_scheduler, operator_shell
+from clusters.models import Catalog, Cluster, Routine
+from clusters.routines import routine
+from clusters.shell import Command
+
+REFRESH_SECONDS = 300
+# `module` is a shell function, which only a login shell of its own is sure to have.
+LIST_MODULES = ["bash", "-lc", 'type module >/dev/null 2>&1 && echo "$1" && module -t avail 2>&1', "bash"]
+START = "--- modules ---"
+
+
+@routine(Routine.CATALOG)
+def refresh_catalog(cluster: Cluster) -> float:
+    scheduler = operator_scheduler(cluster)
+    has_accounts = scheduler.installation().keeps_history
+    accounts: dict[str, dict[str, object]] = defaultdict(dict)
+    for entitlement in scheduler.entitlements() if has_accounts else []:
+        accounts[entitlement.user.lower()][entitlement.account] = {
+            "qos": entitlement.qos,
+            "default": entitlement.default_qos,
+        }
+    values = {
+        "qos": [asdict(qos) for qos in scheduler.qos()] if has_accounts else [],
+        "reservations": [asdict(reservation) for reservation in scheduler.reservations()],
+        "modules": read_modules(operator_shell(cluster).run(Command([*LIST_MODULES, START])).text.partition(START)[2]),
+    }
+    with transaction.atomic():
+        Catalog.objects.update_or_create(cluster=cluster, defaults=values)
+        for login in cluster.logins.all():
+            if login.accounts != (own := accounts[login.unix_name.lower()]):
+                cluster.logins.filter(pk=login.pk).update(accounts=own)
+    return REFRESH_SECONDS
+
+
+def read_modules(listing: str) -> list[str]:
+    """The terse listing of Environment Modules or Lmod, without its folders, tags and "(default)" marks."""
+    names = (re.sub(r"\(.*?\)| <.*?>", "", line).strip() for line in listing.splitlines())
+    return sorted({name for name in names if re.fullmatch(r"\w[\w./+@:=-]*", name) and name[-1] not in ":/"})

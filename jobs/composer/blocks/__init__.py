@@ -1,0 +1,32 @@
+"""Everything that the composer can generate."""
+
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from clusters.schedulers.scripts import Reading
+from jobs import exit_record
+from jobs.composer.blocks.base import Block
+from jobs.composer.blocks.environments import Apptainer, Conda, Guix, Modules, Virtualenv
+from jobs.composer.blocks.parallel import MachineFile, Mpi, Sweep
+from jobs.composer.blocks.snippets import SiteSnippet
+from jobs.composer.blocks.staging import Staging
+from jobs.composer.workbench import Workbench
+
+
+class ExitRecord(Block):
+    name, title = "exit-record", _("Record how the job ends")
+    description = _("This cluster keeps no history, so without it the portal may not learn the outcome.")
+
+    def write(self, reading: Reading) -> str:
+        return exit_record.WRITE.format(job_id=self.shell.job_id)
+
+
+def all_blocks(bench: Workbench, data: Any = None) -> dict[str, Block]:
+    """In the order in which they stand in a script."""
+    blocks = [
+        *(kind(bench, data) for kind in (ExitRecord, Modules, Guix, Conda, Virtualenv, Sweep, MachineFile)),
+        *(SiteSnippet(bench, data, snippet) for snippet in bench.snippets),
+        *(kind(bench, data) for kind in (Staging, Apptainer, Mpi)),
+    ]
+    return {block.name: block for block in blocks}

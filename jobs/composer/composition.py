@@ -1,0 +1,165 @@
+"""The changes that the form makes to a script. Each takes the whole script and returns it."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from clusters.schedulers.scripts import Component, insert_lines, splice
+from jobs.composer import markers
+from jobs.composer.blocks import ExitRecord, all_blocks
+from jobs.composer.blocks.base import Block
+from jobs.composer.blocks.helpers import helpers
+from jobs.composer.blocks.parallel import MachineFile, Mpi, Sweep
+from jobs.composer.markers import Marked
+from jobs.composer.workbench import Workbench
+from jobs.models import Size
+
+SIZE = "size"
+GPU_FIELDS = ("gpus_per_node", "gpus", "gpus_per_task", "gpus_per_socket")
+CORE_FIELDS = ("cpus_per_task", "cpus_per_gpu")
+MEMORY_FIELDS = ("memory_mib", "memory_per_cpu_mib", "memory_per_gpu_mib")
+
+
+class Composer:
+    def __init__(self, bench: Workbench) -> None:
+        self.bench, self.blocks = bench, all_blocks(bench)
+        self.helpers = helpers(bench.dialect.job_shell)
+
+    def adopt(self, script: str) -> str:
+        """What a script that was written elsewhere gains: its sizes, and an exit record where one is needed."""
+        if not self.bench.cluster.keeps_history and is_bash(script) and not self.find(script, ExitRecord.name):
+            script = self.set_block(script, ExitRecord(self.bench, {}))
+        return self.resized(script)
+
+    # Directives
+
+    def set_fields(self, script: str, index: int, fields: Mapping[str, Any]) -> str:
+        """A partition brings its account with it, and a size makes way for what it sets."""
+
+        def patch(script: str) -> str:
+            values = dict(fields)
+            size = self.bench.sizes.get(values.get("size") or "")
+            if size:
+                values = dict.fromkeys(("partition", *GPU_FIELDS, *CORE_FIELDS, *MEMORY_FIELDS)) | values
+            if offer := self.bench.offers.get(size.partition if size else values.get("partition") or ""):
+                account = self.bench.account_of(self.bench.read(script).components[index])
+                if offer.accounts and account not in offer.accounts:
+                    values["account"] = offer.account or None
+            for name, value in values.items():
+                script = self.bench.set_field(script, index, name, value)
+            return script
+
+        if "gpu_type" in fields:  # The count may be the size's, which the model would otherwise reset.
+            fields = {"gpus_per_node": self.bench.read(script).components[index].gpus_per_node, **fields}
+        return self.resized(script, patch)
+
+    def add_component(self, script: str) -> str:
+        script = self.resized(script, lambda text: self.bench.dialect.add_component(text, self.bench.flavour))
+        return self._refreshed(script, Mpi.name)
+
+    def remove_component(self, script: str, index: int) -> str:
+        script = self.resized(script, lambda text: self.bench.dialect.remove_component(text, index, self.bench.flavour))
+        return self._refreshed(script, Mpi.name)
+
+    def resized(self, script: str, change: Callable[[str], str] = str) -> str:
+        """Make a change with the size blocks out of the way, then write them again for what the script leaves open."""
+        kept = set()
+        for marked in reversed(markers.find(script)):
+            if marked.name == SIZE and marked.is_edited:
+                kept.add(str(marked.settings.get("name")))
+            elif marked.name == SIZE:
+                script = splice(script, marked.start, marked.end)
+        script = change(script)
+        for component in reversed(self.bench.read(script).components):
+            if (size := self.bench.sizes.get(component.size or "")) and size.name not in kept:
+                offset = sum(len(line) + 1 for line in script.split("\n")[: component.lines["size"]])
+                block = markers.wrap(SIZE, {"name": size.name}, self._size_directives(size, component))
+                script = insert_lines(script, min(offset, len(script)), block)
+        return script
+
+    def _size_directives(self, size: Size, asked: Component) -> str:
+        def is_open(*names: str) -> bool:
+            return all(getattr(asked, name) is None for name in names)
+
+        tasks_per_node = asked.tasks_per_node or -(-(asked.tasks or 1) // (asked.nodes or 1))
+        values = {
+            "partition": is_open("partition") and size.partition,
+            "gpus_per_node": is_open(*GPU_FIELDS) and size.gpus,
+            "gpu_type": is_open(*GPU_FIELDS) and size.gpus and size.gpu_type,
+            "cpus_per_task": is_open(*CORE_FIELDS) and max(size.cpus // tasks_per_node, 1),
+            "memory_mib": is_open(*MEMORY_FIELDS) and size.memory_mib,
+        }
+        directives = ""
+        for name, value in values.items():
+            directives = self.bench.set_field(directives, 0, name, value) if value else directives
+        return directives
+
+    # Blocks
+
+    def find(self, script: str, name: str) -> Marked | None:
+        return next((marked for marked in markers.find(script) if marked.name == name), None)
+
+    def set_block(self, script: str, block: Block) -> str:
+        """Raises ValidationError if the form is not valid, or if the script's block has been edited."""
+        self._require_unedited(script, block.name)
+        if not block.is_valid():
+            raise ValidationError({block.add_prefix(name): errors for name, errors in block.errors.as_data().items()})
+        reading = self.bench.read(script)
+        body = block.write(reading)
+        script = self._put(script, block.name, markers.wrap(block.name, block.to_marker(), body))
+        if fields := block.also_set(reading):
+            script = self.set_fields(script, 0, fields)
+        if "$MACHINEFILE" in body and not self.find(script, MachineFile.name):
+            script = self.set_block(script, MachineFile(self.bench, {}))
+        return self._with_helpers(script)
+
+    def remove_block(self, script: str, name: str) -> str:
+        self._require_unedited(script, name)
+        if name == Sweep.name and self.find(script, name):
+            script = self.set_fields(script, 0, {"array": None})
+        return self._with_helpers(self._without(script, name))
+
+    def _require_unedited(self, script: str, name: str) -> None:
+        if (marked := self.find(script, name)) and marked.is_edited:
+            raise ValidationError(_("You have edited this block in the script, so the form leaves it alone."))
+
+    def _refreshed(self, script: str, name: str) -> str:
+        marked = self.find(script, name)
+        if not marked or marked.is_edited:
+            return script
+        block = self.blocks[name]
+        data = {block.add_prefix(field): value for field, value in block.from_marker(marked).items()}
+        return self.set_block(script, all_blocks(self.bench, data)[name])
+
+    def _with_helpers(self, script: str) -> str:
+        for name, (use, text) in reversed(self.helpers.items()):
+            marked = self.find(script, name)
+            callers = self._without(script, name) if marked else "".join(block.body for block in markers.find(script))
+            if not re.search(use, callers):
+                script = callers if marked and not marked.is_edited else script
+            elif not marked:
+                script = self._put(script, name, markers.wrap(name, {}, text))
+        return script
+
+    def _put(self, script: str, name: str, text: str) -> str:
+        """In its old place, or else in order among the others, after a blank line."""
+        present, order = markers.find(script), [SIZE, *self.helpers, *self.blocks]
+        if marked := self.find(script, name):
+            return splice(script, marked.start, marked.end, text)
+        if name in self.blocks and self.blocks[name].goes_last:
+            return insert_lines(script, len(script), f"\n{text}")
+        earlier = [marked.end for marked in present if marked.name in order[: order.index(name)]]
+        return insert_lines(script, max([self.bench.read(script).header_end, *earlier]), f"\n{text}")
+
+    def _without(self, script: str, name: str) -> str:
+        if not (marked := self.find(script, name)):
+            return script
+        has_gap = script[: marked.start].endswith("\n\n")
+        return splice(script, marked.start - has_gap, marked.end)
+
+
+def is_bash(script: str) -> bool:
+    return bool(re.match(r"#![^\n]{0,200}\bbash\b", script))

@@ -1,0 +1,56 @@
+"""Jobs that wait for others. Slurm and PBS both write these as KIND:ID:ID,KIND:ID."""
+
+import re
+from collections.abc import Callable, Collection
+from functools import partial
+
+from django.utils.translation import gettext_lazy as _
+
+from clusters.schedulers.scripts import Component, Problems
+from clusters.schedulers.values import JobState
+from jobs.composer.workbench import Workbench
+from jobs.models import Job
+
+KINDS = {"afterok": _("succeed"), "afterany": _("end in any way"), "afternotok": _("fail")}
+CLAUSE = re.compile(r"(afterok|afterany|afternotok)((?::[\w+.]+)+)", re.ASCII)
+MAX_CHECKED = 50
+
+
+def split(dependency: str | None) -> tuple[str, list[str], str]:
+    """The kind and ids of the first clause, which the form shows, and whatever follows it."""
+    if clause := CLAUSE.match(dependency or ""):
+        return clause[1], clause[2].split(":")[1:], clause.string[clause.end() :]
+    return "afterok", [], f",{dependency}" if dependency else ""
+
+
+def repick(dependency: str | None, kind: str, picked: list[str], listed: Collection[str]) -> str | None:
+    """Ids that the form did not list, and later clauses, stay."""
+    _kind, ids, rest = split(dependency)
+    ids = list(dict.fromkeys([job_id for job_id in ids if job_id not in listed or job_id in picked] + picked))
+    return (f"{':'.join([kind, *ids])}{rest}" if ids else rest[1:]) or None
+
+
+def check(bench: Workbench, component: Component, problems: Problems, patch: Callable[..., str]) -> None:
+    """Once the controller has forgotten a job, it takes any dependency on it as met, even afterok on a failure."""
+    dependency, line = component.dependency or "", component.line_of("dependency")
+    wanted = [(kind, job_id) for kind, ids in CLAUSE.findall(dependency) for job_id in ids.split(":")[1:]][:MAX_CHECKED]
+    for kind, job_id in wanted:
+        fix = partial(patch, dependency=_without(dependency, job_id))
+        scheduler_id = job_id.partition("+")[0]
+        job = Job.objects.filter(login=bench.login, scheduler_id=scheduler_id).first()
+        if job is None:
+            if not bench.cluster.queue.filter(number=int(re.sub(r"\D.*", "", scheduler_id)[:18] or 0)).exists():
+                problems.warn(line, "dependency_unknown", fix, job=job_id)
+        elif job.is_final:
+            is_met = kind == "afterany" or (kind == "afterok") == (job.state == JobState.COMPLETED)
+            report = (
+                partial(problems.warn, line, "dependency_met")
+                if is_met
+                else partial(problems.error, line, "dependency_failed")
+            )
+            report(fix, job=job_id, state=job.get_state_display(), kind=kind)
+
+
+def _without(dependency: str, job_id: str) -> str | None:
+    rest = re.sub(rf":{re.escape(job_id)}(?=[:,?]|$)", "", dependency)
+    return re.sub(r"(^|[,?])after\w+(?=[,?]|$)", "", rest).lstrip(",?") or None

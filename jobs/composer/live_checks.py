@@ -1,0 +1,85 @@
+"""The checks that ask the cluster: its folders, then the scheduler's own dry run."""
+
+import posixpath
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+
+from clusters.connections import live, shell_of
+from clusters.schedulers import SCHEDULERS
+from clusters.schedulers.scripts import Reading, Severity
+from clusters.shell import ClusterError
+from jobs import folders
+from jobs.composer.demand import Demand
+from jobs.composer.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Outlook:
+    accepted: bool = False
+    starts_at: datetime | None = None
+    roomy_partitions: tuple[str, ...] = ()
+    unreachable: str = ""
+
+
+def check_live(bench: Workbench, script: str, script_name: str, directory: str, reading: Reading) -> Outlook:
+    """Adds to the reading's problems. A cluster that does not answer adds none: the person may still submit."""
+    problems, directory = reading.problems, folders.normalise(directory)
+    try:
+        _check_folders(bench, script, script_name, directory, reading)
+        if any(problem.severity is Severity.ERROR for problem in problems):
+            return Outlook()
+        with live(bench.cluster, shell_of(bench.login)) as shell:
+            verdict = SCHEDULERS[bench.cluster.scheduler](shell).dry_run(script, directory)
+    except ClusterError as error:
+        return Outlook(unreachable=str(error))
+    on_demand = any(bench.shapes(bench.offer_for(component)) for component in reading.components)
+    if verdict.refusal and verdict.lacks_nodes and on_demand:
+        problems.warn(reading.components[0].line_of("partition"), "nodes_on_demand")
+    elif verdict.refusal:
+        problems.error(reading.components[0].first_line, "scheduler_refuses", refusal=verdict.refusal)
+    return Outlook(not verdict.refusal, verdict.starts_at, _roomy_partitions(bench, reading))
+
+
+def _check_folders(bench: Workbench, script: str, script_name: str, directory: str, reading: Reading) -> None:
+    """The scheduler accepts a job whose output has no folder, and the job then fails without a trace."""
+    first, problems = reading.components[0], reading.problems
+    working = posixpath.join(directory, first.directory) if first.directory else directory
+    # The line that names each folder, and whether the job writes there. The form's own folder has no line.
+    needed = {directory: (0, False)} | {working: (first.lines.get("directory", 0), not first.stdout)}
+    for stream in ("stdout", "stderr"):
+        if (pattern := getattr(first, stream)) and not pattern.startswith("/dev/"):
+            folder = bench.dialect.output_folder(pattern, first.name or script_name, bench.login.unix_name)
+            if folder is None:
+                problems.error(first.line_of(stream), "output_folder_varies", value=pattern)
+            else:
+                path = posixpath.join(working, folder) if folder else working
+                needed[path] = (needed[path][0] if path in needed else first.line_of(stream), True)
+
+    def make(path: str) -> str:
+        folders.make_folder(bench.login, path)
+        return script
+
+    for (path, (line, is_written)), state in zip(
+        needed.items(), folders.inspect_folders(bench.login, list(needed)), strict=False
+    ):
+        if state == "missing":
+            # A ~ or $ here is the script's, which the scheduler would take literally.
+            fix = None if line and any(sign in path for sign in "~$") else partial(make, path)
+            problems.error(line, "missing_folder", fix, folder=folders.as_typed(path))
+        elif state == "closed" and is_written:
+            problems.error(line, "closed_folder", folder=folders.as_typed(path))
+
+
+def _roomy_partitions(bench: Workbench, reading: Reading) -> tuple[str, ...]:
+    asked, *others = reading.components
+    demand, own = Demand(asked), bench.offer_for(asked)
+    return tuple(
+        offer.name
+        for offer in bench.open_offers
+        if not (others or asked.node_list or asked.reservation or offer is own)
+        and demand.time_seconds <= (offer.partition.max_seconds or demand.time_seconds)
+        and demand.nodes <= (offer.partition.max_nodes or demand.nodes)
+        and offer.partition.admits_qos(asked.qos or "normal")
+        and demand.fits(offer.capacity.nodes, now=True)
+    )

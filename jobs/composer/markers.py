@@ -1,0 +1,58 @@
+"""The marked blocks that the composer generates inside a script.
+
+The first line holds the block's settings, so that the form can be filled from the script alone. The
+last holds a checksum of what lies between: a block that someone has edited is never written over.
+"""
+
+import json
+import re
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+MARKER = re.compile(r"^# (>>>|<<<) cluster-portal ([\w-]+)(?: (.*))?(?:\n|\Z)", re.MULTILINE | re.ASCII)
+MAX_BLOCKS = 200
+
+
+@dataclass(frozen=True)
+class Marked:
+    name: str
+    settings: dict[str, Any]
+    body: str
+    start: int
+    end: int
+    is_edited: bool
+
+
+def find(script: str) -> list[Marked]:
+    """A block that has lost one of its two marks is ordinary text."""
+    blocks: list[Marked] = []
+    opening = None
+    for marker in MARKER.finditer(script):
+        if marker[1] == ">>>":
+            opening = marker
+        elif opening and opening[2] == marker[2] and len(blocks) < MAX_BLOCKS:
+            body, settings = script[opening.end() : marker.start()], opening[3] or ""
+            is_edited = marker[3] != _checksum(settings, body)
+            blocks.append(Marked(marker[2], _settings(settings), body, opening.start(), marker.end(), is_edited))
+            opening = None
+    return blocks
+
+
+def wrap(name: str, settings: dict[str, Any], body: str) -> str:
+    # JSON escapes line breaks, so the settings cannot leave their comment.
+    written, body = json.dumps(settings, ensure_ascii=False) if settings else "", body.rstrip("\n") + "\n"
+    opening = f"# >>> cluster-portal {name} {written}".rstrip(" ")
+    return f"{opening}\n{body}# <<< cluster-portal {name} {_checksum(written, body)}\n"
+
+
+def _checksum(settings: str, body: str) -> str:
+    return f"{zlib.crc32((settings + body).encode()):08x}"
+
+
+def _settings(text: str) -> dict[str, Any]:
+    try:
+        settings = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return settings if isinstance(settings, dict) else {}

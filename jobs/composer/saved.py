@@ -1,0 +1,50 @@
+"""Keeping scripts: drafts, which are kept for their author, and templates, which may be shared."""
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.models import Project, User
+from jobs import script_text
+from jobs.models import Draft, JobTemplate
+
+KEPT_DRAFTS = 20
+MAX_TEMPLATES = 200
+
+
+@transaction.atomic
+def save_draft(draft: Draft) -> None:
+    stored = Draft.objects.filter(pk=draft.pk).values_list("user_id", flat=True).first()
+    if stored not in (None, draft.user_id):
+        raise PermissionDenied
+    draft.saved_at = timezone.now()
+    draft.save(force_update=stored is not None)
+    if stored is None:
+        Draft.objects.filter(pk__in=list(draft.user.drafts.values_list("pk", flat=True)[KEPT_DRAFTS:])).delete()
+
+
+@transaction.atomic
+def save_template(template: JobTemplate, actor: User) -> None:
+    """It replaces the actor's own template of that name and audience."""
+    may_share = not template.project or Project.objects.joined_by(actor).filter(pk=template.project.pk).exists()
+    if not may_share or (template.site_wide and not actor.is_staff):
+        raise PermissionDenied(_("You may not share a template so widely."))
+    own = JobTemplate.objects.filter(owner=actor, cluster=template.cluster)
+    own.filter(name=template.name, project=template.project, site_wide=template.site_wide).delete()
+    if own.count() >= MAX_TEMPLATES:
+        raise ValidationError(_("You have %(most)d templates already. Delete one first.") % {"most": MAX_TEMPLATES})
+    template.owner, template.script = actor, script_text.tidy(template.script)
+    template.save()
+
+
+def may_delete(template: JobTemplate, actor: User) -> bool:
+    if template.project and template.project.is_managed_by(actor):
+        return True
+    return template.owner == actor or (template.site_wide and actor.is_staff)
+
+
+def delete_template(template: JobTemplate, actor: User) -> None:
+    if not may_delete(template, actor):
+        raise PermissionDenied(_("Only its author or whoever manages its audience may delete a template."))
+    template.delete()

@@ -1,0 +1,82 @@
+"""Named sizes: proposed from each kind of GPU node, and shown with what is free."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import receiver
+
+from clusters.models import Cluster, Node
+from clusters.signals import polled
+from jobs.composer.workbench import Workbench
+from jobs.models import ComposerSettings, Size
+
+SHAPE = ("name", "partition", "gpu_type", "gpus", "cpus", "memory_mib")
+
+
+def propose(nodes: Iterable[Node]) -> list[dict[str, Any]]:
+    """For each partition and model: 1, 2, 4 ... GPUs, each with its share of the node's cores and memory."""
+    kinds: dict[tuple[str, str], list[Node]] = defaultdict(list)
+    for node in nodes:
+        for partition in node.partitions:
+            for model in node.gpus:
+                kinds[partition, model].append(node)
+    in_partition, of_model = Counter(p for p, _model in kinds), Counter(model for _p, model in kinds)
+    sizes = {}
+    for (partition, model), alike in sorted(kinds.items()):
+        if in_partition[partition] == 1:
+            base = partition
+        else:
+            base = model if model and of_model[model] == 1 else f"{partition}-{model or 'gpu'}"
+        most = max(node.gpus[model] for node in alike)
+        for gpus in sorted({2**power for power in range(most.bit_length())} | {most}):
+            # The least over the nodes that have so many, so that the size fits on each.
+            shares = [(node, gpus / sum(node.gpus.values())) for node in alike if node.gpus[model] >= gpus]
+            cpus = min(max(int(node.cpus * share + 1e-9), 1) for node, share in shares)
+            memory = min(max(int(node.memory_mib * share + 1e-9), 1) for node, share in shares)
+            name = f"{base}_{gpus}" if most > 1 else base
+            sizes[name] = dict(zip(SHAPE, (name, partition, model, gpus, cpus, memory), strict=True))
+    return list(sizes.values())
+
+
+@receiver(polled)
+def refresh_proposals(cluster: Cluster, **kwargs: Any) -> None:
+    own = set(cluster.sizes.filter(is_proposed=False).values_list("name", flat=True))
+    proposals = propose(cluster.nodes.all()) if ComposerSettings.of(cluster).propose_sizes else []
+    wanted = {size["name"]: size for size in proposals if size["name"] not in own}
+    stored = cluster.sizes.filter(is_proposed=True)
+    if wanted != {size["name"]: size for size in stored.values(*SHAPE)}:
+        with transaction.atomic():
+            stored.delete()
+            Size.objects.bulk_create(Size(cluster=cluster, is_proposed=True, **size) for size in wanted.values())
+
+
+@dataclass(frozen=True)
+class Card:
+    size: Size
+    free: int
+    """How many jobs of this size could start now."""
+    gpu_memory_gb: int | None
+
+
+def cards(bench: Workbench) -> list[Card]:
+    usable = {offer.name: offer for offer in bench.open_offers}
+    return [
+        Card(size, sum(_room(size, node) for node in usable[size.partition].capacity.nodes), _gpu_memory(size, bench))
+        for size in bench.sizes.values()
+        if size.partition in usable
+    ]
+
+
+def _room(size: Size, node: Node) -> int:
+    room = [node.free_cpus // size.cpus, node.free_memory_mib // size.memory_mib]
+    return min([*room, node.count_gpus(size.gpu_type, free=True) // size.gpus] if size.gpus else room)
+
+
+def _gpu_memory(size: Size, bench: Workbench) -> int | None:
+    """From the site's table, or from a model named such as a100-80gb or 1g.5gb."""
+    in_name = re.search(r"(\d+)gb?$", size.gpu_type, re.IGNORECASE)
+    return bench.settings.gpu_memory_gb.get(size.gpu_type) or (int(in_name[1]) if in_name else None)

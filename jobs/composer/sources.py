@@ -1,0 +1,69 @@
+"""Where a draft's first text comes from."""
+
+import posixpath
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.http import QueryDict
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+
+from jobs import folders, script_text
+from jobs.composer.composition import Composer
+from jobs.composer.starters import STARTERS, write_starter
+from jobs.models import Draft, Job, JobTemplate
+
+
+def first_draft(composer: Composer, query: QueryDict) -> Draft:
+    """From the address of the composer's page. Raises ValidationError or ClusterError."""
+    login = composer.bench.login
+    draft = Draft(user=login.user, cluster=login.cluster)
+    if kept := Draft.objects.filter(user=login.user, pk=_uuid(query.get("draft"))).first():
+        return kept
+    if "job" in query:
+        _from_job(composer, draft, get_object_or_404(Job.objects.visible_to(login.user), pk=_uuid(query["job"])))
+    elif (number := query.get("template", "")).isdecimal():
+        template = get_object_or_404(JobTemplate.objects.visible_to(login.user), pk=number[:18])
+        draft.script = composer.adopt(template.script)
+    else:
+        starter = query.get("starter", "")
+        draft.script = write_starter(composer, starter if starter in STARTERS else "serial")
+    if (partition := query.get("partition")) in composer.bench.offers:
+        draft.script = composer.set_fields(draft.script, 0, {"partition": partition})
+    return draft
+
+
+def take_text(composer: Composer, draft: Draft, text: str) -> bool:
+    """Returns whether line ends or a byte-order mark had to be converted."""
+    script = script_text.tidy(text)
+    draft.script = composer.adopt(script)
+    return script != text
+
+
+def open_on_cluster(composer: Composer, draft: Draft, path: str) -> bool:
+    """It keeps its file name, and is submitted from its own folder, as it would be from a shell."""
+    converted = take_text(composer, draft, folders.read_script(composer.bench.login, path))
+    draft.script_name, draft.directory = script_text.file_name(path), posixpath.dirname(path) or "~"
+    return converted
+
+
+def _from_job(composer: Composer, draft: Draft, job: Job) -> None:
+    if job.from_portal:
+        sent = job.submission
+        draft.script, draft.script_name, draft.directory = (
+            sent.script,
+            sent.script_name,
+            folders.as_typed(sent.directory),
+        )
+    elif job.command:
+        open_on_cluster(composer, draft, posixpath.join(job.directory, job.command))
+        draft.directory = job.directory
+    else:
+        raise ValidationError(_("That job was submitted from a shell with no script file, so there is none to open."))
+
+
+def _uuid(text: object) -> UUID:
+    try:
+        return UUID(str(text))
+    except ValueError:
+        return UUID(int=0)

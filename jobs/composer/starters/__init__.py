@@ -1,0 +1,52 @@
+"""Scripts to start from. Each runs as it is, once it has been given a partition that suits it."""
+
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from jobs.composer.blocks import all_blocks
+from jobs.composer.composition import Composer
+from jobs.composer.demand import Demand
+
+
+@dataclass(frozen=True)
+class Starter:
+    title: Any
+    description: Any
+    blocks: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+STARTERS = {
+    "serial": Starter(_("One program"), _("One core, and a few commands.")),
+    "openmp": Starter(_("OpenMP"), _("Threads on several cores of one node.")),
+    "mpi": Starter(
+        _("MPI"), _("Tasks on two nodes."), {"mpi": {"program": '"./hello-$SLURM_JOB_ID"', "launcher": "srun"}}
+    ),
+    "gpu": Starter(_("GPU"), _("One GPU, with cores and memory.")),
+    "array": Starter(_("Array"), _("The same commands, once for each index.")),
+    "multi-partition": Starter(
+        _("Several partitions"), _("A heterogeneous job, with a machine file."), {"machine-file": {}}
+    ),
+    "checkpoint": Starter(
+        _("Long training"), _("Saves a checkpoint before the time limit, and continues in a new run.")
+    ),
+}
+
+
+def write_starter(composer: Composer, name: str) -> str:
+    bench = composer.bench
+    script = (files(__name__) / bench.cluster.scheduler / f"{name}.sh").read_text()
+    unused = bench.open_offers
+    for index, component in enumerate(bench.read(script).components):
+        # Each component gets a partition of its own while there are any, and everyone's before a project's.
+        candidates = sorted(bench.open_offers, key=lambda offer: (offer not in unused, offer.project is not None))
+        suited = [offer for offer in candidates if Demand(component).fits(offer.capacity.nodes, now=False)]
+        if offer := next(iter(suited or candidates), None):
+            script = composer.set_fields(script, index, {"partition": offer.name})
+            unused = [other for other in unused if other is not offer]
+    for block, values in STARTERS[name].blocks.items():
+        data = {f"{block}-{key}": value for key, value in values.items()}
+        script = composer.set_block(script, all_blocks(bench, data)[block])
+    return composer.adopt(script)

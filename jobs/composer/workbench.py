@@ -1,0 +1,103 @@
+"""Everything that one person may ask for on one cluster, read from the snapshot as it is needed."""
+
+from functools import cached_property
+
+from clusters.capacity import Offer, offers
+from clusters.models import Catalog, Login
+from clusters.schedulers.scripts import Component, Flavour, Reading
+from clusters.schedulers.values import Qos, Reservation
+from jobs.models import Autoscaling, ComposerSettings, Job, Size, Snippet
+
+RECENT_JOBS = 15
+
+
+class Workbench:
+    def __init__(self, login: Login) -> None:
+        self.login, self.cluster, self.dialect = login, login.cluster, login.cluster.dialect
+        self.settings = ComposerSettings.of(self.cluster)
+        self.flavour = Flavour(self.cluster.version, self.settings.site_options)
+
+    def read(self, script: str) -> Reading:
+        return self.dialect.read(script, self.flavour)
+
+    def set_field(self, script: str, index: int, name: str, value: object) -> str:
+        return self.dialect.set_field(script, index, name, value, self.flavour)
+
+    @cached_property
+    def offers(self) -> dict[str, Offer]:
+        return {offer.name: offer for offer in offers(self.cluster, self.login.user)}
+
+    @property
+    def open_offers(self) -> list[Offer]:
+        return [offer for offer in self.offers.values() if offer.is_open]
+
+    def offer_for(self, component: Component) -> Offer | None:
+        if component.partition:
+            return self.offers.get(component.partition)
+        return next((offer for offer in self.offers.values() if offer.partition.is_default), None)
+
+    @property
+    def features(self) -> list[str]:
+        of_nodes = {feature for offer in self.open_offers for node in offer.capacity.nodes for feature in node.features}
+        return sorted(of_nodes | {shape.constraint for shape in self._autoscaling if shape.constraint})
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog.objects.filter(cluster=self.cluster).defer("modules").first() or Catalog(cluster=self.cluster)
+
+    @cached_property
+    def qos(self) -> dict[str, Qos]:
+        return {values["name"]: Qos(**values) for values in self.catalog.qos}
+
+    def account_of(self, component: Component) -> str:
+        return (component.account or "").lower() or self.cluster.default_account or next(iter(self.login.accounts), "")
+
+    def qos_choices(self, component: Component) -> list[str]:
+        offer, allowed = (
+            self.offer_for(component),
+            self.login.accounts.get(self.account_of(component), {}).get("qos", []),
+        )
+        return [name for name in allowed if not offer or offer.partition.admits_qos(name)]
+
+    def qos_of(self, component: Component) -> Qos | None:
+        default = self.login.accounts.get(self.account_of(component), {}).get("default")
+        return self.qos.get((component.qos or "").lower() or default or "normal")
+
+    def reservation_choices(self, component: Component) -> list[str]:
+        return [
+            reservation.name
+            for reservation in (Reservation(**values) for values in self.catalog.reservations)
+            if _admits(reservation.users, [self.login.unix_name])
+            and _admits(reservation.groups, self.login.groups)
+            and _admits(reservation.accounts, [self.account_of(component)])
+        ]
+
+    @cached_property
+    def sizes(self) -> dict[str, Size]:
+        return {size.name: size for size in self.cluster.sizes.filter(is_offered=True)}
+
+    @cached_property
+    def snippets(self) -> list[Snippet]:
+        return list(self.cluster.snippets.all())
+
+    @cached_property
+    def _autoscaling(self) -> list[Autoscaling]:
+        return list(self.cluster.autoscaling.all())
+
+    def shapes(self, offer: Offer | None) -> list[Autoscaling]:
+        """Empty unless the partition makes its nodes on demand."""
+        return [shape for shape in self._autoscaling if offer and shape.partition == offer.name]
+
+    @cached_property
+    def recent_jobs(self) -> list[Job]:
+        return list(Job.objects.visible_to(self.login.user).filter(cluster=self.cluster)[:RECENT_JOBS])
+
+    @cached_property
+    def queued_jobs(self) -> list[Job]:
+        return list(Job.objects.queued().filter(login=self.login)[:50])
+
+
+def _admits(names: list[str], own: list[str]) -> bool:
+    if all(name.startswith("-") for name in names):
+        return not any(f"-{name}" in names for name in own)
+    return any(name in names for name in own)

@@ -1,0 +1,88 @@
+"""What a site tells the composer about a cluster, beyond what the scheduler knows."""
+
+from django.core.validators import MinValueValidator, RegexValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from clusters.models import Cluster
+
+validate_word = RegexValidator(r"\A[A-Za-z0-9][\w.+-]*\Z", _("Use letters, digits, dots, hyphens and underscores."))
+
+
+class ComposerSettings(models.Model):
+    """The three texts are bash, and go into scripts as they are."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
+    scratch = models.CharField(max_length=255, default="${TMPDIR:-/tmp}")
+    mpirun_flags = models.CharField(max_length=500, blank=True)
+    srun_flags = models.CharField(max_length=500, blank=True)
+    site_options = models.JSONField(default=list, blank=True)
+    gpu_memory_gb = models.JSONField(default=dict, blank=True)
+    propose_sizes = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return str(self.cluster)
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "ComposerSettings":
+        return cls.objects.filter(cluster=cluster).first() or cls(cluster=cluster)
+
+
+class Size(models.Model):
+    """A named share of one node."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="sizes", verbose_name=_("cluster"))
+    name = models.CharField(_("name"), max_length=100, validators=[validate_word])
+    partition = models.CharField(_("partition"), max_length=100, validators=[validate_word])
+    gpu_type = models.CharField(_("GPU model"), max_length=100, blank=True, validators=[validate_word])
+    gpus = models.PositiveIntegerField(_("GPUs"), default=0)
+    cpus = models.PositiveIntegerField(_("cores"), validators=[MinValueValidator(1)])
+    memory_mib = models.PositiveBigIntegerField(_("memory (MiB)"), validators=[MinValueValidator(1)])
+    is_offered = models.BooleanField(_("offered"), default=True)
+    is_proposed = models.BooleanField(
+        _("proposed"), default=False, editable=False, help_text=_("It follows the nodes until someone edits it.")
+    )
+
+    class Meta:
+        verbose_name = _("resource size")
+        verbose_name_plural = _("resource sizes")
+        ordering = ["partition", "gpu_type", "gpus", "name"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_size_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Snippet(models.Model):
+    """A change to a job's nodes. `apply` and `restore` run in one shell on each, with the parameters as variables."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="snippets")
+    slug = models.SlugField()
+    title = models.CharField(max_length=100)
+    description = models.CharField(max_length=300, blank=True)
+    parameters = models.JSONField(default=list, blank=True)
+    apply = models.TextField()
+    restore = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "slug"], name="one_snippet_of_a_slug")]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Autoscaling(models.Model):
+    """A partition whose nodes are made on demand, with the limits of one shape of machine."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="autoscaling")
+    partition = models.CharField(max_length=100)
+    constraint = models.CharField(max_length=100, blank=True)
+    max_nodes = models.PositiveIntegerField(null=True, blank=True)
+    max_nodes_per_job = models.PositiveIntegerField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.partition} {self.constraint}"

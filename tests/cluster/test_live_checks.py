@@ -1,0 +1,63 @@
+import pytest
+
+from tests.cluster.conftest import new_name
+
+
+@pytest.fixture
+def edit(lab, member, as_user):
+    lab.run("poll")
+    client = as_user(member.user)
+
+    def edit(options, action="check", target="", **data):
+        script = f"#!/bin/bash\n#SBATCH {options}\n"
+        return client.post(
+            "/jobs/new/sandbox/edit/", {"script": script, "action": action, "target": target} | data
+        ).context["sheet"]
+
+    return edit
+
+
+def test_missing_folders_are_named_and_made_in_one_click(edit, lab, member):
+    folder = f"~/{new_name()}"
+    for line in (0, 2):
+        problem = edit("-J run -o logs/%x/%j.out", folder=folder).problems()[0]
+        assert (problem["line"], problem["fix"]) == (line, "Create it")
+        sheet = edit("-J run -o logs/%x/%j.out", "fix", problem["key"], folder=folder)
+
+    assert sheet.outlook.accepted
+    assert lab.sh(member.name, f"ls {folder}/logs") == "run"
+
+
+def test_the_dry_run_gives_an_estimate_and_the_partitions_with_room(edit):
+    outlook = edit("-c 4").outlook
+    assert (outlook.accepted, outlook.starts_at is not None, outlook.roomy_partitions) == (True, True, ("gpu",))
+    assert edit("-t 36:00:00").outlook.roomy_partitions == ()
+
+
+def test_what_only_the_scheduler_knows_comes_in_its_words(edit):
+    assert "Invalid license" in edit("-L matlab").problems()[0]["message"]
+
+
+def test_a_lack_of_nodes_is_final_unless_the_partition_autoscales(edit, lab):
+    lab.as_admin("scontrol create partition=compute")
+    try:
+        lab.run("poll")
+        assert edit("-p compute -N 2").has_errors
+        lab.cluster.autoscaling.create(partition="compute")
+        sheet = edit("-p compute -N 2")
+    finally:
+        lab.as_admin("scontrol delete partition=compute")
+    assert (sheet.has_errors, "created for waiting jobs" in sheet.problems()[0]["message"]) == (False, True)
+
+
+def test_a_script_opened_on_the_cluster_keeps_its_name_and_folder(edit, lab, member):
+    lab.sh(member.name, "mkdir -p old; printf '#!/bin/sh\\r\\ntrue\\r\\n' >'old/my run.sh'; mkfifo old/pipe")
+    sheet = edit("-t 5", "open", "~/old/my run.sh")
+    assert (sheet.draft.script, sheet.converted) == ("#!/bin/sh\ntrue\n", True)
+
+    job = sheet.submit(despite_errors=False)
+    lab.send()
+    lab.until(job, "completed", "follow")
+    assert (job.name, job.directory.endswith("/old")) == ("my run.sh", True)
+    assert "not a file" in edit("-t 5", "open", "~/old/pipe").errors[""]
+    assert "1 MiB" in edit("-t 5", "open", "/bin/bash").errors[""]
