@@ -125,11 +125,7 @@ def measure(demo: RunningDemo) -> None:
     show("Account approved to proven", [account_approval(demo, number) for number in range(ROUNDS)], bare)
     show("Project access approved to proven", [project_approval(demo) for _ in range(ROUNDS)], bare)
     with sync_playwright() as playwright:
-        page = launch_chromium(playwright).new_page()
-        page.goto(f"{demo.url}/sign-in/")
-        page.fill("[name=username]", "student")
-        page.fill("[name=password]", demo.people["student"]["password"])
-        page.click("main button")
+        page = demo.signed_in(launch_chromium(playwright), "student")
         show("Job ends to its page shows it", [job_end_to_page(demo, page, number) for number in range(ROUNDS)])
     time.sleep(30)
     print(f"Portal processes at rest, summed PSS: {memory_mb(demo):.0f} MB")

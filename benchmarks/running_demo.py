@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Browser, Playwright
+from playwright.sync_api import Browser, Page, Playwright
 
 from portal.demo.mailbox import letters
 from portal.sandbox import Sandbox
@@ -50,6 +50,14 @@ class RunningDemo:
     def stop(self) -> int:
         self.process.send_signal(signal.SIGINT)
         return self.process.wait(START_SECONDS)
+
+    def signed_in(self, browser: Browser, who: str) -> Page:
+        page = browser.new_page()
+        page.goto(f"{self.url}/sign-in/")
+        page.fill("[name=username]", who)
+        page.fill("[name=password]", self.people[who]["password"])
+        page.click("main button")
+        return page
 
     def link_mailed(self, address: str, subject: str) -> str | None:
         for letter in letters(self.data_dir / "demo-mail"):

@@ -26,6 +26,7 @@ def refresh_catalog(cluster: Cluster) -> float:
         accounts[entitlement.user.lower()][entitlement.account] = {
             "qos": entitlement.qos,
             "default": entitlement.default_qos,
+            "is_usual": entitlement.is_default,
         }
     values = {
         "qos": [asdict(qos) for qos in scheduler.qos()] if has_accounts else [],

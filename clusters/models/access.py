@@ -42,7 +42,7 @@ class Login(models.Model):
     problem = models.TextField(_("problem"), blank=True)
     uid = models.BigIntegerField(null=True, blank=True)
     accounts = models.JSONField(
-        default=dict, blank=True, help_text="For each scheduler account, its `qos` and `default`."
+        default=dict, blank=True, help_text="For each scheduler account, what the catalog poll read."
     )
     groups = models.JSONField(default=list, blank=True)
 

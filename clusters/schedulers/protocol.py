@@ -81,7 +81,7 @@ class Dialect(Protocol):
     def remove_component(self, script: str, index: int, flavour: Flavour) -> str: ...
 
     def output_folder(self, pattern: str, job_name: str, user: str) -> str | None:
-        """The folder that an output file needs; None if it depends on the job's id, and so cannot exist yet."""
+        """The folder that an output file needs; None if it depends on the job's id, index or node."""
 
     def submit_command(self) -> Command:
         """Submits the script whose path is added as the last argument."""

@@ -185,6 +185,7 @@ class Entitlement:
     account: str
     qos: list[str]
     default_qos: str
+    is_default: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from jobs.composer import dependencies, markers
 from jobs.composer.composition import SIZE, Composer, is_bash
 from jobs.composer.limits import LimitCheck
 
-OWN_TRAP = re.compile(r"^[ \t]*+trap .{0,300} (?:EXIT|0)\b", re.MULTILINE)
+OWN_TRAP = re.compile(r"^[ \t]*+(?:trap .{0,300} (?:EXIT|0)\b|exec [^\s<>\d{])", re.MULTILINE)
 
 
 def check(composer: Composer, script: str) -> Reading:

@@ -52,9 +52,15 @@ class Composer:
                 script = self.bench.set_field(script, index, name, value)
             return script
 
-        if "gpu_type" in fields:  # The count may be the size's, which the model would otherwise reset.
-            fields = {"gpus_per_node": self.bench.read(script).components[index].gpus_per_node, **fields}
-        return self.resized(script, patch)
+        asked = self.bench.read(script).components[index]
+        lines = script.split("\n")
+        if any(lines[asked.lines[name] - 1].startswith("#PBS") for name in fields if name in asked.lines):
+            raise ValidationError(_("A #PBS line sets this, and would override it. Comment those lines out first."))
+        if "size" in fields:
+            self._require_unedited(script, SIZE)
+        if "gpu_type" in fields and asked.size:  # The count may be the size's, which the model would otherwise reset.
+            fields = {"gpus_per_node": asked.gpus_per_node, **fields}
+        return self.resized(script, patch, renew="size" in fields)
 
     def add_component(self, script: str) -> str:
         script = self.resized(script, lambda text: self.bench.dialect.add_component(text, self.bench.flavour))
@@ -64,13 +70,17 @@ class Composer:
         script = self.resized(script, lambda text: self.bench.dialect.remove_component(text, index, self.bench.flavour))
         return self._refreshed(script, Mpi.name)
 
-    def resized(self, script: str, change: Callable[[str], str] = str) -> str:
-        """Make a change with the size blocks out of the way, then write them again for what the script leaves open."""
-        kept = set()
-        for marked in reversed(markers.find(script)):
-            if marked.name == SIZE and marked.is_edited:
-                kept.add(str(marked.settings.get("name")))
-            elif marked.name == SIZE:
+    def resized(self, script: str, change: Callable[[str], str] = str, *, renew: bool = False) -> str:
+        """Make a change with the size blocks out of the way, then write them again for what the script leaves open.
+
+        A block that no size line calls for is the person's own directives now, and goes only when sizes are renewed.
+        """
+        blocks = [(marked, str(marked.settings.get("name"))) for marked in markers.find(script) if marked.name == SIZE]
+        wanted = {part.size for part in self.bench.read(script).components if part.size in self.bench.sizes}
+        renew = renew or not wanted <= {name for _marked, name in blocks}
+        kept = {name for marked, name in blocks if marked.is_edited}
+        for marked, name in reversed(blocks):
+            if not marked.is_edited and (renew or name in wanted):
                 script = splice(script, marked.start, marked.end)
         script = change(script)
         for component in reversed(self.bench.read(script).components):
@@ -118,6 +128,8 @@ class Composer:
 
     def remove_block(self, script: str, name: str) -> str:
         self._require_unedited(script, name)
+        if name == MachineFile.name and (mpi := self.find(script, Mpi.name)) and "$MACHINEFILE" in mpi.body:
+            raise ValidationError({f"use-{name}": _("mpirun needs the machine file.")})
         if name == Sweep.name and self.find(script, name):
             script = self.set_fields(script, 0, {"array": None})
         return self._with_helpers(self._without(script, name))

@@ -42,6 +42,8 @@ def check(bench: Workbench, component: Component, problems: Problems, patch: Cal
             if not bench.cluster.queue.filter(number=int(re.sub(r"\D.*", "", scheduler_id)[:18] or 0)).exists():
                 problems.warn(line, "dependency_unknown", fix, job=job_id)
         elif job.is_final:
+            if "?" in dependency:
+                continue  # Any one of the alternatives will do.
             is_met = kind == "afterany" or (kind == "afterok") == (job.state == JobState.COMPLETED)
             report = (
                 partial(problems.warn, line, "dependency_met")

@@ -51,7 +51,7 @@ def _check_folders(bench: Workbench, script: str, script_name: str, directory: s
         if (pattern := getattr(first, stream)) and not pattern.startswith("/dev/"):
             folder = bench.dialect.output_folder(pattern, first.name or script_name, bench.login.unix_name)
             if folder is None:
-                problems.error(first.line_of(stream), "output_folder_varies", value=pattern)
+                problems.warn(first.line_of(stream), "output_folder_varies", value=pattern)
             else:
                 path = posixpath.join(working, folder) if folder else working
                 needed[path] = (needed[path][0] if path in needed else first.line_of(stream), True)

@@ -52,7 +52,8 @@ def _checksum(settings: str, body: str) -> str:
 
 def _settings(text: str) -> dict[str, Any]:
     try:
-        settings = json.loads(text)
+        settings = json.loads(text, parse_constant=str, parse_float=str)
     except (ValueError, RecursionError):
         return {}
-    return settings if isinstance(settings, dict) else {}
+    items = settings.items() if isinstance(settings, dict) else ()
+    return {name: value for name, value in items if isinstance(value, str | int)}

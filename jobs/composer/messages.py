@@ -87,7 +87,10 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
         _("The scheduler sets CUDA_VISIBLE_DEVICES to your GPUs. Overwriting it can take someone else's."),
         _("Comment it out"),
     ),
-    "own_exit_trap": (_("This trap replaces the one that the generated blocks rely on. Use at_exit COMMAND."), None),
+    "own_exit_trap": (
+        _("exec, or an EXIT trap of your own, stops the generated blocks from cleaning up. Use at_exit COMMAND."),
+        None,
+    ),
     # This cluster
     "size_not_written": (_("sbatch does not know the size %(value)s until it is written out."), _("Write it out")),
     "unknown_size": (_("This cluster has no size named “%(value)s”."), USE_NEAREST),
@@ -118,7 +121,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     # Asked of the cluster
     "missing_folder": (_("The folder %(folder)s does not exist, and the job would fail for it."), _("Create it")),
     "closed_folder": (_("You cannot write in %(folder)s, so the job could not save its output."), None),
-    "output_folder_varies": (_("The folder in %(value)s cannot exist before the job does, and is not created."), None),
+    "output_folder_varies": (_("The folder in %(value)s is not created, and the job fails unless it exists."), None),
     "nodes_on_demand": (_("The dry run finds no nodes, which is usual here: they are created for waiting jobs."), None),
     "scheduler_refuses": (_("The scheduler would refuse this job: %(refusal)s"), None),
 }

@@ -96,6 +96,8 @@ class Sheet:
                 error.message_dict if hasattr(error, "error_dict") else {target * (action == "field"): error.messages}
             )
             self.errors |= {name: " ".join(messages) for name, messages in by_field.items()}
+        except ValueError as error:  # What a directive cannot hold.
+            self.draft.script, self.errors[""] = before, _("The script is unchanged: %(error)s") % {"error": error}
         except ClusterError as error:
             self.errors[""] = _("The cluster cannot be reached just now: %(error)s") % {"error": error}
         vars(self).pop("reading", None)

@@ -50,7 +50,8 @@ class Workbench:
         return {values["name"]: Qos(**values) for values in self.catalog.qos}
 
     def account_of(self, component: Component) -> str:
-        return (component.account or "").lower() or self.cluster.default_account or next(iter(self.login.accounts), "")
+        usual = (name for name, account in self.login.accounts.items() if account.get("is_usual"))
+        return (component.account or "").lower() or next(usual, self.cluster.default_account)
 
     def qos_choices(self, component: Component) -> list[str]:
         offer, allowed = (

@@ -1,6 +1,9 @@
 """The demo itself, with its own sandbox, Redis, worker and mail server, in Chromium."""
 
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -8,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.running_demo import CHROMIUM, RunningDemo, launch_chromium
 from portal.sandbox.cluster import PROGRAMS
 from portal.sandbox.layout import PATH
-from tests.support import missing
+from tests.support import ROOT, missing
 
 expect.set_options(timeout=45_000)
 
@@ -58,6 +61,12 @@ def visit(browser, demo):
     assert errors == []
 
 
+def manage(data_dir, *arguments):
+    environment = os.environ | {"PORTAL_DATA_DIR": str(data_dir), "DJANGO_SETTINGS_MODULE": "portal.settings"}
+    argv = [sys.executable, ROOT / "manage.py", *arguments]
+    return subprocess.run(argv, env=environment, capture_output=True, text=True, timeout=60)
+
+
 def sign_in(page, name, password):
     page.get_by_label("E-mail or username").fill(name)
     page.get_by_label("Password").fill(password)
@@ -73,9 +82,15 @@ def fill(page, fields):
         page.get_by_label(label, exact=True).fill(value)
 
 
+def settle(page):
+    """Wait until the composer has had the answer to everything typed."""
+    page.wait_for_timeout(200)
+    expect(page.locator("#composer")).not_to_have_attribute("aria-busy", "true")
+
+
 def submit(page, name, commands, partition="batch"):
     page.goto("/jobs/new/")
-    fill(page, {"Job name": name, "Commands": commands})
-    page.get_by_label("Partition").select_option(partition)
+    fill(page, {"Script": f"#!/bin/bash\n{commands}\n", "Job name": name})
+    page.get_by_label("Partition", exact=True).select_option(partition)
     press(page, "Submit job")
     return page.locator("#job-state")

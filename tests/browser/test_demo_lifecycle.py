@@ -1,8 +1,5 @@
 import contextlib
 import json
-import os
-import subprocess
-import sys
 from ipaddress import ip_address
 from pathlib import Path
 from urllib.request import Request, urlopen
@@ -10,13 +7,8 @@ from urllib.request import Request, urlopen
 import psutil
 import pytest
 
+from tests.browser.conftest import manage
 from tests.support import ROOT, eventually
-
-
-def manage(data_dir, *arguments):
-    environment = os.environ | {"PORTAL_DATA_DIR": str(data_dir), "DJANGO_SETTINGS_MODULE": "portal.settings"}
-    argv = [sys.executable, ROOT / "manage.py", *arguments]
-    return subprocess.run(argv, env=environment, capture_output=True, text=True, timeout=60)
 
 
 def api(demo, path, **body):

@@ -5,7 +5,17 @@ from tests.browser.conftest import press
 
 PAGES = {
     None: ["/", "/apply/", "/sign-in/", "/password/"],
-    "researcher": ["/", "/jobs/", "/jobs/new/", "/queue/", "/nodes/", "/partitions/", "/projects/", "/profile/"],
+    "researcher": [
+        "/",
+        "/jobs/",
+        "/jobs/new/",
+        "/templates/",
+        "/queue/",
+        "/nodes/",
+        "/partitions/",
+        "/projects/",
+        "/profile/",
+    ],
     "admin": ["/requests/", "/requests/access/1/", "/projects/astro/", "/audit/", "/demo/mail/"],
 }
 EVERYONE = ["Home", "Queue", "Nodes", "Partitions", "Projects"]

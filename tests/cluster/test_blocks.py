@@ -148,3 +148,18 @@ def test_the_example_sites_snippets_are_applied_on_every_node_and_restored(work,
             "sudo sysctl -q kernel.numa_balancing=1",
         ]
         assert work.sh(f"head -1 gpu-*-{node}.csv") == "2505, 562"
+
+
+def test_staging_brings_back_hidden_files_and_leaves_linked_inputs_alone(work):
+    work.sh("mkdir real; echo in >real/input; ln -s real data")
+    commands = "set -euo pipefail; export TMPDIR=$PWD/elsewhere; mkdir sub; cat data/input | tee .hidden >sub/out"
+    job = work.submit("-t 5", commands, {"staging": {"inputs": "data", "margin": 10}})
+
+    assert work.output(job) == ""
+    assert work.sh("cat .hidden sub/out; readlink data; ls -A | grep -c arriving || true") == "in\nin\nreal\n0"
+
+
+def test_scratch_is_kept_when_a_named_result_is_missing(work):
+    job = work.submit("-t 5", "echo precious >result", {"staging": {"results": "reslut", "margin": 10}})
+    folder = work.output(job).removeprefix("No reslut in ").removesuffix(", which is kept\n")
+    assert work.sh('cat "$1/result"', folder) == "precious"

@@ -64,7 +64,8 @@ def sbatch_reads(sandbox, script):
     """Each component's options, or None if sbatch could not read them."""
     said = sandbox.run(sandbox.layout.operator, "sbatch", "-v", "--test-only", stdin=script).stderr
     tables = re.findall(r"defined options\n.*?-\n(.*?)sbatch: -+ -+\nsbatch: end of", said, re.DOTALL)
-    if "Job " not in said and "allocation failure" not in said:
+    # Whether GPU options agree with each other is judged after reading, and is the dry run's to say.
+    if not re.search(r"Job \d+ to start|allocation failure|Invalid (GRES|generic resource)|job's --gpus", said):
         return None
     return [comparable(dict(re.findall(r"^sbatch: ([\w-]+) *: (.*)$", table, re.MULTILINE))) for table in tables]
 
@@ -81,7 +82,7 @@ def test_generated_headers_are_read_as_sbatch_reads_them(sandbox, lines):
         assert errors
     elif errors != {"missing_value"}:  # sbatch takes the next line's option as the value, which nobody means.
         assert not errors
-        assert [as_sbatch_prints(component, "") for component in reading.components] == theirs
+        assert [as_sbatch_prints(component, "") for component in reading.components][: len(theirs)] == theirs
 
 
 @seed(3)

@@ -91,6 +91,11 @@ def test_options_and_abbreviations_depend_on_the_version_and_the_site():
         ("#SBATCH\u00a0--nodes=2", "pasted_character", "#SBATCH --nodes=2"),
         ("#SBATCH -p gpu\u00a0", "pasted_character", "#SBATCH -p gpu "),
         ("#SBATCH -J “my job”", "pasted_character", '#SBATCH -J "my job"'),
+        (
+            "#SBATCH –job-name=Bob’s –pgpu --comment='“a”' # 1–2",
+            "pasted_character",
+            "#SBATCH --job-name=Bob’s -pgpu --comment='“a”' # 1–2",
+        ),
         ("#SBATCH nodes=1", "missing_hyphens", "#SBATCH --nodes=1"),
         ("#SBATCH -J my big job -N 2", "unquoted_space", '#SBATCH -J "my big job" -N 2'),
         ("#SBATCH --nodes = 2", "spaced_equals", "#SBATCH --nodes=2"),
@@ -152,6 +157,7 @@ def test_what_is_sound_gets_no_warning(sound):
         ("#SBATCH --gres=gpu:t4:1,nvme:9", "gpus_per_node", 2, "#SBATCH --gres=gpu:t4:2,nvme:9"),
         ("#SBATCH --gres=gpu:1,nvme:9", "gpus_per_node", None, "#SBATCH --gres=nvme:9"),
         ("#SBATCH --gpus-per-node 4", "gpu_type", "a100", "#SBATCH --gpus-per-node a100:4"),
+        ("#SBATCH -N 2-8", "nodes", 3, "#SBATCH -N 3-8"),
         ("#SBATCH -G t4:4", "gpu_type", None, "#SBATCH -G 4"),
     ],
 )

@@ -11,8 +11,15 @@ RESOURCES = {"cpu": "cpus", "node": "nodes", "gres/gpu": "gpus", "mem": "memory_
 
 
 def list_entitlements(shell: Shell, cluster: str) -> list[Entitlement]:
-    rows = sacctmgr_rows(shell, ["assoc", f"cluster={cluster}"], ["User", "Account", "QOS", "DefaultQOS"])
-    return [Entitlement(user, account, fields.names(qos), default) for user, account, qos, default in rows if user]
+    query, columns = (
+        ["user", "withassoc", f"cluster={cluster}"],
+        ["User", "Account", "QOS", "DefaultQOS", "DefaultAccount"],
+    )
+    return [
+        Entitlement(user, account, fields.names(qos), default_qos, account == default_account)
+        for user, account, qos, default_qos, default_account in sacctmgr_rows(shell, query, columns)
+        if account
+    ]
 
 
 def list_qos(shell: Shell) -> list[Qos]:

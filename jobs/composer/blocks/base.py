@@ -55,8 +55,8 @@ class LineField(forms.CharField):
 class WordsField(LineField):
     """Names divided by spaces; one that holds a space goes in quotes."""
 
-    def validate(self, value: str) -> None:
-        super().validate(value)
+    def run_validators(self, value: str) -> None:
+        super().run_validators(value)  # The length first: shlex is slow on long text.
         try:
             shlex.split(value)
         except ValueError:

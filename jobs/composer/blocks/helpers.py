@@ -17,7 +17,11 @@ trap 'exit 143' TERM
 """
 
 ON_EVERY_NODE = """\
-on_every_node() { local group; for group in $(node_groups); do on_nodes "$group" "$@" </dev/null || return; done; }
+on_every_node() {
+  local group status=0
+  for group in $(node_groups); do on_nodes "$group" "$@" </dev/null || status=$?; done
+  return "$status"
+}
 """
 
 # Once a job is cancelled or out of time, nothing more can be started on its nodes. So each node keeps a

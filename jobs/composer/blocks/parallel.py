@@ -36,7 +36,7 @@ class Sweep(Block):
 
     def write(self, reading: Reading) -> str:
         values = "".join(f"  {shlex.quote(value)}\n" for value in self.cleaned_data["values"])
-        choice = f"${{sweep_values[${self.shell.array_index}]}}"
+        choice = f"${{sweep_values[${self.shell.array_index}]?}}"
         return f'sweep_values=(\n{values})\nexport {self.cleaned_data["variable"]}="{choice}"\n'
 
     def to_marker(self) -> dict[str, Any]:

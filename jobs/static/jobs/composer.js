@@ -13,9 +13,11 @@ const editor = new Editor(byId("script"));
 const fields = new Fields(form);
 
 const waiting = [];
+const unsent = [];
 const earlier = [];
 let running = null;
 let typingTimer = null;
+let isOffline = false;
 let isLeaving = false;
 // While one field is being edited, each change is applied to the script as it was before the first.
 // A directive that is emptied and typed again then keeps its place and its spelling.
@@ -43,10 +45,14 @@ async function drain() {
     const request = waiting.shift();
     try {
       await exchange(request);
-      byId("offline").hidden = true;
+      isOffline = false;
+      waiting.unshift(...unsent.splice(0));
     } catch {
-      byId("offline").hidden = false;
+      // The field shows a value that the script does not have yet, so it is sent again with the next that gets through.
+      if (["field", "block"].includes(request.action)) unsent.push(request);
+      isOffline = true;
     }
+    byId("offline").hidden = !isOffline;
   }
   running = null;
   form.ariaBusy = null;
@@ -87,7 +93,7 @@ function namesEditedBy({ action, target }) {
 }
 
 function show(state, own, afresh) {
-  const stillToSend = waiting.flatMap(namesEditedBy);
+  const stillToSend = [...waiting, ...unsent].flatMap(namesEditedBy);
   fields.show(state, { except: [...own, ...stillToSend], afresh });
   for (const name of [...own, "folder"]) fields.setError(name, state.errors[name] ?? "");
   if (state.report !== undefined) byId("report").innerHTML = state.report;
@@ -117,7 +123,7 @@ function refuseSize() {
 }
 
 async function settled() {
-  if (typingTimer) typed();
+  if (typingTimer || isOffline) typed();
   await running;
 }
 
@@ -209,6 +215,7 @@ form.addEventListener("submit", async (event) => {
   event.preventDefault();
   const name = event.submitter?.name;
   await settled();
+  if (isOffline) return;
   // A refused value is not in the script, though its field makes it seem so.
   const refused = form.querySelector("[aria-invalid=true]");
   if (refused) {

@@ -167,3 +167,31 @@ def test_mpirun_brings_a_machine_file_and_srun_follows_the_components(edit):
     assert edit.block("mpi", program="./a", launcher="mpirun")["values"]["use-machine-file"]
     state = edit(edit.block("mpi", program="./a", launcher="srun")["script"], "add-component")
     assert (state["component"], "srun --het-group=0-1 ./a\n" in state["script"]) == (1, True)
+
+
+def test_a_size_block_whose_line_was_deleted_stays_when_another_field_changes(edit):
+    script = edit.field("size", "gpu_1")["script"].replace("#YBATCH -r gpu_1\n", "")
+    assert edit.field("name", "other", script)["script"] == script.replace("-J run", "-J other")
+
+
+def test_a_directive_that_is_moved_up_stays_out_of_the_size_block(edit):
+    script = edit.field("size", "gpu_1")["script"] + "#SBATCH -t 5\n"
+    script = edit(script, "fix", edit(script)["problems"][0]["key"])["script"]
+    assert directives(edit.field("size", "gpu_2", script)).count("--partition=gpu") == 1
+
+
+def test_a_change_that_could_not_take_effect_is_refused(edit):
+    assert (
+        "#PBS line"
+        in edit.field("time_seconds", "2h", "#!/bin/sh\n#PBS -l walltime=1:00:00\n")["errors"]["time_seconds"]
+    )
+    with_mpirun = edit.block("mpi", program="./a", launcher="mpirun")["script"]
+    assert edit.block("machine-file", with_mpirun, use="")["script"] == with_mpirun
+
+    odd = '#!/bin/sh\n#SBATCH -o "a\rb$USER"\n'
+    assert edit(odd, "fix", edit(odd)["problems"][0]["key"])["script"] == odd
+
+
+def test_a_marker_with_odd_settings_still_gives_json(edit):
+    script = '#!/bin/bash\n# >>> cluster-portal modules {"names": NaN, "x": [1e999]}\n# <<< cluster-portal modules 0\n'
+    assert edit(script)["values"]["modules-names"] == "NaN"

@@ -1,14 +1,16 @@
 """Changes one directive, in the spelling that the script already uses."""
 
+import re
 from typing import Any
 
 from clusters.schedulers.scripts import Flavour, insert_lines, splice
 from clusters.schedulers.slurm.script import values
 from clusters.schedulers.slurm.script.fields import FIELDS, GPU_OPTIONS, RESOURCE_LISTS, gpus_in
 from clusters.schedulers.slurm.script.header import MAGIC, Directive, Header
-from clusters.schedulers.slurm.script.words import SPACE, Word, quote
+from clusters.schedulers.slurm.script.words import SPACE, Word, lines_of, quote
 
 FLAG = object()
+MAX_REMOVED = 100
 
 
 def with_value(script: str, directive: Directive, value: str) -> str:
@@ -55,6 +57,9 @@ class Editor:
             return self._set_gpu_type(value or "")
         if name in GPU_OPTIONS.values():
             return self._set_gpu_count(name, value)
+        if name == "nodes" and value and (given := self._given("nodes")):
+            most = re.fullmatch(r"\d+-(\d{1,9})", given[-1].value)
+            value = f"{value}-{most[1]}" if most and int(most[1]) > value else value
         field = FIELDS[name]
         return self._set(field.option, None if value is None else field.write(value))
 
@@ -65,6 +70,8 @@ class Editor:
         given, script = self._given(option), self.script
         if value is None:
             # Every one, or an earlier one would take effect. From the end, so that the places stay true.
+            if len(given) > MAX_REMOVED:
+                raise ValueError(f"--{option} is given too many times to remove.")
             for directive in reversed(given):
                 script = without(script, directive)
             return script
@@ -133,6 +140,11 @@ def add_component(script: str, flavour: Flavour) -> str:
 
 def remove_component(script: str, index: int, flavour: Flavour) -> str:
     """Any but the first. Comments among its directives stay."""
-    for line in reversed(Header(script, flavour).sections[index].lines):
-        script = splice(script, line.start, line.end + 1)
-    return script
+    gone = {line.number for line in Header(script, flavour).sections[index].lines}
+    kept = []
+    for line in lines_of(script):
+        if line.number not in gone:
+            kept.append(line.text)
+        elif comment := re.search(r"\s#( [^\"']*)$", line.text[-500:]):
+            kept.append(f"#{comment[1]}")
+    return "\n".join(kept)

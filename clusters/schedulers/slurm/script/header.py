@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from clusters.schedulers.scripts import Flavour, Problems, Severity, splice
+from clusters.schedulers.slurm.script import typography
 from clusters.schedulers.slurm.script.options import ALIASES, Option, Takes, table_for
 from clusters.schedulers.slurm.script.words import SEPARATOR, Line, Word, lines_of, quote, words_of
 
 MAGIC = re.compile(r"#SBATCH|#SLURM")
 SIZE_LINE = re.compile(r"#YBATCH[ \t]+-r[ \t]*([^\s#]+)")
-# What a web page or a word processor makes of a hyphen, a space and a quote.
-TYPOGRAPHY = re.compile("[\u2010-\u2015\u2212\u00a0\u2007\u202f\u3000\u200b\ufeff\u2018\u2019\u201c\u201d]")
+CLOSING_MARK = re.compile(r"# <<< .*\n?")  # Of a generated block, which a new directive must stay out of.
 MAX_COMPONENTS = 128
 
 
@@ -79,15 +79,16 @@ class Header:
     def end_of(self, index: int) -> int:
         """Where a new directive of this component goes."""
         if lines := self.sections[index].lines:
-            return min(lines[-1].end + 1, len(self.script))
+            end = min(lines[-1].end + 1, len(self.script))
+            closing = CLOSING_MARK.match(self.script, end)
+            return closing.end() if closing else end
         return (self.script.find("\n") + 1 or len(self.script)) if self.script.startswith("#!") else 0
 
     def _split(self, line: Line, position: int) -> list[Word]:
         words, stop = words_of(line, position)
-        if TYPOGRAPHY.search(line.text) and (odd := next(filter(_is_typeset, words), None)):
-            character = TYPOGRAPHY.search(odd.text)
-            fix = partial(splice, self.script, line.start, line.end, _as_typed(line.text))
-            self.problems.error(line.number, "pasted_character", fix, character=character and character[0])
+        if character := typography.misplaced(words):
+            fix = partial(self._retype, line)
+            self.problems.error(line.number, "pasted_character", fix, character=character)
             self.unreadable.add(line.number)
         elif any(word.text == "=" for word in words[1:-1]):
             fix = partial(
@@ -101,6 +102,9 @@ class Header:
             self.problems.error(line.number, stop.code)
             self.unreadable.add(line.number)
         return words
+
+    def _retype(self, line: Line) -> str:
+        return splice(self.script, line.start, line.end, typography.as_typed(line.text, self.table))
 
     def _read(self, word: Word, remaining: Iterator[Word], section: Section) -> Iterator[Directive]:
         text = word.text
@@ -151,7 +155,7 @@ class Header:
             )
 
     def _unknown(self, word: Word, typed: str, found: list[Option]) -> None:
-        if not self.problems.has_room(Severity.ERROR):
+        if word.line.number in self.unreadable or not self.problems.has_room(Severity.ERROR):
             return
         shown, equals, value = word.text.partition("=")
         names = [option.name for option in found]
@@ -182,7 +186,8 @@ class Header:
         for word in words_of(directive.line, first.end - directive.line.start)[0]:
             if re.match(r"--?[A-Za-z]", word.text):
                 break
-            texts, end = [*texts, word.text], word.end
+            texts.append(word.text)
+            end = word.end
         prefix = "" if directive.value_word else directive.prefix
         return splice(self.script, first.start, end, prefix + quote(" ".join(texts)))
 
@@ -191,22 +196,3 @@ class Header:
         if word.line.number not in self.unreadable:
             fix = partial(splice, self.script, word.start, word.end, mended) if mended else None
             self.problems.error(word.line.number, code, fix, **details)
-
-
-def _is_typeset(word: Word) -> bool:
-    """In a value such characters are text. They are mistakes at a word's start, or in an option's name."""
-    name, _, value = word.text.partition("=")
-    is_bare = word.end - word.start == len(word.text)
-    if is_bare and re.search("[\u00a0\u202f\u200b\ufeff]$|[\u00a0\u202f][-\u2013]", word.text):
-        return True
-    if word.text.startswith("--"):
-        return bool(TYPOGRAPHY.search(name)) or value[:1] in ("\u2018", "\u201c")
-    return is_bare and bool(TYPOGRAPHY.search(word.text[: 3 if word.text[0] == "-" else 1]))
-
-
-def _as_typed(text: str) -> str:
-    text = re.sub("[\u200b\ufeff]", "", re.sub("[\u00a0\u2007\u202f\u3000]", " ", text))
-    text = re.sub("[\u2018\u2019]", "'", re.sub("[\u201c\u201d]", '"', text))
-    # One long dash stands for two hyphens before a word, and for one before a letter.
-    text = re.sub("(?<= )-?[\u2010-\u2015\u2212]{1,2}-?(?=[a-z][a-z])", "--", text)
-    return re.sub("[\u2010-\u2015\u2212]", "-", text)

@@ -9,7 +9,7 @@ MEMORY = re.compile(r"\s*\+?(\d{1,18})(?:([KMGT])B?)?", re.IGNORECASE | re.ASCII
 NUMBER = re.compile(r"\s*\+?(\d{1,18})", re.ASCII)
 NODES = re.compile(r"\s*\+?(\d{1,9})(k?)(m?)\s*", re.IGNORECASE | re.ASCII)
 GPUS = re.compile(r"(?:(?P<type>[^:=]+)[:=])??(?P<count>\d{1,9})|(?P<only_type>[^:=]+)", re.ASCII)
-ARRAY = re.compile(r"\[?\d+(-\d+(:\d+)?)?(,\d+(-\d+(:\d+)?)?)*(%\d+)?\]?(%\d+)?", re.ASCII)
+ARRAY = re.compile(r"\[?\d+(-\d+(:\d+)?)?(,\d+(-\d+(:\d+)?)?)*,?(%\d+)?\]?(%\d+)?", re.ASCII)
 
 
 def read_time(text: str) -> int:

@@ -22,10 +22,9 @@ train() {
 
 # In the background, because bash handles a signal only between commands.
 train &
-training=$!
+training=$! signalled=yes
 trap 'signalled=yes; kill -USR1 "$training"' USR1
-wait "$training"; status=$?
-while [ -n "$signalled" ]; do signalled=; wait "$training"; status=$?; done
+while [ -n "$signalled" ]; do signalled= status=0; wait "$training" || status=$?; done
 
 [ "$status" = 99 ] || exit "$status"
 if ((${SLURM_RESTART_COUNT:-0} >= MAX_RESTARTS)); then
