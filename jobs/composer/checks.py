@@ -6,6 +6,7 @@ from typing import Any
 
 from clusters.schedulers.scripts import Reading, splice
 from jobs.composer import dependencies, markers
+from jobs.composer.blocks.parallel import Sweep
 from jobs.composer.composition import SIZE, Composer, is_bash
 from jobs.composer.limits import LimitCheck
 
@@ -36,6 +37,13 @@ def _check_blocks(composer: Composer, script: str, reading: Reading) -> None:
             problems.error(
                 component.line_of("size"), "size_not_written", partial(composer.resized, script), value=component.size
             )
+
+    sweep = next((marked for marked in blocks if marked.name == Sweep.name and not marked.is_edited), None)
+    if sweep:
+        first, indices = reading.components[0], f"0-{len(Sweep.values_in(sweep)) - 1}"
+        if (first.array or "").partition("%")[0] != indices:
+            fix = partial(_patch, composer, script, 0, array=indices)
+            problems.warn(first.line_of("array"), "sweep_indices", fix, mended=indices)
 
     if script.startswith("#!") and not is_bash(script) and any(marked.name != SIZE for marked in blocks):
         problems.error(1, "needs_bash", partial(splice, script, 0, script.find("\n"), "#!/bin/bash"))

@@ -58,8 +58,9 @@ class Composer:
             raise ValidationError(_("A #PBS line sets this, and would override it. Comment those lines out first."))
         if "size" in fields:
             self._require_unedited(script, SIZE)
-        if "gpu_type" in fields and asked.size:  # The count may be the size's, which the model would otherwise reset.
-            fields = {"gpus_per_node": asked.gpus_per_node, **fields}
+        # The count and the model share a directive, so the half that is not changed is taken over from the size.
+        if asked.size and (fields.get("gpus_per_node") or "gpu_type" in fields):
+            fields = {"gpus_per_node": asked.gpus_per_node, "gpu_type": asked.gpu_type, **fields}
         return self.resized(script, patch, renew="size" in fields)
 
     def add_component(self, script: str) -> str:

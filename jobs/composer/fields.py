@@ -146,7 +146,10 @@ class DirectiveForm(forms.Form):
 
         if name in ("array", "throttle"):
             indices, throttle = self._array()
-            indices, throttle = (clean(name), throttle) if name == "array" else (indices, clean(name))
+            if name == "array":
+                indices = clean(name)
+            if name == "throttle" or (indices and not throttle):
+                throttle = clean("throttle")
             if throttle and not indices and name == "throttle":
                 raise ValidationError(_("Give the array's indices first."))
             return {"array": f"{indices}%{throttle}" if indices and throttle and "%" not in indices else indices}

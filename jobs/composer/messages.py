@@ -91,6 +91,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
         _("exec, or an EXIT trap of your own, stops the generated blocks from cleaning up. Use at_exit COMMAND."),
         None,
     ),
+    "sweep_indices": (_("The sweep's values have the indices %(mended)s, and the array does not."), USE_MENDED),
     # This cluster
     "size_not_written": (_("sbatch does not know the size %(value)s until it is written out."), _("Write it out")),
     "unknown_size": (_("This cluster has no size named “%(value)s”."), USE_NEAREST),

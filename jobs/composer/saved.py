@@ -1,5 +1,7 @@
 """Keeping scripts: drafts, which are kept for their author, and templates, which may be shared."""
 
+import uuid
+
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils import timezone
@@ -15,13 +17,18 @@ MAX_TEMPLATES = 200
 
 @transaction.atomic
 def save_draft(draft: Draft) -> None:
-    stored = Draft.objects.filter(pk=draft.pk).values_list("user_id", flat=True).first()
-    if stored not in (None, draft.user_id):
+    """If another tab has saved it since this one was opened, this one's becomes a draft of its own."""
+    stored = Draft.objects.filter(pk=draft.pk).defer("script").first()
+    if stored and stored.user_id != draft.user_id:
         raise PermissionDenied
+    if stored and stored.opened_at != draft.opened_at and stored.saved_at > draft.opened_at:
+        draft.id = uuid.uuid5(draft.id, str(draft.opened_at))
+        return save_draft(draft)
     draft.saved_at = timezone.now()
     draft.save(force_update=stored is not None)
     if stored is None:
         Draft.objects.filter(pk__in=list(draft.user.drafts.values_list("pk", flat=True)[KEPT_DRAFTS:])).delete()
+    return None
 
 
 @transaction.atomic

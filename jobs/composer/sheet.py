@@ -9,6 +9,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from clusters.schedulers.scripts import Problem, Reading, Severity
@@ -30,7 +31,7 @@ class DraftForm(forms.Form):
     """What the page sends with everything."""
 
     draft = forms.UUIDField(required=False)
-    script = forms.CharField(required=False, strip=False)
+    opened_at = forms.DateTimeField(required=False)
     script_name = forms.CharField(required=False)
     folder = forms.CharField(required=False, max_length=1024)
     component = forms.IntegerField(required=False, min_value=0)
@@ -51,6 +52,7 @@ class Sheet:
         sent = form.cleaned_data
         draft = Draft(
             id=sent.get("draft") or uuid.uuid4(),
+            opened_at=sent.get("opened_at") or timezone.now(),
             user=login.user,
             cluster=login.cluster,
             # A browser sends every line end as CRLF, whatever was typed.

@@ -19,6 +19,7 @@ def first_draft(composer: Composer, query: QueryDict) -> Draft:
     login = composer.bench.login
     draft = Draft(user=login.user, cluster=login.cluster)
     if kept := Draft.objects.filter(user=login.user, cluster=login.cluster, pk=_uuid(query.get("draft"))).first():
+        kept.opened_at = draft.opened_at
         return kept
     if "job" in query:
         _from_job(composer, draft, get_object_or_404(Job.objects.visible_to(login.user), pk=_uuid(query["job"])))

@@ -19,6 +19,7 @@ class Draft(models.Model):
     script = models.TextField(blank=True)
     script_name = models.TextField(default="job.sh")
     directory = models.TextField(default="~")
+    opened_at = models.DateTimeField(default=timezone.now, help_text="When the page that saved it last was loaded.")
     saved_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -99,7 +99,8 @@ def _page(request: SignedInRequest, sheet: Sheet) -> dict[str, Any]:
         del blocks["exit-record"]
     return {
         "sheet": sheet,
-        "state": {name: value for name, value in sheet.state().items() if name != "script"},
+        "state": {name: value for name, value in sheet.state().items() if name != "script"}
+        | {"was_posted": request.method == "POST"},
         "cluster": cluster,
         "form": DirectiveForm(bench, sheet.reading.components[sheet.component]),
         "blocks": {name.replace("-", "_"): block for name, block in blocks.items()},

@@ -94,7 +94,7 @@ def test_every_starter_runs_and_results_are_rescued_from_a_job_that_times_out(pa
     expected = {
         "One program": [re.compile(r"Hello from \w+ on cn0")],
         "OpenMP": ["Thread 0 of 4", "Thread 3 of 4"],
-        "MPI": ["the ranks add up to 6", re.compile(r"(?s)of 4 on (cn\d+);.*of 4 on (?!\1)")],
+        "MPI": ["the ranks add up to 6", re.compile(r"of 4 on (cn\d+);.*of 4 on (?!\1)", re.DOTALL)],
         "GPU": [re.compile(r"GPUs for this job: \d")],
         "Array": ["Working on input-1 of 4"],
         "Several partitions": [re.compile(r"2 cn0\d\s+1 gpu0\d"), "First component on cn", "Second component on gpu"],
@@ -113,7 +113,7 @@ def test_every_starter_runs_and_results_are_rescued_from_a_job_that_times_out(pa
         page,
         bounded,
         "Failed exit 99",
-        re.compile(r"(?s)Saved step ([1-9]\d*)\n.*Starting at step \1\n"),
+        re.compile(r"Saved step ([1-9]\d*)\n.*Starting at step \1\n", re.DOTALL),
         "after 1 restarts",
     )
 
@@ -173,7 +173,7 @@ def test_the_university_laboratorys_jobs(page, site):
 def test_the_gpu_laboratorys_named_size(page, site):
     site("gpu-lab", **{"dgx-a100": "gpu01"})
     start_from(page, "Training on one A100")
-    expect(page.locator(".size:has(:checked)")).to_contain_text(re.compile(r"(?s)dgx-a100_1.*a100 80 GB"))
+    expect(page.locator(".size:has(:checked)")).to_contain_text(re.compile(r"dgx-a100_1.*a100 80 GB", re.DOTALL))
     expect(page.get_by_role("radio", name="t4_1")).to_have_count(0)
     fill(page, {"Memory per node": "8G"})
     ends(page, send(page), "Completed", re.compile(r"GPUs \d, with 16 cores"))

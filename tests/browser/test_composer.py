@@ -117,3 +117,47 @@ def test_a_file_is_opened_from_the_cluster_given_a_module_and_a_dependency_and_s
     expect(page.locator("#log")).to_have_text("cuda 12.4")
     page.goto("/templates/")
     expect(page.get_by_role("heading", name="With CUDA")).to_be_visible()
+
+
+def test_undo_takes_back_typing_and_fields_one_step_at_a_time_and_redo_returns_them(page):
+    fill(page, {"Job name": "new"})
+    settle(page)
+    script(page).press("Control+End")
+    page.keyboard.type("ls")
+    renamed = SCRIPT.replace("old", "new")
+
+    for key, text in [("z", renamed), ("z", SCRIPT), ("y", renamed), ("y", f"{renamed}ls")]:
+        page.keyboard.press(f"Control+{key}")
+        expect(script(page)).to_have_value(text)
+
+
+def test_a_field_that_never_reached_the_portal_is_applied_after_a_reload(page):
+    page.route("**/edit/", lambda route: route.abort())
+    fill(page, {"Job name": "new", "Folder": "~/elsewhere"})
+    expect(page.locator("#offline")).to_be_visible()
+    page.unroute("**/edit/")
+    page.reload()
+
+    expect(script(page)).to_have_value(SCRIPT.replace("old", "new"))
+    expect(page.get_by_label("Folder", exact=True)).to_have_value("~/elsewhere")
+
+
+def test_two_tabs_on_one_draft_each_keep_their_work(page):
+    other = page.context.new_page()
+    other.goto(page.url)
+    fill(page, {"Script": f"{SCRIPT}first tab\n"})
+    settle(page)
+    fill(other, {"Job name": "second"})
+    settle(other)
+
+    for tab, text in [(page, f"{SCRIPT}first tab\n"), (other, SCRIPT.replace("old", "second"))]:
+        tab.reload()
+        expect(script(tab)).to_have_value(text)
+
+
+def test_a_half_typed_value_that_ends_up_refused_leaves_nothing_in_the_script(page):
+    page.get_by_label("Time limit", exact=True).clear()
+    for key in "1:30":
+        page.keyboard.type(key)
+        settle(page)
+    expect(script(page)).to_have_value(SCRIPT)

@@ -25,6 +25,8 @@ class Block(forms.Form):
 
     def __init__(self, bench: Workbench, data: Any = None) -> None:
         super().__init__(data, prefix=self.name, use_required_attribute=False)
+        for field in self.fields.values():
+            field.error_messages["required"] = _("Fill this in, and the block appears in the script.")
         self.bench, self.shell = bench, bench.dialect.job_shell
 
     def write(self, reading: Reading) -> str:

@@ -43,8 +43,11 @@ class Sweep(Block):
         return {"variable": self.cleaned_data["variable"]}  # The values are read back from the block itself.
 
     def from_marker(self, marked: Marked) -> dict[str, Any]:
-        values = [] if marked.is_edited else re.findall(r"^  '?(.*?)'?$", marked.body, re.MULTILINE)
-        return super().from_marker(marked) | {"values": "\n".join(values).replace("'\"'\"'", "'")}
+        return super().from_marker(marked) | {"values": "" if marked.is_edited else "\n".join(self.values_in(marked))}
+
+    @staticmethod
+    def values_in(marked: Marked) -> list[str]:
+        return [value.replace("'\"'\"'", "'") for value in re.findall(r"^  '?(.*?)'?$", marked.body, re.MULTILINE)]
 
     def also_set(self, reading: Reading) -> dict[str, object]:
         throttle = re.search(r"%\d+", reading.components[0].array or "")

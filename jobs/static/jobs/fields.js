@@ -25,6 +25,11 @@ export class Fields {
     for (const block of this.form.querySelectorAll("[data-block]")) block.disabled = edited.includes(block.dataset.block);
   }
 
+  // As FormData gave them: a box that is not ticked has none.
+  retype(name, values) {
+    for (const input of this.#inputs(name)) put(input, input.multiple ? values : (values[0] ?? ""));
+  }
+
   setError(name, message) {
     const input = this.#inputs(name)[0];
     const field = input?.closest(".field");

@@ -195,3 +195,16 @@ def test_a_change_that_could_not_take_effect_is_refused(edit):
 def test_a_marker_with_odd_settings_still_gives_json(edit):
     script = '#!/bin/bash\n# >>> cluster-portal modules {"names": NaN, "x": [1e999]}\n# <<< cluster-portal modules 0\n'
     assert edit(script)["values"]["modules-names"] == "NaN"
+
+
+def test_changing_a_sizes_gpu_count_keeps_its_model(edit):
+    assert "--gres=gpu:a100:1" in directives(edit.field("gpus_per_node", "1", edit.field("size", "gpu_2")["script"]))
+
+
+def test_a_throttle_typed_before_the_indices_is_applied_with_them(edit):
+    assert directives(edit.field("array", "1-9", throttle="2"))[-1] == "--array=1-9%2"
+
+
+def test_an_array_that_does_not_match_its_sweep_is_pointed_out(edit):
+    script = edit.block("sweep", variable="V", values="a\nb\nc")["script"]
+    assert edit.field("array", "1-5", script)["problems"][0]["fix"] == "Use 0-2"

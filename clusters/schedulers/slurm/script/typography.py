@@ -24,7 +24,7 @@ def misplaced(words: Iterable[Word]) -> str | None:
         if is_bare and (space := STRAY_SPACE.search(word.text)):
             return space[0][0]
         if word.text.startswith("--"):
-            suspect = name + (value[0] if value.startswith(tuple(OPENING)) else "")
+            suspect = name + (value[0] if is_bare and value.startswith(tuple(OPENING)) else "")
         else:
             suspect = word.text[: 3 if word.text[0] == "-" else 1] if is_bare else ""
         if found := TYPESET.search(suspect):

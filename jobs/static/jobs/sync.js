@@ -1,0 +1,156 @@
+// Keeps the form and the script in step. The server does all reading and patching; this sends it
+// the script with what the person did, one request at a time, and never lets an answer undo typing.
+import { History } from "./history.js";
+
+export const MAX_BYTES = 1024 * 1024;
+const TYPING_PAUSE = 150;
+const DRAFT_FIELDS = ["draft", "script_name", "folder"];
+
+export class Sync {
+  isOffline = false;
+  #waiting = [];
+  #current = null;
+  #unsent = [];
+  #running = null;
+  #typingTimer = null;
+  // While one field is being edited, each change is applied to the script as it was before the first.
+  // A directive that is emptied and typed again then keeps its place and its spelling.
+  #editing = null;
+
+  constructor(form, editor, view) {
+    Object.assign(this, { form, editor, view });
+    this.history = new History(
+      () => this.#snapshot(),
+      (snapshot) => {
+        this.#restore(snapshot);
+        this.typing();
+      },
+    );
+  }
+
+  get isTooLarge() {
+    return new Blob([this.editor.text]).size > MAX_BYTES;
+  }
+
+  send(action, target = "", extra = {}) {
+    const last = this.#waiting.at(-1);
+    if (!(last?.action === action && last.target === target && ["field", "block", "type"].includes(action))) {
+      this.#waiting.push({ action, target, ...extra });
+    }
+    this.form.ariaBusy = "true";
+    if (action !== "show") this.keepInTab();
+    this.#running ??= this.#drain();
+  }
+
+  typing() {
+    this.keepInTab();
+    clearTimeout(this.#typingTimer);
+    this.#typingTimer = setTimeout(() => this.#typed(), TYPING_PAUSE);
+  }
+
+  async settled() {
+    if (this.#typingTimer || this.isOffline) this.#typed();
+    await this.#running;
+  }
+
+  // What the server has not yet saved is kept in this tab, and so survives a reload or a lost session.
+  keepInTab() {
+    const { form } = this;
+    const requests = this.#unanswered();
+    const values = new FormData(form);
+    const typed = requests.flatMap((request) => this.#namesEditedBy(request)).map((name) => [name, values.getAll(name)]);
+    history.replaceState(null, "", `?cluster=${form.dataset.cluster}&draft=${form.elements.draft.value}`);
+    if (this.editor.text.length <= 2 * MAX_BYTES) {
+      sessionStorage.setItem(this.#key(), JSON.stringify({ snapshot: this.#snapshot(), requests, typed }));
+    }
+  }
+
+  resume(draft) {
+    const kept = JSON.parse(sessionStorage.getItem(this.#key(draft)));
+    if (!kept) return;
+    this.#restore(kept.snapshot);
+    for (const [name, values] of kept.typed) this.view.retype(name, values);
+    for (const { action, target } of kept.requests) this.send(action, target);
+    this.send("type");
+  }
+
+  #key(draft = this.form.elements.draft.value) {
+    return `draft-${draft}`;
+  }
+
+  #snapshot() {
+    return { script: this.editor.text, ...Object.fromEntries(DRAFT_FIELDS.map((name) => [name, this.form.elements[name].value])) };
+  }
+
+  #restore(snapshot) {
+    this.editor.text = snapshot.script;
+    for (const name of DRAFT_FIELDS) this.form.elements[name].value = snapshot[name];
+  }
+
+  #unanswered() {
+    return [...this.#unsent, this.#current, ...this.#waiting].filter((request) => ["field", "block"].includes(request?.action));
+  }
+
+  #namesEditedBy({ action, target }) {
+    if (action !== "block") return action === "field" ? [target] : [];
+    return [...this.form.querySelector(`[data-block="${target}"]`).elements].map((element) => element.name).filter(Boolean);
+  }
+
+  #typed() {
+    clearTimeout(this.#typingTimer);
+    this.#typingTimer = null;
+    this.send("type");
+  }
+
+  async #drain() {
+    while (this.#waiting.length) {
+      const request = (this.#current = this.#waiting.shift());
+      try {
+        await this.#exchange(request);
+        this.isOffline = false;
+        this.#waiting.unshift(...this.#unsent.splice(0));
+      } catch {
+        // Its field shows a value that the script lacks, so it goes again after the next that gets through.
+        if (["field", "block"].includes(request.action)) this.#unsent.push(request);
+        this.isOffline = true;
+      }
+      this.#current = null;
+      this.view.showOffline(this.isOffline);
+    }
+    this.#running = null;
+    this.form.ariaBusy = null;
+  }
+
+  async #exchange(request) {
+    const { form, editor } = this;
+    const { action, target } = request;
+    if (this.isTooLarge && !["upload", "open"].includes(action)) return this.view.refuseSize();
+    // Signing in again in another tab changes the token.
+    form.elements.csrfmiddlewaretoken.value = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
+
+    const before = editor.text;
+    const continues = action === "field" && this.#editing?.target === target && this.#editing.result === before;
+    const base = continues ? this.#editing.base : before;
+    const body = new FormData(form);
+    for (const [name, value] of Object.entries({ ...request, script: base })) body.set(name, value);
+    const state = await (await fetch(form.dataset.edit, { method: "POST", body, redirect: "error" })).json();
+    if (editor.text !== before) {
+      // The person typed meanwhile. Do it again on what they have now; mere reading is already on its way.
+      if (action !== "type") this.#waiting.unshift(request);
+      return;
+    }
+
+    const isReplaced = ["upload", "open"].includes(action) && state.draft !== form.elements.draft.value;
+    if (state.script !== before && (!continues || base === before) && action !== "paste") this.history.mark();
+    this.#editing = action === "field" ? { target, base, result: state.script } : null;
+    this.#current = null;
+    sessionStorage.removeItem(this.#key());
+    this.#restore(isReplaced ? state : { ...this.#snapshot(), script: state.script, draft: state.draft });
+    if (action !== "show") this.keepInTab();
+    if (!state.errors.script && !this.#typingTimer && !this.#waiting.length && !this.#unsent.length) sessionStorage.removeItem(this.#key());
+
+    const own = this.#namesEditedBy(request);
+    const except = [...own, ...this.#unanswered().flatMap((other) => this.#namesEditedBy(other))];
+    this.view.show(state, { own, except, afresh: isReplaced || action === "show" || action.endsWith("component") });
+  }
+}
