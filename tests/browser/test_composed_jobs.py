@@ -186,17 +186,29 @@ def test_the_power_saving_clusters_job(page, site):
     expect(page.locator("#output")).to_contain_text(re.compile(r"slurm-\d+\.out"))
 
 
-def test_the_autoscaling_clusters_job(page, site):
+@pytest.fixture
+def limits_not_enforced(demo):
+    """Slurm's default, under which a partition with no nodes queues jobs."""
+
+    def configure(value):
+        program = f"sed -i 's/^EnforcePartLimits=.*/EnforcePartLimits={value}/' $SLURM_CONF; scontrol reconfigure"
+        assert demo.sandbox.run(demo.sandbox.layout.owner, "bash", "-c", program).returncode == 0
+
+    configure("NO")
+    yield
+    configure("ALL")
+
+
+def test_the_autoscaling_clusters_job_waits_for_nodes_that_a_dry_run_does_not_find(limits_not_enforced, page, site):
     site("autoscaling-cloud", compute=None)
+    site.scontrol("update", "node=cn01,cn03", "AvailableFeatures=hpc-default", "ActiveFeatures=hpc-default")
     start_from(page, "MPI on two new nodes")
     use(page, "MPI program", {"Program and arguments": "./ping-pong"})
     press(page, "Check with the scheduler")
     expect(page.locator("#report")).to_contain_text("they are created for waiting jobs")
+    url = send(page)
+    expect(page.locator("#job-state")).to_have_text("Waiting")
 
-    # The sandbox enforces partition limits at submission, so its nodes must come first.
-    site.scontrol(
-        "update", "node=cn01,cn03", "AvailableFeatures=skylake,ib,hpc-default", "ActiveFeatures=skylake,ib,hpc-default"
-    )
     site.scontrol("update", "partition=compute", "nodes=cn01,cn03")
-    ends(page, send(page), "Completed", "2 ranks, and the ball came back as 1")
+    ends(page, url, "Completed", "2 ranks, and the ball came back as 1")
     expect(page.locator("#output")).to_contain_text(re.compile(r"sample\.o\d+"))
