@@ -35,7 +35,7 @@ class Slots:
             semaphore.release()
 
 
-_live_reads = Slots(4, patience=0.25)
+_live_reads = Slots(4, patience=1)
 
 
 def operator_shell(cluster: Cluster) -> SshShell:

@@ -129,7 +129,8 @@ def test_the_example_sites_snippets_are_applied_on_every_node_and_restored(work,
         "site-gpu-clocks": {"memory_mhz": 2505, "graphics_mhz": 875},
         "site-gpu-log": {"every": 1},
     }
-    job = work.submit("-w cn01,cn02", "touch begun; wait; " + ("exit 3" if ending == "failed" else "sleep 300"), blocks)
+    commands = "until [ $(cat gpu-* | wc -l) = 2 ]; do sleep .1; done 2>/dev/null; touch begun; wait; "
+    job = work.submit("-w cn01,cn02", commands + ("exit 3" if ending == "failed" else "sleep 300"), blocks)
     if ending == "cancelled":
         eventually(lambda: "begun" in work.sh("ls"))
         cancel_job(job, member.user)

@@ -3,12 +3,14 @@
 from clusters.schedulers.scripts import JobShell
 
 # Without the TERM trap, a job that is killed would end with the status of its last finished command.
+# A background process that is killed just as it starts still has these traps, hence the tests of BASHPID.
 AT_EXIT = """\
 # at_exit COMMAND runs it when the job ends, the latest first, and keeps the exit status.
 exit_steps=()
 at_exit() { exit_steps=("$1" "${exit_steps[@]}"); }
 finish_job() {
   exit_status=$?; set +eu; trap '' TERM PIPE
+  [ "$BASHPID" = $$ ] || exit
   for step in "${exit_steps[@]}"; do eval "$step"; done
   exit "$exit_status"
 }
@@ -28,7 +30,10 @@ on_every_node() {
 # shell waiting from the start, which restores when it is sent a line, or is told to terminate.
 APPLY_UNTIL_EXIT = """\
 # apply_until_exit DO UNDO runs DO on every node now, and UNDO there when the job ends, however it ends.
-hold_change() { trap "trap '' TERM; $2 >&2" EXIT; trap exit TERM; "$1" </dev/null >&2; echo $?; read -r; }
+hold_change() {
+  trap "trap '' TERM; [ \\$BASHPID != $BASHPID ] || $2 >&2" EXIT; trap exit TERM
+  "$1" </dev/null >&2; echo $?; read -r
+}
 apply_until_exit() {
   local group pipes to from node status
   for group in $(node_groups); do

@@ -20,6 +20,7 @@ class BashTemplate(Template):
 # Results are those changed since the mark, which a second's pause keeps true where times are coarse. They are
 # copied beside their place and then linked in, so that a copy cut short by the time limit spoils nothing.
 # The rescue is a process of its own because bash runs no trap while a command is in the foreground.
+# It starts first, since one that is killed as it starts prints an error.
 STAGING = BashTemplate("""\
 export STAGE_HOME=$PWD STAGE_FOLDER=$(@node_name=%node%; echo "@scratch/job-$@job_id")
 stage_in() {
@@ -59,9 +60,9 @@ leave_scratch() {
   kill "$rescuer" 2>/dev/null; cd "$STAGE_HOME"
   on_every_node stage_out last || { stage_out last; [ "$exit_status" != 0 ] || exit_status=1; }
 }
-rescuer=; at_exit leave_scratch
-on_every_node stage_in || exit
+at_exit leave_scratch
 rescue_results & rescuer=$!; disown
+on_every_node stage_in || exit
 cd "${STAGE_FOLDER//%node%/$@node_name}" || exit
 """)
 

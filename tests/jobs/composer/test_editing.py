@@ -4,6 +4,7 @@ import pytest
 
 from accounts.models import Membership
 from clusters.models import Node
+from jobs.composer.blocks.helpers import AT_EXIT
 from jobs.composer.sizes import propose, refresh_proposals
 from jobs.models import ComposerSettings, Job, Size
 from tests.jobs.composer.conftest import SCRIPT
@@ -208,3 +209,8 @@ def test_a_throttle_typed_before_the_indices_is_applied_with_them(edit):
 def test_an_array_that_does_not_match_its_sweep_is_pointed_out(edit):
     script = edit.block("sweep", variable="V", values="a\nb\nc")["script"]
     assert edit.field("array", "1-5", script)["problems"][0]["fix"] == "Use 0-2"
+
+
+def test_exit_steps_run_once_though_a_background_process_is_killed_as_it_starts():
+    script = AT_EXIT + "at_exit 'kill $child; echo once'\n{ :; } & child=$!; disown\n"
+    assert {subprocess.run(["bash", "-c", script], capture_output=True).stdout for _ in range(30)} == {b"once\n"}
