@@ -28,7 +28,7 @@ def queue_mail(recipient: str, template: str, **context: object) -> None:
     """The template extends `part`, and fills the blocks `subject` and `body`."""
     # Not the language of whoever caused the mail: they are seldom its reader.
     with translation.override(settings.LANGUAGE_CODE):
-        context |= {"site_name": settings.PORTAL_SITE_NAME, "portal_url": settings.PORTAL_URL}
+        context |= {"portal_name": settings.PORTAL_SITE_NAME, "portal_url": settings.PORTAL_URL}
         subject, body = (
             render_to_string(template, context | {"part": f"mail/{part}.txt"}) for part in ("subject", "body")
         )

@@ -84,6 +84,16 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 16
+# Each sweep looks in the database for work that is due, so a lost message only delays it.
+CELERY_BEAT_SCHEDULE = {
+    task: {"task": task, "schedule": seconds, "options": {"expires": 2 * seconds}}
+    for task, seconds in [
+        ("clusters.tasks.start_due_routines", 1),
+        ("jobs.tasks.start_due_submissions", 1),
+        ("accounts.tasks.send_mail", 2),
+        ("accounts.tasks.tidy", 3600),
+    ]
+}
 
 # Mail
 

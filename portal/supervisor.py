@@ -67,13 +67,13 @@ class Supervisor:
 
     @contextlib.contextmanager
     def running(self) -> Iterator["Supervisor"]:
-        celery = [sys.executable, "-m", "celery", "--quiet", "--app=portal.celery", "--skip-checks"]
+        celery = [sys.executable, "-m", "celery", "--quiet", "--skip-checks"]
         try:
             if settings.PORTAL_PRIVATE_REDIS:
                 self._start_redis()
             self._start("web", self._gunicorn())
-            self._start("worker", [*celery, "worker", "--pool=threads", f"--concurrency={THREADS}"])
-            self._start("beat", [*celery, "beat", "--scheduler=celery.beat:Scheduler"])
+            self._start("worker", [*celery, "--app=portal.celery", "worker", "--pool=threads", f"--concurrency={THREADS}"])
+            self._start("beat", [*celery, "--app=portal.beat", "beat", "--scheduler=celery.beat:Scheduler"])
             self.wait_until("the web server", self._web_answers)
             yield self
         finally:
@@ -139,7 +139,9 @@ class Supervisor:
 
 def _spawn(argv: list[str]) -> subprocess.Popen[bytes]:
     # In a session of its own, so that Ctrl-C reaches only the supervisor, which stops things in order.
-    return subprocess.Popen(argv, stdin=subprocess.DEVNULL, start_new_session=True)
+    # By default glibc gives each thread a heap of its own, and seldom returns it.
+    environment = {"MALLOC_ARENA_MAX": "2", **os.environ}
+    return subprocess.Popen(argv, stdin=subprocess.DEVNULL, env=environment, start_new_session=True)
 
 
 def _end(children: list[subprocess.Popen[bytes]]) -> None:

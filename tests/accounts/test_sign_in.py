@@ -60,3 +60,9 @@ def test_a_deactivated_person_has_neither_password_nor_token(client, people):
 
     assert sign_in(client, "student") == 200
     assert tokens.use_token(secret) is None
+
+
+def test_the_sign_in_page_bears_the_portals_name_and_not_its_host(client, db):
+    page = client.get("/sign-in/").text
+    assert "Cluster Portal" in page
+    assert "testserver" not in page
