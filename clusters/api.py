@@ -27,7 +27,7 @@ class NodeSerializer(SnapshotSerializer):
 class PartitionSerializer(SnapshotSerializer):
     class Meta:
         model = Partition
-        exclude = ["id", "is_hidden"]
+        exclude = ["id", "is_hidden", "allowed_users", "denied_users"]
 
 
 class SnapshotViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Any]):
@@ -35,7 +35,9 @@ class SnapshotViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Any]):
 
     def get_clusters(self) -> list[Cluster]:
         slug = self.request.query_params.get("cluster")
-        return [get_object_or_404(Cluster, slug=slug)] if slug else list(Cluster.objects.all())
+        return (
+            [get_object_or_404(Cluster.objects.connected(), slug=slug)] if slug else list(Cluster.objects.connected())
+        )
 
     def get_queryset(self) -> QuerySet[Any]:
         return super().get_queryset().filter(cluster__in=self.get_clusters()).prefetch_related("cluster")

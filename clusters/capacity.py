@@ -9,7 +9,8 @@ from django.db.models import Count
 
 from accounts.models import Membership, Project, User
 from clusters.models import Cluster, Login, Node, Partition, ProjectPartition
-from clusters.schedulers.values import JobState
+from clusters.routing import Routes
+from clusters.schedulers.values import JobState, Scope
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,11 @@ class Capacity:
 
     @cached_property
     def free_gpus(self) -> dict[str, int]:
-        return _total({model: (total - used) * n.takes_jobs for model, used, total in n.gpu_use} for n in self.nodes)
+        return _total({model: free for model, free, _all in node.gpu_supply} for node in self.nodes)
+
+    @property
+    def free(self) -> dict[str, int]:
+        return ({"gpus": sum(self.free_gpus.values())} if self.gpus else {}) | {"cpus": self.free_cpus}
 
     @property
     def gpu_supply(self) -> list[tuple[str, int, int]]:
@@ -51,6 +56,21 @@ class Offer:
     accounts: list[str]
     """Those of the person's that it admits, the usual one first. "" is a site that has none."""
     is_open: bool
+    """To jobs that name it. One that is reached only by a route is not."""
+    user: str
+    destinations: list["Offer"]
+
+    @property
+    def for_one_user(self) -> dict[str, int]:
+        return self.partition.bounds(Scope.USER, self.user)
+
+    @property
+    def for_all(self) -> dict[str, int]:
+        return self.partition.bounds(Scope.ALL)
+
+    @property
+    def for_one_job(self) -> dict[str, int]:
+        return {name: most for name, most in self.partition.bounds(Scope.JOB).items() if name != "time_seconds"}
 
     @property
     def name(self) -> str:
@@ -61,39 +81,51 @@ class Offer:
         return self.accounts[0] if self.accounts else ""
 
 
+def composing_login(cluster: Cluster, user: User) -> Login | None:
+    """Anyone may compose for a cluster that is only described, under a login that is never saved."""
+    if not cluster.is_connected:
+        return Login(cluster=cluster, user=user, name=user.username)
+    return cluster.logins.filter(user=user, state=Login.State.READY).first()
+
+
 def offers(cluster: Cluster, user: User) -> list[Offer]:
-    login = cluster.logins.filter(user=user, state=Login.State.READY).first()
-    nodes = list(cluster.nodes.all())
+    login, nodes, routes = composing_login(cluster, user), list(cluster.nodes.all()), Routes(cluster.partitions.all())
     owned = {share.name: share for share in cluster.project_partitions.select_related("project")}
     memberships = {membership.project_id: membership for membership in user.memberships.open()}
     jobs, held = _job_counts(cluster), _accounts_held(login, owned.values(), memberships) if login else []
 
-    def offer(partition: Partition, share: ProjectPartition | None) -> Offer:
-        membership = memberships.get(share.project_id) if share else None
-        if share:
+    def accounts_for(partition: Partition) -> list[str]:
+        if share := owned.get(partition.name):
             accounts = [share.account] if share.account in held else []
+        elif login and partition.admits_user(login.unix_name) and partition.admits_groups(login.groups):
+            accounts = [name for name in held if partition.admits_account(name)]
         else:
-            accounts = [
-                name
-                for name in held
-                if login and partition.admits_groups(login.groups) and partition.admits_account(name)
-            ]
+            accounts = []
+        return accounts if cluster.dialect.has_accounts else [""] * bool(accounts)
+
+    def offer(partition: Partition) -> Offer:
+        share, accounts = owned.get(partition.name), accounts_for(partition)
+        ends = routes.ends(partition.name) if partition.destinations else []
+        names = {partition.name, *(end.name for end in ends)}
         return Offer(
             partition=partition,
-            capacity=Capacity([node for node in nodes if partition.name in node.partitions]),
-            running=jobs[partition.name, JobState.RUNNING],
-            waiting=jobs[partition.name, JobState.PENDING] + jobs[partition.name, JobState.HELD],
+            capacity=Capacity([node for node in nodes if not names.isdisjoint(node.partitions)]),
+            running=sum(jobs[name, JobState.RUNNING] for name in names),
+            waiting=sum(jobs[name, JobState.PENDING] + jobs[name, JobState.HELD] for name in names),
             project=share.project if share else None,
-            membership=membership,
+            membership=memberships.get(share.project_id) if share else None,
             accounts=accounts,
-            is_open=bool(accounts) and partition.accepts_jobs,
+            is_open=bool(accounts) and partition.accepts_jobs and not partition.is_routed_only,
+            user=login.unix_name if login else "",
+            destinations=[offer(end) for end in ends],
         )
 
-    return [
-        offer(partition, owned.get(partition.name))
-        for partition in cluster.partitions.all()
-        if not partition.is_hidden or partition.name in owned
-    ]
+    def is_shown(partition: Partition) -> bool:
+        """A hidden one is, to those whom it names: so a PBS reservation is offered to its users."""
+        is_named = login and login.unix_name in (partition.allowed_users or [])
+        return not partition.is_hidden or partition.name in owned or bool(is_named)
+
+    return [offer(partition) for partition in routes.partitions.values() if is_shown(partition)]
 
 
 def _accounts_held(login: Login, shares: Iterable[ProjectPartition], memberships: dict[int, Membership]) -> list[str]:

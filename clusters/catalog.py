@@ -19,18 +19,18 @@ START = "--- modules ---"
 
 @routine(Routine.CATALOG)
 def refresh_catalog(cluster: Cluster) -> float:
-    scheduler = operator_scheduler(cluster)
-    has_accounts = scheduler.installation().keeps_history
+    catalog = operator_scheduler(cluster).catalog()
     accounts: dict[str, dict[str, object]] = defaultdict(dict)
-    for entitlement in scheduler.entitlements() if has_accounts else []:
+    for entitlement in catalog.entitlements:
         accounts[entitlement.user.lower()][entitlement.account] = {
             "qos": entitlement.qos,
             "default": entitlement.default_qos,
             "is_usual": entitlement.is_default,
         }
     values = {
-        "qos": [asdict(qos) for qos in scheduler.qos()] if has_accounts else [],
-        "reservations": [asdict(reservation) for reservation in scheduler.reservations()],
+        "qos": [asdict(qos) for qos in catalog.qos],
+        "reservations": [asdict(reservation) for reservation in catalog.reservations],
+        "resources": catalog.resources,
         "modules": read_modules(operator_shell(cluster).run(Command([*LIST_MODULES, START])).text.partition(START)[2]),
     }
     with transaction.atomic():

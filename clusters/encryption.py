@@ -8,7 +8,11 @@ from clusters.ssh.keys import generate_private_key
 
 
 def new_encrypted_key() -> str:
-    return Fernet(settings.PORTAL_ENCRYPTION_KEY).encrypt(generate_private_key().encode()).decode()
+    return encrypt(generate_private_key())
+
+
+def encrypt(key: str) -> str:
+    return Fernet(settings.PORTAL_ENCRYPTION_KEY).encrypt(key.encode()).decode()
 
 
 def decrypt(encrypted: str) -> str:

@@ -34,7 +34,7 @@ def refuse_existing_name(name: str, **kwargs: Any) -> None:
     """Asked live, because a directory such as LDAP answers for a name but may not list them all."""
     if Login.objects.filter(name=name).exists():
         raise login_names.taken(name)
-    for cluster in Cluster.objects.all():
+    for cluster in Cluster.objects.connected():
         try:
             with live(cluster, operator_shell(cluster)) as shell:
                 if name_exists(shell, name):

@@ -40,7 +40,7 @@ def request_run(cluster: Cluster, name: str) -> None:
 
 def start_due() -> None:
     resting = set(Routine.objects.exclude(_claimable()).values_list("cluster_id", "name"))
-    for cluster_id in Cluster.objects.values_list("pk", flat=True):
+    for cluster_id in Cluster.objects.connected().values_list("pk", flat=True):
         for name in _registry:
             if (cluster_id, name) not in resting:
                 _nudge(cluster_id, name)

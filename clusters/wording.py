@@ -1,5 +1,7 @@
 """Plain words for the scheduler's terms."""
 
+import re
+
 from django.utils.translation import gettext_lazy as _
 
 from clusters.schedulers.values import JobState, NodeState
@@ -35,7 +37,7 @@ NODE_STATES = {
     NodeState.DOWN.value: _("Down"),
 }
 
-# By how the scheduler's reason starts; the first match counts.
+# By a pattern for the start of Slurm's reason, or for PBS's comment. The first match counts.
 WAIT_REASONS = {
     "Resources": _("Next in line, for resources to come free"),
     "Priority": _("Other jobs are ahead"),
@@ -52,8 +54,46 @@ WAIT_REASONS = {
     "Reservation": _("Its reservation has not begun"),
     "Assoc": _("An account limit is reached"),
     "QOS": _("A usage limit is reached"),
+    "Can Never Run": _("It can never run as it is: it asks for more than its queue's nodes have"),
+    ".*Insufficient amount of resource: ngpus": _("Waiting for GPUs to come free"),
+    ".*Insufficient amount of resource: ncpus": _("Waiting for cores to come free"),
+    ".*Insufficient amount of resource: v?mem": _("Waiting for memory to come free"),
+    ".*Insufficient amount of (queue|server) resource": _("Waiting for something that all jobs share to come free"),
+    ".*(Insufficient amount|Not enough|No available resources)": _("Waiting for suitable nodes to come free"),
+    ".*(per-user|User has reached|limit reached for user|would exceed user)": _(
+        "With it, its owner would be over the limit for one person"
+    ),
+    ".*(per-group|per-project|(Group|Project) has reached|for (group|project)|would exceed (group|project))": _(
+        "With it, its group or project would be over a limit"
+    ),
+    ".*(overall limit|job limit)": _("With it, the limit for all users together would be passed"),
+    ".*(reservation|top job|strict sorted order)": _("It would delay a reservation, or a job that is ahead of it"),
+    ".*[Dd]edicated time": _("It could not end before a period that is set aside, as for maintenance"),
+    ".*(primetime|Job will cross into)": _("Its queue runs jobs only at certain hours"),
+    ".*Queue not started": _("Its queue is not starting jobs"),
+    ".*Node is in an ineligible state": _("Nodes it needs are down or reserved"),
+    ".*too many failed attempts": _("Held after failing to start many times. Check that its output's folder exists"),
+    "depend = ": _("Another job must end first"),
+    "Execution_Time = ": _("Its start time has not come"),
+    "Hold_Types = u$": _("Held by its owner"),
+    "Hold_Types = ": _("Held by an administrator, or by the server"),
+}
+
+ENDINGS = {
+    "depend = |DependencyNeverSatisfied": _("It never ran: a job that it depends on did not end as required."),
+    "Stageout_status = 0": _(
+        "Its output could not be copied to its place, most likely because the folder does not exist. "
+        "PBS keeps it in the folder “undelivered” on the node, where an administrator can reach it."
+    ),
+    "Exit_status = -2[45]$": _("It used more cores than it asked for, and was stopped."),
+    "Exit_status = -28$": _("The limit that it reached was the one on processor time, cput."),
+    "Exit_status = -(1|2|3|10|13)$": _("PBS could not start it. Check that its output's folder exists."),
 }
 
 
 def wait_reason(reason: str) -> str:
-    return next((str(words) for start, words in WAIT_REASONS.items() if reason.startswith(start)), "")
+    return next((str(words) for pattern, words in WAIT_REASONS.items() if re.match(pattern, reason)), "")
+
+
+def ending(reason: str) -> str:
+    return next((str(words) for pattern, words in ENDINGS.items() if re.match(pattern, reason)), "")

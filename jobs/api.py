@@ -13,7 +13,7 @@ from accounts.authentication import actor_of
 from clusters.models import Cluster
 from jobs import output, script_text
 from jobs.models import Job
-from jobs.submission import cancel_job, submit_job
+from jobs.submission import cancel_job, hold_job, submit_job
 
 STATE_FIELDS = ["state", "scheduler_id", "exit_code", "signal", "raw_state", "reason", "started_at", "ended_at"]
 
@@ -26,21 +26,27 @@ class MemberSerializer(serializers.ModelSerializer[Job]):
 
 class JobSerializer(serializers.ModelSerializer[Job]):
     cluster = serializers.CharField(source="cluster.slug")
+    name = serializers.CharField(source="__str__")
+    scheduler_name = serializers.CharField(source="name")
     scheduler_id = serializers.SerializerMethodField()
     message = serializers.SerializerMethodField()
 
     class Meta:
         model = Job
-        fields = ["id", "name", "cluster", *STATE_FIELDS, "message", "partition", "account", "directory", "created_at"]
+        fields = [
+            *("id", "name", "scheduler_name", "cluster", *STATE_FIELDS, "message"),
+            *("partition", "account", "directory", "output_is_live", "created_at"),
+        ]
 
     def get_scheduler_id(self, job: Job) -> str | None:
         return job.scheduler_id or None
 
     def get_message(self, job: Job) -> str:
         if not job.from_portal:
-            return ""
+            return job.control_error
         converted = _("Windows line ends or a byte-order mark were removed.") if job.submission.converted else ""
-        return " ".join(filter(None, [job.submission.get_problem_display(), job.submission.message, converted]))
+        parts = [job.submission.get_problem_display(), job.submission.message, converted, job.control_error]
+        return " ".join(filter(None, parts))
 
 
 class JobDetailSerializer(JobSerializer):
@@ -95,6 +101,19 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
     def cancel(self, request: Request, pk: str) -> Response:
         job = self.get_object()
         cancel_job(job, actor_of(request))
+        return Response(self.get_serializer(job).data)
+
+    @action(["POST"], detail=True)
+    def hold(self, request: Request, pk: str) -> Response:
+        return self._hold(held=True)
+
+    @action(["POST"], detail=True)
+    def release(self, request: Request, pk: str) -> Response:
+        return self._hold(held=False)
+
+    def _hold(self, *, held: bool) -> Response:
+        job = self.get_object()
+        hold_job(job, actor_of(self.request), held=held)
         return Response(self.get_serializer(job).data)
 
     @action(["GET"], detail=True)

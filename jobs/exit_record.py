@@ -1,25 +1,87 @@
 """Where a scheduler keeps no history, a job notes its own exit status before the queue forgets it."""
 
+import re
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from clusters.connections import shell_of
+from clusters.schedulers.scripts import JobShell
+from clusters.schedulers.values import JobKind, JobReport, JobState
 from clusters.shell import Command, bash
 from jobs.models import Job
 
-# The composer's exit-record block writes this, with `exit_status` set by the at-exit block.
-WRITE = """at_exit 'mkdir -p ~/.cluster-portal; echo "$exit_status $(date +%s)" >~/.cluster-portal/exit-${job_id}'"""
 # A cancellation, a time limit and a preemption all look like this from inside.
 KILLED = 143
+# The scheduler's clock starts a moment before the script's.
+LIMIT_SLACK_SECONDS = 2
 
-READ = 'record=$HOME/.cluster-portal/exit-$1; [ ! -f "$record" ] || head -c 100 "$record"'
+READ = 'cd ~/.cluster-portal 2>/dev/null && grep -s -m 1 -H "" -- "exit-$1" "exit-$1"-*'
+RECORD = re.compile(r"(?:-(\d{1,9}))?:(\d{1,3}) (\d{1,11}) (\d{1,9})", re.ASCII)
 
 
-def read(job: Job) -> tuple[int | None, datetime] | None:
-    """The exit status, None if killed, and when. An older record is of an earlier job with this id."""
-    words = shell_of(job.login).run(Command(bash(READ, job.scheduler_id), login_shell=False)).text.split()
-    if len(words) != 2 or not all(word.isdecimal() and len(word) < 12 for word in words):
-        return None
-    ended_at = datetime.fromtimestamp(int(words[1]), UTC)
-    if ended_at < (job.submitted_at or job.created_at).replace(microsecond=0):
-        return None
-    return None if int(words[0]) == KILLED else int(words[0]), ended_at
+def writing(shell: JobShell) -> str:
+    """For the composer's block. `exit_status` is set by the at-exit block."""
+    name = f"exit-${{{shell.array_id}:-${shell.job_id}}}${{{shell.array_index}:+-${shell.array_index}}}"
+    return (
+        "mkdir -p ~/.cluster-portal\n"
+        f"""at_exit 'printf "%d %(%s)T %d\\n" "$exit_status" -1 "$SECONDS" >~/".cluster-portal/{name}"'"""
+    )
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    ended_at: datetime
+    seconds: int
+
+    def state(self, job: Job) -> JobState:
+        if self.status != KILLED:
+            return JobState.FAILED if self.status else JobState.COMPLETED
+        if job.time_limit and self.seconds >= job.time_limit - LIMIT_SLACK_SECONDS:
+            return JobState.TIMEOUT
+        return JobState.CANCELLED if job.cancel_requested_at else JobState.UNKNOWN
+
+    @property
+    def exit_code(self) -> int | None:
+        return None if self.status == KILLED else self.status
+
+
+def read(job: Job) -> dict[str, Ending]:
+    """By array index, or under "" for a plain job. An older record is of an earlier job with this id."""
+    listing = shell_of(job.login).run(Command(bash(READ, job.scheduler_id), login_shell=False, max_bytes=2**24)).text
+    records = (RECORD.fullmatch(line.removeprefix(f"exit-{job.scheduler_id}")) for line in listing.splitlines())
+    endings = {
+        record[1] or "": Ending(int(record[2]), datetime.fromtimestamp(int(record[3]), UTC), int(record[4]))
+        for record in filter(None, records)
+    }
+    since = (job.submitted_at or job.created_at).replace(microsecond=0)
+    return {index: ending for index, ending in endings.items() if ending.ended_at >= since}
+
+
+def of_members(job: Job) -> list[JobReport]:
+    """What the records of an array's members say, as the scheduler would have reported it."""
+    dialect = job.cluster.dialect
+    return [
+        JobReport(
+            id=dialect.member_id(job.scheduler_id, index),
+            raw_id=dialect.member_id(job.scheduler_id, index),
+            job_id=job.scheduler_id,
+            kind=JobKind.TASK,
+            member=index,
+            **{name: getattr(job, name) for name in ("name", "owner", "account", "partition", "directory", "command")},
+            state=ending.state(job),
+            raw_state="",
+            reason="",
+            submitted_at=job.submitted_at,
+            started_at=datetime.fromtimestamp(max(ending.ended_at.timestamp() - ending.seconds, 0), UTC),
+            ended_at=ending.ended_at,
+            time_limit=job.time_limit,
+            exit_code=ending.exit_code,
+            nodes=0,
+            cpus=0,
+            gpus=0,
+            node_list="",
+        )
+        for index, ending in read(job).items()
+        if index
+    ]

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Q
 from django.dispatch import receiver
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from clusters.connections import operator_scheduler, scheduler_of
 from clusters.models import Cluster
@@ -18,27 +19,30 @@ from jobs.submission import FOLLOW
 from jobs.tracking import search_unconfirmed, track
 
 AT_REST_SECONDS = 60
+HAS_WISH = Q(cancel_requested_at__isnull=False) | Q(hold_requested__isnull=False)
 
 
 @receiver(polled)
 def track_whole_queue(cluster: Cluster, reports: list[JobReport], asked_at: datetime, **kwargs: Any) -> None:
     track(cluster, reports, _queued(cluster), asked_at)
     search_unconfirmed(cluster, asked_at)
-    if _queued(cluster).exclude(cancel_requested_at=None).exists():
+    if _queued(cluster).filter(HAS_WISH).exists():
         request_run(cluster, FOLLOW)
 
 
 @routine(FOLLOW)
 def follow(cluster: Cluster) -> float:
     asked_at = timezone.now()
-    watched = list(_queued(cluster).filter(Q(submission__isnull=False) | Q(cancel_requested_at__isnull=False)))
+    watched = list(_queued(cluster).filter(Q(submission__isnull=False) | HAS_WISH))
     if not watched:
         return AT_REST_SECONDS
     reports = operator_scheduler(cluster).queue({job.scheduler_id for job in watched})
-    # Only a job just matched by owner and token is cancelled: its id may have passed to another.
+    # Only a job just matched by owner and token is acted on: its id may have passed to another.
     for job in track(cluster, reports, watched, asked_at):
         if job.cancel_requested_at and not job.is_final:
             _cancel(job)
+        elif job.hold_requested is not None:
+            _hold_or_release(job, job.hold_requested)
     return cluster.follow_seconds
 
 
@@ -50,4 +54,27 @@ def _cancel(job: Job) -> None:
     try:
         scheduler_of(job.login).cancel(job.scheduler_id)
     except ClusterError as error:
-        Job.objects.filter(pk=job.pk).update(cancel_error=str(error))
+        Job.objects.filter(pk=job.pk).update(control_error=str(error))
+
+
+def _hold_or_release(job: Job, hold: bool) -> None:
+    """Tried once, and read back: both schedulers may report success and change nothing."""
+
+    def is_to_do() -> bool:
+        return job.can_hold if hold else job.can_release
+
+    error = ""
+    try:
+        if is_to_do():
+            scheduler = scheduler_of(job.login)
+            (scheduler.hold if hold else scheduler.release)(job.scheduler_id)
+            asked_at = timezone.now()
+            track(job.cluster, operator_scheduler(job.cluster).queue({job.scheduler_id}), [job], asked_at)
+            job.refresh_from_db()
+        if hold and not job.can_release:
+            error = _("It was no longer waiting, so it is not held.")
+        elif is_to_do():
+            error = _("The scheduler left it as it was. Only an administrator can lift a hold that is not yours.")
+    except ClusterError as cause:
+        error = str(cause)
+    Job.objects.filter(pk=job.pk, hold_requested=hold).update(hold_requested=None, control_error=error)

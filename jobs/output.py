@@ -1,7 +1,7 @@
 """A job's output, read live and as its owner, so that the operating system decides what may be read."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
@@ -38,6 +38,8 @@ class Chunk:
     data: bytes = b""
     offset: int = 0
     size: int = 0
+    is_spooled: bool = False
+    """Nothing can be read until the job has ended."""
 
     @property
     def text(self) -> str:
@@ -77,6 +79,8 @@ def read_output(
         if source.is_final:
             raise NoOutput(_("This job left no output that the portal knows of."))
         return nothing_yet
+    if not (source.output_is_live or source.is_final):
+        return replace(nothing_yet, is_spooled=True)
 
     argv = bash(READ, path, "" if offset is None else str(offset), str(limit))
     with live(job.cluster, shell_of(job.login)) as shell:

@@ -1,14 +1,14 @@
 """Writes the scheduler's reports into a job and its child rows, touching only what changed."""
 
-import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
 from django.db import transaction
 
+from clusters.schedulers import indices
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
-from jobs.matching import Family
+from jobs.matching import BATCH, Family
 from jobs.models import Job, Submission
 
 REPORTED = (
@@ -29,6 +29,8 @@ REPORTED = (
     "directory",
     "exit_code",
     "signal",
+    "request",
+    "output_is_live",
 )
 # History does not have these as the queue had them, so what is known already is kept.
 KEPT = ("stdout_path", "stderr_path", "restarts")
@@ -72,10 +74,14 @@ def _changes(row: Job, values: Values) -> Values:
     return {name: value for name, value in values.items() if getattr(row, name) != value}
 
 
-def _save(row: Job, changes: Values) -> None:
-    for name, value in changes.items():
+def _with(row: Job, values: Values) -> Job:
+    for name, value in values.items():
         setattr(row, name, value)
-    row.save(update_fields=None if row._state.adding else changes)
+    return row
+
+
+def _save(row: Job, changes: Values) -> None:
+    _with(row, changes).save(update_fields=None if row._state.adding else changes)
 
 
 def _child(job: Job, kind: JobKind, member: str) -> Job:
@@ -89,21 +95,29 @@ def _record_members(job: Job, family: Family) -> list[Job]:
     for member, child in list(members.items()):
         if child.kind == JobKind.RANGE and not child.is_final and member not in reported:
             members.pop(member).delete()
+    new = []
     for report in family:
-        child = members.get(report.member) or _child(job, report.kind, report.member)
-        members[report.member] = child
-        if changes := _changes(child, _values(child, report)):
-            _save(child, changes)
+        if not (known := members.get(report.member)):
+            child = members[report.member] = _child(job, report.kind, report.member)
+            new.append(_with(child, _values(child, report)))
+        elif not _is_settled(known, report) and (changes := _changes(known, _values(known, report))):
+            _save(known, changes)
+    Job.objects.bulk_create(new, BATCH)
     if not job.cluster.keeps_history and _count(members) < count_before and UNSEEN not in members:
         members[UNSEEN] = _child(job, JobKind.RANGE, UNSEEN)
         _save(members[UNSEEN], {"state": JobState.UNKNOWN, "name": job.name, "scheduler_id": job.scheduler_id})
     return list(members.values())
 
 
+def _is_settled(member: Job, report: JobReport) -> bool:
+    """A result stands as it was first seen: when an array is deleted, PBS rewrites those of its finished members."""
+    is_known = member.is_final and member.state != JobState.UNKNOWN
+    return is_known and report.state in FINAL_STATES and report.restarts <= member.restarts
+
+
 def _count(members: Iterable[str]) -> int:
     """How many tasks there are in such as "3" and "[4-10:2,12%2]"."""
-    runs = (run for member in members for run in re.findall(r"(\d+)(?:-(\d+))?(?::(\d+))?", member.partition("%")[0]))
-    return sum(len(range(int(first), int(last or first) + 1, int(step or 1))) for first, last, step in runs)
+    return sum(len(run) for member in members for run in indices.runs(member))
 
 
 def _summary(members: Sequence[Job]) -> Values:

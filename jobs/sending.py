@@ -80,7 +80,7 @@ class Sender:
         submission = self.submission
         if self._cancel_requested():
             return folder.withdraw(submission.claim)
-        command = self.job.cluster.dialect.submit_command()
+        command = self.job.cluster.dialect.submit_command(self.job.name if self.job.title else "")
         return folder.submit(submission.claim, command, submission.directory, make_directory=submission.make_directory)
 
     def _act_on(self, receipt: Receipt) -> None:

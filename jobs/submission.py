@@ -1,4 +1,4 @@
-"""Takes a person's wish to submit or cancel a job, and records it for a worker."""
+"""Takes a person's wish to submit, cancel, hold or release a job, and records it for a worker."""
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -19,6 +19,8 @@ FOLLOW = "follow"
 
 
 def working_login(cluster: Cluster, actor: User) -> Login:
+    if not cluster.is_connected:
+        raise PermissionDenied(_("The portal is not connected to %(cluster)s.") % {"cluster": cluster})
     login = cluster.logins.filter(user=actor, state=Login.State.READY).first()
     if login is None:
         raise PermissionDenied(_("You have no working login on %(cluster)s.") % {"cluster": cluster})
@@ -53,8 +55,15 @@ def submit_job(
                 raise Conflict(_("This Idempotency-Key was already used for a different job."))
             return earlier.job
     asked = cluster.dialect.read(unix_script, Flavour(cluster.version)).components[0]
+    title = asked.title or asked.name or script_name
+    name = cluster.dialect.legal_name(title)
     # Until the scheduler reports on it, the job is shown as it was asked for.
-    shown = {"name": asked.name or script_name, "partition": asked.partition or "", "directory": directory or "~"}
+    shown = {
+        "name": name,
+        "title": title if title != name else "",
+        "partition": asked.partition or "",
+        "directory": directory or "~",
+    }
     job = Job.objects.create(
         cluster=cluster, login=login, owner=login.unix_name, **{name: text[:1024] for name, text in shown.items()}
     )
@@ -75,4 +84,16 @@ def cancel_job(job: Job, actor: User) -> None:
         row.update(state=JobState.CANCELLED, ended_at=now)
     else:
         request_run(job.cluster, FOLLOW)
+    job.refresh_from_db()
+
+
+@transaction.atomic
+def hold_job(job: Job, actor: User, *, held: bool) -> None:
+    """Holds or releases it. Asking for what is so already changes nothing."""
+    if job.login.user != actor:
+        raise PermissionDenied
+    if not (job.can_hold or job.can_release):
+        raise Conflict(_("Only a job that is waiting in the queue can be held or released."))
+    Job.objects.filter(pk=job.pk).update(hold_requested=held, control_error="")
+    request_run(job.cluster, FOLLOW)
     job.refresh_from_db()

@@ -16,4 +16,6 @@ urlpatterns = [
     path("jobs/<uuid:pk>/", jobs.job_detail, name="job"),
     path("jobs/<uuid:pk>/output/", jobs.job_output, name="job-output"),
     path("jobs/<uuid:pk>/cancel/", jobs.cancel, name="job-cancel"),
+    path("jobs/<uuid:pk>/hold/", jobs.hold, {"held": True}, name="job-hold"),
+    path("jobs/<uuid:pk>/release/", jobs.hold, {"held": False}, name="job-release"),
 ]

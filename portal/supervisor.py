@@ -72,7 +72,9 @@ class Supervisor:
             if settings.PORTAL_PRIVATE_REDIS:
                 self._start_redis()
             self._start("web", self._gunicorn())
-            self._start("worker", [*celery, "--app=portal.celery", "worker", "--pool=threads", f"--concurrency={THREADS}"])
+            self._start(
+                "worker", [*celery, "--app=portal.celery", "worker", "--pool=threads", f"--concurrency={THREADS}"]
+            )
             self._start("beat", [*celery, "--app=portal.beat", "beat", "--scheduler=celery.beat:Scheduler"])
             self.wait_until("the web server", self._web_answers)
             yield self

@@ -32,11 +32,11 @@ def public_file(name):
     return path
 
 
-def eventually(check, seconds=30):
+def eventually(check, seconds=30, pause=0.2):
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, f"still not true after {seconds} s: {result!r}"
-        time.sleep(0.2)
+        time.sleep(pause)
     return result
 
 
@@ -66,9 +66,15 @@ def link_in(mail):
 
 
 def recording(name):
-    text = (ROOT / "tests/recordings" / f"{name}.txt").read_text()
-    parts = dict(re.findall(r"^### (\w+)[^\n]*\n(.*?)(?=^### |\Z)", text, re.MULTILINE | re.DOTALL))
-    return Result(int(parts["exit"]), parts["stdout"].encode(), parts["stderr"].encode())
+    """A stream with a count of bytes is exactly so long, and need not be UTF-8."""
+    data = (ROOT / "tests/recordings" / f"{name}.txt").read_bytes()
+
+    def stream(name):
+        heading = re.search(rb"^### %b(?: \((\d+) bytes\))?.*\n" % name, data, re.MULTILINE)
+        rest = data[heading.end() :]
+        return rest[: int(heading[1])] if heading[1] else re.split(rb"(?m)^### ", rest)[0]
+
+    return Result(int(re.search(rb"### exit:?\s+(\d+)", data)[1]), stream(b"stdout"), stream(b"stderr"))
 
 
 class Replay:

@@ -13,7 +13,7 @@ from clusters.routines import request_run
 
 def want_logins(user: User) -> None:
     """One on every cluster, named after the user. An existing login keeps its name."""
-    for cluster in Cluster.objects.all():
+    for cluster in Cluster.objects.connected():
         login = user.logins.filter(cluster=cluster).first() or Login(
             cluster=cluster, user=user, state=Login.State.TAKEN
         )

@@ -72,9 +72,15 @@ def exists(lookup: Any, name: str) -> bool:
 
 
 @functools.lru_cache(maxsize=1)
-def scheduler_administrators(sacctmgr: str) -> Set[str]:
+def slurm_administrators(sacctmgr: str) -> Set[str]:
     rows = run(sacctmgr, "--noheader", "--parsable2", "show", "user", "format=User,AdminLevel")
     return {row.split("|")[0] for row in rows.splitlines() if not row.endswith("|None")}
+
+
+@functools.lru_cache(maxsize=1)
+def pbs_administrators(qmgr: str) -> Set[str]:
+    rows = re.findall(r"^set server (?:managers|operators) \+?= (.*)", run(qmgr, "-c", "print server"), re.MULTILINE)
+    return {entry.strip('"+ ').partition("@")[0] for row in rows for entry in row.split(",")}
 
 
 def sudo_rules(name: str) -> Set[str]:
@@ -91,7 +97,12 @@ def require_ordinary(config: Json, account: pwd.struct_passwd) -> None:
         raise Refused(f"{name} is a protected account")
     if sudo_rules(name) - set(config.get("harmless_sudo_rules", [])):
         raise Refused(f"{name} may use sudo")
-    if config["sacctmgr"] and name in scheduler_administrators(config["sacctmgr"]):
+    # A configuration must name qmgr, or else say whether there is a sacctmgr.
+    if "qmgr" in config:
+        administrators = pbs_administrators(config["qmgr"])
+    else:
+        administrators = slurm_administrators(config["sacctmgr"]) if config["sacctmgr"] else set()
+    if name in administrators:
         raise Refused(f"{name} is a scheduler administrator")
 
 

@@ -93,7 +93,7 @@ class Login(models.Model):
 
 
 class ProjectPartition(models.Model):
-    """A partition that a project owns, and the scheduler account that opens it.
+    """A partition that a project owns, and the scheduler account that opens it, which on PBS is the queue itself.
 
     It is known by name, so that it can be declared before the first poll and outlives the snapshot.
     """
@@ -109,6 +109,11 @@ class ProjectPartition(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        self.cluster.check_account("account", self.account)
+        if not self.cluster.dialect.has_accounts and self.account != self.name:
+            raise ValidationError({"account": _("Leave it out: on PBS, access goes by the queue's own list of users.")})
 
 
 class Grant(models.Model):

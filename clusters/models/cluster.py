@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 from functools import cached_property
 
@@ -12,13 +13,14 @@ from clusters.schedulers import DIALECTS
 from clusters.schedulers.protocol import Dialect
 from clusters.ssh.keys import public_key_of
 
-# These names become words of sacctmgr's own language, where a comma or a space would start another.
+# These names become words of sacctmgr's or qmgr's own language, where a comma or a space would start another.
 validate_unix_name = RegexValidator(
     r"\A[A-Za-z0-9_][A-Za-z0-9_.@-]*\Z", _("Use letters, digits, dots, hyphens and underscores.")
 )
 validate_account = RegexValidator(
-    r"\A[a-z0-9_][a-z0-9_.-]*\Z", _("Use lower-case letters, digits, dots, hyphens and underscores.")
+    r"\A\w[\w.-]*\Z", _("Use letters, digits, dots, hyphens and underscores."), flags=re.ASCII
 )
+SCHEDULER_TITLES = [(name, dialect.title) for name, dialect in DIALECTS.items()]
 PORTS = [MinValueValidator(1), MaxValueValidator(65535)]
 
 
@@ -30,10 +32,18 @@ class Identity(models.TextChoices):
     SHARED = "shared", _("One login for everyone")
 
 
+class ClusterQuerySet(models.QuerySet["Cluster"]):
+    def connected(self) -> "ClusterQuerySet":
+        return self.filter(is_connected=True)
+
+
 class Cluster(models.Model):
     slug = models.SlugField(_("short name"), unique=True)
     name = models.CharField(_("name"), max_length=100)
-    scheduler = models.CharField(_("scheduler"), max_length=16, choices=[("slurm", "Slurm")], default="slurm")
+    scheduler = models.CharField(_("scheduler"), max_length=16, choices=SCHEDULER_TITLES, default="slurm")
+    is_connected = models.BooleanField(
+        default=True, editable=False, help_text="If not, it is only described, and scripts for it are downloaded."
+    )
 
     host = models.CharField(_("host"), max_length=253)
     port = models.PositiveIntegerField(default=22, validators=PORTS)
@@ -58,6 +68,8 @@ class Cluster(models.Model):
     version = models.CharField(_("version"), max_length=64, blank=True, editable=False)
     keeps_history = models.BooleanField(default=True, editable=False)
 
+    objects = ClusterQuerySet.as_manager()
+
     class Meta:
         verbose_name = _("cluster")
         verbose_name_plural = _("clusters")
@@ -69,6 +81,12 @@ class Cluster(models.Model):
     def clean(self) -> None:
         if self.jump_host and not self.jump_host_keys:
             raise ValidationError({"jump_host_keys": _("A jump host needs its keys pinned too.")})
+        if self.scheduler in DIALECTS:
+            self.check_account("default_account", self.default_account)
+
+    def check_account(self, field: str, account: str) -> None:
+        if self.dialect.has_accounts and account != account.lower():
+            raise ValidationError({field: _("Use lower-case letters: Slurm stores accounts so.")})
 
     @property
     def dialect(self) -> Dialect:
@@ -94,7 +112,8 @@ class Cluster(models.Model):
     def is_stale(self) -> bool:
         """The last poll failed, or none has run for too long: the worker may be down."""
         poll, patience = self.last_poll, timedelta(seconds=max(3 * self.poll_seconds, 20))
-        return bool(poll.error) or not poll.succeeded_at or timezone.now() - poll.succeeded_at > patience
+        is_recent = poll.succeeded_at and timezone.now() - poll.succeeded_at <= patience
+        return self.is_connected and (bool(poll.error) or not is_recent)
 
 
 class Routine(models.Model):

@@ -1,9 +1,11 @@
 """What the last good poll saw. Each field mirrors one of the scheduler's reports."""
 
+from datetime import datetime, timedelta
+
 from django.db import models
 
 from clusters.models.cluster import Cluster
-from clusters.schedulers.values import NodeState
+from clusters.schedulers.values import Limit, NodeState, Scope
 from clusters.wording import JOB_STATES, NODE_STATES
 
 
@@ -25,6 +27,12 @@ class Partition(models.Model):
     qos = models.TextField(blank=True)
     max_cpus_per_node = models.IntegerField(null=True)
     max_memory_mib = models.BigIntegerField(null=True)
+    starts_jobs = models.BooleanField(default=True)
+    allowed_users = models.JSONField(null=True)
+    denied_users = models.JSONField(default=list)
+    destinations = models.JSONField(default=list)
+    is_routed_only = models.BooleanField(default=False)
+    limits = models.JSONField(default=list)
 
     class Meta:
         ordering = ["cluster_id", "-is_default", "name"]
@@ -42,11 +50,26 @@ class Partition(models.Model):
     def admits_groups(self, groups: list[str]) -> bool:
         return not self.allowed_groups or not set(groups).isdisjoint(self.allowed_groups)
 
+    def admits_user(self, name: str) -> bool:
+        return name not in self.denied_users and (self.allowed_users is None or name in self.allowed_users)
+
+    @property
+    def is_restricted(self) -> bool:
+        return bool(self.allowed_accounts or self.allowed_groups) or self.allowed_users is not None
+
+    def bounds(self, scope: Scope, user: str = "") -> dict[str, int]:
+        """By amount, the tightest of its limits that hold for this person."""
+        limits = [Limit(**limit) for limit in self.limits if limit["scope"] == scope and limit["user"] in ("", user)]
+        in_force = {(limit.source, limit.amount): limit for limit in sorted(limits, key=lambda limit: limit.user)}
+        tightest_last = sorted(in_force.values(), key=lambda limit: limit.value, reverse=scope is not Scope.LEAST)
+        return {limit.amount: limit.value for limit in tightest_last}
+
 
 class Catalog(models.Model):
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="catalog")
     qos = models.JSONField(default=list)
     reservations = models.JSONField(default=list)
+    resources = models.JSONField(null=True)
     modules = models.JSONField(default=list)
 
     def __str__(self) -> str:
@@ -56,6 +79,7 @@ class Catalog(models.Model):
 class Node(models.Model):
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="nodes")
     name = models.TextField()
+    host = models.TextField(blank=True)
     state = models.CharField(max_length=16, choices=NODE_STATES)
     raw_state = models.TextField()
     reason = models.TextField(blank=True)
@@ -94,6 +118,11 @@ class Node(models.Model):
         return sum(total - used * free for own, used, total in self.gpu_use if model in (own, "", None))
 
     @property
+    def gpu_supply(self) -> list[tuple[str, int, int]]:
+        """Model, free and total."""
+        return [(model, (total - used) * self.takes_jobs, total) for model, used, total in self.gpu_use]
+
+    @property
     def gpu_use(self) -> list[tuple[str, int, int]]:
         """Model, used and total."""
         return [(model, self.gpus_used.get(model, 0), total) for model, total in self.gpus.items()]
@@ -118,6 +147,7 @@ class QueueEntry(models.Model):
     nodes = models.IntegerField()
     cpus = models.IntegerField()
     gpus = models.IntegerField()
+    request = models.TextField(blank=True)
     node_list = models.TextField(blank=True)
 
     class Meta:
@@ -126,3 +156,15 @@ class QueueEntry(models.Model):
 
     def __str__(self) -> str:
         return self.scheduler_id
+
+    @property
+    def amounts(self) -> dict[str, int]:
+        return {name: value for name in ("gpus", "cpus") if (value := getattr(self, name))}
+
+    @property
+    def ends_by(self) -> datetime | None:
+        return (
+            self.started_at + timedelta(seconds=min(self.time_limit, 2**31))
+            if self.started_at and self.time_limit
+            else None
+        )

@@ -1,11 +1,19 @@
 """What the portal asks of a batch scheduler, in words that belong to none of them."""
 
+import re
 from collections.abc import Callable, Mapping
 
+from clusters.schedulers.pbs import Pbs
+from clusters.schedulers.pbs.dialect import PbsDialect
 from clusters.schedulers.protocol import Dialect, Scheduler
 from clusters.schedulers.slurm import Slurm
 from clusters.schedulers.slurm.dialect import SlurmDialect
 from clusters.shell import Shell
 
-SCHEDULERS: Mapping[str, Callable[[Shell], Scheduler]] = {"slurm": Slurm}
-DIALECTS: Mapping[str, Dialect] = {"slurm": SlurmDialect()}
+SCHEDULERS: Mapping[str, Callable[[Shell], Scheduler]] = {"slurm": Slurm, "pbs": Pbs}
+DIALECTS: Mapping[str, Dialect] = {"slurm": SlurmDialect(), "pbs": PbsDialect()}
+
+
+def dialects_in(script: str) -> list[Dialect]:
+    """Those that the script has directives for."""
+    return [dialect for dialect in DIALECTS.values() if re.search(rf"^[ \t]*+{dialect.marker}", script, re.MULTILINE)]

@@ -6,15 +6,13 @@ from typing import Any, Protocol
 
 from clusters.schedulers.scripts import Flavour, JobShell, Reading
 from clusters.schedulers.values import (
+    CatalogReport,
     DryRun,
-    Entitlement,
     Installation,
     JobReport,
     NodeReport,
     PartitionReport,
     Permit,
-    Qos,
-    Reservation,
     SubmitReply,
 )
 from clusters.shell import Command
@@ -30,13 +28,18 @@ class Scheduler(Protocol):
     def partitions(self) -> list[PartitionReport]: ...
 
     def queue(self, job_ids: Collection[str] | None = None) -> list[JobReport]:
-        """Every job that the scheduler still holds, just-ended ones too. Unknown ids are left out."""
+        """Every job that the scheduler still holds, and perhaps just-ended ones. Unknown ids are left out."""
 
     def history(self, job_ids: Collection[str]) -> list[JobReport]: ...
 
     def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]: ...
 
     def cancel(self, job_id: str) -> None: ...
+
+    def hold(self, job_id: str) -> None:
+        """This and `release` may succeed and change nothing."""
+
+    def release(self, job_id: str) -> None: ...
 
     def permits(self) -> list[Permit]:
         """The only proof of the changes below, which may fail silently or fail having worked."""
@@ -53,13 +56,10 @@ class Scheduler(Protocol):
 
     def remove_permit(self, account: str, user: str) -> None: ...
 
-    def entitlements(self) -> list[Entitlement]: ...
+    def catalog(self) -> CatalogReport: ...
 
-    def qos(self) -> list[Qos]: ...
-
-    def reservations(self) -> list[Reservation]: ...
-
-    def dry_run(self, script: str, directory: str) -> DryRun: ...
+    def dry_run(self, script: str, directory: str) -> DryRun | None:
+        """None where the scheduler has no such thing."""
 
     def access_refusal(self, account: str, partition: str) -> str | None:
         """Why this shell's user may not submit there, if so. Lack of resources is no refusal."""
@@ -68,8 +68,13 @@ class Scheduler(Protocol):
 class Dialect(Protocol):
     """What needs no connection: a scheduler's scripts, and its submit command's input and output."""
 
-    @property
-    def job_shell(self) -> JobShell: ...
+    name: str
+    title: str
+    marker: str
+    """What a directive starts with."""
+    has_accounts: bool
+    """Whether access goes by an account that each job names. If not, it goes by a list on each partition."""
+    job_shell: JobShell
 
     def read(self, script: str, flavour: Flavour) -> Reading: ...
 
@@ -80,13 +85,22 @@ class Dialect(Protocol):
 
     def remove_component(self, script: str, index: int, flavour: Flavour) -> str: ...
 
+    def without_directives(self, script: str) -> str: ...
+
     def output_folder(self, pattern: str, job_name: str, user: str) -> str | None:
         """The folder that an output file needs; None if it depends on the job's id, index or node."""
 
-    def submit_command(self) -> Command:
-        """Submits the script whose path is added as the last argument."""
+    def legal_name(self, title: str) -> str:
+        """The nearest job name that the scheduler takes."""
+
+    def submit_command(self, name: str = "") -> Command:
+        """Submits the script whose path is added as the last argument, under `name` if one is given."""
 
     def read_submit_reply(self, status: int, output: str) -> SubmitReply: ...
 
     def with_output_paths(self, report: JobReport, script: str) -> JobReport:
         """Fill in, from the script, the output paths that the scheduler's history does not keep."""
+
+    def member_id(self, job_id: str, index: str) -> str: ...
+
+    def nodes_in(self, node_list: str) -> list[str]: ...

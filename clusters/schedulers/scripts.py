@@ -1,19 +1,27 @@
 """What a job script asks for and what is wrong with it, in words that belong to no scheduler."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 MAX_PROBLEMS = 50
+MAX_COMPONENTS = 128
+MAX_REMOVED = 100
+"""How many times an option may be repeated, and still be taken out."""
+CLOSING_MARK = re.compile(r"# <<< .*\n?")
 
 
 @dataclass(kw_only=True)
 class Component:
-    """One part of a heterogeneous job, or the whole of any other. None is where the script is silent."""
+    """One part of a heterogeneous job, one kind of PBS chunk, or a whole job. None is where the script is silent."""
 
     name: str | None = None
+    title: str | None = None
+    """What its owner calls it, where the scheduler would refuse that as a name."""
     partition: str | None = None
     account: str | None = None
+    project: str | None = None
     qos: str | None = None
     constraint: str | None = None
     reservation: str | None = None
@@ -24,6 +32,7 @@ class Component:
     max_nodes: int | None = None
     tasks: int | None = None
     tasks_per_node: int | None = None
+    cpus_per_node: int | None = None
     cpus_per_task: int | None = None
     cpus_per_gpu: int | None = None
     memory_mib: int | None = None
@@ -38,11 +47,20 @@ class Component:
     gpu_type: str | None = None
     size: str | None = None
     exclusive: bool = False
+    placement: str | None = None
+    """How chunks are spread: free, pack, scatter or vscatter."""
+    chunk_resources: str | None = None
+    job_resources: str | None = None
+    """These two hold what has no field of its own, as the script spells it."""
     node_list: str | None = None
     exclude: str | None = None
     directory: str | None = None
     stdout: str | None = None
     stderr: str | None = None
+    join: str | None = None
+    keep: str | None = None
+    mail_address: str | None = None
+    mail_events: str | None = None
     array: str | None = None
     dependency: str | None = None
 
@@ -104,6 +122,8 @@ class Flavour:
     version: str = ""
     site_options: Collection[str] = ()
     """Added by the site's plug-ins: "image=" takes a value, and "x11" takes none."""
+    resources: Mapping[str, bool] | None = None
+    """The site's own, and whether each belongs to a chunk. None where they are not known."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,15 +131,19 @@ class JobShell:
     """What the composer's blocks need to know, as bash, about the inside of a job."""
 
     job_id: str
+    array_id: str
     array_index: str
     node_name: str
-    """These three are names of variables."""
+    """These four are names of variables."""
+    enter_folder: str
+    """Changes to the folder that the job was submitted from; empty where jobs start there."""
     node_groups: str
     """Defines `node_groups`, which prints NAME:COUNT for each set of nodes, and `on_nodes NAME:COUNT FUNCTION...`."""
     list_hosts: str
     """Defines `list_hosts`, which prints the node of each task."""
     end_time: str
     """Prints the epoch second of the time limit."""
+    launcher_name: str
     launcher: Callable[[int, str], str]
     """The scheduler's own way to start an MPI program, given the number of components and the site's flags."""
 
@@ -132,3 +156,10 @@ def insert_lines(script: str, offset: int, lines: str) -> str:
     """`offset` is the start of a line, or the end of a script whose last line may be unfinished."""
     gap = "\n" if offset and script[offset - 1] != "\n" else ""
     return splice(script, offset, offset, gap + lines)
+
+
+def after_directive(script: str, line_end: int) -> int:
+    """Where another directive can follow this one: on the next line, but not inside a generated block."""
+    end = min(line_end + 1, len(script))
+    closing = CLOSING_MARK.match(script, end)
+    return closing.end() if closing else end

@@ -84,6 +84,10 @@ class JobReport:
     exit_code: int | None = None
     signal: int | None = None
     restarts: int = 0
+    request: str = ""
+    """The resources as the scheduler spells them, where it has one phrase for that."""
+    output_is_live: bool = True
+    """Otherwise the files arrive only when the job has ended."""
 
 
 class NodeState(StrEnum):
@@ -113,6 +117,28 @@ class NodeReport:
     gpus: dict[str, int]
     """By model; the model is "" where the site names none."""
     gpus_used: dict[str, int]
+    host: str = ""
+    """The machine that it is a part of, where one machine can be several nodes."""
+
+
+class Scope(StrEnum):
+    LEAST = "least"
+    """What a job must ask for."""
+    JOB = "job"
+    USER = "user"
+    """What all of one person's running jobs may have together."""
+    ALL = "all"
+
+
+@dataclass(frozen=True)
+class Limit:
+    scope: Scope
+    amount: str
+    """time_seconds, cpus, gpus, memory_mib, nodes or jobs."""
+    value: int
+    user: str = ""
+    """A limit that names a person replaces the general one of the same source."""
+    source: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +161,15 @@ class PartitionReport:
     """Its limits hold for every job in the partition."""
     max_cpus_per_node: int | None = None
     max_memory_mib: int | None = None
+    starts_jobs: bool = True
+    allowed_users: list[str] | None = None
+    """None means all."""
+    denied_users: list[str] = field(default_factory=list)
+    destinations: list[str] = field(default_factory=list)
+    """It runs nothing itself, and passes each job to the first of these that takes it."""
+    is_routed_only: bool = False
+    """Jobs reach it only as another's destination."""
+    limits: list[Limit] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -205,3 +240,12 @@ class Reservation:
     users: list[str]
     groups: list[str]
     accounts: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CatalogReport:
+    entitlements: list[Entitlement] = field(default_factory=list)
+    qos: list[Qos] = field(default_factory=list)
+    reservations: list[Reservation] = field(default_factory=list)
+    resources: dict[str, bool] = field(default_factory=dict)
+    """Those that the site has defined, and whether each belongs to a chunk instead of the whole job."""

@@ -1,17 +1,21 @@
+from collections.abc import Callable
 from datetime import datetime
 
 from django import template
 from django.utils import timezone
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from accounts.models import Membership
 from clusters import wording
-from clusters.models import Cluster, Grant, Login, Routine
+from clusters.models import Cluster, Grant, Login, Partition, Routine
+from clusters.schedulers.values import Scope
 
 register = template.Library()
 
 register.filter(wording.wait_reason)
+register.filter(wording.ending)
 
 
 @register.filter
@@ -38,6 +42,32 @@ def seconds_until(start: datetime | None, end: datetime | None = None) -> int | 
 @register.filter
 def gib(mib: int) -> str:
     return number_format(round(mib / 1024) if mib % 1024 == 0 or mib > 10240 else round(mib / 1024, 1))
+
+
+@register.filter
+def amounts(limits: dict[str, int]) -> str:
+    """Such as 4 GPUs, 20 cores."""
+    words: dict[str, Callable[[int], str]] = {
+        "gpus": lambda n: ngettext("%d GPU", "%d GPUs", n) % n,
+        "cpus": lambda n: ngettext("%d core", "%d cores", n) % n,
+        "memory_mib": lambda n: _("%s GiB") % gib(n),
+        "nodes": lambda n: ngettext("%d chunk", "%d chunks", n) % n,
+        "jobs": lambda n: ngettext("%d job", "%d jobs", n) % n,
+        "time_seconds": duration,
+    }
+    return ", ".join(say(limits[name]) for name, say in words.items() if name in limits)
+
+
+@register.filter
+def time_range(partition: Partition) -> str:
+    least, most = partition.bounds(Scope.LEAST).get("time_seconds"), partition.max_seconds
+    # A range that takes up where another ends starts a second later.
+    times = {"least": duration(least and least - least % 60), "most": duration(most)}
+    if not least:
+        return _("up to %(most)s") % times if most else _("any time limit")
+    if least % 60:
+        return (_("over %(least)s, up to %(most)s") if most else _("over %(least)s")) % times
+    return (_("%(least)s to %(most)s") if most else _("%(least)s or more")) % times
 
 
 @register.simple_tag

@@ -4,25 +4,43 @@ import re
 from functools import partial
 from typing import Any
 
+from clusters.schedulers import dialects_in
 from clusters.schedulers.scripts import Reading, splice
-from jobs.composer import dependencies, markers
+from jobs.composer import dependencies, limits, markers, moving
 from jobs.composer.blocks.parallel import Sweep
+from jobs.composer.blocks.staging import Staging
 from jobs.composer.composition import SIZE, Composer, is_bash
-from jobs.composer.limits import LimitCheck
+from jobs.composer.fit import check as fit
 
 OWN_TRAP = re.compile(r"^[ \t]*+(?:trap .{0,300} (?:EXIT|0)\b|exec [^\s<>\d{])", re.MULTILINE)
+RETURNS_TO_FOLDER = re.compile(
+    r"""^[ \t]*+cd "?\$\{?(?:PBS_O_WORKDIR|SLURM_SUBMIT_DIR)\}?"?(?: \|\| exit)?$""", re.MULTILINE
+)
+LIMIT_CHECKS = {"slurm": limits.check, "pbs": fit.check}
 
 
 def check(composer: Composer, script: str) -> Reading:
     reading = composer.bench.read(script)
-    for index, component in enumerate(reading.components):
-        patch = partial(_patch, composer, script, index)
-        LimitCheck(composer.bench, component, reading.problems, patch).run()
-        if index == 0:
-            dependencies.check(composer.bench, component, reading.problems, patch)
+    bench, first, problems = composer.bench, reading.components[0], reading.problems
+    if not _offer_conversion(composer, script, reading):
+        LIMIT_CHECKS[bench.dialect.name](bench, script, reading, composer.set_fields)
+        dependencies.check(bench, first, problems, partial(_patch, composer, script, 0))
     _check_blocks(composer, script, reading)
     reading.problems.sort(key=lambda problem: problem.line)
     return reading
+
+
+def _offer_conversion(composer: Composer, script: str, reading: Reading) -> bool:
+    """A script that is all another scheduler's has one problem, with one fix."""
+    written_for = dialects_in(script[: reading.body_offset])
+    if len(written_for) != 1 or written_for[0] is composer.bench.dialect:
+        return False
+    source, problems = written_for[0], reading.problems
+    problems.clear()
+    line = script.count("\n", 0, script.index(source.marker)) + 1
+    fix = partial(moving.convert, composer, script, source)
+    problems.error(line, "other_scheduler", fix, source=source.title, target=composer.bench.dialect.title)
+    return True
 
 
 def _patch(composer: Composer, script: str, index: int, **fields: Any) -> str:
@@ -47,6 +65,10 @@ def _check_blocks(composer: Composer, script: str, reading: Reading) -> None:
 
     if script.startswith("#!") and not is_bash(script) and any(marked.name != SIZE for marked in blocks):
         problems.error(1, "needs_bash", partial(splice, script, 0, script.find("\n"), "#!/bin/bash"))
+    staging = next((marked for marked in blocks if marked.name == Staging.name), None)
+    if staging and (back := RETURNS_TO_FOLDER.search(script, staging.end)):
+        fix = partial(splice, script, back.start(), back.start(), "# ")
+        problems.warn(script.count("\n", 0, back.start()) + 1, "leaves_scratch", fix)
     at_exit = next((marked for marked in blocks if marked.name == "at-exit"), None)
     traps = (trap.start() for trap in OWN_TRAP.finditer(script, at_exit.end)) if at_exit else ()
     if own := next((at for at in traps if not any(marked.start < at < marked.end for marked in blocks)), None):

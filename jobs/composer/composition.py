@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from clusters.schedulers.scripts import Component, insert_lines, splice
 from jobs.composer import markers
-from jobs.composer.blocks import ExitRecord, all_blocks
+from jobs.composer.blocks import ExitRecord, WorkFolder, all_blocks
 from jobs.composer.blocks.base import Block
 from jobs.composer.blocks.helpers import helpers
 from jobs.composer.blocks.parallel import MachineFile, Mpi, Sweep
@@ -34,6 +34,12 @@ class Composer:
             script = self.set_block(script, ExitRecord(self.bench, {}))
         return self.resized(script)
 
+    def for_this_version(self, script: str) -> str:
+        """Without what the portal itself writes, and this scheduler is too old for."""
+        while fix := next((p.fix for p in self.bench.read(script).problems if p.code == "pbs_too_old"), None):
+            script = fix()
+        return script
+
     # Directives
 
     def set_fields(self, script: str, index: int, fields: Mapping[str, Any]) -> str:
@@ -46,7 +52,7 @@ class Composer:
                 values = dict.fromkeys(("partition", *GPU_FIELDS, *CORE_FIELDS, *MEMORY_FIELDS)) | values
             if offer := self.bench.offers.get(size.partition if size else values.get("partition") or ""):
                 account = self.bench.account_of(self.bench.read(script).components[index])
-                if offer.accounts and account not in offer.accounts:
+                if any(offer.accounts) and account not in offer.accounts:
                     values["account"] = offer.account or None
             for name, value in values.items():
                 script = self.bench.set_field(script, index, name, value)
@@ -54,7 +60,8 @@ class Composer:
 
         asked = self.bench.read(script).components[index]
         lines = script.split("\n")
-        if any(lines[asked.lines[name] - 1].startswith("#PBS") for name in fields if name in asked.lines):
+        setting = [lines[asked.lines[name] - 1] for name in fields if name in asked.lines]
+        if self.bench.dialect.marker != "#PBS" and any(line.startswith("#PBS") for line in setting):
             raise ValidationError(_("A #PBS line sets this, and would override it. Comment those lines out first."))
         if "size" in fields:
             self._require_unedited(script, SIZE)
@@ -125,7 +132,14 @@ class Composer:
             script = self.set_fields(script, 0, fields)
         if "$MACHINEFILE" in body and not self.find(script, MachineFile.name):
             script = self.set_block(script, MachineFile(self.bench, {}))
+        if block.uses_folder:
+            script = self.in_folder(script)
         return self._with_helpers(script)
+
+    def in_folder(self, script: str) -> str:
+        """Have the job start in the folder that it is submitted from, if the scheduler does not see to that."""
+        is_needed = WorkFolder.name in self.blocks and not self.find(script, WorkFolder.name)
+        return self.set_block(script, WorkFolder(self.bench, {})) if is_needed else script
 
     def remove_block(self, script: str, name: str) -> str:
         self._require_unedited(script, name)
@@ -148,14 +162,17 @@ class Composer:
         return self.set_block(script, all_blocks(self.bench, data)[name])
 
     def _with_helpers(self, script: str) -> str:
-        for name, (use, text) in reversed(self.helpers.items()):
+        for name, (use, _text) in reversed(self.helpers.items()):
             marked = self.find(script, name)
             callers = self._without(script, name) if marked else "".join(block.body for block in markers.find(script))
             if not re.search(use, callers):
                 script = callers if marked and not marked.is_edited else script
             elif not marked:
-                script = self._put(script, name, markers.wrap(name, {}, text))
+                script = self.with_helper(script, name)
         return script
+
+    def with_helper(self, script: str, name: str) -> str:
+        return self._put(script, name, markers.wrap(name, {}, self.helpers[name][1]))
 
     def _put(self, script: str, name: str, text: str) -> str:
         """In its old place, or else in order among the others, after a blank line."""

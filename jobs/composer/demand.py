@@ -37,7 +37,7 @@ class Demand:
 
     @property
     def cpus_per_node(self) -> int:
-        return self.tasks_per_node * (self.asked.cpus_per_task or 1)
+        return self.asked.cpus_per_node or self.tasks_per_node * (self.asked.cpus_per_task or 1)
 
     @property
     def cpus(self) -> int:

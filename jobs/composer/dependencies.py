@@ -4,15 +4,17 @@ import re
 from collections.abc import Callable, Collection
 from functools import partial
 
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
+from clusters.models import Login
 from clusters.schedulers.scripts import Component, Problems
 from clusters.schedulers.values import JobState
 from jobs.composer.workbench import Workbench
 from jobs.models import Job
 
 KINDS = {"afterok": _("succeed"), "afterany": _("end in any way"), "afternotok": _("fail")}
-CLAUSE = re.compile(r"(afterok|afterany|afternotok)((?::[\w+.]+)+)", re.ASCII)
+CLAUSE = re.compile(r"(afterok|afterany|afternotok)((?::[\w+.\[\]@-]+)+)", re.ASCII)
 MAX_CHECKED = 50
 
 
@@ -31,16 +33,16 @@ def repick(dependency: str | None, kind: str, picked: list[str], listed: Collect
 
 
 def check(bench: Workbench, component: Component, problems: Problems, patch: Callable[..., str]) -> None:
-    """Once the controller has forgotten a job, it takes any dependency on it as met, even afterok on a failure."""
+    """Slurm takes any dependency on a job that it has forgotten as met, and PBS takes it as failed."""
     dependency, line = component.dependency or "", component.line_of("dependency")
     wanted = [(kind, job_id) for kind, ids in CLAUSE.findall(dependency) for job_id in ids.split(":")[1:]][:MAX_CHECKED]
     for kind, job_id in wanted:
         fix = partial(patch, dependency=_without(dependency, job_id))
-        scheduler_id = job_id.partition("+")[0]
-        job = Job.objects.filter(login=bench.login, scheduler_id=scheduler_id).first()
+        number = re.sub(r"\D.*", "", job_id)[:18]
+        job = _own_job(bench.login, job_id)
         if job is None:
-            if not bench.cluster.queue.filter(number=int(re.sub(r"\D.*", "", scheduler_id)[:18] or 0)).exists():
-                problems.warn(line, "dependency_unknown", fix, job=job_id)
+            if not bench.cluster.queue.filter(number=int(number or 0)).exists():
+                problems.warn(line, f"dependency_unknown_to_{bench.dialect.name}", fix, job=job_id)
         elif job.is_final:
             if "?" in dependency:
                 continue  # Any one of the alternatives will do.
@@ -51,6 +53,19 @@ def check(bench: Workbench, component: Component, problems: Problems, patch: Cal
                 else partial(problems.error, line, "dependency_failed")
             )
             report(fix, job=job_id, state=job.get_state_display(), kind=kind)
+
+
+def cancelled_parent(job: Job) -> Job | None:
+    """PBS leaves a job waiting for ever when the one that it depends on is deleted before it starts."""
+    clauses = CLAUSE.findall(job.reason) if job.state == JobState.PENDING else []
+    parents = (_own_job(job.login, job_id) for _kind, ids in clauses for job_id in ids.split(":")[1:MAX_CHECKED])
+    return next((p for p in parents if p and p.state == JobState.CANCELLED and not p.started_at), None)
+
+
+def _own_job(login: Login, job_id: str) -> Job | None:
+    """Slurm's ids may be followed by +MINUTES. PBS's may lack their server, or have it twice."""
+    job_id = re.split(r"[+@.]", job_id)[0]
+    return Job.objects.filter(Q(scheduler_id=job_id) | Q(scheduler_id__startswith=f"{job_id}."), login=login).first()
 
 
 def _without(dependency: str, job_id: str) -> str | None:

@@ -3,9 +3,10 @@
 import difflib
 from collections.abc import Callable, Collection
 from functools import partial
+from typing import Any
 
 from clusters.capacity import Offer
-from clusters.schedulers.scripts import Component, Problems
+from clusters.schedulers.scripts import Component, Problems, Reading
 from clusters.templatetags.clusters import duration
 from jobs.composer.composition import GPU_FIELDS, MEMORY_FIELDS
 from jobs.composer.demand import Demand
@@ -30,34 +31,74 @@ SOURCES = {
 }
 
 
-class LimitCheck:
+def check(bench: Workbench, script: str, reading: Reading, patch: Callable[[str, int, dict[str, Any]], str]) -> None:
+    def patch_component(index: int, **fields: Any) -> str:
+        return patch(script, index, fields)
+
+    for index, component in enumerate(reading.components):
+        LimitCheck(bench, component, reading.problems, partial(patch_component, index)).run()
+
+
+class AccessCheck:
     def __init__(self, bench: Workbench, asked: Component, problems: Problems, patch: Callable[..., str]) -> None:
         self.bench, self.asked, self.problems, self.patch = bench, asked, problems, patch
-        self.demand = Demand(asked)
+
+    def usable_offer(self) -> Offer | None:
+        """The partition that the component goes to, if it is known and takes this person's jobs."""
+        bench, asked, line = self.bench, self.asked, self.asked.line_of("partition")
+        if not bench.offers:
+            return None  # The cluster has not been read yet.
+        # A PBS queue may be named with its server, which only the scheduler can resolve.
+        names = asked.partition.split(",")[:20] if asked.partition and "@" not in asked.partition else []
+        for name in names:
+            if name not in bench.routes.partitions:
+                self._require_among(
+                    "partition",
+                    name,
+                    [offer.name for offer in bench.offers.values() if not offer.partition.is_routed_only],
+                    can_fix=len(names) == 1,
+                )
+        offer = bench.offer_for(asked)
+        if offer is None or offer.is_open:
+            return offer
+        entrance = next((other for other in bench.open_offers if offer.name in other.partition.destinations), None)
+        if offer.partition.is_routed_only and entrance:
+            fix = partial(self.patch, partition=entrance.name)
+            self.problems.error(line, "pbs_routed_only", fix, partition=offer.name, nearest=entrance.name)
+        elif offer.project and offer.partition.accepts_jobs:
+            link = offer.project.get_absolute_url()
+            self.problems.error(line, "partition_locked", partition=offer.name, project=offer.project, link=link)
+        else:
+            self.problems.error(line, "partition_closed", partition=offer.name)
+        return None
+
+    def _require_among(self, field: str, value: str, names: Collection[str], *, can_fix: bool = True) -> bool:
+        if value in names:
+            return True
+        near = difflib.get_close_matches(value[:60], sorted(names), 1, 0.5)
+        fix = partial(self.patch, **{field: near[0]}) if near and can_fix else None
+        self.problems.error(
+            self.asked.line_of(field), f"unknown_{field}", fix, value=value, nearest=near[0] if near else ""
+        )
+        return False
+
+
+class LimitCheck(AccessCheck):
+    """For Slurm."""
+
+    @property
+    def demand(self) -> Demand:
+        return Demand(self.asked)
 
     def run(self) -> None:
-        bench, asked = self.bench, self.asked
-        if asked.size:
-            self._require_among("size", asked.size, bench.sizes)
-        if not bench.offers:
-            return  # The cluster has not been read yet.
-        names = asked.partition.split(",")[:20] if asked.partition else []
-        hidden = set(bench.cluster.partitions.filter(is_hidden=True).values_list("name", flat=True)) if names else set()
-        for name in names:
-            self._require_among("partition", name, {*bench.offers, *hidden}, can_fix=len(names) == 1)
-        if (offer := bench.offer_for(asked)) and self._may_use(offer):
+        if self.asked.size:
+            self._require_among("size", self.asked.size, self.bench.sizes)
+        if (offer := self.usable_offer()) and self._check_account(offer):
             self._check_qos(offer)
             self._check_partition(offer)
 
-    def _may_use(self, offer: Offer) -> bool:
-        bench, asked, line = self.bench, self.asked, self.asked.line_of("partition")
-        if not offer.is_open:
-            if offer.project and offer.partition.accepts_jobs:
-                link = offer.project.get_absolute_url()
-                self.problems.error(line, "partition_locked", partition=offer.name, project=offer.project, link=link)
-            else:
-                self.problems.error(line, "partition_closed", partition=offer.name)
-            return False
+    def _check_account(self, offer: Offer) -> bool:
+        bench, asked = self.bench, self.asked
         if offer.account and bench.account_of(asked) not in offer.accounts:
             fix = partial(self.patch, account=offer.account)
             self.problems.error(
@@ -142,14 +183,4 @@ class LimitCheck:
         show = SHOWN.get(amount, str)
         fix = partial(self.patch, **smaller) if smaller else None
         self.problems.error(self.asked.line_of(*SOURCES[amount]), code, fix, amount=amount, most=show(most), **details)
-        return False
-
-    def _require_among(self, field: str, value: str, names: Collection[str], *, can_fix: bool = True) -> bool:
-        if value in names:
-            return True
-        near = difflib.get_close_matches(value[:60], sorted(names), 1, 0.5)
-        fix = partial(self.patch, **{field: near[0]}) if near and can_fix else None
-        self.problems.error(
-            self.asked.line_of(field), f"unknown_{field}", fix, value=value, nearest=near[0] if near else ""
-        )
         return False

@@ -11,6 +11,7 @@ from clusters.schedulers.scripts import Reading, Severity
 from clusters.shell import ClusterError
 from jobs import folders
 from jobs.composer.demand import Demand
+from jobs.composer.fit.check import landing_of
 from jobs.composer.workbench import Workbench
 
 
@@ -20,11 +21,14 @@ class Outlook:
     starts_at: datetime | None = None
     roomy_partitions: tuple[str, ...] = ()
     unreachable: str = ""
+    has_no_dry_run: bool = False
 
 
 def check_live(bench: Workbench, script: str, script_name: str, directory: str, reading: Reading) -> Outlook:
     """Adds to the reading's problems. A cluster that does not answer adds none: the person may still submit."""
     problems, directory = reading.problems, folders.normalise(directory)
+    if not bench.cluster.is_connected:
+        return Outlook()
     try:
         _check_folders(bench, script, script_name, directory, reading)
         if any(problem.severity is Severity.ERROR for problem in problems):
@@ -33,6 +37,8 @@ def check_live(bench: Workbench, script: str, script_name: str, directory: str, 
             verdict = SCHEDULERS[bench.cluster.scheduler](shell).dry_run(script, directory)
     except ClusterError as error:
         return Outlook(unreachable=str(error))
+    if verdict is None:
+        return Outlook(has_no_dry_run=True, roomy_partitions=_roomy_queues(bench, reading))
     on_demand = any(bench.shapes(bench.offer_for(component)) for component in reading.components)
     if verdict.refusal and verdict.lacks_nodes and on_demand:
         problems.warn(reading.components[0].line_of("partition"), "nodes_on_demand")
@@ -83,3 +89,9 @@ def _roomy_partitions(bench: Workbench, reading: Reading) -> tuple[str, ...]:
         and offer.partition.admits_qos(asked.qos or "normal")
         and demand.fits(offer.capacity.nodes, now=True)
     )
+
+
+def _roomy_queues(bench: Workbench, reading: Reading) -> tuple[str, ...]:
+    own = bench.offer_for(reading.components[0])
+    landings = (landing_of(bench, reading, offer) for offer in bench.open_offers if offer is not own)
+    return tuple(landing.sent_to.name for landing in landings if landing and landing.has_room_now)

@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from clusters.schedulers.scripts import Problem
+from jobs.composer import pbs_messages
 
 USE_NEAREST = _("Use %(nearest)s")
 USE_MENDED = _("Use %(mended)s")
@@ -61,7 +62,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     # Directives that do not do what they seem to
     "late_directive": (_("This directive comes after the first command, so it is ignored."), _("Move it up")),
     "nearly_a_directive": (
-        _("This line is only a comment: a directive starts with #SBATCH at the margin."),
+        _("This line is only a comment: a directive starts with %(marker)s at the margin."),
         _("Make it one"),
     ),
     "old_marker": (_("#SLURM is an old spelling of #SBATCH, which sbatch complains of."), _("Use #SBATCH")),
@@ -92,10 +93,16 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
         None,
     ),
     "sweep_indices": (_("The sweep's values have the indices %(mended)s, and the array does not."), USE_MENDED),
+    "leaves_scratch": (_("This leaves scratch, so the commands after it do not run there."), _("Comment it out")),
+    # Another scheduler's
+    "other_scheduler": (_("This script is for %(source)s, and this cluster runs %(target)s."), _("Convert it")),
+    "left_behind": (_("This could not be carried over: %(text)s"), _("Remove the note")),
+    "foreign_variable": (_("This scheduler does not set %(word)s, and has nothing just like it."), None),
+    "foreign_command": (_("%(word)s is another scheduler's command."), None),
     # This cluster
     "size_not_written": (_("sbatch does not know the size %(value)s until it is written out."), _("Write it out")),
     "unknown_size": (_("This cluster has no size named “%(value)s”."), USE_NEAREST),
-    "unknown_partition": (_("There is no partition “%(value)s”."), USE_NEAREST),
+    "unknown_partition": (_("There is no partition or queue “%(value)s”."), USE_NEAREST),
     "unknown_qos": (_("You cannot use the QOS “%(value)s” with this account and partition."), USE_NEAREST),
     "unknown_constraint": (_("No node in this partition has the feature “%(value)s”."), USE_NEAREST),
     "unknown_reservation": (_("No reservation “%(value)s” is known to be open to you."), _("Remove it")),
@@ -108,14 +115,18 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "no_such_gpus": (_("%(partition)s has no %(model)s GPUs."), USE_NEAREST),
     "does_not_fit": (_("Even when empty, %(partition)s cannot give all of this on the nodes asked for."), None),
     "dependency_failed": (
-        _("Job %(job)s has ended (%(state)s), so %(kind)s cannot hold. Slurm may run this one regardless."),
+        _("Job %(job)s has ended (%(state)s), so %(kind)s cannot hold. PBS drops this one; Slurm may run it."),
         REMOVE_DEPENDENCY,
     ),
     "dependency_met": (
         _("Job %(job)s has already ended (%(state)s), so there is nothing to wait for."),
         REMOVE_DEPENDENCY,
     ),
-    "dependency_unknown": (
+    "dependency_unknown_to_pbs": (
+        _("Job %(job)s is not in the queue. Unless PBS still has it in its history, this job ends without running."),
+        REMOVE_DEPENDENCY,
+    ),
+    "dependency_unknown_to_slurm": (
         _("Job %(job)s is not in the queue, so this job would start without waiting."),
         REMOVE_DEPENDENCY,
     ),
@@ -125,6 +136,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "output_folder_varies": (_("The folder in %(value)s is not created, and the job fails unless it exists."), None),
     "nodes_on_demand": (_("The dry run finds no nodes, which is usual here: they are created for waiting jobs."), None),
     "scheduler_refuses": (_("The scheduler would refuse this job: %(refusal)s"), None),
+    **pbs_messages.MESSAGES,
 }
 
 
@@ -138,4 +150,5 @@ def describe(problem: Problem) -> tuple[str, str]:
     if "character" in details:
         details["character"] = unicodedata.name(str(details["character"])).lower()
     message, fix = MESSAGES[problem.code]
-    return (message % details).replace("  ", " "), fix % details if fix and problem.fix else ""
+    text = message % details + (f" {pbs_messages.instead(details)}" if "instead" in details else "")
+    return text.replace("  ", " "), fix % details if fix and problem.fix else ""

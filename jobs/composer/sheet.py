@@ -18,7 +18,8 @@ from jobs import script_text
 from jobs.composer import checks, markers, sources
 from jobs.composer.blocks import all_blocks
 from jobs.composer.composition import Composer
-from jobs.composer.fields import DirectiveForm
+from jobs.composer.fit.check import Landing, landing_of
+from jobs.composer.forms import FORMS, form_for
 from jobs.composer.live_checks import Outlook, check_live
 from jobs.composer.messages import describe
 from jobs.models import Draft, Job
@@ -82,6 +83,11 @@ class Sheet:
         return min(self._component, len(self.reading.components) - 1)
 
     @property
+    def landing(self) -> Landing | None:
+        """Slurm does not route, and has a dry run to tell of room."""
+        return landing_of(self.bench, self.reading) if self.bench.dialect.name == "pbs" else None
+
+    @property
     def has_errors(self) -> bool:
         return any(problem.severity is Severity.ERROR for problem in self.reading.problems)
 
@@ -111,8 +117,8 @@ class Sheet:
         components = self.bench.read(draft.script).components
         index = min(self._component, len(components) - 1)
         blocks = all_blocks(self.bench, data) if action == "block" else {}
-        if action == "field" and target in DirectiveForm.base_fields:
-            fields = DirectiveForm(self.bench, components[index]).change(target, data)
+        if action == "field" and target in FORMS[self.bench.dialect.name].base_fields:
+            fields = form_for(self.bench, components[index]).change(target, data)
             draft.script = composer.set_fields(draft.script, index, fields)
         elif target in blocks and data.get(f"use-{target}"):
             draft.script = composer.set_block(draft.script, blocks[target])
@@ -177,7 +183,7 @@ class Sheet:
 
     def state(self) -> dict[str, Any]:
         """For the page's script, which puts each value into the field of that name."""
-        draft, form = self.draft, DirectiveForm(self.bench, self.reading.components[self.component])
+        draft, form = self.draft, form_for(self.bench, self.reading.components[self.component])
         values, edited = form.values(), []
         present = {marked.name: marked for marked in reversed(markers.find(draft.script))}
         for name, block in self.composer.blocks.items():

@@ -9,7 +9,8 @@ from typing import Any
 from django.db import transaction
 from django.dispatch import receiver
 
-from clusters.models import Cluster, Node
+from clusters.models import Cluster, Node, Partition
+from clusters.routing import Routes
 from clusters.signals import polled
 from jobs.composer.workbench import Workbench
 from jobs.models import ComposerSettings, Size
@@ -17,13 +18,19 @@ from jobs.models import ComposerSettings, Size
 SHAPE = ("name", "partition", "gpu_type", "gpus", "cpus", "memory_mib")
 
 
-def propose(nodes: Iterable[Node]) -> list[dict[str, Any]]:
+def propose(nodes: Iterable[Node], partitions: Iterable[Partition] = ()) -> list[dict[str, Any]]:
     """For each partition and model: 1, 2, 4 ... GPUs, each with its share of the node's cores and memory."""
     kinds: dict[tuple[str, str], list[Node]] = defaultdict(list)
+    routes = Routes(partitions)
+    # A partition that is reached only by a route has its sizes under the route's name.
+    entrances = {name: [name] * (not (own.is_routed_only or own.is_hidden)) for name, own in routes.partitions.items()}
+    for name, route in routes.partitions.items():
+        for end in routes.ends(name) if route.destinations and not route.is_routed_only else ():
+            entrances[end.name] = [*entrances[end.name], name]
     for node in nodes:
-        for partition in node.partitions:
+        for partition_name in {name for own in node.partitions for name in entrances.get(own, [own])}:
             for model in node.gpus:
-                kinds[partition, model].append(node)
+                kinds[partition_name, model].append(node)
     in_partition, of_model = Counter(p for p, _model in kinds), Counter(model for _p, model in kinds)
     sizes = {}
     for (partition, model), alike in sorted(kinds.items()):
@@ -45,7 +52,9 @@ def propose(nodes: Iterable[Node]) -> list[dict[str, Any]]:
 @receiver(polled)
 def refresh_proposals(cluster: Cluster, **kwargs: Any) -> None:
     own = set(cluster.sizes.filter(is_proposed=False).values_list("name", flat=True))
-    proposals = propose(cluster.nodes.all()) if ComposerSettings.of(cluster).propose_sizes else []
+    proposals = (
+        propose(cluster.nodes.all(), cluster.partitions.all()) if ComposerSettings.of(cluster).propose_sizes else []
+    )
     wanted = {size["name"]: size for size in proposals if size["name"] not in own}
     stored = cluster.sizes.filter(is_proposed=True)
     if wanted != {size["name"]: size for size in stored.values(*SHAPE)}:
@@ -57,15 +66,24 @@ def refresh_proposals(cluster: Cluster, **kwargs: Any) -> None:
 @dataclass(frozen=True)
 class Card:
     size: Size
-    free: int
-    """How many jobs of this size could start now."""
+    free: int | None
+    """How many jobs of this size could start now; None where the portal cannot see."""
     gpu_memory_gb: int | None
 
 
-def cards(bench: Workbench) -> list[Card]:
+def cards(bench: Workbench, seconds: int | None = None) -> list[Card]:
+    """The time limit matters where it decides which queue a job lands in, and so which nodes it can have."""
     usable = {offer.name: offer for offer in bench.open_offers}
+
+    def free(size: Size) -> int:
+        amounts = {"gpus": size.gpus, "cpus": size.cpus, "memory_mib": size.memory_mib, "nodes": 1}
+        end = bench.landing(usable[size.partition], amounts | ({"time_seconds": seconds} if seconds else {}))
+        limits = [*end.for_one_user.items(), *end.for_all.items()] if end else []
+        is_allowed = all(amounts.get(name, 0) <= most for name, most in limits)
+        return sum(_room(size, node) for node in end.capacity.nodes) if end and is_allowed else 0
+
     return [
-        Card(size, sum(_room(size, node) for node in usable[size.partition].capacity.nodes), _gpu_memory(size, bench))
+        Card(size, free(size) if bench.cluster.is_connected else None, _gpu_memory(size, bench))
         for size in bench.sizes.values()
         if size.partition in usable
     ]

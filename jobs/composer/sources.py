@@ -8,7 +8,9 @@ from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
+from clusters.schedulers import dialects_in
 from jobs import folders, script_text
+from jobs.composer import moving
 from jobs.composer.composition import Composer
 from jobs.composer.starters import STARTERS, write_starter
 from jobs.models import Draft, Job, JobTemplate
@@ -21,7 +23,10 @@ def first_draft(composer: Composer, query: QueryDict) -> Draft:
     if kept := Draft.objects.filter(user=login.user, cluster=login.cluster, pk=_uuid(query.get("draft"))).first():
         kept.opened_at = draft.opened_at
         return kept
-    if "job" in query:
+    if other := login.user.drafts.filter(pk=_uuid(query.get("move"))).select_related("cluster").first():
+        draft.script_name, draft.directory = other.script_name, other.directory
+        draft.script = _moved(composer, other)
+    elif "job" in query:
         _from_job(composer, draft, get_object_or_404(Job.objects.visible_to(login.user), pk=_uuid(query["job"])))
     elif (number := query.get("template", "")).isdecimal():
         template = get_object_or_404(JobTemplate.objects.visible_to(login.user), pk=number[:18])
@@ -46,6 +51,16 @@ def open_on_cluster(composer: Composer, draft: Draft, path: str) -> bool:
     converted = take_text(composer, draft, folders.read_script(composer.bench.login, path))
     draft.script_name, draft.directory = script_text.file_name(path), posixpath.dirname(path) or "~"
     return converted
+
+
+def _moved(composer: Composer, draft: Draft) -> str:
+    # A script that was pasted, and not yet converted, is not in its cluster's dialect.
+    written_for = dialects_in(draft.script)
+    source = written_for[0] if len(written_for) == 1 else draft.cluster.dialect
+    try:
+        return script_text.tidy(moving.convert(composer, draft.script, source))
+    except ValueError as error:
+        raise ValidationError(_("The script could not be converted: %(error)s") % {"error": error}) from None
 
 
 def _from_job(composer: Composer, draft: Draft, job: Job) -> None:

@@ -3,7 +3,8 @@
 from functools import cached_property
 
 from clusters.capacity import Offer, offers
-from clusters.models import Catalog, Login
+from clusters.models import Catalog, Login, Partition
+from clusters.routing import Amounts, Routes, is_within
 from clusters.schedulers.scripts import Component, Flavour, Reading
 from clusters.schedulers.values import Qos, Reservation
 from jobs.models import Autoscaling, ComposerSettings, Job, Size, Snippet
@@ -15,7 +16,10 @@ class Workbench:
     def __init__(self, login: Login) -> None:
         self.login, self.cluster, self.dialect = login, login.cluster, login.cluster.dialect
         self.settings = ComposerSettings.of(self.cluster)
-        self.flavour = Flavour(self.cluster.version, self.settings.site_options)
+
+    @cached_property
+    def flavour(self) -> Flavour:
+        return Flavour(self.cluster.version, self.settings.site_options, self.catalog.resources)
 
     def read(self, script: str) -> Reading:
         return self.dialect.read(script, self.flavour)
@@ -35,6 +39,23 @@ class Workbench:
         if component.partition:
             return self.offers.get(component.partition)
         return next((offer for offer in self.offers.values() if offer.partition.is_default), None)
+
+    @cached_property
+    def routes(self) -> Routes:
+        return Routes(self.cluster.partitions.all())
+
+    def landing(self, offer: Offer, amounts: Amounts) -> Offer | None:
+        """Where a job that is sent to this partition would run; None if nowhere."""
+
+        def takes(partition: Partition) -> bool:
+            return (
+                bool(self.offers.get(partition.name, offer).accounts)
+                and partition.accepts_jobs
+                and is_within(partition, amounts)
+            )
+
+        ends = self.routes.ends(offer.name, takes)
+        return self.offers.get(ends[0].name) if ends else None
 
     @property
     def features(self) -> list[str]:

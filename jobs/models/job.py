@@ -41,7 +41,9 @@ class Job(models.Model):
     state = models.CharField(max_length=16, choices=JOB_STATES, default="submitting")
     scheduler_id = models.TextField(blank=True, help_text="Reused in time, so never enough to identify a job.")
     cancel_requested_at = models.DateTimeField(null=True, blank=True)
-    cancel_error = models.TextField(blank=True)
+    hold_requested = models.BooleanField(null=True, help_text="False asks for a release. Null once it has been tried.")
+    control_error = models.TextField(blank=True, help_text="Why the last cancellation, hold or release did not work.")
+    title = models.TextField(blank=True, help_text="What its owner calls it, where the scheduler refuses that name.")
     known_at = models.DateTimeField(null=True, blank=True, help_text="A poll begun before this is out of date.")
     missing_since = models.DateTimeField(null=True, blank=True)
 
@@ -63,6 +65,8 @@ class Job(models.Model):
     directory = models.TextField(blank=True)
     stdout_path = models.TextField(blank=True)
     stderr_path = models.TextField(blank=True)
+    output_is_live = models.BooleanField(default=True)
+    request = models.TextField(blank=True)
     exit_code = models.IntegerField(null=True, blank=True)
     signal = models.IntegerField(null=True, blank=True)
     restarts = models.IntegerField(default=0)
@@ -78,7 +82,7 @@ class Job(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.name or self.scheduler_id or str(self.pk)
+        return self.title or self.name or self.scheduler_id or str(self.pk)
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])
@@ -90,6 +94,19 @@ class Job(models.Model):
     @property
     def from_portal(self) -> bool:
         return hasattr(self, "submission")
+
+    @property
+    def can_hold(self) -> bool:
+        """A job that waits, or an array with members that do."""
+        return self._is_or_has(JobState.PENDING)
+
+    @property
+    def can_release(self) -> bool:
+        return self._is_or_has(JobState.HELD)
+
+    def _is_or_has(self, state: JobState) -> bool:
+        is_queued = self.state in QUEUED_STATES and not self.cancel_requested_at
+        return is_queued and (self.state == state or self.children.filter(state=state).exists())
 
     def members(self) -> list["Job"]:
         """Tasks and components by number, then whatever is still folded."""

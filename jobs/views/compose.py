@@ -1,9 +1,11 @@
 """The composer's page, and the calls that it makes."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 from django.http import HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
@@ -12,12 +14,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
+from clusters.capacity import composing_login
 from clusters.models import Catalog, Cluster, Login
 from clusters.shell import ClusterError
 from jobs import folders
 from jobs.composer import saved, sizes, sources
 from jobs.composer.composition import Composer
-from jobs.composer.fields import DirectiveForm
+from jobs.composer.fields import TimeField
+from jobs.composer.forms import form_for
 from jobs.composer.sheet import Sheet
 from jobs.composer.starters import STARTERS
 from jobs.composer.workbench import Workbench
@@ -29,8 +33,9 @@ from jobs.views.templates import TemplateForm
 @never_cache  # Or the Back button would bring back the fields of one script beside the text of another.
 @require_http_methods(["GET", "HEAD", "POST"])
 def compose(request: SignedInRequest) -> HttpResponse:
-    clusters = Cluster.objects.filter(logins__user=request.user, logins__state=Login.State.READY)
-    slug = request.GET.get("cluster") or clusters.values_list("slug", flat=True).first()
+    ready = request.user.logins.filter(state=Login.State.READY).values("cluster")
+    clusters = Cluster.objects.filter(Q(pk__in=ready) | Q(is_connected=False))
+    slug = request.GET.get("cluster") or clusters.connected().values_list("slug", flat=True).first()
     if slug is None:
         return render(request, "jobs/no_login.html")
     composer = _composer(request, slug)
@@ -55,8 +60,8 @@ def edit(request: SignedInRequest, slug: str) -> HttpResponse:
     sheet.act(action, request.POST.get("target", ""), request.POST, request.FILES.get("upload"))
     if action != "show":
         _keep(sheet)
-    report = render_to_string("jobs/composer/_report.html", {"sheet": sheet})
-    return JsonResponse(sheet.state() | {"report": report})
+    parts = {part: render_to_string(f"jobs/composer/_{part}.html", {"sheet": sheet}) for part in ("report", "landing")}
+    return JsonResponse(sheet.state() | parts)
 
 
 @require_POST
@@ -68,7 +73,11 @@ def download(request: SignedInRequest, slug: str) -> HttpResponse:
 
 @require_safe
 def size_cards(request: SignedInRequest, slug: str) -> HttpResponse:
-    return render(request, "jobs/composer/_free_sizes.html", {"cards": sizes.cards(_composer(request, slug).bench)})
+    seconds = None
+    with suppress(ValidationError):
+        seconds = TimeField(required=False).clean(request.GET.get("time_seconds"))
+    cards = sizes.cards(_composer(request, slug).bench, seconds)
+    return render(request, "jobs/composer/_free_sizes.html", {"cards": cards})
 
 
 @require_safe
@@ -83,7 +92,8 @@ def browse(request: SignedInRequest, slug: str) -> HttpResponse:
 
 
 def _composer(request: SignedInRequest, slug: str) -> Composer:
-    return Composer(Workbench(working_login(get_object_or_404(Cluster, slug=slug), request.user)))
+    cluster = get_object_or_404(Cluster, slug=slug)
+    return Composer(Workbench(composing_login(cluster, request.user) or working_login(cluster, request.user)))
 
 
 def _keep(sheet: Sheet) -> None:
@@ -102,10 +112,10 @@ def _page(request: SignedInRequest, sheet: Sheet) -> dict[str, Any]:
         "state": {name: value for name, value in sheet.state().items() if name != "script"}
         | {"was_posted": request.method == "POST"},
         "cluster": cluster,
-        "form": DirectiveForm(bench, sheet.reading.components[sheet.component]),
+        "form": form_for(bench, sheet.reading.components[sheet.component]),
         "blocks": {name.replace("-", "_"): block for name, block in blocks.items()},
         "snippets": [block for name, block in blocks.items() if name.startswith("site-")],
-        "cards": sizes.cards(bench),
+        "cards": sizes.cards(bench, sheet.reading.components[0].time_seconds),
         "modules": Catalog.objects.filter(cluster=cluster).values_list("modules", flat=True).first(),
         "starters": STARTERS,
         "templates": JobTemplate.objects.visible_to(request.user)

@@ -8,9 +8,10 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts.authentication import SignedInRequest
 from clusters.models import Cluster
 from clusters.shell import ClusterError
+from jobs.composer import dependencies
 from jobs.models import Job
 from jobs.output import NoOutput, output_source, read_output
-from jobs.submission import cancel_job
+from jobs.submission import cancel_job, hold_job
 
 PAGE_SIZE = 50
 SHOWN_BYTES = 64 * 1024
@@ -30,7 +31,8 @@ def job_list(request: SignedInRequest) -> HttpResponse:
 def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
     job = _own_job(request, pk)
     members = Paginator(job.members(), PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "jobs/job.html", {"job": job, "members": members})
+    context = {"job": job, "members": members, "lost_parent": dependencies.cancelled_parent(job)}
+    return render(request, "jobs/job.html", context)
 
 
 @require_safe
@@ -53,6 +55,13 @@ def job_output(request: SignedInRequest, pk: UUID) -> HttpResponse:
 def cancel(request: SignedInRequest, pk: UUID) -> HttpResponse:
     job = _own_job(request, pk)
     cancel_job(job, request.user)
+    return redirect(job)
+
+
+@require_POST
+def hold(request: SignedInRequest, pk: UUID, held: bool) -> HttpResponse:
+    job = _own_job(request, pk)
+    hold_job(job, request.user, held=held)
     return redirect(job)
 
 

@@ -30,7 +30,7 @@ PURPOSES = {
 
 
 def require_demo_data() -> None:
-    is_real = Cluster.objects.exclude(slug=SLUG).exists() or User.objects.exists()
+    is_real = Cluster.objects.connected().exclude(slug=SLUG).exists() or User.objects.exists()
     if is_real and not _credentials_file().exists():
         raise CommandError(
             f"{settings.PORTAL_DATA_DIR} holds a real portal's data, and the demo would add sample people to it. "

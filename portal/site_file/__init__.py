@@ -38,7 +38,7 @@ def load_site(document: Table) -> list[Cluster]:
     clusters = [_load_cluster(where, table) for where, table in tables("clusters", document, CLUSTER)]
     for where, table in tables("projects", document, PROJECT):
         _load_project(where, table)
-    for cluster in Cluster.objects.all():
+    for cluster in Cluster.objects.connected():
         _check_accounts(cluster)
         for routine in (Routine.POLL, Routine.ACCESS, Routine.CATALOG):
             request_run(cluster, routine)
@@ -84,7 +84,8 @@ def _load_project(where: str, table: Table) -> None:
         project.partitions.all().delete()
         for inner, partition in tables("partitions", table, PARTITION, f"{where}."):
             cluster = find(f"{inner}.cluster", Cluster, "slug", partition.get("cluster", ""))
-            save(inner, ProjectPartition(project=project, account=project.slug), {**partition, "cluster": cluster})
+            account = project.slug if cluster.dialect.has_accounts else partition.get("name", "")
+            save(inner, ProjectPartition(project=project, account=account), {**partition, "cluster": cluster})
 
 
 def _check_accounts(cluster: Cluster) -> None:

@@ -11,7 +11,10 @@ from jobs.composer.fields import MemoryField
 from jobs.models import Autoscaling, ComposerSettings, JobTemplate, Size, Snippet
 from portal.site_file.tables import SiteFileError, Table, check, save, tables
 
-SETTINGS = {"scratch": str, "mpirun_flags": str, "srun_flags": str, "site_options": list, "gpu_memory_gb": dict}
+SETTINGS = {
+    **dict.fromkeys(["scratch", "mpirun_flags", "srun_flags"], str),
+    **{"site_options": list, "gpu_memory_gb": dict, "chunks_span_vnodes": bool},
+}
 LISTS = dict.fromkeys(["sizes", "snippets", "autoscaling", "templates"], list)
 SIZE = {"name": str, "partition": str, "gpu_type": str, "gpus": int, "cpus": int, "memory": str}
 SNIPPET = {"slug": str, "title": str, "description": str, "apply": str, "restore": str, "parameters": list}

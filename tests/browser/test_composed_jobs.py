@@ -97,7 +97,11 @@ def test_every_starter_runs_and_results_are_rescued_from_a_job_that_times_out(pa
         "MPI": ["the ranks add up to 6", re.compile(r"of 4 on (cn\d+);.*of 4 on (?!\1)", re.DOTALL)],
         "GPU": [re.compile(r"GPUs for this job: \d")],
         "Array": ["Working on input-1 of 4"],
-        "Several partitions": [re.compile(r"2 cn0\d\s+1 gpu0\d"), "First component on cn", "Second component on gpu"],
+        "Several kinds of node": [
+            re.compile(r"2 cn0\d\s+1 gpu0\d"),
+            "First component on cn",
+            "Second component on gpu",
+        ],
         "Long training": ["Finished 5 steps"],
     }
     urls = {}

@@ -59,7 +59,7 @@ def test_from_a_request_to_job_output_and_project_access(visit, demo):
             "Approved by Sample Professor",
             "Unix account newcomer on Sandbox",
             "Registered with the scheduler",
-            "Login and a trial submission work",
+            "Login works, and the scheduler admits you",
         ]
     )
     fill(student, {"New password": PASSWORD, "New password confirmation": PASSWORD})

@@ -2,23 +2,19 @@
 
 import secrets
 from contextlib import contextmanager
-from datetime import timedelta
 
 import pytest
 from django.db import connection
-from django.utils import timezone
 
 from accounts import admission
 from accounts.models import AccountRequest
-from clusters import connections, routines
-from clusters.models import Cluster, Routine
+from clusters import connections
 from clusters.ssh import SshShell
-from jobs import sending
-from jobs.models import Submission
-from jobs.submission import submit_job
 from portal.demo.site import connect_sandbox
 from portal.sandbox import Sandbox, SandboxError
-from tests.support import eventually, missing
+from tests.pbs.conftest import pbs  # noqa: F401
+from tests.portal_driver import Portal
+from tests.support import missing
 
 
 @contextmanager
@@ -42,34 +38,14 @@ def sandbox(tmp_path_factory):
         yield sandbox
 
 
-class Lab:
+class Lab(Portal):
     """The portal, connected to a sandbox."""
+
+    project_partition = ("astro", "astro")
 
     def __init__(self, sandbox, professor):
         self.sandbox, self.professor = sandbox, professor
         self.cluster = connect_sandbox(sandbox, is_new=False)
-
-    def configure(self, **fields):
-        Cluster.objects.filter(pk=self.cluster.pk).update(**fields)
-        self.cluster.refresh_from_db()
-
-    def run(self, name):
-        """Runs a routine now, and returns its error."""
-        routines.request_run(self.cluster, name)
-        routines.run_if_due(self.cluster.pk, name)
-        return Routine.objects.get(cluster=self.cluster, name=name).error
-
-    def until(self, row, state, routine):
-        def reached():
-            self.run(routine)
-            row.refresh_from_db()
-            return row.state == state
-
-        try:
-            eventually(reached)
-        except AssertionError:
-            pytest.fail(f"{row} is {row.state}, not {state}: {getattr(row, 'problem', '')} {self.run(routine)}")
-        return row
 
     def approve(self, name=None, **fields):
         name = name or new_name()
@@ -80,17 +56,6 @@ class Lab:
 
     def admit(self, **fields):
         return self.until(self.approve(**fields), "ready", "access")
-
-    def send(self):
-        Submission.objects.exclude(due_at=None).update(due_at=timezone.now() - timedelta(seconds=1))
-        sending.send_due(self.cluster)
-
-    def submit(self, login, body, directory="", *, send=True, **options):
-        job = submit_job(login.user, self.cluster, f"#!/bin/bash\n{body}\n", directory, **options)
-        if send:
-            self.send()
-            job.refresh_from_db()
-        return job
 
     def sh(self, user, program, *arguments):
         done = self.sandbox.run(user, "bash", "-c", program, "bash", *arguments)

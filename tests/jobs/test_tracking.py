@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from jobs import exit_record
 from jobs.models import Job
 from jobs.submission import submit_job
 from jobs.tracking import track
@@ -106,7 +107,10 @@ def test_an_unchanged_queue_writes_nothing(see, job, django_assert_max_num_queri
 
 
 @pytest.mark.parametrize(("seen", "outcome"), [(["7_5"], "unknown"), (["7_1", "7_3", "7_5"], "completed")])
-def test_without_history_members_that_were_never_seen_leave_the_outcome_unknown(see, job, cluster, seen, outcome):
+def test_without_history_members_that_were_never_seen_leave_the_outcome_unknown(
+    see, job, cluster, monkeypatch, seen, outcome
+):
+    monkeypatch.setattr(exit_record, "read", lambda job: {})
     cluster.keeps_history = False
     cluster.save()
     see(own(job, "7_[1-5:2%2]", "pending"))

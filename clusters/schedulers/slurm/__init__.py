@@ -6,15 +6,13 @@ from functools import cached_property
 
 from clusters.schedulers.slurm import access, catalog, config, dry_run, history, nodes, partitions, queue
 from clusters.schedulers.values import (
+    CatalogReport,
     DryRun,
-    Entitlement,
     Installation,
     JobReport,
     NodeReport,
     PartitionReport,
     Permit,
-    Qos,
-    Reservation,
 )
 from clusters.shell import Shell
 
@@ -50,7 +48,14 @@ class Slurm:
         return history.by_owner(self.shell, owners, since)
 
     def cancel(self, job_id: str) -> None:
-        queue.cancel(self.shell, job_id)
+        queue.control(self.shell, "scancel", job_id)
+
+    def hold(self, job_id: str) -> None:
+        # A plain hold by a Slurm operator could be released by no ordinary user.
+        queue.control(self.shell, "scontrol", "uhold", job_id)
+
+    def release(self, job_id: str) -> None:
+        queue.control(self.shell, "scontrol", "release", job_id)
 
     def permits(self) -> list[Permit]:
         return self._associations.read()
@@ -71,14 +76,13 @@ class Slurm:
     def remove_permit(self, account: str, user: str) -> None:
         self._associations.remove(account, user)
 
-    def entitlements(self) -> list[Entitlement]:
-        return catalog.list_entitlements(self.shell, self._config.cluster_name)
-
-    def qos(self) -> list[Qos]:
-        return catalog.list_qos(self.shell)
-
-    def reservations(self) -> list[Reservation]:
-        return catalog.list_reservations(self.shell)
+    def catalog(self) -> CatalogReport:
+        has_accounts = self._config.has_accounting
+        return CatalogReport(
+            entitlements=catalog.list_entitlements(self.shell, self._config.cluster_name) if has_accounts else [],
+            qos=catalog.list_qos(self.shell) if has_accounts else [],
+            reservations=catalog.list_reservations(self.shell),
+        )
 
     def dry_run(self, script: str, directory: str) -> DryRun:
         return dry_run.try_script(self.shell, script, directory)

@@ -1,15 +1,25 @@
-from clusters.schedulers.slurm import job_shell, output, submit
+from clusters.schedulers.slurm import job_shell, nodes, output, submit
 from clusters.schedulers.slurm.script import editing, reading
 
 
 class SlurmDialect:
+    name, title, marker = "slurm", "Slurm", "#SBATCH"
+    has_accounts = True
     job_shell = job_shell.JOB_SHELL
 
     read = staticmethod(reading.read)
     set_field = staticmethod(editing.set_field)
     add_component = staticmethod(editing.add_component)
     remove_component = staticmethod(editing.remove_component)
+    without_directives = staticmethod(editing.without_directives)
     output_folder = staticmethod(output.folder_of)
     with_output_paths = staticmethod(output.from_script)
     submit_command = staticmethod(submit.command)
     read_submit_reply = staticmethod(submit.read_reply)
+    nodes_in = staticmethod(nodes.expand)
+
+    def legal_name(self, title: str) -> str:
+        return title
+
+    def member_id(self, job_id: str, index: str) -> str:
+        return f"{job_id}_{index}"

@@ -48,10 +48,13 @@ def launcher(components: int, flags: str) -> str:
 
 JOB_SHELL = JobShell(
     job_id="SLURM_JOB_ID",
+    array_id="SLURM_ARRAY_JOB_ID",
     array_index="SLURM_ARRAY_TASK_ID",
     node_name="SLURMD_NODENAME",
+    enter_folder="",
     node_groups=NODE_GROUPS,
     list_hosts=LIST_HOSTS,
     end_time=END_TIME,
+    launcher_name="srun",
     launcher=launcher,
 )

@@ -1,5 +1,6 @@
 """sinfo."""
 
+import itertools
 import re
 from collections import Counter
 
@@ -80,3 +81,21 @@ def gpus_by_model(gres: str) -> dict[str, int]:
         if match := GPU.fullmatch(entry):
             counts[match["model"] or ""] += int(match["count"] or 1)
     return dict(+counts)
+
+
+def expand(node_list: str) -> list[str]:
+    """The names in such as cn[01-03,07],rack[1-2]-gpu[1-4]."""
+    names: list[str] = []
+    for pattern in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", node_list):
+        parts = re.split(r"\[([^\]]*)\]", pattern)
+        choices = [_numbers(part) if index % 2 else [part] for index, part in enumerate(parts)]
+        names += map("".join, itertools.product(*choices))
+    return names
+
+
+def _numbers(ranges: str) -> list[str]:
+    return [
+        str(number).zfill(len(first))
+        for first, last in re.findall(r"(\d+)(?:-(\d+))?", ranges)
+        for number in range(int(first), int(last or first) + 1)
+    ]

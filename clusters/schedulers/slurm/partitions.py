@@ -25,6 +25,7 @@ def _partition(values: dict[str, str]) -> PartitionReport:
         is_hidden=values["Hidden"] == "YES",
         # A partition that is DOWN still queues jobs.
         accepts_jobs=values["State"] in ("UP", "DOWN"),
+        starts_jobs=values["State"] in ("UP", "DRAIN"),
         raw_state=values["State"],
         max_seconds=fields.seconds(values["MaxTime"]),
         default_seconds=fields.seconds(values["DefaultTime"]),

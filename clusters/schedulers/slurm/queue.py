@@ -1,4 +1,4 @@
-"""squeue and scancel."""
+"""squeue, and the commands that change a job."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -46,8 +46,8 @@ def list_jobs(shell: Shell, job_ids: Collection[str] | None) -> list[JobReport]:
     return [report for report in table.read(result, parse_row) if job_ids is None or report.job_id in job_ids]
 
 
-def cancel(shell: Shell, job_id: str) -> None:
-    result = call(shell, "scancel", job_id)
+def control(shell: Shell, *argv: str) -> None:
+    result = call(shell, *argv)
     if result.status:
         raise CommandFailed(result.message)
 

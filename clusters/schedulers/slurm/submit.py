@@ -20,9 +20,9 @@ REPLY_LOST = re.compile(
 )
 
 
-def command() -> Command:
+def command(name: str = "") -> Command:
     # No format variables here: sbatch passes its environment on to the job.
-    return Command(["sbatch", "--parsable"], unset_prefixes=OPTION_VARIABLES)
+    return Command(["sbatch", "--parsable", *([f"--job-name={name}"] if name else [])], unset_prefixes=OPTION_VARIABLES)
 
 
 def read_reply(status: int, output: str) -> SubmitReply:

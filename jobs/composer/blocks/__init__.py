@@ -19,13 +19,23 @@ class ExitRecord(Block):
     description = _("This cluster keeps no history, so without it the portal may not learn the outcome.")
 
     def write(self, reading: Reading) -> str:
-        return exit_record.WRITE.format(job_id=self.shell.job_id)
+        return exit_record.writing(self.shell)
+
+
+class WorkFolder(Block):
+    name, title = "work-folder", _("Start in this folder")
+    description = _("Otherwise PBS starts the job in your home.")
+
+    def write(self, reading: Reading) -> str:
+        return self.shell.enter_folder
 
 
 def all_blocks(bench: Workbench, data: Any = None) -> dict[str, Block]:
     """In the order in which they stand in a script."""
     blocks = [
-        *(kind(bench, data) for kind in (ExitRecord, Modules, Guix, Conda, Virtualenv, Sweep, MachineFile)),
+        ExitRecord(bench, data),
+        *([WorkFolder(bench, data)] if bench.dialect.job_shell.enter_folder else []),
+        *(kind(bench, data) for kind in (Modules, Guix, Conda, Virtualenv, Sweep, MachineFile)),
         *(SiteSnippet(bench, data, snippet) for snippet in bench.snippets),
         *(kind(bench, data) for kind in (Staging, Apptainer, Mpi)),
     ]

@@ -22,6 +22,7 @@ class Block(forms.Form):
     description: str | Promise = ""
     goes_last: ClassVar[bool] = False
     """After the person's own commands, instead of before them."""
+    uses_folder: ClassVar[bool] = False
 
     def __init__(self, bench: Workbench, data: Any = None) -> None:
         super().__init__(data, prefix=self.name, use_required_attribute=False)

@@ -21,6 +21,7 @@ class Modules(Block):
 
 class Conda(Block):
     name, title = "conda", _("Conda environment")
+    uses_folder = True
     environment = LineField(_("Environment's name or path"))
     installation = LineField(
         _("Where conda is installed"),
@@ -43,6 +44,7 @@ class Conda(Block):
 
 class Virtualenv(Block):
     name, title = "virtualenv", _("Python virtualenv")
+    uses_folder = True
     path = LineField(_("Virtualenv's folder"), help_text=_("Such as ~/project/.venv."))
 
     def write(self, reading: Reading) -> str:
@@ -51,6 +53,7 @@ class Virtualenv(Block):
 
 class Guix(Block):
     name, title = "guix", _("Guix shell")
+    uses_folder = True
     packages = WordsField(_("Guix packages"), help_text=_("Such as python python-numpy, or --manifest=manifest.scm."))
 
     def write(self, reading: Reading) -> str:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from clusters.schedulers.scripts import Reading
 from jobs.composer.blocks.base import MONO, Block, LineField
 from jobs.composer.markers import Marked
+from jobs.composer.workbench import Workbench
 
 MAX_SWEEP = 10_000
 
@@ -56,6 +57,7 @@ class Sweep(Block):
 
 class MachineFile(Block):
     name, title = "machine-file", _("Machine file")
+    uses_folder = True
     description = _("$MACHINEFILE lists the node of each task, over all components.")
 
     def write(self, reading: Reading) -> str:
@@ -72,7 +74,12 @@ class Mpi(Block):
     description = _("Starts it on every task, after your own commands.")
     goes_last = True
     program = LineField(_("Program and arguments"), help_text=_("Such as ./simulate input.dat."))
-    launcher = forms.ChoiceField(label=_("Start it with"), choices=[("srun", "srun"), ("mpirun", "mpirun")])
+    launcher = forms.ChoiceField(label=_("Start it with"))
+
+    def __init__(self, bench: Workbench, data: Any = None) -> None:
+        super().__init__(bench, data)
+        names = (self.shell.launcher_name, "mpirun")
+        self.fields["launcher"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
 
     def write(self, reading: Reading) -> str:
         site = self.bench.settings

@@ -69,6 +69,7 @@ cd "${STAGE_FOLDER//%node%/$@node_name}" || exit
 
 class Staging(Block):
     name, title = "staging", _("Work in scratch")
+    uses_folder = True
     description = _("Copies files to every node's scratch, runs there, and copies results back, also after a failure.")
     inputs = WordsField(_("Copy in"), required=False, help_text=_("Files and folders, such as data input.* simulate."))
     results = WordsField(_("Copy back"), required=False, help_text=_("Empty copies back all that is new or changed."))

@@ -22,12 +22,14 @@ STARTERS = {
     "serial": Starter(_("One program"), _("One core, and a few commands.")),
     "openmp": Starter(_("OpenMP"), _("Threads on several cores of one node.")),
     "mpi": Starter(
-        _("MPI"), _("Tasks on two nodes."), {"mpi": {"program": '"./hello-$SLURM_JOB_ID"', "launcher": "srun"}}
+        _("MPI"),
+        _("Tasks on two nodes, or in two chunks."),
+        {"mpi": {"program": '"./hello-${job_id}"', "launcher": "{launcher_name}"}},
     ),
     "gpu": Starter(_("GPU"), _("One GPU, with cores and memory.")),
     "array": Starter(_("Array"), _("The same commands, once for each index.")),
     "multi-partition": Starter(
-        _("Several partitions"), _("A heterogeneous job, with a machine file."), {"machine-file": {}}
+        _("Several kinds of node"), _("A heterogeneous job, with a machine file."), {"machine-file": {}}
     ),
     "checkpoint": Starter(
         _("Long training"), _("Saves a checkpoint before the time limit, and continues in a new run.")
@@ -38,15 +40,23 @@ STARTERS = {
 def write_starter(composer: Composer, name: str) -> str:
     bench = composer.bench
     script = (files(__name__) / bench.cluster.scheduler / f"{name}.sh").read_text()
+    script = composer.in_folder(with_partitions(composer, composer.for_this_version(script)))
+    for block, values in STARTERS[name].blocks.items():
+        data = {f"{block}-{key}": value.format(**vars(bench.dialect.job_shell)) for key, value in values.items()}
+        script = composer.set_block(script, all_blocks(bench, data)[block])
+    return composer.adopt(script)
+
+
+def with_partitions(composer: Composer, script: str) -> str:
+    """Each component that has none gets one of its own while there are any, and everyone's before a project's."""
+    bench = composer.bench
     unused = bench.open_offers
-    for index, component in enumerate(bench.read(script).components):
-        # Each component gets a partition of its own while there are any, and everyone's before a project's.
+    for index in range(len(bench.read(script).components)):
+        if (component := bench.read(script).components[index]).partition:
+            continue
         candidates = sorted(bench.open_offers, key=lambda offer: (offer not in unused, offer.project is not None))
         suited = [offer for offer in candidates if Demand(component).fits(offer.capacity.nodes, now=False)]
         if offer := next(iter(suited or candidates), None):
             script = composer.set_fields(script, index, {"partition": offer.name})
             unused = [other for other in unused if other is not offer]
-    for block, values in STARTERS[name].blocks.items():
-        data = {f"{block}-{key}": value for key, value in values.items()}
-        script = composer.set_block(script, all_blocks(bench, data)[block])
-    return composer.adopt(script)
+    return script

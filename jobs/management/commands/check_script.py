@@ -8,12 +8,12 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand
 
-from clusters.schedulers import DIALECTS
+from clusters.schedulers import DIALECTS, dialects_in
 from clusters.schedulers.scripts import Flavour
 from jobs import script_text
 from jobs.composer.messages import describe
 
-SCHEDULER = "slurm"
+Rows = list[dict[str, Any]]
 UNSHOWN = ("lines", "first_line")
 
 
@@ -24,6 +24,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--json", action="store_true", dest="as_json", help="print the reading as JSON")
+        parser.add_argument("--scheduler", choices=DIALECTS, help="default: the one whose directives it has")
         parser.add_argument("--scheduler-version", default="", metavar="VERSION", help="such as 23.11 (default: any)")
         parser.add_argument(
             "--site-option",
@@ -34,10 +35,11 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, file: Path, as_json: bool, **options: Any) -> None:
-        components, problems = _read(file, Flavour(options["scheduler_version"], options["site_option"]))
+        flavour = Flavour(options["scheduler_version"], options["site_option"])
+        scheduler, components, problems = _read(file, options["scheduler"], flavour)
         if as_json:
             self.stdout.write(
-                json.dumps({"scheduler": SCHEDULER, "components": components, "problems": problems}, indent=2)
+                json.dumps({"scheduler": scheduler, "components": components, "problems": problems}, indent=2)
             )
         else:
             for number, component in enumerate(components, 1):
@@ -51,18 +53,20 @@ class Command(BaseCommand):
             sys.exit(1)
 
 
-def _read(file: Path, flavour: Flavour) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+def _read(file: Path, scheduler: str | None, flavour: Flavour) -> tuple[str, Rows, Rows]:
     try:
         with file.open("rb") as stream:
             text = script_text.decode(stream.read(script_text.MAX_BYTES + 1))
         script = script_text.tidy(text)
     except (OSError, ValidationError) as error:
         message = error.messages[0] if isinstance(error, ValidationError) else error.strerror
-        return [], [{"line": 1, "severity": "error", "code": "unreadable", "message": message}]
-    reading = DIALECTS[SCHEDULER].read(script, flavour)
+        return scheduler or "slurm", [], [{"line": 1, "severity": "error", "code": "unreadable", "message": message}]
+    scheduler = scheduler or next((dialect.name for dialect in dialects_in(script)), "slurm")
+    reading = DIALECTS[scheduler].read(script, flavour)
     if script != text:
         reading.problems.warn(1, "converted")
     return (
+        scheduler,
         [{name: value for name, value in asdict(part).items() if name not in UNSHOWN} for part in reading.components],
         [
             {"line": problem.line, "severity": problem.severity, "code": problem.code, "message": describe(problem)[0]}

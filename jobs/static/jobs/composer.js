@@ -8,12 +8,17 @@ const create = (tag, properties) => Object.assign(document.createElement(tag), p
 const form = byId("composer");
 const editor = new Editor(byId("script"));
 const fields = new Fields(form);
+const state = JSON.parse(byId("composer-state").textContent);
+let timeLimit = state.values.time_seconds;
 
 const view = {
   show(state, { own = [], except = [], afresh = true } = {}) {
     fields.show(state, { except, afresh });
     for (const name of [...own, "folder"]) fields.setError(name, state.errors[name] ?? "");
-    if (state.report !== undefined) byId("report").innerHTML = state.report;
+    for (const part of ["report", "landing"]) if (part in state) byId(part).innerHTML = state[part];
+    // The time limit can decide which nodes a job may have, and so which sizes are free.
+    if (state.values.time_seconds !== timeLimit) form.querySelector(".sizes")?.dispatchEvent(new Event("retimed"));
+    timeLimit = state.values.time_seconds;
     editor.marks = state.marks;
     editor.draw();
     byId("undo").disabled = !sync.history.canUndo;
@@ -93,7 +98,7 @@ document.addEventListener("click", async (event) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
   const button = event.target.closest("button");
   if (!button) return;
-  const { action, line, folder, partition, valueFrom, close } = button.dataset;
+  const { action, line, folder, partition, valueFrom, close, move } = button.dataset;
   if (action) sync.send(action, valueFrom ? byId(valueFrom).value : button.value);
   if (line) editor.goTo(Number(line));
   if (folder) {
@@ -108,7 +113,11 @@ document.addEventListener("click", async (event) => {
   if (button.id === "undo" || button.id === "redo") {
     await sync.settled();
     sync.history[button.id]();
-  } else if (button.id === "download") {
+  } else if (move) {
+    sync.send("type"); // Saves even a script that has not been touched.
+    await sync.settled();
+    if (!sync.isOffline && !sync.isTooLarge) location.search = new URLSearchParams({ cluster: move, move: form.elements.draft.value });
+  } else if ("download" in button.dataset) {
     await sync.settled();
     form.requestSubmit(byId("download-form"));
   } else if (button.parentElement?.id === "component-tabs") {
@@ -133,7 +142,6 @@ form.addEventListener("submit", async (event) => {
   form.submit();
 });
 
-const state = JSON.parse(byId("composer-state").textContent);
 view.show(state);
 // After a refused submission the page already has the script, and its report must not be replaced.
 if (!state.was_posted) sync.resume(new URLSearchParams(location.search).get("draft") ?? "");

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from portal.data_dir import write_private
 from portal.demo import mailbox, population, workload
+from portal.demo.pbs_sample import describe_pbs_sample
 from portal.demo.site import connect_sandbox
 from portal.sandbox import Sandbox, SandboxError
 from portal.supervisor import Supervisor, address, foreground, ignore_stop_signals
@@ -61,6 +62,7 @@ class Command(BaseCommand):
         supervisor = cleanup.enter_context(Supervisor(host, port).running())
 
         cluster = connect_sandbox(sandbox, is_new=is_new)
+        describe_pbs_sample()
         people = population.populate()
         supervisor.wait_until("the sample people's accounts", population.is_ready)
         workload.start_jobs(sandbox, cluster)
@@ -79,6 +81,7 @@ class Command(BaseCommand):
         for name, person in people.items():
             self._say(f"  {name:<13}{person['password']:<17}{population.THINGS_TO_TRY[name]}")
         self._say(f"\nMail goes nowhere but {url}/demo/mail/ (sign in first).")
+        self._say("Sandbox is a real Slurm cluster. Sample PBS is only a description, to compose and download for.")
         self._say(f"API tokens are in {settings.PORTAL_DATA_DIR / 'demo.json'}.")
         self._say(f"{SHARED_MODE if shared else ''}Press Ctrl-C to stop.")
 

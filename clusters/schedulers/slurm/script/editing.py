@@ -3,14 +3,14 @@
 import re
 from typing import Any
 
-from clusters.schedulers.scripts import Flavour, insert_lines, splice
+from clusters.schedulers.lines import SPACE, Line, Word, without_lines
+from clusters.schedulers.scripts import MAX_REMOVED, Flavour, insert_lines, splice
 from clusters.schedulers.slurm.script import values
 from clusters.schedulers.slurm.script.fields import FIELDS, GPU_OPTIONS, RESOURCE_LISTS, gpus_in
 from clusters.schedulers.slurm.script.header import MAGIC, Directive, Header
-from clusters.schedulers.slurm.script.words import SPACE, Word, lines_of, quote
+from clusters.schedulers.slurm.script.words import quote
 
 FLAG = object()
-MAX_REMOVED = 100
 
 
 def with_value(script: str, directive: Directive, value: str) -> str:
@@ -140,11 +140,14 @@ def add_component(script: str, flavour: Flavour) -> str:
 
 def remove_component(script: str, index: int, flavour: Flavour) -> str:
     """Any but the first. Comments among its directives stay."""
-    gone = {line.number for line in Header(script, flavour).sections[index].lines}
-    kept = []
-    for line in lines_of(script):
-        if line.number not in gone:
-            kept.append(line.text)
-        elif comment := re.search(r"\s#( [^\"']*)$", line.text[-500:]):
-            kept.append(f"#{comment[1]}")
-    return "\n".join(kept)
+    return without_lines(script, Header(script, flavour).sections[index].lines, _comment_on)
+
+
+def without_directives(script: str) -> str:
+    sections = Header(script, Flavour()).sections
+    return without_lines(script, [line for section in sections for line in section.lines], _comment_on)
+
+
+def _comment_on(line: Line) -> str:
+    comment = re.search(r"\s#( [^\"']*)$", line.text[-500:])
+    return f"#{comment[1]}\n" if comment else ""

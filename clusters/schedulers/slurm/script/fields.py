@@ -45,6 +45,8 @@ FIELDS = {
     "directory": Field("chdir"),
     "stdout": Field("output"),
     "stderr": Field("error"),
+    "mail_address": Field("mail-user"),
+    "mail_events": Field("mail-type"),
     "array": Field("array", values.read_array, kind="array"),
     "dependency": Field("dependency"),
 }

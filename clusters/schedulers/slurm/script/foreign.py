@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from clusters.schedulers.lines import Line, Word, lines_of
 from clusters.schedulers.slurm.script.fields import BY_OPTION, FIELDS
 from clusters.schedulers.slurm.script.header import Directive, Header
-from clusters.schedulers.slurm.script.words import Line, Word, lines_of, words_of
+from clusters.schedulers.slurm.script.words import words_of
 
 SEARCHED_LINES = 100
 PBS_LETTERS = {

@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from clusters.schedulers.scripts import Flavour, Problems, Severity, splice
-from clusters.schedulers.slurm.script import typography
+from clusters.schedulers import typography
+from clusters.schedulers.lines import Line, Word, after_shebang, lines_of
+from clusters.schedulers.scripts import MAX_COMPONENTS, Flavour, Problems, Severity, after_directive, splice
 from clusters.schedulers.slurm.script.options import ALIASES, Option, Takes, table_for
-from clusters.schedulers.slurm.script.words import SEPARATOR, Line, Word, lines_of, quote, words_of
+from clusters.schedulers.slurm.script.words import SEPARATOR, quote, words_of
 
 MAGIC = re.compile(r"#SBATCH|#SLURM")
 SIZE_LINE = re.compile(r"#YBATCH[ \t]+-r[ \t]*([^\s#]+)")
-CLOSING_MARK = re.compile(r"# <<< .*\n?")  # Of a generated block, which a new directive must stay out of.
-MAX_COMPONENTS = 128
 
 
 @dataclass(frozen=True)
@@ -79,10 +78,8 @@ class Header:
     def end_of(self, index: int) -> int:
         """Where a new directive of this component goes."""
         if lines := self.sections[index].lines:
-            end = min(lines[-1].end + 1, len(self.script))
-            closing = CLOSING_MARK.match(self.script, end)
-            return closing.end() if closing else end
-        return (self.script.find("\n") + 1 or len(self.script)) if self.script.startswith("#!") else 0
+            return after_directive(self.script, lines[-1].end)
+        return after_shebang(self.script)
 
     def _split(self, line: Line, position: int) -> list[Word]:
         words, stop = words_of(line, position)
@@ -104,7 +101,7 @@ class Header:
         return words
 
     def _retype(self, line: Line) -> str:
-        return splice(self.script, line.start, line.end, typography.as_typed(line.text, self.table))
+        return splice(self.script, line.start, line.end, typography.as_typed(line.text, self.table.candidates))
 
     def _read(self, word: Word, remaining: Iterator[Word], section: Section) -> Iterator[Directive]:
         text = word.text

@@ -1,7 +1,8 @@
 """The variables that Slurm sets in a job, and those that its tools read."""
 
-import difflib
 import re
+
+from clusters.schedulers.lints import Vocabulary
 
 NAMES = """
     ARRAY_JOB_ID ARRAY_TASK_COUNT ARRAY_TASK_ID ARRAY_TASK_MAX ARRAY_TASK_MIN ARRAY_TASK_STEP CLUSTER_NAME CONF
@@ -16,8 +17,11 @@ NAMES = """
     STEP_LAUNCHER_PORT STEP_NODELIST STEP_NUM_NODES STEP_NUM_TASKS STEP_TASKS_PER_NODE SUBMIT_DIR SUBMIT_HOST
     TASKS_PER_NODE TASK_PID THREADS_PER_CORE TIME_FORMAT TMPDIR TOPOLOGY_ADDR TOPOLOGY_ADDR_PATTERN TRES_PER_TASK UMASK
 """
-KNOWN = frozenset({"SLURMD_NODENAME", *(f"SLURM_{name}" for name in NAMES.split())})
-COMPONENT_SUFFIX = re.compile(r"_(HET|PACK)_GROUP_?\d*$")
+VOCABULARY = Vocabulary(
+    known=frozenset({"SLURMD_NODENAME", *(f"SLURM_{name}" for name in NAMES.split())}),
+    attempt=re.compile(r"\$\{?((?:SLURM|SLUMR|SLRUM|SLUM)\w{1,60})", re.IGNORECASE | re.ASCII),
+    foreign=re.compile(r"\bPBS_\w{1,60}|(?<![\w./-])(?:pbsdsh|pbs_tmrsh|qsub|qstat|qdel)(?![\w./-])", re.ASCII),
+)
 
 # Inside an output file's name, these do what the variable was meant to.
 PLACEHOLDERS = {
@@ -28,12 +32,3 @@ PLACEHOLDERS = {
     "SLURM_ARRAY_TASK_ID": "%a",
     "USER": "%u",
 }
-
-
-def meant_by(name: str) -> str | None:
-    """The variable that `name` is a slip for. One that is near none may be the site's own."""
-    base = COMPONENT_SUFFIX.sub("", name)
-    if base in KNOWN:
-        return None
-    near = difflib.get_close_matches(base.upper(), KNOWN, 1, 0.84)
-    return near[0] + name[len(base) :] if near else None

@@ -1,38 +1,16 @@
-"""Splits a script into lines, and a directive into words, by sbatch's rules, which are not a shell's."""
+"""Splits a directive into words by sbatch's rules, which are not a shell's."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
-SPACE = " \t\v\f\r"
+from clusters.schedulers.lines import SPACE, Line, Word
+from clusters.schedulers.typography import QUOTED
+
 # A backslash escapes even inside single quotes, but never an unquoted space. A bare # ends the line, even mid-word.
-QUOTED = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')"""
 WORD = re.compile(rf"""[{SPACE}]*+((?:{QUOTED}|\\[^{SPACE}]?|[^{SPACE}"'#\\])*+)""")
 PIECE = re.compile(rf"{QUOTED}|\\.?")
 SEPARATOR = re.compile(rf"[{SPACE}]*+(hetjob|packjob)(?=[{SPACE}]|$)", re.IGNORECASE | re.ASCII)
 PLAIN = re.compile(r"(?!:|hetjob$|packjob$)[\w%+,./:=@&|*?!~$\[\]()-]+", re.IGNORECASE | re.ASCII)
-
-
-class Line(NamedTuple):
-    number: int
-    start: int
-    text: str
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
-
-    @property
-    def is_command(self) -> bool:
-        return self.text.lstrip(SPACE)[:1] not in ("", "#")
-
-
-class Word(NamedTuple):
-    text: str
-    start: int
-    end: int
-    line: Line
 
 
 @dataclass(frozen=True)
@@ -41,13 +19,6 @@ class Stop:
 
     code: str
     offset: int
-
-
-def lines_of(script: str) -> Iterator[Line]:
-    start = 0
-    for number, text in enumerate(script.split("\n"), 1):
-        yield Line(number, start, text)
-        start += len(text) + 1
 
 
 def words_of(line: Line, position: int) -> tuple[list[Word], Stop | None]:

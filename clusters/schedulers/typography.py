@@ -1,11 +1,11 @@
 """What a web page or a word processor makes of a hyphen, a space and a quote."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from clusters.schedulers.slurm.script.options import OptionTable
-from clusters.schedulers.slurm.script.words import QUOTED, Word
+from clusters.schedulers.lines import Word
 
+QUOTED = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')"""
 DASHES, SPACES, INVISIBLE = "\u2010-\u2015\u2212", "\u00a0\u2007\u202f\u3000", "\u200b\ufeff"
 OPENING, CLOSING = "\u2018\u201c", "\u2019\u201d"
 TYPESET = re.compile(f"[{DASHES}{SPACES}{INVISIBLE}{OPENING}{CLOSING}]")
@@ -32,14 +32,14 @@ def misplaced(words: Iterable[Word]) -> str | None:
     return None
 
 
-def as_typed(line: str, table: OptionTable) -> str:
+def as_typed(line: str, is_long_option: Callable[[str], object] = lambda name: False) -> str:
     """Quoted values and the trailing comment stay as they are."""
 
     def option(match: re.Match[str]) -> str:
         if match[0].isascii():
             return match[0]
         name = re.sub(f"[{DASHES}]", "-", match[1])
-        return ("--" if len(name) > 1 and table.candidates(name) else "-") + name
+        return ("--" if len(name) > 1 and is_long_option(name) else "-") + name
 
     def retype(text: str) -> str:
         text = re.sub(f"[{INVISIBLE}]", "", re.sub(f"[{SPACES}]", " ", text))

@@ -1,0 +1,95 @@
+"""OpenPBS and PBS Pro, through their command-line tools. The portal's partitions and accounts are both its queues."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+from clusters.schedulers.pbs import access, commands, nodes, queues, server
+from clusters.schedulers.pbs.listing import Listing
+from clusters.schedulers.values import CatalogReport, Installation, JobReport, NodeReport, PartitionReport, Permit
+from clusters.shell import Shell
+
+# PBS drops a job from its queue as it ends, so a short one from a shell could pass between two polls.
+JUST_ENDED = timedelta(minutes=5)
+
+
+class Pbs:
+    def __init__(self, shell: Shell) -> None:
+        self.shell = shell
+
+    @cached_property
+    def _server(self) -> server.Server:
+        return server.read_server(self.shell)
+
+    @cached_property
+    def _queues(self) -> commands.Records:
+        return queues.read_queues(self.shell)
+
+    @property
+    def _jobs(self) -> Listing:
+        return Listing(self.shell, self._server)
+
+    def installation(self) -> Installation:
+        return Installation(self._server.version, self._server.keeps_history)
+
+    def nodes(self) -> list[NodeReport]:
+        return nodes.list_nodes(self.shell, self._queues)
+
+    def partitions(self) -> list[PartitionReport]:
+        return queues.describe(self._queues, self._server)
+
+    def queue(self, job_ids: Collection[str] | None = None) -> list[JobReport]:
+        if job_ids is not None:
+            return self._jobs.by_id(job_ids)
+        reports = self._jobs.unfinished()
+        if self._server.keeps_history:
+            ended = self._jobs.select("-H", f"-tm.ge.{_stamp(datetime.now(UTC) - JUST_ENDED)}")
+            reports += self._jobs.by_id(set(ended) - {report.job_id for report in reports})
+        return reports
+
+    def history(self, job_ids: Collection[str]) -> list[JobReport]:
+        return self._jobs.by_id(job_ids)
+
+    def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]:
+        return self._jobs.by_id(self._jobs.select("-x", "-u", ",".join(sorted(owners)), f"-tc.ge.{_stamp(since)}"))
+
+    def cancel(self, job_id: str) -> None:
+        commands.control(self.shell, "qdel", job_id)
+
+    def hold(self, job_id: str) -> None:
+        commands.control(self.shell, "qhold", job_id)
+
+    def release(self, job_id: str) -> None:
+        commands.control(self.shell, "qrls", job_id)
+
+    def permits(self) -> list[Permit]:
+        return access.permits(self.shell)
+
+    def add_permits(self, account: str, users: Collection[str]) -> None:
+        access.add(self.shell, account, users)
+
+    def block(self, account: str, users: Collection[str]) -> None:
+        # A queue's list is consulted only at submission, so taking a name off it harms no job.
+        access.remove(self.shell, account, users)
+
+    def unblock(self, account: str, user: str, limits: str) -> None:
+        access.add(self.shell, account, [user])
+
+    def set_default_account(self, account: str, user: str) -> None:
+        raise ValueError("No PBS permit is a default, so none has to be replaced.")
+
+    def remove_permit(self, account: str, user: str) -> None:
+        access.remove(self.shell, account, [user])
+
+    def catalog(self) -> CatalogReport:
+        return CatalogReport(resources=server.list_resources(self.shell))
+
+    def dry_run(self, script: str, directory: str) -> None:
+        """There is none: even a held job is a real one, and stays in a routing queue unchecked."""
+
+    def access_refusal(self, account: str, partition: str) -> str | None:
+        return access.refusal(self.shell, partition or account, self._server)
+
+
+def _stamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y%m%d%H%M}"

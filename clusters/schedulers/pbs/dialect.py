@@ -1,0 +1,23 @@
+from clusters.schedulers.pbs import job_shell, output, reports, submit
+from clusters.schedulers.pbs.script import editing, names, reading
+
+
+class PbsDialect:
+    name, title, marker = "pbs", "PBS", "#PBS"
+    has_accounts = False
+    job_shell = job_shell.JOB_SHELL
+
+    read = staticmethod(reading.read)
+    set_field = staticmethod(editing.set_field)
+    add_component = staticmethod(editing.add_chunk)
+    remove_component = staticmethod(editing.remove_chunk)
+    legal_name = staticmethod(names.legal_name)
+    without_directives = staticmethod(editing.without_directives)
+    output_folder = staticmethod(output.folder_of)
+    with_output_paths = staticmethod(output.from_script)
+    submit_command = staticmethod(submit.command)
+    read_submit_reply = staticmethod(submit.read_reply)
+    member_id = staticmethod(reports.member_id)
+
+    def nodes_in(self, node_list: str) -> list[str]:
+        return node_list.split(",") if node_list else []

@@ -1,0 +1,130 @@
+"""Turns qstat's records into reports. Only the id, owner, state and queue are sure to be there, and to make sense."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from clusters.schedulers.pbs import output, states, units
+from clusters.schedulers.pbs.commands import Record
+from clusters.schedulers.pbs.server import Server
+from clusters.schedulers.values import FINAL_STATES, JobKind, JobReport, JobState
+from clusters.shell import CommandFailed
+
+JOB_ID = re.compile(r"\d{1,18}(?:\[(\d*)\])?(?:\.\S+)?")
+VNODE = re.compile(r"[(+]([^:()+]+):")
+OPTIONS = re.compile(r"(?:-[fhIVXz]+ |-[fhIVXz]*[^- fhIVXz] ?\S+(?: |$))*")
+WORKDIR = re.compile(r"(?:^|,)PBS_O_WORKDIR=((?:\\.|[^,])*)")
+# What subjobs leave to their array's record.
+INHERITED = ("Variable_List", "Submit_arguments")
+WAITING = (JobState.PENDING, JobState.HELD)
+
+
+def array_of(job_id: str) -> str:
+    return re.sub(r"\[\d+\]", "[]", job_id)
+
+
+def member_id(job_id: str, index: str) -> str:
+    return job_id.replace("[]", f"[{index}]")
+
+
+def has_begun(array: Record) -> bool:
+    return "stime" in array or array.get("array_indices_remaining") != array.get("array_indices_submitted")
+
+
+def of_job(job_id: str, record: Record) -> JobReport:
+    """A plain job, one subjob, or an array that is still all in one state."""
+    identity = JOB_ID.fullmatch(job_id)
+    if not (identity and "Job_Owner" in record and "job_state" in record and "queue" in record):
+        raise CommandFailed(f"qstat printed a job that the portal cannot read: {job_id[:80]!r}")
+    get, index = record.get, identity[1]
+    kind, member, own_id = JobKind.TASK if index else JobKind.JOB, index or "", job_id
+    if index == "":
+        indices = get("array_indices_submitted", "")
+        kind, member, own_id = JobKind.RANGE, f"[{indices}]", member_id(job_id, indices)
+    state, exit_code, signal = states.outcome(record)
+    started_at = None if state in WAITING else _moment(get("stime"))
+    name, streams = get("Job_Name", ""), (get("Output_Path", ""), get("Error_Path", ""))
+    join, keep = get("Join_Path", "n"), get("Keep_Files", "n")
+    stdout_path, stderr_path = output.paths(job_id, name, *streams, join, keep)
+    directory = WORKDIR.search(get("Variable_List", ""))
+    return JobReport(
+        id=own_id,
+        job_id=array_of(job_id) if index else job_id,
+        raw_id=job_id,
+        kind=kind,
+        member=member,
+        name=name,
+        owner=record["Job_Owner"].rpartition("@")[0] or record["Job_Owner"],
+        account=get("Account_Name", ""),
+        partition=record["queue"],
+        state=state,
+        raw_state=record["job_state"],
+        reason=states.reason(record, state),
+        submitted_at=_moment(get("ctime")),
+        started_at=started_at,
+        ended_at=_moment(get("obittime") or get("mtime")) if state in FINAL_STATES else None,
+        time_limit=_seconds(get("Resource_List.walltime")),
+        nodes=_count(get("Resource_List.nodect")),
+        cpus=_count(get("Resource_List.ncpus")),
+        gpus=_count(get("Resource_List.ngpus")),
+        request=get("Resource_List.select", ""),
+        node_list=",".join(dict.fromkeys(VNODE.findall(get("exec_vnode", "")))) if started_at else "",
+        command=_script_in(get("Submit_arguments", "")),
+        directory=re.sub(r"\\(.)", r"\1", directory[1]) if directory else "",
+        stdout_path=stdout_path,
+        stderr_path=stderr_path,
+        output_is_live=output.is_live(join, keep),
+        exit_code=exit_code,
+        signal=signal,
+        # A job that cannot start is tried many times, and those are no runs.
+        restarts=max(_count(get("run_count")) - (state not in WAITING), 0) if get("Exit_status") != "-3" else 0,
+    )
+
+
+def of_arrays(jobs: Iterable[tuple[str, Record]], server: Server) -> Iterator[JobReport]:
+    """From qstat -t, which gives each array and then its subjobs. The array's own exit status means nothing."""
+    array = Record()
+    for job_id, record in jobs:
+        if "[]" in job_id:
+            array = record
+            if (remaining := record.get("array_indices_remaining", "-")) != "-" and record.get("job_state") != "F":
+                state = "H" if record.get("Hold_Types", "n") != "n" else "Q"
+                yield of_job(job_id, record | {"job_state": state, "array_indices_submitted": remaining})
+        elif record.get("job_state") not in ("Q", "W", "H") or "run_count" in record:
+            report = of_job(job_id, {key: array[key] for key in INHERITED if key in array} | record)
+            if report.state in FINAL_STATES and "exec_vnode" not in record:
+                # The server has forgotten this subjob, and prints the array's attributes in its place.
+                state = states.of_forgotten_subjob(record, server)
+                report = replace(
+                    report, state=state, started_at=None, ended_at=None, exit_code=None, signal=None, reason=""
+                )
+            yield report
+
+
+def _script_in(arguments: str) -> str:
+    """qsub's arguments are printed without quotes, so the script is whatever follows the options."""
+    options = OPTIONS.match(arguments)
+    rest = arguments[options.end() :] if options else arguments
+    return "" if rest.startswith("-") else rest
+
+
+@lru_cache(maxsize=4096)
+def _moment(text: str | None) -> datetime | None:
+    try:
+        _day, month, day, clock, year = (text or "").split()
+        number = "JanFebMarAprMayJunJulAugSepOctNovDec".index(month) // 3 + 1
+        return datetime.fromisoformat(f"{year}-{number:02}-{day:0>2}T{clock}").replace(tzinfo=UTC)
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=256)
+def _seconds(text: str | None) -> int | None:
+    return units.or_none(units.read_time, text)
+
+
+@lru_cache(maxsize=256)
+def _count(text: str | None) -> int:
+    return units.or_none(units.read_count, text) or 0

@@ -1,0 +1,49 @@
+"""qsub, and what its reply says of whether the job exists."""
+
+import re
+
+from clusters.schedulers.values import SubmitReply, Verdict
+from clusters.shell import Command, bash
+
+# When no destination of a routing queue takes a job, qsub still prints an id and exits with 0. So ask for the job.
+# Without history, one that is gone may also have run and ended. -f keeps qsub from leaving a daemon behind.
+SUBMIT = """
+id=$(qsub -f "$@") || exit
+echo "$id"
+answer=$(qstat -x "${id##*$'\\n'}" 2>&1 >/dev/null)
+case $answer in
+  *"Unknown Job Id"*) echo "portal: discarded" ;;
+  *"not configured"*) qstat "${id##*$'\\n'}" 2>&1 | grep -q "Unknown Job Id" && echo "portal: gone" ;;
+esac
+exit 0
+"""
+DISCARDED = (
+    "PBS gave the job the id {} and then discarded it: no destination of its queue takes it. "
+    "Check the walltime, and the name of each resource."
+)
+GONE = (
+    "PBS no longer knew the job a moment later. Most likely no destination of its queue took it: "
+    "check the walltime, and the name of each resource."
+)
+JOB_ID = re.compile(r"^\d+(?:\[\])?\.\S+$", re.MULTILINE)
+NO_CONNECTION = re.compile(r"^qsub: cannot connect to server \S* \(errno=\d+\)$", re.MULTILINE)
+# qsub exits with the error's number modulo 256. After these the server may have the job: a system, internal or
+# protocol error, and a lost server.
+REPLY_LOST = {number % 256 for number in (15010, 15011, 15031, 15034)}
+SIGNALLED = range(129, 153)
+
+
+def command(name: str = "") -> Command:
+    return Command(bash(SUBMIT, *(["-N", name] if name else [])), unset_prefixes=("PBS_DPREFIX",))
+
+
+def read_reply(status: int, output: str) -> SubmitReply:
+    message = re.sub(r"(?s)usage: qsub.*", "", output).strip()
+    if not status and (match := JOB_ID.search(output)):
+        if message.endswith("\nportal: discarded"):
+            return SubmitReply(Verdict.REFUSED, message=DISCARDED.format(match[0]))
+        return SubmitReply(Verdict.ACCEPTED, match[0], JOB_ID.sub("", message).replace("portal: gone", GONE).strip())
+    if NO_CONNECTION.search(output):
+        return SubmitReply(Verdict.NEVER_SEEN, message=message)
+    is_unclear = not status or status in REPLY_LOST or status in SIGNALLED
+    return SubmitReply(Verdict.UNCLEAR if is_unclear else Verdict.REFUSED, message=message)

@@ -1,0 +1,171 @@
+"""What a Slurm script asks for, said in PBS's terms, and the reverse. What cannot be said is named."""
+
+import posixpath
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from clusters.schedulers.pbs.output import HOST, INDEX
+from clusters.schedulers.pbs.script.validation import ARRAY
+from clusters.schedulers.scripts import Component
+
+Fields = dict[str, Any]
+
+# The first of several Slurm names is the one that PBS's becomes.
+VARIABLES = {
+    "SLURM_JOB_ID": "PBS_JOBID",
+    "SLURM_JOBID": "PBS_JOBID",
+    "SLURM_JOB_NAME": "PBS_JOBNAME",
+    "SLURM_JOB_PARTITION": "PBS_QUEUE",
+    "SLURM_SUBMIT_DIR": "PBS_O_WORKDIR",
+    "SLURM_SUBMIT_HOST": "PBS_O_HOST",
+    "SLURM_ARRAY_JOB_ID": "PBS_ARRAY_ID",
+    "SLURM_ARRAY_TASK_ID": "PBS_ARRAY_INDEX",
+    "SLURM_CPUS_PER_TASK": "NCPUS",
+}
+MAIL = {"BEGIN": "b", "END": "e", "FAIL": "a"}
+# Of the options, those that the fields below account for.
+SLURM_OPTIONS = """
+    job-name partition time nodes ntasks ntasks-per-node cpus-per-task cpus-per-gpu mem mem-per-cpu mem-per-gpu gres
+    gpus gpus-per-node gpus-per-task exclusive output error array mail-user mail-type
+"""
+PBS_OPTIONS = """
+    -N -q -o -e -j -k -J -t -M -m -V -d walltime select nodes procs place ncpus ngpus mem mpiprocs ompthreads wd
+"""
+
+
+@dataclass
+class Translation:
+    variables: Mapping[str, str]
+    components: list[Fields] = field(default_factory=list)
+    left_behind: list[str] = field(default_factory=list)
+    """Each as the first scheduler spells it."""
+
+
+def to_pbs(parts: list[Component]) -> Translation:
+    job = parts[0]
+    result = Translation(VARIABLES | {"SLURMD_NODENAME": "HOSTNAME"})
+    lost, carried = result.left_behind, SLURM_OPTIONS.split()
+    for part in parts:
+        lost += [f"--{name}={value}".rstrip("=") for name, value in part.options.items() if name not in carried]
+        lost += [f"--gres={entry}" for entry in part.options.get("gres", "").split(",") if entry and "gpu" not in entry]
+        result.components.append(_chunk(part, lost))
+
+    array = job.array and ARRAY.fullmatch(job.array)
+    if job.array and not (array and int(array[1]) < int(array[2])):
+        array = None
+        lost.append(f"--array={job.array}")
+    if job.time_seconds == 0:
+        lost.append(f"--time={job.options['time']}")
+    events = (job.mail_events or "").upper().replace("ALL", ",".join(MAIL)).split(",")
+    lost += [f"--mail-type={event}" for event in events if event and event not in (*MAIL, "NONE")]
+    result.components[0] = {
+        "name": job.name,
+        "time_seconds": job.time_seconds or None,
+        **result.components[0],
+        "placement": "scatter" if any((part.nodes or 1) > 1 for part in parts) else None,
+        "exclusive": any(part.exclusive for part in parts) or None,
+        "array": job.array if array else None,
+        "stdout": _pbs_file("--output", job.stdout, job, lost),
+        "stderr": _pbs_file("--error", job.stderr, job, lost),
+        "join": None if job.stderr else "oe",
+        "mail_address": job.mail_address,
+        "mail_events": "".join(letter for event, letter in MAIL.items() if event in events) or None,
+    }
+    return result
+
+
+def _chunk(part: Component, lost: list[str]) -> Fields:
+    if part.nodes or part.tasks_per_node or part.memory_mib or part.gpus_per_node or part.gpus:
+        count = part.nodes or -(-(part.tasks or 1) // (part.tasks_per_node or part.tasks or 1))
+    else:
+        count = part.tasks or 1  # Tasks that may go anywhere are each a chunk.
+    tasks = part.tasks_per_node or -(-(part.tasks or count) // count)
+    gpus = part.gpus_per_node or (part.gpus_per_task or 0) * tasks or -(-(part.gpus or 0) // count)
+    cpus = tasks * part.cpus_per_task if part.cpus_per_task else max(tasks, gpus * (part.cpus_per_gpu or 0))
+    memory = part.memory_mib or (part.memory_per_cpu_mib or 0) * cpus or (part.memory_per_gpu_mib or 0) * gpus
+    inexact = {
+        f"--ntasks={part.tasks}": part.tasks and part.tasks != count * tasks,
+        f"--gpus={part.gpus}": part.gpus and part.gpus != count * gpus,
+        f"--nodes={part.options.get('nodes')}": part.max_nodes and part.max_nodes != part.nodes,
+        "--mem=0": part.memory_mib == 0,
+        f"gpu:{part.gpu_type}": part.gpu_type,
+    }
+    lost += [text for text, is_so in inexact.items() if is_so]
+    return {
+        "nodes": count,
+        "cpus_per_node": cpus,
+        "tasks_per_node": tasks if count * tasks > 1 else None,
+        "cpus_per_task": cpus // tasks if tasks > 1 else None,
+        "memory_mib": memory or None,
+        "gpus_per_node": gpus or None,
+    }
+
+
+def _pbs_file(option: str, pattern: str | None, job: Component, lost: list[str]) -> str | None:
+    """PBS cannot put a job's id in a name that you choose, but names the file by it when given only a folder."""
+    path = re.sub(r"%\d*a", INDEX, (pattern or "").replace("%x", job.name or "%x"))
+    if "%" in path:
+        lost.append(f"{option}={pattern}")
+        folder = posixpath.dirname(path)
+        return f"{folder}/" if folder and "%" not in folder else None
+    return path or None
+
+
+def to_slurm(parts: list[Component]) -> Translation:
+    job = parts[0]
+    names = {pbs: slurm for slurm, pbs in reversed(VARIABLES.items())}
+    result = Translation(names | {"PBS_ARRAYID": "SLURM_ARRAY_TASK_ID", "PBS_NODEFILE": "MACHINEFILE"})
+    lost, carried = result.left_behind, [*PBS_OPTIONS.split(), "-W max_run_subjobs"]
+    carried += ["pmem"] * ("nodes" in job.options)
+    for key, value in job.options.items():
+        if key not in carried:
+            lost.append((f"{key} {value}" if len(key) == 2 else f"{'-l ' * (key[0] != '-')}{key}={value}").rstrip(" ="))
+    lost += [f"place={word}" for word in job.options.get("place", "").split(":") if word.startswith(("pack", "group"))]
+    for part in parts:
+        lost += filter(None, [part.chunk_resources, part.node_list and f"host={part.node_list}"])
+        result.components.append(_component(part, lost) | {"exclusive": part.exclusive or None})
+
+    stdout, stderr = (_slurm_file(job.stdout, "out"), _slurm_file(job.stderr, "err"))
+    result.components[0] = {
+        "name": job.title or job.name,
+        "time_seconds": job.time_seconds,
+        **result.components[0],
+        "array": job.array,
+        "directory": job.directory,
+        "stdout": stderr if job.join == "eo" else stdout,
+        "stderr": None if job.join in ("oe", "eo") else stderr,
+        "mail_address": job.mail_address,
+        "mail_events": ",".join(event for event, letter in MAIL.items() if letter in (job.mail_events or "")) or None,
+    }
+    return result
+
+
+def _component(part: Component, lost: list[str]) -> Fields:
+    count, cpus, tasks = part.nodes or 1, part.cpus_per_node or 1, part.tasks_per_node or 1
+    if cpus % tasks:
+        lost.append(f"ncpus={cpus}")
+    cores = -(-cpus // tasks)
+    fields: Fields = {"cpus_per_task": cores if part.cpus_per_node else None}
+    if count > 1 and part.placement != "scatter" and not part.gpus_per_node and tasks == 1:
+        # Chunks that may share a node are tasks that may go anywhere.
+        return {"tasks": count, **fields, "memory_per_cpu_mib": part.memory_mib and -(-part.memory_mib // cpus)}
+    return {
+        "nodes": count,
+        "tasks_per_node": tasks if count * tasks > 1 else None,
+        **fields,
+        "memory_mib": part.memory_mib,
+        "gpus_per_node": part.gpus_per_node or None,
+    }
+
+
+def _slurm_file(path: str | None, suffix: str) -> str | None:
+    path = HOST.sub("", path or "").replace("%", "%%").replace(INDEX, "%a")
+    return f"{path}%j.{suffix}" if path.endswith("/") else path or None
+
+
+TRANSLATIONS: Mapping[tuple[str, str], Callable[[list[Component]], Translation]] = {
+    ("slurm", "pbs"): to_pbs,
+    ("pbs", "slurm"): to_slurm,
+}

@@ -1,0 +1,165 @@
+"""What must hold on any scheduler. Slurm is the sandbox; PBS is a real server, or what one answered."""
+
+import pytest
+
+from accounts import memberships
+from clusters.capacity import offers
+from clusters.shell import ReplyLost
+from clusters.ssh import SshShell
+from jobs.job_folder import SUBMIT
+from jobs.models import Job
+from jobs.submission import cancel_job, hold_job
+from tests.support import HOSTILE
+
+pytestmark = pytest.mark.several_users
+
+
+@pytest.fixture(params=["slurm", "pbs"])
+def site(request):
+    return request.getfixturevalue({"slurm": "lab", "pbs": "pbs"}[request.param])
+
+
+@pytest.fixture
+def me(site):
+    return site.admit()
+
+
+@pytest.fixture
+def run(site, me):
+    def run(body, state=None, directory="", **fields):
+        shell = site.cluster.dialect.job_shell
+        live = {"keep": "oed", "join": "oe"} if site.cluster.scheduler == "pbs" else {}
+        script = site.script(f"{shell.enter_folder}\nINDEX=${shell.array_index}\n{body}", **live | fields)
+        job = site.start(me, script, directory)
+        return site.until(job, state, "follow") if state else job
+
+    return run
+
+
+def test_a_job_runs_as_its_owner_in_its_folder(site, me, run):
+    folder = "Мои данные, $(x)"
+    site.typed_by(me, 'mkdir -p "$1"', folder)
+    job = run('echo "$(whoami) in ${PWD##*/}"', "completed", folder)
+
+    assert site.output(job) == f"{me.name} in {folder}\n"
+    assert (job.exit_code, job.cpus, job.directory.endswith(folder)) == (0, 1, True)
+    assert job.submitted_at <= job.started_at <= job.ended_at
+
+
+def test_any_title_is_kept(site, run):
+    job = run("true", "completed", name=f"Расчёт {HOSTILE}", stdout="titled.out")
+    assert str(job) == f"Расчёт {HOSTILE}"
+    assert job.name == site.cluster.dialect.legal_name(str(job))
+
+
+def test_a_failure_has_its_exit_code_and_its_errors(site, run):
+    job = run(
+        "echo out; echo oops >&2; exit 3",
+        "failed",
+        stderr="errors.txt",
+        **{"join": None} if site.cluster.scheduler == "pbs" else {},
+    )
+    assert (job.exit_code, site.output(job), site.output(job, stream="stderr")[-5:]) == (3, "out\n", "oops\n")
+
+
+def test_output_is_live_and_a_running_job_can_be_cancelled(site, me, run):
+    job = run("trap 'exit 0' TERM; echo begun; sleep 300", "running")
+    site.eventually(lambda: site.output(job) == "begun\n")
+    cancel_job(job, me.user)
+    assert site.until(job, "cancelled", "follow").exit_code is None
+
+
+def test_a_waiting_job_is_held_released_and_cancelled(site, me, run):
+    first = run("sleep 300", "running")
+    job = run("true", dependency=f"afterok:{first.scheduler_id}")
+    site.eventually(lambda: not site.run("follow") and "epend" in Job.objects.get(pk=job.pk).reason)
+
+    for held, state in [(True, "held"), (False, "pending")]:
+        hold_job(site.until(job, job.state, "follow"), me.user, held=held)
+        assert (site.until(job, state, "follow").hold_requested, job.control_error) == (None, "")
+    cancel_job(job, me.user)
+    assert site.until(job, "cancelled", "follow").started_at is None
+
+
+def test_a_job_waits_for_the_one_it_depends_on(site, run):
+    first = run("sleep 3")
+    second = run("true", "completed", dependency=f"afterok:{first.scheduler_id}")
+    assert site.until(first, "completed", "follow").ended_at <= second.started_at
+
+
+def test_each_member_of_an_array_has_its_own_result_and_output(site, run):
+    job = run('echo "member $INDEX"; exit $((INDEX == 3 ? 4 : 0))', "failed", array="1-5:2%2")
+
+    results = [(member.member, member.state, member.exit_code) for member in job.members()]
+    assert results == [("1", "completed", 0), ("3", "failed", 4), ("5", "completed", 0)]
+    assert site.output(job, member="5") == "member 5\n"
+
+
+def test_cancelling_an_array_keeps_the_results_that_it_had(site, me, run):
+    job = run("[ $INDEX = 1 ] || sleep 300", array="1-4%1")
+    site.eventually(
+        lambda: not site.run("follow") and [m.state for m in job.members()] == ["completed", "running", "pending"]
+    )
+
+    cancel_job(job, me.user)
+    first, *others = site.until(job, "cancelled", "follow").members()
+    assert (first.state, first.exit_code, {member.state for member in others}) == ("completed", 0, {"cancelled"})
+
+
+def test_a_refusal_is_given_in_the_schedulers_words(run):
+    job = run("true", partition="nowhere")
+    assert job.state == "rejected"
+    assert "nvalid partition" in job.submission.message or "Unknown queue" in job.submission.message
+
+
+def test_after_a_lost_reply_the_job_is_found_and_not_sent_again(site, run, monkeypatch):
+    def lose_reply(shell, command, real=SshShell.run):
+        result = real(shell, command)
+        if SUBMIT in command.argv:
+            raise ReplyLost("The connection broke.")
+        return result
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SshShell, "run", lose_reply)
+        job = run("true")
+    assert job.state == "unconfirmed"
+    site.until(job, "completed", "poll")
+    site.send()
+    assert site.copies_of(job) == 1
+
+
+def test_the_snapshot_shows_a_job_from_a_shell_and_what_it_takes(site, me):
+    gpu = {"partition": "gpu"} if site.cluster.scheduler == "slurm" else {}
+    script = site.script("sleep 300", name="by-hand", gpus_per_node=1, time_seconds=600, **gpu)
+    site.typed_by(
+        me, 'printf %s "$1" >by-hand.sh; shift; "$@" by-hand.sh', script, *site.cluster.dialect.submit_command().argv
+    )
+    site.eventually(lambda: not site.run("poll") and site.cluster.queue.filter(name="by-hand", state="running"))
+    site.run("poll")
+
+    entry, job = site.cluster.queue.get(name="by-hand"), Job.objects.get(login=me)
+    [node] = site.cluster.nodes.filter(name__in=site.cluster.dialect.nodes_in(entry.node_list))
+    assert (entry.owner, entry.gpus, entry.time_limit, sum(node.gpus_used.values())) == (me.name, 1, 600, 1)
+    assert (job.scheduler_id, job.command.endswith("by-hand.sh"), node.state) == (entry.scheduler_id, True, "mixed")
+
+
+def test_a_coordinators_decision_opens_and_closes_the_partition(site, me, run, astro, people):
+    name, account = site.project_partition
+    astro.partitions.create(cluster=site.cluster, name=name, account=account)
+    where = {"partition": name, "account": account}
+
+    def is_offered():
+        site.run("poll")
+        return next(offer.is_open for offer in offers(site.cluster, me.user) if offer.name == name)
+
+    assert (run("true", **where).state, is_offered()) == ("rejected", False)
+    membership = memberships.request_access(astro, me.user, "Galaxies")
+    memberships.approve(membership, people.coordinator)
+    site.until(membership, "active", "access")
+    job = run("sleep 300", "running", **where)
+    assert is_offered()
+
+    memberships.revoke(membership, people.coordinator)
+    site.run("access")
+    assert (run("true", **where).state, is_offered()) == ("rejected", False)
+    assert site.until(job, "running", "follow")
