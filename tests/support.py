@@ -74,7 +74,7 @@ def recording(name):
         rest = data[heading.end() :]
         return rest[: int(heading[1])] if heading[1] else re.split(rb"(?m)^### ", rest)[0]
 
-    return Result(int(re.search(rb"### exit:?\s+(\d+)", data)[1]), stream(b"stdout"), stream(b"stderr"))
+    return Result(int(re.search(rb"### exit\D+(\d+)", data)[1]), stream(b"stdout"), stream(b"stderr"))
 
 
 class Replay:

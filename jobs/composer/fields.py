@@ -14,7 +14,7 @@ class TimeField(forms.CharField):
     """Gives seconds. "1:30" is refused: people mean hours and minutes by it, and Slurm minutes and seconds."""
 
     CLOCK = re.compile(r"(?:(\d{1,4})-)?(\d{1,5}):(\d\d):(\d\d)", re.ASCII)
-    UNITS = re.compile(r"(?:(\d{1,4})d)?(?:(\d{1,5})h)?(?:(\d{1,7})(?:m|min)?(?![\ds]))?(?:(\d{1,7})s)?", re.ASCII)
+    UNITS = re.compile(r"(?:(\d{1,4})d)?(?:(\d{1,5})h)?(?:(\d{1,7})(?:min|m|$))?(?:(\d{1,7})s)?", re.ASCII)
 
     def clean(self, value: Any) -> int | None:
         text = "".join(super().clean(value).lower().split())

@@ -161,3 +161,20 @@ def test_a_half_typed_value_that_ends_up_refused_leaves_nothing_in_the_script(pa
         page.keyboard.type(key)
         settle(page)
     expect(script(page)).to_have_value(SCRIPT)
+
+
+def test_a_job_is_moved_to_the_sample_pbs_cluster_routed_mended_and_downloaded(page):
+    fill(page, {"Script": "#!/bin/bash\n#SBATCH --qos=short\necho $SLURM_JOB_ID\n"})
+    page.get_by_text("Move to", exact=True).click()
+    page.get_by_role("button", name="Sample PBS").click()
+    expect(page.locator("#report")).to_contain_text("could not be carried over: --qos=short")
+    expect(page.get_by_role("button", name="Submit job")).to_have_count(0)
+
+    fill(page, {"Time limit": "4d"})
+    expect(page.locator("#landing")).to_contain_text(re.compile("land in long.*1 GPU, 5 cores.*4 GPUs", re.DOTALL))
+    fill(page, {"GPUs per chunk": "8", "Cores per chunk": ""})
+    press(page, "Ask for that")
+    expect(page.get_by_label("Time limit")).to_have_value("3h")
+    with page.expect_download() as download:
+        press(page, "Download the script")
+    assert "select=2:ngpus=4:ncpus=20:mem=188gb\n" in download.value.path().read_text()

@@ -97,3 +97,18 @@ def test_a_configuration_that_others_could_edit_is_refused(lab):
     done = lab.sandbox.run("portal", "sudo", lab.cluster.helper, stdin="[]")
     lab.as_admin("chmod g-w /etc/cluster-portal/helper.json")
     assert (done.returncode, "writable by nobody else" in done.stderr) == (1, True)
+
+
+def test_a_pbs_manager_or_operator_is_not_put_under_the_ca(ask, lab):
+    """qmgr is a stand-in that prints these lines as the real one does."""
+    manager, operator, ordinary = (new_name() for _ in range(3))
+    for name in (manager, operator, ordinary):
+        lab.as_admin(f"useradd -K UID_MIN=50000 -K UID_MAX=51000 {name}")
+    lines = f"set server managers = {manager}@*\nset server operators = portal@*\nset server operators += {operator}@vm"
+    config, qmgr = "/etc/cluster-portal/helper.json", lab.sandbox.layout.root / "bin/qmgr"
+    lab.as_admin(f"printf '#!/bin/sh\necho \"{lines}\"' >{qmgr}; chmod +x {qmgr}")
+    lab.as_admin(f"""sed -i.slurm 's|"sacctmgr"|"qmgr": "{qmgr}", "unused"|' {config}""")
+    try:
+        assert [ask(name, "join")["status"] for name in (manager, operator, ordinary)] == ["refused", "refused", "ok"]
+    finally:
+        lab.as_admin(f"mv {config}.slurm {config}")

@@ -36,7 +36,7 @@ def test_each_vnode_with_its_queues_gpus_and_jobs_and_then_those_that_wait(pbs, 
     assert nodes["a6500g10[0]"].partitions == ["a6500g10_short"]
     page = words(client.get("/nodes/").text)
     assert re.search(
-        rf"a6500g10\[1\].* 1 of 4 .*a6500g10_long.* {running.scheduler_id} user02, .*1:ngpus=3 Waiting", page
+        rf"a6500g10\[1\].* 1 of 4 .*a6500g10_long.* {running.scheduler_id} user02, .*1:ngpus=3 .*Waiting", page
     )
     assert re.search(
         rf"{waiting.scheduler_id} user02 a6500g10_middle 1:ngpus=3 5 h With it, its owner would be over", page

@@ -22,7 +22,7 @@ def split(listing: bytes, *, is_folded: bool) -> Iterator[tuple[str, Record]]:
     """Each id with its attributes. A value can imitate a later line, so the first of a name counts."""
     if not listing.strip():
         return
-    if not (listing.startswith(HEADING) and listing.endswith(b"\n\n")):
+    if not (listing.startswith(HEADING) and listing.endswith(b"\n")):
         raise CommandFailed(f"qstat printed something that is not a whole list of jobs: {listing[:60]!r}")
     start = 0
     while start < len(listing):
