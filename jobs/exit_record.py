@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from clusters.connections import shell_of
 from clusters.schedulers.scripts import JobShell
@@ -14,6 +14,7 @@ from jobs.models import Job
 KILLED = 143
 # The scheduler's clock starts a moment before the script's.
 LIMIT_SLACK_SECONDS = 2
+CLOCK_SKEW = timedelta(minutes=10)
 
 READ = 'cd ~/.cluster-portal 2>/dev/null && grep -s -m 1 -H "" -- "exit-$1" "exit-$1"-*'
 RECORD = re.compile(r"(?:-(\d{1,9}))?:(\d{1,3}) (\d{1,11}) (\d{1,9})", re.ASCII)
@@ -54,7 +55,8 @@ def read(job: Job) -> dict[str, Ending]:
         record[1] or "": Ending(int(record[2]), datetime.fromtimestamp(int(record[3]), UTC), int(record[4]))
         for record in filter(None, records)
     }
-    since = (job.submitted_at or job.created_at).replace(microsecond=0)
+    # A job that no poll saw has only the portal's own time, which the cluster's clock may be behind.
+    since = job.submitted_at or job.created_at - CLOCK_SKEW
     return {index: ending for index, ending in endings.items() if ending.ended_at >= since}
 
 

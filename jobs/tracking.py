@@ -10,6 +10,7 @@ from clusters.connections import operator_scheduler
 from clusters.models import Cluster
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
 from clusters.shell import ClusterError
+from jobs.exit_record import CLOCK_SKEW
 from jobs.matching import Family, families, is_about, match
 from jobs.models import Job, Submission
 from jobs.recording import record
@@ -20,7 +21,6 @@ logger = logging.getLogger(__name__)
 # Accounting runs behind the controller, by minutes when it has been down.
 HISTORY_LAG = timedelta(minutes=10)
 SEARCH_FOR = timedelta(days=7)
-CLOCK_SKEW = timedelta(minutes=10)
 
 
 def track(cluster: Cluster, reports: Iterable[JobReport], expected: Iterable[Job], asked_at: datetime) -> set[Job]:

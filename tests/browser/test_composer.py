@@ -174,7 +174,7 @@ def test_a_job_is_moved_to_the_sample_pbs_cluster_routed_mended_and_downloaded(p
     expect(page.locator("#landing")).to_contain_text(re.compile("land in long.*1 GPU, 5 cores.*4 GPUs", re.DOTALL))
     fill(page, {"GPUs per chunk": "8", "Cores per chunk": ""})
     press(page, "Ask for that")
-    expect(page.get_by_label("Time limit")).to_have_value("3h")
+    expect(page.get_by_label("Time limit", exact=True)).to_have_value("3h")
     with page.expect_download() as download:
         press(page, "Download the script")
     assert "select=2:ngpus=4:ncpus=20:mem=188gb\n" in download.value.path().read_text()

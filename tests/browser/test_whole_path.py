@@ -138,7 +138,7 @@ def test_the_status_pages_show_a_job_from_a_shell_and_the_age_of_the_data(visit,
     expect(page.get_by_role("row").filter(has_text="from-a-shell")).to_contain_text("Running")
     expect(page.get_by_role("row").filter(has_text="train-larger")).to_contain_text("Waiting")
 
-    for path, text in [("/queue/", "gpu01"), ("/nodes/", "1 / 4 a100"), ("/partitions/", "3 of 4 a100 free")]:
+    for path, text in [("/queue/", "gpu01"), ("/nodes/", "3 of 4 a100"), ("/partitions/", "3 of 4 a100 free")]:
         page.goto(path)
         expect(page.locator("main")).to_contain_text(text)
         expect(page.locator(".age")).to_have_text(re.compile(r"Updated \d+ seconds? ago"))

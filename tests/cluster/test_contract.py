@@ -15,7 +15,7 @@ pytestmark = pytest.mark.several_users
 
 
 @pytest.fixture(params=["slurm", "pbs"])
-def site(request):
+def site(request, transactional_db):
     return request.getfixturevalue({"slurm": "lab", "pbs": "pbs"}[request.param])
 
 

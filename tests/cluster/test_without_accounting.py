@@ -1,8 +1,11 @@
 """A second sandbox, beside the first, that keeps no history."""
 
+from unittest import mock
+
 import pytest
 from django.utils import timezone
 
+from clusters.schedulers.slurm import Slurm
 from jobs.composer.composition import Composer
 from jobs.composer.workbench import Workbench
 from jobs.tracking import track
@@ -27,7 +30,8 @@ def forget(lab, job):
     eventually(lambda: not lab.as_admin(f"squeue -h -j {job.scheduler_id}"))
     lab.cluster.refresh_from_db()
     job.refresh_from_db()
-    track(lab.cluster, [], [job], timezone.now())
+    with mock.patch.object(Slurm, "queue", return_value=[]):
+        track(lab.cluster, [], [job], timezone.now())
     job.refresh_from_db()
     return job.state, job.exit_code
 
@@ -46,3 +50,9 @@ def test_a_job_killed_from_outside_has_neither_succeeded_nor_failed(lab, member)
 
 def test_with_no_record_the_outcome_is_unknown(lab, member):
     assert forget(lab, lab.submit(member, "true")) == ("unknown", None)
+
+
+def test_members_that_no_poll_saw_have_their_outcomes(lab, member):
+    job = lab.submit(member, "#SBATCH -a 1-3\n" + exit_record(member) + "exit $((SLURM_ARRAY_TASK_ID == 2))")
+    assert forget(lab, job) == ("failed", 1)
+    assert [child.state for child in job.members()] == ["completed", "failed", "completed"]

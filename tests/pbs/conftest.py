@@ -68,14 +68,14 @@ class PbsLab(Portal):
 
 @pytest.fixture
 def pbs(request, transactional_db, people, monkeypatch):
-    lab, tape = PbsLab(people), Tape(request.node.name)
+    lab, tape = PbsLab(people), Tape(request.node.name, monkeypatch)
     is_recording = SERVER and os.environ.get("PORTAL_TEST_RECORD") and not request.node.get_closest_marker("skipif")
     if SERVER:
         lab.as_admin(RESET)
         if is_recording:
-            tape.record(monkeypatch)
+            tape.record()
     else:
-        tape.replay(monkeypatch)
+        tape.replay()
     yield lab
     if is_recording:
         tape.save()

@@ -1,64 +1,77 @@
 """What a real PBS server answered to one test's commands, kept so that the test can run again without one."""
 
+import itertools
 import json
 import re
+import uuid
 from collections import defaultdict, deque
+from datetime import UTC, datetime
 
 import pytest
+from django.utils import timezone
 
 from clusters.shell import Result
 from clusters.ssh import SshShell
+from jobs.models import Job
 from tests.support import ROOT
-
-UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 class Tape:
-    """Each command's answers, in order. The portal's own ids are numbered as they first appear."""
+    """Each command's answers, in order. A replay also has the recording's date, and its ids for jobs."""
 
-    def __init__(self, name):
+    def __init__(self, name, monkeypatch):
         self.path = ROOT / "tests/recordings/pbs/tapes" / f"{re.sub(r'[^a-z0-9]+', '_', name.lower()).strip('_')}.json"
-        self.ids = {}
+        self.monkeypatch = monkeypatch
 
-    def key(self, shell, command):
-        argv = list(command.argv)
-        # A program's text may change without changing what it is asked, or what it answers.
-        words = [word for before, word in zip(["", *argv], argv, strict=False) if before != "-c" or argv[0] == "qmgr"]
-        text = re.sub(r"\.ge\.\d+", ".ge.TIME", " ".join(words))
-        text = re.sub(UUID, lambda found: self.ids.setdefault(found[0], f"<job {len(self.ids) + 1}>"), text)
-        return f"{shell.route.target.user}: {re.sub(r'[0-9a-f]{64}', '<digest>', text)}"
-
-    def record(self, monkeypatch):
-        self.answers, self.calls = [], defaultdict(list)
+    def record(self):
+        self.began, self.answers, self.calls = datetime.now(UTC), [], defaultdict(list)
+        self._number_jobs_from(self.began)
 
         def run(shell, command, real=SshShell.run):
-            key, result = self.key(shell, command), real(shell, command)
-            answer = [result.status, *(self._lines(stream) for stream in (result.stdout, result.stderr))]
+            result = real(shell, command)
+            answer = [result.status, *(data.decode("latin-1").split("\n") for data in (result.stdout, result.stderr))]
             self.answers += [answer] * (answer not in self.answers)
-            self.calls[key].append(self.answers.index(answer))
+            self.calls[_key(shell, command)].append(self.answers.index(answer))
             return result
 
-        monkeypatch.setattr(SshShell, "run", run)
-
-    def _lines(self, data):
-        return re.sub(UUID, lambda found: self.ids.get(found[0], found[0]), data.decode("latin-1")).split("\n")
+        self.monkeypatch.setattr(SshShell, "run", run)
 
     def save(self):
-        rows = [f"  {json.dumps(answer)}" for answer in self.answers]
-        calls = [f"  {json.dumps(key)}: {json.dumps(numbers)}" for key, numbers in self.calls.items()]
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.path.write_text('{"calls": {\n' + ",\n".join(calls) + '\n}, "answers": [\n' + ",\n".join(rows) + "\n]}\n")
+        calls = ",\n".join(f"  {json.dumps(key)}: {json.dumps(numbers)}" for key, numbers in self.calls.items())
+        answers = ",\n".join(f"  {json.dumps(answer)}" for answer in self.answers)
+        self.path.write_text(f'{{"began": "{self.began}", "calls": {{\n{calls}\n}}, "answers": [\n{answers}\n]}}\n')
 
-    def replay(self, monkeypatch):
+    def replay(self):
         stored = json.loads(self.path.read_text())
         calls = {key: deque(numbers) for key, numbers in stored["calls"].items()}
+        began = datetime.fromisoformat(stored["began"])
+        self._number_jobs_from(began)
+        since = datetime.now(UTC) - began
+
+        class Then(datetime):
+            @classmethod
+            def now(cls, tz=None):
+                return datetime.now(tz) - since
 
         def run(shell, command):
-            if not (numbers := calls.get(key := self.key(shell, command))):
+            if not (numbers := calls.get(key := _key(shell, command))):
                 pytest.fail(f"{self.path.name} has no answer left for {key!r}. See docs/development.md to record it.")
             status, *streams = stored["answers"][numbers.popleft()]
-            names = {name: uuid for uuid, name in self.ids.items()}
-            texts = (re.sub(r"<job \d+>", lambda found: names[found[0]], "\n".join(lines)) for lines in streams)
-            return Result(status, *(text.encode("latin-1") for text in texts))
+            return Result(status, *("\n".join(lines).encode("latin-1") for lines in streams))
 
-        monkeypatch.setattr(SshShell, "run", run)
+        self.monkeypatch.setattr(timezone, "datetime", Then)
+        self.monkeypatch.setattr(SshShell, "run", run)
+
+    def _number_jobs_from(self, began):
+        def next_id():
+            return uuid.uuid5(uuid.NAMESPACE_OID, f"{began} {next(numbers)}")
+
+        numbers = itertools.count()
+        self.monkeypatch.setattr(Job._meta.pk, "_get_default", next_id)
+
+
+def _key(shell, command):
+    """Without any program's text, which may change without changing what it is asked, or what it answers."""
+    argv = list(command.argv)
+    words = [word for before, word in zip(["", *argv], argv, strict=False) if before != "-c" or argv[0] == "qmgr"]
+    return f"{shell.route.target.user}: " + re.sub(r"(?<=\.ge\.)\d+|\b[0-9a-f]{64}\b", "*", " ".join(words))

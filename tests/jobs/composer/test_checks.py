@@ -18,7 +18,7 @@ def only_problem(edit, options):
 @pytest.mark.parametrize(
     ("options", "message", "mended"),
     [
-        ("-p bacth", "no partition “bacth”", "-p batch"),
+        ("-p bacth", "no partition or queue “bacth”", "-p batch"),
         ("-t 3-0", "batch allows a time limit of at most 1 d", "-t 1-00:00:00"),
         ("-t 0", "at most 1 d", "-t 1-00:00:00"),
         ("-N 4", "batch allows at most 1 nodes", "-N 1"),
