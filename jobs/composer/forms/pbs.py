@@ -33,7 +33,7 @@ class PbsForm(DirectiveForm):
     cpus_per_node = count(_("Cores per chunk"))
     memory_mib = MemoryField(label=_("Memory per chunk"), required=False, help_text=_("Such as 8G."))
     gpus_per_node = count(_("GPUs per chunk"))
-    tasks_per_node = count(_("MPI tasks per chunk"))
+    tasks_per_node = count(_("Tasks per chunk"), _("Only for MPI."))
     cpus_per_task = count(_("Threads per task"))
     placement = _options(
         _("Put chunks"),

@@ -69,6 +69,6 @@ function put(input, value) {
 }
 
 function openIfUsed(input, value) {
-  const isUsed = input && !["account", "after"].includes(input.name) && [value].flat().some(Boolean);
+  const isUsed = input && !["account", "after", "join", "keep"].includes(input.name) && [value].flat().some(Boolean);
   if (isUsed) input.closest("details")?.setAttribute("open", "");
 }
