@@ -1,11 +1,13 @@
 from uuid import UUID
 
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
+from accounts.errors import Conflict
 from clusters.models import Cluster
 from clusters.shell import ClusterError
 from jobs.composer import dependencies
@@ -61,7 +63,10 @@ def cancel(request: SignedInRequest, pk: UUID) -> HttpResponse:
 @require_POST
 def hold(request: SignedInRequest, pk: UUID, held: bool) -> HttpResponse:
     job = _own_job(request, pk)
-    hold_job(job, request.user, held=held)
+    try:
+        hold_job(job, request.user, held=held)
+    except Conflict as cause:
+        messages.warning(request, str(cause))
     return redirect(job)
 
 

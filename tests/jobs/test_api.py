@@ -72,3 +72,10 @@ def test_a_job_waits_for_a_cluster_that_is_down_and_can_be_cancelled_meanwhile(s
     assert student.get(f"{url}output/", headers={"Accept": "text/plain"}).content == b""
     assert student.post(f"{url}cancel/").json()["state"] == "cancelled"
     assert Job.objects.get().submission.due_at is None
+
+
+def test_a_job_that_no_longer_waits_cannot_be_held(login, api, as_user):
+    job = submit_job(login.user, login.cluster, "#!/bin/sh\n")
+    Job.objects.update(state="running", scheduler_id="7")
+    assert api(login.user).post(f"/api/v1/jobs/{job.pk}/hold/").status_code == 409
+    assert "Only a job that is waiting" in as_user(login.user).post(f"/jobs/{job.pk}/hold/", follow=True).text
