@@ -11,8 +11,10 @@ from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.protocol import Scheduler
 from clusters.shell import NotSent
 from clusters.ssh import CertificateCredential, Credential, Hop, KeyCredential, Pool, Route, SshShell
+from clusters.ssh.sftp import Files, open_files
 
 LIVE_READ_SECONDS = 6
+TRANSFER_PAUSE_SECONDS = 30
 
 pool = Pool()
 
@@ -36,6 +38,7 @@ class Slots:
 
 
 _live_reads = Slots(4, patience=1)
+_transfers = Slots(4, patience=1)
 
 
 def operator_shell(cluster: Cluster) -> SshShell:
@@ -64,9 +67,17 @@ def scheduler_of(login: Login) -> Scheduler:
 
 @contextmanager
 def live(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
-    """The only way for a web request to use SSH: under a short deadline, and a few at a time."""
+    """How a web request runs commands: under a short deadline, and a few at a time."""
     with _live_reads.take(cluster):
         yield replace(shell, max_seconds=LIVE_READ_SECONDS)
+
+
+@contextmanager
+def files_of(login: Login, *, is_transfer: bool = False) -> Iterator[Files]:
+    """For a web request. Transfers last long, and so have slots of their own."""
+    slots, patience = (_transfers, TRANSFER_PAUSE_SECONDS) if is_transfer else (_live_reads, LIVE_READ_SECONDS)
+    with slots.take(login.cluster), open_files(shell_of(login), patience) as files:
+        yield files
 
 
 def _operator_key(cluster: Cluster) -> KeyCredential:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from jobs.views import compose, home, jobs, templates
+from jobs.views import compose, files, home, jobs, templates
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -18,4 +18,12 @@ urlpatterns = [
     path("jobs/<uuid:pk>/cancel/", jobs.cancel, name="job-cancel"),
     path("jobs/<uuid:pk>/hold/", jobs.hold, {"held": True}, name="job-hold"),
     path("jobs/<uuid:pk>/release/", jobs.hold, {"held": False}, name="job-release"),
+    path("files/", files.browse, name="files"),
+    path("files/create/", files.create, name="files-create"),
+    path("files/run/", files.run, name="files-run"),
+    path("files/save/", files.save, name="files-save"),
+    path("files/rename/", files.rename, name="files-rename"),
+    path("files/delete/", files.delete, name="files-delete"),
+    path("files/download/", files.download, name="files-download"),
+    path("files/upload/", files.upload, name="files-upload"),
 ]

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from accounts.errors import Conflict, TooManyAttempts
@@ -18,8 +19,16 @@ class RefusalMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         # Before anything reads the body.
         length = request.headers.get("Content-Length", "")
-        if length.isdecimal() and int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            return _refuse(request, 413, "too_large", _("That is too large. A script may be at most 1 MiB."))
+        # An upload is passed on in pieces. Any other body is held in memory.
+        is_upload = request.path == reverse("files-upload") and request.content_type == "application/octet-stream"
+        most = settings.PORTAL_MAX_UPLOAD_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if length.isdecimal() and int(length) > most:
+            too_large = (
+                _("That is too large to upload. Use rsync.")
+                if is_upload
+                else _("That is too large. A script or a text may be at most 1 MiB.")
+            )
+            return _refuse(request, 413, "too_large", too_large)
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:

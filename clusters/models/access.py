@@ -1,3 +1,4 @@
+import shlex
 import uuid
 
 from django.core.exceptions import ValidationError
@@ -74,6 +75,22 @@ class Login(models.Model):
     def unix_name(self) -> str:
         """Who this person's jobs run as."""
         return self.cluster.operator if self.cluster.is_shared else self.name
+
+    @property
+    def ssh_options(self) -> list[str]:
+        """What this person's own ssh needs, before the address."""
+        cluster = self.cluster
+        port = f":{cluster.jump_port}" * (cluster.jump_port != 22)
+        jump = ["-J", f"{self.unix_name}@{cluster.jump_host}{port}"] if cluster.jump_host else []
+        return jump + (["-p", str(cluster.port)] if cluster.port != 22 else [])
+
+    @property
+    def ssh_address(self) -> str:
+        return f"{self.unix_name}@{self.cluster.host}"
+
+    @property
+    def ssh_command(self) -> str:
+        return shlex.join(["ssh", *self.ssh_options, self.ssh_address])
 
     @property
     def public_key(self) -> str:

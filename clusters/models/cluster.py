@@ -59,6 +59,9 @@ class Cluster(models.Model):
         max_length=255, blank=True, validators=[RegexValidator(r"\A/", _("Give an absolute path."))]
     )
     default_account = models.CharField(max_length=64, blank=True, validators=[validate_account])
+    storage_notes = models.TextField(
+        blank=True, help_text="On scratch, quotas and backups; shown beside people's files."
+    )
     poll_seconds = models.PositiveIntegerField(default=15, validators=[MinValueValidator(2)])
     follow_seconds = models.PositiveIntegerField(default=2, validators=[MinValueValidator(1)])
 

@@ -26,6 +26,8 @@ def first_draft(composer: Composer, query: QueryDict) -> Draft:
     if other := login.user.drafts.filter(pk=_uuid(query.get("move"))).select_related("cluster").first():
         draft.script_name, draft.directory = other.script_name, other.directory
         draft.script = _moved(composer, other)
+    elif path := query.get("file"):
+        open_on_cluster(composer, draft, path)
     elif "job" in query:
         _from_job(composer, draft, get_object_or_404(Job.objects.visible_to(login.user), pk=_uuid(query["job"])))
     elif (number := query.get("template", "")).isdecimal():

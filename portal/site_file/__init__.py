@@ -18,7 +18,7 @@ SITE = {"instructions": str, "usage_policy": str}
 PERSON = {"username": str, "name": str, "email": str, "affiliation": str, "is_supervisor": bool, "is_staff": bool}
 CLUSTER = {
     **dict.fromkeys(["slug", "name", "scheduler", "host", "jump_host", "jump_user", "operator"], str),
-    **dict.fromkeys(["identity", "helper", "default_account"], str),
+    **dict.fromkeys(["identity", "helper", "default_account", "storage_notes"], str),
     **dict.fromkeys(["port", "jump_port", "poll_seconds", "follow_seconds"], int),
     **dict.fromkeys(["host_keys", "jump_host_keys"], list),
     "composer": dict,

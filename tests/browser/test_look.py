@@ -9,6 +9,8 @@ PAGES = {
         "/",
         "/jobs/",
         "/jobs/new/",
+        "/jobs/new/?cluster=pbs-sample",
+        "/files/",
         "/templates/",
         "/queue/",
         "/nodes/",
@@ -32,7 +34,7 @@ def test_no_page_is_wider_than_a_phone(visit, who):
 @pytest.mark.parametrize(
     ("who", "more"),
     [
-        ("student", {"New job", "My jobs"}),
+        ("student", {"New job", "My jobs", "Files"}),
         ("professor", {"Requests"}),
         ("admin", {"Requests", "Audit", "Administration"}),
     ],

@@ -1,0 +1,33 @@
+"""A command that is run in a folder as a short job, since the login node is not for work."""
+
+import uuid
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from jobs.composer.composition import Composer
+from jobs.composer.starters import with_partitions
+from jobs.composer.workbench import Workbench
+from jobs.files.places import Place
+from jobs.models import Job
+from jobs.submission import submit_job
+
+SECONDS = 15 * 60
+
+
+def run_here(place: Place, command: str, key: uuid.UUID) -> Job:
+    """Its output goes beside the portal's scripts, and leaves nothing in the folder. A repeated `key` runs once."""
+    if not command.strip() or "\n" in command or "\r" in command:
+        raise ValidationError(_("Give one line of commands."))
+    composer = Composer(Workbench(place.login))
+    script = with_partitions(composer, "#!/bin/bash -l\n\nexport GIT_TERMINAL_PROMPT=0\n")
+    offer = composer.bench.offer_for(composer.bench.read(script).components[0])
+    fields = {
+        "name": command.strip()[:60],
+        "time_seconds": min(SECONDS, (offer and offer.partition.max_seconds) or SECONDS),
+        "stdout": f"{place.home}/.cluster-portal/command-{key}.out",
+        **({"join": "oe", "keep": "oed"} if composer.bench.dialect.name == "pbs" else {}),
+    }
+    script = composer.adopt(composer.in_folder(composer.for_this_version(composer.set_fields(script, 0, fields))))
+    login = place.login
+    return submit_job(login.user, login.cluster, f"{script}{command}\n", place.path, key=f"command-{key}")

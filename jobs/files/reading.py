@@ -1,0 +1,98 @@
+"""What is at a place: a folder's entries, or the start of a file."""
+
+import hashlib
+import itertools
+from contextlib import closing
+from dataclasses import dataclass
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from clusters.ssh.sftp import Entry, Files
+from jobs.files.places import Place
+
+MAX_ENTRIES = 5000
+MAX_EDITED_BYTES = 1024 * 1024
+PREVIEW_BYTES = 64 * 1024
+# Only formats that can hold no script. SVG and PDF can.
+PICTURES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
+MAX_PICTURE_BYTES = 32 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Row:
+    entry: Entry
+    name: str
+    place: Place | None
+    """None for a name that is not UTF-8, which an address cannot hold."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    rows: list[Row]
+    is_cut_short: bool
+
+
+@dataclass(frozen=True)
+class Document:
+    entry: Entry
+    start: bytes
+
+    @property
+    def is_picture(self) -> bool:
+        return bool(picture_type(self.entry))
+
+    @property
+    def is_binary(self) -> bool:
+        return b"\0" in self.start
+
+    @property
+    def text(self) -> str:
+        return self.start.decode(errors="replace")
+
+    @property
+    def is_whole(self) -> bool:
+        return self.entry.size <= MAX_EDITED_BYTES
+
+    @property
+    def can_edit(self) -> bool:
+        """Only if saving it untouched would give the same bytes. A browser makes all line ends alike."""
+        is_uniform = self.start.count(b"\r") == self.start.count(b"\r\n") in (0, self.start.count(b"\n"))
+        return self.is_whole and not self.is_binary and is_uniform and self.text.encode() == self.start
+
+    @property
+    def version(self) -> str:
+        return hashlib.sha256(self.start).hexdigest()
+
+
+def look_at(place: Place) -> Listing | Document:
+    with place.opened() as files:
+        entry = files.describe(place.path)
+        return _listing(files, place) if entry.is_folder else read_document(files, place, entry)
+
+
+def read_document(files: Files, place: Place, entry: Entry) -> Document:
+    require_regular(place, entry)
+    size = entry.size if entry.size <= MAX_EDITED_BYTES else PREVIEW_BYTES
+    return Document(entry, b"".join(files.read(place.path, size)))
+
+
+def require_regular(place: Place, entry: Entry) -> None:
+    if not entry.is_file:
+        raise ValidationError(
+            _("%(path)s is not a regular file, but such as a pipe, a device or a folder.") % {"path": place}
+        )
+
+
+def picture_type(entry: Entry) -> str | None:
+    return PICTURES.get(entry.name.rpartition(".")[2].lower()) if entry.size <= MAX_PICTURE_BYTES else None
+
+
+def _listing(files: Files, place: Place) -> Listing:
+    with closing(files.entries(place.path)) as source:
+        entries = list(itertools.islice(source, MAX_ENTRIES + 1))
+    rows = []
+    for entry in sorted(entries[:MAX_ENTRIES], key=lambda entry: (not entry.is_folder, entry.name.casefold())):
+        name = entry.name.encode(errors="surrogateescape").decode(errors="replace")
+        rows.append(Row(entry, name, place / name if name == entry.name else None))
+    return Listing(rows, len(entries) > MAX_ENTRIES)

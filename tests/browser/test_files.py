@@ -1,0 +1,39 @@
+import zipfile
+
+from playwright.sync_api import expect
+
+from tests.browser.conftest import fill, press
+
+
+def test_a_folder_is_uploaded_edited_built_downloaded_and_deleted(visit, tmp_path):
+    project = tmp_path / "project"
+    (project / "src").mkdir(parents=True)
+    (project / "src/hello.sh").write_text("echo hello\n")
+    (project / "data.bin").write_bytes(bytes(12 * 1024 * 1024))
+    page = visit("student")
+    page.get_by_role("link", name="Files", exact=True).click()
+
+    page.get_by_label("Upload a folder").set_input_files(project)
+    page.get_by_role("link", name="project/").click()
+    expect(page.locator("tr", has_text="data.bin")).to_contain_text("12.0")
+    (project / "data.bin").write_bytes(b"abc")
+    page.get_by_label("Upload files").set_input_files(project / "data.bin")
+    expect(page.locator("tr", has_text="data.bin")).to_contain_text("3 bytes")
+
+    page.get_by_role("link", name="src/").click()
+    page.get_by_role("link", name="hello.sh").click()
+    fill(page, {"Text": "echo edited | tee built\n"})
+    press(page, "Save")
+    page.get_by_role("link", name="project", exact=True).click()
+    fill(page, {"Run a command here": "sh src/hello.sh"})
+    press(page, "Run")
+    expect(page.locator("#log")).to_have_text("edited")
+    expect(page.get_by_role("link", name="built")).to_be_visible()
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download as zip").click()
+    assert zipfile.ZipFile(download.value.path()).read("project/built") == b"edited\n"
+    page.get_by_role("link", name="~", exact=True).click()
+    page.locator("tr", has_text="project/").get_by_role("link", name="Delete").click()
+    press(page, "Delete")
+    expect(page.get_by_role("status")).to_have_text("~/project is deleted.")
