@@ -40,7 +40,7 @@ class Ending:
             return JobState.FAILED if self.status else JobState.COMPLETED
         if job.time_limit and self.seconds >= job.time_limit - LIMIT_SLACK_SECONDS:
             return JobState.TIMEOUT
-        return JobState.CANCELLED if job.cancel_requested_at else JobState.UNKNOWN
+        return job.state_if_lost
 
     @property
     def exit_code(self) -> int | None:
@@ -60,15 +60,18 @@ def read(job: Job) -> dict[str, Ending]:
     return {index: ending for index, ending in endings.items() if ending.ended_at >= since}
 
 
-def of_members(job: Job) -> list[JobReport]:
-    """What the records of an array's members say, as the scheduler would have reported it."""
-    dialect = job.cluster.dialect
+def reports(job: Job) -> list[JobReport]:
+    """What its records say, as the scheduler would have reported it."""
+
+    def id_of(index: str) -> str:
+        return job.cluster.dialect.member_id(job.scheduler_id, index) if index else job.scheduler_id
+
     return [
         JobReport(
-            id=dialect.member_id(job.scheduler_id, index),
-            raw_id=dialect.member_id(job.scheduler_id, index),
+            id=id_of(index),
+            raw_id=id_of(index),
             job_id=job.scheduler_id,
-            kind=JobKind.TASK,
+            kind=JobKind.TASK if index else JobKind.JOB,
             member=index,
             **{name: getattr(job, name) for name in ("name", "owner", "account", "partition", "directory", "command")},
             state=ending.state(job),
@@ -85,5 +88,4 @@ def of_members(job: Job) -> list[JobReport]:
             node_list="",
         )
         for index, ending in read(job).items()
-        if index
     ]

@@ -55,6 +55,8 @@ def _cancel(job: Job) -> None:
         scheduler_of(job.login).cancel(job.scheduler_id)
     except ClusterError as error:
         Job.objects.filter(pk=job.pk).update(control_error=str(error))
+    else:
+        Job.objects.filter(pk=job.pk, cancel_accepted=False).update(cancel_accepted=True, control_error="")
 
 
 def _hold_or_release(job: Job, hold: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from clusters.schedulers import indices
+from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
 from jobs.matching import BATCH, Family
 from jobs.models import Job, Submission
@@ -59,7 +60,7 @@ def record(job: Job, family: Family, asked_at: datetime) -> None:
         if is_plain and values["restarts"] > job.restarts and job.started_at:
             _keep_earlier_run(job)
         if job.is_final and job.scheduler_id and values["state"] in QUEUED_STATES:
-            values["cancel_requested_at"] = None  # That was for the run before.
+            values |= {"cancel_requested_at": None, "cancel_accepted": False}  # That was for the run before.
         if changes := _changes(job, values | {"scheduler_id": family[0].job_id}):
             _save(job, changes | {"known_at": asked_at})
 
@@ -91,7 +92,7 @@ def _child(job: Job, kind: JobKind, member: str) -> Job:
 def _record_members(job: Job, family: Family) -> list[Job]:
     """A member that the queue has forgotten keeps its row, but a waiting range is replaced as it shrinks."""
     members = {child.member: child for child in job.members()}
-    reported, count_before = {report.member for report in family}, _count(members)
+    reported, count_before = {report.member for report in family}, _count(members or _asked_for(job))
     for member, child in list(members.items()):
         if child.kind == JobKind.RANGE and not child.is_final and member not in reported:
             members.pop(member).delete()
@@ -105,8 +106,15 @@ def _record_members(job: Job, family: Family) -> list[Job]:
     Job.objects.bulk_create(new, BATCH)
     if not job.cluster.keeps_history and _count(members) < count_before and UNSEEN not in members:
         members[UNSEEN] = _child(job, JobKind.RANGE, UNSEEN)
-        _save(members[UNSEEN], {"state": JobState.UNKNOWN, "name": job.name, "scheduler_id": job.scheduler_id})
+        _save(members[UNSEEN], {"state": job.state_if_lost, "name": job.name, "scheduler_id": job.scheduler_id})
     return list(members.values())
+
+
+def _asked_for(job: Job) -> list[str]:
+    """The indices in the script, which count until a poll has seen the array."""
+    if job.cluster.keeps_history or not job.from_portal:
+        return []
+    return [job.cluster.dialect.read(job.submission.script, Flavour()).components[0].array or ""]
 
 
 def _is_settled(member: Job, report: JobReport) -> bool:

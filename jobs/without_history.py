@@ -1,6 +1,7 @@
 """Outcomes that the scheduler does not remember: from the job's own exit records, or else unknown."""
 
 import logging
+from dataclasses import replace
 from datetime import datetime
 
 from django.db import transaction
@@ -9,9 +10,9 @@ from django.utils import timezone
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster
 from clusters.schedulers.scripts import Flavour
-from clusters.schedulers.values import QUEUED_STATES, JobKind, JobState
+from clusters.schedulers.values import QUEUED_STATES, JobKind, JobReport, JobState
 from clusters.shell import ClusterError
-from jobs import exit_record
+from jobs import exit_record, folders
 from jobs.matching import Family, families, is_about
 from jobs.models import Job
 from jobs.recording import record
@@ -38,7 +39,7 @@ def ask_records(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Fami
             job.name, job.directory, job.time_limit = family[0].name, family[0].directory, family[0].time_limit
         told = {report.member for report in family if report.state is not JobState.UNKNOWN}
         try:
-            recorded = [report for report in exit_record.of_members(job) if report.member not in told]
+            recorded = [report for report in exit_record.reports(job) if report.member not in {"", *told}]
         except ClusterError as error:
             logger.warning("The exit records of job %s could not be read: %s", job.pk, error)
             gone = [other for other in gone if other != job]
@@ -57,24 +58,33 @@ def _is_array(job: Job) -> bool:
 def with_script_paths(job: Job, family: Family) -> Family:
     if not job.from_portal or job.stdout_path:
         return family
-    return [job.cluster.dialect.with_output_paths(report, job.submission.script) for report in family]
+
+    def with_paths(report: JobReport) -> JobReport:
+        # Until a poll has seen the job, its folder is known only as it was typed.
+        placed = replace(report, directory=folders.normalise(report.directory))
+        return replace(job.cluster.dialect.with_output_paths(placed, job.submission.script), directory=report.directory)
+
+    return list(map(with_paths, family))
 
 
 def give_up(job: Job) -> None:
     """Neither the queue nor the history has the job's end. That leaves its own exit record."""
     try:
-        ending = exit_record.read(job).get("") if job.from_portal and not job.members() else None
+        recorded = exit_record.reports(job) if job.from_portal and not job.members() else []
     except ClusterError as error:
         logger.warning("The exit record of job %s could not be read: %s", job.pk, error)
         return
-    if ending:
-        conclude(job, ending.state(job), exit_code=ending.exit_code, ended_at=ending.ended_at)
+    if ending := next(iter(with_script_paths(job, [report for report in recorded if not report.member])), None):
+        unseen = {
+            name: getattr(job, name) or getattr(ending, name) for name in ("started_at", "stdout_path", "stderr_path")
+        }
+        conclude(job, ending.state, exit_code=ending.exit_code, ended_at=ending.ended_at, **unseen)
     else:
-        conclude(job, JobState.UNKNOWN)
+        conclude(job, job.state_if_lost)
 
 
 @transaction.atomic
 def conclude(job: Job, state: JobState, **fields: object) -> None:
     ending = {"state": state, "raw_state": "", "reason": "", "ended_at": timezone.now(), **fields}
     if Job.objects.filter(pk=job.pk, state=job.state, known_at=job.known_at).update(**ending):
-        job.children.filter(state__in=QUEUED_STATES).update(state=JobState.UNKNOWN, reason="")
+        job.children.filter(state__in=QUEUED_STATES).update(state=job.state_if_lost, reason="")

@@ -1,7 +1,6 @@
 """What a Slurm script asks for, said in PBS's terms, and the reverse. What cannot be said is named."""
 
 import posixpath
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from clusters.schedulers.pbs.output import HOST, INDEX
 from clusters.schedulers.pbs.script.validation import ARRAY
 from clusters.schedulers.scripts import Component
+from clusters.schedulers.slurm.script.values import is_gpu_resource
 
 Fields = dict[str, Any]
 
@@ -49,7 +49,14 @@ def to_pbs(parts: list[Component]) -> Translation:
     lost, carried = result.left_behind, SLURM_OPTIONS.split()
     for part in parts:
         lost += [f"--{name}={value}".rstrip("=") for name, value in part.options.items() if name not in carried]
-        lost += [f"--gres={entry}" for entry in part.options.get("gres", "").split(",") if entry and "gpu" not in entry]
+        lost += [
+            f"--gres={entry}"
+            for entry in part.options.get("gres", "").split(",")
+            if entry and not is_gpu_resource(entry)
+        ]
+        # In PBS these hold for the whole job.
+        own = {name: part.options.get(name) for name in ("job-name", "partition", "time", "output", "error")}
+        lost += [f"--{name}={value}" for name, value in own.items() if value and value != job.options.get(name)]
         result.components.append(_chunk(part, lost))
 
     array = job.array and ARRAY.fullmatch(job.array)
@@ -85,8 +92,9 @@ def _chunk(part: Component, lost: list[str]) -> Fields:
     gpus = part.gpus_per_node or (part.gpus_per_task or 0) * tasks or -(-(part.gpus or 0) // count)
     cpus = tasks * part.cpus_per_task if part.cpus_per_task else max(tasks, gpus * (part.cpus_per_gpu or 0))
     memory = part.memory_mib or (part.memory_per_cpu_mib or 0) * cpus or (part.memory_per_gpu_mib or 0) * gpus
+    is_packed = tasks > 1 and not (part.nodes or part.tasks_per_node)  # Slurm was free to spread them.
     inexact = {
-        f"--ntasks={part.tasks}": part.tasks and part.tasks != count * tasks,
+        f"--ntasks={part.tasks}": part.tasks and (part.tasks != count * tasks or is_packed),
         f"--gpus={part.gpus}": part.gpus and part.gpus != count * gpus,
         f"--nodes={part.options.get('nodes')}": part.max_nodes and part.max_nodes != part.nodes,
         "--mem=0": part.memory_mib == 0,
@@ -105,7 +113,7 @@ def _chunk(part: Component, lost: list[str]) -> Fields:
 
 def _pbs_file(option: str, pattern: str | None, job: Component, lost: list[str]) -> str | None:
     """PBS cannot put a job's id in a name that you choose, but names the file by it when given only a folder."""
-    path = re.sub(r"%\d*a", INDEX, (pattern or "").replace("%x", job.name or "%x"))
+    path = (pattern or "").replace("%x", job.name or "%x").replace("%a", INDEX)
     if "%" in path:
         lost.append(f"{option}={pattern}")
         folder = posixpath.dirname(path)
@@ -121,8 +129,12 @@ def to_slurm(parts: list[Component]) -> Translation:
     carried += ["pmem"] * ("nodes" in job.options)
     for key, value in job.options.items():
         if key not in carried:
-            lost.append((f"{key} {value}" if len(key) == 2 else f"{'-l ' * (key[0] != '-')}{key}={value}").rstrip(" ="))
-    lost += [f"place={word}" for word in job.options.get("place", "").split(":") if word.startswith(("pack", "group"))]
+            lost.append(_spelt(key, value))
+    lost += [
+        f"place={word}"
+        for word in job.options.get("place", "").split(":")
+        if word.startswith(("pack", "vscatter", "group"))
+    ]
     for part in parts:
         lost += filter(None, [part.chunk_resources, part.node_list and f"host={part.node_list}"])
         result.components.append(_component(part, lost) | {"exclusive": part.exclusive or None})
@@ -142,12 +154,19 @@ def to_slurm(parts: list[Component]) -> Translation:
     return result
 
 
+def _spelt(key: str, value: str) -> str:
+    option = key if key.startswith("-") else f"-l {key}"
+    return f"{option}{'=' if ' ' in option else ' '}{value}".rstrip(" =")
+
+
 def _component(part: Component, lost: list[str]) -> Fields:
     count, cpus, tasks = part.nodes or 1, part.cpus_per_node or 1, part.tasks_per_node or 1
     if cpus % tasks:
         lost.append(f"ncpus={cpus}")
     cores = -(-cpus // tasks)
-    fields: Fields = {"cpus_per_task": cores if part.cpus_per_node else None}
+    if part.cpus_per_task not in (None, cores):
+        lost.append(f"ompthreads={part.cpus_per_task}")
+    fields: Fields = {"cpus_per_task": cores}  # Even if it is one, since $NCPUS becomes its variable.
     if count > 1 and part.placement != "scatter" and not part.gpus_per_node and tasks == 1:
         # Chunks that may share a node are tasks that may go anywhere.
         return {"tasks": count, **fields, "memory_per_cpu_mib": part.memory_mib and -(-part.memory_mib // cpus)}

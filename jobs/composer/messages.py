@@ -150,5 +150,5 @@ def describe(problem: Problem) -> tuple[str, str]:
     if "character" in details:
         details["character"] = unicodedata.name(str(details["character"])).lower()
     message, fix = MESSAGES[problem.code]
-    text = message % details + (f" {pbs_messages.instead(details)}" if "instead" in details else "")
+    text = message % details + (f" {pbs_messages.instead(details)}".rstrip() if "instead" in details else "")
     return text.replace("  ", " "), fix % details if fix and problem.fix else ""

@@ -17,6 +17,8 @@ from jobs.composer.starters import with_partitions
 
 # Errors on lines that are understood all the same.
 HARMLESS = ("no_shebang", "torque_only", "pbs_bad_name", "pbs_beside_select", "pbs_place_alone")
+# PBS's ids are not numbers.
+SUM_WITH_JOB_ID = re.compile(r"\(\([^()\n]{0,80}SLURM_(?:ARRAY_)?JOB_?ID[^()\n]{0,80}\)\)")
 
 
 def convert(composer: Composer, script: str, source: Dialect) -> str:
@@ -25,6 +27,8 @@ def convert(composer: Composer, script: str, source: Dialect) -> str:
         return composer.adopt(script)
     translation = TRANSLATIONS[source.name, bench.dialect.name](reading.components)
     lost, names = [*translation.left_behind, *_unread(script, reading)], translation.variables
+
+    lost += SUM_WITH_JOB_ID.findall(script)[:10]
 
     blocks = [marked for marked in markers.find(script) if not marked.is_edited]
     for marked in reversed(blocks):
@@ -61,7 +65,14 @@ def _unread(script: str, reading: Reading) -> list[str]:
 
 
 def _renamed(text: str, names: Mapping[str, str]) -> str:
-    return re.sub(rf"\b(?:{'|'.join(names)})\b", lambda name: names[name[0]], text)
+    """Not one that the script sets itself. Without its $, only a name that can be nothing but the scheduler's."""
+    assigned = set(re.findall(r"^[ \t]*+(?:export )?(\w++)=", text, re.MULTILINE))
+
+    def rename(found: re.Match[str]) -> str:
+        sign, name = found[1] or "", found[2]
+        return sign + names[name] if name not in assigned and (sign or "_" in name) else found[0]
+
+    return re.sub(rf"(\$\{{?)?\b({'|'.join(names)})\b", rename, text)
 
 
 def _placed(composer: Composer, script: str, reading: Reading, lost: list[str]) -> str:

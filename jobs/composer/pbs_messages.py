@@ -50,6 +50,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "pbs_kept_at_home": (_("With -k %(value)s the output goes to your home, and -o is ignored."), _("Remove -k")),
     "pbs_blocks": (_("With block=true qsub waits for the job to end, and the portal is slow to find it."), REMOVE),
     "pbs_late_shebang": (_("A #! line counts only as the very first."), _("Put it first")),
+    "pbs_names_server": (_("A queue that is named with a server is not checked against any limits."), None),
     "pbs_ignores_sbatch": (_("PBS ignores #SBATCH lines."), None),
     "pbs_starts_at_home": (_("PBS starts a job in your home, so ./ is not the job's folder."), _("Change to it first")),
     # Requests that can never run
@@ -79,7 +80,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
 
 def instead(details: dict[str, object]) -> str:
     if not details["instead"]:
-        return _("The nearest that can run takes at most %(longest)s.") % details if details["longest"] else ""
+        return _("The same can run for at most %(longest)s.") % details if details["longest"] else ""
     if details["longest"]:
         return _("The nearest that can run is %(instead)s, for at most %(longest)s.") % details
     return _("The nearest that can run is %(instead)s.") % details

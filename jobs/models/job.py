@@ -41,6 +41,7 @@ class Job(models.Model):
     state = models.CharField(max_length=16, choices=JOB_STATES, default="submitting")
     scheduler_id = models.TextField(blank=True, help_text="Reused in time, so never enough to identify a job.")
     cancel_requested_at = models.DateTimeField(null=True, blank=True)
+    cancel_accepted = models.BooleanField(default=False, help_text="Where there is no history, all that shows it.")
     hold_requested = models.BooleanField(null=True, help_text="False asks for a release. Null once it has been tried.")
     control_error = models.TextField(blank=True, help_text="Why the last cancellation, hold or release did not work.")
     title = models.TextField(blank=True, help_text="What its owner calls it, where the scheduler refuses that name.")
@@ -90,6 +91,11 @@ class Job(models.Model):
     @property
     def is_final(self) -> bool:
         return self.state in FINAL_STATES
+
+    @property
+    def state_if_lost(self) -> JobState:
+        """What to say of it, or of a member, when nothing records the ending."""
+        return JobState.CANCELLED if self.cancel_accepted else JobState.UNKNOWN
 
     @property
     def from_portal(self) -> bool:

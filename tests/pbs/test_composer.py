@@ -205,3 +205,31 @@ def test_a_pasted_torque_script_is_converted_for_slurm_with_its_node_file(edit):
 def test_nobody_elses_draft_can_be_moved(edit, people, as_user):
     draft = edit("#!/bin/bash\nsecret\n", cluster="lab")["draft"]
     assert "secret" not in as_user(people.teammate).get("/jobs/new/", {"cluster": "pbs-sample", "move": draft}).text
+
+
+@pytest.mark.parametrize(
+    ("text", "noted"),
+    [
+        ("#SBATCH -t 10\n#SBATCH hetjob\n#SBATCH -t 500 -p other", "--time=500"),
+        ("#SBATCH --gres=gpu:1,gpumem:20G", "--gres=gpumem:20G"),
+        ("#SBATCH -a 1-2 -o o_%3a.log", "--output=o_%3a.log"),
+        ("#SBATCH -n 8 --mem=4G", "--ntasks=8"),
+        ("#SBATCH -n 1\necho $((SLURM_JOB_ID % 7))", "((SLURM_JOB_ID % 7))"),
+        ("#PBS -l select=1:ncpus=8:ompthreads=2", "ompthreads=2"),
+        ("#PBS -l select=2,place=vscatter", "place=vscatter"),
+        ("#PBS -l =4", "-l =4"),
+    ],
+)
+def test_whatever_changes_in_a_move_is_noted(move, text, noted):
+    way = ("lab", "pbs-sample") if "#SBATCH" in text else ("pbs-sample", "lab")
+    assert f"# Not carried over: {noted}\n" in move(f"#!/bin/bash\n{text}\n", *way).draft.script
+
+
+def test_only_the_schedulers_own_variables_are_renamed(move):
+    moved = move(script("-N a", "PBS_QUEUE=x\nmake NCPUS=$NCPUS $PBS_QUEUE\n"), "pbs-sample", "lab").draft.script
+    assert moved.endswith("PBS_QUEUE=x\nmake NCPUS=$SLURM_CPUS_PER_TASK $PBS_QUEUE\n")
+    assert "--cpus-per-task=1" in moved
+
+
+def test_a_fix_that_cannot_be_written_spoils_no_check(edit):
+    assert edit(script('-l select=1:ngpus=8|-l "mem=4\rg"'))["problems"]

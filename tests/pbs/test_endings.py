@@ -131,3 +131,18 @@ def test_a_job_that_the_operator_may_not_see_has_not_ended(pbs, member):
     assert (pbs.run("poll"), "operators" in pbs.run("follow")) == ("", True)
     job.refresh_from_db()
     assert job.state == "running"
+
+
+def test_without_history_jobs_that_no_poll_saw_run(pbs, member):
+    pbs.forget_history()
+    member.refresh_from_db()
+    adopt = Composer(Workbench(member)).adopt
+    waiting = pbs.start(member, pbs.script("true", gpus_per_node=9))
+    short = pbs.start(member, adopt(pbs.script("echo brief", stdout="brief.log")))
+    killed = pbs.start(member, adopt(pbs.script("[ $PBS_ARRAY_INDEX = 1 ] || kill -9 $$", array="1-2")))
+    pbs.eventually(lambda: pbs.as_admin("qselect") == waiting.scheduler_id)
+    cancel_job(waiting, member.user)
+
+    pbs.until(waiting, "cancelled", "follow")
+    assert pbs.output(pbs.until(short, "completed", "follow")) == "brief\n"
+    assert [child.state for child in pbs.until(killed, "unknown", "follow").members()] == ["completed", "unknown"]

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from clusters.schedulers.pbs import Pbs, job_records, nodes, queues, reports, states, submit
+from clusters.schedulers.pbs.listing import Listing
 from clusters.schedulers.pbs.server import Server
 from clusters.shell import CommandFailed, Result
 from clusters.wording import wait_reason
@@ -206,3 +207,13 @@ def test_a_vnode_that_names_a_queue_serves_that_alone():
 )
 def test_vnode_states(raw, is_busy, state):
     assert nodes.node_state(raw, is_busy=is_busy) == state
+
+
+def test_a_blocking_qsub_exits_with_the_jobs_status():
+    assert submit.read_reply(3, "12.vm\n").job_id == "12.vm"
+
+
+def test_in_folded_text_an_array_cannot_invent_a_broken_subjob():
+    array = "Job Id: 7[].vm\n    Job_Owner = a@vm\n    job_state = B\n    queue = q\n    stime = x\n"
+    text = f"{array}    Variable_List = A=\n\nJob Id: 7[9].vm\nx\n\n"
+    assert Listing(Replay(Result(0, text.encode(), b"")), Server({"pbs_version": "14.1.0"})).by_id(["7[].vm"]) == []

@@ -80,13 +80,19 @@ class Listing:
     def _genuine(self, jobs: Jobs, expected: dict[str, str], options: tuple[str, ...]) -> Jobs:
         """Folded text prints a line break as it is, so one job's variable can imitate another job.
 
-        An id that was not asked for is dropped. One that comes twice is asked for alone, and then comes first.
+        A job that was not asked for is dropped, as is a subjob away from its array.
+        One that comes twice is asked for alone, and then comes first.
         """
         first: dict[str, Record] = {}
         doubled = set()
+        parent = None
         for job_id, record in jobs:
-            is_asked = reports.array_of(job_id) == expected.get(_number(job_id))
-            if is_asked and first.setdefault(job_id, record) is not record and len(expected) > 1:
+            is_subjob = reports.array_of(job_id) != job_id
+            is_asked = reports.array_of(job_id) == (parent if is_subjob else expected.get(_number(job_id)))
+            if not (is_asked and reports.is_whole(record)) or (is_subjob and "-t" not in options):
+                continue
+            parent = parent if is_subjob else job_id
+            if first.setdefault(job_id, record) is not record and len(expected) > 1:
                 doubled.add(_number(job_id))
         yield from ((job_id, record) for job_id, record in first.items() if _number(job_id) not in doubled)
         for number in doubled:

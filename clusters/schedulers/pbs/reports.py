@@ -16,8 +16,8 @@ JOB_ID = re.compile(r"\d{1,18}(?:\[(\d*)\])?(?:\.\S+)?")
 VNODE = re.compile(r"[(+]([^:()+]+):")
 OPTIONS = re.compile(r"(?:-[fhIVXz]+ |-[fhIVXz]*[^- fhIVXz] ?\S+(?: |$))*")
 WORKDIR = re.compile(r"(?:^|,)PBS_O_WORKDIR=((?:\\.|[^,])*)")
-# What subjobs leave to their array's record.
-INHERITED = ("Variable_List", "Submit_arguments")
+# For these, a subjob goes by its array's record.
+INHERITED = ("Job_Owner", "Variable_List", "Submit_arguments")
 WAITING = (JobState.PENDING, JobState.HELD)
 
 
@@ -29,6 +29,10 @@ def member_id(job_id: str, index: str) -> str:
     return job_id.replace("[]", f"[{index}]")
 
 
+def is_whole(record: Record) -> bool:
+    return "Job_Owner" in record and "job_state" in record and "queue" in record
+
+
 def has_begun(array: Record) -> bool:
     return "stime" in array or array.get("array_indices_remaining") != array.get("array_indices_submitted")
 
@@ -36,7 +40,7 @@ def has_begun(array: Record) -> bool:
 def of_job(job_id: str, record: Record) -> JobReport:
     """A plain job, one subjob, or an array that is still all in one state."""
     identity = JOB_ID.fullmatch(job_id)
-    if not (identity and "Job_Owner" in record and "job_state" in record and "queue" in record):
+    if not (identity and is_whole(record)):
         raise CommandFailed(f"qstat printed a job that the portal cannot read: {job_id[:80]!r}")
     get, index = record.get, identity[1]
     kind, member, own_id = JobKind.TASK if index else JobKind.JOB, index or "", job_id
@@ -93,7 +97,7 @@ def of_arrays(jobs: Iterable[tuple[str, Record]], server: Server) -> Iterator[Jo
                 state = "H" if record.get("Hold_Types", "n") != "n" else "Q"
                 yield of_job(job_id, record | {"job_state": state, "array_indices_submitted": remaining})
         elif record.get("job_state") not in ("Q", "W", "H") or "run_count" in record:
-            report = of_job(job_id, {key: array[key] for key in INHERITED if key in array} | record)
+            report = of_job(job_id, record | {key: array[key] for key in INHERITED if key in array})
             if report.state in FINAL_STATES and "exec_vnode" not in record:
                 # The server has forgotten this subjob, and prints the array's attributes in its place.
                 state = states.of_forgotten_subjob(record, server)

@@ -8,8 +8,9 @@ from clusters.shell import Command, bash
 # When no destination of a routing queue takes a job, qsub still prints an id and exits with 0. So ask for the job.
 # Without history, one that is gone may also have run and ended. -f keeps qsub from leaving a daemon behind.
 SUBMIT = """
-id=$(qsub -f "$@") || exit
+id=$(qsub -f "$@"); status=$?
 echo "$id"
+[ "$status" = 0 ] || exit "$status"
 answer=$(qstat -x "${id##*$'\\n'}" 2>&1 >/dev/null)
 case $answer in
   *"Unknown Job Id"*) echo "portal: discarded" ;;
@@ -39,7 +40,8 @@ def command(name: str = "") -> Command:
 
 def read_reply(status: int, output: str) -> SubmitReply:
     message = re.sub(r"(?s)usage: qsub.*", "", output).strip()
-    if not status and (match := JOB_ID.search(output)):
+    # With -W block=true, the status after an id is the job's own.
+    if match := JOB_ID.search(output):
         if message.endswith("\nportal: discarded"):
             return SubmitReply(Verdict.REFUSED, message=DISCARDED.format(match[0]))
         return SubmitReply(Verdict.ACCEPTED, match[0], JOB_ID.sub("", message).replace("portal: gone", GONE).strip())

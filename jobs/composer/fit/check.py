@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from clusters.capacity import Offer
-from clusters.schedulers.scripts import Reading, Severity
+from clusters.schedulers.pbs.script.fields import AMOUNTS
+from clusters.schedulers.scripts import Component, Reading, Severity
 from clusters.templatetags.clusters import duration
 from jobs.composer.fit.nearest import nearest
 from jobs.composer.fit.obstacles import Queue
@@ -14,7 +15,8 @@ from jobs.composer.fit.request import SIZED, Request
 from jobs.composer.limits import AccessCheck
 from jobs.composer.workbench import Workbench
 
-CHANGEABLE = ("nodes", "gpus_per_node", "cpus_per_node", "memory_mib", "tasks_per_node", "placement", "time_seconds")
+PER_CHUNK = ("nodes", "gpus_per_node", "cpus_per_node", "memory_mib", "tasks_per_node")
+JOB_WIDE = ("placement", "time_seconds")
 Patch = Callable[[str, int, dict[str, Any]], str]
 
 
@@ -38,6 +40,8 @@ def check(bench: Workbench, script: str, reading: Reading, patch: Patch) -> None
     request, problems = Request(tuple(reading.components)), reading.problems
     job = request.job
     offer = AccessCheck(bench, job, problems, lambda **fields: patch(script, 0, fields)).usable_offer()
+    if "@" in (job.partition or ""):
+        problems.warn(job.line_of("partition"), "pbs_names_server")
     # What could not be read would be taken for a request of nothing.
     lines = {job.lines.get("nodes"), job.lines.get("time_seconds")}
     is_unread = any(p.severity is Severity.ERROR and p.line in lines and p.code != "torque_only" for p in problems)
@@ -47,26 +51,27 @@ def check(bench: Workbench, script: str, reading: Reading, patch: Patch) -> None
     if not (other := nearest(queue, request)):
         problems.error(line, obstacle.code, None, **obstacle.details)
         return
-    mended = _patched(script, request, other, patch)
-    asked, end = bench.read(mended).components[0], queue.landing(other)
-    words = [
-        f"{name}={asked.options[name]}"
-        for name in ("select", "ncpus", "ngpus", "mem", "place")
-        if name in asked.options
-    ]
-    longest = end.partition.max_seconds if end else None
-    problems.error(
-        line,
-        obstacle.code,
-        partial(str, mended),
-        instead=",".join(words),
-        longest=duration(longest),
-        **obstacle.details,
-    )
+    end = queue.landing(other)
+    instead = _as_select(other) if other.changed(time_seconds=None) != request.changed(time_seconds=None) else ""
+    longest = duration(end.partition.max_seconds if end else None)
+    fix = partial(_patched, bench, script, request, other)
+    problems.error(line, obstacle.code, fix, instead=instead, longest=longest, **obstacle.details)
 
 
-def _patched(script: str, request: Request, other: Request, patch: Patch) -> str:
+def _as_select(request: Request) -> str:
+    def spelt(chunk: Component) -> str:
+        given = ((AMOUNTS[name], getattr(chunk, name)) for name in PER_CHUNK if name in AMOUNTS)
+        return ":".join(
+            [str(chunk.nodes or 1), *(f"{key}={write(value)}" for (key, _read, write), value in given if value)]
+        )
+
+    place = f",place={request.job.placement}" if request.job.placement else ""
+    return f"select={'+'.join(map(spelt, request.chunks))}{place}"
+
+
+def _patched(bench: Workbench, script: str, request: Request, other: Request) -> str:
     for index, (old, new) in enumerate(zip(request.chunks, other.chunks, strict=True)):
-        if changes := {name: getattr(new, name) for name in CHANGEABLE if getattr(new, name) != getattr(old, name)}:
-            script = patch(script, index, changes)
+        for name in (*PER_CHUNK, *(() if index else JOB_WIDE)):
+            if getattr(new, name) != getattr(old, name):
+                script = bench.set_field(script, index, name, getattr(new, name))
     return script
