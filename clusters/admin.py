@@ -1,4 +1,4 @@
-"""Clusters come from the site file, so here they are only shown. Logins are assigned here."""
+"""Clusters come from the site file, so here they are only shown. Logins are assigned, and announcements made, here."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from django.contrib import admin
 
 from accounts.admin import ReadOnlyAdmin, StaffAdmin
 from clusters.access.logins import assign_login
-from clusters.models import Cluster, Login
+from clusters.models import Announcement, Cluster, Login
 
 
 @admin.register(Cluster)
@@ -37,3 +37,14 @@ class LoginAdmin(StaffAdmin):
 
     def save_model(self, request: Any, obj: Login, form: Any, change: bool) -> None:
         assign_login(obj, request.user)
+
+
+@admin.register(Announcement)
+class AnnouncementAdmin(StaffAdmin):
+    list_display = ["text", "cluster", "is_maintenance", "starts_at", "ends_at"]
+
+    def get_queryset(self, request: Any) -> Any:
+        return super().get_queryset(request).filter(from_scheduler=False)
+
+    def has_delete_permission(self, request: Any, obj: Announcement | None = None) -> bool:
+        return bool(request.user.is_staff)

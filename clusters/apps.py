@@ -7,5 +7,5 @@ class ClustersConfig(AppConfig):
     verbose_name = _("Clusters")
 
     def ready(self) -> None:
-        from clusters import catalog, receivers, sync  # noqa: F401
+        from clusters import catalog, interventions, receivers, sync  # noqa: F401
         from clusters.access import reconcile  # noqa: F401

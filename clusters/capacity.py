@@ -5,12 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Count
-
 from accounts.models import Membership, Project, User
 from clusters.models import Cluster, Login, Node, Partition, ProjectPartition
 from clusters.routing import Routes
-from clusters.schedulers.values import JobState, Scope
+from clusters.schedulers.values import Scope
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
     login, nodes, routes = composing_login(cluster, user), list(cluster.nodes.all()), Routes(cluster.partitions.all())
     owned = {share.name: share for share in cluster.project_partitions.select_related("project")}
     memberships = {membership.project_id: membership for membership in user.memberships.open()}
-    jobs, held = _job_counts(cluster), _accounts_held(login, owned.values(), memberships) if login else []
+    held = _accounts_held(login, owned.values(), memberships) if login else []
 
     def accounts_for(partition: Partition) -> list[str]:
         if share := owned.get(partition.name):
@@ -110,8 +108,7 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
         return Offer(
             partition=partition,
             capacity=Capacity([node for node in nodes if not names.isdisjoint(node.partitions)]),
-            running=sum(jobs[name, JobState.RUNNING] for name in names),
-            waiting=sum(jobs[name, JobState.PENDING] + jobs[name, JobState.HELD] for name in names),
+            **cluster.count_jobs(names),
             project=share.project if share else None,
             membership=memberships.get(share.project_id) if share else None,
             accounts=accounts,
@@ -134,14 +131,6 @@ def _accounts_held(login: Login, shares: Iterable[ProjectPartition], memberships
     of_projects = {share.account: share.project_id in active for share in shares}
     candidates = [login.cluster.default_account, *sorted(login.accounts), *of_projects]
     return [account for account in dict.fromkeys(candidates) if of_projects.get(account, True)]
-
-
-def _job_counts(cluster: Cluster) -> Counter[tuple[str, str]]:
-    counts: Counter[tuple[str, str]] = Counter()
-    for partitions, state, count in cluster.queue.order_by().values_list("partition", "state").annotate(n=Count("pk")):
-        # A waiting job may name several partitions.
-        counts.update({(name, state): count for name in partitions.split(",")})
-    return counts
 
 
 def _total(counts: Iterable[dict[str, int]]) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""The slow poll: what changes seldom, and only the composer needs."""
+"""The slow poll: what changes seldom."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,7 @@ from dataclasses import asdict
 from django.db import transaction
 
 from clusters.connections import operator_scheduler, operator_shell
-from clusters.models import Catalog, Cluster, Routine
+from clusters.models import Announcement, Catalog, Cluster, Routine
 from clusters.routines import routine
 from clusters.shell import Command
 
@@ -35,6 +35,19 @@ def refresh_catalog(cluster: Cluster) -> float:
     }
     with transaction.atomic():
         Catalog.objects.update_or_create(cluster=cluster, defaults=values)
+        Announcement.objects.filter(cluster=cluster, from_scheduler=True).delete()
+        Announcement.objects.bulk_create(
+            Announcement(
+                cluster=cluster,
+                from_scheduler=True,
+                is_maintenance=True,
+                text=outage.name,
+                starts_at=outage.starts_at,
+                ends_at=outage.ends_at,
+                nodes=outage.nodes,
+            )
+            for outage in catalog.outages
+        )
         for login in cluster.logins.all():
             if login.accounts != (own := accounts[login.unix_name.lower()]):
                 cluster.logins.filter(pk=login.pk).update(accounts=own)

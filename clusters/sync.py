@@ -1,8 +1,11 @@
 """The one poll of each cluster that every status page reads."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from hashlib import blake2b
+from operator import attrgetter
 from typing import Any
 
 from django.db import models, transaction
@@ -11,12 +14,12 @@ from django.utils import timezone
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster, Grant, Node, Partition, QueueEntry, Routine
 from clusters.routines import request_run, routine
-from clusters.schedulers.values import QUEUED_STATES, JobReport
+from clusters.schedulers import indices
+from clusters.schedulers.values import QUEUED_STATES, WAITING_STATES, JobKind, JobReport
 from clusters.signals import polled
 
-QUEUE_FIELDS = [
-    field.name for field in QueueEntry._meta.fields if field.name not in ("id", "cluster", "scheduler_id", "number")
-]
+OWN_FIELDS = ("id", "cluster", "scheduler_id", "number", "is_listed", "members", "digest")
+QUEUE_FIELDS = [field.name for field in QueueEntry._meta.fields if field.name not in OWN_FIELDS]
 BATCH = 500
 
 
@@ -25,18 +28,72 @@ def poll(cluster: Cluster) -> float:
     """Everything is read before anything is written: a poll that fails changes nothing."""
     scheduler, asked_at = operator_scheduler(cluster), timezone.now()
     reports, nodes, partitions = scheduler.queue(), scheduler.nodes(), scheduler.partitions()
+    for_cloud = cluster.preemptible_partitions
+    partitions = [replace(part, is_preemptible=True) if part.name in for_cloud else part for part in partitions]
+    queued = [report for report in reports if report.state in QUEUED_STATES]
+    leaders = _leaders(queued)
+    counts = _counts(queued, leaders)
     with transaction.atomic():
         _mirror(cluster, Partition, "name", map(asdict, partitions))
         _mirror(cluster, Node, "name", map(asdict, nodes))
-        _mirror(cluster, QueueEntry, "scheduler_id", (_queue_row(r) for r in reports if r.state in QUEUED_STATES))
+        _mirror_queue(cluster, queued, leaders)
+        if counts != cluster.queue_counts:
+            cluster.queue_counts = counts
+            Cluster.objects.filter(pk=cluster.pk).update(queue_counts=counts)
     polled.send(Cluster, cluster=cluster, reports=reports, asked_at=asked_at)
     _finish_revocations(cluster)
     return cluster.poll_seconds
 
 
-def _queue_row(report: JobReport) -> dict[str, Any]:
-    number = int(re.split(r"\D", report.id)[0])
-    return {"scheduler_id": report.id, "number": number} | {name: getattr(report, name) for name in QUEUE_FIELDS}
+def _size(report: JobReport) -> int:
+    return sum(map(len, indices.runs(report.member))) if report.kind is JobKind.RANGE else 1
+
+
+def _leaders(queued: list[JobReport]) -> dict[str, dict[str, int]]:
+    """For the member that stands for each array or heterogeneous job, how many members are in each state."""
+    groups = defaultdict(list)
+    for report in queued:
+        if report.kind is not JobKind.JOB:
+            groups[report.job_id].append(report)
+    leaders = {}
+    for group in groups.values():
+        group.sort(key=lambda report: (QUEUED_STATES.index(report.state), len(report.id), report.id))
+        tally = leaders[group[0].id] = Counter[str]()
+        for report in group:
+            tally[report.state.value] += _size(report)
+    return {leader: dict(tally) for leader, tally in leaders.items()}
+
+
+def _counts(queued: list[JobReport], leaders: dict[str, dict[str, int]]) -> dict[str, Any]:
+    """Running and waiting, in each partition and under "" in all. A waiting job may name several partitions."""
+    tally = Counter[tuple[str, bool]]()
+    for report in queued:
+        tally[report.partition, report.state in WAITING_STATES] += _size(report)
+    places: dict[str, list[int]] = defaultdict(lambda: [0, 0])
+    for (partitions, is_waiting), count in tally.items():
+        for name in ("", *partitions.split(",")):
+            places[name][is_waiting] += count
+    return {"places": dict(places), "listed": len(leaders) + sum(report.kind is JobKind.JOB for report in queued)}
+
+
+def _mirror_queue(cluster: Cluster, queued: list[JobReport], leaders: dict[str, dict[str, int]]) -> None:
+    values_of, stored = attrgetter(*QUEUE_FIELDS), dict(cluster.queue.order_by().values_list("digest", "pk"))
+    new = []
+    for report in queued:
+        values, members = values_of(report), leaders.get(report.id)
+        digest = int.from_bytes(blake2b(f"{report.id}{values}{members}".encode(), digest_size=7).digest())
+        if stored.pop(digest, None) is None:
+            own = {"is_listed": report.kind is JobKind.JOB or bool(members), "members": members, "digest": digest}
+            number = int(re.split(r"\D", report.id)[0])
+            row = dict(zip(QUEUE_FIELDS, values, strict=True)) | own
+            new.append(QueueEntry(cluster=cluster, scheduler_id=report.id, number=number, **row))
+    _delete(QueueEntry, list(stored.values()))
+    QueueEntry.objects.bulk_create(new, BATCH)
+
+
+def _delete(model: type[models.Model], ids: list[int]) -> None:
+    for start in range(0, len(ids), BATCH):
+        model._default_manager.filter(pk__in=ids[start : start + BATCH]).delete()
 
 
 def _mirror(cluster: Cluster, model: type[models.Model], key: str, rows: Iterable[dict[str, Any]]) -> None:
@@ -45,8 +102,7 @@ def _mirror(cluster: Cluster, model: type[models.Model], key: str, rows: Iterabl
     stored = {row[key]: row for row in table.filter(cluster=cluster).values()}
     fresh = {row[key]: row for row in rows}
     outdated = [row["id"] for name, row in stored.items() if name not in fresh or _differs(fresh[name], row)]
-    for start in range(0, len(outdated), BATCH):
-        table.filter(pk__in=outdated[start : start + BATCH]).delete()
+    _delete(model, outdated)
     changed = (row for name, row in fresh.items() if name not in stored or _differs(row, stored[name]))
     table.bulk_create((model(cluster=cluster, **row) for row in changed), BATCH)
 

@@ -1,58 +1,107 @@
 """The status pages. They read the snapshot, and never the cluster."""
 
-from collections import defaultdict
+from typing import Any
 
+from django import forms
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Count, Q, QuerySet
 from django.http import Http404, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
 from clusters.access.logins import check_again
 from clusters.capacity import Capacity, offers
-from clusters.models import Cluster, QueueEntry
-from clusters.schedulers.values import JobState
+from clusters.interventions import intervene
+from clusters.models import Announcement, Cluster, Intervention
+from clusters.queue_reading import FILTERS, QueueReader, jobs_by_node
 
 PAGE_SIZE = 50
+GRID_SIZE = 1000
 SHOWN_WAITING = 20
+SHOWN_ON_NODE = 8
+
+Action = Intervention.Action
+
+
+class InterventionForm(forms.Form):
+    reason = forms.CharField(
+        label=_("Reason"), max_length=300, help_text=_("It is audited, and mailed to those affected.")
+    )
+    action = forms.ChoiceField(widget=forms.HiddenInput)
+
+    def __init__(self, actions: list[Action], data: Any) -> None:
+        super().__init__(data)
+        self.actions = actions
+        self.fields["action"].choices = [(action.value, action.label) for action in actions]  # type: ignore[attr-defined]
 
 
 @require_safe
 def queue(request: SignedInRequest) -> HttpResponse:
-    cluster, context = _chosen_cluster(request)
+    cluster, context = chosen_cluster(request)
     if cluster:
-        login = cluster.logins.filter(user=request.user).first()
-        me = login.unix_name if login and login.exists else None
-        entries = cluster.queue.filter(owner=me) if request.GET.get("mine") else cluster.queue.all()
-        counts = entries.aggregate(
-            running=Count("pk", filter=Q(state=JobState.RUNNING)),
-            waiting=Count("pk", filter=Q(state__in=[JobState.PENDING, JobState.HELD])),
-        )
-        context |= counts | {"page": Paginator(entries, PAGE_SIZE).get_page(request.GET.get("page")), "me": me}
+        reader, query = QueueReader(cluster, request.user), {name: str(text) for name, text in request.GET.items()}
+        pages, is_filtered = Paginator(reader.find(query, grouped=True), PAGE_SIZE), any(map(query.get, FILTERS))
+        if not is_filtered:
+            pages.count = cluster.queue_counts.get("listed", 0)
+        page = pages.get_page(query.get("page"))
+        context |= cluster.count_jobs() | {
+            "page": page,
+            "entries": reader.shown(page),
+            "reader": reader,
+            "is_filtered": is_filtered,
+            "is_grouped": not any(map(query.get, ("state", "partition", "job"))),
+            "partitions": sorted(filter(None, cluster.queue_counts.get("places", []))),
+        }
     return render(request, "clusters/queue.html", context)
 
 
 @require_safe
 def nodes(request: SignedInRequest) -> HttpResponse:
-    cluster, context = _chosen_cluster(request)
+    cluster, context = chosen_cluster(request)
     if cluster:
-        capacity = Capacity(list(cluster.nodes.all()))
-        page, waiting = Paginator(capacity.nodes, PAGE_SIZE).get_page(request.GET.get("page")), _waiting(cluster)
-        jobs = _jobs_by_node(cluster)
-        context |= {
-            "capacity": capacity,
-            "page": page,
-            "rows": [(node, jobs[node.name]) for node in page],
-            "waiting": waiting[:SHOWN_WAITING],
-            "waiting_count": waiting.count(),
-        }
+        reader, capacity = QueueReader(cluster, request.user), Capacity(list(cluster.nodes.all()))
+        is_grid = request.GET.get("view") == "grid"
+        page = Paginator(capacity.nodes, GRID_SIZE if is_grid else PAGE_SIZE).get_page(request.GET.get("page"))
+        context |= {"capacity": capacity, "page": page, "is_grid": is_grid}
+        if not is_grid:
+            jobs = jobs_by_node(cluster)
+            context["rows"] = [
+                (node, reader.shown(jobs[node.name][:SHOWN_ON_NODE]), max(len(jobs[node.name]) - SHOWN_ON_NODE, 0))
+                for node in page
+            ]
+            context["waiting"] = reader.shown(reader.find({"state": "waiting"})[:SHOWN_WAITING])
     return render(request, "clusters/nodes.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def node(request: SignedInRequest, slug: str, name: str) -> HttpResponse:
+    """A node that has gone still has a page, since cloud nodes come and go."""
+    cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
+    outages = Announcement.objects.current().about(cluster).filter(is_maintenance=True)
+    context = {
+        "name": name,
+        "node": cluster.nodes.filter(name=name).first(),
+        "entries": QueueReader(cluster, request.user).shown(jobs_by_node(cluster)[name]),
+        "announcements": [outage for outage in outages if name in (outage.nodes or [name])],
+    }
+    return _with_interventions(request, cluster, name, [Action.DRAIN, Action.RESUME], "clusters/node.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def queued_job(request: SignedInRequest, slug: str, job_id: str) -> HttpResponse:
+    if not request.user.is_staff:
+        raise PermissionDenied
+    cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
+    reader, actions = QueueReader(cluster, request.user), [Action.HOLD, Action.RELEASE, Action.CANCEL]
+    context = {"job_id": job_id, "entries": reader.shown(reader.find({"job": job_id})[:PAGE_SIZE]), "reader": reader}
+    return _with_interventions(request, cluster, job_id, actions, "clusters/queued_job.html", context)
 
 
 @require_safe
 def partitions(request: SignedInRequest) -> HttpResponse:
-    cluster, context = _chosen_cluster(request)
+    cluster, context = chosen_cluster(request)
     return render(request, "clusters/partitions.html", context | {"offers": cluster and offers(cluster, request.user)})
 
 
@@ -62,21 +111,28 @@ def check_logins(request: SignedInRequest) -> HttpResponse:
     return redirect("profile")
 
 
-def _waiting(cluster: Cluster) -> QuerySet[QueueEntry]:
-    return cluster.queue.filter(state__in=[JobState.PENDING, JobState.HELD])
-
-
-def _jobs_by_node(cluster: Cluster) -> dict[str, list[QueueEntry]]:
-    jobs = defaultdict(list)
-    for entry in cluster.queue.exclude(started_at=None):
-        for name in cluster.dialect.nodes_in(entry.node_list):
-            jobs[name].append(entry)
-    return jobs
-
-
-def _chosen_cluster(request: SignedInRequest) -> tuple[Cluster | None, dict[str, object]]:
+def chosen_cluster(request: SignedInRequest) -> tuple[Cluster | None, dict[str, object]]:
     clusters, slug = list(Cluster.objects.connected()), request.GET.get("cluster")
     cluster = next((cluster for cluster in clusters if not slug or cluster.slug == slug), None)
     if slug and not cluster:
         raise Http404
     return cluster, {"cluster": cluster, "clusters": clusters}
+
+
+def _with_interventions(
+    request: SignedInRequest,
+    cluster: Cluster,
+    target: str,
+    actions: list[Action],
+    template: str,
+    context: dict[str, Any],
+) -> HttpResponse:
+    form = InterventionForm(actions, request.POST if request.method == "POST" else None)
+    if form.is_bound and not request.user.is_staff:
+        raise PermissionDenied
+    if form.is_valid():
+        intervene(request.user, cluster, target=target, **form.cleaned_data)
+        return redirect(request.path)
+    if request.user.is_staff:
+        context |= {"form": form, "past": cluster.interventions.filter(target=target).select_related("actor")[:5]}
+    return render(request, template, context | {"cluster": cluster})

@@ -37,6 +37,18 @@ NODE_STATES = {
     NodeState.DOWN.value: _("Down"),
 }
 
+NODE_MEANINGS = {
+    NodeState.IDLE.value: _("Nothing is running on it."),
+    NodeState.MIXED.value: _("It is running jobs, and has room for more."),
+    NodeState.ALLOCATED.value: _("Its jobs have all of it."),
+    NodeState.RESERVED.value: _("It is set aside for a reservation, and takes no other jobs."),
+    NodeState.DRAINING.value: _("It takes no new jobs. Those that are running will finish."),
+    NodeState.DRAINED.value: _("It takes no jobs until an administrator brings it back."),
+    NodeState.POWERED_OFF.value: _("It is not broken: it starts when a job needs it, which takes a few minutes."),
+    NodeState.BOOTING.value: _("It is starting, and its jobs begin when it is up."),
+    NodeState.DOWN.value: _("It is not answering, or has been found faulty."),
+}
+
 # By a pattern for the start of Slurm's reason, or for PBS's comment. The first match counts.
 WAIT_REASONS = {
     "Resources": _("Next in line, for resources to come free"),

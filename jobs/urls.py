@@ -4,6 +4,7 @@ from jobs.views import compose, files, home, jobs, templates
 
 urlpatterns = [
     path("", home.home, name="home"),
+    path("run-now/", home.run_now, name="run-now"),
     path("jobs/", jobs.job_list, name="jobs"),
     path("jobs/new/", compose.compose, name="compose"),
     path("jobs/new/<slug:slug>/edit/", compose.edit, name="compose-edit"),

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cached_property
 
@@ -62,6 +63,12 @@ class Cluster(models.Model):
     storage_notes = models.TextField(
         blank=True, help_text="On scratch, quotas and backups; shown beside people's files."
     )
+    hides_others_jobs = models.BooleanField(
+        default=False, help_text="Their names, owners and accounts; not from staff."
+    )
+    preemptible_partitions = models.JSONField(
+        default=list, blank=True, help_text="Those whose nodes a cloud may take back, which the scheduler cannot know."
+    )
     poll_seconds = models.PositiveIntegerField(default=15, validators=[MinValueValidator(2)])
     follow_seconds = models.PositiveIntegerField(default=2, validators=[MinValueValidator(1)])
 
@@ -70,6 +77,9 @@ class Cluster(models.Model):
 
     version = models.CharField(_("version"), max_length=64, blank=True, editable=False)
     keeps_history = models.BooleanField(default=True, editable=False)
+    queue_counts = models.JSONField(
+        default=dict, editable=False, help_text="From the last poll, so that no page has to count a long queue."
+    )
 
     objects = ClusterQuerySet.as_manager()
 
@@ -94,6 +104,11 @@ class Cluster(models.Model):
     @property
     def dialect(self) -> Dialect:
         return DIALECTS[self.scheduler]
+
+    def count_jobs(self, partitions: Iterable[str] = ("",)) -> dict[str, int]:
+        """By default in all. Each member of an array counts."""
+        counts = [self.queue_counts.get("places", {}).get(name, (0, 0)) for name in partitions]
+        return {"running": sum(count[0] for count in counts), "waiting": sum(count[1] for count in counts)}
 
     @property
     def is_shared(self) -> bool:

@@ -3,10 +3,11 @@
 from datetime import datetime, timedelta
 
 from django.db import models
+from django.urls import reverse
 
 from clusters.models.cluster import Cluster
 from clusters.schedulers.values import Limit, NodeState, Scope
-from clusters.wording import JOB_STATES, NODE_STATES
+from clusters.wording import JOB_STATES, NODE_MEANINGS, NODE_STATES
 
 
 class Partition(models.Model):
@@ -28,6 +29,7 @@ class Partition(models.Model):
     max_cpus_per_node = models.IntegerField(null=True)
     max_memory_mib = models.BigIntegerField(null=True)
     starts_jobs = models.BooleanField(default=True)
+    is_preemptible = models.BooleanField(default=False)
     allowed_users = models.JSONField(null=True)
     denied_users = models.JSONField(default=list)
     destinations = models.JSONField(default=list)
@@ -99,6 +101,13 @@ class Node(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def get_absolute_url(self) -> str:
+        return reverse("node", args=[self.cluster.slug, self.name])
+
+    @property
+    def meaning(self) -> str:
+        return str(NODE_MEANINGS[self.state])
+
     @property
     def takes_jobs(self) -> bool:
         return self.state in (NodeState.IDLE, NodeState.MIXED, NodeState.POWERED_OFF, NodeState.BOOTING)
@@ -133,7 +142,11 @@ class QueueEntry(models.Model):
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="queue")
     scheduler_id = models.TextField()
+    job_id = models.TextField(blank=True, help_text="Of the whole job, where this is a member of one.")
     number = models.BigIntegerField(help_text="The digits that the id starts with, for sorting.")
+    is_listed = models.BooleanField(default=True, help_text="It is a whole job, or stands for its array or components.")
+    members = models.JSONField(null=True, help_text="On the row that stands for them: how many are in each state.")
+    digest = models.BigIntegerField(default=0, help_text="Of the rest, so that a poll need read no more to compare.")
     name = models.TextField()
     owner = models.TextField()
     account = models.TextField(blank=True)
@@ -147,15 +160,28 @@ class QueueEntry(models.Model):
     nodes = models.IntegerField()
     cpus = models.IntegerField()
     gpus = models.IntegerField()
+    gpu_type = models.TextField(blank=True)
+    nice = models.IntegerField(default=0)
     request = models.TextField(blank=True)
     node_list = models.TextField(blank=True)
 
+    why = ""
+    """`reason` in plain words, for whoever is reading."""
+
     class Meta:
         ordering = ["cluster_id", "-state", "number", "pk"]
-        indexes = [models.Index(fields=["cluster", "-state", "number"])]
+        indexes = [
+            models.Index(fields=["cluster", "-state", "number"]),
+            models.Index(fields=["cluster", "number"]),
+            models.Index(fields=["cluster", "owner"]),
+        ]
 
     def __str__(self) -> str:
         return self.scheduler_id
+
+    @property
+    def member_states(self) -> list[tuple[object, int]]:
+        return [(JOB_STATES[state], count) for state, count in (self.members or {}).items()]
 
     @property
     def amounts(self) -> dict[str, int]:

@@ -36,10 +36,15 @@ class Scheduler(Protocol):
 
     def cancel(self, job_id: str) -> None: ...
 
-    def hold(self, job_id: str) -> None:
-        """This and `release` may succeed and change nothing."""
+    def hold(self, job_id: str, *, as_staff: bool = False) -> None:
+        """The owner cannot release a hold by staff. This and the three below may succeed and change nothing."""
 
-    def release(self, job_id: str) -> None: ...
+    def release(self, job_id: str, *, as_staff: bool = False) -> None: ...
+
+    def drain(self, node: str, reason: str) -> None:
+        """Its running jobs finish, and it takes no new ones."""
+
+    def resume(self, node: str) -> None: ...
 
     def permits(self) -> list[Permit]:
         """The only proof of the changes below, which may fail silently or fail having worked."""

@@ -26,6 +26,7 @@ class JobState(StrEnum):
 
 # The order is which member's state stands for a whole array or heterogeneous job.
 QUEUED_STATES = (JobState.RUNNING, JobState.STARTING, JobState.SUSPENDED, JobState.PENDING, JobState.HELD)
+WAITING_STATES = (JobState.PENDING, JobState.HELD)
 FINAL_STATES = (
     JobState.FAILED,
     JobState.OUT_OF_MEMORY,
@@ -84,6 +85,8 @@ class JobReport:
     exit_code: int | None = None
     signal: int | None = None
     restarts: int = 0
+    nice: int = 0
+    gpu_type: str = ""
     request: str = ""
     """The resources as the scheduler spells them, where it has one phrase for that."""
     output_is_live: bool = True
@@ -162,6 +165,7 @@ class PartitionReport:
     max_cpus_per_node: int | None = None
     max_memory_mib: int | None = None
     starts_jobs: bool = True
+    is_preemptible: bool = False
     allowed_users: list[str] | None = None
     """None means all."""
     denied_users: list[str] = field(default_factory=list)
@@ -242,10 +246,21 @@ class Reservation:
     accounts: list[str]
 
 
+@dataclass(frozen=True)
+class Outage:
+    """A reservation for maintenance."""
+
+    name: str
+    starts_at: datetime
+    ends_at: datetime
+    nodes: list[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class CatalogReport:
     entitlements: list[Entitlement] = field(default_factory=list)
     qos: list[Qos] = field(default_factory=list)
     reservations: list[Reservation] = field(default_factory=list)
+    outages: list[Outage] = field(default_factory=list)
     resources: dict[str, bool] = field(default_factory=dict)
     """Those that the site has defined, and whether each belongs to a chunk instead of the whole job."""

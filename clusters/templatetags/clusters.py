@@ -1,15 +1,16 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
 from django import template
 from django.utils import timezone
 from django.utils.formats import number_format
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from accounts.models import Membership
 from clusters import wording
-from clusters.models import Cluster, Grant, Login, Partition, Routine
+from clusters.models import Announcement, Cluster, Grant, Login, Partition, Routine
 from clusters.schedulers.values import Scope
 
 register = template.Library()
@@ -68,6 +69,23 @@ def time_range(partition: Partition) -> str:
     if least % 60:
         return (_("over %(least)s, up to %(most)s") if most else _("over %(least)s")) % times
     return (_("%(least)s to %(most)s") if most else _("%(least)s or more")) % times
+
+
+@register.simple_tag
+def current_announcements(cluster: Cluster | None = None) -> Iterable[Announcement]:
+    current = Announcement.objects.current().select_related("cluster")
+    return current.about(cluster) if cluster else current
+
+
+@register.simple_tag(takes_context=True)
+def sort_heading(context: template.Context, key: str, label: str, style: str = "") -> str:
+    query = context["request"].GET.copy()
+    order = {key: "ascending", f"-{key}": "descending"}.get(query.get("sort", ""), "none")
+    query["sort"] = f"-{key}" if order == "ascending" else key
+    query.pop("page", None)
+    return format_html(
+        '<th class="{}" aria-sort="{}"><a href="?{}">{}</a></th>', style, order, query.urlencode(), label
+    )
 
 
 @register.simple_tag

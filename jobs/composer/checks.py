@@ -6,7 +6,7 @@ from typing import Any
 
 from clusters.schedulers import dialects_in
 from clusters.schedulers.scripts import Reading, splice
-from jobs.composer import dependencies, limits, markers, moving
+from jobs.composer import dependencies, limits, maintenance, markers, moving
 from jobs.composer.blocks.parallel import Sweep
 from jobs.composer.blocks.staging import Staging
 from jobs.composer.composition import SIZE, Composer, is_bash
@@ -24,7 +24,8 @@ def check(composer: Composer, script: str) -> Reading:
     bench, first, problems = composer.bench, reading.components[0], reading.problems
     if not _offer_conversion(composer, script, reading):
         LIMIT_CHECKS[bench.dialect.name](bench, script, reading, composer.set_fields)
-        dependencies.check(bench, first, problems, partial(_patch, composer, script, 0))
+        for whole_job in (dependencies, maintenance):
+            whole_job.check(bench, first, problems, partial(_patch, composer, script, 0))
     _check_blocks(composer, script, reading)
     reading.problems.sort(key=lambda problem: problem.line)
     return reading

@@ -80,7 +80,7 @@ def cards(bench: Workbench, seconds: int | None = None) -> list[Card]:
         end = bench.landing(usable[size.partition], amounts | ({"time_seconds": seconds} if seconds else {}))
         limits = [*end.for_one_user.items(), *end.for_all.items()] if end else []
         is_allowed = all(amounts.get(name, 0) <= most for name, most in limits)
-        return sum(_room(size, node) for node in end.capacity.nodes) if end and is_allowed else 0
+        return sum(room_for(size, node) for node in end.capacity.nodes) if end and is_allowed else 0
 
     return [
         Card(size, free(size) if bench.cluster.is_connected else None, _gpu_memory(size, bench))
@@ -89,7 +89,7 @@ def cards(bench: Workbench, seconds: int | None = None) -> list[Card]:
     ]
 
 
-def _room(size: Size, node: Node) -> int:
+def room_for(size: Size, node: Node) -> int:
     room = [node.free_cpus // size.cpus, node.free_memory_mib // size.memory_mib]
     return min([*room, node.count_gpus(size.gpu_type, free=True) // size.gpus] if size.gpus else room)
 

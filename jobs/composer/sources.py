@@ -12,6 +12,7 @@ from clusters.schedulers import dialects_in
 from jobs import folders, script_text
 from jobs.composer import moving
 from jobs.composer.composition import Composer
+from jobs.composer.forms import form_for
 from jobs.composer.starters import STARTERS, write_starter
 from jobs.models import Draft, Job, JobTemplate
 
@@ -38,6 +39,9 @@ def first_draft(composer: Composer, query: QueryDict) -> Draft:
         draft.script = write_starter(composer, starter if starter in STARTERS else "serial")
     if (partition := query.get("partition")) in composer.bench.offers:
         draft.script = composer.set_fields(draft.script, 0, {"partition": partition})
+    if query.get("size") in composer.bench.sizes:
+        fields = form_for(composer.bench, composer.bench.read(draft.script).components[0]).change("size", query)
+        draft.script = composer.set_fields(draft.script, 0, fields)
     return draft
 
 

@@ -1,13 +1,19 @@
 from django.contrib.auth.decorators import login_not_required
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from clusters.capacity import offers
+from accounts.authentication import SignedInRequest
+from clusters.capacity import composing_login, offers
 from clusters.models import Cluster
+from clusters.views import chosen_cluster
+from jobs.composer.workbench import Workbench
 from jobs.models import Job
+from jobs.openings import openings
 
 RECENT = 6
+PAGE_SIZE = 50
 
 
 @login_not_required
@@ -23,3 +29,12 @@ def home(request: HttpRequest) -> HttpResponse:
         "described": Cluster.objects.filter(is_connected=False),
     }
     return render(request, "jobs/home.html", context)
+
+
+@require_safe
+def run_now(request: SignedInRequest) -> HttpResponse:
+    cluster, context = chosen_cluster(request)
+    if cluster and (login := composing_login(cluster, request.user)):
+        capacity, found = openings(Workbench(login))
+        context |= {"capacity": capacity, "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))}
+    return render(request, "jobs/run_now.html", context)

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
 from accounts.errors import Conflict
-from clusters.models import Cluster
+from clusters.models import Cluster, Intervention
 from clusters.shell import ClusterError
 from jobs.composer import dependencies
 from jobs.models import Job
@@ -33,7 +33,10 @@ def job_list(request: SignedInRequest) -> HttpResponse:
 def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
     job = _own_job(request, pk)
     members = Paginator(job.members(), PAGE_SIZE).get_page(request.GET.get("page"))
-    context = {"job": job, "members": members, "lost_parent": dependencies.cancelled_parent(job)}
+    context: dict[str, object] = {"job": job, "members": members, "lost_parent": dependencies.cancelled_parent(job)}
+    context["interventions"] = job.cluster.interventions.filter(
+        target=job.scheduler_id, owner=job.owner, state=Intervention.State.COMPLETED, created_at__gte=job.created_at
+    ).select_related("actor")[:1]
     return render(request, "jobs/job.html", context)
 
 

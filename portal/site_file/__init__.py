@@ -20,7 +20,8 @@ CLUSTER = {
     **dict.fromkeys(["slug", "name", "scheduler", "host", "jump_host", "jump_user", "operator"], str),
     **dict.fromkeys(["identity", "helper", "default_account", "storage_notes"], str),
     **dict.fromkeys(["port", "jump_port", "poll_seconds", "follow_seconds"], int),
-    **dict.fromkeys(["host_keys", "jump_host_keys"], list),
+    **dict.fromkeys(["host_keys", "jump_host_keys", "preemptible_partitions"], list),
+    "hides_others_jobs": bool,
     "composer": dict,
 }
 PROJECT = {"slug": str, "name": str, "description": str, "coordinators": list, "partitions": list}

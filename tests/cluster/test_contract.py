@@ -3,13 +3,16 @@
 import pytest
 
 from accounts import memberships
+from accounts.models import AuditEvent
 from clusters.capacity import offers
+from clusters.interventions import intervene
+from clusters.models import Announcement
 from clusters.shell import ReplyLost
 from clusters.ssh import SshShell
 from jobs.job_folder import SUBMIT
 from jobs.models import Job
 from jobs.submission import cancel_job, hold_job
-from tests.support import HOSTILE
+from tests.support import HOSTILE, mail_to
 
 pytestmark = pytest.mark.several_users
 
@@ -163,3 +166,72 @@ def test_a_coordinators_decision_opens_and_closes_the_partition(site, me, run, a
     site.run("access")
     assert (run("true", **where).state, is_offered()) == ("rejected", False)
     assert site.until(job, "running", "follow")
+
+
+def test_staff_hold_release_and_cancel_a_job_and_its_owner_is_told_why(site, me, run, people, as_user):
+    first = run("sleep 300", "running")
+    job = run("true", dependency=f"afterok:{first.scheduler_id}")
+    site.run("poll")
+
+    def as_staff(action, target):
+        wish = intervene(people.admin, site.cluster, action, target.scheduler_id, HOSTILE)
+        site.run("intervene")
+        wish.refresh_from_db()
+        return wish.error
+
+    assert as_staff("hold", first) == "The job is already running."
+    assert as_staff("hold", job) == ""
+    hold_job(site.until(job, "held", "follow"), me.user, held=False)
+    assert site.until(job, "held", "follow").control_error
+    assert (as_staff("release", job), as_staff("cancel", job)) == ("", "")
+
+    assert "cancelled by staff" in as_user(me.user).get(site.until(job, "cancelled", "follow").get_absolute_url()).text
+    assert [HOSTILE in mail.body for mail in mail_to(me.user.email) if "by staff" in mail.subject] == [True] * 3
+    assert AuditEvent.objects.filter(action="intervention.done", actor=people.admin).count() == 3
+
+
+def test_staff_drain_and_resume_a_node(site, me, run, people):
+    name = site.cluster.dialect.nodes_in(run("sleep 300", "running").node_list)[0]
+    site.run("poll")
+
+    def as_staff(action):
+        wish = intervene(people.admin, site.cluster, action, name, 'Fan "3"; set server x')
+        site.run("intervene")
+        site.run("poll")
+        wish.refresh_from_db()
+        node = site.cluster.nodes.get(name=name)
+        return wish.state, node.state, node.reason[:3]
+
+    if site.cluster.scheduler == "slurm":  # A Slurm operator may not.
+        assert as_staff("drain") == ("failed", "mixed", "")
+        site.as_admin("sacctmgr -i modify user portal set adminlevel=admin")
+    try:
+        site.eventually(lambda: as_staff("drain") == ("completed", "draining", "Fan"))
+        assert as_staff("resume") == ("completed", "mixed", "")
+    finally:
+        if site.cluster.scheduler == "slurm":
+            site.as_admin("sacctmgr -i modify user portal set adminlevel=operator")
+    assert any(name in mail.subject for mail in mail_to(me.user.email))
+
+
+def test_a_reservation_for_maintenance_is_announced(site):
+    make, remove, nodes = {
+        "slurm": (
+            "scontrol create reservation=power start=now+1days duration=60 nodes=cn0[1-2] users=root flags=maint",
+            "scontrol delete reservation=power",
+            ["cn01", "cn02"],
+        ),
+        "pbs": (
+            'pbs_rsub -N power -R "$(date -d +1day +%m%d%H%M)" -D 3600 --hosts cn2',
+            "pbs_rstat -B | awk '{print $NF}' | xargs pbs_rdel",
+            ["cn2"],
+        ),
+    }[site.cluster.scheduler]
+    site.as_admin(make)
+    try:
+        assert site.run("catalog") == ""
+        outage = Announcement.objects.current().get()
+        assert (outage.text, outage.nodes, (outage.ends_at - outage.starts_at).seconds) == ("power", nodes, 3600)
+    finally:
+        site.as_admin(remove)
+    site.eventually(lambda: not site.run("catalog") and not Announcement.objects.exists())

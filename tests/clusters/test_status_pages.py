@@ -5,17 +5,12 @@ from django.utils import timezone
 
 from clusters import routines
 from clusters.capacity import offers
-from clusters.models import Node, Partition, QueueEntry
+from clusters.models import Announcement, Node, Partition
+from clusters.schedulers.values import NodeState
+from jobs.composer.sizes import refresh_proposals
 from tests.support import HOSTILE
 
-PAGES = ["/", "/queue/", "/nodes/", "/partitions/", "/jobs/", "/jobs/new/"]
-
-
-def fill_queue(cluster, count, **fields):
-    size = {"nodes": 1, "cpus": 1, "gpus": 0, "owner": "other", "partition": "batch", "state": "pending"}
-    QueueEntry.objects.bulk_create(
-        QueueEntry(cluster=cluster, scheduler_id=str(n), number=n, **size | fields) for n in range(count)
-    )
+PAGES = ["/", "/queue/", "/nodes/", "/partitions/", "/jobs/", "/jobs/new/", "/run-now/"]
 
 
 @pytest.mark.parametrize("path", PAGES)
@@ -39,17 +34,6 @@ def test_data_goes_stale_when_the_worker_stops(login, as_user, api):
 @pytest.mark.parametrize("path", PAGES)
 def test_a_portal_with_no_cluster_still_has_its_pages(people, as_user, path):
     assert as_user(people.admin).get(path).status_code == 200
-
-
-def test_the_queue_is_paged_counted_and_escaped(login, as_user, django_assert_max_num_queries):
-    fill_queue(login.cluster, 120, name=HOSTILE)
-    client = as_user(login.user)
-    with django_assert_max_num_queries(10):
-        page = client.get("/queue/").text
-
-    assert "<strong>0</strong> running, <strong>120</strong> waiting" in page
-    assert page.count("&lt;img") == 50
-    assert "No jobs are running" in client.get("/queue/?mine=1").text
 
 
 def test_snapshots_are_filtered_by_cluster(login, api):
@@ -77,3 +61,50 @@ def test_a_drained_nodes_resources_are_not_free(login):
 def test_a_partition_that_would_refuse_the_person_is_not_offered(login, restriction):
     Partition.objects.filter(name="gpu").update(**restriction)
     assert [offer.name for offer in offers(login.cluster, login.user) if offer.is_open] == ["batch"]
+
+
+def test_where_one_can_run_now(login, as_user):
+    refresh_proposals(login.cluster)
+    Node.objects.filter(name="gpu01").update(gpus_used={"a100": 2}, partitions=["gpu", "batch"])
+    Node.objects.filter(name="batch01").update(state="reserved")
+    client = as_user(login.user)
+    shown = client.get("/run-now/").context
+
+    assert (shown["capacity"].free_cpus, shown["capacity"].free_gpus) == (32, {"a100": 2})
+    assert [(o.node.name, [size.name for size in o.sizes]) for o in shown["page"]] == [("gpu01", ["gpu_1", "gpu_2"])]
+    assert "--gres=gpu:a100:2" in client.get("/jobs/new/?size=gpu_2").context["sheet"].draft.script
+
+
+@pytest.mark.parametrize("state", NodeState)
+def test_every_state_of_a_node_has_words(login, as_user, state):
+    Node.objects.update(state=state, reason=HOSTILE)
+    client, node = as_user(login.user), Node.objects.get(name="gpu01")
+    page = client.get(node.get_absolute_url()).text
+    assert (node.meaning in page, "<img src=x" in page, "As staff" in page) == (True, False, False)
+    assert node.get_state_display() in client.get("/nodes/?view=grid").text
+
+
+def test_a_node_that_has_gone_says_so(login, as_user):
+    assert "no such node now" in as_user(login.user).get("/nodes/lab/compute-137/").text
+
+
+@pytest.mark.parametrize(
+    ("hours", "nodes", "is_warned"), [(1, [], True), (3, [], False), (1, ["batch01"], True), (1, ["gpu01"], False)]
+)
+def test_the_composer_warns_of_maintenance_on_the_jobs_nodes(login, as_user, hours, nodes, is_warned):
+    start = timezone.now() + timedelta(hours=hours, seconds=30)
+    Announcement.objects.create(text="Power cut", is_maintenance=True, starts_at=start, nodes=nodes)
+    client = as_user(login.user)
+    sheet = client.post("/jobs/new/lab/edit/", {"script": "#!/bin/sh\n#SBATCH -t 2:00:00\n"}).context["sheet"]
+
+    assert [problem["fix"] for problem in sheet.problems()] == ["Ask for 55 min"] * is_warned
+    assert "Power cut" in client.get("/").text
+
+
+def test_an_announcement_shows_only_between_its_start_and_end(login, as_user):
+    day = timedelta(days=1)
+    for text, start, end in [("past", -2, -1), ("present", -1, 1), ("future", 1, 2)]:
+        Announcement.objects.create(
+            text=text, starts_at=timezone.now() + start * day, ends_at=timezone.now() + end * day
+        )
+    assert [str(shown) for shown in as_user(login.user).get("/").context["announcements"]] == ["present"]

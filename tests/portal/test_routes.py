@@ -50,6 +50,9 @@ ROUTES = {
     **{f"files{name}": {"get": WITH_LOGIN} for name in ("", "-download")},
     **{f"files-{name}": {"post": WITH_LOGIN} for name in ("create", "run", "save", "upload")},
     **{f"files-{name}": {"get": WITH_LOGIN, "post": WITH_LOGIN} for name in ("rename", "delete")},
+    "run-now": {"get": SIGNED_IN},
+    "node": {"get": SIGNED_IN, "post": {"admin"}},
+    "queued-job": {"get": {"admin"}, "post": {"admin"}},
     "job-cancel": {"post": OWNER},
     "job-hold": {"post": OWNER},
     "job-release": {"post": OWNER},
@@ -99,12 +102,14 @@ def url_of(login, application, astro):
         "token": [login.user.api_tokens.get().pk],
         "template-": [login.cluster.templates.create(owner=login.user, name="mine").pk],
         "compose-": ["lab"],
+        "node": ["lab", "gpu01"],
+        "queued-job": ["lab", "7"],
         "job": [job.pk],
     }
 
     def url_of(name):
         short = name.removeprefix("api:")
-        takes_none = short.endswith("-list") or short in ("jobs", "projects")
+        takes_none = short.endswith("-list") or short in ("jobs", "projects", "nodes")
         return reverse(
             name, args=[] if takes_none else next((v for k, v in arguments.items() if short.startswith(k)), [])
         )

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
-from clusters.schedulers.pbs import access, commands, nodes, queues, server
+from clusters.schedulers.pbs import access, commands, nodes, queues, reservations, server
 from clusters.schedulers.pbs.listing import Listing
 from clusters.schedulers.values import CatalogReport, Installation, JobReport, NodeReport, PartitionReport, Permit
 from clusters.shell import Shell
@@ -56,11 +56,17 @@ class Pbs:
     def cancel(self, job_id: str) -> None:
         commands.control(self.shell, "qdel", job_id)
 
-    def hold(self, job_id: str) -> None:
-        commands.control(self.shell, "qhold", job_id)
+    def hold(self, job_id: str, *, as_staff: bool = False) -> None:
+        commands.control(self.shell, "qhold", *["-ho"] * as_staff, job_id)
 
-    def release(self, job_id: str) -> None:
-        commands.control(self.shell, "qrls", job_id)
+    def release(self, job_id: str, *, as_staff: bool = False) -> None:
+        commands.control(self.shell, "qrls", *["-huo"] * as_staff, job_id)
+
+    def drain(self, node: str, reason: str) -> None:
+        nodes.set_offline(self.shell, node, reason)
+
+    def resume(self, node: str) -> None:
+        nodes.set_offline(self.shell, node, None)
 
     def permits(self) -> list[Permit]:
         return access.permits(self.shell)
@@ -82,7 +88,7 @@ class Pbs:
         access.remove(self.shell, account, [user])
 
     def catalog(self) -> CatalogReport:
-        return CatalogReport(resources=server.list_resources(self.shell))
+        return CatalogReport(resources=server.list_resources(self.shell), outages=reservations.list_outages(self.shell))
 
     def dry_run(self, script: str, directory: str) -> None:
         """There is none: even a held job is a real one, and stays in a routing queue unchecked."""

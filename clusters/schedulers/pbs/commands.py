@@ -23,8 +23,8 @@ def output_of(tool: str, result: Result) -> str:
     return result.text
 
 
-def control(shell: Shell, tool: str, job_id: str) -> None:
-    result = call(shell, tool, job_id)
+def control(shell: Shell, tool: str, *arguments: str) -> None:
+    result = call(shell, tool, *arguments)
     if not ALREADY_OVER.search(result.message):
         output_of(tool, result)
 

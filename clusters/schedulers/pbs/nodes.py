@@ -1,10 +1,14 @@
 """pbsnodes, by vnode: merged into hosts, their values would read <various>."""
 
+import re
+
+from anyascii import anyascii
+
 from clusters.schedulers.pbs import units
-from clusters.schedulers.pbs.commands import Record, Records, call, records
+from clusters.schedulers.pbs.commands import Record, Records, call, output_of, records
 from clusters.schedulers.pbs.queues import entries, runs_jobs
 from clusters.schedulers.values import NodeReport, NodeState
-from clusters.shell import Shell
+from clusters.shell import CommandFailed, Shell
 
 AVAILABLE = "resources_available."
 DOWN = {"down", "state-unknown", "stale", "unresolvable"}
@@ -31,6 +35,17 @@ def list_nodes(shell: Shell, queues: Records) -> list[NodeReport]:
     nodes = (_node(name, vnode, queues_of(vnode)) for name, vnode in vnodes.items())
     # A host with several vnodes has one more, which holds nothing.
     return [node for node in nodes if node.cpus or (node.state is NodeState.DOWN and _is_whole(vnodes[node.name]))]
+
+
+def set_offline(shell: Shell, vnode: str, reason: str | None) -> None:
+    """None brings it back. By qmgr, since pbsnodes takes only whole hosts; its language has no safe way to quote."""
+    if not re.fullmatch(r"[\w.\[\]-]+", vnode, re.ASCII):
+        raise CommandFailed(f"{vnode!r} is not a name that qmgr can be given.")
+    comment = " ".join(re.findall(r"[\w.:()/+-]+", anyascii(reason or "")))[:80]
+    changes = [f"set node {vnode} state {'-=' if reason is None else '+='} offline"]
+    changes += [f'set node {vnode} comment = "{comment}"' if comment else f"unset node {vnode} comment"]
+    for change in changes:
+        output_of("qmgr", call(shell, "qmgr", "-c", change))
 
 
 def _is_whole(vnode: Record) -> bool:

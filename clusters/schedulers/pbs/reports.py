@@ -9,7 +9,7 @@ from functools import lru_cache
 from clusters.schedulers.pbs import output, states, units
 from clusters.schedulers.pbs.commands import Record
 from clusters.schedulers.pbs.server import Server
-from clusters.schedulers.values import FINAL_STATES, JobKind, JobReport, JobState
+from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, JobKind, JobReport
 from clusters.shell import CommandFailed
 
 JOB_ID = re.compile(r"\d{1,18}(?:\[(\d*)\])?(?:\.\S+)?")
@@ -18,7 +18,6 @@ OPTIONS = re.compile(r"(?:-[fhIVXz]+ |-[fhIVXz]*[^- fhIVXz] ?\S+(?: |$))*")
 WORKDIR = re.compile(r"(?:^|,)PBS_O_WORKDIR=((?:\\.|[^,])*)")
 # For these, a subjob goes by its array's record.
 INHERITED = ("Job_Owner", "Variable_List", "Submit_arguments")
-WAITING = (JobState.PENDING, JobState.HELD)
 
 
 def array_of(job_id: str) -> str:
@@ -48,7 +47,7 @@ def of_job(job_id: str, record: Record) -> JobReport:
         indices = get("array_indices_submitted", "")
         kind, member, own_id = JobKind.RANGE, f"[{indices}]", member_id(job_id, indices)
     state, exit_code, signal = states.outcome(record)
-    started_at = None if state in WAITING else _moment(get("stime"))
+    started_at = None if state in WAITING_STATES else moment(get("stime"))
     name, streams = get("Job_Name", ""), (get("Output_Path", ""), get("Error_Path", ""))
     join, keep = get("Join_Path", "n"), get("Keep_Files", "n")
     stdout_path, stderr_path = output.paths(job_id, name, *streams, join, keep)
@@ -66,13 +65,14 @@ def of_job(job_id: str, record: Record) -> JobReport:
         state=state,
         raw_state=record["job_state"],
         reason=states.reason(record, state),
-        submitted_at=_moment(get("ctime")),
+        submitted_at=moment(get("ctime")),
         started_at=started_at,
-        ended_at=_moment(get("obittime") or get("mtime")) if state in FINAL_STATES else None,
+        ended_at=moment(get("obittime") or get("mtime")) if state in FINAL_STATES else None,
         time_limit=_seconds(get("Resource_List.walltime")),
         nodes=_count(get("Resource_List.nodect")),
         cpus=_count(get("Resource_List.ncpus")),
         gpus=_count(get("Resource_List.ngpus")),
+        nice=_count(get("Resource_List.nice")),
         request=get("Resource_List.select", ""),
         node_list=",".join(dict.fromkeys(VNODE.findall(get("exec_vnode", "")))) if started_at else "",
         command=_script_in(get("Submit_arguments", "")),
@@ -83,7 +83,7 @@ def of_job(job_id: str, record: Record) -> JobReport:
         exit_code=exit_code,
         signal=signal,
         # A job that cannot start is tried many times, and those are no runs.
-        restarts=max(_count(get("run_count")) - (state not in WAITING), 0) if get("Exit_status") != "-3" else 0,
+        restarts=max(_count(get("run_count")) - (state not in WAITING_STATES), 0) if get("Exit_status") != "-3" else 0,
     )
 
 
@@ -115,7 +115,7 @@ def _script_in(arguments: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _moment(text: str | None) -> datetime | None:
+def moment(text: str | None) -> datetime | None:
     try:
         _day, month, day, clock, year = (text or "").split()
         number = "JanFebMarAprMayJunJulAugSepOctNovDec".index(month) // 3 + 1

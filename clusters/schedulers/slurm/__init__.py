@@ -50,12 +50,17 @@ class Slurm:
     def cancel(self, job_id: str) -> None:
         queue.control(self.shell, "scancel", job_id)
 
-    def hold(self, job_id: str) -> None:
-        # A plain hold by a Slurm operator could be released by no ordinary user.
-        queue.control(self.shell, "scontrol", "uhold", job_id)
+    def hold(self, job_id: str, *, as_staff: bool = False) -> None:
+        queue.control(self.shell, "scontrol", "hold" if as_staff else "uhold", job_id)
 
-    def release(self, job_id: str) -> None:
+    def release(self, job_id: str, *, as_staff: bool = False) -> None:
         queue.control(self.shell, "scontrol", "release", job_id)
+
+    def drain(self, node: str, reason: str) -> None:
+        queue.control(self.shell, "scontrol", "update", f"NodeName={node}", "State=DRAIN", f"Reason={reason}")
+
+    def resume(self, node: str) -> None:
+        queue.control(self.shell, "scontrol", "update", f"NodeName={node}", "State=RESUME")
 
     def permits(self) -> list[Permit]:
         return self._associations.read()
@@ -77,11 +82,12 @@ class Slurm:
         self._associations.remove(account, user)
 
     def catalog(self) -> CatalogReport:
-        has_accounts = self._config.has_accounting
+        has_accounts, reserved = self._config.has_accounting, catalog.read_reservations(self.shell)
         return CatalogReport(
             entitlements=catalog.list_entitlements(self.shell, self._config.cluster_name) if has_accounts else [],
             qos=catalog.list_qos(self.shell) if has_accounts else [],
-            reservations=catalog.list_reservations(self.shell),
+            reservations=catalog.reservations_in(reserved),
+            outages=catalog.outages_in(reserved),
         )
 
     def dry_run(self, script: str, directory: str) -> DryRun:

@@ -2,9 +2,9 @@
 
 import re
 
-from clusters.schedulers.slurm import fields
+from clusters.schedulers.slurm import fields, nodes
 from clusters.schedulers.slurm.commands import call, output_of, sacctmgr_rows
-from clusters.schedulers.values import Entitlement, Qos, Reservation
+from clusters.schedulers.values import Entitlement, Outage, Qos, Reservation
 from clusters.shell import Shell
 
 RESOURCES = {"cpu": "cpus", "node": "nodes", "gres/gpu": "gpus", "mem": "memory_mib"}
@@ -50,9 +50,22 @@ def _mib(amount: str) -> int:
     return round(float(number) * 1024.0 ** ("KMGTP".index(unit) - 1))
 
 
-def list_reservations(shell: Shell) -> list[Reservation]:
+def read_reservations(shell: Shell) -> list[dict[str, str]]:
     listing = output_of("scontrol", call(shell, "scontrol", "--oneliner", "show", "reservation"))
-    rows = [fields.key_values(line) for line in listing.splitlines() if line.startswith("ReservationName=")]
+    return [fields.key_values(line) for line in listing.splitlines() if line.startswith("ReservationName=")]
+
+
+def outages_in(rows: list[dict[str, str]]) -> list[Outage]:
+    return [
+        Outage(row["ReservationName"], start, end, nodes.expand(fields.text(row.get("Nodes", ""))))
+        for row in rows
+        if "MAINT" in row.get("Flags", "").split(",")
+        and (start := fields.moment(row.get("StartTime", "")))
+        and (end := fields.moment(row.get("EndTime", "")))
+    ]
+
+
+def reservations_in(rows: list[dict[str, str]]) -> list[Reservation]:
     return [
         Reservation(
             row["ReservationName"], *(fields.names(row.get(key, "")) for key in ("Users", "Groups", "Accounts"))

@@ -76,6 +76,11 @@ def gpus_in_tres(value: str) -> int:
     return counts.get("", sum(counts.values()))
 
 
+def gpu_type_in(value: str) -> str:
+    models = [model[1:] for model, _number in GPU_TRES.findall(value) if model]
+    return models[0] if len(models) == 1 else ""
+
+
 def job_identity(value: str) -> tuple[str, JobKind, str]:
     """The id that sbatch printed, and which member of that job this is."""
     match = JOB_ID.fullmatch(value)

@@ -26,6 +26,7 @@ def _partition(values: dict[str, str]) -> PartitionReport:
         # A partition that is DOWN still queues jobs.
         accepts_jobs=values["State"] in ("UP", "DOWN"),
         starts_jobs=values["State"] in ("UP", "DRAIN"),
+        is_preemptible=not set(values.get("PreemptMode", "OFF").split(",")) <= {"OFF", "GANG"},
         raw_state=values["State"],
         max_seconds=fields.seconds(values["MaxTime"]),
         default_seconds=fields.seconds(values["DefaultTime"]),

@@ -1,11 +1,11 @@
-"""squeue, and the commands that change a job."""
+"""squeue, and the commands that change a job or a node."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 from clusters.schedulers.slurm import fields, output
 from clusters.schedulers.slurm.commands import Table, call
-from clusters.schedulers.values import FINAL_STATES, JobReport, JobState
+from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, JobReport
 from clusters.shell import CommandFailed, Shell
 
 COLUMNS = (
@@ -31,6 +31,7 @@ COLUMNS = (
     "StdErr",
     "exit_code",
     "RestartCnt",
+    "Nice",
 )
 # One argument may be 128 kB long.
 MAX_IDS = 5000
@@ -58,7 +59,7 @@ def parse_row(row: dict[str, str]) -> JobReport:
     exit_code, signal = fields.ending(state, row["exit_code"])
     node_list = fields.text(row["NodeList"])
     # Until they happen, the start and end times are estimates.
-    started = bool(node_list) and state not in (JobState.PENDING, JobState.HELD)
+    started = bool(node_list) and state not in WAITING_STATES
     report = JobReport(
         id=row["JobArrayID"],
         job_id=job_id,
@@ -85,6 +86,8 @@ def parse_row(row: dict[str, str]) -> JobReport:
         exit_code=exit_code,
         signal=signal,
         restarts=int(row["RestartCnt"]),
+        nice=int(row["Nice"]),
+        gpu_type=fields.gpu_type_in(row["tres-alloc"]),
     )
     # Where the script names no file, squeue prints this one, even for an array, whose default differs.
     default = f"{report.directory}/slurm-{report.raw_id}.out"

@@ -1,0 +1,85 @@
+"""Times the queue page and a poll against a real controller that holds many separate jobs.
+
+Usage: .venv/bin/python -m benchmarks.long_queue [JOBS ...]
+"""
+
+import gzip
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+ROUNDS = 15
+# Fourteen fields, as a site's own status command might ask for.
+SQUEUE = ["squeue", "--noheader", "--format=%i|%j|%u|%a|%P|%T|%r|%V|%S|%l|%D|%C|%b|%N"]
+SUBMIT = 'seq "$1" | xargs -P 4 -I{} sbatch -Q --uid="$2" -H -t 10 -J job-{} -D / --wrap=true'
+TIMED = 'for _ in $(seq "$1"); do began=$EPOCHREALTIME; "${@:2}" >/dev/null; echo "$began $EPOCHREALTIME"; done'
+
+
+def median_ms(work: Callable[[], object]) -> float:
+    samples = []
+    for _round in range(ROUNDS):
+        began = time.perf_counter()
+        work()
+        samples.append(time.perf_counter() - began)
+    return statistics.median(samples) * 1000
+
+
+def measure(data_dir: Path, sizes: list[int]) -> None:
+    from django.core.management import call_command
+    from django.test import Client
+
+    from accounts.models import User
+    from clusters import sync
+    from clusters.connections import operator_shell
+    from clusters.shell import Command
+    from portal.demo.site import connect_sandbox
+    from portal.sandbox import Sandbox
+
+    call_command("migrate", verbosity=0)
+    sandbox = Sandbox(data_dir)
+    try:
+        sandbox.up()
+        layout, client = sandbox.layout, Client(headers={"Host": "localhost"})
+        with (layout.root / "etc/slurm.conf").open("a") as conf:
+            conf.write(f"MaxJobCount={max(sizes) + 1000}\n")
+        sandbox.stop("slurmctld")
+        sandbox.up()
+        cluster = connect_sandbox(sandbox, is_new=True)
+        client.force_login(User.objects.create_user("reader", "reader@example.org"))
+        held = 0
+        for size in sizes:
+            for start in range(held, size, 2500):
+                sandbox.run(layout.owner, "bash", "-c", SUBMIT, "bash", str(min(2500, size - start)), layout.operator)
+            held = size
+            sync.poll(cluster)
+            clock = sandbox.run(layout.operator, "bash", "-c", TIMED, "bash", str(ROUNDS), *SQUEUE).stdout.splitlines()
+            bare = statistics.median(float(line.split()[1]) - float(line.split()[0]) for line in clock) * 1000
+            over_ssh = median_ms(lambda: operator_shell(cluster).run(Command(SQUEUE)))
+            page, poll = median_ms(lambda: client.get("/queue/")), median_ms(lambda: sync.poll(cluster))
+            search = median_ms(lambda: client.get("/queue/?q=job-4&sort=name"))
+            print(
+                f"{cluster.queue.count()} jobs: squeue {bare:.0f} ms, over SSH {over_ssh:.0f} ms; "
+                f"page {page:.1f} ms ({page / bare:.2f}x), searched and sorted {search:.1f} ms; "
+                f"unchanged poll {poll:.0f} ms ({poll / over_ssh:.1f}x); "
+                f"page {len(gzip.compress(client.get('/queue/').content)) / 1000:.1f} kB gzipped",
+                flush=True,
+            )
+    finally:
+        sandbox.wipe()
+
+
+def main() -> None:
+    import django
+
+    with tempfile.TemporaryDirectory() as data_dir:
+        os.environ.update(PORTAL_DATA_DIR=data_dir, DJANGO_SETTINGS_MODULE="portal.settings")
+        django.setup()
+        measure(Path(data_dir), [int(size) for size in sys.argv[1:]] or [5000, 50000])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""Staff cancel, hold or release anyone's job, and drain or resume nodes, through the operator's login."""
+
+from datetime import timedelta
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.errors import Conflict
+from accounts.models import AuditEvent, User
+from accounts.outbox import queue_mail
+from clusters.connections import operator_scheduler
+from clusters.models import Cluster, Intervention, Login, Routine
+from clusters.queue_reading import jobs_by_node
+from clusters.routines import request_run, routine
+from clusters.schedulers.protocol import Scheduler
+from clusters.schedulers.values import QUEUED_STATES, JobReport, JobState, NodeState
+from clusters.shell import CommandFailed
+
+INTERVENE = "intervene"
+AT_REST_SECONDS = 300
+# Carried out after a long outage, it could be the last thing that anyone still wants.
+PATIENCE = timedelta(minutes=10)
+
+Action, State = Intervention.Action, Intervention.State
+
+
+@transaction.atomic
+def intervene(actor: User, cluster: Cluster, action: str, target: str, reason: str) -> Intervention:
+    if not actor.is_staff:
+        raise PermissionDenied
+    wish = Intervention(cluster=cluster, actor=actor, action=action, target=target, reason=" ".join(reason.split()))
+    if wish.is_on_node:
+        exists = cluster.nodes.filter(name=target).exists()
+    else:
+        entry = cluster.queue.filter(job_id=target).first()
+        exists = entry is not None
+        wish.owner, wish.submitted_at = (entry.owner, entry.submitted_at) if entry else ("", None)
+    if not exists:
+        raise Conflict(_("%(target)s is no longer there.") % {"target": target})
+    wish.save()
+    AuditEvent.record(actor, AuditEvent.Action.INTERVENTION_ASKED, wish, f"{action}: {wish.reason}")
+    request_run(cluster, INTERVENE)
+    return wish
+
+
+@routine(INTERVENE)
+def carry_out(cluster: Cluster) -> float:
+    for wish in cluster.interventions.filter(state=State.WANTED).order_by("created_at"):
+        if timezone.now() - wish.created_at > PATIENCE:
+            _settle(wish, _("The cluster could not be reached in time."))
+            continue
+        # Any other error is of the connection, and the routine is tried again. Each action is safe to repeat.
+        try:
+            (_on_node if wish.is_on_node else _on_job)(operator_scheduler(cluster), wish)
+        except CommandFailed as refusal:
+            _settle(wish, str(refusal))
+        else:
+            _settle(wish, "")
+    return AT_REST_SECONDS
+
+
+def _on_job(scheduler: Scheduler, wish: Intervention) -> None:
+    def members() -> list[JobReport]:
+        found = [r for r in scheduler.queue({wish.target}) if r.owner == wish.owner and r.state in QUEUED_STATES]
+        is_same = any(r.submitted_at == wish.submitted_at or r.restarts for r in found)
+        return found if is_same else []
+
+    if not (before := members()):
+        raise CommandFailed(_("The job had already ended."))
+    if wish.action == Action.CANCEL:
+        return scheduler.cancel(wish.target)
+    is_hold = wish.action == Action.HOLD
+    if is_hold and all(report.started_at for report in before):
+        raise CommandFailed(_("The job is already running."))
+    (scheduler.hold if is_hold else scheduler.release)(wish.target, as_staff=True)
+    if any(report.state is JobState.HELD for report in members()) != is_hold:
+        raise CommandFailed(_("The scheduler left it as it was."))
+    return None
+
+
+def _on_node(scheduler: Scheduler, wish: Intervention) -> None:
+    def state() -> NodeState | None:
+        return next((node.state for node in scheduler.nodes() if node.name == wish.target), None)
+
+    drained = (NodeState.DRAINING, NodeState.DRAINED)
+    if wish.action == Action.DRAIN:
+        scheduler.drain(wish.target, wish.reason)
+    elif state() in (*drained, NodeState.DOWN):
+        scheduler.resume(wish.target)
+    if (now := state()) is not NodeState.DOWN and (now in drained) != (wish.action == Action.DRAIN):
+        raise CommandFailed(_("The scheduler left it as it was."))
+
+
+@transaction.atomic
+def _settle(wish: Intervention, error: str) -> None:
+    Intervention.objects.filter(pk=wish.pk).update(state=State.FAILED if error else State.COMPLETED, error=error)
+    action = AuditEvent.Action.INTERVENTION_FAILED if error else AuditEvent.Action.INTERVENTION_DONE
+    AuditEvent.record(wish.actor, action, wish, f"{wish.action}: {error or wish.reason}")
+    if not error:
+        request_run(wish.cluster, Routine.POLL)
+        for address in _affected(wish):
+            queue_mail(address, "clusters/mail/intervention.txt", wish=wish)
+
+
+def _affected(wish: Intervention) -> set[str]:
+    """A job's owner, or those with jobs on a node that is drained."""
+    on_node = jobs_by_node(wish.cluster)[wish.target] if wish.action == Action.DRAIN else []
+    names = {wish.owner, *(entry.owner for entry in on_node)}
+    logins = wish.cluster.logins.filter(name__in=names, state=Login.State.READY, user__is_active=True)
+    return set(logins.values_list("user__email", flat=True))
