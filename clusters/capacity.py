@@ -68,7 +68,11 @@ class Offer:
 
     @property
     def for_one_job(self) -> dict[str, int]:
-        return {name: most for name, most in self.partition.bounds(Scope.JOB).items() if name != "time_seconds"}
+        return {
+            name: most
+            for name, most in self.partition.bounds(Scope.JOB).items()
+            if name not in ("time_seconds", "array_size")
+        }
 
     @property
     def name(self) -> str:

@@ -58,7 +58,7 @@ WAIT_REASONS = {
     "BeginTime": _("Its start time has not come"),
     "JobHeldUser": _("Held by its owner"),
     "JobHeldAdmin": _("Held by an administrator"),
-    "JobArrayTaskLimit": _("The array is running as many tasks as it may"),
+    "JobArrayTaskLimit|max_run_subjobs": _("The array is running as many tasks as it may"),
     "PartitionDown": _("The partition is down"),
     "Partition": _("It is outside the partition's limits"),
     "ReqNodeNotAvail": _("Nodes it needs are down or reserved"),

@@ -1,7 +1,7 @@
 """Where a scheduler keeps no history, a job notes its own exit status before the queue forgets it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from clusters.connections import shell_of
@@ -62,30 +62,36 @@ def read(job: Job) -> dict[str, Ending]:
 
 def reports(job: Job) -> list[JobReport]:
     """What its records say, as the scheduler would have reported it."""
-
-    def id_of(index: str) -> str:
-        return job.cluster.dialect.member_id(job.scheduler_id, index) if index else job.scheduler_id
-
     return [
-        JobReport(
-            id=id_of(index),
-            raw_id=id_of(index),
-            job_id=job.scheduler_id,
-            kind=JobKind.TASK if index else JobKind.JOB,
-            member=index,
-            **{name: getattr(job, name) for name in ("name", "owner", "account", "partition", "directory", "command")},
+        replace(
+            blank_report(job, index),
             state=ending.state(job),
-            raw_state="",
-            reason="",
-            submitted_at=job.submitted_at,
             started_at=datetime.fromtimestamp(max(ending.ended_at.timestamp() - ending.seconds, 0), UTC),
             ended_at=ending.ended_at,
-            time_limit=job.time_limit,
             exit_code=ending.exit_code,
-            nodes=0,
-            cpus=0,
-            gpus=0,
-            node_list="",
         )
         for index, ending in read(job).items()
     ]
+
+
+def blank_report(job: Job, index: str = "") -> JobReport:
+    """Of the job or one member, with nothing known of how it went."""
+    own_id = job.cluster.dialect.member_id(job.scheduler_id, index) if index else job.scheduler_id
+    shared = ("name", "owner", "account", "partition", "directory", "command", "submitted_at", "time_limit")
+    return JobReport(
+        id=own_id,
+        raw_id=own_id,
+        job_id=job.scheduler_id,
+        kind=JobKind.TASK if index else JobKind.JOB,
+        member=index,
+        **{name: getattr(job, name) for name in shared},
+        state=job.state_if_lost,
+        raw_state="",
+        reason="",
+        started_at=None,
+        ended_at=None,
+        nodes=0,
+        cpus=0,
+        gpus=0,
+        node_list="",
+    )

@@ -54,7 +54,7 @@ def _cancel(job: Job) -> None:
     try:
         scheduler_of(job.login).cancel(job.scheduler_id)
     except ClusterError as error:
-        Job.objects.filter(pk=job.pk).update(control_error=str(error))
+        Job.objects.filter(pk=job.pk, cancel_accepted=False).update(control_error=str(error))
     else:
         Job.objects.filter(pk=job.pk, cancel_accepted=False).update(cancel_accepted=True, control_error="")
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import User
 from clusters.connections import live, shell_of
-from clusters.schedulers.values import JobKind
+from clusters.schedulers.values import JobKind, JobState
 from clusters.shell import Command, CommandFailed, bash
 from jobs.models import Job
 
@@ -74,13 +74,13 @@ def read_output(
     source = output_source(job, member)
     path = source.stderr_path if stream == "stderr" else source.stdout_path
     nothing_yet = Chunk(path, offset=offset or 0)
+    if not (source.output_is_live or source.is_final):
+        return replace(nothing_yet, is_spooled=True)
     # Before the job starts, a file of that name is an earlier job's.
-    if not (path and (source.started_at or source.exit_code is not None)):
+    if not (path and (source.started_at or source.exit_code is not None or source.state == JobState.UNKNOWN)):
         if source.is_final:
             raise NoOutput(_("This job left no output that the portal knows of."))
         return nothing_yet
-    if not (source.output_is_live or source.is_final):
-        return replace(nothing_yet, is_spooled=True)
 
     argv = bash(READ, path, "" if offset is None else str(offset), str(limit))
     with live(job.cluster, shell_of(job.login)) as shell:

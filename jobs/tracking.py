@@ -72,8 +72,12 @@ def _has_gaps(job: Job, family: Family) -> bool:
 
 
 def _ask_history(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Family], asked_at: datetime) -> None:
+    scheduler = operator_scheduler(cluster)
+    if missing and not scheduler.installation().keeps_history:  # It has just been turned off.
+        Cluster.objects.filter(pk=cluster.pk).update(keeps_history=False)
+        return
     ids = {job.scheduler_id for job in missing} | {family[0].job_id for family in incomplete.values()}
-    past = {family[0].job_id: family for family in families(operator_scheduler(cluster).history(ids))}
+    past = {family[0].job_id: family for family in families(scheduler.history(ids))}
 
     for job, family in incomplete.items():
         reported, earlier = {report.member for report in family}, past.get(family[0].job_id, [])

@@ -74,13 +74,12 @@ def give_up(job: Job) -> None:
     except ClusterError as error:
         logger.warning("The exit record of job %s could not be read: %s", job.pk, error)
         return
-    if ending := next(iter(with_script_paths(job, [report for report in recorded if not report.member])), None):
-        unseen = {
-            name: getattr(job, name) or getattr(ending, name) for name in ("started_at", "stdout_path", "stderr_path")
-        }
-        conclude(job, ending.state, exit_code=ending.exit_code, ended_at=ending.ended_at, **unseen)
-    else:
-        conclude(job, job.state_if_lost)
+    ending = next((report for report in recorded if not report.member), exit_record.blank_report(job))
+    [ending] = with_script_paths(job, [ending]) if job.scheduler_id else [ending]
+    unseen = {
+        name: getattr(job, name) or getattr(ending, name) for name in ("started_at", "stdout_path", "stderr_path")
+    }
+    conclude(job, ending.state, exit_code=ending.exit_code, ended_at=ending.ended_at or timezone.now(), **unseen)
 
 
 @transaction.atomic

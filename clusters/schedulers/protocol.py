@@ -79,6 +79,8 @@ class Dialect(Protocol):
     """What a directive starts with."""
     has_accounts: bool
     """Whether access goes by an account that each job names. If not, it goes by a list on each partition."""
+    index_in_path: str
+    """Stands for an array member's index in the name of its output."""
     job_shell: JobShell
 
     def read(self, script: str, flavour: Flavour) -> Reading: ...

@@ -1,6 +1,7 @@
 """What a Slurm script asks for, said in PBS's terms, and the reverse. What cannot be said is named."""
 
 import posixpath
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,7 +29,7 @@ MAIL = {"BEGIN": "b", "END": "e", "FAIL": "a"}
 # Of the options, those that the fields below account for.
 SLURM_OPTIONS = """
     job-name partition time nodes ntasks ntasks-per-node cpus-per-task cpus-per-gpu mem mem-per-cpu mem-per-gpu gres
-    gpus gpus-per-node gpus-per-task exclusive output error array mail-user mail-type
+    gpus gpus-per-node gpus-per-task exclusive output error array chdir mail-user mail-type
 """
 PBS_OPTIONS = """
     -N -q -o -e -j -k -J -t -M -m -V -d walltime select nodes procs place ncpus ngpus mem mpiprocs ompthreads wd
@@ -41,6 +42,8 @@ class Translation:
     components: list[Fields] = field(default_factory=list)
     left_behind: list[str] = field(default_factory=list)
     """Each as the first scheduler spells it."""
+    first_commands: list[str] = field(default_factory=list)
+    """These do what the first scheduler did by itself."""
 
 
 def to_pbs(parts: list[Component]) -> Translation:
@@ -62,7 +65,12 @@ def to_pbs(parts: list[Component]) -> Translation:
     array = job.array and ARRAY.fullmatch(job.array)
     if job.array and not (array and int(array[1]) < int(array[2])):
         array = None
-        lost.append(f"--array={job.array}")
+        if job.array.isdigit():
+            result.first_commands.append(f"export PBS_ARRAY_INDEX={job.array}")
+        else:
+            lost.append(f"--array={job.array}")
+    if job.directory:
+        result.first_commands.append(f"cd {shlex.quote(job.directory)} || exit")
     if job.time_seconds == 0:
         lost.append(f"--time={job.options['time']}")
     events = (job.mail_events or "").upper().replace("ALL", ",".join(MAIL)).split(",")
@@ -139,6 +147,8 @@ def to_slurm(parts: list[Component]) -> Translation:
         lost += filter(None, [part.chunk_resources, part.node_list and f"host={part.node_list}"])
         result.components.append(_component(part, lost) | {"exclusive": part.exclusive or None})
 
+    if job.cpus_per_task:
+        result.first_commands.append(f"export OMP_NUM_THREADS={job.cpus_per_task}")
     stdout, stderr = (_slurm_file(job.stdout, "out"), _slurm_file(job.stderr, "err"))
     result.components[0] = {
         "name": job.title or job.name,

@@ -137,7 +137,7 @@ class Scope(StrEnum):
 class Limit:
     scope: Scope
     amount: str
-    """time_seconds, cpus, gpus, memory_mib, nodes or jobs."""
+    """time_seconds, cpus, gpus, memory_mib, nodes, jobs or array_size."""
     value: int
     user: str = ""
     """A limit that names a person replaces the general one of the same source."""

@@ -1,5 +1,6 @@
 """Every check that needs no connection, and so runs as the person types."""
 
+import posixpath
 import re
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ OWN_TRAP = re.compile(r"^[ \t]*+(?:trap .{0,300} (?:EXIT|0)\b|exec [^\s<>\d{])",
 RETURNS_TO_FOLDER = re.compile(
     r"""^[ \t]*+cd "?\$\{?(?:PBS_O_WORKDIR|SLURM_SUBMIT_DIR)\}?"?(?: \|\| exit)?$""", re.MULTILINE
 )
+OWN_TO_A_MEMBER = re.compile(r"%\d*[ajJ]|\^array_index\^|^/dev/|/$")
 LIMIT_CHECKS = {"slurm": limits.check, "pbs": fit.check}
 
 
@@ -26,6 +28,7 @@ def check(composer: Composer, script: str) -> Reading:
         LIMIT_CHECKS[bench.dialect.name](bench, script, reading, composer.set_fields)
         for whole_job in (dependencies, maintenance):
             whole_job.check(bench, first, problems, partial(_patch, composer, script, 0))
+    _check_array_output(composer, script, reading)
     _check_blocks(composer, script, reading)
     reading.problems.sort(key=lambda problem: problem.line)
     return reading
@@ -48,6 +51,17 @@ def _patch(composer: Composer, script: str, index: int, **fields: Any) -> str:
     return composer.set_fields(script, index, fields)
 
 
+def _check_array_output(composer: Composer, script: str, reading: Reading) -> None:
+    first, index = reading.components[0], composer.bench.dialect.index_in_path
+    for stream in ("stdout", "stderr") if first.array else ():
+        if (path := getattr(first, stream)) and not OWN_TO_A_MEMBER.search(path):
+            stem, suffix = posixpath.splitext(path)
+            fix = partial(_patch, composer, script, 0, **{stream: f"{stem}-{index}{suffix}"})
+            reading.problems.warn(
+                first.line_of(stream), "shared_output", fix, value=path, mended=f"{stem}-{index}{suffix}"
+            )
+
+
 def _check_blocks(composer: Composer, script: str, reading: Reading) -> None:
     blocks, problems = markers.find(script), reading.problems
     written = [str(marked.settings.get("name")) for marked in blocks if marked.name == SIZE]
@@ -59,8 +73,8 @@ def _check_blocks(composer: Composer, script: str, reading: Reading) -> None:
 
     sweep = next((marked for marked in blocks if marked.name == Sweep.name and not marked.is_edited), None)
     if sweep:
-        first, indices = reading.components[0], f"0-{len(Sweep.values_in(sweep)) - 1}"
-        if (first.array or "").partition("%")[0] != indices:
+        first, indices = reading.components[0], Sweep.indices_for(Sweep.values_in(sweep))
+        if indices and (first.array or "").partition("%")[0] != indices:
             fix = partial(_patch, composer, script, 0, array=indices)
             problems.warn(first.line_of("array"), "sweep_indices", fix, mended=indices)
 

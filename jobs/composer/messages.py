@@ -92,6 +92,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
         _("exec, or an EXIT trap of your own, stops the generated blocks from cleaning up. Use at_exit COMMAND."),
         None,
     ),
+    "shared_output": (_("If %(value)s is a file, every member of the array writes to that same one."), USE_MENDED),
     "sweep_indices": (_("The sweep's values have the indices %(mended)s, and the array does not."), USE_MENDED),
     "leaves_scratch": (_("This leaves scratch, so the commands after it do not run there."), _("Comment it out")),
     # Another scheduler's

@@ -41,6 +41,8 @@ def convert(composer: Composer, script: str, source: Dialect) -> str:
         script = bench.dialect.add_component(script, bench.flavour) if index else script
         for name, value in fields.items():
             script = script if value is None else bench.set_field(script, index, name, value)
+    for command in reversed(translation.first_commands):
+        script = insert_lines(script, bench.read(script).body_offset, f"{command}\n")
     script = _placed(composer, script, reading, lost)
     if bench.dialect.job_shell.enter_folder and not translation.components[0].get("stdout"):
         script = composer.for_this_version(bench.set_field(script, 0, "keep", "oed"))

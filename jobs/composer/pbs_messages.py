@@ -18,6 +18,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "pbs_spaced_list": (_("A list of resources has no spaces in it, so “%(word)s” is refused."), _("Close it up")),
     "pbs_bad_value": (_("“%(value)s” is not a value for %(option)s. Write such as %(such)s."), None),
     "pbs_bad_time": (_("“%(value)s” is not a time for %(option)s. Write HOURS:MM:SS; there are no days."), USE_MENDED),
+    "pbs_no_time": (_("To PBS a walltime of zero is no time at all, and the job is killed at once."), REMOVE),
     "pbs_bad_memory": (_("“%(value)s” is not a size for %(option)s. Write a whole number with mb or gb."), USE_MENDED),
     "pbs_bad_array": (
         _("“%(value)s” is not an array to PBS, which takes one range of two or more, such as 1-10 or 0-100:5."),
@@ -45,6 +46,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     # Directives that do not do what they seem to
     "torque_nodes": (_("%(text)s is Torque's way. PBS still takes it, but select is its own."), CONVERT),
     "pbs_doubtful_resource": (_("Unless “%(resource)s” is your site's own resource, it is %(nearest)s."), USE_NEAREST),
+    "pbs_short_time": (_("The last part of a walltime is seconds, so %(value)s is not a number of hours."), USE_MENDED),
     "pbs_bytes": (_("With no unit, mem=%(value)s is that many bytes."), USE_MENDED),
     "pbs_first_wins": (_("Of a repeated resource the first counts, so %(resource)s is %(first)s."), USE_MENDED),
     "pbs_kept_at_home": (_("With -k %(value)s the output goes to your home, and -o is ignored."), _("Remove -k")),

@@ -69,24 +69,23 @@ class Card:
     free: int | None
     """How many jobs of this size could start now; None where the portal cannot see."""
     gpu_memory_gb: int | None
+    is_allowed: bool
+    """At this time limit."""
 
 
 def cards(bench: Workbench, seconds: int | None = None) -> list[Card]:
     """The time limit matters where it decides which queue a job lands in, and so which nodes it can have."""
     usable = {offer.name: offer for offer in bench.open_offers}
 
-    def free(size: Size) -> int:
+    def card(size: Size) -> Card:
         amounts = {"gpus": size.gpus, "cpus": size.cpus, "memory_mib": size.memory_mib, "nodes": 1}
         end = bench.landing(usable[size.partition], amounts | ({"time_seconds": seconds} if seconds else {}))
         limits = [*end.for_one_user.items(), *end.for_all.items()] if end else []
-        is_allowed = all(amounts.get(name, 0) <= most for name, most in limits)
-        return sum(room_for(size, node) for node in end.capacity.nodes) if end and is_allowed else 0
+        is_allowed = bool(end) and all(amounts.get(name, 0) <= most for name, most in limits)
+        free = sum(room_for(size, node) for node in end.capacity.nodes) if end and is_allowed else 0
+        return Card(size, free if bench.cluster.is_connected else None, _gpu_memory(size, bench), is_allowed)
 
-    return [
-        Card(size, free(size) if bench.cluster.is_connected else None, _gpu_memory(size, bench))
-        for size in bench.sizes.values()
-        if size.partition in usable
-    ]
+    return [card(size) for size in bench.sizes.values() if size.partition in usable]
 
 
 def room_for(size: Size, node: Node) -> int:

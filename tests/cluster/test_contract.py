@@ -207,7 +207,8 @@ def test_staff_drain_and_resume_a_node(site, me, run, people):
         site.as_admin("sacctmgr -i modify user portal set adminlevel=admin")
     try:
         site.eventually(lambda: as_staff("drain") == ("completed", "draining", "Fan"))
-        assert as_staff("resume") == ("completed", "mixed", "")
+        # For a moment Slurm shows a resumed node as not responding.
+        site.eventually(lambda: as_staff("resume") == ("completed", "mixed", ""))
     finally:
         if site.cluster.scheduler == "slurm":
             site.as_admin("sacctmgr -i modify user portal set adminlevel=operator")

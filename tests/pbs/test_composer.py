@@ -191,7 +191,7 @@ def test_there_and_back_asks_for_the_same(move, login, directives):
 def test_generated_blocks_are_written_again_for_the_other_scheduler(move, client):
     text = client.get("/jobs/new/", {"cluster": "lab", "starter": "mpi"}).context["sheet"].draft.script
     moved = move(text, "lab", "pbs-sample").draft.script
-    assert 'mpiexec -n "$(wc -l <"$PBS_NODEFILE")" "./hello-$PBS_JOBID"' in moved
+    assert 'mpiexec -n "$(wc -l <"$PBS_NODEFILE")" -machinefile "$PBS_NODEFILE" "./hello-$PBS_JOBID"' in moved
 
 
 def test_a_pasted_torque_script_is_converted_for_slurm_with_its_node_file(edit):
@@ -233,3 +233,26 @@ def test_only_the_schedulers_own_variables_are_renamed(move):
 
 def test_a_fix_that_cannot_be_written_spoils_no_check(edit):
     assert edit(script('-l select=1:ngpus=8|-l "mem=4\rg"'))["problems"]
+
+
+def test_a_sweep_of_one_value_is_no_array_and_members_share_no_file(edit):
+    def sweep(values):
+        return edit(
+            script("-o run.log"), "block", "sweep", **{"use-sweep": "on", "sweep-variable": "V", "sweep-values": values}
+        )
+
+    assert ("-J" in sweep("0.1")["script"], sweep("0.1")["problems"]) == (False, [])
+    assert [problem["fix"] for problem in sweep("a\nb")["problems"]] == ["Use run-^array_index^.log"]
+
+
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [
+        ("#SBATCH -a 5", "export PBS_ARRAY_INDEX=5"),
+        ("#SBATCH -D '/my data'", "cd '/my data' || exit"),
+        ("#PBS -l select=1:ncpus=2:ompthreads=2", "export OMP_NUM_THREADS=2"),
+    ],
+)
+def test_what_the_first_scheduler_did_by_itself_becomes_a_command(move, text, command):
+    way = ("lab", "pbs-sample") if "#SBATCH" in text else ("pbs-sample", "lab")
+    assert move(f"#!/bin/bash\n{text}\nrun\n", *way).draft.script.endswith(f"{command}\nrun\n")

@@ -146,3 +146,8 @@ def test_without_history_jobs_that_no_poll_saw_run(pbs, member):
     pbs.until(waiting, "cancelled", "follow")
     assert pbs.output(pbs.until(short, "completed", "follow")) == "brief\n"
     assert [child.state for child in pbs.until(killed, "unknown", "follow").members()] == ["completed", "unknown"]
+
+
+def test_history_that_is_turned_off_is_noticed_and_output_is_still_found(pbs, member):
+    pbs.as_admin("qmgr -c 'set server job_history_enable = False'")
+    assert pbs.output(pbs.until(pbs.start(member, pbs.script("echo hi")), "unknown", "follow")) == "hi\n"

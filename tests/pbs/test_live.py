@@ -76,11 +76,7 @@ def test_every_starter_runs(pbs, member, composer, folder):
         "multi-partition": "3 a6500g10",
         "checkpoint": "Finished 5 steps",
     }
-    # The test's host has fewer cores than its vnodes claim.
-    scripts = {
-        name: write_starter(composer, name).replace("mpiexec -n", "mpiexec --oversubscribe -n") for name in expected
-    }
-    jobs = {name: pbs.start(member, script, folder) for name, script in scripts.items()}
+    jobs = {name: pbs.start(member, write_starter(composer, name), folder) for name in expected}
     for name, text in expected.items():
         assert text in pbs.output(pbs.until(jobs[name], "completed", "follow"))
 

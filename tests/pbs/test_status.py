@@ -75,3 +75,9 @@ def test_an_entry_that_names_a_host_is_removed_too(pbs, member, astro, people):
 
     assert "acl_users = user01\n" in pbs.as_admin("qstat -Q -f proj_alpha")
     assert not member.grants.exists()
+
+
+def test_an_array_over_the_servers_limit_is_stopped(pbs, client):
+    pbs.run("poll")
+    report = client.post("/jobs/new/gpu-server/edit/", {"script": pbs.script("", array="1-20000")}).json()["report"]
+    assert "at most 10000 members" in report

@@ -5,6 +5,7 @@ from clusters.schedulers.pbs.script import editing, names, reading
 class PbsDialect:
     name, title, marker = "pbs", "PBS", "#PBS"
     has_accounts = False
+    index_in_path = output.INDEX
     job_shell = job_shell.JOB_SHELL
 
     read = staticmethod(reading.read)

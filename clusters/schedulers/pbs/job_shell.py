@@ -23,6 +23,12 @@ END_TIME = (
     """'/^ +Resource_List.walltime / {printf "%.0f", began + $4 * 3600 + $5 * 60 + $6; exit}'"""
 )
 
+
+def launcher(components: int, flags: str) -> str:
+    # An MPI that was built without PBS's library learns of the job's hosts in no other way.
+    return " ".join(filter(None, ["mpiexec", flags, '-n "$(wc -l <"$PBS_NODEFILE")" -machinefile "$PBS_NODEFILE"']))
+
+
 JOB_SHELL = JobShell(
     job_id="PBS_JOBID",
     array_id="PBS_ARRAY_ID",
@@ -33,5 +39,5 @@ JOB_SHELL = JobShell(
     list_hosts='list_hosts() { cat "$PBS_NODEFILE"; }\n',
     end_time=END_TIME,
     launcher_name="mpiexec",
-    launcher=lambda components, flags: " ".join(filter(None, ["mpiexec", flags, '-n "$(wc -l <"$PBS_NODEFILE")"'])),
+    launcher=launcher,
 )

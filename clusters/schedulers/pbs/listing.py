@@ -64,8 +64,10 @@ class Listing:
             result = self._qstat(*["-x"] * self.server.keeps_history, *options, *batch)
             gone = {"".join(number) for number in GONE.findall(result.message)}
             expected = {_number(job_id): job_id for job_id in batch if _number(job_id) not in gone}
-            if result.status and (GONE.sub("", result.message).strip() or not result.message):
-                output_of("qstat", result)
+            other = GONE.sub("", result.message).strip()
+            # With history turned off a moment ago, it fails and exits with 0.
+            if "qstat:" in other or (result.status and (other or not gone)):
+                raise CommandFailed(" ".join(other.split()) or f"qstat exited with status {result.status}.")
             jobs = job_records.split(result.stdout, is_folded=self._is_folded)
             shown = set()
             for job_id, record in self._genuine(jobs, expected, options) if self._is_folded else jobs:

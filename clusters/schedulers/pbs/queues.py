@@ -14,6 +14,7 @@ ENTITY = re.compile(r"\[\s*([uo]):\s*\"?([^=\"\s]+)\"?\s*=\s*(\w+)\s*\]")
 PLAIN_LIMITS = {
     "resources_min": Scope.LEAST,
     "resources_max": Scope.JOB,
+    "max_array_size": Scope.JOB,
     "max_user_res": Scope.USER,
     "max_user_run": Scope.USER,
     "resources_available": Scope.ALL,
@@ -80,6 +81,7 @@ def _limits(record: Record, source: str) -> Iterator[Limit]:
     for key, text in record.items():
         kind, _, resource = key.partition(".")
         amount, read = units.AMOUNTS.get(resource, ("", int)) if resource else ("jobs", units.read_count)
+        amount = "array_size" if kind == "max_array_size" else amount
         if kind in PLAIN_LIMITS:
             found = [(PLAIN_LIMITS[kind], "", text)]
         else:

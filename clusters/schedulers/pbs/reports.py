@@ -95,7 +95,12 @@ def of_arrays(jobs: Iterable[tuple[str, Record]], server: Server) -> Iterator[Jo
             array = record
             if (remaining := record.get("array_indices_remaining", "-")) != "-" and record.get("job_state") != "F":
                 state = "H" if record.get("Hold_Types", "n") != "n" else "Q"
-                yield of_job(job_id, record | {"job_state": state, "array_indices_submitted": remaining})
+                rest = of_job(job_id, record | {"job_state": state, "array_indices_submitted": remaining})
+                throttle = record.get("max_run_subjobs")
+                is_throttled = f" Running:{throttle} " in record.get("array_state_count", "")
+                yield (
+                    replace(rest, reason=f"max_run_subjobs = {throttle}") if is_throttled and not rest.reason else rest
+                )
         elif record.get("job_state") not in ("Q", "W", "H") or "run_count" in record:
             report = of_job(job_id, record | {key: array[key] for key in INHERITED if key in array})
             if report.state in FINAL_STATES and "exec_vnode" not in record:

@@ -23,8 +23,8 @@ DISCARDED = (
     "Check the walltime, and the name of each resource."
 )
 GONE = (
-    "PBS no longer knew the job a moment later. Most likely no destination of its queue took it: "
-    "check the walltime, and the name of each resource."
+    "PBS no longer knew the job a moment later. Either it had ended already, or no destination of its queue took it. "
+    "If there is no output, check the walltime, and the name of each resource."
 )
 JOB_ID = re.compile(r"^\d+(?:\[\])?\.\S+$", re.MULTILINE)
 NO_CONNECTION = re.compile(r"^qsub: cannot connect to server \S* \(errno=\d+\)$", re.MULTILINE)

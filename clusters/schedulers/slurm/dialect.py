@@ -5,6 +5,7 @@ from clusters.schedulers.slurm.script import editing, reading
 class SlurmDialect:
     name, title, marker = "slurm", "Slurm", "#SBATCH"
     has_accounts = True
+    index_in_path = "%a"
     job_shell = job_shell.JOB_SHELL
 
     read = staticmethod(reading.read)

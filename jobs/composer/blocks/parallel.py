@@ -37,7 +37,8 @@ class Sweep(Block):
 
     def write(self, reading: Reading) -> str:
         values = "".join(f"  {shlex.quote(value)}\n" for value in self.cleaned_data["values"])
-        choice = f"${{sweep_values[${self.shell.array_index}]?}}"
+        index = f"${self.shell.array_index}" if self.indices_for(self.cleaned_data["values"]) else "0"
+        choice = f"${{sweep_values[{index}]?}}"
         return f'sweep_values=(\n{values})\nexport {self.cleaned_data["variable"]}="{choice}"\n'
 
     def to_marker(self) -> dict[str, Any]:
@@ -50,9 +51,17 @@ class Sweep(Block):
     def values_in(marked: Marked) -> list[str]:
         return [value.replace("'\"'\"'", "'") for value in re.findall(r"^  '?(.*?)'?$", marked.body, re.MULTILINE)]
 
+    @staticmethod
+    def indices_for(values: list[str]) -> str | None:
+        """One value needs no array, and PBS has no array of one."""
+        return f"0-{len(values) - 1}" if len(values) > 1 else None
+
     def also_set(self, reading: Reading) -> dict[str, object]:
-        throttle = re.search(r"%\d+", reading.components[0].array or "")
-        return {"array": f"0-{len(self.cleaned_data['values']) - 1}{throttle[0] if throttle else ''}"}
+        throttle, indices = (
+            re.search(r"%\d+", reading.components[0].array or ""),
+            self.indices_for(self.cleaned_data["values"]),
+        )
+        return {"array": indices and f"{indices}{throttle[0] if throttle else ''}"}
 
 
 class MachineFile(Block):

@@ -47,7 +47,7 @@ def check(bench: Workbench, script: str, reading: Reading, patch: Patch) -> None
     is_unread = any(p.severity is Severity.ERROR and p.line in lines and p.code != "torque_only" for p in problems)
     if not offer or is_unread or not (obstacle := (queue := Queue(bench, offer)).obstacle(request)):
         return
-    line = job.line_of(SIZED.get(obstacle.amount, obstacle.amount), "nodes", "partition")
+    line = job.line_of((SIZED | {"array_size": "array"}).get(obstacle.amount, obstacle.amount), "nodes", "partition")
     if not (other := nearest(queue, request)):
         problems.error(line, obstacle.code, None, **obstacle.details)
         return

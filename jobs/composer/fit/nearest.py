@@ -52,9 +52,8 @@ def _with_fair_share(chunk: Component, room: dict[str, int]) -> Component:
     if not (chunk.gpus_per_node and room["gpus"]):
         return chunk
     cpus, memory = (room[amount] * chunk.gpus_per_node // room["gpus"] for amount in ("cpus", "memory_mib"))
-    return replace(
-        chunk, cpus_per_node=chunk.cpus_per_node or cpus or None, memory_mib=chunk.memory_mib or memory or None
-    )
+    own_cpus = chunk.cpus_per_node if chunk.cpus_per_node != 1 else None  # One is only the default.
+    return replace(chunk, cpus_per_node=own_cpus or cpus or None, memory_mib=chunk.memory_mib or memory or None)
 
 
 def _shrunk(queue: Queue, end: Offer, request: Request) -> Request:

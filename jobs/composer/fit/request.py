@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from clusters.models import Node
+from clusters.schedulers import indices
 from clusters.schedulers.scripts import Component
 
 SIZED = {"cpus": "cpus_per_node", "gpus": "gpus_per_node", "memory_mib": "memory_mib"}
@@ -70,6 +71,8 @@ class Request:
         for chunk in self.chunks:
             for amount, each in (needs(chunk) | {"nodes": 1}).items():
                 totals[amount] += each * (chunk.nodes or 1)
+        if self.job.array:
+            totals["array_size"] = sum(map(len, indices.runs(self.job.array)))
         return totals | ({"time_seconds": self.job.time_seconds} if self.job.time_seconds is not None else {})
 
     def changed(self, **fields: object) -> "Request":

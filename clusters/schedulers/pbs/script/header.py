@@ -125,8 +125,10 @@ class Header:
             return self._error(line, "pbs_spaced_list", mended, word=word.text)
         words = rest[: next((index for index, other in enumerate(rest) if other.text.startswith(("-", "#"))), None)]
         first, value = before.value_word or before.word, " ".join([before.value, *(other.text for other in words)])
-        written = ("" if before.value_word else before.prefix) + quote(value.replace("\r", " "))
+        value, is_name = value.replace("\r", " "), before.letter == "N"
+        written = ("" if before.value_word else before.prefix) + quote(names.legal_name(value) if is_name else value)
         mended = splice(line.text, first.start - line.start, words[-1].end - line.start, written)
+        mended = f"{names.TITLE}{value}\n{mended}" if is_name else mended
         return self._error(line, "unquoted_space", mended, word=word.text)
 
     def _error(self, line: Line, code: str, mended: str | None = None, /, **details: object) -> None:

@@ -158,6 +158,11 @@ def _check_amount(header: Header, setting: Setting, name: str, value: str, rewri
         if name == "mem" and value.isdigit() and 0 < int(value) < units.MIB:
             mended = f"{value}{'mb' if int(value) > 256 else 'gb'}"
             header.problems.warn(setting.line, "pbs_bytes", partial(rewrite, mended), value=value, mended=mended)
+        elif name == "walltime" and not units.read_time(value):
+            header.problems.error(setting.line, "pbs_no_time", partial(put, header.script, name, None))
+        elif name == "walltime" and re.fullmatch(r"[1-9]\d?(:\d\d)?", value) and not value.endswith("0:00"):
+            mended = f"{value}:00" if ":" in value else f"{value}:00:00"
+            header.problems.warn(setting.line, "pbs_short_time", partial(rewrite, mended), value=value, mended=mended)
         return
     fix = partial(rewrite, mended) if mended else None
     header.problems.error(setting.line, code, fix, option=name, value=value, mended=mended)

@@ -1,7 +1,7 @@
 #!/bin/bash
 #PBS -N my-job
 #PBS -l walltime=00:10:00
-#PBS -l select=1:ncpus=1
+#PBS -l select=1
 #PBS -j oe
 #PBS -k oed
 
