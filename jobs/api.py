@@ -13,7 +13,7 @@ from accounts.authentication import actor_of
 from clusters.models import Cluster
 from jobs import output, script_text
 from jobs.models import Job
-from jobs.submission import cancel_job, hold_job, submit_job
+from jobs.submission import cancel_job, hold_job, requeue_job, submit_job
 
 STATE_FIELDS = ["state", "scheduler_id", "exit_code", "signal", "raw_state", "reason", "started_at", "ended_at"]
 
@@ -83,7 +83,10 @@ class OutputQuerySerializer(serializers.Serializer[None]):
 class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
     def get_queryset(self) -> QuerySet[Job]:
         jobs = Job.objects.visible_to(actor_of(self.request)).select_related("submission").prefetch_related("cluster")
-        return jobs.defer("submission__script") if self.action == "list" else jobs
+        if self.action != "list":
+            return jobs
+        query = self.request.query_params
+        return jobs.matching(query.get("q", ""), query.get("state", "")).defer("submission__script")
 
     def get_serializer_class(self) -> type[JobSerializer]:
         return JobSerializer if self.action == "list" else JobDetailSerializer
@@ -110,6 +113,12 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
     @action(["POST"], detail=True)
     def release(self, request: Request, pk: str) -> Response:
         return self._hold(held=False)
+
+    @action(["POST"], detail=True)
+    def requeue(self, request: Request, pk: str) -> Response:
+        job = self.get_object()
+        requeue_job(job, actor_of(request))
+        return Response(self.get_serializer(job).data)
 
     def _hold(self, *, held: bool) -> Response:
         job = self.get_object()

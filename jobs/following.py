@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from clusters.connections import operator_scheduler, scheduler_of
 from clusters.models import Cluster
 from clusters.routines import request_run, routine
-from clusters.schedulers.values import JobReport
+from clusters.schedulers.values import JobReport, JobState
 from clusters.shell import ClusterError
 from clusters.signals import polled
 from jobs.models import Job, JobQuerySet
@@ -19,7 +19,7 @@ from jobs.submission import FOLLOW
 from jobs.tracking import search_unconfirmed, track
 
 AT_REST_SECONDS = 60
-HAS_WISH = Q(cancel_requested_at__isnull=False) | Q(hold_requested__isnull=False)
+HAS_WISH = Q(cancel_requested_at__isnull=False) | Q(hold_requested__isnull=False) | Q(requeue_requested=True)
 
 
 @receiver(polled)
@@ -43,6 +43,8 @@ def follow(cluster: Cluster) -> float:
             _cancel(job)
         elif job.hold_requested is not None:
             _hold_or_release(job, job.hold_requested)
+        elif job.requeue_requested:
+            _requeue(job)
     return cluster.follow_seconds
 
 
@@ -80,3 +82,15 @@ def _hold_or_release(job: Job, hold: bool) -> None:
     except ClusterError as cause:
         error = str(cause)
     Job.objects.filter(pk=job.pk, hold_requested=hold).update(hold_requested=None, control_error=error)
+
+
+def _requeue(job: Job) -> None:
+    """The wish is struck out first: tried twice, it could stop the new run too."""
+    row = Job.objects.filter(pk=job.pk)
+    if row.filter(requeue_requested=True).update(requeue_requested=False) and job.state == JobState.RUNNING:
+        try:
+            # PBS lets only an operator do this, even for the owner.
+            is_own_right = job.cluster.dialect.name != "pbs"
+            (scheduler_of(job.login) if is_own_right else operator_scheduler(job.cluster)).requeue(job.scheduler_id)
+        except ClusterError as error:
+            row.update(control_error=str(error))

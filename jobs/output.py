@@ -10,10 +10,11 @@ from accounts.models import User
 from clusters.connections import live, shell_of
 from clusters.schedulers.values import JobKind, JobState
 from clusters.shell import Command, CommandFailed, bash
-from jobs.models import Job
+from jobs.models import FAILED_STATES, Job
 
 STREAMS = ("stdout", "stderr")
 MAX_READ_BYTES = 1024 * 1024
+MAX_OPEN_LINE_BYTES = 8 * 1024
 MISSING, NOT_A_FILE, FORBIDDEN = 3, 4, 5
 
 # A FIFO or a device would never end, so only a regular file is opened.
@@ -46,19 +47,40 @@ class Chunk:
         return self.data.decode(errors="replace")
 
     @property
-    def as_on_a_terminal(self) -> str:
-        """Without colour codes, and with only the last state of each progress bar."""
-        lines = re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", self.text).split("\n")
-        return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+    def is_binary(self) -> bool:
+        return b"\0" in self.data
+
+    @property
+    def settled(self) -> int:
+        """How many bytes can no longer change on screen. The last line can, as a progress bar's does."""
+        lines = self.data.rfind(b"\n") + 1
+        if len(self.data) - lines <= MAX_OPEN_LINE_BYTES:
+            return lines
+        return max(self.data.rfind(b"\r", lines, -1), 0) or len(self.data)
+
+    @property
+    def as_on_a_terminal(self) -> dict[str, str | int]:
+        """The text that stays, the unfinished line, and where that begins, which is where to read on from."""
+        done, rest = self.data[: self.settled], self.data[self.settled :]
+        # Cut at a carriage return, the line so far is about to be written over.
+        done = done[: done.rfind(b"\n") + 1] if rest.startswith(b"\r") else done
+        return {"text": _on_screen(done), "line": _on_screen(rest), "next": self.offset + self.settled}
 
     @property
     def end(self) -> int:
         return self.offset + len(self.data)
 
 
-def output_source(job: Job, member: str) -> Job:
-    """The member asked for; with none, the job itself or its first member."""
+def _on_screen(data: bytes) -> str:
+    """Without colour codes, and with only the last state of each progress bar."""
+    lines = re.sub(r"\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|\Z)|\Z)", "", data.decode(errors="replace")).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+
+
+def output_source(job: Job, member: str, *, prefer_failed: bool = False) -> Job:
+    """The member asked for; with none, the job itself or its first member, or its first that failed."""
     members = [child for child in job.members() if child.kind != JobKind.RANGE]
+    members.sort(key=lambda child: not (prefer_failed and child.state in FAILED_STATES))
     source = next((child for child in members if member in ("", child.member)), None)
     if source is None and member:
         raise NoOutput(_("This job has no member %(member)s that has started.") % {"member": member})

@@ -31,13 +31,20 @@ REPORTED = (
     "exit_code",
     "signal",
     "request",
+    "starts_at",
+    "dependency",
     "output_is_live",
 )
 # History does not have these as the queue had them, so what is known already is kept.
-KEPT = ("stdout_path", "stderr_path", "restarts")
+KEPT = ("stdout_path", "stderr_path", "restarts", "qos", "memory_mib")
 
 # Stands for the members that started, ended and left the queue between two polls, where there is no history.
 UNSEEN = "[unseen]"
+
+FOR_A_NEW_RUN = {
+    **dict.fromkeys(["cancel_accepted", "is_counted", "is_measured"], False),
+    **{"cancel_requested_at": None, "noticed": Job.Noticed.NOTHING},
+}
 
 Values = dict[str, Any]
 
@@ -60,7 +67,7 @@ def record(job: Job, family: Family, asked_at: datetime) -> None:
         if is_plain and values["restarts"] > job.restarts and job.started_at:
             _keep_earlier_run(job)
         if job.is_final and job.scheduler_id and values["state"] in QUEUED_STATES:
-            values |= {"cancel_requested_at": None, "cancel_accepted": False}  # That was for the run before.
+            values |= FOR_A_NEW_RUN
         if changes := _changes(job, values | {"scheduler_id": family[0].job_id}):
             _save(job, changes | {"known_at": asked_at})
 

@@ -1,4 +1,4 @@
-"""Takes a person's wish to submit, cancel, hold or release a job, and records it for a worker."""
+"""Takes a person's wish to submit a job, or to change one, and records it for a worker."""
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -12,7 +12,7 @@ from clusters.models import Cluster, Login
 from clusters.routines import request_run
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import JobState
-from jobs import folders, script_text
+from jobs import folders, script_text, sessions
 from jobs.models import Job, Submission
 
 FOLLOW = "follow"
@@ -55,6 +55,8 @@ def submit_job(
                 raise Conflict(_("This Idempotency-Key was already used for a different job."))
             return earlier.job
     asked = cluster.dialect.read(unix_script, Flavour(cluster.version)).components[0]
+    if is_session := sessions.is_session(unix_script):
+        sessions.require_allowed(login, asked)
     title = asked.title or asked.name or script_name
     name = cluster.dialect.legal_name(title)
     # Until the scheduler reports on it, the job is shown as it was asked for.
@@ -65,7 +67,11 @@ def submit_job(
         "directory": directory or "~",
     }
     job = Job.objects.create(
-        cluster=cluster, login=login, owner=login.unix_name, **{name: text[:1024] for name, text in shown.items()}
+        cluster=cluster,
+        login=login,
+        owner=login.unix_name,
+        is_session=is_session,
+        **{name: text[:1024] for name, text in shown.items()},
     )
     Submission.objects.create(job=job, user=actor, idempotency_key=key, converted=unix_script != script, **wish)
     nudge("jobs.tasks.send_jobs", cluster.pk)
@@ -95,5 +101,16 @@ def hold_job(job: Job, actor: User, *, held: bool) -> None:
     if not (job.can_hold or job.can_release):
         raise Conflict(_("Only a job that is waiting in the queue can be held or released."))
     Job.objects.filter(pk=job.pk).update(hold_requested=held, control_error="")
+    request_run(job.cluster, FOLLOW)
+    job.refresh_from_db()
+
+
+@transaction.atomic
+def requeue_job(job: Job, actor: User) -> None:
+    if job.login.user != actor:
+        raise PermissionDenied
+    if not job.can_requeue:
+        raise Conflict(_("Only a running job can be sent back to the queue."))
+    Job.objects.filter(pk=job.pk).update(requeue_requested=True, control_error="")
     request_run(job.cluster, FOLLOW)
     job.refresh_from_db()

@@ -1,7 +1,7 @@
 from celery import shared_task
 
 from clusters.models import Cluster
-from jobs import sending
+from jobs import chat, sending
 
 
 @shared_task
@@ -12,3 +12,8 @@ def start_due_submissions() -> None:
 @shared_task
 def send_jobs(cluster_id: int) -> None:
     sending.send_due(Cluster.objects.get(pk=cluster_id))
+
+
+@shared_task
+def send_chat() -> None:
+    chat.send_due()

@@ -1,6 +1,9 @@
+from functools import partial
+
 from django.urls import path
 
-from jobs.views import compose, files, home, jobs, templates
+from jobs.submission import cancel_job, hold_job, requeue_job
+from jobs.views import compose, files, home, jobs, notices, output, sessions, templates, usage
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -15,10 +18,18 @@ urlpatterns = [
     path("templates/<int:pk>/delete/", templates.delete, name="template-delete"),
     path("jobs/new/<slug:slug>/folders/", compose.browse, name="compose-folders"),
     path("jobs/<uuid:pk>/", jobs.job_detail, name="job"),
-    path("jobs/<uuid:pk>/output/", jobs.job_output, name="job-output"),
-    path("jobs/<uuid:pk>/cancel/", jobs.cancel, name="job-cancel"),
-    path("jobs/<uuid:pk>/hold/", jobs.hold, {"held": True}, name="job-hold"),
-    path("jobs/<uuid:pk>/release/", jobs.hold, {"held": False}, name="job-release"),
+    path("jobs/<uuid:pk>/output/", output.output, name="job-output"),
+    path("jobs/<uuid:pk>/output/new/", output.new_output, name="job-new-output"),
+    path("jobs/<uuid:pk>/charts/", output.charts, name="job-charts"),
+    path("jobs/<uuid:pk>/way-in/", sessions.way_in, name="job-way-in"),
+    path("jobs/<uuid:pk>/cancel/", jobs.change, {"how": cancel_job}, name="job-cancel"),
+    path("jobs/<uuid:pk>/hold/", jobs.change, {"how": partial(hold_job, held=True)}, name="job-hold"),
+    path("jobs/<uuid:pk>/release/", jobs.change, {"how": partial(hold_job, held=False)}, name="job-release"),
+    path("jobs/<uuid:pk>/requeue/", jobs.change, {"how": requeue_job}, name="job-requeue"),
+    path("jobs/cancel/", jobs.cancel_several, name="cancel-several"),
+    path("interactive/", sessions.interactive, name="interactive"),
+    path("notices/", notices.notices, name="notices"),
+    path("usage/", usage.usage, name="usage"),
     path("files/", files.browse, name="files"),
     path("files/create/", files.create, name="files-create"),
     path("files/run/", files.run, name="files-run"),

@@ -91,6 +91,7 @@ CELERY_BEAT_SCHEDULE = {
         ("clusters.tasks.start_due_routines", 1),
         ("jobs.tasks.start_due_submissions", 1),
         ("accounts.tasks.send_mail", 2),
+        ("jobs.tasks.send_chat", 5),
         ("accounts.tasks.tidy", 3600),
     ]
 }
@@ -99,6 +100,7 @@ CELERY_BEAT_SCHEDULE = {
 
 vars().update(environ.Env.email_url_config(env.str("EMAIL_URL", "smtp://localhost:25")))
 EMAIL_TIMEOUT = 15
+PORTAL_WEBHOOK_HOSTS: list[str] = env.list("PORTAL_WEBHOOK_HOSTS", default=["hooks.slack.com"])
 DEFAULT_FROM_EMAIL: str = env.str("PORTAL_FROM_EMAIL", "Cluster Portal <portal@localhost>")
 
 # Sign-in and security

@@ -21,6 +21,9 @@ class Project(models.Model):
     slug = models.SlugField(_("short name"), unique=True)
     name = models.CharField(_("name"), max_length=150)
     description = models.TextField(_("description"), blank=True)
+    acknowledgement = models.TextField(
+        _("acknowledgement"), blank=True, help_text=_("For papers by those who used its machines.")
+    )
     coordinators = models.ManyToManyField(
         User, related_name="coordinated_projects", blank=True, verbose_name=_("coordinators")
     )

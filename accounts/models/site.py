@@ -7,6 +7,9 @@ class Site(models.Model):
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1, editable=False)
     instructions = models.TextField(_("instructions"), blank=True, help_text=_("Shown above the public form."))
+    acknowledgement = models.TextField(
+        _("acknowledgement"), blank=True, help_text=_("For papers that used the cluster.")
+    )
     usage_policy = models.TextField(_("usage policy"), blank=True, help_text=_("Every applicant must accept it."))
 
     class Meta:

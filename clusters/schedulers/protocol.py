@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from clusters.schedulers.scripts import Flavour, JobShell, Reading
 from clusters.schedulers.values import (
     CatalogReport,
+    Consumption,
     DryRun,
     Installation,
     JobReport,
@@ -33,6 +34,12 @@ class Scheduler(Protocol):
     def history(self, job_ids: Collection[str]) -> list[JobReport]: ...
 
     def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]: ...
+
+    def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
+        """Of jobs that have ended, from the history, by the id of each job or member."""
+
+    def requeue(self, job_id: str) -> None:
+        """Stops a running job, and queues it again under the same id."""
 
     def cancel(self, job_id: str) -> None: ...
 

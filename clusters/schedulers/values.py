@@ -85,12 +85,25 @@ class JobReport:
     exit_code: int | None = None
     signal: int | None = None
     restarts: int = 0
+    qos: str = ""
+    dependency: str = ""
+    starts_at: datetime | None = None
+    """The scheduler's estimate, while it waits."""
+    memory_mib: int = 0
+    """Asked for, over all its nodes."""
     nice: int = 0
     gpu_type: str = ""
     request: str = ""
     """The resources as the scheduler spells them, where it has one phrase for that."""
     output_is_live: bool = True
     """Otherwise the files arrive only when the job has ended."""
+
+
+@dataclass(frozen=True)
+class Consumption:
+    cpu_seconds: int
+    peak_memory_mib: int
+    """Over all its nodes, and 0 if it ended before it was sampled."""
 
 
 class NodeState(StrEnum):
@@ -232,6 +245,9 @@ class Qos:
     name: str
     limits: dict[str, int]
     """The most that one job can have of time_seconds, cpus, nodes, gpus and memory_mib."""
+    for_one_user: dict[str, int] = field(default_factory=dict)
+    for_all: dict[str, int] = field(default_factory=dict)
+    """These two are for running jobs together, and may also limit `jobs`."""
     beats_partition_qos: bool = False
     lifts_partition_time: bool = False
 

@@ -6,7 +6,9 @@ from functools import partial
 from typing import Any
 
 from clusters.schedulers import dialects_in
+from clusters.schedulers.indices import runs
 from clusters.schedulers.scripts import Reading, splice
+from jobs import sessions
 from jobs.composer import dependencies, limits, maintenance, markers, moving
 from jobs.composer.blocks.parallel import Sweep
 from jobs.composer.blocks.staging import Staging
@@ -28,6 +30,8 @@ def check(composer: Composer, script: str) -> Reading:
         LIMIT_CHECKS[bench.dialect.name](bench, script, reading, composer.set_fields)
         for whole_job in (dependencies, maintenance):
             whole_job.check(bench, first, problems, partial(_patch, composer, script, 0))
+    if sessions.is_session(script) and (refusal := sessions.refusal(bench.login, first)):
+        problems.error(first.line_of("time_seconds"), "session_refused", refusal=refusal)
     _check_array_output(composer, script, reading)
     _check_blocks(composer, script, reading)
     reading.problems.sort(key=lambda problem: problem.line)
@@ -74,7 +78,9 @@ def _check_blocks(composer: Composer, script: str, reading: Reading) -> None:
     sweep = next((marked for marked in blocks if marked.name == Sweep.name and not marked.is_edited), None)
     if sweep:
         first, indices = reading.components[0], Sweep.indices_for(Sweep.values_in(sweep))
-        if indices and (first.array or "").partition("%")[0] != indices:
+        # Fewer is how the failed ones are run again.
+        last = max((run[-1] for run in runs(first.array or "") if run), default=None)
+        if indices and (last is None or last > runs(indices)[0][-1]):
             fix = partial(_patch, composer, script, 0, array=indices)
             problems.warn(first.line_of("array"), "sweep_indices", fix, mended=indices)
 

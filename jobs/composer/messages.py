@@ -115,6 +115,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "larger_than_any_node": (_("No node is that large: %(partition)s has %(amount)s."), ASK_FOR_LESS),
     "no_such_gpus": (_("%(partition)s has no %(model)s GPUs."), USE_NEAREST),
     "does_not_fit": (_("Even when empty, %(partition)s cannot give all of this on the nodes asked for."), None),
+    "session_refused": ("%(refusal)s", None),
     "maintenance": (
         _("It cannot end before the maintenance on %(start)s, so it may wait until after, or be cut short."),
         _("Ask for %(mended)s"),

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
 from clusters.schedulers import dialects_in
-from jobs import folders, script_text
+from jobs import folders, next_run, script_text
 from jobs.composer import moving
 from jobs.composer.composition import Composer
 from jobs.composer.forms import form_for
@@ -30,7 +30,10 @@ def first_draft(composer: Composer, query: QueryDict) -> Draft:
     elif path := query.get("file"):
         open_on_cluster(composer, draft, path)
     elif "job" in query:
-        _from_job(composer, draft, get_object_or_404(Job.objects.visible_to(login.user), pk=_uuid(query["job"])))
+        job = get_object_or_404(Job.objects.visible_to(login.user), pk=_uuid(query["job"]))
+        _from_job(composer, draft, job)
+        if how := query.get("with"):
+            draft.script = next_run.adjusted(composer, draft.script, job, how)
     elif (number := query.get("template", "")).isdecimal():
         template = get_object_or_404(JobTemplate.objects.visible_to(login.user), pk=number[:18])
         draft.script = composer.adopt(template.script)
@@ -39,6 +42,8 @@ def first_draft(composer: Composer, query: QueryDict) -> Draft:
         draft.script = write_starter(composer, starter if starter in STARTERS else "serial")
     if (partition := query.get("partition")) in composer.bench.offers:
         draft.script = composer.set_fields(draft.script, 0, {"partition": partition})
+    if (seconds := query.get("seconds", "")).isdecimal() and int(seconds[:9]) > 0:
+        draft.script = composer.set_fields(draft.script, 0, {"time_seconds": int(seconds[:9])})
     if query.get("size") in composer.bench.sizes:
         fields = form_for(composer.bench, composer.bench.read(draft.script).components[0]).change("size", query)
         draft.script = composer.set_fields(draft.script, 0, fields)

@@ -1,16 +1,23 @@
-from jobs.models.job import UNSENT_STATES, Job, JobQuerySet, Submission
+from jobs.models.job import FAILED_STATES, UNSENT_STATES, Job, JobQuerySet, Submission
+from jobs.models.notices import ChatMessage, NoticeSettings
 from jobs.models.saved import Draft, JobTemplate
-from jobs.models.site import Autoscaling, ComposerSettings, Size, Snippet
+from jobs.models.site import Autoscaling, ComposerSettings, JobSettings, Size, Snippet
+from jobs.models.usage import Usage
 
 __all__ = [
+    "FAILED_STATES",
     "UNSENT_STATES",
     "Autoscaling",
+    "ChatMessage",
     "ComposerSettings",
     "Draft",
     "Job",
     "JobQuerySet",
+    "JobSettings",
     "JobTemplate",
+    "NoticeSettings",
     "Size",
     "Snippet",
     "Submission",
+    "Usage",
 ]

@@ -1,4 +1,5 @@
 import uuid
+from collections import Counter
 
 from django.db import models
 from django.urls import reverse
@@ -7,10 +8,20 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
 from clusters.models import Cluster, Login
+from clusters.schedulers import indices
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobState
 from clusters.wording import JOB_STATES
 
 UNSENT_STATES = (JobState.SUBMITTING, JobState.UNCONFIRMED)
+FAILED_STATES = tuple(
+    state for state in FINAL_STATES if state not in (JobState.COMPLETED, JobState.CANCELLED, JobState.UNKNOWN)
+)
+STATE_GROUPS = {
+    "unfinished": QUEUED_STATES + UNSENT_STATES,
+    "completed": (JobState.COMPLETED,),
+    "failed": FAILED_STATES,
+    "cancelled": (JobState.CANCELLED,),
+}
 
 
 class JobQuerySet(models.QuerySet["Job"]):
@@ -22,12 +33,28 @@ class JobQuerySet(models.QuerySet["Job"]):
         """Those that the scheduler has accepted and has not been seen to end."""
         return self.filter(parent=None, state__in=QUEUED_STATES)
 
+    def matching(self, words: str, state: str) -> "JobQuerySet":
+        words = words.replace("\0", "").strip()[:200]
+        found = self.filter(state__in=STATE_GROUPS[state]) if state in STATE_GROUPS else self
+        fields = ("name", "title", "scheduler_id", "partition", "directory")
+        return (
+            found.filter(models.Q(*((f"{name}__icontains", words) for name in fields), _connector="OR"))
+            if words
+            else found
+        )
+
     def unfinished(self) -> "JobQuerySet":
         return self.filter(parent=None, state__in=QUEUED_STATES + UNSENT_STATES)
 
 
 class Job(models.Model):
     """A job of someone with a login, submitted here or from a shell. Its members are child rows."""
+
+    class Noticed(models.TextChoices):
+        NOTHING = "nothing"
+        STUCK = "stuck"
+        START = "start"
+        END = "end"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="jobs")
@@ -43,12 +70,27 @@ class Job(models.Model):
     cancel_requested_at = models.DateTimeField(null=True, blank=True)
     cancel_accepted = models.BooleanField(default=False, help_text="Where there is no history, all that shows it.")
     hold_requested = models.BooleanField(null=True, help_text="False asks for a release. Null once it has been tried.")
-    control_error = models.TextField(blank=True, help_text="Why the last cancellation, hold or release did not work.")
+    requeue_requested = models.BooleanField(default=False)
+    control_error = models.TextField(blank=True, help_text="Why the last thing that was asked of it did not work.")
     title = models.TextField(blank=True, help_text="What its owner calls it, where the scheduler refuses that name.")
     known_at = models.DateTimeField(null=True, blank=True, help_text="A poll begun before this is out of date.")
     missing_since = models.DateTimeField(null=True, blank=True)
 
+    is_session = models.BooleanField(default=False, help_text="Someone is waiting to work in it.")
+    noticed = models.CharField(
+        max_length=8, choices=Noticed, default=Noticed.NOTHING, help_text="The last event dealt with."
+    )
+    counted_until = models.DateTimeField(null=True, blank=True, help_text="Its time up to then is in the usage table.")
+    is_counted = models.BooleanField(default=False)
+    is_measured = models.BooleanField(default=False, help_text="The history has been asked for the two below.")
+    cpu_seconds = models.BigIntegerField(null=True, blank=True)
+    peak_memory_mib = models.BigIntegerField(null=True, blank=True)
+
     # As in the scheduler's last report.
+    qos = models.TextField(blank=True)
+    dependency = models.TextField(blank=True)
+    starts_at = models.DateTimeField(null=True, blank=True)
+    memory_mib = models.BigIntegerField(default=0)
     name = models.TextField(blank=True)
     account = models.TextField(blank=True)
     partition = models.TextField(blank=True)
@@ -80,6 +122,10 @@ class Job(models.Model):
             models.Index(fields=["login", "-created_at"]),
             models.Index(fields=["cluster", "state"]),
             models.Index(fields=["cluster", "scheduler_id"]),
+            # The sweeps look only at these few, however long the history grows.
+            models.Index("cluster", name="jobs_to_notice", condition=~models.Q(noticed="end") & models.Q(parent=None)),
+            models.Index("cluster", name="jobs_to_count", condition=models.Q(is_counted=False)),
+            models.Index("cluster", name="jobs_to_measure", condition=models.Q(is_measured=False, parent=None)),
         ]
 
     def __str__(self) -> str:
@@ -107,12 +153,31 @@ class Job(models.Model):
         return self._is_or_has(JobState.PENDING)
 
     @property
+    def can_requeue(self) -> bool:
+        return self.state == JobState.RUNNING and not (self.cancel_requested_at or self.requeue_requested)
+
+    @property
+    def seconds_used(self) -> int | None:
+        return int(((self.ended_at or timezone.now()) - self.started_at).total_seconds()) if self.started_at else None
+
+    @property
+    def time_left(self) -> int:
+        return max((self.time_limit or 0) - (self.seconds_used or 0), 0)
+
+    @property
     def can_release(self) -> bool:
         return self._is_or_has(JobState.HELD)
 
     def _is_or_has(self, state: JobState) -> bool:
         is_queued = self.state in QUEUED_STATES and not self.cancel_requested_at
         return is_queued and (self.state == state or self.children.filter(state=state).exists())
+
+    def tally(self) -> list[tuple[object, int]]:
+        """How many of its members are in each state."""
+        counts = Counter[str]()
+        for member, state in self.children.exclude(kind=JobKind.RUN).order_by("state").values_list("member", "state"):
+            counts[state] += sum(map(len, indices.runs(member)))
+        return [(JOB_STATES[state], count) for state, count in counts.items() if count]
 
     def members(self) -> list["Job"]:
         """Tasks and components by number, then whatever is still folded."""

@@ -1,4 +1,4 @@
-"""What a site tells the composer about a cluster, beyond what the scheduler knows."""
+"""What a site tells the portal about a cluster, beyond what the scheduler knows."""
 
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from clusters.models import Cluster
 
 validate_word = RegexValidator(r"\A[A-Za-z0-9][\w.+-]*\Z", _("Use letters, digits, dots, hyphens and underscores."))
+validate_address = RegexValidator(r"\Ahttps?://\S+\Z", _("Give an address that starts with http:// or https://."))
 
 
 class ComposerSettings(models.Model):
@@ -87,3 +88,23 @@ class Autoscaling(models.Model):
 
     def __str__(self) -> str:
         return f"{self.partition} {self.constraint}"
+
+
+class JobSettings(models.Model):
+    """For what follows submission: late nodes, sessions and monitoring."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
+    stuck_minutes = models.PositiveIntegerField(default=20, validators=[MinValueValidator(1)])
+    session_minutes = models.PositiveIntegerField(default=480, validators=[MinValueValidator(1)])
+    sessions_per_person = models.PositiveIntegerField(default=2)
+    session_notes = models.TextField(blank=True)
+    prometheus_url = models.CharField(max_length=500, blank=True, validators=[validate_address])
+    grafana_url = models.CharField(max_length=1000, blank=True, validators=[validate_address])
+    charts = models.JSONField(default=list, blank=True)
+
+    def __str__(self) -> str:
+        return str(self.cluster)
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "JobSettings":
+        return cls.objects.filter(cluster=cluster).first() or cls(cluster=cluster)

@@ -1,77 +1,87 @@
+from collections.abc import Callable
 from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
 from accounts.errors import Conflict
+from accounts.models import User
 from clusters.models import Cluster, Intervention
-from clusters.shell import ClusterError
+from clusters.schedulers.values import JobKind
+from jobs import next_run, waiting
 from jobs.composer import dependencies
-from jobs.models import Job
-from jobs.output import NoOutput, output_source, read_output
-from jobs.submission import cancel_job, hold_job
+from jobs.models import Job, JobSettings
+from jobs.submission import cancel_job
 
 PAGE_SIZE = 50
-SHOWN_BYTES = 64 * 1024
+GRID_SIZE = 1000
 
 
 @require_safe
 def job_list(request: SignedInRequest) -> HttpResponse:
-    jobs = Job.objects.visible_to(request.user).prefetch_related("cluster")
+    jobs = Job.objects.visible_to(request.user).matching(request.GET.get("q", ""), request.GET.get("state", ""))
+    page = Paginator(jobs.select_related("cluster"), PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
-        "page": Paginator(jobs, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page,
         "clusters": Cluster.objects.filter(logins__user=request.user),
+        "can_cancel": any(not job.is_final for job in page),
     }
     return render(request, "jobs/list.html", context)
 
 
 @require_safe
 def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    job = _own_job(request, pk)
-    members = Paginator(job.members(), PAGE_SIZE).get_page(request.GET.get("page"))
-    context: dict[str, object] = {"job": job, "members": members, "lost_parent": dependencies.cancelled_parent(job)}
-    context["interventions"] = job.cluster.interventions.filter(
+    job = own_job(request, pk)
+    members, site = job.members(), JobSettings.of(job.cluster)
+    is_array = any(member.kind != JobKind.COMPONENT for member in members)
+    interventions = job.cluster.interventions.filter(
         target=job.scheduler_id, owner=job.owner, state=Intervention.State.COMPLETED, created_at__gte=job.created_at
-    ).select_related("actor")[:1]
+    )
+    context = {
+        "job": job,
+        "is_array": is_array,
+        "members": Paginator(members, GRID_SIZE if is_array else PAGE_SIZE).get_page(request.GET.get("page")),
+        "failed": next_run.failed_indices(members),
+        "use": next_run.use_of(job, members),
+        "wait": waiting.explain(job),
+        "awaits_nodes": waiting.awaits_nodes(job),
+        "is_stuck": waiting.is_stuck(job),
+        "lost_parent": dependencies.cancelled_parent(job),
+        "interventions": interventions.select_related("actor")[:1],
+        "earlier_runs": job.children.filter(kind=JobKind.RUN).order_by("started_at"),
+        "is_monitored": site.prometheus_url or site.grafana_url,
+        "is_settled": job.is_final and job.is_measured,
+    }
     return render(request, "jobs/job.html", context)
 
 
-@require_safe
-def job_output(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    """A fragment of its own, so that the job's page never waits for the cluster."""
-    job, stream = _own_job(request, pk), request.GET.get("stream", "stdout")
-    context: dict[str, object] = {"job": job, "stream": stream}
-    try:
-        member = request.GET.get("member", "")
-        context["source"] = output_source(job, member)
-        context["chunk"] = read_output(job, request.user, stream=stream, member=member, offset=None, limit=SHOWN_BYTES)
-    except NoOutput as cause:
-        context["no_output"] = cause
-    except ClusterError as error:
-        context["error"] = error
-    return render(request, "jobs/_output.html", context | {"is_complete": job.is_final and "error" not in context})
-
-
 @require_POST
-def cancel(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    job = _own_job(request, pk)
-    cancel_job(job, request.user)
-    return redirect(job)
-
-
-@require_POST
-def hold(request: SignedInRequest, pk: UUID, held: bool) -> HttpResponse:
-    job = _own_job(request, pk)
+def change(request: SignedInRequest, pk: UUID, how: Callable[[Job, User], None]) -> HttpResponse:
+    job = own_job(request, pk)
     try:
-        hold_job(job, request.user, held=held)
+        how(job, request.user)
     except Conflict as cause:
         messages.warning(request, str(cause))
     return redirect(job)
 
 
-def _own_job(request: SignedInRequest, pk: UUID) -> Job:
+@require_POST
+def cancel_several(request: SignedInRequest) -> HttpResponse:
+    jobs = Job.objects.visible_to(request.user).unfinished().select_related("login__user", "cluster")
+    ticked = set(request.POST.getlist("job"))
+    chosen = [job for job in jobs if "all" in request.POST or str(job.pk) in ticked]
+    for job in chosen:
+        cancel_job(job, request.user)
+    messages.info(
+        request, ngettext("%d job is being cancelled.", "%d jobs are being cancelled.", len(chosen)) % len(chosen)
+    )
+    return redirect("jobs")
+
+
+def own_job(request: SignedInRequest, pk: UUID) -> Job:
     return get_object_or_404(Job.objects.visible_to(request.user).select_related("cluster", "login"), pk=pk)

@@ -77,7 +77,11 @@ def connect_sandbox(sandbox: Sandbox, *, is_new: bool) -> Cluster:
 def describe_site() -> None:
     load_site(
         {
-            "site": {"instructions": INSTRUCTIONS, "usage_policy": USAGE_POLICY},
+            "site": {
+                "instructions": INSTRUCTIONS,
+                "usage_policy": USAGE_POLICY,
+                "acknowledgement": "A sample: this work used the Sandbox cluster.",
+            },
             "people": [
                 _person("professor", "Department of Physics", is_supervisor=True),
                 _person("lecturer", "Department of Chemistry", is_supervisor=True),
@@ -89,6 +93,7 @@ def describe_site() -> None:
                     "slug": "astro",
                     "name": "Astrophysics",
                     "description": "A sample project that bought a node for its simulations of galaxy formation.",
+                    "acknowledgement": "A sample: some simulations ran on machines of the Astrophysics project.",
                     "coordinators": ["coordinator@example.org"],
                     "partitions": [{"cluster": SLUG, "name": "astro", "account": "astro"}],
                 }

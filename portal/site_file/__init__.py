@@ -8,13 +8,14 @@ from clusters.models import Cluster, Identity, ProjectPartition, Routine
 from clusters.routines import request_run
 from clusters.ssh.keys import read_host_key
 from portal.site_file.composer import load_composer
+from portal.site_file.jobs import load_job_settings
 from portal.site_file.tables import SiteFileError, Table, check, find, save, tables
 
 __all__ = ["SiteFileError", "load_site"]
 
 
 TOP = {"site": dict, "people": list, "clusters": list, "projects": list}
-SITE = {"instructions": str, "usage_policy": str}
+SITE = {"instructions": str, "usage_policy": str, "acknowledgement": str}
 PERSON = {"username": str, "name": str, "email": str, "affiliation": str, "is_supervisor": bool, "is_staff": bool}
 CLUSTER = {
     **dict.fromkeys(["slug", "name", "scheduler", "host", "jump_host", "jump_user", "operator"], str),
@@ -23,8 +24,16 @@ CLUSTER = {
     **dict.fromkeys(["host_keys", "jump_host_keys", "preemptible_partitions"], list),
     "hides_others_jobs": bool,
     "composer": dict,
+    "jobs": dict,
 }
-PROJECT = {"slug": str, "name": str, "description": str, "coordinators": list, "partitions": list}
+PROJECT = {
+    "slug": str,
+    "name": str,
+    "description": str,
+    "acknowledgement": str,
+    "coordinators": list,
+    "partitions": list,
+}
 PARTITION = {"cluster": str, "name": str, "account": str}
 
 
@@ -58,7 +67,7 @@ def _load_person(where: str, table: Table) -> None:
 def _load_cluster(where: str, table: Table) -> Cluster:
     cluster = Cluster.objects.filter(slug=table.get("slug")).first() or Cluster()
     identity, values = cluster.identity, dict(table)
-    composer = values.pop("composer", None)
+    composer, jobs = values.pop("composer", None), values.pop("jobs", None)
     for name in {"host_keys", "jump_host_keys"} & values.keys():
         try:
             values[name] = [read_host_key(str(line)) for line in values[name]]
@@ -72,6 +81,8 @@ def _load_cluster(where: str, table: Table) -> Cluster:
         change_identity(cluster.logins.all())
     if composer is not None:
         load_composer(f"{where}.composer", cluster, composer)
+    if jobs is not None:
+        load_job_settings(f"{where}.jobs", cluster, jobs)
     return cluster
 
 

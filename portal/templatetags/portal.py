@@ -18,10 +18,15 @@ TONES = {
 }
 
 
+@register.filter(name="tone")
+def tone_of(thing: Any) -> str:
+    return next((tone for tone, states in TONES.items() if thing.state in states), "plain")
+
+
 @register.simple_tag
 def state(thing: Any, tone: str = "") -> str:
     """A state as a colour and a word."""
-    tone = tone or next((tone for tone, states in TONES.items() if thing.state in states), "plain")
+    tone = tone or tone_of(thing)
     return format_html('<span class="state {}">{}</span>', tone, thing.get_state_display())
 
 

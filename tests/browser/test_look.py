@@ -11,6 +11,9 @@ PAGES = {
         "/jobs/new/",
         "/jobs/new/?cluster=pbs-sample",
         "/files/",
+        "/interactive/",
+        "/usage/",
+        "/notices/",
         "/run-now/",
         "/nodes/?view=grid",
         "/nodes/sandbox/gpu02/",
@@ -23,7 +26,7 @@ PAGES = {
     ],
     "admin": ["/requests/", "/requests/access/1/", "/projects/astro/", "/audit/", "/demo/mail/"],
 }
-EVERYONE = ["Home", "Queue", "Nodes", "Partitions", "Projects"]
+EVERYONE = ["Home", "Queue", "Nodes", "Partitions", "Usage", "Projects"]
 
 
 @pytest.mark.parametrize("who", PAGES)
@@ -37,7 +40,7 @@ def test_no_page_is_wider_than_a_phone(visit, who):
 @pytest.mark.parametrize(
     ("who", "more"),
     [
-        ("student", {"New job", "My jobs", "Files"}),
+        ("student", {"New job", "Interactive", "My jobs", "Files"}),
         ("professor", {"Requests"}),
         ("admin", {"Requests", "Audit", "Administration"}),
     ],

@@ -5,13 +5,14 @@ import pytest
 from accounts import memberships
 from accounts.models import AuditEvent
 from clusters.capacity import offers
+from clusters.connections import operator_scheduler
 from clusters.interventions import intervene
 from clusters.models import Announcement
 from clusters.shell import ReplyLost
 from clusters.ssh import SshShell
 from jobs.job_folder import SUBMIT
 from jobs.models import Job
-from jobs.submission import cancel_job, hold_job
+from jobs.submission import cancel_job, hold_job, requeue_job
 from tests.support import HOSTILE, mail_to
 
 pytestmark = pytest.mark.several_users
@@ -236,3 +237,27 @@ def test_a_reservation_for_maintenance_is_announced(site):
     finally:
         site.as_admin(remove)
     site.eventually(lambda: not site.run("catalog") and not Announcement.objects.exists())
+
+
+def test_a_requeued_job_keeps_its_earlier_run(site, me, run):
+    job = run("sleep 300", "running")
+    requeue_job(job, me.user)
+    site.eventually(lambda: not site.run("follow") and Job.objects.get(pk=job.pk).restarts == 1)
+    job.refresh_from_db()
+    assert (job.control_error, job.is_final, job.children.get().kind) == ("", False, "run")
+
+
+def test_what_a_job_used_is_read_from_the_history(site, run):
+    burn = "python3 -c 'import time; held = bytearray(b\"x\" * 200 * 2**20)\nwhile time.process_time() < 7: pass'"
+    job = run(burn, "completed", memory_mib=1024)
+
+    def used():
+        found = operator_scheduler(site.cluster).consumption([job.scheduler_id]).get(job.scheduler_id)
+        return found if found and found.cpu_seconds else None
+
+    consumption = site.eventually(used)
+    assert (job.memory_mib, 2 <= consumption.cpu_seconds <= 9, 190 < consumption.peak_memory_mib < 300) == (
+        1024,
+        True,
+        True,
+    )

@@ -6,7 +6,15 @@ from functools import cached_property
 
 from clusters.schedulers.pbs import access, commands, nodes, queues, reservations, server
 from clusters.schedulers.pbs.listing import Listing
-from clusters.schedulers.values import CatalogReport, Installation, JobReport, NodeReport, PartitionReport, Permit
+from clusters.schedulers.values import (
+    CatalogReport,
+    Consumption,
+    Installation,
+    JobReport,
+    NodeReport,
+    PartitionReport,
+    Permit,
+)
 from clusters.shell import Shell
 
 # PBS drops a job from its queue as it ends, so a short one from a shell could pass between two polls.
@@ -52,6 +60,12 @@ class Pbs:
 
     def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]:
         return self._jobs.by_id(self._jobs.select("-x", "-u", ",".join(sorted(owners)), f"-tc.ge.{_stamp(since)}"))
+
+    def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
+        return self._jobs.consumption(job_ids)
+
+    def requeue(self, job_id: str) -> None:
+        commands.control(self.shell, "qrerun", job_id)
 
     def cancel(self, job_id: str) -> None:
         commands.control(self.shell, "qdel", job_id)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from clusters.schedulers.pbs import job_records, reports
 from clusters.schedulers.pbs.commands import Record, call, output_of
 from clusters.schedulers.pbs.server import UNFOLDED_SINCE, Server
-from clusters.schedulers.values import JobReport
+from clusters.schedulers.values import Consumption, JobReport
 from clusters.shell import CommandFailed, Result, Shell
 
 MAX_IDS = 2000
@@ -36,6 +36,10 @@ class Listing:
     def by_id(self, job_ids: Collection[str]) -> list[JobReport]:
         """With those that have ended, where the server keeps them."""
         return self._reports(self._ask(job_ids))
+
+    def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
+        jobs = self._ask(job_ids, "-t")
+        return {job_id: reports.consumption_of(record) for job_id, record in jobs if "exec_vnode" in record}
 
     def select(self, *conditions: str) -> list[str]:
         result = call(self.shell, "qselect", *conditions)

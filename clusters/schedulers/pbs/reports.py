@@ -9,7 +9,7 @@ from functools import lru_cache
 from clusters.schedulers.pbs import output, states, units
 from clusters.schedulers.pbs.commands import Record
 from clusters.schedulers.pbs.server import Server
-from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, JobKind, JobReport
+from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, Consumption, JobKind, JobReport, JobState
 from clusters.shell import CommandFailed
 
 JOB_ID = re.compile(r"\d{1,18}(?:\[(\d*)\])?(?:\.\S+)?")
@@ -72,6 +72,9 @@ def of_job(job_id: str, record: Record) -> JobReport:
         nodes=_count(get("Resource_List.nodect")),
         cpus=_count(get("Resource_List.ncpus")),
         gpus=_count(get("Resource_List.ngpus")),
+        dependency=get("depend", ""),
+        starts_at=moment(get("estimated.start_time")) if state is JobState.PENDING else None,
+        memory_mib=_memory(get("Resource_List.mem")),
         nice=_count(get("Resource_List.nice")),
         request=get("Resource_List.select", ""),
         node_list=",".join(dict.fromkeys(VNODE.findall(get("exec_vnode", "")))) if started_at else "",
@@ -137,3 +140,12 @@ def _seconds(text: str | None) -> int | None:
 @lru_cache(maxsize=256)
 def _count(text: str | None) -> int:
     return units.or_none(units.read_count, text) or 0
+
+
+@lru_cache(maxsize=256)
+def _memory(text: str | None) -> int:
+    return units.or_none(units.read_memory, text) or 0
+
+
+def consumption_of(record: Record) -> Consumption:
+    return Consumption(_seconds(record.get("resources_used.cput")) or 0, _memory(record.get("resources_used.mem")))

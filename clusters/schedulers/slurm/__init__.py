@@ -4,9 +4,10 @@ from collections.abc import Collection
 from datetime import datetime
 from functools import cached_property
 
-from clusters.schedulers.slurm import access, catalog, config, dry_run, history, nodes, partitions, queue
+from clusters.schedulers.slurm import access, catalog, config, consumption, dry_run, history, nodes, partitions, queue
 from clusters.schedulers.values import (
     CatalogReport,
+    Consumption,
     DryRun,
     Installation,
     JobReport,
@@ -46,6 +47,12 @@ class Slurm:
 
     def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]:
         return history.by_owner(self.shell, owners, since)
+
+    def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
+        return consumption.read(self.shell, job_ids)
+
+    def requeue(self, job_id: str) -> None:
+        queue.control(self.shell, "scontrol", "requeue", job_id)
 
     def cancel(self, job_id: str) -> None:
         queue.control(self.shell, "scancel", job_id)

@@ -23,15 +23,19 @@ def list_entitlements(shell: Shell, cluster: str) -> list[Entitlement]:
 
 
 def list_qos(shell: Shell) -> list[Qos]:
-    rows = sacctmgr_rows(shell, ["qos"], ["Name", "Flags", "MaxWall", "MaxTRES", "MaxTRESPU", "GrpTRES"])
+    rows = sacctmgr_rows(
+        shell, ["qos"], ["Name", "Flags", "MaxWall", "MaxJobsPU", "GrpJobs", "MaxTRES", "MaxTRESPU", "GrpTRES"]
+    )
     return [
         Qos(
             name=name,
             limits=_limits(wall, resources),
+            for_one_user=_limits("", resources[1:2]) | ({"jobs": int(own_jobs)} if own_jobs else {}),
+            for_all=_limits("", resources[2:]) | ({"jobs": int(all_jobs)} if all_jobs else {}),
             beats_partition_qos="OverPartQOS" in flags,
             lifts_partition_time="PartitionTimeLimit" in flags,
         )
-        for name, flags, wall, *resources in rows
+        for name, flags, wall, own_jobs, all_jobs, *resources in rows
     ]
 
 

@@ -1,7 +1,9 @@
-"""The values that several of Slurm's tools print."""
+"""The values that several of Slurm's tools print. In a long queue most recur, hence the caches."""
 
+import math
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from clusters.schedulers.values import JobKind, JobState
 
@@ -52,10 +54,12 @@ def limit(value: str) -> int | None:
     return int(value) if value.isdigit() else None
 
 
+@lru_cache(maxsize=1024)
 def moment(value: str) -> datetime | None:
     return datetime.fromtimestamp(int(value), UTC) if value.isdigit() and int(value) else None
 
 
+@lru_cache(maxsize=1024)
 def seconds(value: str) -> int | None:
     """None for UNLIMITED, Partition_Limit and the like."""
     if match := DURATION.fullmatch(value):
@@ -64,6 +68,7 @@ def seconds(value: str) -> int | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def count(value: str) -> int:
     """A range such as 2-4 counts as its least, and large numbers are printed as 1.50K."""
     least = value.partition("-")[0]
@@ -71,11 +76,20 @@ def count(value: str) -> int:
     return round(float(least[:-1]) * scale) if scale else int(least)
 
 
+@lru_cache(maxsize=1024)
 def gpus_in_tres(value: str) -> int:
     counts = {model: int(number) for model, number in GPU_TRES.findall(value)}
     return counts.get("", sum(counts.values()))
 
 
+@lru_cache(maxsize=1024)
+def memory_in_tres(value: str, unit: str = "M") -> int:
+    """MiB. `unit` is that of a bare number."""
+    size = re.search(r"(?:^|,)mem=([\d.]+)([KMGTP]?)", value)
+    return math.ceil(float(size[1]) * 1024.0 ** ("BKMGTP".index(size[2] or unit) - 2)) if size else 0
+
+
+@lru_cache(maxsize=1024)
 def gpu_type_in(value: str) -> str:
     models = [model[1:] for model, _number in GPU_TRES.findall(value) if model]
     return models[0] if len(models) == 1 else ""
@@ -91,6 +105,7 @@ def job_identity(value: str) -> tuple[str, JobKind, str]:
     return match["job"], JobKind(match.lastgroup), match[match.lastgroup]
 
 
+@lru_cache(maxsize=1024)
 def job_state(raw_state: str, reason: str) -> JobState:
     # COMPLETING, SIGNALING and any state of a later version still hold nodes: none is an outcome.
     state = JOB_STATES.get(raw_state.partition(" ")[0], JobState.RUNNING)

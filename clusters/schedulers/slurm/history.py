@@ -72,6 +72,7 @@ def parse_row(row: dict[str, str]) -> JobReport:
         nodes=fields.count(row["NNodes"]),
         cpus=fields.count(row["NCPUS"]),
         gpus=fields.gpus_in_tres(row["ReqTRES"]),
+        memory_mib=fields.memory_in_tres(row["ReqTRES"]),
         node_list=node_list,
         command=row["SubmitLine"],
         directory=row["WorkDir"],

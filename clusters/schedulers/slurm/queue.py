@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clusters.schedulers.slurm import fields, output
 from clusters.schedulers.slurm.commands import Table, call
-from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, JobReport
+from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, JobKind, JobReport, JobState
 from clusters.shell import CommandFailed, Shell
 
 COLUMNS = (
@@ -32,6 +32,8 @@ COLUMNS = (
     "exit_code",
     "RestartCnt",
     "Nice",
+    "QOS",
+    "Dependency",
 )
 # One argument may be 128 kB long.
 MAX_IDS = 5000
@@ -60,6 +62,9 @@ def parse_row(row: dict[str, str]) -> JobReport:
     node_list = fields.text(row["NodeList"])
     # Until they happen, the start and end times are estimates.
     started = bool(node_list) and state not in WAITING_STATES
+    # Where the script names no file, squeue prints this one, even for an array, whose default differs.
+    default = f"{row['WorkDir']}/slurm-{row['JobID']}.out"
+    patterns = ["" if row[column] == default else fields.text(row[column]) for column in ("StdOut", "StdErr")]
     report = JobReport(
         id=row["JobArrayID"],
         job_id=job_id,
@@ -86,11 +91,16 @@ def parse_row(row: dict[str, str]) -> JobReport:
         exit_code=exit_code,
         signal=signal,
         restarts=int(row["RestartCnt"]),
+        starts_at=fields.moment(row["StartTime"]) if state is JobState.PENDING else None,
+        memory_mib=fields.memory_in_tres(row["tres-alloc"]),
+        stdout_path=default,
+        stderr_path=default,
+        qos=fields.text(row["QOS"]),
+        dependency=fields.text(row["Dependency"]),
         nice=int(row["Nice"]),
         gpu_type=fields.gpu_type_in(row["tres-alloc"]),
     )
-    # Where the script names no file, squeue prints this one, even for an array, whose default differs.
-    default = f"{report.directory}/slurm-{report.raw_id}.out"
-    patterns = ["" if row[column] == default else fields.text(row[column]) for column in ("StdOut", "StdErr")]
+    if kind is JobKind.JOB and patterns == ["", ""]:
+        return report
     stdout_path, stderr_path = output.paths(report, *patterns)
     return replace(report, stdout_path=stdout_path, stderr_path=stderr_path)

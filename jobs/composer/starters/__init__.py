@@ -34,6 +34,7 @@ STARTERS = {
     "checkpoint": Starter(
         _("Long training"), _("Saves a checkpoint before the time limit, and continues in a new run.")
     ),
+    "jupyter": Starter(_("JupyterLab"), _("Notebooks on a compute node, reached through an SSH tunnel.")),
 }
 
 

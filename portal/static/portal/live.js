@@ -5,6 +5,7 @@
   const relative = new Intl.RelativeTimeFormat(document.documentElement.lang);
   const places = new Map();
   let focus = null;
+  let ticked = new Set();
   let pressing = false;
 
   // Counted from the server's figure, so that a wrong clock on this computer does not matter.
@@ -29,6 +30,7 @@
   function remember(region) {
     const active = document.activeElement;
     focus = region.contains(active) ? { region: region.id, identity: identity(active) } : null;
+    ticked = new Set([...region.querySelectorAll(":checked")].map(identity));
     for (const box of region.querySelectorAll("[data-keep-scroll]")) {
       const atEnd = box.scrollTop + box.clientHeight >= box.scrollHeight - 4;
       places.set(box.id, { left: box.scrollLeft, top: box.scrollTop, atEnd });
@@ -36,6 +38,7 @@
   }
 
   function restore(region) {
+    for (const box of region.querySelectorAll("[form][type=checkbox]")) box.checked = ticked.has(identity(box));
     for (const box of region.querySelectorAll("[data-keep-scroll]")) {
       const place = places.get(box.id) ?? { left: 0, top: 0, atEnd: true };
       box.scrollTo(place.left, box.dataset.keepScroll === "end" && place.atEnd ? box.scrollHeight : place.top);

@@ -1,0 +1,63 @@
+"""Tells people of their jobs' starts and ends, once for a whole array, and tells of nodes that do not come."""
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.template.loader import render_to_string
+
+from accounts.models import User
+from accounts.outbox import queue_mail
+from clusters.models import Cluster
+from clusters.routines import routine
+from clusters.schedulers.values import FINAL_STATES, JobState
+from jobs import chat
+from jobs.models import FAILED_STATES, Job, NoticeSettings
+from jobs.waiting import is_stuck
+
+NOTICE = "notice"
+PAUSE_SECONDS = 3
+BATCH = 200
+
+Noticed = Job.Noticed
+
+
+@routine(NOTICE)
+def tell_of_events(cluster: Cluster) -> float:
+    jobs = cluster.jobs.filter(~Q(noticed=Noticed.END), parent=None).select_related("login__user").order_by()
+    for job in jobs.filter(state__in=FINAL_STATES)[:BATCH]:
+        _tell(job, Noticed.END)
+    for job in jobs.filter(state=JobState.RUNNING).exclude(noticed=Noticed.START)[:BATCH]:
+        _tell(job, Noticed.START)
+    may_lack_nodes = Q(state=JobState.STARTING) | Q(
+        state=JobState.PENDING, partition__in=cluster.autoscaling.values("partition")
+    )
+    for job in filter(is_stuck, jobs.filter(may_lack_nodes, noticed=Noticed.NOTHING)[:BATCH]):
+        _tell(job, Noticed.STUCK)
+    return PAUSE_SECONDS
+
+
+@transaction.atomic
+def _tell(job: Job, event: Job.Noticed) -> None:
+    user = job.login.user
+    if (
+        not Job.objects.filter(pk=job.pk, noticed=job.noticed, state=job.state).update(noticed=event)
+        or not user.is_active
+    ):
+        return
+    wishes = NoticeSettings.of(user)
+    is_wanted = {
+        Noticed.STUCK: True,
+        Noticed.START: wishes.on_start or job.is_session,
+        Noticed.END: wishes.on_end or (wishes.on_failure and job.state in FAILED_STATES),
+    }
+    if not is_wanted[event]:
+        return
+    template, context = f"jobs/mail/{event}.txt", {"job": job, "tally": job.tally()}
+    addresses = {user.email} if wishes.by_mail else set()
+    if event == Noticed.STUCK:
+        addresses |= set(User.objects.filter(is_staff=True, is_active=True).values_list("email", flat=True))
+    for address in addresses:
+        queue_mail(address, template, is_owner=address == user.email, **context)
+    if wishes.encrypted_webhook:
+        headline = " ".join(render_to_string(template, context | {"part": "mail/subject.txt"}).split())
+        chat.queue_message(user, f"{headline}\n{settings.PORTAL_URL}{job.get_absolute_url()}")

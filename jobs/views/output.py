@@ -1,0 +1,77 @@
+"""The parts of a job's page that read from the cluster. They are fragments, so that the page never waits for it."""
+
+from uuid import UUID
+
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.views.decorators.http import require_safe
+
+from accounts.authentication import SignedInRequest
+from clusters.shell import ClusterError
+from jobs import monitoring
+from jobs.models import FAILED_STATES, JobSettings
+from jobs.output import STREAMS, NoOutput, output_source, read_output
+from jobs.views.jobs import own_job
+
+SHOWN_BYTES = 64 * 1024
+
+
+@require_safe
+def output(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    """Unless a stream is chosen, a failure shows the end of its errors, if it wrote any."""
+    job, chosen = own_job(request, pk), request.GET.get("stream")
+    context: dict[str, object] = {"job": job}
+    try:
+        source = context["source"] = output_source(job, request.GET.get("member", ""), prefer_failed=job.is_final)
+        has_errors = source.state in FAILED_STATES and source.stderr_path != source.stdout_path
+        for stream in [chosen] if chosen in STREAMS else ["stderr"] * has_errors + ["stdout"]:
+            context["stream"] = stream
+            chunk = read_output(job, request.user, stream=stream, member=source.member, offset=None, limit=SHOWN_BYTES)
+            if chunk.data:
+                break
+        query = urlencode({"stream": stream, "member": source.member})
+        context |= {"chunk": chunk, "query": query}
+        if chunk.data and not (source.is_final or chunk.is_binary):
+            context["follow"] = f"{reverse('job-new-output', args=[job.pk])}?{query}"
+    except NoOutput as cause:
+        context["no_output"] = cause
+    except ClusterError as error:
+        context["error"] = error
+    is_complete = "follow" in context or (job.is_final and "error" not in context)
+    return render(request, "jobs/_output.html", context | {"is_complete": is_complete})
+
+
+@require_safe
+def new_output(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    """Only what is past `offset`. `again` asks the page to load the end afresh."""
+    job, query, offset = own_job(request, pk), request.GET, request.GET.get("offset", "")
+    start, member = int(offset[:18]) if offset.isdecimal() else 0, query.get("member", "")
+    try:
+        is_over = output_source(job, member).is_final
+        chunk = read_output(
+            job, request.user, stream=query.get("stream", ""), member=member, offset=start, limit=SHOWN_BYTES
+        )
+    except NoOutput:
+        return JsonResponse({"again": True})
+    except ClusterError:
+        return JsonResponse({"text": "", "next": start}, status=503)
+    # The file was cut short, or grows faster than anyone reads.
+    if chunk.size < start or chunk.size > chunk.end or chunk.is_binary:
+        return JsonResponse({"again": True})
+    return JsonResponse(chunk.as_on_a_terminal | {"over": is_over})
+
+
+@require_safe
+def charts(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    job = own_job(request, pk)
+    site, source = JobSettings.of(job.cluster), job
+    context: dict[str, object] = {"job": job, "has_prometheus": bool(site.prometheus_url)}
+    try:
+        source = output_source(job, request.GET.get("member", ""))
+        if source.node_list and site.prometheus_url:
+            context["charts"] = monitoring.charts_of(source, site)
+    except (ClusterError, NoOutput) as error:
+        context["error"] = error
+    return render(request, "jobs/_charts.html", context | {"grafana": monitoring.grafana_link(source, site)})

@@ -1,0 +1,109 @@
+"""The page on which a person reserves resources, or starts a web program on them."""
+
+import shlex
+import uuid
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_safe
+
+from accounts.authentication import SignedInRequest
+from clusters.schedulers.scripts import Severity
+from clusters.shell import ClusterError
+from clusters.views import chosen_cluster
+from jobs import sessions
+from jobs.composer import checks, sizes
+from jobs.composer.composition import Composer
+from jobs.composer.fields import TimeField
+from jobs.composer.forms import form_for
+from jobs.composer.messages import describe
+from jobs.composer.starters import with_partitions
+from jobs.composer.workbench import Workbench
+from jobs.models import Job, JobSettings, JobTemplate
+from jobs.submission import submit_job, working_login
+
+RESERVATION = f"#!/bin/bash\n\n{sessions.MARK}\nsleep infinity\n"
+
+
+class SessionForm(forms.Form):
+    size = forms.ChoiceField(required=False)
+    time_seconds = TimeField(label=_("For how long"), initial=3600, help_text=_("Such as 30m or 2h."))
+    key = forms.UUIDField(initial=uuid.uuid4, widget=forms.HiddenInput)
+
+    def __init__(self, cards: list[sizes.Card], data: Any) -> None:
+        super().__init__(data)
+        self.fields["size"].choices = [(card.size.name, "") for card in cards]  # type: ignore[attr-defined]
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def interactive(request: SignedInRequest) -> HttpResponse:
+    cluster, context = chosen_cluster(request)
+    if not cluster:
+        return redirect("home")
+    composer = Composer(Workbench(working_login(cluster, request.user)))
+    cards, login = sizes.cards(composer.bench), composer.bench.login
+    form = SessionForm(cards, request.POST or None)
+    if form.is_valid():
+        size, seconds = form.cleaned_data["size"], form.cleaned_data["time_seconds"]
+        if (program := request.POST.get("program", "")) != "shell":
+            source = {"template": program} if program.isdecimal() else {"starter": "jupyter"}
+            return redirect(
+                reverse("compose", query={"cluster": cluster.slug, "size": size, "seconds": seconds} | source)
+            )
+        script = _reservation(composer, size, seconds)
+        for problem in checks.check(composer, script).problems:
+            if problem.severity is Severity.ERROR:
+                form.add_error(None, describe(problem)[0])
+        if not form.errors and cluster.dialect.name == "pbs":
+            command = _qsub_line(composer, script)
+            context |= {"command": shlex.join(command), "remote_command": sessions.on_login_node(login, command)}
+        elif not form.errors:
+            return redirect(
+                submit_job(request.user, cluster, composer.adopt(script), key=f"session-{form.cleaned_data['key']}")
+            )
+    templates = JobTemplate.objects.visible_to(request.user).filter(cluster=cluster, script__contains=sessions.MARK)
+    context |= {
+        "form": form,
+        "cards": cards,
+        "site": JobSettings.of(cluster),
+        "templates": templates.defer("script"),
+        "jobs": Job.objects.unfinished().filter(login=login, is_session=True),
+    }
+    return render(request, "jobs/interactive.html", context)
+
+
+@never_cache
+@require_safe
+def way_in(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    """A fragment of a session's page, so that the page never waits for the cluster."""
+    job = get_object_or_404(Job.objects.visible_to(request.user), pk=pk)
+    context: dict[str, object] = {"job": job}
+    if job.state == "running":
+        if command := sessions.shell_command(job):
+            context |= {"command": shlex.join(command), "remote_command": sessions.on_login_node(job.login, command)}
+        try:
+            context["tunnel"] = sessions.tunnel_to(job)
+        except ClusterError as error:
+            context["error"] = error
+    return render(request, "jobs/_way_in.html", context)
+
+
+def _reservation(composer: Composer, size: str, seconds: int) -> str:
+    bench = composer.bench
+    fields: dict[str, Any] = {"name": "session", "time_seconds": seconds}
+    script = composer.set_fields(with_partitions(composer, RESERVATION), 0, fields)
+    chosen = form_for(bench, bench.read(script).components[0]).change("size", QueryDict(urlencode({"size": size})))
+    return composer.set_fields(script, 0, chosen) if size else script
+
+
+def _qsub_line(composer: Composer, script: str) -> list[str]:
+    options = composer.bench.read(script).components[0].options
+    resources = ",".join(f"{name}={options[name]}" for name in ("select", "walltime") if name in options)
+    return ["qsub", "-I", *(["-q", options["-q"]] if "-q" in options else []), "-l", resources]

@@ -1,0 +1,61 @@
+import csv
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_safe
+
+from accounts.authentication import SignedInRequest
+from accounts.models import Project, Site
+from jobs.models import Usage
+from jobs.usage_report import GROUPS, Report, as_cell
+
+MAX_DAYS = 3660
+SHOWN_GROUPS = 100
+
+
+class UsageForm(forms.Form):
+    by = forms.ChoiceField(label=_("By"), choices={name: title for name, (title, _columns) in GROUPS.items()})
+    start = forms.DateField(label=_("From"), widget=forms.DateInput({"type": "date"}))
+    end = forms.DateField(label=_("To"), widget=forms.DateInput({"type": "date"}))
+
+    def clean(self) -> Any:
+        if not self.errors and not 0 <= (self.cleaned_data["end"] - self.cleaned_data["start"]).days <= MAX_DAYS:
+            raise ValidationError({"end": _("Give an end that is after the start, by ten years at most.")})
+        return self.cleaned_data
+
+
+@require_safe
+def usage(request: SignedInRequest) -> HttpResponse:
+    today = timezone.localdate()
+    form = UsageForm({"by": "person", "start": str(today - timedelta(days=29)), "end": str(today)} | request.GET.dict())
+    report = Report(request.user, **form.cleaned_data) if form.is_valid() else None
+    if report and "csv" in request.GET:
+        return _as_csv(report)
+    used = Usage.objects.filter(user=request.user).values("project")
+    context = {
+        "form": form,
+        "report": report,
+        "totals": report and report.totals[:SHOWN_GROUPS],
+        "site_text": Site.current().acknowledgement,
+        "projects": Project.objects.filter(pk__in=used).exclude(acknowledgement=""),
+    }
+    return render(request, "jobs/usage.html", context)
+
+
+def _as_csv(report: Report) -> HttpResponse:
+    """With a byte-order mark, without which Excel garbles names."""
+    headers = {"Content-Disposition": f'attachment; filename="usage-by-{report.by}.csv"'}
+    response = HttpResponse("\ufeff", "text/csv; charset=utf-8", headers=headers)
+    writer = csv.writer(response, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(["day" if report.is_daily else "month", report.by, "core_hours", "gpu_hours"])
+    for line in report.lines:
+        writer.writerow(
+            [line.period.isoformat(), as_cell(line.group), round(line.core_hours, 3), round(line.gpu_hours, 3)]
+        )
+    return response

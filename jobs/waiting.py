@@ -1,0 +1,94 @@
+"""What stands between a job and its start, beyond the scheduler's one word for it. All from the snapshot."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from clusters.models import Catalog, QueueEntry
+from clusters.queue_reading import QueueReader
+from clusters.schedulers.values import JobState, Qos, Scope
+from clusters.templatetags.clusters import amounts
+from jobs.models import Job, JobSettings
+
+SHOWN_JOBS = 3
+NO_NODES = re.compile(r"ReqNodeNotAvail|Nodes required|PartitionConfig|PartitionNodeLimit|Resources|BadConstraints|$")
+OVER_OWN_LIMIT = re.compile(r"PerUser|AssocMax|AssocGrp|per-user|User has reached|for user")
+OVER_SHARED_LIMIT = re.compile(r"QOSGrp|overall limit")
+LACKS_ROOM = re.compile(r"Resources|.*(Insufficient amount|Not enough|No available)")
+
+
+@dataclass(frozen=True)
+class Wait:
+    words: str = ""
+    jobs_title: str = ""
+    jobs: tuple[QueueEntry, ...] = ()
+
+
+def explain(job: Job) -> Wait:
+    if job.state != JobState.PENDING:
+        return Wait()
+    reader = QueueReader(job.cluster, job.login.user)
+    running = job.cluster.queue.filter(state=JobState.RUNNING)
+
+    def first_to_end(entries: list[QueueEntry]) -> tuple[QueueEntry, ...]:
+        entries.sort(key=lambda entry: (entry.ends_by is None, entry.ends_by))
+        return tuple(reader.shown(entries[:SHOWN_JOBS]))
+
+    if "epend" in job.reason and (numbers := re.findall(r":(\d{1,18})", job.dependency)):
+        parents = job.cluster.queue.filter(number__in=numbers[:50], is_listed=True)
+        return Wait("", _("It waits for"), first_to_end(list(parents)))
+    own, shared = _limits(job)
+    asked = {"gpus": job.gpus or 0, "cpus": job.cpus or 0, "memory_mib": job.memory_mib}
+    for limits in (own, shared):
+        if over := {name: most for name, most in limits.items() if asked.get(name, 0) > most}:
+            return Wait(
+                _("It will never start: by itself it is over the limit of %s. Cancel it, and ask for less.")
+                % amounts(over)
+            )
+    if OVER_OWN_LIMIT.search(job.reason):
+        words = _("One person may run at most %s here.") % amounts(own) if own else ""
+        return Wait(words, _("Yours that are running"), first_to_end(list(running.filter(owner=job.owner))))
+    in_partition = running.filter(partition__in=job.partition.split(","))
+    if OVER_SHARED_LIMIT.search(job.reason):
+        words = _("Everyone together may run at most %s here.") % amounts(shared) if shared else ""
+        return Wait(words, _("The first to end there"), first_to_end(list(in_partition)))
+    if LACKS_ROOM.match(job.reason):
+        rivals = in_partition.filter(gpus__gt=0) if job.gpus else in_partition
+        return Wait("", _("The first to end there"), first_to_end(list(rivals)))
+    if job.reason == "Priority":
+        earlier = job.cluster.queue.filter(
+            state=JobState.PENDING, partition=job.partition, submitted_at__lt=job.submitted_at or job.created_at
+        )
+        return Wait(_("Jobs there that have waited longer: %d. Recent use counts too.") % earlier.count())
+    return Wait()
+
+
+def awaits_nodes(job: Job) -> bool:
+    """Its nodes are booting, or are yet to be made."""
+    if job.state == JobState.STARTING:
+        return job.raw_state != "R"  # PBS's first second.
+    is_on_demand = job.state == JobState.PENDING and job.cluster.autoscaling.filter(partition=job.partition).exists()
+    return is_on_demand and bool(NO_NODES.match(job.reason))
+
+
+def is_stuck(job: Job) -> bool:
+    if not awaits_nodes(job):
+        return False
+    since = job.started_at or job.submitted_at or job.created_at
+    return timezone.now() - since > timedelta(minutes=JobSettings.of(job.cluster).stuck_minutes)
+
+
+def _limits(job: Job) -> tuple[dict[str, int], dict[str, int]]:
+    """For one user and for all: its PBS queue's, or those of its partition's QOS over its own."""
+    if not (partition := job.cluster.partitions.filter(name=job.partition).first()):
+        return {}, {}
+    own, shared = partition.bounds(Scope.USER, job.owner), partition.bounds(Scope.ALL)
+    known = Catalog.objects.filter(cluster=job.cluster).values_list("qos", flat=True).first() or []
+    by_name = {values["name"]: Qos(**values) for values in known}
+    order = [by_name.get(job.qos), by_name.get(partition.qos)]
+    for qos in filter(None, reversed(order) if order[0] and order[0].beats_partition_qos else order):
+        own, shared = own | qos.for_one_user, shared | qos.for_all
+    return own, shared

@@ -1,0 +1,138 @@
+import re
+from datetime import UTC, datetime, timedelta
+from urllib.parse import unquote_plus
+
+import pytest
+from django.core.exceptions import PermissionDenied
+
+from clusters.models import Cluster
+from jobs import next_run, sessions
+from jobs.composer.composition import Composer
+from jobs.composer.sizes import refresh_proposals
+from jobs.composer.workbench import Workbench
+from jobs.models import Job, JobSettings
+from jobs.output import Chunk
+from jobs.submission import submit_job
+from tests.support import ROOT
+
+SCRIPT = "#!/bin/bash\n#SBATCH -t 8:00:00 -c 4 --mem-per-cpu=2G\n"
+
+
+@pytest.fixture
+def client(login, as_user):
+    return as_user(login.user)
+
+
+@pytest.mark.parametrize(
+    ("state", "how", "asked"),
+    [
+        ("timeout", "more", (16 * 3600, 4, None)),
+        ("out_of_memory", "more", (8 * 3600, 4, 16384)),
+        ("completed", "fitted", (5400, 2, 1280)),
+    ],
+)
+def test_the_next_step_is_offered_and_filled_in(client, make_job, state, how, asked):
+    used = {"cpu_seconds": 4000, "peak_memory_mib": 1000, "is_measured": True}
+    job = make_job(SCRIPT, state=state, time_limit=8 * 3600, memory_mib=8192, **used)
+    link = re.search(rf'href="([^"]*with={how})"', client.get(job.get_absolute_url()).text)[1]
+    sheet = client.get(link.replace("&amp;", "&")).context["sheet"]
+    first = sheet.reading.components[0]
+    assert ((first.time_seconds, first.cpus_per_task, first.memory_mib), sheet.problems()) == (asked, [])
+
+
+def test_on_pbs_the_members_between_the_failed_ones_leave_at_once(login, make_job):
+    job = make_job(state="failed")
+    for member, state in [("2", "failed"), ("3", "completed"), ("5", "timeout")]:
+        Job.objects.create(parent=job, cluster=job.cluster, login=login, kind="task", member=member, state=state)
+    login.cluster.scheduler = "pbs"
+    script = next_run.adjusted(
+        Composer(Workbench(login)), "#PBS -J 1-9%2\n#PBS -o o.^array_index^\nrun\n", job, "failed"
+    )
+    assert script.startswith("#PBS -J 2-5%2\ncase $PBS_ARRAY_INDEX in 2|5) ;; *) exit 0 ;; esac")
+
+
+def test_a_job_that_is_over_a_limit_by_itself_is_told_so(client, login, make_job):
+    login.cluster.partitions.update(limits=[{"scope": "user", "amount": "gpus", "value": 1, "user": "", "source": ""}])
+    job = make_job(state="pending", started_at=None, ended_at=None, gpus=2, reason="Not Running: Insufficient amount")
+    assert "never start: by itself it is over the limit of 1 GPU" in client.get(job.get_absolute_url()).text
+
+
+def test_history_is_searched(client, login, make_job, api):
+    make_job(name="fold-A", state="timeout")
+    make_job(name="fold-B")
+    make_job(name="other", state="failed")
+    assert [job.name for job in client.get("/jobs/?q=FOLD&state=failed").context["page"]] == ["fold-A"]
+    assert api(login.user).get("/api/v1/jobs/?q=fold").json()["count"] == 2
+
+
+def test_the_ticked_jobs_or_all_ones_own_are_cancelled(client, people, make_job):
+    mine, also_mine, theirs = (
+        make_job(state="running", user=user) for user in (people.student, people.student, people.teammate)
+    )
+    asked = Job.objects.exclude(cancel_requested_at=None)
+    client.post("/jobs/cancel/", {"job": [mine.pk, theirs.pk, "x"]})
+    assert set(asked.all()) == {mine}
+    client.post("/jobs/cancel/", {"all": ""})
+    assert set(asked.all()) == {mine, also_mine}
+
+
+def test_an_endless_progress_bar_is_not_read_from_its_start_each_time():
+    data = b"a\n" + b"\r50%" * 5000
+    assert Chunk("", data).as_on_a_terminal == {"text": "a\n", "line": "50%", "next": len(data) - 4}
+
+
+def test_a_reservation_is_made_in_the_size_chosen_within_the_sites_caps(client, login):
+    refresh_proposals(login.cluster)
+    JobSettings.objects.create(
+        cluster=login.cluster, session_minutes=120, sessions_per_person=1, session_notes="Rather not"
+    )
+
+    def reserve(time):
+        key = client.get("/interactive/").context["form"]["key"].value()
+        return client.post("/interactive/", {"size": "gpu_2", "time_seconds": time, "program": "shell", "key": key})
+
+    assert "at most 2 h" in reserve("3h").text
+    job = Job.objects.get(pk=reserve("2h").url.split("/")[-2])
+    assert (job.is_session, job.partition, "gpu:a100:2" in job.submission.script) == (True, "gpu", True)
+    assert all(words in reserve("1h").text for words in ("End one first", "Rather not"))
+    with pytest.raises(PermissionDenied):
+        submit_job(login.user, login.cluster, job.submission.script)
+
+
+def test_on_pbs_the_qsub_line_is_given(client, login):
+    Cluster.objects.update(scheduler="pbs")
+    login.cluster.sizes.create(name="one", partition="gpu", gpus=1, cpus=5, memory_mib=1024)
+    data = {"size": "one", "time_seconds": "90m", "program": "shell", "key": "0" * 32}
+    shown = client.post("/interactive/", data).context
+    assert shown["command"] == "qsub -I -q gpu -l select=1:ngpus=1:ncpus=5:mem=1gb,walltime=01:30:00"
+    assert not Job.objects.exists()
+
+
+@pytest.mark.parametrize("text", ["-oProxyCommand=x 1 /", 'n 1 //example.org"', "n 1 @example.org", "n; rm 1 /"])
+def test_a_sessions_file_cannot_lead_elsewhere(text):
+    assert not sessions.ADDRESS.fullmatch(text)
+
+
+@pytest.fixture
+def monitored(login, web_server, make_job):
+    """The answer is a real Prometheus's, to the portal's query on GPU use."""
+    grafana = "https://grafana.example.org/d/n?var-node=$node&from=$start"
+    JobSettings.objects.create(cluster=login.cluster, prometheus_url=web_server.url, grafana_url=grafana)
+    web_server.body = (ROOT / "tests/recordings/prometheus_query_range.json").read_bytes()
+    first = float(re.search(rb"\[\[(\d+)", web_server.body)[1])
+    start = datetime.fromtimestamp(first, UTC)
+    return make_job(node_list="gpu[01-02]", started_at=start, ended_at=start + timedelta(minutes=20))
+
+
+def test_charts_are_of_the_jobs_nodes_and_time(client, monitored, web_server):
+    shown = client.get(f"/jobs/{monitored.pk}/charts/").context
+    assert [label for label, _points in shown["charts"][1].lines] == ["gpu01:9400 0", "gpu01:9400 1"]
+    assert shown["charts"][1].lines[0][1].startswith("0,")
+    assert all('instance=~"(gpu01|gpu02)' in unquote_plus(path) for path, _body in web_server.requests)
+    assert shown["grafana"].endswith(f"var-node=gpu01&from={int(monitored.started_at.timestamp())}000")
+
+
+@pytest.mark.parametrize(("status", "body"), [(500, b""), (200, b"<html>"), (200, b'{"data": 1}')])
+def test_monitoring_that_fails_says_so(client, monitored, web_server, status, body):
+    web_server.status, web_server.body = status, body
+    assert "no usable answer" in client.get(f"/jobs/{monitored.pk}/charts/").text

@@ -1,0 +1,83 @@
+import csv
+import io
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from django.utils import timezone
+
+from accounts.models import Project, User
+from jobs.models import Job, Usage
+from jobs.usage import count_and_measure
+
+MIDNIGHT = datetime(2026, 3, 1, tzinfo=UTC)
+HOUR = timedelta(hours=1)
+
+
+def test_time_is_split_at_midnight_and_counted_once_while_a_job_runs_on(login, make_job):
+    job = make_job(state="running", started_at=MIDNIGHT - HOUR, ended_at=None, gpus=1)
+    login.cluster.routines.create(name="poll", succeeded_at=MIDNIGHT + HOUR)
+    count_and_measure(login.cluster)
+    Job.objects.update(state="completed", ended_at=MIDNIGHT + 2 * HOUR)
+    Job.objects.create(
+        parent=job,
+        cluster=job.cluster,
+        login=login,
+        kind="run",
+        state="unknown",
+        cpus=4,
+        started_at=MIDNIGHT,
+        ended_at=MIDNIGHT + HOUR,
+    )
+    for _again in range(2):
+        count_and_measure(login.cluster)
+
+    rows = Usage.objects.order_by("day").values_list("day__day", "core_seconds", "gpu_seconds")
+    assert list(rows) == [(28, 4 * 3600, 3600), (1, 8 * 3600, 7200)]
+
+
+@pytest.fixture
+def used(login, people, make_job):
+    login.cluster.keeps_history = False
+    User.objects.filter(pk=people.teammate.pk).update(supervisor=people.other_professor, name="=1+1")
+    make_job(partition="astro")
+    make_job(cpus=2)
+    make_job(user=people.teammate, cpus=1)
+    count_and_measure(login.cluster)
+
+
+@pytest.mark.parametrize(
+    ("who", "hours"),
+    [
+        ("student", 6),
+        ("teammate", 1),
+        ("professor", 6),
+        ("other_professor", 1),
+        ("coordinator", 4),
+        ("other_coordinator", 0),
+        ("admin", 7),
+    ],
+)
+@pytest.mark.parametrize("by", ["person", "supervisor", "project", "partition"])
+def test_each_sees_only_what_concerns_them(used, people, as_user, who, hours, by):
+    report = as_user(getattr(people, who)).get("/usage/", {"by": by}).context["report"]
+    assert round(sum(line.core_hours for line in report.totals)) == hours
+
+
+def test_the_csv_has_no_formula(used, people, as_user):
+    start = timezone.localdate() - timedelta(days=400)
+    text = as_user(people.other_professor).get("/usage/", {"csv": 1, "start": start}).content.decode("utf-8-sig")
+    heading, *rows = csv.reader(io.StringIO(text))
+    assert (heading[0], {row[1] for row in rows}) == ("month", {"'=1+1 (teammate)"})
+
+
+def test_the_acknowledgement_is_of_the_projects_whose_machines_one_used(used, people, as_user):
+    Project.objects.update(acknowledgement="Grant 42")
+    assert ["Grant 42" in as_user(user).get("/usage/").text for user in (people.student, people.teammate)] == [
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("query", [{"start": "x"}, {"start": "1900-01-01"}, {"end": "2000-01-01"}, {"by": "password"}])
+def test_a_bad_period_is_named(people, as_user, query):
+    assert "errorlist" in as_user(people.student).get("/usage/", query | {"csv": 1}).text
