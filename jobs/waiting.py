@@ -17,7 +17,7 @@ SHOWN_JOBS = 3
 NO_NODES = re.compile(r"ReqNodeNotAvail|Nodes required|PartitionConfig|PartitionNodeLimit|Resources|BadConstraints|$")
 OVER_OWN_LIMIT = re.compile(r"PerUser|AssocMax|AssocGrp|per-user|User has reached|for user")
 OVER_SHARED_LIMIT = re.compile(r"QOSGrp|overall limit")
-LACKS_ROOM = re.compile(r"Resources|.*(Insufficient amount|Not enough|No available)")
+LACKS_ROOM = re.compile(r"Resources|Nodes required|.*(Insufficient amount|Not enough|No available)")
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,9 @@ def tone_of(thing: Any) -> str:
 @register.simple_tag
 def state(thing: Any, tone: str = "") -> str:
     """A state as a colour and a word."""
-    tone = tone or tone_of(thing)
-    return format_html('<span class="state {}">{}</span>', tone, thing.get_state_display())
+    # get_state_display() would translate every choice to find the one, which was a third of the queue page's time.
+    words = dict(thing._meta.get_field("state").choices)[thing.state]
+    return format_html('<span class="state {}">{}</span>', tone or tone_of(thing), words)
 
 
 @register.filter

@@ -64,10 +64,10 @@ def test_a_refresh_keeps_focus_scroll_and_selection(visit):
     page.goto("/queue/")
     table = page.locator("#queue-table")
     table.evaluate("box => { box.scrollLeft = 120; box.dataset.old = '' }")
-    page.get_by_role("link", name="Mine").focus()
+    page.get_by_role("link", name="Cores").focus()
 
     expect(page.locator("[data-old]")).to_have_count(0)
-    expect(page.get_by_role("link", name="Mine")).to_be_focused()
+    expect(page.get_by_role("link", name="Cores")).to_be_focused()
     assert table.evaluate("box => box.scrollLeft") == 120
 
     page.locator("h1").select_text()

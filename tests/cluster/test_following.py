@@ -33,9 +33,11 @@ def test_a_wait_for_room_has_an_estimate_and_the_first_job_to_end(lab, member, c
     whole = "#SBATCH -p gpu --gres=gpu:a100:4 -t 30"
     lab.until(lab.submit(member, f"{whole} -J holder\nsleep 300"), "running", "follow")
     job = lab.submit(member, f"{whole}\ntrue")
-    lab.eventually(lambda: not lab.run("poll") and Job.objects.get(pk=job.pk).starts_at)
+    lab.eventually(
+        lambda: not lab.run("poll") and Job.objects.filter(pk=job.pk, starts_at__isnull=False).exclude(reason="")
+    )
     page = client.get(job.get_absolute_url()).text
-    assert ("estimated" in page, "holder" in page) == (True, True)
+    assert ("estimated" in page, "holder" in page) == (True, True), Job.objects.get(pk=job.pk).reason
 
 
 def test_only_new_bytes_are_read_and_a_progress_bar_stays_one_line(lab, member, client):
