@@ -1,4 +1,4 @@
-"""Django's admin edits people, projects and texts. Requests are decided on the portal's own pages."""
+"""Django's admin edits names, roles and texts. Whatever changes access is done on the portal's own pages."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group
 from django.http import HttpRequest
 
 from accounts.authentication import SignedInRequest
-from accounts.models import AuditEvent, Mail, Project, Site, User
+from accounts.models import AuditEvent, ExternalIdentity, Mail, Site, User
 
 admin.site.unregister(Group)
 
@@ -52,7 +52,7 @@ def _shown(value: Any) -> str:
 class UserAdmin(StaffAdmin):
     """People choose their own passwords, by the link on the sign-in page."""
 
-    fields = ["name", "username", "email", "affiliation", "supervisor", "is_supervisor", "is_staff", "is_active"]
+    fields = ["name", "username", "email", "affiliation", "supervisor", "is_supervisor", "is_staff"]
     list_display = ["name", "username", "email", "supervisor", "is_supervisor", "is_staff", "is_active"]
     list_filter = ["is_supervisor", "is_staff", "is_active"]
     list_select_related = ["supervisor"]
@@ -65,10 +65,15 @@ class UserAdmin(StaffAdmin):
         super().save_model(request, obj, form, change)
 
 
-@admin.register(Project)
-class ProjectAdmin(StaffAdmin):
-    list_display = ["name", "slug"]
-    autocomplete_fields = ["coordinators"]
+@admin.register(ExternalIdentity)
+class IdentityAdmin(ReadOnlyAdmin):
+    """Deleting one lets the person link again, as they must when the provider has renamed them."""
+
+    list_display = ["user", "issuer", "subject"]
+    search_fields = ["user__name", "user__email"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_staff
 
 
 @admin.register(Site)

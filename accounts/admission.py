@@ -1,18 +1,19 @@
 """From the public form to a User: apply, confirm, decide, set a password."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from uuid import UUID
 
 from django.core import signing
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
-from django.urls import reverse
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import login_names, rate_limits
+from accounts import inbox, login_names, rate_limits, supervision
 from accounts.errors import Conflict
 from accounts.models import AccountRequest, AuditEvent, Site, User
+from accounts.models.account_request import STATUS_SALT
 from accounts.outbox import queue_mail
 from accounts.signals import admitted, vet_sign_up
 
@@ -21,12 +22,7 @@ Action = AuditEvent.Action
 
 CONFIRM_WITHIN = timedelta(days=3)
 SET_PASSWORD_WITHIN = timedelta(days=14)
-STATUS_SALT = "accounts.status-page"
-
-
-def status_path(request: AccountRequest) -> str:
-    """The applicant's own page. Its address is their only credential, and goes only to their mailbox."""
-    return reverse("application", args=[signing.Signer(salt=STATUS_SALT, sep=".").sign(request.pk.hex)])
+ACCEPT_WITHIN = timedelta(days=30)
 
 
 def request_for_token(token: str) -> AccountRequest | None:
@@ -34,8 +30,7 @@ def request_for_token(token: str) -> AccountRequest | None:
         pk = UUID(signing.Signer(salt=STATUS_SALT, sep=".").unsign(token))
     except signing.BadSignature:
         return None
-    stale = {"state": State.UNCONFIRMED, "created_at__lt": timezone.now() - CONFIRM_WITHIN}
-    return AccountRequest.objects.exclude(**stale).select_related("supervisor", "user").filter(pk=pk).first()
+    return AccountRequest.objects.exclude(_lapsed()).select_related("supervisor", "user").filter(pk=pk).first()
 
 
 def require_sign_up_open() -> None:
@@ -64,28 +59,83 @@ def confirm(request: AccountRequest) -> None:
         return
     if _address_in_use(request):
         raise Conflict(_("This address already has an account, or another request that is waiting for a decision."))
-    if login_names.is_taken_here(request.login):
+    if request.login and login_names.is_taken_here(request.login):
         raise Conflict(_("Someone else has taken this login meanwhile. Choose another, then confirm."))
+    if request.lacks_professor:
+        request.supervisor = User.objects.supervisors().filter(email__iexact=request.unlisted_email).first()
     request.state, request.confirmed_at = State.PENDING, timezone.now()
+    request.ends_on = None if request.is_professor else Site.current().usual_end
     request.save()
     AuditEvent.record(None, Action.ACCOUNT_REQUESTED, request, request.email)
-    queue_mail(request.supervisor.email, "accounts/mail/account_to_decide.txt", account_request=request)
+    inbox.announce(request)
 
 
 @transaction.atomic
-def approve(request: AccountRequest, actor: User, reason: str = "") -> User:
+def accept_invitation(request: AccountRequest, *, name: str, login: str, ssh_key: str = "") -> None:
+    """The invitation was the professor's approval, and following its link confirms the address."""
+    request = _locked(request)
+    if request.state != State.INVITED:
+        return
+    if _address_in_use(request):
+        raise Conflict(_("This address already has an account, or another request that is waiting for a decision."))
+    if login_names.is_taken_here(login):
+        raise Conflict(_("Someone else has taken this login meanwhile. Choose another, then confirm."))
+    request.name, request.login, request.ssh_key = name, login, ssh_key
+    request.state, request.confirmed_at = State.PENDING, timezone.now()
+    request.accepted_policy = Site.current().usage_policy
+    request.save()
+    assert request.endorser
+    if request.needs_staff or not request.endorser.is_active:
+        inbox.announce(request)
+    else:
+        _admit(request, request.endorser, str(request.enrolment))
+
+
+@transaction.atomic
+def approve(request: AccountRequest, actor: User, reason: str = "", **terms: date | None) -> User | None:
+    """Gives None while the other of two approvers has yet to decide. `ends_on` replaces the proposed last day."""
     request = _undecided(request, actor)
+    if request.lacks_professor:
+        raise Conflict(_("%(name)s names a professor who is not listed. Verify them first.") % {"name": request.name})
+    request.ends_on = terms.get("ends_on", request.ends_on)
+    if request.is_professor or not Site.current().staff_decide_too:
+        return _admit(request, actor, reason)
+    if not AccountRequest.objects.awaiting(actor).filter(pk=request.pk).exists():
+        raise Conflict(_("Your side has approved this request. It waits for the other."))
+    is_for_professor = User.objects.represented_by(actor).filter(pk=request.supervisor_id or 0).exists()
+    if is_for_professor or request.chased == AccountRequest.Chased.ESCALATED:
+        request.endorser = request.endorser or actor
+    if actor.is_staff:
+        request.verifier = request.verifier or actor
+    if request.endorser and request.verifier:
+        return _admit(request, actor, reason)
+    request.save()
+    AuditEvent.record(actor, Action.ACCOUNT_ENDORSED, request, reason)
+    if request.endorser:
+        inbox.announce(request)
+    return None
+
+
+def _admit(request: AccountRequest, actor: User, reason: str) -> User:
     if User.objects.filter(email__iexact=request.email).exists():
         raise Conflict(_("This address has been given an account meanwhile. Decline the request."))
     if User.objects.filter(username__iexact=request.login).exists():
         raise Conflict(_("This login has been given to someone else meanwhile. Decline, so that they can ask again."))
     user = request.user = User.objects.create_user(
-        request.login, request.email, name=request.name, affiliation=request.affiliation, supervisor=request.supervisor
+        request.login or login_names.free_username(request.email),
+        request.email,
+        name=request.name,
+        affiliation=request.affiliation,
+        supervisor=request.supervisor,
+        ends_on=request.ends_on,
     )
     if request.ssh_key:
         user.ssh_keys.create(key=request.ssh_key)
     _decide(request, actor, State.APPROVED, Action.ACCOUNT_APPROVED, reason)
-    admitted.send(User, user=user)
+    if request.is_professor:
+        supervision.list_professor(actor, user.name, user.email)
+    if request.login:
+        admitted.send(User, user=user)
     return user
 
 
@@ -109,7 +159,8 @@ def stop_asking_for_login(user: User) -> None:
 
 
 def needs_other_login(request: AccountRequest) -> bool:
-    return request.login_refused or (request.state == State.UNCONFIRMED and login_names.is_taken_here(request.login))
+    is_claim = request.state == State.UNCONFIRMED and bool(request.login)
+    return request.login_refused or (is_claim and login_names.is_taken_here(request.login))
 
 
 @transaction.atomic
@@ -138,7 +189,14 @@ def may_set_password(request: AccountRequest) -> bool:
 
 
 def forget_unconfirmed() -> None:
-    AccountRequest.objects.filter(state=State.UNCONFIRMED, created_at__lt=timezone.now() - CONFIRM_WITHIN).delete()
+    AccountRequest.objects.filter(_lapsed(), state=State.UNCONFIRMED).delete()
+
+
+def _lapsed() -> Q:
+    now = timezone.now()
+    return Q(state=State.UNCONFIRMED, created_at__lt=now - CONFIRM_WITHIN) | Q(
+        state=State.INVITED, created_at__lt=now - ACCEPT_WITHIN
+    )
 
 
 def _locked(request: AccountRequest) -> AccountRequest:
@@ -154,6 +212,8 @@ def _undecided(request: AccountRequest, actor: User) -> AccountRequest:
     if not AccountRequest.objects.decided_by(actor).filter(pk=request.pk).exists():
         raise PermissionDenied(_("Only the supervising professor or an administrator may decide this request."))
     request = _locked(request)
+    if request.state == State.INVITED:
+        raise Conflict(_("This invitation has not been accepted yet."))
     if request.state != State.PENDING:
         raise Conflict(_("%(name)s has already decided this request.") % {"name": request.decider})
     return request
@@ -167,4 +227,4 @@ def _decide(request: AccountRequest, actor: User, state: State, action: Action, 
 
 
 def _tell_applicant(request: AccountRequest, template: str) -> None:
-    queue_mail(request.email, f"accounts/mail/{template}.txt", account_request=request, path=status_path(request))
+    queue_mail(request.email, f"accounts/mail/{template}.txt", account_request=request, path=request.applicant_path)

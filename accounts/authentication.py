@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.backends import ModelBackend
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
@@ -10,6 +11,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
 from accounts.models import ApiToken, User
+from accounts.second_factor import is_required_of
 from accounts.tokens import use_token
 
 
@@ -34,7 +36,14 @@ class UsernameOrEmailBackend(ModelBackend):
     def authenticate(
         self, request: HttpRequest | None, username: str | None = None, password: str | None = None, **kwargs: Any
     ) -> User | None:
-        return super().authenticate(request, username and username_for(username), password, **kwargs)
+        """Raises ProviderFailed. The portal's own passwords come first, so they work while a directory is down."""
+        user = super().authenticate(request, username and username_for(username), password, **kwargs)
+        if user or not (settings.PORTAL_LDAP_URL and username and password):
+            return user
+        from accounts.single_sign_on import directory  # python-ldap is an extra.
+
+        user = directory.authenticate(username, password)
+        return user if self.user_can_authenticate(user) and user else None
 
 
 class BearerTokenAuthentication(TokenAuthentication):
@@ -44,4 +53,6 @@ class BearerTokenAuthentication(TokenAuthentication):
         token = use_token(key)
         if token is None:
             raise AuthenticationFailed(_("This token is not valid. Make one on your profile page."))
+        if not token.user.encrypted_totp_key and is_required_of(token.user):
+            raise AuthenticationFailed(_("Finish signing in first: this account needs a second factor."))
         return token.user, token

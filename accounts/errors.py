@@ -7,3 +7,7 @@ class Conflict(Exception):
 
 class TooManyAttempts(Exception):
     """A rate limit was reached. The message is for the person who asked."""
+
+
+class ProviderFailed(Exception):
+    """A provider of single sign-on gave no usable answer. The message is for the log."""

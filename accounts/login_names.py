@@ -1,5 +1,6 @@
 """Which names an applicant may ask for. A name is only a claim: provisioning has the last word."""
 
+import itertools
 import re
 
 from django.core.exceptions import ValidationError
@@ -45,3 +46,10 @@ def is_taken_here(name: str) -> bool:
 
 def taken(name: str) -> ValidationError:
     return ValidationError(_("“%(name)s” is taken. Choose another login.") % {"name": name})
+
+
+def free_username(wanted: str) -> str:
+    """For signing in to the portal, from a login or an address. Nothing on a cluster goes by it."""
+    stem = re.sub(r"[^a-z0-9_.-]", "", wanted.partition("@")[0].lower())[:40] or "person"
+    names = itertools.chain([stem], (f"{stem}.{number}" for number in itertools.count(2)))
+    return next(name for name in names if not is_taken_here(name))

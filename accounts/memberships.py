@@ -1,14 +1,17 @@
 """Asking to join a project, and what its coordinators do about it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from datetime import date
 
 from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts import inbox
 from accounts.errors import Conflict
 from accounts.models import AuditEvent, Membership, Project, User
+from accounts.models.renewal import renewal_path
 from accounts.outbox import queue_mail
 from accounts.signals import access_changed
 
@@ -23,17 +26,53 @@ def request_access(project: Project, actor: User, reason: str) -> Membership:
     except IntegrityError:
         raise Conflict(_("You are already in this project, or have already asked to join it.")) from None
     AuditEvent.record(actor, Action.ACCESS_REQUESTED, membership, reason)
-    others = User.objects.filter(is_active=True).exclude(pk=actor.pk)
-    for approver in others.filter(coordinated_projects=project) or others.filter(is_staff=True):
-        queue_mail(approver.email, "accounts/mail/access_to_decide.txt", membership=membership)
+    inbox.announce(membership)
     return membership
 
 
 @transaction.atomic
-def approve(membership: Membership, actor: User, reason: str = "") -> None:
+def approve(membership: Membership, actor: User, reason: str = "", *, ends_on: date | None = None) -> None:
     _require_decider(membership, actor)
-    _move(membership, actor, [State.PENDING], State.APPROVED, reason)
+    _move(membership, actor, [State.PENDING], State.APPROVED, reason, ends_on=ends_on)
     access_changed.send(User, user=membership.user)
+
+
+@transaction.atomic
+def add_member(project: Project, actor: User, user: User, ends_on: date | None = None, reason: str = "") -> Membership:
+    """Without their asking, or in answer to it."""
+    User.objects.select_for_update().get(pk=user.pk)
+    membership = project.memberships.open().filter(user=user).first() or project.memberships.create(user=user)
+    _require_manager(membership, actor)
+    approve(membership, actor, reason, ends_on=ends_on)
+    return membership
+
+
+@transaction.atomic
+def set_end(membership: Membership, actor: User, ends_on: date | None) -> None:
+    _require_manager(membership, actor)
+    move_end(membership, actor, ends_on)
+
+
+def move_end(membership: Membership, actor: User, ends_on: date | None) -> None:
+    """The caller has checked the actor. It brings back a membership that has expired."""
+    membership.refresh_from_db(from_queryset=Membership.objects.select_for_update())
+    if not membership.is_renewable:
+        raise Conflict(_("This membership has been ended, so it has no last day to move."))
+    if Membership.objects.filter(pk=membership.pk).exclude(ends_on=ends_on).update(ends_on=ends_on, warned_days=None):
+        AuditEvent.record(actor, Action.END_SET, membership, str(ends_on or "-"))
+    if membership.state == State.EXPIRED:
+        _move(membership, actor, [State.EXPIRED], State.APPROVED, "")
+        access_changed.send(User, user=membership.user)
+
+
+@transaction.atomic
+def expire(membership: Membership) -> None:
+    overdue = Membership.objects.granted().filter(pk=membership.pk, ends_on__lt=timezone.localdate())
+    if overdue.update(state=State.EXPIRED):
+        membership.state = State.EXPIRED
+        AuditEvent.record(None, Action.ACCESS_EXPIRED, membership, str(membership.ends_on))
+        access_changed.send(User, user=membership.user)
+        _tell_member(membership, path=renewal_path(membership.user))
 
 
 @transaction.atomic
@@ -45,7 +84,7 @@ def decline(membership: Membership, actor: User, reason: str = "") -> None:
 
 @transaction.atomic
 def revoke(membership: Membership, actor: User, reason: str = "") -> None:
-    _require_decider(membership, actor)
+    _require_manager(membership, actor)
     _move(membership, actor, Membership.GRANTED, State.REVOKED, reason)
     access_changed.send(User, user=membership.user)
     _tell_member(membership)
@@ -60,7 +99,12 @@ def withdraw(membership: Membership, actor: User, reason: str = "") -> None:
     access_changed.send(User, user=actor)
 
 
-DECISIONS = {"approve": approve, "decline": decline, "revoke": revoke, "withdraw": withdraw}
+DECISIONS: dict[str, Callable[[Membership, User, str], None]] = {
+    "approve": approve,
+    "decline": decline,
+    "revoke": revoke,
+    "withdraw": withdraw,
+}
 
 
 @transaction.atomic
@@ -73,17 +117,31 @@ def mark_active(membership: Membership) -> None:
 
 
 def may_decide(membership: Membership, actor: User) -> bool:
+    """A delegate decides requests, and only a coordinator manages those who are in."""
+    if membership.state == State.PENDING:
+        return Membership.objects.visible_to(actor).exclude(user=actor).filter(pk=membership.pk).exists()
     return membership.user != actor and membership.project.is_managed_by(actor)
 
 
 def _require_decider(membership: Membership, actor: User) -> None:
-    if not may_decide(membership, actor):
-        raise PermissionDenied(_("Only a coordinator or an administrator may decide this, and never for themselves."))
+    if not Membership.objects.visible_to(actor).exclude(user=actor).filter(pk=membership.pk).exists():
+        raise _not_theirs()
 
 
-def _move(membership: Membership, actor: User, sources: Collection[State], target: State, reason: str) -> None:
+def _require_manager(membership: Membership, actor: User) -> None:
+    if membership.user == actor or not membership.project.is_managed_by(actor):
+        raise _not_theirs()
+
+
+def _not_theirs() -> PermissionDenied:
+    return PermissionDenied(_("Only a coordinator or an administrator may decide this, and never for themselves."))
+
+
+def _move(
+    membership: Membership, actor: User, sources: Collection[State], target: State, reason: str, **fields: object
+) -> None:
     moved = Membership.objects.filter(pk=membership.pk, state__in=sources).update(
-        state=target, decider=actor, decided_at=timezone.now(), decision_reason=reason
+        state=target, decider=actor, decided_at=timezone.now(), decision_reason=reason, **fields
     )
     membership.refresh_from_db()
     if not moved:
@@ -94,5 +152,5 @@ def _move(membership: Membership, actor: User, sources: Collection[State], targe
     AuditEvent.record(actor, Action(f"access.{target}"), membership, reason)
 
 
-def _tell_member(membership: Membership) -> None:
-    queue_mail(membership.user.email, f"accounts/mail/access_{membership.state}.txt", membership=membership)
+def _tell_member(membership: Membership, **context: object) -> None:
+    queue_mail(membership.user.email, f"accounts/mail/access_{membership.state}.txt", membership=membership, **context)

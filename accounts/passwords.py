@@ -6,6 +6,7 @@ from django.utils.http import urlsafe_base64_encode
 
 from accounts import rate_limits
 from accounts.models import User
+from accounts.models.renewal import renewal_path
 from accounts.outbox import queue_mail
 
 
@@ -13,7 +14,10 @@ from accounts.outbox import queue_mail
 def send_password_link(address: str) -> None:
     """Unlike Django's own form, this serves people with no password yet: it is how a professor gets one."""
     rate_limits.MAIL_BY_RECIPIENT.spend(address)
-    if user := User.objects.filter(email__iexact=address, is_active=True).first():
+    user = User.objects.filter(email__iexact=address).first()
+    if user and not user.is_active:
+        queue_mail(user.email, "accounts/mail/closed.txt", person=user, path=renewal_path(user))
+    elif user:
         arguments = [urlsafe_base64_encode(force_bytes(user.pk)), default_token_generator.make_token(user)]
         queue_mail(
             user.email, "accounts/mail/password_link.txt", user=user, path=reverse("password-set", args=arguments)

@@ -45,6 +45,11 @@ class RateLimit:
 # The limits by address leave room for a class behind one campus gateway.
 FORMS_BY_ADDRESS = RateLimit("public-form", 200, 60)
 MAIL_BY_RECIPIENT = RateLimit("mail", 5, 60)
+TRIES_BY_INVITATION = RateLimit("invitation", 30, 60)
+PROVIDER_VISITS_BY_ADDRESS = RateLimit("provider", 1000, 60)
+ANSWERS_BY_APPLICANT = RateLimit("answer", 10, 60)
+CODES_BY_PERSON = RateLimit("second-factor", 10, 60)
+CLAIM_CHECKS = RateLimit("claim", 5, 15)
 FAILED_SIGN_INS_BY_ADDRESS = RateLimit("sign-in-address", 100, 15)
 FAILED_SIGN_INS_BY_NAME = RateLimit("sign-in-name", 10, 15)
 

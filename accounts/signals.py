@@ -6,7 +6,10 @@ admitted = Signal()
 """`user` is to have a login named `user.username`: just approved, or renamed because the first was taken."""
 
 access_changed = Signal()
-"""`user` joined or left a project."""
+"""`user` joined or left a project, changed their SSH keys, or had their account closed or reopened."""
+
+closed = Signal()
+"""`user` was suspended by `actor`, or with None has expired. If `cancel_jobs`, `reason` is why their jobs must end."""
 
 vet_login_name = Signal()
 """Someone wants the login `name`. A receiver objects by raising ValidationError. Sent outside any transaction."""

@@ -1,5 +1,6 @@
 """Reads a public key as people paste it."""
 
+import base64
 import re
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 KEY_TYPE = re.compile(
     r"(?<![\w-])(?:sk-)?(?:ssh-(?:ed25519|rsa|dss)|ecdsa-sha2-nistp\d{3})(?:@openssh\.com)?(?=\s+AAAA)"
 )
+RFC_4716 = re.compile(r"BEGIN\sSSH2\sPUBLIC\sKEY(.*?)(?:END\sSSH2|\Z)", re.DOTALL)
 MIN_RSA_BITS = 2048
 
 
@@ -27,10 +29,7 @@ def read_public_key(text: str) -> str:
                 "Paste the public one, from the file whose name ends in .pub."
             )
         )
-    if "BEGIN SSH2 PUBLIC KEY" in text:
-        raise ValidationError(
-            _("This key is in PuTTY's format. Copy the line that PuTTYgen shows for pasting into authorized_keys.")
-        )
+    text = RFC_4716.sub(_as_one_line, text.replace("\u200b", ""))
     found = list(KEY_TYPE.finditer(text))
     if len(found) > 1:
         raise ValidationError(_("This is more than one key. Paste one."))
@@ -47,6 +46,14 @@ def read_public_key(text: str) -> str:
         if _is_whole(key):
             return key
     raise ValidationError(_("This key is damaged or cut short. Copy the whole line again."))
+
+
+def _as_one_line(block: re.Match[str]) -> str:
+    """PuTTYgen's "Save public key" has no type before the key, but every key begins with the name of its own."""
+    body = re.search(r"(?:^|\s)(AAAA[A-Za-z0-9+/=\s]{60,})", re.sub(r'Comment:\s*"[^"]*"', "", block[1]))
+    key = "".join(body[1].split()) if body else ""
+    start = base64.b64decode(key[:56]) if re.fullmatch(r"[^=]{56}", key[:56]) else bytes(4)
+    return f" {start[4 : 4 + start[3]].decode(errors='replace')} {key} "
 
 
 def _is_whole(key: str) -> bool:

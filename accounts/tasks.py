@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from accounts import admission, outbox, rate_limits
+from accounts import admission, ends, inbox, outbox, rate_limits
 
 
 @shared_task
@@ -12,3 +12,11 @@ def send_mail() -> None:
 def tidy() -> None:
     admission.forget_unconfirmed()
     rate_limits.forget_old_attempts()
+
+
+@shared_task
+def keep_dates() -> None:
+    ends.expire()
+    ends.warn()
+    inbox.chase()
+    inbox.send_digests()

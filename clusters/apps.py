@@ -8,4 +8,4 @@ class ClustersConfig(AppConfig):
 
     def ready(self) -> None:
         from clusters import catalog, interventions, receivers, sync  # noqa: F401
-        from clusters.access import reconcile  # noqa: F401
+        from clusters.access import drift, reconcile  # noqa: F401

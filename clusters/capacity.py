@@ -97,8 +97,13 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
     held = _accounts_held(login, owned.values(), memberships) if login else []
 
     def accounts_for(partition: Partition) -> list[str]:
-        if share := owned.get(partition.name):
+        if (share := owned.get(partition.name)) and share.account:
             accounts = [share.account] if share.account in held else []
+        elif share:
+            is_member = (
+                share.project_id in memberships and memberships[share.project_id].state == Membership.State.ACTIVE
+            )
+            accounts = [name for name in held if is_member and partition.admits_account(name)]
         elif login and partition.admits_user(login.unix_name) and partition.admits_groups(login.groups):
             accounts = [name for name in held if partition.admits_account(name)]
         else:
@@ -132,7 +137,7 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
 def _accounts_held(login: Login, shares: Iterable[ProjectPartition], memberships: dict[int, Membership]) -> list[str]:
     """A project's account goes by the decision, which the scheduler's list may not yet reflect."""
     active = {project for project, membership in memberships.items() if membership.state == Membership.State.ACTIVE}
-    of_projects = {share.account: share.project_id in active for share in shares}
+    of_projects = {share.account: share.project_id in active for share in shares if share.account}
     candidates = [login.cluster.default_account, *sorted(login.accounts), *of_projects]
     return [account for account in dict.fromkeys(candidates) if of_projects.get(account, True)]
 

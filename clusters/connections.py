@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from clusters.encryption import decrypt
-from clusters.models import Cluster, Identity, Login
+from clusters.models import Claim, Cluster, Identity, Login
 from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.protocol import Scheduler
 from clusters.shell import NotSent
-from clusters.ssh import CertificateCredential, Credential, Hop, KeyCredential, Pool, Route, SshShell
+from clusters.ssh import CertificateCredential, Credential, Hop, KeyCredential, LoginRefused, Pool, Route, SshShell
 from clusters.ssh.sftp import Files, open_files
 
 LIVE_READ_SECONDS = 6
@@ -49,12 +49,24 @@ def shell_of(login: Login) -> SshShell:
     # Until then the name is only a claim, and may be a stranger's account that trusts our certificates.
     if not (login.exists and login.cluster.is_connected):
         raise NotSent(f"The account {login} has not been set up.")
+    if not login.user.is_active:
+        raise LoginRefused(f"The account {login} is closed.")
     cluster = login.cluster
     if login.identity == Identity.SHARED:
         return operator_shell(cluster)
     if login.identity == Identity.KEY:
         return _shell(cluster, login.name, KeyCredential(decrypt(login.encrypted_key)))
     return _shell(cluster, login.name, CertificateCredential(decrypt(cluster.encrypted_ca_key)))
+
+
+def claimant_shell(claim: Claim) -> SshShell:
+    return _shell(claim.cluster, claim.name, KeyCredential(decrypt(claim.encrypted_key)))
+
+
+def disconnect(login: Login) -> None:
+    """In this process. The others never use theirs for a closed account, and drop them within five minutes."""
+    place = (login.cluster.host, login.cluster.port, login.name)
+    pool.close(lambda route: (route.target.host, route.target.port, route.target.user) == place)
 
 
 def operator_scheduler(cluster: Cluster) -> Scheduler:

@@ -1,8 +1,8 @@
-"""Private keys are kept in the database, where every process can reach them, but never in the clear."""
+"""The portal's private keys, as they are stored."""
 
-from cryptography.fernet import Fernet, InvalidToken
-from django.conf import settings
+from cryptography.fernet import InvalidToken
 
+from accounts.encryption import cipher
 from clusters.shell import NotSent
 from clusters.ssh.keys import generate_private_key
 
@@ -12,11 +12,11 @@ def new_encrypted_key() -> str:
 
 
 def encrypt(key: str) -> str:
-    return Fernet(settings.PORTAL_ENCRYPTION_KEY).encrypt(key.encode()).decode()
+    return cipher().encrypt(key.encode()).decode()
 
 
 def decrypt(encrypted: str) -> str:
     try:
-        return Fernet(settings.PORTAL_ENCRYPTION_KEY).decrypt(encrypted).decode()
+        return cipher().decrypt(encrypted).decode()
     except InvalidToken:
         raise NotSent("The portal's SSH keys were encrypted with another PORTAL_ENCRYPTION_KEY.") from None

@@ -1,12 +1,18 @@
 from django.urls import path
 
-from clusters import views
+from clusters.views import claims, projects, status, upkeep
 
 urlpatterns = [
-    path("queue/", views.queue, name="queue"),
-    path("nodes/", views.nodes, name="nodes"),
-    path("queue/<slug:slug>/<str:job_id>/", views.queued_job, name="queued-job"),
-    path("nodes/<slug:slug>/<str:name>/", views.node, name="node"),
-    path("partitions/", views.partitions, name="partitions"),
-    path("profile/logins/check/", views.check_logins, name="logins-check"),
+    path("queue/", status.queue, name="queue"),
+    path("nodes/", status.nodes, name="nodes"),
+    path("queue/<slug:slug>/<str:job_id>/", status.queued_job, name="queued-job"),
+    path("nodes/<slug:slug>/<str:name>/", status.node, name="node"),
+    path("partitions/", status.partitions, name="partitions"),
+    path("clusters/", upkeep.upkeep, name="upkeep"),
+    path("clusters/<slug:slug>/import/", upkeep.take_in, name="cluster-import"),
+    path("projects/new/", projects.edit, name="project-new"),
+    path("projects/<slug:slug>/edit/", projects.edit, name="project-edit"),
+    path("claim/", claims.start, name="claim"),
+    path("claim/<token>/", claims.status, name="claim-status"),
+    path("profile/logins/check/", status.check_logins, name="logins-check"),
 ]

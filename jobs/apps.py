@@ -7,5 +7,5 @@ class JobsConfig(AppConfig):
     verbose_name = _("Jobs")
 
     def ready(self) -> None:
-        from jobs import following, notices, usage  # noqa: F401
+        from jobs import following, notices, receivers, usage  # noqa: F401
         from jobs.composer import sizes  # noqa: F401

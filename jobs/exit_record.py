@@ -61,7 +61,9 @@ def read(job: Job) -> dict[str, Ending]:
 
 
 def reports(job: Job) -> list[JobReport]:
-    """What its records say, as the scheduler would have reported it."""
+    """What its records say, as the scheduler would have reported it. A closed account's cannot be read."""
+    if not job.login.user.is_active:
+        return []
     return [
         replace(
             blank_report(job, index),

@@ -48,6 +48,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "accounts.second_factor.SecondFactorMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -92,6 +93,7 @@ CELERY_BEAT_SCHEDULE = {
         ("jobs.tasks.start_due_submissions", 1),
         ("accounts.tasks.send_mail", 2),
         ("jobs.tasks.send_chat", 5),
+        ("accounts.tasks.keep_dates", 60),
         ("accounts.tasks.tidy", 3600),
     ]
 }
@@ -111,6 +113,17 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+PORTAL_REQUIRE_TOTP: bool = env.bool("PORTAL_REQUIRE_TOTP", False)
+PORTAL_OIDC_ISSUER: str = env.str("PORTAL_OIDC_ISSUER", "")
+PORTAL_OIDC_CLIENT_ID: str = env.str("PORTAL_OIDC_CLIENT_ID", "")
+PORTAL_OIDC_CLIENT_SECRET: str = env.str("PORTAL_OIDC_CLIENT_SECRET", "")
+PORTAL_OIDC_NAME: str = env.str("PORTAL_OIDC_NAME", "") or urlsplit(PORTAL_OIDC_ISSUER).hostname or ""
+PORTAL_OIDC_TRUST_EMAIL: bool = env.bool("PORTAL_OIDC_TRUST_EMAIL", False)
+PORTAL_LDAP_URL: str = env.str("PORTAL_LDAP_URL", "")
+PORTAL_LDAP_BASE: str = env.str("PORTAL_LDAP_BASE", "")
+PORTAL_LDAP_FILTER: str = env.str("PORTAL_LDAP_FILTER", "(|(uid={name})(mail={name}))")
+PORTAL_LDAP_BIND_DN: str = env.str("PORTAL_LDAP_BIND_DN", "")
+PORTAL_LDAP_PASSWORD: str = env.str("PORTAL_LDAP_PASSWORD", "")
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
 

@@ -3,46 +3,39 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from accounts.forms.fields import SupervisorField
 from accounts.login_names import check_login_name
-from accounts.models import AccountRequest, User
+from accounts.models import AccountRequest
 from accounts.ssh_keys import is_private_key, read_public_key
 
 
 class LoginField(forms.CharField):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(
-            label=_("Login"),
-            help_text=_("Your user name on the cluster, such as jsilva: lower-case letters, digits, - and _."),
-            widget=forms.TextInput({"autocapitalize": "none", "autocomplete": "username", "spellcheck": "false"}),
-            **kwargs,
-        )
+        defaults: dict[str, Any] = {
+            "label": _("Login"),
+            "help_text": _("Your user name on the cluster, such as jsilva: lower-case letters, digits, - and _."),
+            "widget": forms.TextInput({"autocapitalize": "none", "autocomplete": "username", "spellcheck": "false"}),
+        }
+        super().__init__(**defaults | kwargs)
 
     def clean(self, value: Any) -> str:
         name: str = super().clean(value).lower()
-        check_login_name(name)
+        if name:
+            check_login_name(name)
         return name
 
 
-class SupervisorField(forms.ModelChoiceField):  # type: ignore[type-arg]
-    def label_from_instance(self, obj: User) -> str:
-        return f"{obj} ({obj.affiliation})" if obj.affiliation else str(obj)
+class ApplicantForm(forms.ModelForm):  # type: ignore[type-arg]
+    """What every kind of applicant fills in."""
 
-
-class ApplicationForm(forms.ModelForm):  # type: ignore[type-arg]
     login = LoginField()
-    supervisor = SupervisorField(
-        User.objects.filter(is_supervisor=True, is_active=True),
-        label=_("Supervising professor"),
-        empty_label=_("Choose…"),
-        help_text=_("They will be asked to approve your account."),
-    )
     accept_policy = forms.BooleanField(
         label=_("I accept the usage policy"), error_messages={"required": _("An account needs your acceptance.")}
     )
 
     class Meta:
         model = AccountRequest
-        fields = ["name", "email", "login", "affiliation", "supervisor", "purpose", "ssh_key"]
+        fields = ["name", "login", "ssh_key"]
         widgets = {
             "name": forms.TextInput({"autocomplete": "name"}),
             "email": forms.EmailInput({"autocomplete": "email"}),
@@ -69,6 +62,50 @@ class ApplicationForm(forms.ModelForm):  # type: ignore[type-arg]
         # Everything typed is kept, except a private key, which is not sent back over the network.
         if is_private_key(self.data.get("ssh_key", "")):
             self.data = {name: self.data[name] for name in self.data if name != "ssh_key"}
+
+
+class ApplicationForm(ApplicantForm):
+    supervisor = SupervisorField(required=False, help_text=_("They will be asked to approve your account."))
+
+    class Meta(ApplicantForm.Meta):
+        fields = [
+            "name",
+            "email",
+            "login",
+            "affiliation",
+            "supervisor",
+            "unlisted_name",
+            "unlisted_email",
+            "purpose",
+            "ssh_key",
+        ]
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        if data.get("supervisor"):
+            return data | {"unlisted_name": "", "unlisted_email": ""}
+        if self.errors.keys() & {"supervisor", "unlisted_name", "unlisted_email"}:
+            return data
+        if not (data["unlisted_name"] and data["unlisted_email"]):
+            self.add_error("supervisor", _("Choose your professor, or give their name and address below."))
+        elif data["unlisted_email"].lower() == data.get("email", "").lower():
+            self.add_error("unlisted_email", _("This is your own address. Professors apply by another form."))
+        return data
+
+
+class ProfessorForm(ApplicantForm):
+    login = LoginField(
+        required=False, label=_("Login (optional)"), help_text=_("Only if you will run jobs yourself, such as jsilva.")
+    )
+    purpose = forms.CharField(
+        label=_("Your position"),
+        max_length=2000,
+        widget=forms.Textarea({"rows": 3}),
+        help_text=_("With a page of your institution's where staff can check it."),
+    )
+
+    class Meta(ApplicantForm.Meta):
+        fields = ["name", "email", "login", "affiliation", "purpose", "ssh_key"]
 
 
 class OtherLoginForm(forms.Form):

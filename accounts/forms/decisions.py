@@ -3,6 +3,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from accounts.forms.fields import LastDayField, PeopleField
+
 
 class AccessRequestForm(forms.Form):
     reason = forms.CharField(
@@ -16,10 +18,56 @@ class AccessRequestForm(forms.Form):
 class DecisionForm(forms.Form):
     """The decision is the button that was pressed."""
 
-    decision = forms.ChoiceField(choices=[(name, name) for name in ("approve", "decline", "revoke", "withdraw")])
+    decision = forms.ChoiceField(
+        choices=[(name, name) for name in ("approve", "decline", "revoke", "withdraw", "ask", "answer", "set_end")]
+    )
     reason = forms.CharField(label=_("Reason"), required=False, max_length=2000, widget=forms.Textarea({"rows": 2}))
+    remark = forms.CharField(label=_("Message"), required=False, max_length=2000, widget=forms.Textarea({"rows": 2}))
+    ends_on = LastDayField()
 
     def clean(self) -> dict[str, Any] | None:
-        if self.cleaned_data.get("decision") in ("decline", "revoke") and self.cleaned_data.get("reason") == "":
+        decision = self.cleaned_data.get("decision")
+        if decision in ("decline", "revoke") and self.cleaned_data.get("reason") == "":
             self.add_error("reason", _("Give a reason. It is sent to the person concerned."))
+        if decision in ("ask", "answer") and self.cleaned_data.get("remark") == "":
+            self.add_error("remark", _("Write your message first."))
+        if decision not in ("approve", "set_end"):
+            self.errors.pop("ends_on", None)
         return super().clean()
+
+    @property
+    def terms(self) -> dict[str, Any]:
+        """Empty if the field was not sent, so that the proposed last day stands."""
+        return {"ends_on": self.cleaned_data.get("ends_on")} if "ends_on" in self.data else {}
+
+
+class RenewalForm(forms.Form):
+    ends_on = LastDayField(label=_("Until"), required=True, help_text="")
+    reason = forms.CharField(label=_("Why do you need longer?"), max_length=2000, widget=forms.Textarea({"rows": 2}))
+
+
+class AddMembersForm(forms.Form):
+    people = PeopleField(label=_("People"), widget=forms.Textarea({"rows": 2}))
+    ends_on = LastDayField()
+
+
+class PreferencesForm(forms.Form):
+    wants_digest = forms.BooleanField(
+        label=_("Send me one digest a day, instead of a mail for each request"), required=False
+    )
+    delegate = PeopleField(
+        label=_("Delegate"), required=False, help_text=_("The address of whoever decides while you are away.")
+    )
+    delegate_until = LastDayField(label=_("Until"), help_text="")
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        people = data.get("delegate") or []
+        if len(people) > 1:
+            self.add_error("delegate", _("Name one person."))
+        elif people and "delegate_until" in data and not data["delegate_until"]:
+            self.add_error("delegate_until", _("Give the last day of your absence."))
+        return data | {
+            "delegate": people[0] if people else None,
+            "delegate_until": data.get("delegate_until") if people else None,
+        }

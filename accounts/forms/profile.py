@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
+from accounts.ssh_keys import is_private_key
 
 
 class TokenForm(forms.Form):
@@ -20,3 +21,18 @@ class TokenForm(forms.Form):
         if self.user.api_tokens.filter(name=name).exists():
             raise ValidationError(_("You already have a token of this name."))
         return name
+
+
+class KeyForm(forms.Form):
+    key = forms.CharField(
+        label=_("SSH public key"),
+        max_length=16384,
+        widget=forms.Textarea({"rows": 3, "class": "mono", "spellcheck": "false"}),
+        help_text=_("The line in ~/.ssh/id_ed25519.pub, or what PuTTYgen saves as the public key."),
+    )
+    label = forms.CharField(label=_("Where it is (optional)"), max_length=80, required=False)
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        if is_private_key(self.data.get("key", "")):
+            self.data = {"label": self.data.get("label")}  # It is not sent back over the network.

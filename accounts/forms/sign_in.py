@@ -1,3 +1,4 @@
+import logging
 from typing import Any
 
 from django import forms
@@ -7,6 +8,9 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts import rate_limits
 from accounts.authentication import username_for
+from accounts.errors import ProviderFailed
+
+logger = logging.getLogger(__name__)
 
 
 class SignInForm(AuthenticationForm):
@@ -31,6 +35,11 @@ class SignInForm(AuthenticationForm):
             limit.check(who)
         try:
             return super().clean()
+        except ProviderFailed as error:
+            logger.warning("The directory could not be asked: %s", error)
+            for limit, who in limits.items():
+                limit.record(who)
+            raise ValidationError(_("The directory that checks passwords is not answering. Try again later.")) from None
         except ValidationError:
             for limit, who in limits.items():
                 limit.record(who)
@@ -39,3 +48,11 @@ class SignInForm(AuthenticationForm):
 
 class ResetRequestForm(forms.Form):
     email = forms.EmailField(label=_("E-mail"), max_length=254, widget=forms.EmailInput({"autocomplete": "email"}))
+
+
+class CodeForm(forms.Form):
+    code = forms.CharField(
+        label=_("Code"),
+        max_length=40,
+        widget=forms.TextInput({"autocomplete": "one-time-code", "autocapitalize": "none", "autofocus": True}),
+    )

@@ -1,8 +1,13 @@
 from accounts.models.account_request import AccountRequest
 from accounts.models.attempt import Attempt
 from accounts.models.audit import AuditEvent
+from accounts.models.enrolment import Enrolment
+from accounts.models.identity import ExternalIdentity
 from accounts.models.mail import Mail
 from accounts.models.project import Membership, Project
+from accounts.models.remark import Remark
+from accounts.models.renewal import Renewal
+from accounts.models.request import Request
 from accounts.models.site import Site
 from accounts.models.token import ApiToken
 from accounts.models.user import SshKey, User
@@ -12,9 +17,14 @@ __all__ = [
     "ApiToken",
     "Attempt",
     "AuditEvent",
+    "Enrolment",
+    "ExternalIdentity",
     "Mail",
     "Membership",
     "Project",
+    "Remark",
+    "Renewal",
+    "Request",
     "Site",
     "SshKey",
     "User",

@@ -6,12 +6,33 @@ from accounts.models.user import User
 
 
 class AuditEvent(models.Model):
-    """A decision, or something done on a cluster because of one. The portal never changes or deletes a row."""
+    """A decision, or something done on a cluster because of one. The database refuses to change a row."""
 
     class Action(models.TextChoices):
         ACCOUNT_REQUESTED = "account.requested", _("Account requested")
         ACCOUNT_APPROVED = "account.approved", _("Account approved")
         ACCOUNT_DECLINED = "account.declined", _("Account declined")
+        ACCOUNT_ENDORSED = "account.endorsed", _("Account approved by one of two")
+        ACCOUNT_INVITED = "account.invited", _("Invited with a class")
+        ACCOUNT_CLAIMED = "account.claimed", _("Existing account claimed")
+        ACCOUNT_SUSPENDED = "account.suspended", _("Account suspended")
+        ACCOUNT_EXPIRED = "account.expired", _("Account expired")
+        ACCOUNT_REINSTATED = "account.reinstated", _("Account reinstated")
+        END_SET = "end.set", _("Last day set")
+        RENEWAL_REQUESTED = "renewal.requested", _("Renewal requested")
+        RENEWAL_APPROVED = "renewal.approved", _("Renewal approved")
+        RENEWAL_DECLINED = "renewal.declined", _("Renewal declined")
+        REQUEST_ESCALATED = "request.escalated", _("Request passed to staff")
+        PROFESSOR_LISTED = "professor.listed", _("Professor verified")
+        SUPERVISOR_CHANGED = "supervisor.changed", _("Supervisor changed")
+        DELEGATE_SET = "delegate.set", _("Delegate chosen")
+        PROJECT_SAVED = "project.saved", _("Project saved")
+        KEY_ADDED = "key.added", _("SSH key added")
+        KEY_REMOVED = "key.removed", _("SSH key removed")
+        IDENTITY_LINKED = "identity.linked", _("Single sign-on linked")
+        TOTP_SET = "totp.set", _("Second factor set up")
+        TOTP_REMOVED = "totp.removed", _("Second factor removed")
+        ACCESS_EXPIRED = "access.expired", _("Project access expired")
         ACCESS_REQUESTED = "access.requested", _("Project access requested")
         ACCESS_APPROVED = "access.approved", _("Project access approved")
         ACCESS_DECLINED = "access.declined", _("Project access declined")
@@ -23,6 +44,12 @@ class AuditEvent(models.Model):
         LOGIN_TAKEN = "login.taken", _("Login found taken")
         LOGIN_CREATED = "login.created", _("Unix account created")
         LOGIN_READY = "login.ready", _("Login proven")
+        LOGIN_UPDATED = "login.updated", _("Unix account changed")
+        LOGIN_CLOSED = "login.closed", _("Unix account locked")
+        LOGIN_BY_HAND = "login.by_hand", _("Done by hand")
+        CLUSTER_IMPORTED = "cluster.imported", _("Existing accounts imported")
+        DRIFT_ASKED = "drift.asked", _("Difference: fix asked")
+        DRIFT_FIXED = "drift.fixed", _("Difference: fixed")
         GRANT_ADDED = "grant.added", _("Added to the scheduler")
         GRANT_BLOCKED = "grant.blocked", _("New jobs blocked")
         GRANT_REMOVED = "grant.removed", _("Removed from the scheduler")

@@ -1,13 +1,18 @@
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
-from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from accounts.models.request import Request
 from accounts.models.user import User
 
 
 class ProjectQuerySet(models.QuerySet["Project"]):
+    def decided_by(self, user: User) -> "ProjectQuerySet":
+        """As a coordinator, or as one's delegate."""
+        return self.filter(coordinators__in=User.objects.represented_by(user))
+
     def joined_by(self, user: User) -> "ProjectQuerySet":
         """As a member or as a coordinator."""
         return self.filter(
@@ -49,10 +54,13 @@ class MembershipQuerySet(models.QuerySet["Membership"]):
     def visible_to(self, user: User) -> "MembershipQuerySet":
         if user.is_staff:
             return self.all()
-        return self.filter(Q(user=user) | Q(project__in=user.coordinated_projects.all()))
+        return self.filter(Q(user=user) | Q(project__in=Project.objects.decided_by(user)))
+
+    def pending(self) -> "MembershipQuerySet":
+        return self.filter(state=Membership.State.PENDING)
 
     def awaiting(self, user: User) -> "MembershipQuerySet":
-        return self.visible_to(user).filter(state=Membership.State.PENDING).exclude(user=user)
+        return self.visible_to(user).pending().exclude(user=user)
 
     def granted(self) -> "MembershipQuerySet":
         return self.filter(state__in=Membership.GRANTED)
@@ -61,7 +69,7 @@ class MembershipQuerySet(models.QuerySet["Membership"]):
         return self.filter(state__in=Membership.OPEN)
 
 
-class Membership(models.Model):
+class Membership(Request):
     """One person's request to join a project, and what became of it. Asking again makes a new row."""
 
     class State(models.TextChoices):
@@ -73,6 +81,8 @@ class Membership(models.Model):
         REVOKED = "revoked", _("Revoked")
         EXPIRED = "expired", _("Expired")
 
+    kind = "access"
+
     GRANTED = (State.APPROVED, State.ACTIVE)
     OPEN = (State.PENDING, *GRANTED)
 
@@ -80,10 +90,8 @@ class Membership(models.Model):
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
     state = models.CharField(max_length=16, choices=State, default=State.PENDING)
     reason = models.TextField(max_length=2000)
-    created_at = models.DateTimeField(default=timezone.now)
-    decided_at = models.DateTimeField(null=True, blank=True)
-    decider = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
-    decision_reason = models.TextField(blank=True)
+    ends_on = models.DateField(_("last day"), null=True, blank=True)
+    warned_days = models.PositiveSmallIntegerField(null=True, blank=True, help_text="The last reminder of that day.")
 
     objects = MembershipQuerySet.as_manager()
 
@@ -102,6 +110,21 @@ class Membership(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("access-request", args=[self.pk])
+
+    @property
+    def applicant(self) -> tuple[str, str]:
+        return str(self.user), self.user.email
+
+    @property
+    def asks_for(self) -> str:
+        return gettext("Access to %(project)s") % {"project": self.project}
+
+    def approvers(self) -> list[User]:
+        return User.objects.to_ask(self.project.coordinators.all(), but=self.user)
+
+    @property
+    def is_renewable(self) -> bool:
+        return self.is_granted or (self.state == self.State.EXPIRED and not self.is_superseded)
 
     @property
     def is_open(self) -> bool:

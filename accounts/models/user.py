@@ -1,10 +1,40 @@
+import base64
+import hashlib
+from collections.abc import Iterable
+from functools import cached_property
+from typing import ClassVar
+
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import PermissionsMixin, UserManager
 from django.core.validators import RegexValidator
 from django.db import models
+from django.db.models import Q
 from django.db.models.functions import Lower
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+
+
+class People(UserManager["User"]):
+    def staff(self) -> models.QuerySet["User"]:
+        return self.filter(is_staff=True, is_active=True)
+
+    def supervisors(self) -> models.QuerySet["User"]:
+        return self.filter(is_supervisor=True, is_active=True)
+
+    def managed_by(self, user: "User") -> models.QuerySet["User"]:
+        return self.all() if user.is_staff else self.filter(supervisor=user)
+
+    def represented_by(self, user: "User") -> models.QuerySet["User"]:
+        """Themselves, and whoever they stand in for today."""
+        return self.filter(Q(pk=user.pk) | Q(delegate=user, delegate_until__gte=timezone.localdate(), is_active=True))
+
+    def to_ask(self, approvers: Iterable["User | None"], *, but: "User | None" = None) -> list["User"]:
+        """Those approvers and their delegates, or staff if none of them can decide."""
+        present = [person for person in approvers if person and person.is_active]
+        everyone = dict.fromkeys([*present, *(person.current_delegate for person in present)])
+        found = [person for person in everyone if person and person != but]
+        return found or [person for person in self.staff() if person != but]
 
 
 class User(AbstractBaseUser, PermissionsMixin):
@@ -30,9 +60,21 @@ class User(AbstractBaseUser, PermissionsMixin):
         _("administrator"), default=False, help_text=_("May decide any request, and read the audit log.")
     )
     is_active = models.BooleanField(_("may sign in"), default=True)
+    is_suspended = models.BooleanField(default=False, help_text="If not, someone who may not sign in has expired.")
     date_joined = models.DateTimeField(_("joined"), default=timezone.now)
+    ends_on = models.DateField(_("last day"), null=True, blank=True)
+    warned_days = models.PositiveSmallIntegerField(null=True, blank=True, help_text="The last reminder of that day.")
 
-    objects = UserManager()
+    delegate = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+")
+    delegate_until = models.DateField(null=True, blank=True)
+    wants_digest = models.BooleanField(default=False)
+    digest_sent_on = models.DateField(null=True, blank=True)
+
+    encrypted_totp_key = models.TextField(blank=True)
+    totp_step = models.BigIntegerField(default=0, help_text="That of the last code taken, so that none works twice.")
+    recovery_digests = models.JSONField(default=list, blank=True)
+
+    objects: ClassVar[People] = People()
 
     USERNAME_FIELD = "username"
     EMAIL_FIELD = "email"
@@ -54,13 +96,36 @@ class User(AbstractBaseUser, PermissionsMixin):
     def __str__(self) -> str:
         return self.name or self.username
 
+    def get_absolute_url(self) -> str:
+        return reverse("person", args=[self.pk])
+
+    @property
+    def current_delegate(self) -> "User | None":
+        is_away = self.delegate_until and self.delegate_until >= timezone.localdate()
+        return self.delegate if is_away and self.delegate and self.delegate.is_active else None
+
+    @cached_property
+    def is_approver(self) -> bool:
+        decides = Q(is_supervisor=True) | Q(coordinated_projects__isnull=False) | Q(students__isnull=False)
+        return self.is_staff or self.is_supervisor or User.objects.represented_by(self).filter(decides).exists()
+
 
 class SshKey(models.Model):
     """A public key with which a person logs in to the clusters from their own computer."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="ssh_keys")
     key = models.TextField()
+    label = models.CharField(max_length=80, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
+    class Meta:
+        ordering = ["pk"]
+
     def __str__(self) -> str:
-        return self.key
+        return f"{self.key.split()[0]} {self.fingerprint}"
+
+    @property
+    def fingerprint(self) -> str:
+        """As `ssh-keygen -l` prints it."""
+        digest = hashlib.sha256(base64.b64decode(self.key.split()[1])).digest()
+        return f"SHA256:{base64.b64encode(digest).decode().rstrip('=')}"

@@ -1,8 +1,8 @@
 from django import template
 from django.core.exceptions import PermissionDenied
 
-from accounts import admission
-from accounts.models import AccountRequest, Membership, User
+from accounts import admission, inbox
+from accounts.models import User
 
 register = template.Library()
 
@@ -10,9 +10,7 @@ register = template.Library()
 @register.simple_tag
 def requests_waiting(user: User) -> int | None:
     """How many requests wait for this person; None for someone who decides nothing."""
-    if not (user.is_staff or user.is_supervisor or user.coordinated_projects.exists()):
-        return None
-    return AccountRequest.objects.decided_by(user).pending().count() + Membership.objects.awaiting(user).count()
+    return inbox.count_awaiting(user) if user.is_approver else None
 
 
 @register.simple_tag

@@ -10,17 +10,22 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_safe
 
-from accounts import admission, rate_limits
-from accounts.forms.application import ApplicationForm, OtherLoginForm
+from accounts import admission, inbox, rate_limits
+from accounts.forms.application import ApplicantForm, ApplicationForm, OtherLoginForm, ProfessorForm
+from accounts.forms.decisions import DecisionForm
 from accounts.models import AccountRequest, Site
 
 
 @login_not_required
 @sensitive_post_parameters("ssh_key")
 @require_http_methods(["GET", "HEAD", "POST"])
-def apply(request: HttpRequest) -> HttpResponse:
+def apply(request: HttpRequest, *, is_professor: bool = False) -> HttpResponse:
     admission.require_sign_up_open()
-    form = ApplicationForm(request.POST or None)
+    form = (ProfessorForm if is_professor else ApplicationForm)(
+        request.POST or None,
+        instance=AccountRequest(is_professor=is_professor),
+        initial=request.session.get("known_as"),
+    )
     if form.is_bound:
         # Before validation, which asks the clusters about the login.
         rate_limits.FORMS_BY_ADDRESS.spend(rate_limits.client_address(request))
@@ -28,7 +33,7 @@ def apply(request: HttpRequest) -> HttpResponse:
         admission.apply(form.save(commit=False))
         request.session["applied_as"] = form.cleaned_data["email"]
         return redirect("applied")
-    return render(request, "accounts/apply.html", {"form": form, "site": Site.current()})
+    return render(request, "accounts/apply.html", {"form": form, "site": Site.current(), "is_professor": is_professor})
 
 
 @login_not_required
@@ -46,7 +51,14 @@ def status(request: HttpRequest, token: str) -> HttpResponse:
     application = admission.request_for_token(token)
     if application is None:
         return render(request, "accounts/link_expired.html", status=404)
+    if application.state == AccountRequest.State.INVITED:
+        return _invitation(request, application)
     step = request.POST.get("step")
+
+    form = DecisionForm(request.POST if request.POST.get("decision") == "answer" else None)
+    if form.is_valid():
+        inbox.answer(application, form.cleaned_data["remark"])
+        return redirect(request.path)
 
     if step == "confirm":
         admission.confirm(application)
@@ -71,8 +83,19 @@ def status(request: HttpRequest, token: str) -> HttpResponse:
 
     context = {
         "application": application,
+        "form": form,
         "login_form": login_form,
         "password_form": password_form,
         "is_static": application.state in (AccountRequest.State.UNCONFIRMED, AccountRequest.State.DECLINED),
     }
     return render(request, "accounts/application.html", context)
+
+
+def _invitation(request: HttpRequest, invitation: AccountRequest) -> HttpResponse:
+    form = ApplicantForm(request.POST or None, initial={"name": invitation.name})
+    if form.is_bound:
+        rate_limits.TRIES_BY_INVITATION.spend(invitation.email)
+    if form.is_valid():
+        admission.accept_invitation(invitation, **{name: form.cleaned_data[name] for name in form.Meta.fields})
+        return redirect(request.path)
+    return render(request, "accounts/invitation.html", {"invitation": invitation, "form": form, "site": Site.current()})

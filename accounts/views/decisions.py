@@ -1,53 +1,139 @@
 """The approver's side: the inbox, and one page for each request."""
 
+from datetime import date
 from uuid import UUID
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_http_methods, require_safe
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_http_methods, require_POST
 
-from accounts import admission, memberships
+from accounts import decisions, inbox, memberships, supervision
 from accounts.authentication import SignedInRequest
-from accounts.forms.decisions import DecisionForm
-from accounts.models import AccountRequest, Membership
+from accounts.forms.decisions import DecisionForm, PreferencesForm
+from accounts.forms.people import SupervisorForm
+from accounts.forms.refusals import shown_in
+from accounts.models import AccountRequest, Membership, Renewal, Request
 
 RECENT = 10
+PAGE_SIZE = 200
 
 
-@require_safe
-def inbox(request: SignedInRequest) -> HttpResponse:
-    accounts = AccountRequest.objects.decided_by(request.user).select_related("supervisor")
-    access = Membership.objects.awaiting(request.user).select_related("user", "project").order_by("created_at")
+@require_http_methods(["GET", "HEAD", "POST"])
+def requests(request: SignedInRequest) -> HttpResponse:
+    form, ticked = DecisionForm(request.POST or None), set(request.POST.getlist("request"))
+    if form.is_valid() and (decision := form.cleaned_data["decision"]) in ("approve", "decline"):
+        count, refusals = decisions.decide_several(ticked, request.user, decision, form.cleaned_data["reason"])
+        if count:
+            messages.success(request, ngettext("%d decision is recorded.", "%d decisions are recorded.", count) % count)
+        if not ticked:
+            refusals = [_("Tick the requests to decide.")]
+        elif count + len(refusals) < len(ticked):
+            refusals.append(_("Some had been decided meanwhile, and stay as they were."))
+        for refusal in refusals[:RECENT]:
+            messages.warning(request, refusal)
+        return redirect("inbox")
+    decided = AccountRequest.objects.decided_by(request.user).filter(decided_at__isnull=False)
     context = {
-        "account_requests": accounts.pending(),
-        "access_requests": access,
-        "decided": accounts.filter(decided_at__isnull=False).order_by("-decided_at")[:RECENT],
+        "form": form,
+        "ticked": ticked,
+        "page": Paginator(inbox.awaiting(request.user), PAGE_SIZE).get_page(request.GET.get("page")),
+        "decided": decided.order_by("-decided_at")[:RECENT],
     }
     return render(request, "accounts/inbox.html", context)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+def preferences(request: SignedInRequest) -> HttpResponse:
+    user, delegate = request.user, request.user.current_delegate
+    if not user.is_approver:
+        raise PermissionDenied(_("You decide no requests."))
+    away = {"delegate": delegate.email, "delegate_until": user.delegate_until} if delegate else {}
+    form = PreferencesForm(request.POST or None, initial={"wants_digest": user.wants_digest, **away})
+    if form.is_valid():
+        with shown_in(form):
+            supervision.set_preferences(user, **form.cleaned_data)
+            messages.success(request, _("Saved."))
+            return redirect("inbox")
+    return render(request, "accounts/preferences.html", {"form": form})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
 def account_request(request: SignedInRequest, pk: UUID) -> HttpResponse:
     application = get_object_or_404(AccountRequest.objects.decided_by(request.user), pk=pk)
-    form = DecisionForm(request.POST or None)
+    form = _form(request, application.ends_on)
     if form.is_valid():
-        if form.cleaned_data["decision"] == "approve":
-            admission.approve(application, request.user, form.cleaned_data["reason"])
-        else:
-            admission.decline(application, request.user, form.cleaned_data["reason"])
-        messages.success(request, _("Your decision is recorded, and the applicant is being told."))
-        return redirect(application)
-    return render(request, "accounts/account_request.html", {"application": application, "form": form})
+        return _act(request, application, form)
+    context = {
+        "application": application,
+        "form": form,
+        "supervisor_form": SupervisorForm(),
+        "may_decide": AccountRequest.objects.awaiting(request.user).filter(pk=pk).exists(),
+    }
+    return render(request, "accounts/account_request.html", context)
+
+
+@require_POST
+def settle_professor(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    """Staff verify the professor whom an applicant named, or choose a listed one."""
+    application = get_object_or_404(AccountRequest.objects.decided_by(request.user), pk=pk)
+    if not request.user.is_staff:
+        raise PermissionDenied
+    if "verify" in request.POST and application.lacks_professor:
+        supervision.list_professor(request.user, application.unlisted_name, application.unlisted_email)
+    elif (form := SupervisorForm(request.POST)).is_valid():
+        supervision.assign_professor(application, request.user, form.cleaned_data["supervisor"])
+    return redirect(application)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def access_request(request: SignedInRequest, pk: int) -> HttpResponse:
     membership = get_object_or_404(Membership.objects.visible_to(request.user), pk=pk)
-    form = DecisionForm(request.POST or None)
+    form = _form(request, membership.ends_on)
+    if not form.is_valid():
+        context = {
+            "membership": membership,
+            "form": form,
+            "may_decide": memberships.may_decide(membership, request.user),
+        }
+        return render(request, "accounts/access_request.html", context)
+    match form.cleaned_data["decision"]:
+        case "revoke" | "withdraw" as decision:
+            memberships.DECISIONS[decision](membership, request.user, form.cleaned_data["reason"])
+        case "set_end":
+            memberships.set_end(membership, request.user, form.cleaned_data["ends_on"])
+        case "answer" if membership.user == request.user:
+            inbox.answer(membership, form.cleaned_data["remark"])
+        case _:
+            return _act(request, membership, form)
+    return redirect(membership)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def renewal(request: SignedInRequest, pk: int) -> HttpResponse:
+    renewal = get_object_or_404(Renewal.objects.decided_by(request.user), pk=pk)
+    form = _form(request, renewal.ends_on)
     if form.is_valid():
-        memberships.DECISIONS[form.cleaned_data["decision"]](membership, request.user, form.cleaned_data["reason"])
-        return redirect(membership)
-    context = {"membership": membership, "form": form, "may_decide": memberships.may_decide(membership, request.user)}
-    return render(request, "accounts/access_request.html", context)
+        return _act(request, renewal, form)
+    return render(request, "accounts/renewal.html", {"renewal": renewal, "form": form})
+
+
+def _form(request: SignedInRequest, ends_on: date | None) -> DecisionForm:
+    return DecisionForm(request.POST or None, initial={"ends_on": ends_on})
+
+
+def _act(request: SignedInRequest, subject: Request, form: DecisionForm) -> HttpResponse:
+    decision = form.cleaned_data["decision"]
+    if decision == "ask":
+        inbox.ask(subject, request.user, form.cleaned_data["remark"])
+        messages.success(request, _("Your question is sent. You will get a mail with the answer."))
+    elif decision in ("approve", "decline"):
+        decisions.decide(subject, request.user, decision, form.cleaned_data["reason"], **form.terms)
+        messages.success(request, _("Your decision is recorded."))
+    else:
+        raise PermissionDenied
+    return redirect(subject)

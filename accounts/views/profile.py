@@ -3,11 +3,13 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from accounts import tokens
+from accounts import own_keys, tokens
 from accounts.authentication import SignedInRequest
-from accounts.forms.profile import TokenForm
+from accounts.forms.profile import KeyForm, TokenForm
+from accounts.forms.refusals import shown_in
 
 
 @never_cache
@@ -25,3 +27,20 @@ def revoke_token(request: SignedInRequest, pk: int) -> HttpResponse:
     tokens.revoke_token(get_object_or_404(request.user.api_tokens, pk=pk), request.user)
     messages.success(request, _("The token no longer works."))
     return redirect("profile")
+
+
+@sensitive_post_parameters("key")
+@require_http_methods(["GET", "HEAD", "POST"])
+def keys(request: SignedInRequest) -> HttpResponse:
+    form = KeyForm(request.POST or None)
+    if form.is_valid():
+        with shown_in(form, "key"):
+            own_keys.add_key(request.user, form.cleaned_data["key"], form.cleaned_data["label"])
+            return redirect("keys")
+    return render(request, "accounts/keys.html", {"form": form})
+
+
+@require_POST
+def remove_key(request: SignedInRequest, pk: int) -> HttpResponse:
+    own_keys.remove_key(get_object_or_404(request.user.ssh_keys, pk=pk), request.user)
+    return redirect("keys")

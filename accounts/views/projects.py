@@ -1,4 +1,6 @@
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -6,8 +8,10 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts import memberships
 from accounts.authentication import SignedInRequest
-from accounts.forms.decisions import AccessRequestForm
+from accounts.forms.decisions import AccessRequestForm, AddMembersForm
 from accounts.models import Project
+
+PAGE_SIZE = 100
 
 
 @require_safe
@@ -22,19 +26,33 @@ def projects(request: SignedInRequest) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def project(request: SignedInRequest, slug: str) -> HttpResponse:
     project = get_object_or_404(Project, slug=slug)
-    form = AccessRequestForm(request.POST or None)
+    is_adding, manages = "add" in request.POST, project.is_managed_by(request.user)
+    form = AccessRequestForm(None if is_adding else request.POST or None)
     if form.is_valid():
         membership = memberships.request_access(project, request.user, form.cleaned_data["reason"])
         messages.success(request, _("Your request is sent. You will get a mail when it is decided."))
         return redirect(membership)
-    manages = project.is_managed_by(request.user)
+    if is_adding and not manages:
+        raise PermissionDenied
+    additions = AddMembersForm(request.POST if is_adding else None)
+    if additions.is_valid():
+        _add_members(request, project, additions)
+        return redirect(project)
+    members = project.memberships.open().select_related("user").order_by("-state", "user__name", "pk")
     context = {
         "project": project,
         "form": form,
+        "additions": additions,
         "mine": project.memberships.filter(user=request.user).first(),
         "manages": manages,
-        "members": project.memberships.open().select_related("user").order_by("-state", "user__name")
-        if manages
-        else [],
+        "page": manages and Paginator(members, PAGE_SIZE).get_page(request.GET.get("page")),
     }
     return render(request, "accounts/project.html", context)
+
+
+def _add_members(request: SignedInRequest, project: Project, form: AddMembersForm) -> None:
+    for person in form.cleaned_data["people"]:
+        if person == request.user:
+            messages.warning(request, _("Nobody adds themselves. Ask for access, and someone else will decide."))
+        elif not project.memberships.granted().filter(user=person).exists():
+            memberships.add_member(project, request.user, person, form.cleaned_data["ends_on"])

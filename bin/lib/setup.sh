@@ -25,10 +25,17 @@ find_python() {
   return 1
 }
 
+# python-ldap is built from source.
+python_headers() {
+  local header
+  header=$("$(find_python || echo python3)" -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null) || true
+  echo "${header:-/usr/include/python3}/Python.h:python3-dev"
+}
+
 # Ubuntu 22.04 puts a version in these names, and its python3 is too old.
 package_name() {
   if grep -qs '^VERSION_CODENAME=jammy' /etc/os-release; then
-    case $1 in mariadb-*) set -- "$1-10.6" ;; python3-venv) set -- python3.11-venv ;; esac
+    case $1 in mariadb-*) set -- "$1-10.6" ;; python3-venv | python3-dev) set -- "python3.11-${1#*-}" ;; esac
   fi
   echo "$1"
 }

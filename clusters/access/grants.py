@@ -1,136 +1,60 @@
-"""The second step: the scheduler's accounts hold whoever they should, and nobody whom the portal has dropped."""
+"""Which accounts and groups each login should be in. Touches only the database."""
 
 from collections import defaultdict
-from collections.abc import Callable
-
-from django.db import transaction
+from typing import NamedTuple
+from uuid import UUID
 
 from accounts.models import AuditEvent, Membership
-from clusters.access.progress import advance, note_problem
+from clusters.access.progress import advance
 from clusters.models import Cluster, Grant, Login
-from clusters.schedulers.protocol import Scheduler
-from clusters.schedulers.values import Permit
-from clusters.shell import CommandFailed
 
 State = Grant.State
 Action = AuditEvent.Action
 
 
-def wanted_grants(cluster: Cluster) -> dict[tuple[Login, str], list[str]]:
-    """For each login and account, the partitions it is meant to open; "" is the default partition."""
-    logins = {login.user_id: login for login in cluster.logins.all() if login.exists}
-    wanted: dict[tuple[Login, str], list[str]] = defaultdict(list)
-    if cluster.default_account:
-        for login in logins.values():
-            wanted[login, cluster.default_account].append("")
+class Place(NamedTuple):
+    login_id: UUID
+    account: str
+    is_group: bool
+
+    @classmethod
+    def of(cls, grant: Grant) -> "Place":
+        return cls(grant.login_id, grant.account, grant.is_group)
+
+
+def wanted_grants(cluster: Cluster) -> dict[Place, list[tuple[str, str]]]:
+    """For each, the accounts and partitions that it is meant to open; "" is the default."""
+    present = cluster.logins.filter(user__is_active=True).exclude(state__in=[Login.State.WANTED, Login.State.TAKEN])
+    logins, wanted = dict(present.values_list("user_id", "pk")), defaultdict(list)
+    for login_id in logins.values() if cluster.default_account else []:
+        wanted[Place(login_id, cluster.default_account, False)].append((cluster.default_account, ""))
     members = Membership.objects.granted().filter(project__partitions__cluster=cluster)
-    for user_id, account, partition in members.values_list(
-        "user_id", "project__partitions__account", "project__partitions__name"
-    ):
-        if user_id in logins:
-            wanted[logins[user_id], account].append(partition)
+    columns = (f"project__partitions__{name}" for name in ("account", "group", "name"))
+    for user_id, account, group, partition in members.values_list("user_id", *columns):
+        for name, is_group in ((account, False), (group, True)):
+            if name and user_id in logins:
+                wanted[Place(logins[user_id], name, is_group)].append((account, partition))
     return dict(wanted)
 
 
 def plan_grants(cluster: Cluster) -> list[Grant]:
-    """Bring the Grant rows into line with the decisions. Touches only the database."""
-    wanted = set(wanted_grants(cluster))
-    grants = list(Grant.objects.filter(login__cluster=cluster).select_related("login__cluster"))
+    """Brings the rows into line with the decisions, and returns those for scheduler accounts."""
+    wanted, rows = set(wanted_grants(cluster)), Grant.objects.filter(login__cluster=cluster)
+    missing = wanted - {Place(*values) for values in rows.values_list(*Place._fields)}
+    Grant.objects.bulk_create(Grant(**place._asdict()) for place in missing)
+    grants = list(rows.select_related("login").defer("login__applied", "login__accounts", "login__encrypted_key"))
     for grant in grants:
-        is_wanted = (grant.login, grant.account) in wanted
-        if is_wanted == grant.is_leaving:
-            advance(grant, State.WANTED if is_wanted else State.UNWANTED)
-    missing = wanted - {(grant.login, grant.account) for grant in grants}
-    return grants + Grant.objects.bulk_create(Grant(login=login, account=account) for login, account in missing)
+        if (Place.of(grant) in wanted) == grant.is_leaving:
+            advance(grant, State.WANTED if grant.is_leaving else State.UNWANTED)
+    return [grant for grant in grants if not grant.is_group]
 
 
-class Permits:
-    """The scheduler's own list, read again after every change: an exit status proves nothing."""
-
-    def __init__(self, cluster: Cluster, scheduler: Scheduler) -> None:
-        self.cluster, self.scheduler = cluster, scheduler
-        self._read()
-
-    @property
-    def users(self) -> set[str]:
-        return {user for user, _account in self._permits}
-
-    def block(self, grants: list[Grant]) -> None:
-        """Deleting is refused while jobs remain, so first stop new ones."""
-        leaving = [grant for grant in grants if grant.is_leaving]
-        still_open = {grant: permit for grant in leaving if (permit := self._of(grant)) and not permit.blocked}
-        # Noted first, so that a crash cannot leave a block that the portal does not know is its own.
-        for grant, permit in still_open.items():
-            Grant.objects.filter(pk=grant.pk).update(limits_before_block=permit.limits)
-        self._change(list(still_open), self.scheduler.block)
-        for grant in leaving:
-            if (permit := self._of(grant)) and permit.blocked and grant.state != State.BLOCKED:
-                advance(grant, State.BLOCKED, Action.GRANT_BLOCKED)
-
-    def add(self, grants: list[Grant]) -> None:
-        staying = [grant for grant in grants if not grant.is_leaving]
-        missing = [grant for grant in staying if not self._of(grant)]
-        for grant in missing:
-            if grant.is_listed:
-                advance(grant, State.WANTED)  # Someone removed it by hand.
-        self._change(missing, self.scheduler.add_permits)
-        for grant in staying:
-            if grant.limits_before_block and (permit := self._of(grant)) and permit.blocked:
-                self._unblock(grant)
-        for grant in staying:
-            permit = self._of(grant)
-            if permit and grant.state == State.WANTED and not (permit.blocked and grant.limits_before_block):
-                advance(grant, State.LISTED, Action.GRANT_ADDED, limits_before_block="")
-
-    def remove(self, grants: list[Grant]) -> None:
-        leaving = [grant for grant in grants if grant.is_leaving]
-        present = [grant for grant in leaving if self._of(grant)]
-        for grant in present:
-            try:
-                self._move_default_away(grant)
-                self.scheduler.remove_permit(grant.account, grant.login.name)
-            except CommandFailed as error:
-                note_problem(grant, error)
-        if present:
-            self._read()
-        for grant in leaving:
-            if not self._of(grant):
-                with transaction.atomic():
-                    AuditEvent.record(None, Action.GRANT_REMOVED, grant)
-                    grant.delete()
-
-    def _unblock(self, grant: Grant) -> None:
-        self._change(
-            [grant], lambda account, users: self.scheduler.unblock(account, users[0], grant.limits_before_block)
-        )
-
-    def _move_default_away(self, grant: Grant) -> None:
-        """Without a default account, every job that names none would be refused."""
-        user, permit = grant.login.name.lower(), self._of(grant)
-        if permit and permit.is_default:
-            others = [
-                p.account for p in self._permits.values() if p.user.lower() == user and p != permit and not p.blocked
-            ]
-            if others:
-                account = self.cluster.default_account if self.cluster.default_account in others else others[0]
-                self.scheduler.set_default_account(account, grant.login.name)
-
-    def _change(self, grants: list[Grant], change: Callable[[str, list[str]], None]) -> None:
-        """One command for each account. The default account goes first: a new user's first becomes their default."""
-        accounts = {grant.account for grant in grants}
-        for account in sorted(accounts, key=lambda name: name != self.cluster.default_account):
-            batch = [grant for grant in grants if grant.account == account]
-            try:
-                change(account, [grant.login.name for grant in batch])
-            except CommandFailed as error:
-                for grant in batch:
-                    note_problem(grant, error)
-        if grants:
-            self._read()
-
-    def _of(self, grant: Grant) -> Permit | None:
-        return self._permits.get((grant.login.name.lower(), grant.account))
-
-    def _read(self) -> None:
-        # Slurm stores user names in lower case unless it is told otherwise.
-        self._permits = {(permit.user.lower(), permit.account): permit for permit in self.scheduler.permits()}
+def note_group_changes(cluster: Cluster) -> None:
+    """Provisioning has made them. Slurm caches a group's members, so they are not yet in force."""
+    under_way = Grant.objects.filter(login__cluster=cluster, is_group=True, state__in=[State.WANTED, State.UNWANTED])
+    for grant in under_way.select_related("login"):
+        is_member = grant.login.applied.get("groups", {}).get(grant.account)
+        if is_member is True and not grant.is_leaving:
+            advance(grant, State.JOINING, Action.GRANT_ADDED)
+        elif is_member is False and grant.is_leaving:
+            advance(grant, State.PARTING)

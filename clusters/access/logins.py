@@ -44,7 +44,7 @@ def assign_login(login: Login, actor: User) -> None:
 def change_identity(logins: QuerySet[Login]) -> None:
     """Have the new way of logging in set up and proven. The accounts and their associations stay."""
     existing = logins.filter(state__in=[Login.State.EXISTS, Login.State.READY])
-    existing.update(state=Login.State.EXISTS, identity_changed=True, changed_at=timezone.now())
+    existing.update(state=Login.State.EXISTS, changed_at=timezone.now())
 
 
 def check_again(user: User) -> None:

@@ -11,14 +11,16 @@ from clusters.models import Grant, Login
 
 
 @transaction.atomic
-def advance(row: Login | Grant, state: str, action: AuditEvent.Action | None = None, **fields: object) -> None:
+def advance(
+    row: Login | Grant, state: str, action: AuditEvent.Action | None = None, detail: str = "", **fields: object
+) -> None:
     """Does nothing to a row that an administrator has changed since it was read."""
     changes = {"state": state, "problem": "", "changed_at": timezone.now(), **fields}
     if _stored(row).filter(changed_at=row.changed_at).update(**changes):
         for name, value in changes.items():
             setattr(row, name, value)
         if action:
-            AuditEvent.record(None, action, row)
+            AuditEvent.record(None, action, row, detail)
 
 
 def note_problem(row: Login | Grant, problem: object) -> None:
@@ -28,3 +30,9 @@ def note_problem(row: Login | Grant, problem: object) -> None:
 
 def _stored(row: Model) -> QuerySet[Any]:
     return type(row)._default_manager.filter(pk=row.pk)
+
+
+@transaction.atomic
+def forget(grant: Grant) -> None:
+    AuditEvent.record(None, AuditEvent.Action.GRANT_REMOVED, grant)
+    grant.delete()

@@ -1,70 +1,139 @@
 """The last step: log in as the person and try. Being listed is not enough, and neither is this alone."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
 from accounts import memberships
 from accounts.models import AuditEvent, Membership
-from clusters.access.grants import wanted_grants
-from clusters.access.progress import advance, note_problem
-from clusters.connections import scheduler_of, shell_of
-from clusters.models import Cluster, Grant, Login, Routine
+from clusters.access import node_check
+from clusters.access.grants import Place, wanted_grants
+from clusters.access.progress import advance, forget, note_problem
+from clusters.connections import disconnect, scheduler_of, shell_of
+from clusters.models import Cluster, Grant, Identity, Login, Routine
 from clusters.routines import request_run
 from clusters.shell import ClusterError, Command, CommandFailed, bash
 
+AT_ONCE = 3
+# By name, the groups are the account's present ones, and not those with which this connection began.
+IDENTIFY = 'id -u && id -Gn "$(id -un)"'
+
+Row = TypeVar("Row", Login, Grant)
+Found = TypeVar("Found")
+
 
 def prove_logins(cluster: Cluster) -> None:
-    for login in cluster.logins.filter(state=Login.State.EXISTS, identity_changed=False):
-        grant = login.grants.filter(account=cluster.default_account).first()
-        if cluster.default_account and not cluster.is_shared and not (grant and grant.is_listed):
-            continue
+    def is_set_up(login: Login) -> bool:
+        has_way_in = login.applied.get("join") == (login.identity == Identity.CERTIFICATE)
+        return has_way_in and (login.pk in listed or not needs_grant)
+
+    def try_login(login: Login) -> tuple[int, list[str]]:
         try:
             uid, groups = _identify(login)
-            _try_submitting(login, cluster.default_account, [""])
-        except ClusterError as error:
-            note_problem(login, error)
-        else:
-            if grant:
-                advance(grant, Grant.State.PROVEN)
-            advance(login, Login.State.READY, AuditEvent.Action.LOGIN_READY, uid=uid, groups=groups)
-            request_run(cluster, Routine.CATALOG)
+            _try_submitting(login, [(cluster.default_account, "")])
+            if cluster.confirms_on_node and not node_check.confirm(login, uid):
+                raise CommandFailed(node_check.WAITING)
+            return uid, groups
+        finally:
+            if len(due) > AT_ONCE:  # A class would leave hundreds of idle sshd processes.
+                disconnect(login)
+
+    needs_grant = cluster.default_account and not cluster.is_shared
+    grants = Grant.objects.filter(login__cluster=cluster, login__state=Login.State.EXISTS, is_group=False)
+    listed = {grant.login_id: grant for grant in grants.filter(account=cluster.default_account) if grant.is_listed}
+    unproven = cluster.logins.filter(state=Login.State.EXISTS, user__is_active=True).select_related("user")
+    due = list(filter(is_set_up, unproven))
+    for login, (uid, groups) in _each(try_login, due):
+        if grant := listed.get(login.pk):
+            advance(grant, Grant.State.PROVEN)
+        advance(login, Login.State.READY, AuditEvent.Action.LOGIN_READY, uid=uid, groups=groups)
+    if cluster.confirms_on_node:
+        Login.objects.bulk_update(due, ["node_asked_at"])
+    if any(login.is_ready for login in due):
+        request_run(cluster, Routine.CATALOG)
 
 
 def prove_grants(cluster: Cluster) -> None:
-    listed = Grant.objects.filter(login__cluster=cluster, login__state=Login.State.READY, state=Grant.State.LISTED)
+    def try_grant(grant: Grant) -> list[str]:
+        _try_submitting(grant.login, wanted[Place.of(grant)])
+        return _identify(grant.login)[1] if grant.is_group else grant.login.groups
+
+    listed = _grants(cluster, Grant.State.LISTED, Grant.State.JOINING)
     wanted = wanted_grants(cluster) if listed else {}
-    for grant in listed:
-        if partitions := wanted.get((grant.login, grant.account)):
-            try:
-                _try_submitting(grant.login, grant.account, partitions)
-            except ClusterError as error:
-                note_problem(grant, error)
-            else:
-                advance(grant, Grant.State.PROVEN)
-                request_run(cluster, Routine.CATALOG)
+    due = [grant for grant in listed if grant.login.is_ready and Place.of(grant) in wanted]
+    for grant, groups in _each(try_grant, due):
+        advance(grant, Grant.State.PROVEN)
+        if grant.is_group:
+            Login.objects.filter(pk=grant.login_id).update(groups=groups)
+    if any(grant.state == Grant.State.PROVEN for grant in due):
+        request_run(cluster, Routine.CATALOG)
+
+
+def prove_departures(cluster: Cluster) -> None:
+    """Someone has left a group only once Slurm refuses them what it alone opened."""
+
+    def try_refusal(grant: Grant) -> list[str]:
+        login = grant.login
+        if not (login.is_ready and login.user.is_active):
+            return [group for group in login.groups if group != grant.account]
+        groups = _identify(login)[1]
+        if grant.account in groups:
+            raise CommandFailed(f"The login node still has {login.name} in {grant.account}.")
+        for partition in partitions:
+            is_shut = grant.account in partition.allowed_groups and not partition.admits_groups(groups)
+            if is_shut and not scheduler_of(login).access_refusal("", partition.name):
+                raise CommandFailed(f"Slurm still admits {login.name} to {partition.name}.")
+        return groups
+
+    parting = _grants(cluster, Grant.State.PARTING)
+    partitions = list(cluster.partitions.all()) if parting else []
+    for grant, groups in _each(try_refusal, parting):
+        Login.objects.filter(pk=grant.login_id).update(groups=groups)
+        forget(grant)
 
 
 def activate_memberships() -> None:
     for membership in Membership.objects.filter(state=Membership.State.APPROVED):
         logins = {login.cluster_id: login for login in membership.user.logins.all()}
         partitions = list(membership.project.partitions.all())
-        needed = [(logins[p.cluster_id], p.account) for p in partitions if p.cluster_id in logins]
-        if (needed or not partitions) and all(_in_force(login, account) for login, account in needed):
+        needed = [(logins[p.cluster_id], p.account, p.group) for p in partitions if p.cluster_id in logins]
+        if (needed or not partitions) and all(_in_force(*need) for need in needed):
             memberships.mark_active(membership)
 
 
-def _in_force(login: Login, account: str) -> bool:
-    return login.is_ready and (
-        login.cluster.is_shared or login.grants.filter(account=account, state=Grant.State.PROVEN).exists()
+def _in_force(login: Login, account: str, group: str) -> bool:
+    proven = set(login.grants.filter(state=Grant.State.PROVEN).values_list("account", "is_group"))
+    needed = {(name, is_group) for name, is_group in ((account, False), (group, True)) if name}
+    return login.is_ready and (login.cluster.is_shared or needed <= proven)
+
+
+def _grants(cluster: Cluster, *states: Grant.State) -> list[Grant]:
+    return list(
+        Grant.objects.filter(login__cluster=cluster, state__in=states).select_related("login__user", "login__cluster")
     )
 
 
+def _each(trial: Callable[[Row], Found], rows: list[Row]) -> Iterator[tuple[Row, Found]]:
+    """Those that pass. The trials run a few at a time, in threads that must not use the database."""
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        for row, future in [(row, threads.submit(trial, row)) for row in rows]:
+            try:
+                found = future.result()
+            except ClusterError as error:
+                note_problem(row, error)
+            else:
+                yield row, found
+
+
 def _identify(login: Login) -> tuple[int, list[str]]:
-    result = shell_of(login).run(Command(bash("id -u && id -Gn")))
+    result = shell_of(login).run(Command(bash(IDENTIFY), login_shell=False))
     uid, _, groups = result.text.partition("\n")
     if not uid.isdigit() or login.uid not in (None, int(uid)):
         raise CommandFailed(f"Logging in as {login.unix_name} gave uid {uid!r}, and {login.uid} was expected.")
     return int(uid), groups.split()
 
 
-def _try_submitting(login: Login, account: str, partitions: list[str]) -> None:
-    for partition in partitions:
+def _try_submitting(login: Login, places: list[tuple[str, str]]) -> None:
+    for account, partition in places:
         if refusal := scheduler_of(login).access_refusal(account, partition):
             raise CommandFailed(refusal)

@@ -1,64 +1,115 @@
-"""The first step: every wanted login gets its Unix account, or is found taken."""
+"""The first step: each Unix account is made, changed or locked, or its name is found taken."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from django.db import transaction
-from django.db.models import Q
 
 from accounts import admission
 from accounts.models import AuditEvent
-from clusters.access import helper
+from clusters.access import checklist, name_service
 from clusters.access.progress import advance, note_problem
-from clusters.models import Cluster, Identity, Login
-from clusters.shell import ClusterError, Command, Shell, bash
+from clusters.access.site_commands import Answer, ask_helper, run_hook
+from clusters.access.wishes import Wish, unmet_wishes
+from clusters.connections import disconnect, operator_shell
+from clusters.models import Cluster, Login
+from clusters.shell import ClusterError
 
 BATCH = 50
 
-# getent exits 2 for "no such entry", and asks LDAP as well as the files.
-NAME_EXISTS = 'getent passwd "$1" >/dev/null || getent group "$1" >/dev/null'
+State = Login.State
+Action = AuditEvent.Action
+Wishes = dict[Login, Wish]
 
 
-def name_exists(shell: Shell, name: str) -> bool:
-    return shell.run(Command(bash(NAME_EXISTS, name), login_shell=False)).status == 0
-
-
-def create_accounts(cluster: Cluster, scheduler_users: Collection[str]) -> None:
-    for_helper = []
-    for login in cluster.logins.filter(Q(state=Login.State.WANTED) | Q(identity_changed=True)).select_related("user"):
+def provision(cluster: Cluster, scheduler_users: Collection[str] | None) -> None:
+    """With None the scheduler is not answering, so no name is known to be free and no account is made."""
+    due = []
+    for login, wish in unmet_wishes(cluster).items():
         if cluster.is_shared:
-            advance(login, Login.State.EXISTS, identity_changed=False)
-        elif login.is_to_be_created and login.name in scheduler_users:
+            _settle(login, wish, login.uid)
+        elif login.is_to_be_created and scheduler_users is None:
+            continue
+        elif login.is_to_be_created and login.name in (scheduler_users or ()) and not login.for_staff:
             # A departed user's associations would pass to whoever got their name.
-            advance(login, Login.State.TAKEN, AuditEvent.Action.LOGIN_TAKEN)
-        elif cluster.helper and (
-            login.is_to_be_created or login.identity_changed or login.identity == Identity.CERTIFICATE
-        ):
-            for_helper.append(login)
-        elif login.is_to_be_created:
-            note_problem(login, "This cluster has no provisioning helper: an administrator must link an account.")
+            advance(login, State.TAKEN, Action.LOGIN_TAKEN)
         else:
-            advance(login, Login.State.EXISTS, identity_changed=False)
-    for start in range(0, len(for_helper), BATCH):
-        _provision(cluster, for_helper[start : start + BATCH])
+            due.append((login, wish))
+    due.sort(key=lambda pair: not pair[1]["locked"])
+    for start in range(0, len(due), BATCH):
+        _carry_out(cluster, dict(due[start : start + BATCH]))
     _return_taken_names(cluster)
 
 
-def _provision(cluster: Cluster, logins: list[Login]) -> None:
+def _carry_out(cluster: Cluster, wishes: Wishes) -> None:
     try:
-        answers = helper.provision(cluster, logins)
+        answers = (_by_helper if cluster.helper else _by_hand)(cluster, wishes)
     except ClusterError as error:
-        answers = [helper.Answer("failed", message=str(error))] * len(logins)
-    for login, answer in zip(logins, answers, strict=True):
-        if answer.status == "ok":
-            action = AuditEvent.Action.LOGIN_CREATED if login.is_to_be_created else None
-            advance(login, Login.State.EXISTS, action, uid=answer.uid, identity_changed=False)
-        elif answer.status == "taken" and not login.exists:
-            advance(login, Login.State.TAKEN, AuditEvent.Action.LOGIN_TAKEN, problem=answer.message)
-        else:
+        answers = dict.fromkeys(wishes, Answer("failed", message=str(error)))
+    done, for_staff = {}, {}
+    for login, answer in answers.items():
+        wish = wishes[login]
+        if wish["locked"]:
+            disconnect(login)
+        if answer.status == "taken" and not login.exists:
+            advance(login, State.TAKEN, Action.LOGIN_TAKEN, problem=answer.message)
+        elif answer.status != "ok":
             note_problem(login, answer.message)
+        elif not answer.locks and _needs_staff(login, wish):
+            for_staff[login] = wish
+        else:
+            done[login] = answer.uid
+    checklist.put_on_list(cluster, for_staff)
+    try:
+        run_hook(cluster, [wishes[login] | {"uid": uid} for login, uid in done.items()])
+    except ClusterError as error:
+        for login in done:
+            note_problem(login, error)
+    else:
+        for login, uid in done.items():
+            _settle(login, wishes[login], uid)
+
+
+def _by_helper(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
+    requests = [wish | {"uid": login.uid if login.exists else None} for login, wish in wishes.items()]
+    return dict(zip(wishes, ask_helper(cluster, requests), strict=True))
+
+
+def _by_hand(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
+    """A name is checked before it goes on the list, or staff might take a stranger's account for the new one."""
+    new = [login.name for login in wishes if login.is_to_be_created]
+    found, answers = name_service.users(operator_shell(cluster), new), {}
+    for login, wish in wishes.items():
+        answer, user = Answer("ok", login.uid, locks=False), found.get(login.name)
+        if user and not login.for_staff:
+            answer = Answer("taken", message=f"an account named {login.name} already exists")
+        elif user:
+            answer = replace(answer, uid=user.uid)
+        elif login.is_to_be_created and not _needs_staff(login, wish):
+            Login.objects.filter(pk=login.pk).update(done_by_hand=False)
+            answer = Answer("failed", message=f"It was ticked, but the login node knows no {login.name}.")
+        answers[login] = answer
+    return answers
+
+
+def _needs_staff(login: Login, wish: Wish) -> bool:
+    return bool(checklist.steps_for(login, wish)) and not (login.done_by_hand and login.for_staff == wish)
+
+
+def _settle(login: Login, wish: Wish, uid: int | None) -> None:
+    before, action = login.applied, None
+    is_same_way_in = login.is_ready and before.get("join") == wish["join"]
+    state = State.CLOSED if wish["locked"] else State.READY if is_same_way_in else State.EXISTS
+    changed = [name for name in ("join", "locked", "keys") if before and before.get(name) != wish.get(name)]
+    if login.is_to_be_created and not login.cluster.is_shared:
+        action = Action.LOGIN_CREATED
+    elif changed:
+        action = Action.LOGIN_CLOSED if wish["locked"] else Action.LOGIN_UPDATED
+    fields = {"uid": login.uid or uid, "applied": wish, "for_staff": None, "done_by_hand": False}
+    advance(login, state, action, ", ".join(changed), **fields)
 
 
 @transaction.atomic
 def _return_taken_names(cluster: Cluster) -> None:
-    for login in cluster.logins.filter(state=Login.State.TAKEN).select_for_update():
+    for login in cluster.logins.filter(state=State.TAKEN).select_for_update():
         admission.return_login(login.user)

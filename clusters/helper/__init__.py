@@ -1,5 +1,5 @@
-"""Programs that a site installs on its cluster. The portal runs them over SSH and never imports them."""
+"""The provisioning helper, which a site installs on its cluster. The portal runs it over SSH.
 
-from pathlib import Path
-
-LOCAL_ACCOUNTS = Path(__file__).with_name("local_accounts.py")
+The operator login runs it as root through sudo, so it trusts nothing that it is sent. It needs only the standard
+library of Python 3.6, and every action is safe to repeat. docs/provisioning.md has its protocol.
+"""

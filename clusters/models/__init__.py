@@ -1,14 +1,18 @@
 from clusters.models.access import Grant, Login, ProjectPartition
 from clusters.models.cluster import Cluster, Identity, Routine
+from clusters.models.existing import Claim, Drift, ImportedLogin
 from clusters.models.snapshot import Catalog, Node, Partition, QueueEntry
 from clusters.models.staff import Announcement, Intervention
 
 __all__ = [
     "Announcement",
     "Catalog",
+    "Claim",
     "Cluster",
+    "Drift",
     "Grant",
     "Identity",
+    "ImportedLogin",
     "Intervention",
     "Login",
     "Node",

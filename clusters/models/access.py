@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import Project, User
 from clusters.encryption import decrypt, new_encrypted_key
 from clusters.models.cluster import Cluster, Identity, validate_account, validate_unix_name
+from clusters.models.snapshot import Partition
 from clusters.ssh.keys import public_key_of
 
 
@@ -24,6 +25,7 @@ class Login(models.Model):
         TAKEN = "taken", _("Name taken")
         EXISTS = "exists", _("Being checked")
         READY = "ready", _("Ready")
+        CLOSED = "closed", _("Locked")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="logins", verbose_name=_("cluster"))
@@ -38,7 +40,14 @@ class Login(models.Model):
     encrypted_key = models.TextField(default=new_encrypted_key, editable=False)
 
     state = models.CharField(_("state"), max_length=8, choices=State, default=State.WANTED)
-    identity_changed = models.BooleanField(default=False, help_text="The helper has yet to act on a new identity mode.")
+    applied = models.JSONField(default=dict, editable=False, help_text="The last request that was carried out.")
+    for_staff = models.JSONField(null=True, editable=False, help_text="A request that waits on the checklist.")
+    done_by_hand = models.BooleanField(default=False, editable=False, help_text="Staff have ticked that request.")
+    written_keys = models.JSONField(default=list, editable=False, help_text="Those written as the person.")
+    kept_settings = models.JSONField(
+        default=dict, editable=False, help_text="Those of the associations that closing it removed, by account."
+    )
+    node_asked_at = models.DateTimeField(null=True, editable=False, help_text="When the job that checks it was sent.")
     changed_at = models.DateTimeField(default=timezone.now)
     problem = models.TextField(_("problem"), blank=True)
     uid = models.BigIntegerField(null=True, blank=True)
@@ -98,11 +107,22 @@ class Login(models.Model):
 
     @property
     def exists(self) -> bool:
-        return self.state in (self.State.EXISTS, self.State.READY)
+        return self.state in (self.State.EXISTS, self.State.READY, self.State.CLOSED)
 
     @property
     def is_to_be_created(self) -> bool:
         return self.origin == self.Origin.CREATED and not self.exists
+
+    @property
+    def helper_writes_keys(self) -> bool:
+        """If not, the portal logs in as the person to write them."""
+        return self.origin == self.Origin.CREATED and bool(self.cluster.helper)
+
+    @property
+    def has_current_keys(self) -> bool:
+        own = [key.key for key in self.user.ssh_keys.all()]
+        written = self.applied.get("keys", []) if self.helper_writes_keys else self.written_keys
+        return own == [key for key in written if key != self.public_key]
 
     @property
     def is_ready(self) -> bool:
@@ -110,7 +130,7 @@ class Login(models.Model):
 
 
 class ProjectPartition(models.Model):
-    """A partition that a project owns, and the scheduler account that opens it, which on PBS is the queue itself.
+    """A partition that a project owns, and the account or Unix group that opens it. On PBS the account is the queue.
 
     It is known by name, so that it can be declared before the first poll and outlives the snapshot.
     """
@@ -118,7 +138,8 @@ class ProjectPartition(models.Model):
     project = models.ForeignKey(Project, models.PROTECT, related_name="partitions")
     cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="project_partitions")
     name = models.CharField(max_length=100)
-    account = models.CharField(max_length=64, validators=[validate_account])
+    account = models.CharField(max_length=64, blank=True, validators=[validate_account])
+    group = models.CharField(max_length=64, blank=True, validators=[validate_account])
 
     class Meta:
         ordering = ["cluster_id", "name"]
@@ -129,36 +150,63 @@ class ProjectPartition(models.Model):
 
     def clean(self) -> None:
         self.cluster.check_account("account", self.account)
-        if not self.cluster.dialect.has_accounts and self.account != self.name:
-            raise ValidationError({"account": _("Leave it out: on PBS, access goes by the queue's own list of users.")})
+        if not self.cluster.dialect.has_accounts and (self.account != self.name or self.group):
+            field = "group" if self.group else "account"
+            raise ValidationError({field: _("Leave it out: on PBS, access goes by the queue's own list of users.")})
+        if not (self.account or self.group):
+            raise ValidationError({"account": _("Give the account or the group that opens it.")})
+        # One that two projects share, or that everyone has, would open the partition to non-members.
+        others = self.cluster.project_partitions.exclude(project=self.project_id)
+        for field in ("account", "group"):
+            if (name := getattr(self, field)) and (other := others.filter(**{field: name}).first()):
+                raise ValidationError(
+                    {
+                        field: _("%(name)s already serves the project %(slug)s.")
+                        % {"name": name, "slug": other.project.slug}
+                    }
+                )
+        if self.account and self.account == self.cluster.default_account:
+            raise ValidationError({"account": _("%(name)s already serves everyone.") % {"name": self.account}})
+
+    def is_open_in(self, partition: Partition) -> bool:
+        """Whether the scheduler would run a non-member's job there."""
+        if not self.cluster.dialect.has_accounts:
+            return partition.allowed_users is None
+        by_account = self.cluster.enforces_accounts and partition.allowed_accounts == [self.account]
+        return not (by_account or partition.allowed_groups == [self.group])
 
 
 class Grant(models.Model):
-    """A login's place in a scheduler account. The portal takes away only what has a row here."""
+    """A login's place in a scheduler account or a Unix group. The portal takes away only what has a row here."""
 
     class State(models.TextChoices):
         WANTED = "wanted", _("Being added to the scheduler")
         LISTED = "listed", _("Added, being checked")
+        JOINING = "joining", _("In the group; waiting for Slurm to see it, which takes up to ten minutes")
         PROVEN = "proven", _("In force")
         UNWANTED = "unwanted", _("Being removed")
         BLOCKED = "blocked", _("New jobs blocked; removed when the last job ends")
+        PARTING = "parting", _("Out of the group; waiting for Slurm to see it, which takes up to ten minutes")
 
     login = models.ForeignKey(Login, models.PROTECT, related_name="grants")
     account = models.CharField(max_length=64)
+    is_group = models.BooleanField(default=False, help_text="`account` names a Unix group.")
     state = models.CharField(max_length=8, choices=State, default=State.WANTED)
     changed_at = models.DateTimeField(default=timezone.now)
     problem = models.TextField(blank=True)
     limits_before_block = models.TextField(blank=True, help_text="Empty unless the portal blocked it.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["login", "account"], name="one_grant_for_each_account")]
+        constraints = [
+            models.UniqueConstraint(fields=["login", "account", "is_group"], name="one_grant_for_each_account")
+        ]
 
     def __str__(self) -> str:
         return f"{self.login} in {self.account}"
 
     @property
     def is_leaving(self) -> bool:
-        return self.state in (self.State.UNWANTED, self.State.BLOCKED)
+        return self.state in (self.State.UNWANTED, self.State.BLOCKED, self.State.PARTING)
 
     @property
     def is_listed(self) -> bool:

@@ -21,6 +21,7 @@ validate_unix_name = RegexValidator(
 validate_account = RegexValidator(
     r"\A\w[\w.-]*\Z", _("Use letters, digits, dots, hyphens and underscores."), flags=re.ASCII
 )
+validate_path = RegexValidator(r"\A/", _("Give an absolute path."))
 SCHEDULER_TITLES = [(name, dialect.title) for name, dialect in DIALECTS.items()]
 PORTS = [MinValueValidator(1), MaxValueValidator(65535)]
 
@@ -56,9 +57,10 @@ class Cluster(models.Model):
 
     operator = models.CharField(max_length=64, validators=[validate_unix_name])
     identity = models.CharField(max_length=16, choices=Identity, default=Identity.CERTIFICATE)
-    helper = models.CharField(
-        max_length=255, blank=True, validators=[RegexValidator(r"\A/", _("Give an absolute path."))]
-    )
+    helper = models.CharField(max_length=255, blank=True, validators=[validate_path])
+    helper_needs_sudo = models.BooleanField(default=True)
+    change_hook = models.CharField(max_length=255, blank=True, validators=[validate_path])
+    confirms_on_node = models.BooleanField(default=False, help_text="A login is ready only once a job has seen it.")
     default_account = models.CharField(max_length=64, blank=True, validators=[validate_account])
     storage_notes = models.TextField(
         blank=True, help_text="On scratch, quotas and backups; shown beside people's files."
@@ -77,6 +79,7 @@ class Cluster(models.Model):
 
     version = models.CharField(_("version"), max_length=64, blank=True, editable=False)
     keeps_history = models.BooleanField(default=True, editable=False)
+    enforces_accounts = models.BooleanField(default=True, editable=False)
     queue_counts = models.JSONField(
         default=dict, editable=False, help_text="From the last poll, so that no page has to count a long queue."
     )
@@ -96,6 +99,8 @@ class Cluster(models.Model):
             raise ValidationError({"jump_host_keys": _("A jump host needs its keys pinned too.")})
         if self.scheduler in DIALECTS:
             self.check_account("default_account", self.default_account)
+        if self.pk and self.default_account and self.project_partitions.filter(account=self.default_account).exists():
+            raise ValidationError({"default_account": _("This account already serves a project.")})
 
     def check_account(self, field: str, account: str) -> None:
         if self.dialect.has_accounts and account != account.lower():
@@ -140,6 +145,7 @@ class Routine(models.Model):
     POLL = "poll"
     ACCESS = "access"
     CATALOG = "catalog"
+    DRIFT = "drift"
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="routines")
     name = models.CharField(max_length=16)

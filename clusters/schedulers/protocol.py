@@ -1,6 +1,6 @@
 """What every scheduler implements. Any method of Scheduler may raise ClusterError."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -63,6 +63,9 @@ class Scheduler(Protocol):
 
     def unblock(self, account: str, user: str, limits: str) -> None:
         """`limits` are the permit's own from before it was blocked."""
+
+    def restore_settings(self, account: str, user: str, settings: Mapping[str, str]) -> None:
+        """Those of an earlier permit."""
 
     def set_default_account(self, account: str, user: str) -> None: ...
 

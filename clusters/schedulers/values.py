@@ -193,6 +193,8 @@ class PartitionReport:
 class Installation:
     version: str
     keeps_history: bool
+    enforces_accounts: bool = True
+    """If not, a job may name any account, so an account restricts nothing."""
 
 
 @dataclass(frozen=True)
@@ -205,6 +207,8 @@ class Permit:
     blocked: bool = False
     limits: str = ""
     """What blocking overwrites, in a form that only the scheduler reads."""
+    settings: dict[str, str] = field(default_factory=dict)
+    """The other limits and rights that deleting it would lose."""
 
 
 class Verdict(StrEnum):

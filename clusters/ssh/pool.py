@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import paramiko
@@ -63,9 +63,10 @@ class Pool:
                     channel.close()
                 self._release(route, pooled, retire=deadline.passed)
 
-    def close(self) -> None:
+    def close(self, which: Callable[[Route], bool] = bool) -> None:
         for route, pooled in list(self._current.items()):
-            self._retire(route, pooled)
+            if which(route):
+                self._retire(route, pooled)
 
     def _open_session(self, route: Route, limits: _Limits, deadline: Deadline) -> tuple[_Pooled, paramiko.Channel]:
         # A pooled connection may have died unnoticed. Nothing has been sent yet, so a second try is safe.

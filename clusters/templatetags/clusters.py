@@ -8,12 +8,14 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from accounts.models import Membership
+from accounts.models import Membership, Project
 from clusters import wording
-from clusters.models import Announcement, Cluster, Grant, Login, Partition, Routine
-from clusters.schedulers.values import Scope
+from clusters.models import Announcement, Cluster, Drift, Grant, Login, Partition, ProjectPartition, QueueEntry, Routine
+from clusters.schedulers.values import JobState, Scope
 
 register = template.Library()
+
+SHOWN_JOBS = 50
 
 register.filter(wording.wait_reason)
 register.filter(wording.ending)
@@ -91,16 +93,30 @@ def sort_heading(context: template.Context, key: str, label: str, style: str = "
 
 @register.simple_tag
 def default_grant(login: Login) -> Grant | None:
-    return login.grants.filter(account=login.cluster.default_account).first()
+    return login.grants.filter(account=login.cluster.default_account, is_group=False).first()
 
 
 @register.simple_tag
 def grants_for(membership: Membership) -> list[Grant]:
     if membership.is_superseded or membership.state == Membership.State.DECLINED:
         return []
-    accounts = set(membership.project.partitions.values_list("cluster_id", "account"))
+    shares = membership.project.partitions.all()
+    places = {(s.cluster_id, s.account, False) for s in shares} | {(s.cluster_id, s.group, True) for s in shares}
     grants = Grant.objects.filter(login__user=membership.user).select_related("login__cluster")
-    return [grant for grant in grants if (grant.login.cluster_id, grant.account) in accounts]
+    return [grant for grant in grants if (grant.login.cluster_id, grant.account, grant.is_group) in places]
+
+
+@register.simple_tag
+def machines_of(project: Project) -> list[tuple[ProjectPartition, bool, list[QueueEntry]]]:
+    """For each partition, whether it is in fact open, and what runs there."""
+    return [
+        (
+            share,
+            share.cluster.drift.filter(kind=Drift.Kind.OPEN_PARTITION, place=share.name).exists(),
+            list(share.cluster.queue.filter(partition=share.name, state=JobState.RUNNING)[:SHOWN_JOBS]),
+        )
+        for share in project.partitions.select_related("cluster")
+    ]
 
 
 @register.simple_tag

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from accounts.authentication import SignedInRequest
 from clusters.capacity import composing_login, offers
 from clusters.models import Cluster
-from clusters.views import chosen_cluster
+from clusters.views.status import chosen_cluster
 from jobs.composer.workbench import Workbench
 from jobs.models import Job
 from jobs.openings import openings

@@ -17,7 +17,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from accounts.authentication import SignedInRequest
 from clusters.schedulers.scripts import Severity
 from clusters.shell import ClusterError
-from clusters.views import chosen_cluster
+from clusters.views.status import chosen_cluster
 from jobs import sessions
 from jobs.composer import checks, sizes
 from jobs.composer.composition import Composer

@@ -57,7 +57,6 @@ def is_ready() -> bool:
 
 def _admit_people() -> None:
     professor, coordinator = User.objects.get(username="professor"), User.objects.get(username="coordinator")
-    people = {}
     for login, purpose in PURPOSES.items():
         request = AccountRequest(
             login=login,
@@ -69,7 +68,8 @@ def _admit_people() -> None:
         admission.apply(request)
         admission.confirm(request)
         if login != "applicant":
-            people[login] = admission.approve(request, professor)
+            admission.approve(request, professor)
+    people = User.objects.in_bulk(PURPOSES, field_name="username")
     astro = Project.objects.get(slug="astro")
     memberships.approve(memberships.request_access(astro, people["researcher"], PURPOSES["researcher"]), coordinator)
     memberships.request_access(

@@ -6,7 +6,7 @@ import shutil
 import socket
 from pathlib import Path
 
-from clusters.helper import LOCAL_ACCOUNTS
+from clusters.helper_archive import helper_archive
 from portal.sandbox.configuration import make_folder, write
 from portal.sandbox.layout import PATH, Layout
 
@@ -51,7 +51,8 @@ def write_helper_and_hosts(layout: Layout) -> None:
     sacctmgr = shutil.which("sacctmgr", path=PATH) if layout.accounting else None
     config = {"group": CA_GROUP, "uid_min": FIRST_UID, "uid_max": LAST_UID, "sacctmgr": sacctmgr}
     write(etc / "cluster-portal/helper.json", json.dumps(config))
-    write(layout.helper, LOCAL_ACCOUNTS.read_text(), 0o755)
+    layout.helper.write_bytes(helper_archive())
+    layout.helper.chmod(0o755)
     write(etc / "hosts", f"127.0.0.1 localhost {socket.gethostname()} {layout.host_name}\n")
 
 

@@ -15,14 +15,15 @@ __all__ = ["SiteFileError", "load_site"]
 
 
 TOP = {"site": dict, "people": list, "clusters": list, "projects": list}
-SITE = {"instructions": str, "usage_policy": str, "acknowledgement": str}
+SITE: dict[str, type] = {"instructions": str, "usage_policy": str, "acknowledgement": str, "staff_decide_too": bool}
+SITE |= dict.fromkeys(["account_days", "remind_days", "escalate_days"], int)
 PERSON = {"username": str, "name": str, "email": str, "affiliation": str, "is_supervisor": bool, "is_staff": bool}
 CLUSTER = {
     **dict.fromkeys(["slug", "name", "scheduler", "host", "jump_host", "jump_user", "operator"], str),
-    **dict.fromkeys(["identity", "helper", "default_account", "storage_notes"], str),
+    **dict.fromkeys(["identity", "helper", "change_hook", "default_account", "storage_notes"], str),
     **dict.fromkeys(["port", "jump_port", "poll_seconds", "follow_seconds"], int),
     **dict.fromkeys(["host_keys", "jump_host_keys", "preemptible_partitions"], list),
-    "hides_others_jobs": bool,
+    **dict.fromkeys(["hides_others_jobs", "helper_needs_sudo", "confirms_on_node"], bool),
     "composer": dict,
     "jobs": dict,
 }
@@ -34,7 +35,7 @@ PROJECT = {
     "coordinators": list,
     "partitions": list,
 }
-PARTITION = {"cluster": str, "name": str, "account": str}
+PARTITION = {"cluster": str, "name": str, "account": str, "group": str}
 
 
 @transaction.atomic
@@ -49,8 +50,7 @@ def load_site(document: Table) -> list[Cluster]:
     for where, table in tables("projects", document, PROJECT):
         _load_project(where, table)
     for cluster in Cluster.objects.connected():
-        _check_accounts(cluster)
-        for routine in (Routine.POLL, Routine.ACCESS, Routine.CATALOG):
+        for routine in (Routine.POLL, Routine.ACCESS, Routine.CATALOG, Routine.DRIFT):
             request_run(cluster, routine)
     AuditEvent.record(None, AuditEvent.Action.SITE_LOADED, ", ".join(cluster.slug for cluster in clusters))
     return clusters
@@ -96,14 +96,7 @@ def _load_project(where: str, table: Table) -> None:
         project.partitions.all().delete()
         for inner, partition in tables("partitions", table, PARTITION, f"{where}."):
             cluster = find(f"{inner}.cluster", Cluster, "slug", partition.get("cluster", ""))
-            account = project.slug if cluster.dialect.has_accounts else partition.get("name", "")
+            account = (
+                project.slug * ("group" not in partition) if cluster.dialect.has_accounts else partition.get("name", "")
+            )
             save(inner, ProjectPartition(project=project, account=account), {**partition, "cluster": cluster})
-
-
-def _check_accounts(cluster: Cluster) -> None:
-    """An account that two projects share, or that everyone has, would open a partition to non-members."""
-    owners = {cluster.default_account: "everyone"}
-    for partition in cluster.project_partitions.select_related("project"):
-        project = f"project {partition.project.slug}"
-        if (owner := owners.setdefault(partition.account, project)) != project:
-            raise SiteFileError(project, f"the account {partition.account} on {cluster.slug} already serves {owner}")

@@ -13,7 +13,19 @@ register = template.Library()
 TONES = {
     "good": ("completed", "active", "ready", "proven", "idle"),
     "busy": ("running", "starting", "mixed", "allocated", "booting"),
-    "wait": ("submitting", "unconfirmed", "pending", "held", "suspended", "wanted", "exists", "listed", "draining"),
+    "wait": (
+        "submitting",
+        "unconfirmed",
+        "pending",
+        "held",
+        "suspended",
+        "wanted",
+        "exists",
+        "listed",
+        "draining",
+        "joining",
+        "parting",
+    ),
     "bad": ("failed", "rejected", "timeout", "out_of_memory", "node_failure", "declined", "taken", "down"),
 }
 

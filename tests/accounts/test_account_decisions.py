@@ -17,7 +17,7 @@ def test_approval_makes_the_user_and_is_audited_and_mailed(application, people, 
     assert (user.supervisor, user.has_usable_password()) == (people.professor, False)
     assert [(login.name, login.state) for login in user.logins.all()] == [("applicant", "wanted")]
     assert AuditEvent.objects.get(action="account.approved").actor == actor
-    assert link_in(mail_to(user.email)[0]) == admission.status_path(application)
+    assert link_in(mail_to(user.email)[0]) == application.applicant_path
 
 
 def test_declining_needs_a_reason_which_the_applicant_reads(application, people, as_user, client):
@@ -26,7 +26,7 @@ def test_declining_needs_a_reason_which_the_applicant_reads(application, people,
     professor.post(application.get_absolute_url(), {"decision": "decline", "reason": "Ask in <May>."})
 
     assert "Ask in <May>." in mail_to(application.email)[0].body
-    assert "Ask in &lt;May&gt;." in client.get(admission.status_path(application)).text
+    assert "Ask in &lt;May&gt;." in client.get(application.applicant_path).text
     assert AuditEvent.objects.get(action="account.declined").detail == "Ask in <May>."
     assert not User.objects.filter(username="applicant").exists()
 

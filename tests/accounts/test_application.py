@@ -114,7 +114,7 @@ def test_the_later_of_two_to_confirm_one_login_chooses_another(client, form):
 
 
 def test_a_login_cannot_be_changed_behind_the_professors_back(client, application):
-    client.post(admission.status_path(application), {"step": "login", "login": "other"})
+    client.post(application.applicant_path, {"step": "login", "login": "other"})
     assert AccountRequest.objects.get().login == "applicant"
 
 
@@ -133,7 +133,7 @@ def test_an_expired_or_altered_link_is_explained(client, form):
 def test_the_link_sets_a_password_once_and_only_after_approval(client, application, people):
     def set_password(password):
         fields = {"step": "password", "new_password1": password, "new_password2": password}
-        client.post(admission.status_path(application), fields)
+        client.post(application.applicant_path, fields)
 
     set_password("too-early-password")
     admission.approve(application, people.professor)

@@ -57,7 +57,7 @@ def test_a_name_found_taken_goes_back_to_the_applicant(lab, client, meanwhile):
         shell_of(login)
     assert [mail.subject for mail in mail_to(login.user.email)][1:] == ["Choose another login"]
 
-    client.post(admission.status_path(login.user.account_request), {"step": "login", "login": other_name})
+    client.post(login.user.account_request.applicant_path, {"step": "login", "login": other_name})
     assert whoami(lab.until(login, "ready", "access")) == other_name
 
 
@@ -65,7 +65,7 @@ def test_a_step_that_fails_is_shown_and_finished_later(lab, client):
     lab.configure(default_account="missing")
     login = lab.approve()
     lab.until(login, "exists", "access")
-    assert "doesn&#x27;t exist" in client.get(admission.status_path(login.user.account_request)).text
+    assert "doesn&#x27;t exist" in client.get(login.user.account_request.applicant_path).text
 
     lab.configure(default_account="general")
     assert whoami(lab.until(login, "ready", "access")) == login.name

@@ -5,7 +5,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from accounts import admission, memberships, tokens
+from accounts import memberships, tokens
 from jobs.submission import submit_job
 
 SIGNED_IN = {"student", "teammate", "professor", "other_professor", "coordinator", "other_coordinator", "admin"}
@@ -102,7 +102,7 @@ def url_of(login, application, astro):
     tokens.create_token(login.user, "laptop")
     arguments = {
         "password-set": ["x", "y"],
-        "application": [admission.status_path(application).split("/")[-2]],
+        "application": [application.applicant_path.split("/")[-2]],
         "account-request": [application.pk],
         "access-request": [membership.pk],
         "project": ["astro"],

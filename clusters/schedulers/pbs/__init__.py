@@ -1,6 +1,6 @@
 """OpenPBS and PBS Pro, through their command-line tools. The portal's partitions and accounts are both its queues."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
@@ -94,6 +94,9 @@ class Pbs:
 
     def unblock(self, account: str, user: str, limits: str) -> None:
         access.add(self.shell, account, [user])
+
+    def restore_settings(self, account: str, user: str, settings: Mapping[str, str]) -> None:
+        raise ValueError("A PBS permit has no settings.")
 
     def set_default_account(self, account: str, user: str) -> None:
         raise ValueError("No PBS permit is a default, so none has to be replaced.")

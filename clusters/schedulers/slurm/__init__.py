@@ -1,6 +1,6 @@
 """Slurm, through its command-line tools. Each module builds one kind of command and reads its output."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import cached_property
 
@@ -31,7 +31,7 @@ class Slurm:
         return access.Associations(self.shell, self._config.cluster_name)
 
     def installation(self) -> Installation:
-        return Installation(self._config.version, self._config.has_accounting)
+        return Installation(self._config.version, self._config.has_accounting, self._config.enforces_accounts)
 
     def nodes(self) -> list[NodeReport]:
         return nodes.list_nodes(self.shell)
@@ -81,6 +81,9 @@ class Slurm:
 
     def unblock(self, account: str, user: str, limits: str) -> None:
         self._associations.set_submit_limits(account, [user], limits)
+
+    def restore_settings(self, account: str, user: str, settings: Mapping[str, str]) -> None:
+        self._associations.set(account, [user], settings)
 
     def set_default_account(self, account: str, user: str) -> None:
         self._associations.set_default(account, user)

@@ -1,6 +1,6 @@
 """sacctmgr: the associations that let a user submit under an account."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from clusters.schedulers.slurm.commands import call, sacctmgr_rows
@@ -8,6 +8,19 @@ from clusters.schedulers.values import Permit
 from clusters.shell import CommandFailed, Shell
 
 COLUMNS = ("User", "DefaultAccount", "Account", "MaxSubmit", "GrpSubmit")
+# Each is both a column and an option.
+SETTINGS: tuple[str, ...] = (
+    "Fairshare",
+    "QOS",
+    "DefaultQOS",
+    "Priority",
+    "MaxJobs",
+    "MaxWall",
+    "MaxTRES",
+    "MaxTRESMins",
+    "MaxTRESPerNode",
+)
+SETTINGS += ("GrpJobs", "GrpWall", "GrpTRES", "GrpTRESMins", "GrpTRESRunMins")
 
 
 @dataclass(frozen=True)
@@ -19,9 +32,12 @@ class Associations:
     def read(self) -> list[Permit]:
         query = ["user", "withassoc", "woplimits", f"cluster={self.cluster}"]
         permits: dict[tuple[str, str], Permit] = {}
-        for user, default, account, max_submit, group_submit in sacctmgr_rows(self.shell, query, COLUMNS):
+        for user, default, account, max_submit, group_submit, *values in sacctmgr_rows(
+            self.shell, query, COLUMNS + SETTINGS
+        ):
             limits = f"{max_submit},{group_submit}"
-            permit = Permit(user, account, account == default, blocked=limits == "0,0", limits=limits)
+            settings = {name: value for name, value in zip(SETTINGS, values, strict=True) if value}
+            permit = Permit(user, account, account == default, limits == "0,0", limits, settings)
             # A user may have one association for each partition, and is blocked only if all are.
             earlier = permits.get((user, account), permit)
             permits[user, account] = replace(permit, blocked=permit.blocked and earlier.blocked)
@@ -32,8 +48,11 @@ class Associations:
 
     def set_submit_limits(self, account: str, users: Collection[str], limits: str) -> None:
         most, _, most_in_group = limits.partition(",")
-        settings = [f"MaxSubmitJobs={most or -1}", f"GrpSubmitJobs={most_in_group or -1}"]
-        self._change("modify", "user", "where", *self._selection(account, users), "set", *settings)
+        self.set(account, users, {"MaxSubmitJobs": most or "-1", "GrpSubmitJobs": most_in_group or "-1"})
+
+    def set(self, account: str, users: Collection[str], settings: Mapping[str, str]) -> None:
+        words = [f"{name}={value}" for name, value in settings.items()]
+        self._change("modify", "user", "where", *self._selection(account, users), "set", *words)
 
     def set_default(self, account: str, user: str) -> None:
         self._change(

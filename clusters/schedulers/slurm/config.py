@@ -12,6 +12,7 @@ class Config:
     cluster_name: str
     version: str
     has_accounting: bool
+    enforces_accounts: bool
 
 
 def read_config(shell: Shell) -> Config:
@@ -23,4 +24,5 @@ def read_config(shell: Shell) -> Config:
         cluster_name=values["ClusterName"],
         version=values.get("SLURM_VERSION", ""),
         has_accounting="slurmdbd" in values.get("AccountingStorageType", ""),
+        enforces_accounts="associations" in values.get("AccountingStorageEnforce", ""),
     )

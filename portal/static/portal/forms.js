@@ -5,3 +5,8 @@ document.addEventListener("submit", (event) => {
 });
 
 document.querySelector("[aria-invalid=true]")?.focus();
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.dataset.tickAll) return;
+  for (const box of target.closest("table").querySelectorAll(`[name=${target.dataset.tickAll}]`)) box.checked = target.checked;
+});

@@ -1,0 +1,31 @@
+"""Approving and declining any kind of request, singly or many at once."""
+
+from collections.abc import Collection
+from typing import Any
+
+from accounts import admission, inbox, memberships, renewals
+from accounts.errors import Conflict
+from accounts.models import Request, User
+
+SERVICES: dict[str, Any] = {"account": admission, "access": memberships, "renewal": renewals}
+
+
+def decide(request: Request, actor: User, decision: str, reason: str, **terms: object) -> None:
+    if decision == "approve":
+        SERVICES[request.kind].approve(request, actor, reason, **terms)
+    else:
+        SERVICES[request.kind].decline(request, actor, reason)
+
+
+def decide_several(keys: Collection[str], actor: User, decision: str, reason: str) -> tuple[int, list[str]]:
+    """Each key is KIND:ID, and each stands or falls alone. Gives how many were decided, and why some were not."""
+    decided, refusals = 0, []
+    for request in inbox.awaiting(actor):
+        if f"{request.kind}:{request.pk}" in keys:
+            try:
+                decide(request, actor, decision, reason)
+            except Conflict as cause:
+                refusals.append(f"{request.applicant[0]}: {cause}")
+            else:
+                decided += 1
+    return decided, refusals

@@ -1,0 +1,114 @@
+"""Last days, suspension and reinstatement. Nothing here deletes anything, so all of it can be undone."""
+
+from collections import defaultdict
+from datetime import date, timedelta
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts import memberships
+from accounts.errors import Conflict
+from accounts.models import AuditEvent, Membership, User
+from accounts.models.renewal import renewal_path
+from accounts.outbox import queue_mail
+from accounts.signals import access_changed, closed
+from accounts.supervision import require_manager
+
+WARN_DAYS = (7, 30)
+
+Action = AuditEvent.Action
+
+
+@transaction.atomic
+def set_end(person: User, actor: User, ends_on: date | None) -> None:
+    require_manager(person, actor)
+    move_end(person, actor, ends_on)
+
+
+def move_end(person: User, actor: User, ends_on: date | None) -> None:
+    """The caller has checked the actor. It reopens an account that has expired, but not a suspended one."""
+    if User.objects.filter(pk=person.pk).exclude(ends_on=ends_on).update(ends_on=ends_on, warned_days=None):
+        AuditEvent.record(actor, Action.END_SET, person.username, str(ends_on or "-"))
+    _reopen(person, actor, "")
+
+
+@transaction.atomic
+def suspend(person: User, actor: User, reason: str, *, cancel_jobs: bool = False) -> None:
+    _require_staff(person, actor)
+    if not User.objects.filter(pk=person.pk, is_suspended=False).update(is_suspended=True, is_active=False):
+        raise Conflict(_("This account is suspended already."))
+    AuditEvent.record(actor, Action.ACCOUNT_SUSPENDED, person.username, reason)
+    _close(person, actor, reason, cancel_jobs=cancel_jobs)
+
+
+@transaction.atomic
+def reinstate(person: User, actor: User, reason: str = "") -> None:
+    _require_staff(person, actor)
+    if not User.objects.filter(pk=person.pk, is_suspended=True).update(is_suspended=False):
+        raise Conflict(_("This account is not suspended."))
+    if not _reopen(person, actor, reason):
+        raise Conflict(_("Its last day has passed. Give it a later one first."))
+
+
+def expire() -> None:
+    today = timezone.localdate()
+    overdue = User.objects.filter(is_active=True, ends_on__lt=today)
+    for person in overdue:
+        with transaction.atomic():
+            if overdue.filter(pk=person.pk).update(is_active=False):
+                AuditEvent.record(None, Action.ACCOUNT_EXPIRED, person.username, str(person.ends_on))
+                _close(person, None, "", cancel_jobs=False)
+    for membership in Membership.objects.granted().filter(ends_on__lt=today):
+        memberships.expire(membership)
+
+
+@transaction.atomic
+def warn() -> None:
+    """Each person hears of their own end, and each approver gets one list."""
+    lists: dict[User, list[tuple[User, Membership | None, date | None]]] = defaultdict(list)
+    for days in WARN_DAYS:
+        is_due = Q(ends_on__lte=timezone.localdate() + timedelta(days=days)) & (
+            Q(warned_days=None) | Q(warned_days__gt=days)
+        )
+        people = User.objects.filter(is_due, is_active=True)
+        members = Membership.objects.granted().filter(is_due, user__is_active=True)
+        due = [(person, None, person.ends_on, [person.supervisor]) for person in people.select_for_update()] + [
+            (row.user, row, row.ends_on, list(row.project.coordinators.all()))
+            for row in members.select_for_update(of=["self"])
+        ]
+        people.update(warned_days=days)
+        members.update(warned_days=days)
+        for person, membership, ends_on, approvers in due:
+            context = {"membership": membership, "ends_on": ends_on, "path": renewal_path(person)}
+            queue_mail(person.email, "accounts/mail/ends_soon.txt", **context)
+            for approver in User.objects.to_ask(approvers, but=person):
+                lists[approver].append((person, membership, ends_on))
+    for approver, rows in lists.items():
+        queue_mail(approver.email, "accounts/mail/ends_listed.txt", rows=rows)
+
+
+def _require_staff(person: User, actor: User) -> None:
+    if person == actor or not actor.is_staff:
+        raise PermissionDenied(_("Only an administrator may do this, and never for themselves."))
+
+
+def _close(person: User, actor: User | None, reason: str, *, cancel_jobs: bool) -> None:
+    person.refresh_from_db()
+    closed.send(User, user=person, actor=actor, reason=reason, cancel_jobs=cancel_jobs)
+    access_changed.send(User, user=person)
+    context = {"person": person, "reason": reason, "cancel_jobs": cancel_jobs, "path": renewal_path(person)}
+    queue_mail(person.email, "accounts/mail/closed.txt", **context)
+
+
+def _reopen(person: User, actor: User, reason: str) -> bool:
+    may_reopen = User.objects.filter(pk=person.pk, is_active=False, is_suspended=False)
+    is_reopened = bool(may_reopen.exclude(ends_on__lt=timezone.localdate()).update(is_active=True))
+    person.refresh_from_db()
+    if is_reopened:
+        AuditEvent.record(actor, Action.ACCOUNT_REINSTATED, person.username, reason)
+        access_changed.send(User, user=person)
+        queue_mail(person.email, "accounts/mail/reopened.txt", person=person)
+    return is_reopened

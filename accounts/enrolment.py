@@ -1,0 +1,88 @@
+"""Inviting a class. An invitation is the professor's approval, given before the student asks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models.functions import Lower
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.admission import ACCEPT_WITHIN, require_sign_up_open
+from accounts.errors import Conflict
+from accounts.models import AccountRequest, AuditEvent, Enrolment, User
+from accounts.outbox import queue_mail
+from accounts.roster import Person
+
+State = AccountRequest.State
+
+OUTCOMES = {
+    "invite": _("Will be invited"),
+    "has_account": _("Has an account already"),
+    "invited": _("Invited already"),
+    "asked": _("Has asked for an account already"),
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    person: Person
+    outcome: str
+
+    @property
+    def words(self) -> str:
+        return str(OUTCOMES[self.outcome])
+
+
+def plan(people: Iterable[Person]) -> list[Step]:
+    recent = AccountRequest.objects.filter(state=State.INVITED, created_at__gte=timezone.now() - ACCEPT_WITHIN)
+    known = {
+        address: outcome
+        for outcome, rows in [
+            ("invited", recent),
+            ("asked", AccountRequest.objects.pending()),
+            ("has_account", User.objects.all()),
+        ]
+        for address in rows.values_list(Lower("email"), flat=True)
+    }
+    return [Step(person, known.get(person.email, "invite")) for person in people]
+
+
+@transaction.atomic
+def enrol(
+    actor: User, supervisor: User, name: str, people: Iterable[Person], ends_on: date | None
+) -> tuple[Enrolment, list[Step]]:
+    """Safe to repeat: it writes only to those who have no account, request or invitation in force."""
+    if not (supervisor.is_supervisor and supervisor.is_active and (actor == supervisor or actor.is_staff)):
+        raise PermissionDenied(_("Only a listed professor, or an administrator on their behalf, may invite a class."))
+    require_sign_up_open()
+    User.objects.select_for_update().get(pk=supervisor.pk)
+    enrolment, _is_new = Enrolment.objects.get_or_create(supervisor=supervisor, name=name)
+    AccountRequest.objects.filter(state=State.INVITED, created_at__lt=timezone.now() - ACCEPT_WITHIN).delete()
+    steps = plan(people)
+    for person in (step.person for step in steps if step.outcome == "invite"):
+        request = enrolment.requests.create(
+            state=State.INVITED,
+            name=person.name,
+            email=person.email,
+            affiliation=supervisor.affiliation,
+            purpose=name,
+            supervisor=supervisor,
+            endorser=actor,
+            verifier=actor if actor.is_staff else None,
+            ends_on=ends_on,
+        )
+        AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_INVITED, person.email, name)
+        queue_mail(person.email, "accounts/mail/invitation.txt", request=request)
+    return enrolment, steps
+
+
+@transaction.atomic
+def withdraw_invitation(request: AccountRequest, actor: User) -> None:
+    if not (actor.is_staff or actor == request.supervisor):
+        raise PermissionDenied
+    if not AccountRequest.objects.filter(pk=request.pk, state=State.INVITED).delete()[0]:
+        raise Conflict(_("This invitation has been accepted or withdrawn."))
+    AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_DECLINED, request.email, str(request.enrolment))

@@ -1,0 +1,44 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from accounts.forms.fields import LastDayField, SupervisorField
+from accounts.roster import MAX_BYTES
+
+
+class EndForm(forms.Form):
+    ends_on = LastDayField()
+
+
+class SupervisorForm(forms.Form):
+    supervisor = SupervisorField()
+
+
+class SuspensionForm(forms.Form):
+    reason = forms.CharField(label=_("Reason"), max_length=300, help_text=_("It is audited, and mailed to them."))
+    cancel_jobs = forms.BooleanField(label=_("Also cancel their jobs"), required=False)
+
+
+class ClassForm(forms.Form):
+    name = forms.CharField(label=_("Name of the class"), max_length=150)
+    supervisor = SupervisorField()
+    ends_on = LastDayField()
+    file = forms.FileField(
+        label=_("Roster"), required=False, help_text=_("CSV or xlsx, with a column of addresses. Up to 5,000 people.")
+    )
+    text = forms.CharField(
+        label=_("Or paste a list"), required=False, strip=False, widget=forms.Textarea({"rows": 6, "class": "mono"})
+    )
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        if not (data.get("file") or data.get("text", "").strip() or self.errors.keys() & {"file", "text"}):
+            self.add_error("file", _("Choose a file, or paste a list."))
+        return data
+
+    @property
+    def content(self) -> bytes:
+        file = self.cleaned_data["file"]
+        content: bytes = file.read(MAX_BYTES + 1) if file else self.cleaned_data["text"].encode()
+        return content

@@ -1,0 +1,22 @@
+from django.db import models
+from django.utils import timezone
+
+from accounts.models.user import User
+
+
+class ExternalIdentity(models.Model):
+    """Who a person is to an OpenID provider or a directory. An address may pass to someone else; this does not."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+    issuer = models.TextField()
+    subject = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["issuer", "subject"], name="one_person_for_each_identity"),
+            models.UniqueConstraint(fields=["issuer", "user"], name="one_identity_at_each_issuer"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.subject} at {self.issuer}"

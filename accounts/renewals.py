@@ -1,0 +1,74 @@
+"""Asking for a later last day. Whoever decided the account or the membership decides this too."""
+
+from datetime import date, timedelta
+
+from django.core import signing
+from django.core.exceptions import PermissionDenied
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts import ends, inbox, memberships
+from accounts.errors import Conflict
+from accounts.models import AuditEvent, Membership, Renewal, User
+from accounts.models.renewal import LINK_SALT
+from accounts.outbox import queue_mail
+
+LINK_WORKS_FOR = timedelta(days=90)
+
+State = Renewal.State
+
+
+def person_for_token(token: str) -> User | None:
+    try:
+        pk = signing.TimestampSigner(salt=LINK_SALT, sep=".").unsign(token, LINK_WORKS_FOR)
+    except signing.BadSignature:
+        return None
+    return User.objects.filter(pk=pk).first()
+
+
+@transaction.atomic
+def request_renewal(actor: User, membership: Membership | None, ends_on: date, reason: str) -> Renewal:
+    if actor.is_suspended or (membership and (membership.user != actor or not membership.is_renewable)):
+        raise PermissionDenied(_("This cannot be renewed. Write to the administrators."))
+    try:
+        renewal = Renewal.objects.create(user=actor, membership=membership, ends_on=ends_on, reason=reason)
+    except IntegrityError:
+        raise Conflict(_("You have already asked for this renewal.")) from None
+    AuditEvent.record(actor, AuditEvent.Action.RENEWAL_REQUESTED, renewal, f"{ends_on}: {reason}")
+    inbox.announce(renewal)
+    return renewal
+
+
+@transaction.atomic
+def approve(renewal: Renewal, actor: User, reason: str = "", **terms: date | None) -> None:
+    """`ends_on` replaces the last day that was asked for."""
+    ends_on = terms.get("ends_on", renewal.ends_on)
+    if ends_on and ends_on < timezone.localdate():
+        raise Conflict(_("The day that was asked for has passed. Open the request, and choose another."))
+    _decide(renewal, actor, State.APPROVED, reason, ends_on)
+    if renewal.membership:
+        memberships.move_end(renewal.membership, actor, ends_on)
+    else:
+        ends.move_end(renewal.user, actor, ends_on)
+
+
+@transaction.atomic
+def decline(renewal: Renewal, actor: User, reason: str) -> None:
+    _decide(renewal, actor, State.DECLINED, reason, renewal.ends_on)
+
+
+def _decide(renewal: Renewal, actor: User, state: State, reason: str, ends_on: date | None) -> None:
+    row = Renewal.objects.decided_by(actor).filter(pk=renewal.pk)
+    if not row.exists():
+        raise PermissionDenied(_("Only its approver or an administrator may decide this, and never for themselves."))
+    moved = (
+        Renewal.objects.pending()
+        .filter(pk=renewal.pk)
+        .update(state=state, decider=actor, decided_at=timezone.now(), decision_reason=reason, ends_on=ends_on)
+    )
+    renewal.refresh_from_db()
+    if not moved:
+        raise Conflict(_("%(name)s has already decided this request.") % {"name": renewal.decider})
+    AuditEvent.record(actor, AuditEvent.Action(f"renewal.{state}"), renewal, reason)
+    queue_mail(renewal.user.email, "accounts/mail/renewal_decided.txt", renewal=renewal)

@@ -1,0 +1,80 @@
+"""Who supervises whom, and who decides in their absence."""
+
+from datetime import date
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from accounts import inbox, login_names
+from accounts.errors import Conflict
+from accounts.models import AccountRequest, AuditEvent, User
+from accounts.outbox import queue_mail
+
+Action = AuditEvent.Action
+
+
+def require_manager(person: User, actor: User) -> None:
+    if person == actor or not (actor.is_staff or person.supervisor_id == actor.pk):
+        raise PermissionDenied(_("Only their supervisor or an administrator may do this, and never for themselves."))
+
+
+@transaction.atomic
+def list_professor(actor: User, name: str, email: str) -> User:
+    """Staff's word that this address is a professor's. The requests that named it then go to them."""
+    if not actor.is_staff:
+        raise PermissionDenied
+    professor = User.objects.filter(email__iexact=email).first() or User.objects.create_user(
+        login_names.free_username(email), email, name=name
+    )
+    if not professor.is_active:
+        raise Conflict(_("That professor's own account is closed. Choose another supervisor."))
+    if not professor.is_supervisor:
+        professor.is_supervisor = True
+        professor.save(update_fields=["is_supervisor"])
+        AuditEvent.record(actor, Action.PROFESSOR_LISTED, professor, email)
+    for request in AccountRequest.objects.pending().filter(supervisor=None, unlisted_email__iexact=email):
+        assign_professor(request, actor, professor)
+    return professor
+
+
+@transaction.atomic
+def assign_professor(request: AccountRequest, actor: User, professor: User) -> None:
+    if not actor.is_staff:
+        raise PermissionDenied
+    if (
+        AccountRequest.objects.pending()
+        .filter(pk=request.pk, supervisor=None, is_professor=False)
+        .update(supervisor=professor)
+    ):
+        request.refresh_from_db()
+        AuditEvent.record(actor, Action.SUPERVISOR_CHANGED, request, professor.email)
+        inbox.announce(request)
+
+
+@transaction.atomic
+def hand_over(person: User, actor: User, supervisor: User) -> None:
+    require_manager(person, actor)
+    if supervisor == person or not (supervisor.is_supervisor and supervisor.is_active):
+        raise ValidationError(_("Choose a listed professor, other than this person."))
+    if supervisor == person.supervisor:
+        return
+    if not User.objects.filter(pk=person.pk, supervisor=person.supervisor_id).update(supervisor=supervisor):
+        raise Conflict(_("Someone else has just changed their supervisor."))
+    AuditEvent.record(actor, Action.SUPERVISOR_CHANGED, person.username, supervisor.email)
+    for reader in {person, supervisor, person.supervisor or actor} - {actor}:
+        queue_mail(reader.email, "accounts/mail/handed_over.txt", person=person, supervisor=supervisor, actor=actor)
+    person.supervisor = supervisor
+
+
+@transaction.atomic
+def set_preferences(actor: User, *, wants_digest: bool, delegate: User | None, delegate_until: date | None) -> None:
+    """A delegate decides requests, and can neither manage people nor pass the task on."""
+    if delegate == actor:
+        raise ValidationError(_("Choose someone other than yourself."))
+    if (delegate, delegate_until) != (actor.delegate, actor.delegate_until):
+        AuditEvent.record(actor, Action.DELEGATE_SET, delegate.username if delegate else "-", str(delegate_until or ""))
+        if delegate:
+            queue_mail(delegate.email, "accounts/mail/delegated.txt", actor=actor, until=delegate_until)
+    actor.wants_digest, actor.delegate, actor.delegate_until = wants_digest, delegate, delegate_until
+    actor.save(update_fields=["wants_digest", "delegate", "delegate_until"])

@@ -1,0 +1,82 @@
+"""Inviting a class, and watching it arrive."""
+
+import csv
+import io
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from accounts import enrolment
+from accounts.authentication import SignedInRequest
+from accounts.forms.people import ClassForm
+from accounts.models import AccountRequest, Enrolment, Site
+from accounts.roster import Roster, read_roster
+
+PAGE_SIZE = 100
+SHOWN_PROBLEMS = 100
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new_class(request: SignedInRequest) -> HttpResponse:
+    user = request.user
+    if not (user.is_staff or user.is_supervisor):
+        raise PermissionDenied(_("This page is for professors and administrators."))
+    initial = {"supervisor": user.pk, "ends_on": Site.current().usual_end, "name": request.GET.get("name")}
+    form = ClassForm(request.POST or None, request.FILES or None, initial=initial)
+    form.fields["supervisor"].disabled = not user.is_staff
+    context: dict[str, object] = {"form": form}
+    if form.is_valid():
+        data, roster = form.cleaned_data, read_roster(form.content)
+        if "send" in request.POST and roster.people:
+            row, steps = enrolment.enrol(user, data["supervisor"], data["name"], roster.people, data["ends_on"])
+            count = sum(step.outcome == "invite" for step in steps)
+            messages.success(request, ngettext("%d invitation is sent.", "%d invitations are sent.", count) % count)
+            return redirect(row)
+        steps = enrolment.plan(roster.people)
+        context |= {
+            "roster": roster,
+            "problems": roster.problems[:SHOWN_PROBLEMS],
+            "steps": steps,
+            "to_invite": sum(step.outcome == "invite" for step in steps),
+            "previewed": _as_csv(roster),
+        }
+    return render(request, "accounts/class_new.html", context)
+
+
+@require_safe
+def progress(request: SignedInRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(Enrolment.objects.visible_to(request.user), pk=pk)
+    students = row.requests.select_related("user").prefetch_related("user__logins").order_by("name", "email")
+    unready = row.requests.filter(user__logins__state__in=["wanted", "taken", "exists"])
+    counts = row.requests.aggregate(
+        invited=Count("pk"),
+        accepted=Count("pk", filter=~Q(state=AccountRequest.State.INVITED)),
+        ready=Count("pk", filter=Q(user__isnull=False) & ~Q(pk__in=unready.values("pk"))),
+    )
+    page = Paginator(students, PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "accounts/class.html", {"class": row, "counts": counts, "page": page})
+
+
+@require_POST
+def withdraw(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    invitations = AccountRequest.objects.filter(enrolment__in=Enrolment.objects.visible_to(request.user))
+    invitation = get_object_or_404(invitations, pk=pk)
+    if invitation.state == AccountRequest.State.INVITED:
+        enrolment.withdraw_invitation(invitation, request.user)
+    assert invitation.enrolment
+    return redirect(invitation.enrolment)
+
+
+def _as_csv(roster: Roster) -> str:
+    """The preview carries its own people to the next step, so that exactly those are invited."""
+    text = io.StringIO()
+    csv.writer(text).writerows([("name", "email"), *((person.name, person.email) for person in roster.people)])
+    return text.getvalue()

@@ -1,0 +1,74 @@
+"""Signing in through an OpenID provider. Authlib is imported on use, so that a site without one does not pay for it."""
+
+import logging
+
+from django.conf import settings
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from accounts import rate_limits
+from accounts.errors import ProviderFailed
+from accounts.models import User
+from accounts.single_sign_on import person_for
+from accounts.views.sign_in import next_page
+
+logger = logging.getLogger(__name__)
+
+
+@login_not_required
+@never_cache
+@require_safe
+def begin(request: HttpRequest) -> HttpResponse:
+    if not settings.PORTAL_OIDC_ISSUER:
+        raise Http404
+    from accounts.single_sign_on import oidc
+
+    rate_limits.PROVIDER_VISITS_BY_ADDRESS.spend(rate_limits.client_address(request))
+    request.session["after_sign_in"] = next_page(request)
+    try:
+        return oidc.begin(request)
+    except ProviderFailed as error:
+        return _failed(request, error)
+
+
+@login_not_required
+@never_cache
+@require_safe
+def finish(request: HttpRequest) -> HttpResponse:
+    if not settings.PORTAL_OIDC_ISSUER:
+        raise Http404
+    from accounts.single_sign_on import oidc
+
+    try:
+        claims = oidc.finish(request)
+    except ProviderFailed as error:
+        return _failed(request, error)
+    user = person_for(settings.PORTAL_OIDC_ISSUER, claims.subject, [claims.email] * claims.is_verified)
+    if user and user.is_active:
+        target = request.session.pop("after_sign_in", "home")
+        auth.login(request, user)
+        return redirect(target)
+    if user:
+        return _refuse(request, _("Your account is closed. The password link below mails you the way to renew it."))
+    if not claims.is_verified:
+        return _refuse(request, _("The provider did not vouch for your address. Sign in with a password instead."))
+    if User.objects.filter(email__iexact=claims.email).exists():
+        return _refuse(request, _("The account with this address is linked to someone else at the provider."))
+    request.session["known_as"] = {"name": claims.name, "email": claims.email}
+    messages.info(request, _("You have no account here yet. Ask for one below."))
+    return redirect("apply")
+
+
+def _failed(request: HttpRequest, error: ProviderFailed) -> HttpResponse:
+    logger.warning("Single sign-on failed: %s", error)
+    return _refuse(request, _("Signing in through the provider did not work. Try again."))
+
+
+def _refuse(request: HttpRequest, words: str) -> HttpResponse:
+    messages.error(request, words)
+    return redirect("sign-in")

@@ -1,0 +1,88 @@
+"""A supervisor's people, and everyone for staff."""
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import F, Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_http_methods
+
+from accounts import ends, second_factor, supervision
+from accounts.authentication import SignedInRequest
+from accounts.forms.people import EndForm, SupervisorForm, SuspensionForm
+from accounts.forms.refusals import shown_in
+from accounts.models import Enrolment, User
+
+PAGE_SIZE = 50
+SHOWN_CLASSES = 20
+STANDINGS = {
+    "open": Q(is_active=True),
+    "expired": Q(is_active=False, is_suspended=False),
+    "suspended": Q(is_suspended=True),
+}
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def people(request: SignedInRequest) -> HttpResponse:
+    everyone, form = _managed(request.user), EndForm(request.POST or None)
+    ticked = [pk for pk in request.POST.getlist("person") if pk.isdecimal()]
+    if form.is_valid():
+        chosen = everyone.filter(pk__in=ticked[:PAGE_SIZE]).exclude(pk=request.user.pk)
+        for person in chosen:
+            ends.set_end(person, request.user, form.cleaned_data["ends_on"])
+        words = ngettext("The last day of %d person is set.", "The last day of %d people is set.", len(chosen))
+        messages.success(request, words % len(chosen))
+        return redirect(request.get_full_path())
+    words = request.GET.get("q", "").replace("\0", "").strip()[:200]
+    found = everyone.filter(
+        Q(name__icontains=words) | Q(email__icontains=words) | Q(username__icontains=words) if words else Q(),
+        STANDINGS.get(request.GET.get("state", ""), Q()),
+    )
+    found = found.select_related("supervisor").order_by("-is_active", F("ends_on").asc(nulls_last=True), "name", "pk")
+    context = {
+        "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
+        "form": form,
+        "ticked": list(map(int, ticked)),
+        "classes": Enrolment.objects.visible_to(request.user)[:SHOWN_CLASSES],
+    }
+    return render(request, "accounts/people.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def person(request: SignedInRequest, pk: int) -> HttpResponse:
+    actor, step = request.user, request.POST.get("step")
+    person = get_object_or_404(User.objects.managed_by(actor), pk=pk)
+    end = EndForm(request.POST if step == "end" else None, initial={"ends_on": person.ends_on})
+    handover = SupervisorForm(request.POST if step == "supervisor" else None, initial={"supervisor": person.supervisor})
+    suspension = SuspensionForm(request.POST if step == "suspend" else None)
+    if end.is_valid():
+        ends.set_end(person, actor, **end.cleaned_data)
+    elif handover.is_valid():
+        with shown_in(handover):
+            supervision.hand_over(person, actor, **handover.cleaned_data)
+    elif suspension.is_valid():
+        ends.suspend(person, actor, **suspension.cleaned_data)
+    elif step == "reinstate":
+        ends.reinstate(person, actor)
+    elif step == "second-factor" and person != actor:
+        second_factor.remove(person, actor)
+    if step and not (end.errors or handover.errors or suspension.errors):
+        messages.success(request, _("Saved."))
+        return redirect(person if actor.is_staff or person.supervisor == actor else "people")
+    context = {
+        "person": person,
+        "memberships": person.memberships.open().select_related("project"),
+        "end": end,
+        "handover": handover,
+        "suspension": suspension,
+    }
+    return render(request, "accounts/person.html", context)
+
+
+def _managed(user: User) -> QuerySet[User]:
+    if not (user.is_staff or user.is_supervisor):
+        raise PermissionDenied(_("This page is for professors and administrators."))
+    return User.objects.managed_by(user)

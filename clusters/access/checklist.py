@@ -1,0 +1,82 @@
+"""What staff do by hand: everything, on a cluster with no helper, and otherwise what the helper may not."""
+
+import shlex
+from collections.abc import Iterator
+from hashlib import sha256
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from accounts.errors import Conflict
+from accounts.models import AuditEvent, User
+from accounts.outbox import queue_mail
+from clusters.access.wishes import Wish
+from clusters.models import Cluster, Login, Routine
+from clusters.routines import request_run
+
+Step = tuple[str, str]
+"""In words, and as the command that does it for a local account."""
+
+
+def steps_for(login: Login, wish: Wish) -> list[Step]:
+    return [*([] if login.cluster.helper else _account_steps(login, wish)), *_lock_steps(login, wish)]
+
+
+def version_of(login: Login) -> str:
+    """A tick counts only for the steps that were on the page."""
+    return f"{login.pk}:{sha256(repr(login.for_staff).encode()).hexdigest()[:16]}"
+
+
+@transaction.atomic
+def put_on_list(cluster: Cluster, wishes: dict[Login, Wish]) -> None:
+    new = {login: wish for login, wish in wishes.items() if login.for_staff != wish}
+    for login, wish in new.items():
+        Login.objects.filter(pk=login.pk).update(for_staff=wish, done_by_hand=False, problem="")
+    for person in User.objects.staff() if new else []:
+        queue_mail(person.email, "clusters/mail/checklist.txt", cluster=cluster, logins=list(new))
+
+
+@transaction.atomic
+def tick(cluster: Cluster, actor: User, versions: set[str]) -> None:
+    if not actor.is_staff:
+        raise PermissionDenied
+    listed = cluster.logins.filter(for_staff__isnull=False).select_for_update()
+    ticked = [login for login in listed if version_of(login) in versions]
+    if len(ticked) < len(versions):
+        raise Conflict(_("The checklist has changed meanwhile. Read it again."))
+    for login in ticked:
+        if login.for_staff and Login.objects.filter(pk=login.pk, done_by_hand=False).update(
+            done_by_hand=True, problem=""
+        ):
+            commands = "; ".join(command or words for words, command in steps_for(login, login.for_staff))
+            AuditEvent.record(actor, AuditEvent.Action.LOGIN_BY_HAND, login, commands)
+    request_run(cluster, Routine.ACCESS)
+
+
+def _account_steps(login: Login, wish: Wish) -> Iterator[Step]:
+    name, before = login.name, login.applied
+    if login.is_to_be_created:
+        command = ["useradd", "--create-home", "--shell", "/bin/bash", "--password", "*", name]
+        yield _("Create the account."), shlex.join(command)
+    # Whoever links an existing account has already seen to the way in.
+    if wish["join"] != before.get("join", wish["join"] and not login.is_to_be_created):
+        if wish["join"]:
+            yield _("Add it to the group for which sshd trusts the portal."), f"gpasswd --add {name} portal-users"
+        else:
+            yield (
+                _("Take it out of the group for which sshd trusts the portal."),
+                f"gpasswd --delete {name} portal-users",
+            )
+    if login.is_to_be_created and wish["keys"]:
+        yield _("Add this line to its ~/.ssh/authorized_keys."), f"restrict {wish['keys'][0]} portal"
+    for group, is_member in wish["groups"].items():
+        if is_member != before.get("groups", {}).get(group, False):
+            words = _("Add it to the group %s.") if is_member else _("Take it out of the group %s.")
+            yield words % group, f"gpasswd {'--add' if is_member else '--delete'} {name} {group}"
+
+
+def _lock_steps(login: Login, wish: Wish) -> Iterator[Step]:
+    if wish["locked"] != login.applied.get("locked", False):
+        words = _("Lock it, and end its open sessions.") if wish["locked"] else _("Unlock it.")
+        yield words, f"chage --expiredate {1 if wish['locked'] else -1} {login.name}"

@@ -1,0 +1,117 @@
+"""The owner of an existing account proves it, by letting in a key that was made for that one claim."""
+
+from contextlib import suppress
+from datetime import timedelta
+from uuid import UUID
+
+from django.core import signing
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts import admission, login_names, rate_limits
+from accounts.errors import Conflict
+from accounts.models import AuditEvent, Site, User
+from accounts.outbox import queue_mail
+from clusters.access import drift
+from clusters.connections import claimant_shell, live
+from clusters.models import Claim, Cluster, ImportedLogin, Login, Routine
+from clusters.models.existing import CLAIM_SALT
+from clusters.routines import request_run
+from clusters.shell import ClusterError, Command
+from clusters.ssh import LoginRefused
+
+PROVE_WITHIN = timedelta(days=3)
+
+
+@transaction.atomic
+def start(cluster: Cluster, name: str, actor: User | None, full_name: str = "", email: str = "") -> Claim | None:
+    """A newcomer gets the claim's link by mail alone, so that the page says nothing of who has an account."""
+    Claim.objects.filter(created_at__lt=timezone.now() - PROVE_WITHIN).delete()
+    if actor:
+        _require_no_login(cluster, actor)
+        return Claim.objects.get_or_create(cluster=cluster, name=name, user=actor)[0]
+    admission.require_sign_up_open()
+    rate_limits.MAIL_BY_RECIPIENT.spend(email)
+    if user := User.objects.filter(email__iexact=email).first():
+        queue_mail(user.email, "accounts/mail/already_registered.txt", user=user)
+    else:
+        claim = Claim.objects.create(cluster=cluster, name=name, full_name=full_name, email=email)
+        queue_mail(email, "clusters/mail/claim.txt", claim=claim)
+    return None
+
+
+def claim_for_token(token: str) -> Claim | None:
+    try:
+        pk = UUID(signing.Signer(salt=CLAIM_SALT, sep=".").unsign(token))
+    except signing.BadSignature:
+        return None
+    return Claim.objects.filter(pk=pk, created_at__gte=timezone.now() - PROVE_WITHIN).first()
+
+
+def prove(claim: Claim) -> Login:
+    """For a web request. Raises ValidationError. A newcomer's account must be one that staff imported."""
+    rate_limits.CLAIM_CHECKS.spend(f"{claim.cluster_id} {claim.user_id or claim.email}")
+    cluster, imported = claim.cluster, claim.cluster.imported.filter(name=claim.name).first()
+    # One answer for a wrong key and a name that is not here, so that nobody learns which names are.
+    unproven = ValidationError(
+        _("The portal could not log in with this key, or the administrators have not imported this account.")
+    )
+    if not (claim.user or imported) or claim.name == cluster.operator:
+        raise unproven
+    try:
+        with live(cluster, claimant_shell(claim)) as shell:
+            uid = shell.run(Command(["id", "-u"], login_shell=False)).text.strip()
+    except LoginRefused:
+        raise unproven from None
+    except ClusterError:
+        raise ValidationError(_("The cluster did not answer. Try again in a moment.")) from None
+    if not uid.isdecimal() or uid == "0" or (imported and imported.uid != int(uid)):
+        raise unproven
+    return _link(claim, int(uid), imported)
+
+
+@transaction.atomic
+def _link(claim: Claim, uid: int, imported: ImportedLogin | None) -> Login:
+    cluster = claim.cluster
+    Cluster.objects.select_for_update().get(pk=cluster.pk)
+    if cluster.logins.filter(name=claim.name).exclude(state=Login.State.TAKEN).exists():
+        raise Conflict(_("This account is linked to someone in the portal already. Tell the administrators."))
+    user = claim.user or _admit(claim)
+    _require_no_login(cluster, user)
+    user.logins.filter(cluster=cluster).delete()
+    login = cluster.logins.create(
+        user=user,
+        name=claim.name,
+        uid=uid,
+        origin=Login.Origin.LINKED,
+        uses_key=True,
+        encrypted_key=claim.encrypted_key,
+        state=Login.State.EXISTS,
+    )
+    if not user.logins.filter(state=Login.State.TAKEN).exists():
+        admission.stop_asking_for_login(user)
+    AuditEvent.record(
+        user, AuditEvent.Action.ACCOUNT_CLAIMED, login, f"imported by {imported.importer}" if imported else ""
+    )
+    if imported:
+        # Only what it has now, and had when staff looked.
+        for row in cluster.drift.filter(name=claim.name, is_unclaimed=True):
+            with suppress(PermissionDenied, Conflict):
+                drift.adopt(row, imported.importer)
+    claim.delete()
+    request_run(cluster, Routine.ACCESS)
+    return login
+
+
+def _admit(claim: Claim) -> User:
+    if User.objects.filter(email__iexact=claim.email).exists():
+        raise Conflict(_("This address has been given an account meanwhile. Sign in, and claim the login there."))
+    username = login_names.free_username(claim.name)
+    return User.objects.create_user(username, claim.email, name=claim.full_name, ends_on=Site.current().usual_end)
+
+
+def _require_no_login(cluster: Cluster, user: User) -> None:
+    if cluster.logins.filter(user=user).exclude(state=Login.State.TAKEN).exists():
+        raise Conflict(_("You already have a login on %(cluster)s.") % {"cluster": cluster})

@@ -1,0 +1,187 @@
+"""Compares a cluster with the decisions, in a fixed number of commands, and mends what staff ask it to."""
+
+from collections.abc import Iterator
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts import memberships
+from accounts.errors import Conflict
+from accounts.models import AuditEvent, Project, User
+from accounts.outbox import queue_mail
+from clusters.access import name_service
+from clusters.access.reconcile import manages_permits
+from clusters.access.site_commands import ask_helper
+from clusters.connections import operator_scheduler, operator_shell
+from clusters.models import Cluster, Drift, Grant, Login, Routine
+from clusters.routines import request_run, routine
+from clusters.shell import CommandFailed
+
+AT_REST_SECONDS = 900
+WHILE_FIXING_SECONDS = 60
+
+Kind = Drift.Kind
+Difference = tuple[str, str, str]
+"""Its kind, name and place."""
+
+
+@routine(Routine.DRIFT)
+def compare(cluster: Cluster) -> float:
+    if cluster.is_shared:
+        return AT_REST_SECONDS
+    if not cluster.last_poll.succeeded_at:
+        return WHILE_FIXING_SECONDS
+    found = set(_differences(cluster))
+    asked = [row for row in cluster.drift.exclude(fix_asked_by=None) if (row.kind, row.name, row.place) in found]
+    for row in asked:
+        _remove_stranger(row)
+    _store(cluster, set(_differences(cluster)) if asked else found)
+    return WHILE_FIXING_SECONDS if asked else AT_REST_SECONDS
+
+
+def can_fix(row: Drift, *, has_login: bool) -> bool:
+    if row.kind == Kind.EXTRA_IN_GROUP:
+        return has_login or bool(row.cluster.helper)
+    return row.kind in (Kind.EXTRA_PERMIT, Kind.NOT_IN_GROUP, Kind.NO_ACCOUNT)
+
+
+@transaction.atomic
+def fix(row: Drift, actor: User) -> None:
+    """Makes the cluster agree with the decisions."""
+    login = _login_of(row, actor)
+    if not can_fix(row, has_login=bool(login)):
+        raise Conflict(_("The portal cannot mend this. The page says what will."))
+    AuditEvent.record(actor, AuditEvent.Action.DRIFT_ASKED, row, row.kind)
+    if login is None:
+        Drift.objects.filter(pk=row.pk).update(fix_asked_by=actor)
+        request_run(row.cluster, Routine.DRIFT)
+        return
+    if row.is_extra:
+        _adopt_as_unwanted(login, row)
+    elif row.kind == Kind.NO_ACCOUNT:
+        Login.objects.filter(pk=login.pk).update(state=Login.State.WANTED, uid=None, changed_at=timezone.now())
+        login.grants.filter(is_group=False, state=Grant.State.PROVEN).update(state=Grant.State.WANTED)
+    else:
+        _remember_membership(login, row.place, is_member=False)
+        login.grants.filter(account=row.place, is_group=True).update(
+            state=Grant.State.WANTED, changed_at=timezone.now()
+        )
+    row.delete()
+    request_run(row.cluster, Routine.ACCESS)
+
+
+@transaction.atomic
+def adopt(row: Drift, actor: User) -> None:
+    """Makes the decisions agree with the cluster."""
+    login, project = _login_of(row, actor), project_of(row)
+    if not (login and project and login.user.is_active):
+        raise Conflict(_("Only someone with an open account in the portal can be made a member."))
+    if not project.memberships.granted().filter(user=login.user).exists():
+        memberships.add_member(project, actor, login.user, reason=_("Had this access on the cluster already."))
+    row.delete()
+
+
+def project_of(row: Drift) -> Project | None:
+    field = "group" if row.kind == Kind.EXTRA_IN_GROUP else "account"
+    share = row.cluster.project_partitions.filter(**{field: row.place}).first() if row.is_extra else None
+    return share.project if share else None
+
+
+def _login_of(row: Drift, actor: User) -> Login | None:
+    if not actor.is_staff:
+        raise PermissionDenied
+    return next((login for login in row.cluster.logins.filter(name=row.name) if login.exists), None)
+
+
+def _adopt_as_unwanted(login: Login, row: Drift) -> None:
+    """Reconciliation then blocks it and removes it, like one of its own."""
+    is_group = row.kind == Kind.EXTRA_IN_GROUP
+    login.grants.get_or_create(account=row.place, is_group=is_group, defaults={"state": Grant.State.UNWANTED})
+    if is_group:
+        _remember_membership(login, row.place, is_member=True)
+
+
+def _remember_membership(login: Login, group: str, *, is_member: bool) -> None:
+    applied = login.applied | {"groups": login.applied.get("groups", {}) | {group: is_member}}
+    Login.objects.filter(pk=login.pk).update(applied=applied, changed_at=timezone.now())
+
+
+def _differences(cluster: Cluster) -> Iterator[Difference]:
+    """The cluster is read first, so that what the portal grants meanwhile is not taken for a stranger's work."""
+    shell, shares = operator_shell(cluster), list(cluster.project_partitions.all())
+    settled = cluster.logins.filter(state__in=[Login.State.READY, Login.State.CLOSED])
+    uids = dict(settled.values_list("name", "uid"))
+    grants = Grant.objects.filter(login__cluster=cluster).values_list("login__name", "account", "is_group")
+    granted, proven = set(grants.all()), set(grants.filter(state=Grant.State.PROVEN, is_group=True))
+    users = name_service.users(shell, uids)
+    groups = name_service.group_members(shell, {share.group for share in shares if share.group})
+    permits = operator_scheduler(cluster).permits() if manages_permits(cluster) else []
+    granted = {(name.lower(), place, is_group) for name, place, is_group in granted | set(grants.all())}
+
+    for name, uid in uids.items():
+        if name not in users or uid not in (None, users[name].uid):
+            yield Kind.OTHER_UID if name in users else Kind.NO_ACCOUNT, name, ""
+    owned, closed = (
+        {share.account for share in shares},
+        set(settled.filter(user__is_active=False).values_list("name", flat=True)),
+    )
+    for permit in permits:
+        is_ours = (permit.user.lower(), permit.account, False) in granted or permit.user == cluster.operator
+        if not is_ours and (permit.account in owned or permit.user in closed):
+            yield Kind.EXTRA_PERMIT, permit.user, permit.account
+    for group, members in groups.items():
+        yield from (
+            (Kind.EXTRA_IN_GROUP, name, group) for name in members if (name.lower(), group, True) not in granted
+        )
+    for name, group, _is_group in proven:
+        if name not in groups.get(group, {name}):
+            yield Kind.NOT_IN_GROUP, name, group
+    partitions = {partition.name: partition for partition in cluster.partitions.all()}
+    for share in shares:
+        if share.name in partitions and share.is_open_in(partitions[share.name]):
+            yield Kind.OPEN_PARTITION, "", share.name
+
+
+def _remove_stranger(row: Drift) -> None:
+    cluster, problem = row.cluster, ""
+    try:
+        if row.kind == Kind.EXTRA_IN_GROUP:
+            request = {"action": "link", "name": row.name, "join": False, "groups": {row.place: False}}
+            problem = ask_helper(cluster, [request])[0].message
+        else:
+            _remove_permit(row)
+    except CommandFailed as error:
+        problem = str(error)
+    Drift.objects.filter(pk=row.pk).update(problem=problem)
+
+
+def _remove_permit(row: Drift) -> None:
+    scheduler = operator_scheduler(row.cluster)
+    try:
+        scheduler.remove_permit(row.place, row.name)
+    except CommandFailed:
+        scheduler.block(row.place, [row.name])  # It has jobs. The next run tries again.
+        raise
+
+
+@transaction.atomic
+def _store(cluster: Cluster, found: set[Difference]) -> None:
+    unclaimed = cluster.imported.exclude(name__in=cluster.logins.exclude(state=Login.State.TAKEN).values("name"))
+    imported = {(row.name, place) for row in unclaimed for place in row.accounts + row.groups}
+    for row in cluster.drift.all():
+        if (key := (row.kind, row.name, row.place)) not in found:
+            if row.fix_asked_by:
+                AuditEvent.record(row.fix_asked_by, AuditEvent.Action.DRIFT_FIXED, row, row.kind)
+            row.delete()
+        elif row.is_unclaimed != (key[1:] in imported):
+            Drift.objects.filter(pk=row.pk).update(is_unclaimed=not row.is_unclaimed)
+        found.discard(key)
+    Drift.objects.bulk_create(
+        Drift(cluster=cluster, kind=kind, name=name, place=place, is_unclaimed=(name, place) in imported)
+        for kind, name, place in found
+    )
+    if opened := sorted(place for kind, _name, place in found if kind == Kind.OPEN_PARTITION):
+        for person in User.objects.staff():
+            queue_mail(person.email, "clusters/mail/open_partition.txt", cluster=cluster, partitions=opened)

@@ -1,0 +1,42 @@
+"""Puts people's keys into accounts that no helper writes to, by logging in as them."""
+
+from collections import defaultdict
+
+from accounts.models import AuditEvent, SshKey
+from clusters.access.progress import advance, note_problem
+from clusters.connections import shell_of
+from clusters.models import Cluster, Login
+from clusters.shell import ClusterError, Command, CommandFailed, bash
+
+# The lines that end in the mark are the portal's. A link is followed, so that it stays a link.
+REPLACE_MARKED = """
+set -e; umask 077; mkdir -p ~/.ssh
+file=$(readlink -f ~/.ssh/authorized_keys)
+[ -e "$file" ] || : >"$file"
+[ -f "$file" ] || { echo "$file is not a regular file" >&2; exit 1; }
+draft=$(mktemp "$file.XXXXXX"); trap 'rm -f "$draft"' EXIT
+grep -av ' cluster-portal$' "$file" >"$draft" || [ $? = 1 ]
+cat >>"$draft"
+mv "$draft" "$file"
+"""
+
+
+def write_keys(cluster: Cluster) -> None:
+    keys: dict[int, list[str]] = defaultdict(list)
+    for user_id, key in SshKey.objects.values_list("user_id", "key"):
+        keys[user_id].append(key)
+    logins = cluster.logins.filter(state=Login.State.READY, user__is_active=True)
+    for login in logins.filter(origin=Login.Origin.LINKED) if cluster.helper else logins:
+        if (own := keys[login.user_id]) != login.written_keys:
+            try:
+                _write(login, own)
+            except ClusterError as error:
+                note_problem(login, error)
+            else:
+                advance(login, login.state, AuditEvent.Action.LOGIN_UPDATED, "keys", written_keys=own)
+
+
+def _write(login: Login, keys: list[str]) -> None:
+    lines = "".join(f"{key} cluster-portal\n" for key in keys)
+    if (result := shell_of(login).run(Command(bash(REPLACE_MARKED), lines, login_shell=False))).status:
+        raise CommandFailed(f"Your keys could not be written: {result.message}")

@@ -1,0 +1,41 @@
+"""What each Unix account should be like, in the words of the provisioning protocol (docs/provisioning.md)."""
+
+from collections import defaultdict
+from typing import Any
+
+from accounts.models import SshKey
+from clusters.models import Cluster, Grant, Identity, Login
+
+Wish = dict[str, Any]
+
+
+def unmet_wishes(cluster: Cluster) -> dict[Login, Wish]:
+    """From the database alone, in three queries."""
+    keys: dict[int, list[str]] = defaultdict(list)
+    for user_id, key in SshKey.objects.values_list("user_id", "key"):
+        keys[user_id].append(key)
+    groups: dict[object, dict[str, bool]] = defaultdict(dict)
+    for grant in Grant.objects.filter(login__cluster=cluster, is_group=True):
+        groups[grant.login_id][grant.account] = not grant.is_leaving
+    logins = cluster.logins.exclude(state=Login.State.TAKEN).select_related("user")
+    wishes = {login: _wish(login, keys[login.user_id], groups[login.pk]) for login in logins}
+    return {
+        login: wish
+        for login, wish in wishes.items()
+        if (wish != login.applied or login.for_staff if login.exists else login.user.is_active)
+    }
+
+
+def _wish(login: Login, keys: list[str], groups: dict[str, bool]) -> Wish:
+    wish = {
+        "action": "link",
+        "name": login.name,
+        "join": login.identity == Identity.CERTIFICATE,
+        "locked": not login.user.is_active,
+        "groups": groups,
+    }
+    if login.origin == Login.Origin.LINKED:
+        return wish
+    own = [login.public_key] if login.identity == Identity.KEY else []
+    keys = (keys if login.helper_writes_keys else []) + own
+    return wish | {"action": "create", "tag": str(login.pk), "full_name": login.user.name, "keys": keys}

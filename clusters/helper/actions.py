@@ -1,0 +1,101 @@
+"""What a request does, wherever the accounts are kept."""
+
+import grp
+import os
+import pwd
+import re
+from typing import Union
+
+from . import homes
+from .directory import DirectoryAccounts
+from .guards import is_ordinary, require_in_range, require_ordinary
+from .local import LocalAccounts
+from .system import Json, Refused, Taken, checked, exists, run
+
+NAME = r"[a-z][a-z0-9_-]{1,31}"
+EXISTING_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}"
+TAG = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+KEY = r"(ssh|ecdsa|sk)-[a-z0-9@.-]+ [A-Za-z0-9+/]+={0,2}"
+# An expiry date, in days since 1970, that nobody sets by accident. It stops keys too, as a locked password does not.
+LOCKED = "1"
+
+
+class Actions:
+    def __init__(self, config: Json) -> None:
+        self.config = config
+        self.store: Union[LocalAccounts, DirectoryAccounts] = (
+            DirectoryAccounts(config) if "ldap" in config else LocalAccounts(config)
+        )
+
+    def create(self, request: Json) -> Json:
+        name = checked(request["name"], NAME, "login name")
+        tag = "cluster-portal=" + checked(request["tag"], TAG, "tag")
+        keys = [checked(key, KEY, "public key") for key in request["keys"]]
+        if not (exists(pwd.getpwnam, name) or self.store.has(name)):
+            if request.get("uid"):
+                raise Refused(f"{name} has been removed from this cluster")
+            self._add(name, tag, str(request["full_name"]))
+        account = self._resolved(name)
+        if not self.store.is_tagged(name, tag):
+            raise Taken(f"an account named {name} already exists")
+        # If it has gained powers since it was made, only its owner may add a key, and only staff may lock it.
+        is_ours = is_ordinary(self.config, account)
+        if is_ours:
+            homes.make_home(account)
+        locks = self._set_access(account, request, may_lock=is_ours)
+        if is_ours and not request.get("locked"):
+            self.store.write_keys(account, keys)
+        return {"uid": account.pw_uid, "locks": locks}
+
+    def link(self, request: Json) -> Json:
+        name = checked(request["name"], EXISTING_NAME, "login name")
+        if not exists(pwd.getpwnam, name):
+            raise Refused(f"there is no account named {name}")
+        account = pwd.getpwnam(name)
+        may_lock = "locked" in request and bool(self.config.get("lock_linked")) and is_ordinary(self.config, account)
+        return {"uid": account.pw_uid, "locks": self._set_access(account, request, may_lock=may_lock)}
+
+    def _add(self, name: str, tag: str, full_name: str) -> None:
+        if exists(grp.getgrnam, name) or os.path.lexists(str(homes.home_for(self.config, name))):
+            raise Taken(f"a group or a home named {name} already exists")
+        self.store.add(name, tag, full_name)
+        try:
+            require_ordinary(self.config, self._resolved(name))
+        except Refused as refusal:  # sudo answers only for an account that exists.
+            self.store.undo_add(name)
+            raise Taken(str(refusal)) from None
+
+    def _resolved(self, name: str) -> pwd.struct_passwd:
+        if not exists(pwd.getpwnam, name):
+            raise OSError(f"{name} is in the directory, but this machine does not see it yet")
+        return pwd.getpwnam(name)
+
+    def _set_access(self, account: pwd.struct_passwd, request: Json, *, may_lock: bool) -> bool:
+        """Whatever takes access away comes first, so that nothing which fails can keep it. Gives whether it locks."""
+        name, is_locked, groups = account.pw_name, bool(request.get("locked")), dict(request.get("groups", {}))
+        joins = request["join"] and not is_locked
+        if not joins:
+            self.store.set_member(name, self.config["group"], False)
+        # An expiry date of the site's own would be lost.
+        locks = may_lock and self._set_lock(account, is_locked)
+        for group in sorted(groups, key=lambda group: bool(groups[group])):
+            if group not in self.config.get("groups", []):
+                raise Refused(f"the helper's configuration does not list the group {group}")
+            require_in_range(self.config, account)
+            self.store.set_member(name, group, bool(groups[group]))
+        if joins:
+            require_ordinary(self.config, account)
+            self.store.set_member(name, self.config["group"], True)
+        return locks
+
+    def _set_lock(self, account: pwd.struct_passwd, is_locked: bool) -> bool:
+        name = account.pw_name
+        expiry = self.store.expiry(name)
+        if expiry not in ("", "-1", LOCKED):
+            return False
+        if (expiry == LOCKED) != is_locked:
+            self.store.set_expiry(name, LOCKED * is_locked)
+        if is_locked:  # Its open SSH sessions, the portal's among them. Jobs are not sshd's children.
+            title = f"^sshd(-session)?: {re.escape(name)}(@|$)"
+            run("pkill", "-KILL", "--uid", str(account.pw_uid), "--full", title, fine=1)
+        return True

@@ -1,0 +1,58 @@
+"""Which accounts the helper may touch."""
+
+import functools
+import os
+import pwd
+import re
+from typing import Set
+
+from .system import Json, Refused, run
+
+
+@functools.lru_cache(maxsize=1)
+def slurm_administrators(sacctmgr: str) -> Set[str]:
+    rows = run(sacctmgr, "--noheader", "--parsable2", "show", "user", "format=User,AdminLevel")
+    return {row.split("|")[0] for row in rows.splitlines() if not row.endswith("|None")}
+
+
+@functools.lru_cache(maxsize=1)
+def pbs_administrators(qmgr: str) -> Set[str]:
+    rows = re.findall(r"^set server (?:managers|operators) \+?= (.*)", run(qmgr, "-c", "print server"), re.MULTILINE)
+    return {entry.strip('"+ ').partition("@")[0] for row in rows for entry in row.split(",")}
+
+
+@functools.lru_cache(maxsize=1)
+def sudo_rules(name: str) -> Set[str]:
+    listing = run("sudo", "--list", "--other-user", name).partition("may run the following commands")[2]
+    return {line.strip() for line in listing.splitlines()[1:] if line.strip()}
+
+
+def require_in_range(config: Json, account: pwd.struct_passwd) -> None:
+    name = account.pw_name
+    if not config["uid_min"] <= account.pw_uid <= config["uid_max"]:
+        raise Refused(f"the uid of {name} is outside the range that the portal may touch")
+    if name == os.environ.get("SUDO_USER") or name in config.get("protected", []):
+        raise Refused(f"{name} is a protected account")
+
+
+def require_ordinary(config: Json, account: pwd.struct_passwd) -> None:
+    """Whoever holds the portal's keys can become this account, so it must have no powers."""
+    name = account.pw_name
+    require_in_range(config, account)
+    if sudo_rules(name) - set(config.get("harmless_sudo_rules", [])):
+        raise Refused(f"{name} may use sudo")
+    # A configuration must name qmgr, or else say whether there is a sacctmgr.
+    if "qmgr" in config:
+        administrators = pbs_administrators(config["qmgr"])
+    else:
+        administrators = slurm_administrators(config["sacctmgr"]) if config["sacctmgr"] else set()
+    if name in administrators:
+        raise Refused(f"{name} is a scheduler administrator")
+
+
+def is_ordinary(config: Json, account: pwd.struct_passwd) -> bool:
+    try:
+        require_ordinary(config, account)
+    except Refused:
+        return False
+    return True

@@ -1,0 +1,47 @@
+"""Standard input is a JSON list of requests, and standard output a list of answers in the same order."""
+
+import fcntl
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from .actions import Actions
+from .system import Json, Refused
+
+CONFIG = Path("/etc/cluster-portal/helper.json")
+LOCK = Path("/run/cluster-portal-helper.lock")
+MAX_INPUT_BYTES = 16 * 1024 * 1024
+
+
+def answer(actions: Actions, request: Json) -> Json:
+    try:
+        return {"status": "ok", **{"create": actions.create, "link": actions.link}[request["action"]](request)}
+    except Refused as refusal:
+        return {"status": refusal.status, "message": str(refusal)}
+    except (LookupError, TypeError, ValueError) as error:
+        return {"status": "refused", "message": f"malformed request or configuration: {error}"}
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return {"status": "failed", "message": str(error)}
+
+
+def read_config() -> Json:
+    for path in (CONFIG, CONFIG.parent):
+        if path.stat().st_uid != 0 or path.stat().st_mode & 0o022:
+            raise ValueError(f"{path} must belong to root and be writable by nobody else")
+    config: Json = json.loads(CONFIG.read_bytes())
+    return config
+
+
+def main() -> None:
+    try:
+        actions = Actions(read_config())
+        requests = json.loads(sys.stdin.buffer.read(MAX_INPUT_BYTES))
+        if len(sys.argv) > 1 or not isinstance(requests, list):
+            raise ValueError("expected no arguments, and a JSON list on standard input")
+    except (OSError, ValueError, KeyError) as error:
+        sys.exit(f"provisioning helper: {error}")
+    LOCK.touch(0o600)
+    with LOCK.open() as lock:  # Two at once could choose the same uid.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        print(json.dumps([answer(actions, request) for request in requests]))

@@ -1,0 +1,86 @@
+"""What a cluster holds that the portal did not put there."""
+
+import uuid
+
+from django.core import signing
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models import User
+from clusters.encryption import decrypt, new_encrypted_key
+from clusters.models.cluster import Cluster
+from clusters.ssh.keys import public_key_of
+
+CLAIM_SALT = "clusters.claim"
+
+
+class ImportedLogin(models.Model):
+    """An account whose owner staff have admitted in advance, whoever proves to be that owner."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="imported")
+    name = models.CharField(max_length=64)
+    uid = models.BigIntegerField()
+    accounts = models.JSONField(default=list)
+    groups = models.JSONField(default=list)
+    importer = models.ForeignKey(User, models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_import_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Claim(models.Model):
+    """Someone's word that an account is theirs, and the key with which they are to prove it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=64)
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+", help_text="Null for a newcomer.")
+    full_name = models.CharField(max_length=150)
+    email = models.EmailField()
+    encrypted_key = models.TextField(default=new_encrypted_key)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.name} on {self.cluster.slug}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("claim-status", args=[signing.Signer(salt=CLAIM_SALT, sep=".").sign(self.pk.hex)])
+
+    @property
+    def public_key(self) -> str:
+        return public_key_of(decrypt(self.encrypted_key))
+
+
+class Drift(models.Model):
+    """One way in which a cluster differs from the decisions. Nothing is done about it unless staff ask."""
+
+    class Kind(models.TextChoices):
+        OPEN_PARTITION = "open_partition", _("A project's partition takes jobs from people outside the project")
+        NO_ACCOUNT = "no_account", _("The Unix account is gone")
+        OTHER_UID = "other_uid", _("The name now belongs to another uid")
+        NOT_IN_GROUP = "not_in_group", _("A member is missing from the group")
+        EXTRA_PERMIT = "extra_permit", _("The scheduler admits someone whom nobody approved")
+        EXTRA_IN_GROUP = "extra_in_group", _("The group holds someone whom nobody approved")
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="drift")
+    kind = models.CharField(max_length=16, choices=Kind)
+    name = models.TextField(blank=True, help_text="The Unix user.")
+    place = models.TextField(blank=True, help_text="The account, group or partition.")
+    is_unclaimed = models.BooleanField(default=False, help_text="It was imported, and waits for its owner.")
+    fix_asked_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    problem = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["name", "place", "pk"]
+
+    def __str__(self) -> str:
+        return " in ".join(filter(None, (self.name, self.place))) + f" on {self.cluster.slug}"
+
+    @property
+    def is_extra(self) -> bool:
+        return self.kind in (self.Kind.EXTRA_PERMIT, self.Kind.EXTRA_IN_GROUP)

@@ -1,0 +1,85 @@
+from typing import Any
+
+from django import forms
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import SetPasswordForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods
+
+from accounts import rate_limits
+from accounts.forms.refusals import shown_in
+from accounts.models import Site, User
+from clusters.access import claims
+from clusters.models import Cluster, Identity
+from clusters.models.cluster import validate_unix_name
+
+
+class ClaimForm(forms.Form):
+    cluster = forms.ModelChoiceField(
+        Cluster.objects.connected().exclude(identity=Identity.SHARED),
+        empty_label=None,
+        to_field_name="slug",
+        label=_("Cluster"),
+    )
+    name = forms.CharField(
+        label=_("Your login there"),
+        max_length=64,
+        validators=[validate_unix_name],
+        widget=forms.TextInput({"autocapitalize": "none"}),
+    )
+
+
+class NewcomerForm(ClaimForm):
+    full_name = forms.CharField(label=_("Full name"), max_length=150)
+    email = forms.EmailField(label=_("E-mail"), max_length=254, help_text=_("We will send a link to confirm it."))
+    accept_policy = forms.BooleanField(label=_("I accept the usage policy"))
+
+    def clean(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if name != "accept_policy"}
+
+
+@login_not_required
+@require_http_methods(["GET", "HEAD", "POST"])
+def start(request: HttpRequest) -> HttpResponse:
+    actor = request.user if request.user.is_authenticated else None
+    form = (ClaimForm if actor else NewcomerForm)(request.POST or None)
+    if form.is_valid():
+        rate_limits.FORMS_BY_ADDRESS.spend(rate_limits.client_address(request))
+        if claim := claims.start(actor=actor, **form.cleaned_data):
+            return redirect(claim)
+        request.session["applied_as"] = form.cleaned_data["email"]
+        return redirect("applied")
+    return render(request, "clusters/claim.html", {"form": form, "site": Site.current()})
+
+
+@login_not_required
+@never_cache
+@sensitive_post_parameters()
+@require_http_methods(["GET", "HEAD", "POST"])
+def status(request: HttpRequest, token: str) -> HttpResponse:
+    claim = claims.claim_for_token(token)
+    if claim is None or claim.user not in (None, request.user):
+        return render(request, "accounts/link_expired.html", status=404)
+    data = request.POST if request.method == "POST" else None
+    form = forms.Form(data) if claim.user else SetPasswordForm(User(), data)
+    if form.is_valid():
+        rate_limits.FORMS_BY_ADDRESS.spend(rate_limits.client_address(request))
+        is_newcomer = claim.user is None
+        with shown_in(form):
+            user = claims.prove(claim).user
+            if is_newcomer:
+                auth.login(request, _with_password(user, form.cleaned_data["new_password1"]))
+            messages.success(request, _("The account is yours. Keep the key's line: the portal logs in with it."))
+            return redirect("home")
+    return render(request, "clusters/claim_status.html", {"claim": claim, "form": form})
+
+
+def _with_password(user: User, password: str) -> User:
+    user.set_password(password)
+    user.save(update_fields=["password"])
+    return user

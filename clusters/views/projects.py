@@ -1,0 +1,90 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods
+
+from accounts.authentication import SignedInRequest
+from accounts.forms.fields import PeopleField
+from accounts.forms.refusals import shown_in
+from accounts.models import Project
+from clusters.models import Cluster, ProjectPartition
+from clusters.projects import save_project, ways_in
+
+
+class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
+    """With a field for each partition that is this project's or nobody's."""
+
+    coordinated_by = PeopleField(label=_("Coordinators"), required=False)
+
+    class Meta:
+        model = Project
+        fields = ["name", "slug", "description", "acknowledgement"]
+        widgets = {name: forms.Textarea({"rows": 2}) for name in ("description", "acknowledgement")}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.places: dict[str, tuple[Cluster, str]] = {}
+        if self.instance.pk:
+            self.fields["slug"].disabled = True
+            self.initial["coordinated_by"] = ", ".join(person.email for person in self.instance.coordinators.all())
+        for cluster in Cluster.objects.connected():
+            shares = {share.name: share for share in cluster.project_partitions.all()}
+            ways = {partition.name: ways_in(partition) for partition in cluster.partitions.all()}
+            for name in sorted({*ways, *shares}):
+                if name not in shares or shares[name].project_id == self.instance.pk:
+                    self._offer(cluster, name, ways.get(name, []), shares.get(name))
+
+    def _offer(self, cluster: Cluster, name: str, ways: list[tuple[str, str]], share: ProjectPartition | None) -> None:
+        present = [(share.account, share.group)] if share else []
+        choices = {f"{account}:{group}": _in_words(cluster, account, group) for account, group in present + ways}
+        advice = _("It is open to everyone. To give it to a project, first set its AllowAccounts or AllowGroups.")
+        key = f"partition-{cluster.slug}-{name}"
+        self.places[key] = (cluster, name)
+        self.fields[key] = forms.ChoiceField(
+            label=_("%(partition)s on %(cluster)s") % {"partition": name, "cluster": cluster},
+            choices={"": _("Not this project's")} | choices,
+            initial=":".join(present[0]) if present else "",
+            required=False,
+            disabled=not choices,
+            help_text="" if choices else advice,
+        )
+
+    def clean_slug(self) -> str:
+        slug: str = self.cleaned_data["slug"]
+        if slug == "new":
+            raise ValidationError(_("Choose another short name."))
+        return slug
+
+    @property
+    def shares(self) -> list[ProjectPartition]:
+        chosen = {key: self.cleaned_data[key].split(":") for key in self.places if self.cleaned_data[key]}
+        return [
+            ProjectPartition(cluster=self.places[key][0], name=self.places[key][1], account=account, group=group)
+            for key, (account, group) in chosen.items()
+        ]
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
+    if not request.user.is_staff:
+        raise PermissionDenied(_("These pages are for administrators."))
+    form = ProjectForm(request.POST or None, instance=get_object_or_404(Project, slug=slug) if slug else None)
+    if form.is_valid():
+        with shown_in(form):
+            save_project(form.instance, request.user, form.cleaned_data["coordinated_by"], form.shares)
+            return redirect(form.instance)
+    return render(request, "clusters/project_edit.html", {"form": form, "is_new": not slug})
+
+
+def _in_words(cluster: Cluster, account: str, group: str) -> str:
+    if not cluster.dialect.has_accounts:
+        return gettext("By the queue's list of users")
+    words = [gettext("By the account %s") % account] * bool(account) + [gettext("By the group %s") % group] * bool(
+        group
+    )
+    return " + ".join(words)

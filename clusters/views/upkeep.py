@@ -1,0 +1,99 @@
+"""Staff's page for each cluster: the checklist, what has not arrived, and where cluster and decisions differ."""
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_http_methods
+
+from accounts.authentication import SignedInRequest
+from accounts.errors import Conflict
+from clusters.access import checklist, drift, importing
+from clusters.models import Cluster, Drift, Grant, Login, Routine
+from clusters.routines import request_run
+from clusters.shell import ClusterError
+from clusters.views.status import chosen_cluster
+
+PAGE_SIZE = 100
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def upkeep(request: SignedInRequest) -> HttpResponse:
+    _require_staff(request)
+    cluster, context = chosen_cluster(request)
+    if cluster and request.method == "POST":
+        _act(request, cluster)
+        return redirect(request.get_full_path())
+    if cluster:
+        listed = cluster.logins.filter(for_staff__isnull=False, done_by_hand=False).select_related("user")[:PAGE_SIZE]
+        page = Paginator(cluster.drift.filter(is_unclaimed=False), PAGE_SIZE).get_page(request.GET.get("page"))
+        present = cluster.logins.filter(name__in=[row.name for row in page]).exclude(state=Login.State.TAKEN)
+        logins = {login.name: login for login in present.select_related("user")}
+        shares = {share.name: share for share in cluster.project_partitions.all()}
+        owned = {name for share in shares.values() for name in (share.account, share.group)}
+        stalled = Grant.objects.filter(login__cluster=cluster).exclude(state=Grant.State.PROVEN)
+        context |= {
+            "tasks": [
+                (login, checklist.version_of(login), checklist.steps_for(login, login.for_staff or {}))
+                for login in listed
+            ],
+            "logins": cluster.logins.exclude(problem="").filter(for_staff__isnull=True)[:PAGE_SIZE],
+            "grants": stalled.select_related("login")[:PAGE_SIZE],
+            "page": page,
+            "rows": [
+                (
+                    row,
+                    logins.get(row.name),
+                    shares.get(row.place),
+                    drift.can_fix(row, has_login=row.name in logins),
+                    row.place in owned,
+                )
+                for row in page
+            ],
+            "compared": cluster.routines.filter(name=Routine.DRIFT).first(),
+            "unclaimed": cluster.imported.exclude(name__in=cluster.logins.values("name")).count(),
+        }
+    return render(request, "clusters/upkeep.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def take_in(request: SignedInRequest, slug: str) -> HttpResponse:
+    _require_staff(request)
+    cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
+    try:
+        found = importing.survey(cluster)
+    except ClusterError as error:
+        return render(request, "clusters/import.html", {"cluster": cluster, "error": error})
+    if request.method == "POST":
+        chosen = {name: request.POST.getlist(name) for name in ("left_out", "projects")}
+        count = importing.take_in(cluster, request.user, found, **chosen)
+        words = ngettext(
+            "%d account can now be claimed by its owner.", "%d accounts can now be claimed by their owners.", count
+        )
+        messages.success(request, words % count)
+        return redirect(reverse("upkeep", query={"cluster": slug}))
+    return render(
+        request, "clusters/import.html", {"cluster": cluster, "found": found, "is_repeat": cluster.imported.exists()}
+    )
+
+
+def _act(request: SignedInRequest, cluster: Cluster) -> None:
+    if "done" in request.POST:
+        checklist.tick(cluster, request.user, set(request.POST.getlist("task")))
+    elif "compare" in request.POST:
+        request_run(cluster, Routine.POLL)
+        request_run(cluster, Routine.DRIFT)
+    for name, act in {"fix": drift.fix, "adopt": drift.adopt}.items():
+        if (pk := request.POST.get(name, "")).isdecimal():
+            if not (row := Drift.objects.filter(cluster=cluster, pk=pk).first()):
+                raise Conflict(_("That difference is gone already."))
+            act(row, request.user)
+
+
+def _require_staff(request: SignedInRequest) -> None:
+    if not request.user.is_staff:
+        raise PermissionDenied(_("These pages are for administrators."))
