@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from hashlib import blake2b
 from operator import attrgetter
@@ -15,7 +16,8 @@ from clusters.connections import operator_scheduler
 from clusters.models import Cluster, Grant, Node, Partition, QueueEntry, Routine
 from clusters.routines import request_run, routine
 from clusters.schedulers import indices
-from clusters.schedulers.values import QUEUED_STATES, WAITING_STATES, JobKind, JobReport
+from clusters.schedulers.protocol import Scheduler
+from clusters.schedulers.values import QUEUED_STATES, WAITING_STATES, JobKind, JobReport, NodeReport, PartitionReport
 from clusters.signals import polled
 
 OWN_FIELDS = ("id", "cluster", "scheduler_id", "number", "is_listed", "members", "digest")
@@ -27,7 +29,7 @@ BATCH = 500
 def poll(cluster: Cluster) -> float:
     """Everything is read before anything is written: a poll that fails changes nothing."""
     scheduler, asked_at = operator_scheduler(cluster), timezone.now()
-    reports, nodes, partitions = scheduler.queue(), scheduler.nodes(), scheduler.partitions()
+    reports, nodes, partitions = _read(scheduler)
     for_cloud = cluster.preemptible_partitions
     partitions = [replace(part, is_preemptible=True) if part.name in for_cloud else part for part in partitions]
     queued = [report for report in reports if report.state in QUEUED_STATES]
@@ -43,6 +45,14 @@ def poll(cluster: Cluster) -> float:
     polled.send(Cluster, cluster=cluster, reports=reports, asked_at=asked_at)
     _finish_revocations(cluster)
     return cluster.poll_seconds
+
+
+def _read(scheduler: Scheduler) -> tuple[list[JobReport], list[NodeReport], list[PartitionReport]]:
+    """The first goes alone, so that a refused login is tried once, and what PBS's readings share is read once."""
+    partitions = scheduler.partitions()
+    with ThreadPoolExecutor(1) as thread:
+        nodes = thread.submit(scheduler.nodes)
+        return scheduler.queue(), nodes.result(), partitions
 
 
 def _size(report: JobReport) -> int:

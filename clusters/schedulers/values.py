@@ -52,7 +52,8 @@ class JobKind(StrEnum):
     """An earlier run of a job that was requeued."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+# Not frozen, which would make each of a long queue's rows four times as slow to build.
+@dataclass(slots=True, kw_only=True)
 class JobReport:
     """One row of the queue or of the scheduler's history."""
 
