@@ -102,6 +102,9 @@ def test_states_that_the_sandbox_cannot_produce():
         ("idle+not_responding", "down"),
         ("down+not_responding", "down"),
         ("idle+cloud+powered_down", "powered_off"),
+        ("idle+cloud+maintenance+powered_down+reserved", "reserved"),
+        ("idle+cloud+not_responding+powering_up+reserved", "reserved"),
+        ("idle+not_responding+reserved", "down"),
         ("allocated+cloud+not_responding+powering_up", "booting"),
     ],
 )

@@ -62,16 +62,16 @@ def node_state(raw_state: str) -> NodeState:
         return NodeState.DOWN
     if "drain" in flags or "fail" in flags:
         return NodeState.DRAINING if busy else NodeState.DRAINED
+    is_booting = "powering_up" in flags or "reboot_issued" in flags
+    is_off = "powered_down" in flags or "powering_down" in flags
     # A cloud node does not respond while it is off or booting, and is not broken for that.
-    if "powering_up" in flags or "reboot_issued" in flags:
-        return NodeState.BOOTING
-    if "powered_down" in flags or "powering_down" in flags:
-        return NodeState.POWERED_OFF
-    if "not_responding" in flags:
+    if "not_responding" in flags and not (is_booting or is_off):
         return NodeState.DOWN
     if "reserved" in flags or "maintenance" in flags or "maint" in flags:
         return NodeState.RESERVED
-    return NodeState(base)
+    if is_booting:
+        return NodeState.BOOTING
+    return NodeState.POWERED_OFF if is_off else NodeState(base)
 
 
 def gpus_by_model(gres: str) -> dict[str, int]:
