@@ -38,13 +38,24 @@ def _count(cluster: Cluster) -> int:
     with transaction.atomic():
         jobs = list(due.select_related("login__user").select_for_update(of=["self"]).order_by()[:BATCH])
         for job in jobs:
-            end = job.ended_at if job.is_final else seen_at
+            end = _end(job) if job.is_final else seen_at
             # A whole array has no cores of its own, and an earlier run was counted while it was the job.
             if job.started_at and end and job.cpus and job.kind != JobKind.RUN:
-                for day, seconds in _by_day(max(job.started_at, job.counted_until or job.started_at), end):
+                counted_until = max(job.started_at, job.counted_until or job.started_at)
+                for day, seconds in _by_day(counted_until, end):
                     _add(job, day, seconds, projects.get(job.partition))
+                # While the history is behind or down, a job that has ended still passes for running.
+                for day, seconds in _by_day(max(end, job.started_at), counted_until):
+                    _add(job, day, -seconds, projects.get(job.partition))
             Job.objects.filter(pk=job.pk).update(counted_until=end, is_counted=job.is_final)
     return len(jobs)
+
+
+def _end(job: Job) -> datetime | None:
+    """Without the scheduler's word, `ended_at` may be only when the portal missed it, days later after an outage."""
+    if job.raw_state or not (job.started_at and job.ended_at and job.time_limit):
+        return job.ended_at
+    return job.started_at + timedelta(seconds=min(job.seconds_used or 0, job.time_limit))
 
 
 def _by_day(start: datetime, end: datetime) -> Iterator[tuple[date, int]]:

@@ -81,3 +81,19 @@ def test_the_acknowledgement_is_of_the_projects_whose_machines_one_used(used, pe
 @pytest.mark.parametrize("query", [{"start": "x"}, {"start": "1900-01-01"}, {"end": "2000-01-01"}, {"by": "password"}])
 def test_a_bad_period_is_named(people, as_user, query):
     assert "errorlist" in as_user(people.student).get("/usage/", query | {"csv": 1}).text
+
+
+def test_time_counted_before_the_end_was_known_is_taken_back(login, make_job):
+    make_job(state="running", started_at=MIDNIGHT - 2 * HOUR, ended_at=None)
+    login.cluster.routines.create(name="poll", succeeded_at=MIDNIGHT + 5 * HOUR)
+    count_and_measure(login.cluster)
+    Job.objects.update(state="completed", ended_at=MIDNIGHT - HOUR)
+    count_and_measure(login.cluster)
+    assert list(Usage.objects.order_by("day").values_list("core_seconds", flat=True)) == [4 * 3600, 0]
+
+
+@pytest.mark.parametrize(("state", "raw_state", "hours"), [("unknown", "", 1), ("timeout", "TIMEOUT", 20)])
+def test_an_end_that_nobody_saw_is_no_later_than_the_time_limit(login, make_job, state, raw_state, hours):
+    make_job(state=state, raw_state=raw_state, started_at=MIDNIGHT, ended_at=MIDNIGHT + 20 * HOUR, time_limit=3600)
+    count_and_measure(login.cluster)
+    assert Usage.objects.get().core_seconds == 4 * 3600 * hours
