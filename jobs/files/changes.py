@@ -17,8 +17,14 @@ EXISTS = "exists"
 CHANGED = "changed"
 
 # One request for each file would take minutes. A link is removed, and never followed.
+# The home may be reached through a link, so the folders above it are known by what they are, and not by name.
 DELETE = """
-[ "$1" -ef ~ ] && [ ! -L "$1" ] && exit 3
+above=~/.
+until [ -L "$1" ] || [ "$above" -ef "$above/.." ]; do
+  [ "$1" -ef "$above" ] && exit 3
+  [ -d "$above" ] || break
+  above+=/..
+done
 trap '' HUP PIPE
 rm -rf --one-file-system -- "$1" 2>&1 | tail -n 3
 """

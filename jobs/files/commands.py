@@ -23,11 +23,14 @@ def run_here(place: Place, command: str, key: uuid.UUID) -> Job:
     script = with_partitions(composer, "#!/bin/bash -l\n\nexport GIT_TERMINAL_PROMPT=0\n")
     offer = composer.bench.offer_for(composer.bench.read(script).components[0])
     fields = {
-        "name": command.strip()[:60],
+        "name": "command",  # Everyone sees a job's name, and a command may hold a token.
         "time_seconds": min(SECONDS, (offer and offer.partition.max_seconds) or SECONDS),
         "stdout": f"{place.home}/.cluster-portal/command-{key}.out",
         **({"join": "oe", "keep": "oed"} if composer.bench.dialect.name == "pbs" else {}),
     }
     script = composer.adopt(composer.in_folder(composer.for_this_version(composer.set_fields(script, 0, fields))))
     login = place.login
-    return submit_job(login.user, login.cluster, f"{script}{command}\n", place.path, key=f"command-{key}")
+    job = submit_job(login.user, login.cluster, f"{script}{command}\n", place.path, key=f"command-{key}")
+    job.title = command.strip()[:60]
+    job.save(update_fields=["title"])
+    return job
