@@ -12,7 +12,7 @@ from clusters.routines import routine
 from clusters.schedulers.values import FINAL_STATES, JobState
 from jobs import chat
 from jobs.models import FAILED_STATES, Job, NoticeSettings
-from jobs.waiting import is_stuck
+from jobs.waiting import stuck_jobs
 
 NOTICE = "notice"
 PAUSE_SECONDS = 3
@@ -28,10 +28,7 @@ def tell_of_events(cluster: Cluster) -> float:
         _tell(job, Noticed.END)
     for job in jobs.filter(state=JobState.RUNNING).exclude(noticed=Noticed.START)[:BATCH]:
         _tell(job, Noticed.START)
-    may_lack_nodes = Q(state=JobState.STARTING) | Q(
-        state=JobState.PENDING, partition__in=cluster.autoscaling.values("partition")
-    )
-    for job in filter(is_stuck, jobs.filter(may_lack_nodes, noticed=Noticed.NOTHING)[:BATCH]):
+    for job in stuck_jobs(cluster).filter(noticed=Noticed.NOTHING).select_related("login__user")[:BATCH]:
         _tell(job, Noticed.STUCK)
     return PAUSE_SECONDS
 
@@ -45,8 +42,10 @@ def _tell(job: Job, event: Job.Noticed) -> None:
     ):
         return
     wishes = NoticeSettings.of(user)
+    # One quota stops every job of a partition, and is one piece of news for as long as it does.
+    told = _told_as_stuck(job) if event == Noticed.STUCK else set()
     is_wanted = {
-        Noticed.STUCK: True,
+        Noticed.STUCK: user.pk not in told,
         Noticed.START: wishes.on_start or job.is_session,
         Noticed.END: wishes.on_end or (wishes.on_failure and job.state in FAILED_STATES),
     }
@@ -54,10 +53,16 @@ def _tell(job: Job, event: Job.Noticed) -> None:
         return
     template, context = f"jobs/mail/{event}.txt", {"job": job, "tally": job.tally()}
     addresses = {user.email} if wishes.by_mail else set()
-    if event == Noticed.STUCK:
+    if event == Noticed.STUCK and not told:
         addresses |= set(User.objects.filter(is_staff=True, is_active=True).values_list("email", flat=True))
     for address in addresses:
         queue_mail(address, template, is_owner=address == user.email, **context)
     if wishes.encrypted_webhook:
         headline = " ".join(render_to_string(template, context | {"part": "mail/subject.txt"}).split())
         chat.queue_message(user, f"{headline}\n{settings.PORTAL_URL}{job.get_absolute_url()}")
+
+
+def _told_as_stuck(job: Job) -> set[int]:
+    """The users who have been told of another job that is still stuck in its partition."""
+    others = stuck_jobs(job.cluster).filter(partition=job.partition, noticed=Noticed.STUCK).exclude(pk=job.pk)
+    return set(others.filter(login__user__is_active=True).order_by().values_list("login__user", flat=True).distinct())

@@ -4,17 +4,19 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from clusters.models import Catalog, QueueEntry
+from clusters.models import Catalog, Cluster, QueueEntry
 from clusters.queue_reading import QueueReader
 from clusters.schedulers.values import JobState, Qos, Scope
 from clusters.templatetags.clusters import amounts
 from jobs.models import Job, JobSettings
 
 SHOWN_JOBS = 3
-NO_NODES = re.compile(r"ReqNodeNotAvail|Nodes required|PartitionConfig|PartitionNodeLimit|Resources|BadConstraints|$")
+NO_NODES = r"^(ReqNodeNotAvail|Nodes required|PartitionConfig|PartitionNodeLimit|Resources|BadConstraints|$)"
 OVER_OWN_LIMIT = re.compile(r"PerUser|AssocMax|AssocGrp|per-user|User has reached|for user")
 OVER_SHARED_LIMIT = re.compile(r"QOSGrp|overall limit")
 LACKS_ROOM = re.compile(r"Resources|Nodes required|.*(Insufficient amount|Not enough|No available)")
@@ -68,17 +70,23 @@ def explain(job: Job) -> Wait:
 
 def awaits_nodes(job: Job) -> bool:
     """Its nodes are booting, or are yet to be made."""
-    if job.state == JobState.STARTING:
-        return job.raw_state != "R"  # PBS's first second.
-    is_on_demand = job.state == JobState.PENDING and job.cluster.autoscaling.filter(partition=job.partition).exists()
-    return is_on_demand and bool(NO_NODES.match(job.reason))
+    return _awaiting_nodes(job.cluster).filter(pk=job.pk).exists()
 
 
 def is_stuck(job: Job) -> bool:
-    if not awaits_nodes(job):
-        return False
-    since = job.started_at or job.submitted_at or job.created_at
-    return timezone.now() - since > timedelta(minutes=JobSettings.of(job.cluster).stuck_minutes)
+    return stuck_jobs(job.cluster).filter(pk=job.pk).exists()
+
+
+def stuck_jobs(cluster: Cluster) -> QuerySet[Job]:
+    since = timezone.now() - timedelta(minutes=JobSettings.of(cluster).stuck_minutes)
+    jobs = _awaiting_nodes(cluster).alias(since=Coalesce("started_at", "submitted_at", "created_at"))
+    return jobs.filter(since__lt=since)
+
+
+def _awaiting_nodes(cluster: Cluster) -> QuerySet[Job]:
+    is_booting = Q(state=JobState.STARTING) & ~Q(raw_state="R")  # That is PBS's first second.
+    is_on_demand = Q(state=JobState.PENDING, partition__in=cluster.autoscaling.values("partition"))
+    return cluster.jobs.filter(is_booting | (is_on_demand & Q(reason__regex=NO_NODES)), parent=None)
 
 
 def _limits(job: Job) -> tuple[dict[str, int], dict[str, int]]:

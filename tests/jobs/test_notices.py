@@ -112,3 +112,27 @@ def test_a_host_that_the_site_has_dropped_gets_nothing(hook, settings):
 def test_only_the_sites_hosts_can_be_saved(login, as_user, url):
     assert "allows webhooks only at" in as_user(login.user).post("/notices/", {"webhook": url}).text
     assert not NoticeSettings.objects.exists()
+
+
+@pytest.fixture
+def waiting(login):
+    login.cluster.autoscaling.create(partition="batch")
+
+    def waiting(count, reason):
+        own = {"cluster": login.cluster, "login": login, "state": "pending", "partition": "batch", "reason": reason}
+        long_ago = timezone.now() - timedelta(hours=1)
+        Job.objects.bulk_create(Job(scheduler_id=number, submitted_at=long_ago, **own) for number in range(count))
+
+    return waiting
+
+
+def test_jobs_that_wait_for_something_else_do_not_hide_a_stuck_one(waiting, subjects, django_assert_max_num_queries):
+    waiting(250, "Dependency")
+    waiting(1, "Resources")
+    with django_assert_max_num_queries(30):
+        assert len(subjects()) == 1
+
+
+def test_a_partition_that_gets_no_nodes_is_one_message_for_each_person(waiting, subjects, people):
+    waiting(5, "Resources")
+    assert (len(subjects()), len(subjects(people.admin))) == (1, 1)
