@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from accounts.authentication import actor_of
 from clusters.models import Cluster, Node, Partition, QueueEntry
-from clusters.queue_reading import PRIVATE, QueueReader
+from clusters.queue_reading import PRIVATE, QueueReader, with_last_polls
 
 
 class SnapshotSerializer(serializers.ModelSerializer[Any]):
@@ -51,7 +51,7 @@ class SnapshotViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Any]):
         response = super().get_paginated_response(data)
         response.data["snapshots"] = [
             {"cluster": cluster.slug, "taken_at": cluster.last_poll.succeeded_at, "stale": cluster.is_stale}
-            for cluster in self.clusters
+            for cluster in with_last_polls(self.clusters)
         ]
         return response
 

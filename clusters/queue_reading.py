@@ -7,7 +7,7 @@ from functools import cached_property
 from django.db.models import F, Q, QuerySet
 
 from accounts.models import User
-from clusters.models import Cluster, QueueEntry
+from clusters.models import Cluster, QueueEntry, Routine
 from clusters.schedulers.values import WAITING_STATES, JobState
 from clusters.wording import wait_reason
 
@@ -47,7 +47,7 @@ class QueueReader:
             entries = entries.filter(job_id=job)
         # Members differ in state and partition, so those filters list them one by one.
         if grouped and not (state or partition or job):
-            entries = entries.filter(is_listed=True)
+            entries = entries.filter(Q(is_listed=True) | Q(scheduler_id=words) if words else Q(is_listed=True))
         sort = query.get("sort", "")
         if (field := SORTS.get(sort.lstrip("-"))) and not (self.hides and field in PRIVATE):
             order = F(field).desc(nulls_last=True) if sort.startswith("-") else F(field).asc(nulls_last=True)
@@ -62,6 +62,15 @@ class QueueReader:
             if self.hides and entry.owner != self.me:
                 vars(entry).update(dict.fromkeys((*PRIVATE, "reason"), ""))
         return entries
+
+
+def with_last_polls(clusters: Iterable[Cluster]) -> list[Cluster]:
+    """In one query, where each cluster would make its own."""
+    clusters = list(clusters)
+    polls = {poll.cluster_id: poll for poll in Routine.objects.filter(cluster__in=clusters, name=Routine.POLL)}
+    for cluster in clusters:
+        cluster.last_poll = polls.get(cluster.pk) or Routine(cluster=cluster, name=Routine.POLL)
+    return clusters
 
 
 def jobs_by_node(cluster: Cluster) -> dict[str, list[QueueEntry]]:

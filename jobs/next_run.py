@@ -68,9 +68,7 @@ def adjusted(composer: Composer, script: str, job: Job, how: str) -> str:
         return script
     wanted: dict[str, int] = {}
     if how == MORE and job.state == JobState.TIMEOUT:
-        offer = composer.bench.offer_for(composer.bench.read(script).components[0])
-        doubled = 2 * (use.time_limit or use.seconds)
-        wanted = {"time_seconds": min(doubled, (offer and offer.partition.max_seconds) or doubled)}
+        wanted = {"time_seconds": 2 * (use.time_limit or use.seconds)}
     elif how == MORE:
         wanted = {"memory_mib": 2 * max(use.memory_mib, use.peak_memory_mib)}
     elif how == FITTED:
@@ -81,7 +79,10 @@ def adjusted(composer: Composer, script: str, job: Job, how: str) -> str:
 def _as_fields(composer: Composer, script: str, wanted: dict[str, int], use: Use) -> dict[str, Any]:
     """The cores of a job with several tasks are the program's business, and stay."""
     first, *others = composer.bench.read(script).components
-    fields: dict[str, Any] = {name: wanted[name] for name in wanted.keys() & {"time_seconds"}}
+    fields: dict[str, Any] = {}
+    if seconds := wanted.get("time_seconds"):
+        offer = composer.bench.offer_for(first)
+        fields["time_seconds"] = min(seconds, (offer and offer.partition.max_seconds) or seconds)
     if wanted.get("memory_mib") and not others:
         fields |= {name: None for name in MEMORY_FIELDS if getattr(first, name) is not None}
         fields["memory_mib"] = math.ceil(wanted["memory_mib"] / use.nodes)

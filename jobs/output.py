@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from django.core.exceptions import PermissionDenied
+from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
 from accounts.models import User
@@ -16,6 +17,9 @@ STREAMS = ("stdout", "stderr")
 MAX_READ_BYTES = 1024 * 1024
 MAX_OPEN_LINE_BYTES = 8 * 1024
 MISSING, NOT_A_FILE, FORBIDDEN = 3, 4, 5
+# Colours and cursor moves; titles and links; the short ones, as from tput. Any may be cut off by the end of a read.
+ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|\Z)|\][^\x07\x1b\n]*\x07?|[ -/]*(?:[0-~]|\Z))")
+UNFINISHED = re.compile(rb"(?:[\xc0-\xff][\x80-\xbf]{0,2}|\x1b\[?[0-?]*)?\Z")
 
 # A FIFO or a device would never end, so only a regular file is opened.
 READ = """
@@ -56,7 +60,7 @@ class Chunk:
         lines = self.data.rfind(b"\n") + 1
         if len(self.data) - lines <= MAX_OPEN_LINE_BYTES:
             return lines
-        return max(self.data.rfind(b"\r", lines, -1), 0) or len(self.data)
+        return max(self.data.rfind(b"\r", lines, -1), 0) or len(self.data) - _unfinished(self.data)
 
     @property
     def as_on_a_terminal(self) -> dict[str, str | int]:
@@ -71,17 +75,23 @@ class Chunk:
         return self.offset + len(self.data)
 
 
+def _unfinished(data: bytes) -> int:
+    """How many of the last bytes may be the start of a character or a colour code."""
+    return len(UNFINISHED.findall(data[-32:])[0])
+
+
 def _on_screen(data: bytes) -> str:
     """Without colour codes, and with only the last state of each progress bar."""
-    lines = re.sub(r"\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|\Z)|\Z)", "", data.decode(errors="replace")).split("\n")
+    lines = ESCAPE.sub("", data.decode(errors="replace")).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
 def output_source(job: Job, member: str, *, prefer_failed: bool = False) -> Job:
     """The member asked for; with none, the job itself or its first member, or its first that failed."""
-    members = [child for child in job.members() if child.kind != JobKind.RANGE]
-    members.sort(key=lambda child: not (prefer_failed and child.state in FAILED_STATES))
-    source = next((child for child in members if member in ("", child.member)), None)
+    members = job.children.exclude(kind__in=[JobKind.RANGE, JobKind.RUN]).order_by(Length("member"), "member")
+    if member:
+        members = members.filter(member=member.replace("\0", ""))
+    source = (members.filter(state__in=FAILED_STATES).first() if prefer_failed else None) or members.first()
     if source is None and member:
         raise NoOutput(_("This job has no member %(member)s that has started.") % {"member": member})
     return source or job

@@ -52,7 +52,9 @@ def require_allowed(login: Login, asked: Component) -> None:
 def on_login_node(login: Login, command: list[str]) -> str:
     """As typed on one's own computer. The login shell is the one that has the scheduler on its PATH."""
     remote = shlex.join(["bash", "-lc", shlex.join(command)])
-    return f'{shlex.join(["ssh", "-t", *login.ssh_options, login.ssh_address])} "{remote}"'
+    # Double quotes read better, but would not keep these.
+    quoted = shlex.quote(remote) if re.search(r'["$`\\!]', remote) else f'"{remote}"'
+    return f"{shlex.join(['ssh', '-t', *login.ssh_options, login.ssh_address])} {quoted}"
 
 
 def shell_command(job: Job) -> list[str] | None:

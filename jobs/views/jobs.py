@@ -12,6 +12,7 @@ from accounts.authentication import SignedInRequest
 from accounts.errors import Conflict
 from accounts.models import User
 from clusters.models import Cluster, Intervention
+from clusters.queue_reading import with_last_polls
 from clusters.schedulers.values import JobKind
 from jobs import next_run, waiting
 from jobs.composer import dependencies
@@ -28,7 +29,7 @@ def job_list(request: SignedInRequest) -> HttpResponse:
     page = Paginator(jobs.select_related("cluster"), PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "page": page,
-        "clusters": Cluster.objects.filter(logins__user=request.user),
+        "clusters": with_last_polls(Cluster.objects.filter(logins__user=request.user)),
         "can_cancel": any(not job.is_final for job in page),
     }
     return render(request, "jobs/list.html", context)
@@ -38,6 +39,7 @@ def job_list(request: SignedInRequest) -> HttpResponse:
 def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
     job = own_job(request, pk)
     members, site = job.members(), JobSettings.of(job.cluster)
+    awaits_nodes = not job.is_final and waiting.awaits_nodes(job)
     is_array = any(member.kind != JobKind.COMPONENT for member in members)
     interventions = job.cluster.interventions.filter(
         target=job.scheduler_id, owner=job.owner, state=Intervention.State.COMPLETED, created_at__gte=job.created_at
@@ -49,8 +51,8 @@ def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "failed": next_run.failed_indices(members),
         "use": next_run.use_of(job, members),
         "wait": waiting.explain(job),
-        "awaits_nodes": waiting.awaits_nodes(job),
-        "is_stuck": waiting.is_stuck(job),
+        "awaits_nodes": awaits_nodes,
+        "is_stuck": awaits_nodes and waiting.is_stuck(job),
         "lost_parent": dependencies.cancelled_parent(job),
         "interventions": interventions.select_related("actor")[:1],
         "earlier_runs": job.children.filter(kind=JobKind.RUN).order_by("started_at"),

@@ -1,5 +1,8 @@
 import re
+import shlex
+import subprocess
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 from urllib.parse import unquote_plus
 
 import pytest
@@ -11,7 +14,7 @@ from jobs.composer.composition import Composer
 from jobs.composer.sizes import refresh_proposals
 from jobs.composer.workbench import Workbench
 from jobs.models import Job, JobSettings
-from jobs.output import Chunk
+from jobs.output import Chunk, output_source
 from jobs.submission import submit_job
 from tests.support import ROOT
 
@@ -136,3 +139,45 @@ def test_charts_are_of_the_jobs_nodes_and_time(client, monitored, web_server):
 def test_monitoring_that_fails_says_so(client, monitored, web_server, status, body):
     web_server.status, web_server.body = status, body
     assert "no usable answer" in client.get(f"/jobs/{monitored.pk}/charts/").text
+
+
+@pytest.mark.parametrize("code", [b"\x1b(B\x1b[m", b"\x1b]0;title\x07", b"\x1b]8;;http://a/\x1b\\", b"\x1b7"])
+def test_a_terminals_other_codes_are_dropped_too(code):
+    assert Chunk("", b"a" + code + b"b\n").as_on_a_terminal["text"] == "ab\n"
+
+
+def test_a_long_line_is_not_settled_in_the_middle_of_a_character():
+    data = "€".encode() * 4000
+    first = Chunk("", data[:-1]).as_on_a_terminal
+    assert first["text"] + Chunk("", data[first["next"] :] + b"\n").as_on_a_terminal["text"] == "€" * 4000 + "\n"
+
+
+def test_a_fitted_time_stays_within_the_partitions_limit(login, make_job):
+    now, composer = datetime.now(UTC), Composer(Workbench(login))
+    job = make_job(SCRIPT, started_at=now - timedelta(hours=20), ended_at=now)
+    script = next_run.adjusted(composer, SCRIPT, job, next_run.FITTED)
+    assert composer.bench.read(script).components[0].time_seconds == 86400
+
+
+@pytest.mark.parametrize("word", ["select=1:vnode=cn[0]", "a $b", "plain"])
+def test_the_line_for_ones_own_computer_arrives_as_it_was(login, word):
+    line = 'ssh() { printf %s "${@: -1}"; }; ' + sessions.on_login_node(login, ["qsub", word])
+    remote = subprocess.run(["bash", "-c", line], capture_output=True, text=True, check=True).stdout
+    assert shlex.split(shlex.split(remote)[2]) == ["qsub", word]
+
+
+def test_the_list_takes_ten_queries_however_many_clusters(client, login, api, django_assert_max_num_queries):
+    for number in range(8):
+        Cluster.objects.create(slug=f"c{number}", name="C").logins.create(user=login.user, name="student")
+    for reader, path in [(client, "/jobs/"), (api(login.user), "/api/v1/nodes/")]:
+        with django_assert_max_num_queries(10):
+            assert reader.get(path).status_code == 200
+
+
+@pytest.mark.parametrize(("member", "prefer_failed", "found"), [("", False, "2"), ("", True, "9"), ("10", True, "10")])
+def test_following_a_member_loads_no_other(login, make_job, monkeypatch, member, prefer_failed, found):
+    job = make_job()
+    for index, state in {"10": "failed", "9": "timeout", "2": "completed"}.items():
+        job.children.create(cluster=job.cluster, login=login, kind="task", member=index, state=state)
+    monkeypatch.setattr(Job, "from_db", load := Mock(wraps=Job.from_db))
+    assert (output_source(job, member, prefer_failed=prefer_failed).member, load.call_count) == (found, 1)
