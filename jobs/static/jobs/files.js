@@ -4,6 +4,7 @@ const panel = document.getElementById("uploads");
 const editing = document.getElementById("editing");
 let isBusy = editing?.hasAttribute("data-unsaved");
 let request = null;
+let batch = [];
 
 // Gives null for success, or else the refusal. Only XMLHttpRequest tells how much of a body has gone.
 function send(body, query, onProgress) {
@@ -30,7 +31,6 @@ async function upload(files) {
   };
   [panel.hidden, stop.hidden, show.hidden, isBusy] = [false, false, true, true];
   errors.replaceChildren();
-  bar.max = files.reduce((sum, file) => sum + file.size, 1);
 
   async function one(file, name) {
     if (file.size > Number(panel.dataset.most)) return { detail: panel.dataset.tooLarge };
@@ -43,6 +43,7 @@ async function upload(files) {
 
   for (const [index, file] of files.entries()) {
     const name = file.webkitRelativePath || file.name;
+    bar.max = files.reduce((sum, { size }) => sum + size, 1);
     label.textContent = `${index + 1} / ${files.length}: ${name}`;
     const refusal = await one(file, name);
     if (isStopped) break;
@@ -55,7 +56,9 @@ async function upload(files) {
 
 for (const input of document.querySelectorAll("[data-upload]")) {
   input.addEventListener("change", () => {
-    if (!isBusy) upload([...input.files]);
+    // Files chosen during an upload join the end of it.
+    if (isBusy) batch.push(...input.files);
+    else upload((batch = [...input.files]));
     input.value = "";
   });
 }
