@@ -4,6 +4,7 @@
 
 # cluster-portal: session
 # JupyterLab must be on the PATH: load its module or environment under "Software".
+PATH=$PATH:~/.local/bin  # where pip install --user puts it
 command -v jupyter >/dev/null || { echo "There is no jupyter command here. Try: pip install --user jupyterlab" >&2; exit 127; }
 
 # The token goes through the environment and a private file. Anyone on the node can read a command line.
