@@ -133,7 +133,7 @@ def _admit(request: AccountRequest, actor: User, reason: str) -> User:
         user.ssh_keys.create(key=request.ssh_key)
     _decide(request, actor, State.APPROVED, Action.ACCOUNT_APPROVED, reason)
     if request.is_professor:
-        supervision.list_professor(actor, user.name, user.email)
+        user = supervision.list_professor(actor, user.name, user.email)
     if request.login:
         admitted.send(User, user=user)
     return user

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from accounts.authentication import actor_of
 from clusters.models import Cluster, Node, Partition, QueueEntry
-from clusters.queue_reading import PRIVATE, QueueReader, with_last_polls
+from clusters.queue_reading import PRIVATE, QueueReader
 
 
 class SnapshotSerializer(serializers.ModelSerializer[Any]):
@@ -41,7 +41,9 @@ class SnapshotViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Any]):
     def clusters(self) -> list[Cluster]:
         slug = self.request.query_params.get("cluster")
         return (
-            [get_object_or_404(Cluster.objects.connected(), slug=slug)] if slug else list(Cluster.objects.connected())
+            [get_object_or_404(Cluster.objects.connected().with_polls(), slug=slug)]
+            if slug
+            else list(Cluster.objects.connected().with_polls())
         )
 
     def get_queryset(self) -> QuerySet[Any]:
@@ -51,7 +53,7 @@ class SnapshotViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Any]):
         response = super().get_paginated_response(data)
         response.data["snapshots"] = [
             {"cluster": cluster.slug, "taken_at": cluster.last_poll.succeeded_at, "stale": cluster.is_stale}
-            for cluster in with_last_polls(self.clusters)
+            for cluster in self.clusters
         ]
         return response
 

@@ -87,13 +87,17 @@ def composing_login(cluster: Cluster, user: User) -> Login | None:
     """Anyone may compose for a cluster that is only described, under a login that is never saved."""
     if not cluster.is_connected:
         return Login(cluster=cluster, user=user, name=user.username)
-    return cluster.logins.filter(user=user, state=Login.State.READY).first()
+    login: Login | None = user.login_on.get(cluster.pk)
+    if not (login and login.is_ready):
+        return None
+    login.cluster = cluster
+    return login
 
 
 def offers(cluster: Cluster, user: User) -> list[Offer]:
     login, nodes, routes = composing_login(cluster, user), list(cluster.nodes.all()), Routes(cluster.partitions.all())
     owned = {share.name: share for share in cluster.project_partitions.select_related("project")}
-    memberships = {membership.project_id: membership for membership in user.memberships.open()}
+    memberships = {membership.project_id: membership for membership in user.memberships.open()} if owned else {}
     held = _accounts_held(login, owned.values(), memberships) if login else []
 
     def accounts_for(partition: Partition) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from django.db.models import F, Q, QuerySet
 
 from accounts.models import User
-from clusters.models import Cluster, QueueEntry, Routine
+from clusters.models import Cluster, QueueEntry
 from clusters.schedulers.values import WAITING_STATES, JobState
 from clusters.wording import wait_reason
 
@@ -24,8 +24,8 @@ class QueueReader:
 
     @cached_property
     def me(self) -> str | None:
-        login = self.cluster.logins.filter(user=self.user).first()
-        return login.unix_name if login and login.exists else None
+        login = self.user.login_on.get(self.cluster.pk)
+        return (self.cluster.operator if self.cluster.is_shared else login.name) if login and login.exists else None
 
     def find(self, query: Mapping[str, str], *, grouped: bool = False) -> QuerySet[QueueEntry]:
         """What is hidden cannot be searched or sorted by either, or the order would tell."""
@@ -62,15 +62,6 @@ class QueueReader:
             if self.hides and entry.owner != self.me:
                 vars(entry).update(dict.fromkeys((*PRIVATE, "reason"), ""))
         return entries
-
-
-def with_last_polls(clusters: Iterable[Cluster]) -> list[Cluster]:
-    """In one query, where each cluster would make its own."""
-    clusters = list(clusters)
-    polls = {poll.cluster_id: poll for poll in Routine.objects.filter(cluster__in=clusters, name=Routine.POLL)}
-    for cluster in clusters:
-        cluster.last_poll = polls.get(cluster.pk) or Routine(cluster=cluster, name=Routine.POLL)
-    return clusters
 
 
 def jobs_by_node(cluster: Cluster) -> dict[str, list[QueueEntry]]:

@@ -98,10 +98,17 @@ def _ask(base: str, query: str, start: int, end: int) -> dict[str, list[tuple[fl
         with urlopen(f"{base.rstrip('/')}/api/v1/query_range?{arguments}", timeout=TIMEOUT_SECONDS) as answer:
             series = json.loads(answer.read(MAX_BYTES))["data"]["result"][:MAX_LINES]
         return {
-            " ".join(str(value) for name, value in sorted(one["metric"].items(), reverse=True) if name != "__name__"): [
+            _label(one["metric"]): [
                 (float(at), float(value)) for at, value in one["values"] if math.isfinite(float(value))
             ]
             for one in series
         }
     except (OSError, HTTPException, ValueError, LookupError, TypeError) as error:
         raise CommandFailed(f"Prometheus gave no usable answer: {error}") from error
+
+
+def _label(metric: dict[str, str]) -> str:
+    """Such as "gpu01, gpu 0"."""
+    host = re.sub(r":\d+$", "", metric.get("instance", ""))
+    others = [f"{name} {value}" for name, value in sorted(metric.items()) if name not in ("__name__", "instance")]
+    return ", ".join(filter(None, [host, *others]))

@@ -1,5 +1,6 @@
 """Writes the scheduler's reports into a job and its child rows, touching only what changed."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
@@ -46,6 +47,8 @@ FOR_A_NEW_RUN = {
     **{"cancel_requested_at": None, "noticed": Job.Noticed.NOTHING},
 }
 
+NOT_YET = re.compile("epend|BeginTime")
+
 Values = dict[str, Any]
 
 
@@ -68,6 +71,8 @@ def record(job: Job, family: Family, asked_at: datetime) -> None:
             _keep_earlier_run(job)
         if job.is_final and job.scheduler_id and values["state"] in QUEUED_STATES:
             values |= FOR_A_NEW_RUN
+        if (job.state == JobState.HELD or NOT_YET.search(job.reason)) and values["reason"] != job.reason:
+            values["freed_at"] = asked_at
         if changes := _changes(job, values | {"scheduler_id": family[0].job_id}):
             _save(job, changes | {"known_at": asked_at})
 
@@ -109,7 +114,7 @@ def _record_members(job: Job, family: Family) -> list[Job]:
             child = members[report.member] = _child(job, report.kind, report.member)
             new.append(_with(child, _values(child, report)))
         elif not _is_settled(known, report) and (changes := _changes(known, _values(known, report))):
-            _save(known, changes)
+            _save(known, changes | (FOR_A_NEW_RUN if known.is_final and report.restarts > known.restarts else {}))
     Job.objects.bulk_create(new, BATCH)
     if not job.cluster.keeps_history and _count(members) < count_before and UNSEEN not in members:
         members[UNSEEN] = _child(job, JobKind.RANGE, UNSEEN)

@@ -96,8 +96,3 @@ class Report:
                 )
         legend = [*named, *[str(_("Others"))] * (len(self.totals) > len(named))]
         return {"title": title, "top": top, "bars": bars, "legend": legend}
-
-
-def as_cell(text: str) -> str:
-    """So that a spreadsheet takes it for text, and never for a formula."""
-    return f"'{text}" if text.lstrip()[:1] in ("=", "+", "-", "@") or text[:1] in ("\t", "\r") else text

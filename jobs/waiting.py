@@ -79,7 +79,7 @@ def is_stuck(job: Job) -> bool:
 
 def stuck_jobs(cluster: Cluster) -> QuerySet[Job]:
     since = timezone.now() - timedelta(minutes=JobSettings.of(cluster).stuck_minutes)
-    jobs = _awaiting_nodes(cluster).alias(since=Coalesce("started_at", "submitted_at", "created_at"))
+    jobs = _awaiting_nodes(cluster).alias(since=Coalesce("started_at", "freed_at", "submitted_at", "created_at"))
     return jobs.filter(since__lt=since)
 
 

@@ -3,8 +3,10 @@
 import os
 import socket
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
+from django.db import connection
 from django.test import Client
 from rest_framework.test import APIClient
 
@@ -20,6 +22,25 @@ PASSWORD = "correct-horse-battery"
 def pytest_runtest_setup(item):
     if item.get_closest_marker("several_users") and os.geteuid() != 0:
         missing("needs several Unix users, which the sandbox has only as root")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With several workers, one keeps the sandbox and another the demo."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("sandbox" if item.path.parent.name == "cluster" else "rest"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _emptied_audit_log():
+    """Between tests SQLite's tables are emptied by DELETE. The migrate signal that follows puts the trigger back."""
+    operations = type(connection.ops)
+
+    def sql_flush(*args, real=operations.sql_flush, **kwargs):
+        return ["DROP TRIGGER IF EXISTS audit_no_delete"] * (connection.vendor == "sqlite") + real(*args, **kwargs)
+
+    with mock.patch.object(operations, "sql_flush", sql_flush):
+        yield
 
 
 @pytest.fixture

@@ -2,14 +2,16 @@
 
 import os
 import re
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from threading import Barrier
 
 import pytest
 from django.db import connection
+from django.utils import timezone
 
 from accounts.models import Mail
 from clusters.schedulers.slurm.fields import job_identity
@@ -38,6 +40,24 @@ def eventually(check, seconds=30, pause=0.2):
         assert time.monotonic() < deadline, f"still not true after {seconds} s: {result!r}"
         time.sleep(pause)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def in_days(days):
+    return timezone.localdate() + timedelta(days=days)
+
+
+def subjects_to(person):
+    return [mail.subject for mail in mail_to(person.email)]
 
 
 def at_once(*calls):

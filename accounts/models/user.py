@@ -2,7 +2,7 @@ import base64
 import hashlib
 from collections.abc import Iterable
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import PermissionsMixin, UserManager
@@ -106,8 +106,13 @@ class User(AbstractBaseUser, PermissionsMixin):
 
     @cached_property
     def is_approver(self) -> bool:
-        decides = Q(is_supervisor=True) | Q(coordinated_projects__isnull=False) | Q(students__isnull=False)
+        decides = Q(is_supervisor=True) | Q(coordinated_projects__isnull=False)
         return self.is_staff or self.is_supervisor or User.objects.represented_by(self).filter(decides).exists()
+
+    @cached_property
+    def login_on(self) -> dict[int, Any]:
+        """By cluster id. Every page needs them, some several times."""
+        return {login.cluster_id: login for login in self.logins.all()}
 
 
 class SshKey(models.Model):

@@ -30,7 +30,9 @@ def provision(cluster: Cluster, scheduler_users: Collection[str] | None) -> None
             _settle(login, wish, login.uid)
         elif login.is_to_be_created and scheduler_users is None:
             continue
-        elif login.is_to_be_created and login.name in (scheduler_users or ()) and not login.for_staff:
+        elif (
+            login.is_to_be_created and login.name in (scheduler_users or ()) and not (login.for_staff or login.applied)
+        ):
             # A departed user's associations would pass to whoever got their name.
             advance(login, State.TAKEN, Action.LOGIN_TAKEN)
         else:

@@ -8,7 +8,7 @@ from typing import Union
 
 from . import homes
 from .directory import DirectoryAccounts
-from .guards import is_ordinary, require_in_range, require_ordinary
+from .guards import passes, require_in_range, require_no_sudo, require_ordinary
 from .local import LocalAccounts
 from .system import Json, Refused, Taken, checked, exists, run
 
@@ -35,15 +35,14 @@ class Actions:
             if request.get("uid"):
                 raise Refused(f"{name} has been removed from this cluster")
             self._add(name, tag, str(request["full_name"]))
-        account = self._resolved(name)
         if not self.store.is_tagged(name, tag):
             raise Taken(f"an account named {name} already exists")
-        # If it has gained powers since it was made, only its owner may add a key, and only staff may lock it.
-        is_ours = is_ordinary(self.config, account)
-        if is_ours:
+        account = self._resolved(name)
+        # Locking asks nothing of the scheduler, which may be down. A sudoer is locked only by staff.
+        locks = self._set_access(account, request, may_lock=passes(require_no_sudo, self.config, account))
+        # If it has gained powers since it was made, only its owner may add a key.
+        if not request.get("locked") and passes(require_ordinary, self.config, account):
             homes.make_home(account)
-        locks = self._set_access(account, request, may_lock=is_ours)
-        if is_ours and not request.get("locked"):
             self.store.write_keys(account, keys)
         return {"uid": account.pw_uid, "locks": locks}
 
@@ -52,7 +51,11 @@ class Actions:
         if not exists(pwd.getpwnam, name):
             raise Refused(f"there is no account named {name}")
         account = pwd.getpwnam(name)
-        may_lock = "locked" in request and bool(self.config.get("lock_linked")) and is_ordinary(self.config, account)
+        may_lock = (
+            "locked" in request
+            and bool(self.config.get("lock_linked"))
+            and passes(require_no_sudo, self.config, account)
+        )
         return {"uid": account.pw_uid, "locks": self._set_access(account, request, may_lock=may_lock)}
 
     def _add(self, name: str, tag: str, full_name: str) -> None:

@@ -7,7 +7,7 @@ import re
 from typing import Dict, List, Sequence, Tuple
 
 from . import homes
-from .system import Json, Refused, run
+from .system import Json, Refused, exists, run
 
 KEY_MARK = homes.KEY_MARK.decode()
 
@@ -54,8 +54,9 @@ class DirectoryAccounts:
     def is_tagged(self, name: str, tag: str) -> bool:
         """The uid is compared, since a local account of the same name would hide the directory's."""
         found = self._search("people", f"(uid={name})", "description", "uidNumber")
-        numbers = [str(pwd.getpwnam(name).pw_uid)]
-        return len(found) == 1 and tag in found[0].get("description", []) and found[0].get("uidNumber") == numbers
+        if len(found) != 1 or tag not in found[0].get("description", []):
+            return False
+        return not exists(pwd.getpwnam, name) or found[0].get("uidNumber") == [str(pwd.getpwnam(name).pw_uid)]
 
     def set_member(self, name: str, group: str, member: bool) -> None:
         entry = self._one("groups", f"(&(objectClass=posixGroup)(cn={group}))", "memberUid")

@@ -4,7 +4,7 @@ import functools
 import os
 import pwd
 import re
-from typing import Set
+from typing import Callable, Set
 
 from .system import Json, Refused, run
 
@@ -35,12 +35,17 @@ def require_in_range(config: Json, account: pwd.struct_passwd) -> None:
         raise Refused(f"{name} is a protected account")
 
 
-def require_ordinary(config: Json, account: pwd.struct_passwd) -> None:
-    """Whoever holds the portal's keys can become this account, so it must have no powers."""
+def require_no_sudo(config: Json, account: pwd.struct_passwd) -> None:
     name = account.pw_name
     require_in_range(config, account)
     if sudo_rules(name) - set(config.get("harmless_sudo_rules", [])):
         raise Refused(f"{name} may use sudo")
+
+
+def require_ordinary(config: Json, account: pwd.struct_passwd) -> None:
+    """Whoever holds the portal's keys can become this account, so it must have no powers."""
+    name = account.pw_name
+    require_no_sudo(config, account)
     # A configuration must name qmgr, or else say whether there is a sacctmgr.
     if "qmgr" in config:
         administrators = pbs_administrators(config["qmgr"])
@@ -50,9 +55,9 @@ def require_ordinary(config: Json, account: pwd.struct_passwd) -> None:
         raise Refused(f"{name} is a scheduler administrator")
 
 
-def is_ordinary(config: Json, account: pwd.struct_passwd) -> bool:
+def passes(guard: Callable[[Json, pwd.struct_passwd], None], config: Json, account: pwd.struct_passwd) -> bool:
     try:
-        require_ordinary(config, account)
+        guard(config, account)
     except Refused:
         return False
     return True

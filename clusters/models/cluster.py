@@ -38,6 +38,11 @@ class ClusterQuerySet(models.QuerySet["Cluster"]):
     def connected(self) -> "ClusterQuerySet":
         return self.filter(is_connected=True)
 
+    def with_polls(self) -> "ClusterQuerySet":
+        """So that `last_poll` takes no query."""
+        poll = models.FilteredRelation("routines", condition=models.Q(routines__name=Routine.POLL))
+        return self.annotate(poll=poll, is_joined=models.Value(True)).select_related("poll")  # type: ignore[misc]
+
 
 class Cluster(models.Model):
     slug = models.SlugField(_("short name"), unique=True)
@@ -129,7 +134,8 @@ class Cluster(models.Model):
 
     @cached_property
     def last_poll(self) -> "Routine":
-        return self.routines.filter(name=Routine.POLL).first() or Routine(cluster=self, name=Routine.POLL)
+        poll = vars(self).get("poll") if "is_joined" in vars(self) else self.routines.filter(name=Routine.POLL).first()
+        return poll or Routine(cluster=self, name=Routine.POLL)
 
     @property
     def is_stale(self) -> bool:

@@ -112,7 +112,7 @@ def check_logins(request: SignedInRequest) -> HttpResponse:
 
 
 def chosen_cluster(request: SignedInRequest) -> tuple[Cluster | None, dict[str, object]]:
-    clusters, slug = list(Cluster.objects.connected()), request.GET.get("cluster")
+    clusters, slug = list(Cluster.objects.connected().with_polls()), request.GET.get("cluster")
     cluster = next((cluster for cluster in clusters if not slug or cluster.slug == slug), None)
     if slug and not cluster:
         raise Http404

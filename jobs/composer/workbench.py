@@ -15,7 +15,10 @@ RECENT_JOBS = 15
 class Workbench:
     def __init__(self, login: Login) -> None:
         self.login, self.cluster, self.dialect = login, login.cluster, login.cluster.dialect
-        self.settings = ComposerSettings.of(self.cluster)
+
+    @cached_property
+    def settings(self) -> ComposerSettings:
+        return ComposerSettings.of(self.cluster)
 
     @cached_property
     def flavour(self) -> Flavour:

@@ -80,7 +80,7 @@ def read_document(files: Files, place: Place, entry: Entry) -> Document:
 def require_regular(place: Place, entry: Entry) -> None:
     if not entry.is_file:
         raise ValidationError(
-            _("%(path)s is not a regular file, but such as a pipe, a device or a folder.") % {"path": place}
+            _("%(path)s is not a regular file. It may be a pipe, a device or a folder.") % {"path": place}
         )
 
 

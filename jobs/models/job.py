@@ -74,6 +74,9 @@ class Job(models.Model):
     control_error = models.TextField(blank=True, help_text="Why the last thing that was asked of it did not work.")
     title = models.TextField(blank=True, help_text="What its owner calls it, where the scheduler refuses that name.")
     known_at = models.DateTimeField(null=True, blank=True, help_text="A poll begun before this is out of date.")
+    freed_at = models.DateTimeField(
+        null=True, blank=True, help_text="When a hold, a dependency or a start time let it go."
+    )
     missing_since = models.DateTimeField(null=True, blank=True)
 
     is_session = models.BooleanField(default=False, help_text="Someone is waiting to work in it.")

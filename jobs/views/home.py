@@ -25,7 +25,7 @@ def home(request: HttpRequest) -> HttpResponse:
     context = {
         "logins": user.logins.select_related("cluster"),
         "jobs": Job.objects.visible_to(user).prefetch_related("cluster")[:RECENT],
-        "clusters": [(cluster, offers(cluster, user)) for cluster in Cluster.objects.connected()],
+        "clusters": [(cluster, offers(cluster, user)) for cluster in Cluster.objects.connected().with_polls()],
         "described": Cluster.objects.filter(is_connected=False),
     }
     return render(request, "jobs/home.html", context)

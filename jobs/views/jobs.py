@@ -12,7 +12,6 @@ from accounts.authentication import SignedInRequest
 from accounts.errors import Conflict
 from accounts.models import User
 from clusters.models import Cluster, Intervention
-from clusters.queue_reading import with_last_polls
 from clusters.schedulers.values import JobKind
 from jobs import next_run, waiting
 from jobs.composer import dependencies
@@ -29,7 +28,7 @@ def job_list(request: SignedInRequest) -> HttpResponse:
     page = Paginator(jobs.select_related("cluster"), PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "page": page,
-        "clusters": with_last_polls(Cluster.objects.filter(logins__user=request.user)),
+        "clusters": Cluster.objects.filter(logins__user=request.user).with_polls(),
         "can_cancel": any(not job.is_final for job in page),
     }
     return render(request, "jobs/list.html", context)

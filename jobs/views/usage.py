@@ -1,10 +1,9 @@
-import csv
 from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -12,8 +11,9 @@ from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
 from accounts.models import Project, Site
+from accounts.spreadsheets import csv_download
 from jobs.models import Usage
-from jobs.usage_report import GROUPS, Report, as_cell
+from jobs.usage_report import GROUPS, Report
 
 MAX_DAYS = 3660
 SHOWN_GROUPS = 100
@@ -31,7 +31,7 @@ class UsageForm(forms.Form):
 
 
 @require_safe
-def usage(request: SignedInRequest) -> HttpResponse:
+def usage(request: SignedInRequest) -> HttpResponseBase:
     today = timezone.localdate()
     form = UsageForm({"by": "person", "start": str(today - timedelta(days=29)), "end": str(today)} | request.GET.dict())
     report = Report(request.user, **form.cleaned_data) if form.is_valid() else None
@@ -48,14 +48,9 @@ def usage(request: SignedInRequest) -> HttpResponse:
     return render(request, "jobs/usage.html", context)
 
 
-def _as_csv(report: Report) -> HttpResponse:
-    """With a byte-order mark, without which Excel garbles names."""
-    headers = {"Content-Disposition": f'attachment; filename="usage-by-{report.by}.csv"'}
-    response = HttpResponse("\ufeff", "text/csv; charset=utf-8", headers=headers)
-    writer = csv.writer(response, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["day" if report.is_daily else "month", report.by, "core_hours", "gpu_hours"])
-    for line in report.lines:
-        writer.writerow(
-            [line.period.isoformat(), as_cell(line.group), round(line.core_hours, 3), round(line.gpu_hours, 3)]
-        )
-    return response
+def _as_csv(report: Report) -> HttpResponseBase:
+    header = ["day" if report.is_daily else "month", report.by, "core_hours", "gpu_hours"]
+    rows = [
+        (str(line.period), line.group, round(line.core_hours, 3), round(line.gpu_hours, 3)) for line in report.lines
+    ]
+    return csv_download(f"usage-by-{report.by}", header, rows)

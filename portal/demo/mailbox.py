@@ -44,10 +44,10 @@ def mail_server() -> Iterator[int]:
         server.stop()
 
 
-def letters(folder: Path) -> list[Letter]:
+def letters(folder: Path, count: int = SHOWN) -> list[Letter]:
     """The newest first."""
     files = sorted(folder.glob("new/*"), key=lambda file: file.stat().st_mtime, reverse=True)
-    return [_read(file) for file in files[:SHOWN]]
+    return [_read(file) for file in files[:count]]
 
 
 def _read(file: Path) -> Letter:

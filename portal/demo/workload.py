@@ -31,7 +31,10 @@ FROM_A_SHELL = [
 
 def start_jobs(sandbox: Sandbox, cluster: Cluster) -> None:
     """Stopping the sandbox cancels its jobs, so each start has new ones."""
-    if sandbox.run(sandbox.layout.operator, "squeue", "--noheader").stdout:
+    # So that the sample administrator can drain a node.
+    layout = sandbox.layout
+    sandbox.run(layout.owner, "sacctmgr", "--immediate", "modify", "user", layout.operator, "set", "adminlevel=admin")
+    if sandbox.run(layout.operator, "squeue", "--noheader").stdout:
         return
     researcher = User.objects.get(username="researcher")
     is_first = not Job.objects.visible_to(researcher).exists()

@@ -46,7 +46,7 @@ def state(thing: Any, tone: str = "") -> str:
 @register.filter
 def ago(moment: datetime | None) -> str:
     """The browser turns this into "5 seconds ago" and keeps it true, even when the portal stops answering."""
-    if moment is None:
+    if not moment:
         return ""
     shown = date_format(timezone.localtime(moment), "Y-m-d H:i:s T")
     age = int((timezone.now() - moment).total_seconds())

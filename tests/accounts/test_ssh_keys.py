@@ -46,3 +46,23 @@ def test_a_weak_key_and_a_private_key_are_named(tmp_path):
         read_public_key(keygen(tmp_path, "-t", "rsa", "-b", "1024", "-m", "PEM"))
     with pytest.raises(ValidationError, match="private key"):
         read_public_key((tmp_path / "key").read_text())
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", " "])
+def test_puttys_public_format_gives_the_same_key(line, tmp_path, end):
+    (tmp_path / "key.pub").write_text(line)
+    saved = subprocess.check_output(["ssh-keygen", "-e", "-f", tmp_path / "key.pub"], text=True)
+    assert read_public_key(saved.replace("\n", end)) == " ".join(line.split()[:2])
+
+
+def test_people_add_and_remove_their_own(line, people, as_user, tmp_path):
+    client = as_user(people.student)
+    (tmp_path / "key.pub").write_text(line)
+    fingerprint = subprocess.check_output(["ssh-keygen", "-lf", tmp_path / "key.pub"], text=True).split()[1]
+    assert fingerprint in client.post("/profile/keys/", {"key": line}, follow=True).text
+    assert "already" in client.post("/profile/keys/", {"key": line}).text
+    assert (
+        "c2VjcmV0" not in client.post("/profile/keys/", {"key": "-----BEGIN OPENSSH PRIVATE KEY-----\nc2VjcmV0"}).text
+    )
+    client.post(f"/profile/keys/{people.student.ssh_keys.get().pk}/remove/")
+    assert not people.student.ssh_keys.exists()

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from tests.browser.conftest import press
 
 PAGES = {
-    None: ["/", "/apply/", "/sign-in/", "/password/"],
+    None: ["/", "/apply/", "/apply/professor/", "/claim/", "/sign-in/", "/password/"],
     "researcher": [
         "/",
         "/jobs/",
@@ -23,8 +23,23 @@ PAGES = {
         "/partitions/",
         "/projects/",
         "/profile/",
+        "/profile/keys/",
+        "/profile/second-factor/",
+        "/renew/",
     ],
-    "admin": ["/requests/", "/requests/access/1/", "/projects/astro/", "/audit/", "/demo/mail/"],
+    "admin": [
+        "/requests/",
+        "/requests/access/1/",
+        "/projects/astro/",
+        "/projects/astro/edit/",
+        "/people/",
+        "/people/6/",
+        "/classes/new/",
+        "/clusters/",
+        "/clusters/sandbox/import/",
+        "/audit/",
+        "/demo/mail/",
+    ],
 }
 EVERYONE = ["Home", "Queue", "Nodes", "Partitions", "Usage", "Projects"]
 
@@ -41,8 +56,8 @@ def test_no_page_is_wider_than_a_phone(visit, who):
     ("who", "more"),
     [
         ("student", {"New job", "Interactive", "My jobs", "Files"}),
-        ("professor", {"Requests"}),
-        ("admin", {"Requests", "Audit", "Administration"}),
+        ("professor", {"Requests", "People"}),
+        ("admin", {"Requests", "People", "Clusters", "Audit", "Administration"}),
     ],
 )
 def test_the_navigation_follows_the_role(visit, who, more):

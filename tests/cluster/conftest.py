@@ -1,7 +1,11 @@
 """One real sandbox for all these tests. They do the worker's work themselves, a step at a time."""
 
+import json
 import secrets
+import subprocess
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from django.db import connection
@@ -10,6 +14,7 @@ from accounts import admission
 from accounts.models import AccountRequest
 from clusters import connections
 from clusters.ssh import SshShell
+from portal.data_dir import write_private
 from portal.demo.site import connect_sandbox
 from portal.sandbox import Sandbox, SandboxError
 from tests.pbs.conftest import pbs  # noqa: F401
@@ -68,6 +73,49 @@ class Lab(Portal):
     def copies_of(self, job):
         """By the controller's own records."""
         return self.as_admin("squeue --states=all --noheader --format=%o").count(str(job.pk))
+
+    def program(self, text):
+        """Installs a site's own program, and gives its path."""
+        path = self.sandbox.layout.root / "bin" / new_name()
+        path.write_text(text)
+        path.chmod(0o755)
+        return str(path)
+
+    def accounts_of(self, name):
+        return set(self.as_admin(f"sacctmgr -nP show assoc user={name} format=account").split())
+
+    def opens(self, name, key):
+        """Whether OpenSSH's own client gets in with this private key."""
+        with TemporaryDirectory() as folder:
+            write_private(Path(folder, "key"), key)
+            Path(folder, "hosts").write_text(f"[127.0.0.1]:{self.cluster.port} {self.sandbox.host_key}\n")
+            ssh = f"ssh -Fnone -ikey -oUserKnownHostsFile=hosts -oBatchMode=yes -p{self.cluster.port} {name}@127.0.0.1"
+            return subprocess.run([*ssh.split(), "true"], cwd=folder, capture_output=True).returncode == 0
+
+    @contextmanager
+    def rewritten(self, path, change):
+        before = self.as_admin(f"cat {path}")
+        self.sh("root", 'echo "$2" >"$1"', str(path), change(before))
+        try:
+            yield
+        finally:
+            self.sh("root", 'echo "$2" >"$1"', str(path), before)
+
+    def helper_configured(self, **keys):
+        return self.rewritten("/etc/cluster-portal/helper.json", lambda text: json.dumps(json.loads(text) | keys))
+
+    @contextmanager
+    def partition(self, **settings):
+        name = new_name()
+        options = " ".join(f"{key}={value}" for key, value in settings.items())
+        with self.rewritten(
+            self.sandbox.layout.root / "etc/slurm.conf",
+            lambda text: f"{text}\nPartitionName={name} Nodes=cn03 {options}",
+        ):
+            self.as_admin("scontrol reconfigure")
+            self.run("poll")
+            yield name
+        self.as_admin(f"scancel -p {name}; scontrol reconfigure")
 
     @contextmanager
     def stopped(self, daemon):

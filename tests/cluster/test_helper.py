@@ -24,7 +24,7 @@ def ask(lab):
 
 def test_creating_is_repeatable_but_only_with_the_same_tag(ask, lab):
     name = new_name()
-    assert ask(name) == ask(name) == {"status": "ok", "uid": int(lab.sh(name, "id -u"))}
+    assert ask(name) == ask(name) == {"status": "ok", "uid": int(lab.sh(name, "id -u")), "locks": True}
     assert ask(name, tag=str(uuid.uuid4()))["status"] == "taken"
     assert lab.sh(name, "stat -c %a .") == "700"
 
@@ -68,9 +68,9 @@ def test_nobody_with_powers_is_put_under_the_ca(ask, lab):
     lab.as_admin(f"sacctmgr -i add user {manager} account=general adminlevel=admin")
 
     for name in ("root", "daemon", "portal", sudoer, manager):
-        assert ask(name, "join")["status"] == "refused"
+        assert ask(name, "link")["status"] == "refused"
     assert ask(future_sudoer)["status"] == "taken"
-    assert ask(ordinary, "join")["status"] == "ok"
+    assert ask(ordinary, "link")["status"] == "ok"
     members = set(lab.as_admin("getent group portal-users").split(":")[3].split(","))
     assert members & {"root", "daemon", "portal", sudoer, manager, future_sudoer, ordinary} == {ordinary}
 
@@ -109,6 +109,22 @@ def test_a_pbs_manager_or_operator_is_not_put_under_the_ca(ask, lab):
     lab.as_admin(f"printf '#!/bin/sh\necho \"{lines}\"' >{qmgr}; chmod +x {qmgr}")
     lab.as_admin(f"""sed -i.slurm 's|"sacctmgr"|"qmgr": "{qmgr}", "unused"|' {config}""")
     try:
-        assert [ask(name, "join")["status"] for name in (manager, operator, ordinary)] == ["refused", "refused", "ok"]
+        assert [ask(name, "link")["status"] for name in (manager, operator, ordinary)] == ["refused", "refused", "ok"]
     finally:
         lab.as_admin(f"mv {config}.slurm {config}")
+
+
+def test_only_the_groups_that_the_configuration_lists_are_touched(ask, lab):
+    name = new_name()
+    assert "does not list" in ask(name, groups={"sudo": True})["message"]
+    assert "sudo" not in lab.as_admin(f"id {name}")
+
+
+def test_an_existing_account_is_locked_only_if_the_site_allows_and_never_over_its_own_expiry(ask, lab):
+    plain, dated = new_name(), new_name()
+    lab.as_admin(f"useradd -K UID_MIN=50000 {plain}; useradd -K UID_MIN=50000 -e 2090-01-01 {dated}")
+    assert not ask(plain, "link", locked=True)["locks"]
+    with lab.helper_configured(lock_linked=True):
+        assert [ask(name, "link", locked=True)["locks"] for name in (plain, dated)] == [True, False]
+        assert not ask("root", "link", locked=True)["locks"]
+    assert lab.as_admin(f"getent shadow {plain} {dated} root | cut -d: -f8").split() == ["1", "43830"]

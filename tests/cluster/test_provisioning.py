@@ -1,15 +1,14 @@
-import subprocess
+import json
 
 import pytest
 
-from accounts import admission
+from accounts import admission, ends, own_keys
 from accounts.models import AccountRequest, AuditEvent
 from clusters.access.logins import assign_login
 from clusters.connections import shell_of
 from clusters.models import Login
 from clusters.shell import Command, NotSent
 from clusters.ssh.keys import generate_private_key, public_key_of
-from portal.data_dir import write_private
 from tests.cluster.conftest import new_name
 from tests.support import mail_to
 
@@ -20,7 +19,7 @@ def whoami(login):
     return shell_of(login).run(Command(["whoami"])).text.strip()
 
 
-def test_the_unix_account_comes_before_the_association_and_both_are_proven(lab, tmp_path):
+def test_the_unix_account_comes_before_the_association_and_both_are_proven(lab):
     key = generate_private_key()
     login = lab.admit(ssh_key=public_key_of(key))
 
@@ -29,12 +28,7 @@ def test_the_unix_account_comes_before_the_association_and_both_are_proven(lab, 
     assert login.uid == int(lab.sh(login.name, "id -u"))
     assert "Submitted" in lab.sh(login.name, "sbatch --wrap true")
 
-    write_private(tmp_path / "key", key)
-    (tmp_path / "hosts").write_text(f"[127.0.0.1]:{lab.cluster.port} {lab.sandbox.host_key}\n")
-    ssh = (
-        f"ssh -F none -i key -o UserKnownHostsFile=hosts -o BatchMode=yes -p {lab.cluster.port} {login.name}@127.0.0.1"
-    )
-    assert subprocess.check_output([*ssh.split(), "whoami"], cwd=tmp_path, text=True).strip() == login.name
+    assert lab.opens(login.name, key)
 
 
 def test_the_form_refuses_a_name_that_exists_on_the_cluster(lab, client):
@@ -144,3 +138,103 @@ def test_linking_the_account_that_was_found_taken_settles_the_request(lab, peopl
 
     assert whoami(lab.until(login, "ready", "access")) == login.name
     assert not admission.needs_other_login(AccountRequest.objects.get())
+
+
+def test_a_sites_own_command_takes_the_helpers_place(lab):
+    name = new_name()
+    relay = lab.program(f"#!/bin/sh\ntee -a ~/asked-{name} | sudo {lab.cluster.helper}\n")
+    lab.configure(helper=relay, helper_needs_sudo=False)
+    assert whoami(lab.admit(name=name)) == name
+    assert json.loads(lab.sh("portal", f"cat asked-{name}"))[0]["action"] == "create"
+
+    lab.configure(helper=lab.program("#!/bin/sh\necho done"))
+    login = lab.approve()
+    lab.run("access")
+    assert "could not be read: done" in Login.objects.get(pk=login.pk).problem
+
+
+def test_the_hook_follows_each_change_and_holds_the_account_back_until_it_works(lab, people):
+    name = new_name()
+    lab.configure(
+        change_hook=lab.program(f"#!/bin/sh\n[ -e ~/{name} ] || {{ echo no scratch >&2; exit 3; }}; cat >~/{name}")
+    )
+    login = lab.approve(name)
+    lab.run("access")
+    login.refresh_from_db()
+    assert (login.state, login.problem) == ("wanted", "The site's hook failed with status 3: no scratch")
+
+    lab.sh("portal", f"touch {name}")
+    lab.until(login, "ready", "access")
+    assert json.loads(lab.sh("portal", f"cat {name}"))[0]["uid"] == login.uid
+    ends.suspend(login.user, people.admin, "Left")
+    lab.run("access")
+    assert json.loads(lab.sh("portal", f"cat {name}"))[0]["locked"]
+
+
+def test_a_job_confirms_the_uid_on_a_compute_node(lab):
+    lab.configure(confirms_on_node=True)
+    lab.as_admin("scontrol update partition=batch state=down")
+    try:
+        login = lab.until(lab.approve(), "exists", "access")
+        lab.run("access")
+        assert lab.sh(login.name, "squeue --me -h -o %j") == "portal-check"
+        # Every node here shares the login node's users, so a wrong answer has to be written for it.
+        lab.sh(login.name, "scancel --me; echo ' cn01' >.cluster-portal/node-check")
+        lab.run("access")
+        login.refresh_from_db()
+        assert (login.state, login.problem) == (
+            "exists",
+            f"On cn01, {login.name} has the uid none, and should have {login.uid}.",
+        )
+    finally:
+        lab.as_admin("scontrol update partition=batch state=up")
+    lab.until(login, "ready", "access")
+
+
+def test_by_hand_staff_follow_the_checklist_and_the_portal_checks_their_work(lab, people, as_user):
+    def tick(*, having_done):
+        staff = as_user(people.admin)
+        [(_login, version, steps)] = staff.get("/clusters/").context["tasks"]
+        for _words, command in steps if having_done else []:
+            lab.as_admin(command)
+        staff.post("/clusters/", {"done": 1, "task": version})
+        lab.run("access")
+        login.refresh_from_db()
+
+    lab.configure(helper="")
+    key, stranger = generate_private_key(), new_name()
+    lab.as_admin(f"useradd {stranger}")
+    lab.until(lab.approve(stranger), "taken", "access")
+    login = lab.approve(ssh_key=public_key_of(key))
+    for _run in range(2):
+        lab.run("access")
+    assert [login.name in mail.body for mail in mail_to(people.admin.email)] == [True]
+
+    tick(having_done=False)
+    assert "knows no" in login.problem
+    tick(having_done=True)
+    assert (login.state, lab.opens(login.name, key)) == ("ready", True)
+
+    ends.suspend(login.user, people.admin, "Left")
+    lab.run("access")
+    assert "Not locked yet" in as_user(people.admin).get(login.user.get_absolute_url()).text
+    tick(having_done=True)
+    assert (login.state, lab.opens(login.name, key)) == ("closed", False)
+
+
+@pytest.mark.parametrize("origin", ["created", "linked"])
+def test_peoples_keys_come_and_go_and_those_added_by_hand_stay(lab, people, origin):
+    own, by_hand, name = generate_private_key(), generate_private_key(), new_name()
+    if origin == "linked":
+        lab.as_admin(f"useradd -m -p '*' -s /bin/bash -K UID_MIN=50000 {name}")
+        assign_login(Login(cluster=lab.cluster, user=people.student, name=name, origin=origin), people.admin)
+    login = lab.until(Login.objects.first() or lab.approve(name), "ready", "access")
+    lab.sh(name, 'mkdir -p .ssh; printf %s "$1" >>.ssh/authorized_keys', public_key_of(by_hand))
+
+    key = own_keys.add_key(login.user, public_key_of(own))
+    assert not login.has_current_keys
+    lab.run("access")
+    assert (lab.opens(name, own), lab.opens(name, by_hand), Login.objects.get().has_current_keys) == (True, True, True)
+    own_keys.remove_key(key, login.user)
+    lab.run("access")
+    assert (lab.opens(name, own), lab.opens(name, by_hand)) == (False, True)

@@ -10,6 +10,7 @@ from jobs.composer.composition import Composer
 from jobs.composer.workbench import Workbench
 from jobs.tracking import track
 from tests.cluster.conftest import running_sandbox
+from tests.cluster.group_access import walk_group_access
 from tests.support import eventually
 
 
@@ -56,3 +57,10 @@ def test_members_that_no_poll_saw_have_their_outcomes(lab, member):
     job = lab.submit(member, "#SBATCH -a 1-3\n" + exit_record(member) + "exit $((SLURM_ARRAY_TASK_ID == 2))")
     assert forget(lab, job) == ("failed", 1)
     assert [child.state for child in job.members()] == ["completed", "failed", "completed"]
+
+
+@pytest.mark.several_users
+def test_a_group_opens_and_closes_a_partition(lab, people, as_user):
+    lab.as_admin("groupadd chem")
+    with lab.helper_configured(groups=["chem"]):
+        walk_group_access(lab, people, as_user, "chem")

@@ -129,7 +129,7 @@ def monitored(login, web_server, make_job):
 
 def test_charts_are_of_the_jobs_nodes_and_time(client, monitored, web_server):
     shown = client.get(f"/jobs/{monitored.pk}/charts/").context
-    assert [label for label, _points in shown["charts"][1].lines] == ["gpu01:9400 0", "gpu01:9400 1"]
+    assert [label for label, _points in shown["charts"][1].lines] == ["gpu01, gpu 0", "gpu01, gpu 1"]
     assert shown["charts"][1].lines[0][1].startswith("0,")
     assert all('instance=~"(gpu01|gpu02)' in unquote_plus(path) for path, _body in web_server.requests)
     assert shown["grafana"].endswith(f"var-node=gpu01&from={int(monitored.started_at.timestamp())}000")

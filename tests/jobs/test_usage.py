@@ -65,7 +65,7 @@ def test_each_sees_only_what_concerns_them(used, people, as_user, who, hours, by
 
 def test_the_csv_has_no_formula(used, people, as_user):
     start = timezone.localdate() - timedelta(days=400)
-    text = as_user(people.other_professor).get("/usage/", {"csv": 1, "start": start}).content.decode("utf-8-sig")
+    text = as_user(people.other_professor).get("/usage/", {"csv": 1, "start": start}).getvalue().decode("utf-8-sig")
     heading, *rows = csv.reader(io.StringIO(text))
     assert (heading[0], {row[1] for row in rows}) == ("month", {"'=1+1 (teammate)"})
 

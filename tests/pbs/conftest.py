@@ -52,7 +52,9 @@ class PbsLab(Portal):
         return login
 
     def as_admin(self, program):
-        manager = Login(cluster=self.cluster, name="manager", state="ready", encrypted_key=self.key)
+        manager = Login(
+            cluster=self.cluster, user=self.people.admin, name="manager", state="ready", encrypted_key=self.key
+        )
         result = connections.shell_of(manager).run(Command(bash('eval "$1"', program)))
         assert result.status == 0, result.message
         return result.text.strip()
@@ -68,7 +70,7 @@ class PbsLab(Portal):
 
 @pytest.fixture
 def pbs(request, transactional_db, people, monkeypatch):
-    lab, tape = PbsLab(people), Tape(request.node.name, monkeypatch)
+    lab, tape = PbsLab(people), Tape(request.node.name.partition("@")[0], monkeypatch)
     is_recording = SERVER and os.environ.get("PORTAL_TEST_RECORD") and not request.node.get_closest_marker("skipif")
     if SERVER:
         lab.as_admin(RESET)

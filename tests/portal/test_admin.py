@@ -12,6 +12,7 @@ from jobs.composer.sizes import refresh_proposals
 def test_admin_pages_are_for_administrators_and_show_no_secret(model, login, people, as_user):
     Site.objects.create()
     Announcement.objects.create(text="Sample")
+    people.student.identities.create(issuer="ldap", subject="1")
     refresh_proposals(login.cluster)
     passwords.send_password_link(people.student.email)
     route = f"admin:{model._meta.app_label}_{model._meta.model_name}"

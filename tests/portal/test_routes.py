@@ -5,14 +5,20 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from accounts import memberships, tokens
+from accounts import enrolment, memberships, renewals, tokens
+from accounts.models.renewal import renewal_path
+from accounts.roster import Person
+from clusters.access import claims
 from jobs.submission import submit_job
+from tests.support import in_days
 
 SIGNED_IN = {"student", "teammate", "professor", "other_professor", "coordinator", "other_coordinator", "admin"}
 ANYONE = SIGNED_IN | {"anonymous"}
 WITH_LOGIN = {"student", "teammate"}
 OWNER = {"student"}
 DECIDERS = {"coordinator", "admin"}
+THEIR_SUPERVISOR = {"professor", "admin"}
+SUPERVISORS = THEIR_SUPERVISOR | {"other_professor"}
 
 ROUTES = {
     "home": {"get": ANYONE},
@@ -24,7 +30,27 @@ ROUTES = {
     "apply": {"get": ANYONE, "post": ANYONE},
     "applied": {"get": ANYONE},
     "application": {"get": ANYONE, "post": ANYONE},
-    "inbox": {"get": SIGNED_IN},
+    "apply-professor": {"get": ANYONE, "post": ANYONE},
+    "claim": {"get": ANYONE, "post": ANYONE},
+    "claim-status": {"get": {"professor"}, "post": {"professor"}},
+    "oidc": {},
+    "oidc-return": {},
+    "renew-by-link": {"get": ANYONE, "post": ANYONE},
+    **{
+        name: {"get": SIGNED_IN, "post": SIGNED_IN}
+        for name in ("inbox", "renew", "keys", "second-factor", "sign-in-code")
+    },
+    "key-remove": {"post": OWNER},
+    "inbox-preferences": {"get": SIGNED_IN - WITH_LOGIN, "post": SIGNED_IN - WITH_LOGIN},
+    "account-request-professor": {"post": {"admin"}},
+    **{name: {"get": THEIR_SUPERVISOR, "post": THEIR_SUPERVISOR} for name in ("renewal", "person")},
+    **{name: {"get": SUPERVISORS, "post": SUPERVISORS} for name in ("people", "class-new")},
+    "class": {"get": THEIR_SUPERVISOR},
+    "invitation-withdraw": {"post": THEIR_SUPERVISOR},
+    **{
+        name: {"get": {"admin"}, "post": {"admin"}}
+        for name in ("project-new", "project-edit", "upkeep", "cluster-import")
+    },
     "account-request": {"get": {"professor", "admin"}, "post": {"professor", "admin"}},
     "access-request": {"get": OWNER | DECIDERS, "post": DECIDERS},
     "projects": {"get": SIGNED_IN},
@@ -100,7 +126,19 @@ def url_of(login, application, astro):
     job = submit_job(login.user, login.cluster, "#!/bin/sh\n")
     membership = memberships.request_access(astro, login.user, "Galaxies")
     tokens.create_token(login.user, "laptop")
+    professor = application.supervisor
+    invited, _steps = enrolment.enrol(professor, professor, "Physics", [Person(1, "", "new@example.org")], None)
     arguments = {
+        "project-new": [],
+        "class-new": [],
+        "class": [invited.pk],
+        "invitation": [invited.requests.get().pk],
+        "person": [login.user.pk],
+        "renewal": [renewals.request_renewal(login.user, None, in_days(9), "More").pk],
+        "renew-by-link": [renewal_path(login.user).split("/")[-2]],
+        "key-": [login.user.ssh_keys.create(key=login.public_key).pk],
+        "claim-": [claims.start(login.cluster, "prof", professor).get_absolute_url().split("/")[-2]],
+        "cluster-": ["lab"],
         "password-set": ["x", "y"],
         "application": [application.applicant_path.split("/")[-2]],
         "account-request": [application.pk],

@@ -74,7 +74,7 @@ def test_the_download_is_the_script(edit):
     assert (response.text, response["Content-Disposition"]) == (SCRIPT, 'attachment; filename="a b.sh"')
 
 
-@pytest.mark.parametrize("name", STARTERS.keys() - {"mpi"})
+@pytest.mark.parametrize("name", sorted(STARTERS.keys() - {"mpi"}))
 def test_a_starter_opens_with_nothing_to_mend(edit, name):
     assert opened(edit.client, f"starter={name}").problems() == []
 

@@ -1,0 +1,36 @@
+import csv
+import io
+
+import pytest
+from django.db import IntegrityError, transaction
+
+from accounts import ends
+from accounts.models import AuditEvent
+
+
+@pytest.fixture
+def events(people):
+    ends.suspend(people.student, people.admin, "=1+1")
+    ends.reinstate(people.student, people.admin)
+    return AuditEvent.objects
+
+
+def test_the_database_refuses_to_change_or_delete_an_event(events):
+    for change in (lambda: events.update(detail=""), events.all().delete):
+        with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
+            change()
+
+
+def test_it_is_searched_and_exported_without_formulas(events, people, as_user):
+    staff = as_user(people.admin)
+    queries = [
+        {"q": "STUDENT"},
+        {"q": "sample admin", "action": "account.suspended"},
+        {"q": "nobody"},
+        {"end": "2000-01-01"},
+    ]
+    assert [len(staff.get("/audit/", query).context["page"]) for query in queries] == [2, 1, 0, 0]
+    text = staff.get("/audit/", {"q": "1+1", "csv": 1}).getvalue().decode("utf-8-sig")
+    assert [row[1:] for row in csv.reader(io.StringIO(text))][1:] == [
+        ["admin", "account.suspended", "student", "'=1+1"]
+    ]
