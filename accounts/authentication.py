@@ -7,7 +7,8 @@ from django.contrib.auth.backends import ModelBackend
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from rest_framework.authentication import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
+from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
 from accounts.models import ApiToken, User
@@ -56,3 +57,15 @@ class BearerTokenAuthentication(TokenAuthentication):
         if not token.user.encrypted_totp_key and is_required_of(token.user):
             raise AuthenticationFailed(_("Finish signing in first: this account needs a second factor."))
         return token.user, token
+
+
+class WithinScope(BasePermission):
+    """Every view names its `scope`. A browser's session has them all."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        token = request.auth
+        if isinstance(token, ApiToken) and view.scope not in token.scopes:
+            raise PermissionDenied(_("This token does not have the scope %s.") % view.scope)
+        if isinstance(token, ApiToken) and token.is_read_only and request.method not in SAFE_METHODS:
+            raise PermissionDenied(_("This token only reads."))
+        return True

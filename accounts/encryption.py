@@ -1,8 +1,9 @@
 """Secrets are kept in the database, where every process can reach them, but never in the clear."""
 
-from cryptography.fernet import Fernet
+from cryptography.fernet import Fernet, MultiFernet
 from django.conf import settings
 
 
-def cipher() -> Fernet:
-    return Fernet(settings.PORTAL_ENCRYPTION_KEY)
+def cipher() -> MultiFernet:
+    """It encrypts with the first key, and decrypts with any."""
+    return MultiFernet([Fernet(key) for key in settings.PORTAL_ENCRYPTION_KEY.replace(",", " ").split()])

@@ -10,9 +10,10 @@ from django.conf import settings
 from django.core.mail import EmailMessage
 from django.db.models import F
 from django.template.loader import render_to_string
-from django.utils import timezone, translation
+from django.utils import timezone
 
 from accounts.background import after, next_try, nudge
+from accounts.locales import as_read_by
 from accounts.models import Mail
 
 logger = logging.getLogger(__name__)
@@ -26,8 +27,7 @@ _sending = threading.Lock()
 
 def queue_mail(recipient: str, template: str, **context: object) -> None:
     """The template extends `part`, and fills the blocks `subject` and `body`."""
-    # Not the language of whoever caused the mail: they are seldom its reader.
-    with translation.override(settings.LANGUAGE_CODE):
+    with as_read_by(recipient):
         context |= {"portal_name": settings.PORTAL_SITE_NAME, "portal_url": settings.PORTAL_URL}
         subject, body = (
             render_to_string(template, context | {"part": f"mail/{part}.txt"}) for part in ("subject", "body")

@@ -18,7 +18,9 @@ def send_password_link(address: str) -> None:
     if user and not user.is_active:
         queue_mail(user.email, "accounts/mail/closed.txt", person=user, path=renewal_path(user))
     elif user:
-        arguments = [urlsafe_base64_encode(force_bytes(user.pk)), default_token_generator.make_token(user)]
-        queue_mail(
-            user.email, "accounts/mail/password_link.txt", user=user, path=reverse("password-set", args=arguments)
-        )
+        queue_mail(user.email, "accounts/mail/password_link.txt", user=user, path=password_path(user))
+
+
+def password_path(user: User) -> str:
+    arguments = [urlsafe_base64_encode(force_bytes(user.pk)), default_token_generator.make_token(user)]
+    return reverse("password-set", args=arguments)

@@ -2,7 +2,8 @@
 
 import hashlib
 import secrets
-from datetime import timedelta
+from collections.abc import Collection
+from datetime import date, timedelta
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -15,11 +16,20 @@ LAST_USE_PRECISION = timedelta(minutes=1)
 
 
 @transaction.atomic
-def create_token(actor: User, name: str) -> str:
+def create_token(
+    actor: User,
+    name: str,
+    scopes: Collection[str] = ApiToken.Scope.values,
+    *,
+    is_read_only: bool = False,
+    ends_on: date | None = None,
+) -> str:
     """The token itself is returned once, and never stored."""
     secret = PREFIX + secrets.token_urlsafe(32)
-    ApiToken.objects.create(user=actor, name=name, digest=_digest(secret))
-    AuditEvent.record(actor, AuditEvent.Action.TOKEN_CREATED, name)
+    ApiToken.objects.create(
+        user=actor, name=name, digest=_digest(secret), scopes=list(scopes), is_read_only=is_read_only, ends_on=ends_on
+    )
+    AuditEvent.record(actor, AuditEvent.Action.TOKEN_CREATED, name, " ".join([*scopes, *["read-only"] * is_read_only]))
     return secret
 
 
@@ -32,7 +42,8 @@ def revoke_token(token: ApiToken, actor: User) -> None:
 
 
 def use_token(secret: str) -> ApiToken | None:
-    token = ApiToken.objects.select_related("user").filter(digest=_digest(secret), user__is_active=True).first()
+    current = ApiToken.objects.exclude(ends_on__lt=timezone.localdate())
+    token = current.select_related("user").filter(digest=_digest(secret), user__is_active=True).first()
     now = timezone.now()
     if token and (token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION):
         ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)

@@ -6,6 +6,7 @@ from accounts.views import (
     audit,
     classes,
     decisions,
+    locale,
     oidc,
     people,
     profile,
@@ -48,5 +49,7 @@ urlpatterns = [
     path("profile/keys/", profile.keys, name="keys"),
     path("profile/keys/<int:pk>/remove/", profile.remove_key, name="key-remove"),
     path("profile/second-factor/", second_factor.manage, name="second-factor"),
+    path("profile/locale/", locale.preferences, name="locale"),
+    path("language/", locale.set_language, name="language"),
     path("audit/", audit.audit_log, name="audit"),
 ]

@@ -1,4 +1,4 @@
-"""Clusters come from the site file, so here they are only shown. Logins are assigned, and announcements made, here."""
+"""Clusters have pages of their own, so here they are only shown. Logins are assigned, and announcements made, here."""
 
 from typing import Any
 

@@ -5,18 +5,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from clusters import host_keys
 from clusters.encryption import decrypt
 from clusters.models import Claim, Cluster, Identity, Login
 from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.protocol import Scheduler
 from clusters.shell import NotSent
 from clusters.ssh import CertificateCredential, Credential, Hop, KeyCredential, LoginRefused, Pool, Route, SshShell
+from clusters.ssh.connection import Connection, HostKeyMismatch, connect
+from clusters.ssh.deadline import Deadline
 from clusters.ssh.sftp import Files, open_files
 
 LIVE_READ_SECONDS = 6
 TRANSFER_PAUSE_SECONDS = 30
 
-pool = Pool()
+
+def _connect(route: Route, deadline: Deadline) -> Connection:
+    try:
+        return connect(route, deadline)
+    except HostKeyMismatch as mismatch:
+        host = str(mismatch.hop)
+        pool.close(lambda other: host in (str(other.target), str(other.jump)))
+        host_keys.stop_traffic(mismatch)
+        raise
+
+
+pool = Pool(connect=_connect)
 
 
 class Slots:
@@ -63,6 +77,25 @@ def claimant_shell(claim: Claim) -> SshShell:
     return _shell(claim.cluster, claim.name, KeyCredential(decrypt(claim.encrypted_key)))
 
 
+def certified_shell(cluster: Cluster, name: str) -> SshShell:
+    """Only for finding out whether the CA opens an account that it should not."""
+    return _shell(cluster, name, CertificateCredential(decrypt(cluster.encrypted_ca_key)))
+
+
+def unconfirmed_host_key(cluster: Cluster) -> host_keys.Offer | None:
+    """The first on the way that is not pinned. It logs in to no host whose key is not. Raises ClusterError."""
+    route = _route(cluster, cluster.operator, _operator_key(cluster))
+    with _live_reads.take(cluster):
+        try:
+            connect(route, Deadline(LIVE_READ_SECONDS)).close()
+        except HostKeyMismatch as mismatch:
+            return host_keys.Offer(str(mismatch.hop), mismatch.key, is_jump=mismatch.hop is route.jump)
+        except LoginRefused as refusal:
+            if refusal.hop is route.jump:
+                raise
+    return None
+
+
 def disconnect(login: Login) -> None:
     """In this process. The others never use theirs for a closed account, and drop them within five minutes."""
     place = (login.cluster.host, login.cluster.port, login.name)
@@ -97,6 +130,14 @@ def _operator_key(cluster: Cluster) -> KeyCredential:
 
 
 def _shell(cluster: Cluster, user: str, credential: Credential) -> SshShell:
+    if cluster.refused_host_key:
+        raise NotSent(f"A host key of {cluster} has changed. Nothing connects until an administrator confirms it.")
+    if not cluster.host_keys or (cluster.jump_host and not cluster.jump_host_keys):
+        raise NotSent(f"An administrator has yet to confirm the host key of {cluster}.")
+    return SshShell(pool, _route(cluster, user, credential))
+
+
+def _route(cluster: Cluster, user: str, credential: Credential) -> Route:
     target = Hop(cluster.host, cluster.port, tuple(cluster.host_keys), user, credential)
     jump = None
     if cluster.jump_host:
@@ -104,4 +145,4 @@ def _shell(cluster: Cluster, user: str, credential: Credential) -> SshShell:
         jump = Hop(
             cluster.jump_host, cluster.jump_port, tuple(cluster.jump_host_keys), jump_user, _operator_key(cluster)
         )
-    return SshShell(pool, Route(target, jump))
+    return Route(target, jump)

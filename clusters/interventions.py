@@ -30,6 +30,8 @@ Action, State = Intervention.Action, Intervention.State
 def intervene(actor: User, cluster: Cluster, action: str, target: str, reason: str) -> Intervention:
     if not actor.is_staff:
         raise PermissionDenied
+    if cluster.is_read_only:
+        raise Conflict(_("The portal only watches %(cluster)s.") % {"cluster": cluster})
     wish = Intervention(cluster=cluster, actor=actor, action=action, target=target, reason=" ".join(reason.split()))
     if wish.is_on_node:
         exists = cluster.nodes.filter(name=target).exists()

@@ -44,7 +44,7 @@ def refuse_existing_name(name: str, **kwargs: Any) -> None:
     """Asked live, because a directory such as LDAP answers for a name but may not list them all."""
     if Login.objects.filter(name=name).exists():
         raise login_names.taken(name)
-    for cluster in Cluster.objects.connected():
+    for cluster in Cluster.objects.taking_logins():
         try:
             with live(cluster, operator_shell(cluster)) as shell:
                 if name_exists(shell, name):
@@ -55,5 +55,5 @@ def refuse_existing_name(name: str, **kwargs: Any) -> None:
 
 @receiver(signals.vet_sign_up)
 def close_sign_up_on_a_shared_login(**kwargs: Any) -> None:
-    if not settings.PORTAL_DEMO and Cluster.objects.filter(identity=Identity.SHARED).exists():
+    if not settings.PORTAL_DEMO and Cluster.objects.filter(identity=Identity.SHARED, is_read_only=False).exists():
         raise PermissionDenied(_("This portal takes no requests for accounts, because all its users share one login."))

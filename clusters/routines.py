@@ -59,7 +59,13 @@ def run_if_due(cluster_id: int, name: str) -> None:
         with _renewing(mine):
             pause = _registry[name](state.cluster)
     except Exception as error:
-        logger.warning("%s failed: %s", state, error, exc_info=not isinstance(error, ClusterError))
+        logger.warning(
+            "%s failed: %s",
+            state,
+            error,
+            exc_info=not isinstance(error, ClusterError),
+            extra={"fields": {"cluster": state.cluster.slug, "routine": name}},
+        )
         message = str(error) if isinstance(error, ClusterError) else "An error in the portal; see its log."
         due_at = next_try(state.failures, at_most=MAX_RETRY_SECONDS)
         mine.update(error=message, failures=F("failures") + 1, due_at=due_at, leased_until=began)

@@ -23,6 +23,8 @@ class Result:
     status: int
     stdout: bytes
     stderr: bytes
+    noise: bytes = field(default=b"", compare=False)
+    """What the login files printed first."""
 
     @property
     def text(self) -> str:

@@ -12,10 +12,10 @@ from typing import Any
 from django.db import models, transaction
 from django.utils import timezone
 
-from clusters.connections import operator_scheduler
+from clusters.connections import operator_scheduler, operator_shell
 from clusters.models import Cluster, Grant, Node, Partition, QueueEntry, Routine
 from clusters.routines import request_run, routine
-from clusters.schedulers import indices
+from clusters.schedulers import detect, indices
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.values import QUEUED_STATES, WAITING_STATES, JobKind, JobReport, NodeReport, PartitionReport
 from clusters.signals import polled
@@ -28,6 +28,8 @@ BATCH = 500
 @routine(Routine.POLL)
 def poll(cluster: Cluster) -> float:
     """Everything is read before anything is written: a poll that fails changes nothing."""
+    if cluster.detects_scheduler:
+        _detect_scheduler(cluster)
     scheduler, asked_at = operator_scheduler(cluster), timezone.now()
     reports, nodes, partitions = _read(scheduler)
     for_cloud = cluster.preemptible_partitions
@@ -53,6 +55,13 @@ def _read(scheduler: Scheduler) -> tuple[list[JobReport], list[NodeReport], list
     with ThreadPoolExecutor(1) as thread:
         nodes = thread.submit(scheduler.nodes)
         return scheduler.queue(), nodes.result(), partitions
+
+
+def _detect_scheduler(cluster: Cluster) -> None:
+    cluster.scheduler = detect(operator_shell(cluster))
+    Cluster.objects.filter(pk=cluster.pk).update(scheduler=cluster.scheduler, detects_scheduler=False)
+    for name in (Routine.ACCESS, Routine.CATALOG):
+        request_run(cluster, name)
 
 
 def _size(report: JobReport) -> int:

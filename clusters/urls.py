@@ -1,6 +1,6 @@
 from django.urls import path
 
-from clusters.views import claims, projects, status, upkeep
+from clusters.views import claims, connection, projects, status, upkeep
 
 urlpatterns = [
     path("queue/", status.queue, name="queue"),
@@ -9,6 +9,10 @@ urlpatterns = [
     path("nodes/<slug:slug>/<str:name>/", status.node, name="node"),
     path("partitions/", status.partitions, name="partitions"),
     path("clusters/", upkeep.upkeep, name="upkeep"),
+    path("clusters/new/", connection.edit, name="cluster-new"),
+    path("clusters/helper/", connection.helper, name="cluster-helper"),
+    path("clusters/<slug:slug>/connection/", connection.connection, name="cluster-connection"),
+    path("clusters/<slug:slug>/edit/", connection.edit, name="cluster-edit"),
     path("clusters/<slug:slug>/import/", upkeep.take_in, name="cluster-import"),
     path("projects/new/", projects.edit, name="project-new"),
     path("projects/<slug:slug>/edit/", projects.edit, name="project-edit"),

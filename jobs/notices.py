@@ -5,6 +5,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.template.loader import render_to_string
 
+from accounts.locales import as_read_by
 from accounts.models import User
 from accounts.outbox import queue_mail
 from clusters.models import Cluster
@@ -58,7 +59,8 @@ def _tell(job: Job, event: Job.Noticed) -> None:
     for address in addresses:
         queue_mail(address, template, is_owner=address == user.email, **context)
     if wishes.encrypted_webhook:
-        headline = " ".join(render_to_string(template, context | {"part": "mail/subject.txt"}).split())
+        with as_read_by(user.email):
+            headline = " ".join(render_to_string(template, context | {"part": "mail/subject.txt"}).split())
         chat.queue_message(user, f"{headline}\n{settings.PORTAL_URL}{job.get_absolute_url()}")
 
 

@@ -21,6 +21,8 @@ FOLLOW = "follow"
 def working_login(cluster: Cluster, actor: User) -> Login:
     if not cluster.is_connected:
         raise PermissionDenied(_("The portal is not connected to %(cluster)s.") % {"cluster": cluster})
+    if cluster.is_read_only:
+        raise PermissionDenied(_("The portal only watches %(cluster)s.") % {"cluster": cluster})
     login = cluster.logins.filter(user=actor, state=Login.State.READY).first()
     if login is None:
         raise PermissionDenied(_("You have no working login on %(cluster)s.") % {"cluster": cluster})

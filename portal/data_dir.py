@@ -30,9 +30,14 @@ def private_file(path: Path, first_content: str = "") -> Path:
     return path
 
 
-def secret(path: Path) -> str:
-    """Made on first use, in the form that Fernet wants of a key."""
-    return private_file(path, base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()).read_text().strip()
+def new_secret(size: int) -> str:
+    """Of 32 bytes, it is a Fernet key."""
+    return base64.urlsafe_b64encode(secrets.token_bytes(size)).decode()
+
+
+def secret(path: Path, size: int) -> str:
+    """Made on first use."""
+    return private_file(path, new_secret(size)).read_text().strip()
 
 
 def redis_socket(data_dir: Path) -> Path:

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.views import defaults
 
 from accounts.errors import Conflict, TooManyAttempts
 
@@ -20,7 +21,9 @@ class RefusalMiddleware:
         # Before anything reads the body.
         length = request.headers.get("Content-Length", "")
         # An upload is passed on in pieces. Any other body is held in memory.
-        is_upload = request.path == reverse("files-upload") and request.content_type == "application/octet-stream"
+        is_upload = (
+            request.path == reverse("files-upload") and request.content_type == "application/octet-stream"
+        ) or (request.method == "PUT" and request.path == reverse("api:file-content"))
         most = settings.PORTAL_MAX_UPLOAD_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if length.isdecimal() and int(length) > most:
             too_large = (
@@ -29,6 +32,8 @@ class RefusalMiddleware:
                 else _("That is too large. A script or a text may be at most 1 MiB.")
             )
             return _refuse(request, 413, "too_large", too_large)
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):  # PostgreSQL cannot look one up.
+            return _refuse(request, 400, "invalid", _("A name cannot hold a NUL character."))
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
@@ -42,6 +47,18 @@ class RefusalMiddleware:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _refuse(request, 404, "not_found", _("There is nothing at this address, or it is not yours to see."))
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return _refuse(request, 400, "invalid", _("This request could not be read."))
+    return defaults.bad_request(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return _refuse(request, 500, "server_error", _("Something went wrong in the portal. Its log has the cause."))
+    return defaults.server_error(request)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:

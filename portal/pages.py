@@ -1,8 +1,10 @@
 """What every page shares."""
 
 from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
 from django.forms.renderers import TemplatesSetting
-from django.http import HttpRequest
+from django.http import FileResponse, Http404, HttpRequest
+from django.views.decorators.http import require_safe
 
 
 class FormRenderer(TemplatesSetting):
@@ -16,6 +18,18 @@ def site(request: HttpRequest) -> dict[str, object]:
     return {
         "portal_name": settings.PORTAL_SITE_NAME,
         "portal_url": settings.PORTAL_URL,
+        "has_logo": bool(settings.PORTAL_LOGO),
+        "help_url": settings.PORTAL_HELP_URL,
+        "policy_url": settings.PORTAL_POLICY_URL,
+        "languages": settings.LANGUAGES,
         "is_demo": settings.PORTAL_DEMO,
         "layout": "components/content_only.html" if is_refresh else "base.html",
     }
+
+
+@login_not_required
+@require_safe
+def logo(request: HttpRequest) -> FileResponse:
+    if not settings.PORTAL_LOGO:
+        raise Http404
+    return FileResponse(settings.PORTAL_LOGO.open("rb"), headers={"Cache-Control": "max-age=3600"})

@@ -1,25 +1,28 @@
-"""Every setting that a site may change comes from the environment; docs/administration.md lists them."""
+"""Whatever a site may change is read by `env`, and listed in docs/settings.md."""
 
+import os
+import sys
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
-import environ
-
 from portal import data_dir
+from portal import environment as read
 
-env = environ.Env()
+CHECKOUT = Path(__file__).resolve().parent.parent
+PORTAL_DATA_DIR = Path(os.environ.get("PORTAL_DATA_DIR") or "~/.local/share/cluster-portal").expanduser().resolve()
+env = read.Environment(PORTAL_DATA_DIR / "settings.env")
+web_address = read.address("https://", "http://")
 
-PORTAL_DATA_DIR = Path(env.str("PORTAL_DATA_DIR", "") or "~/.local/share/cluster-portal").expanduser().resolve()
-PORTAL_URL: str = env.str("PORTAL_URL", "http://127.0.0.1:8000").rstrip("/")
-PORTAL_SITE_NAME: str = env.str("PORTAL_SITE_NAME", "Cluster Portal")
-PORTAL_PROXY_COUNT: int = env.int("PORTAL_PROXY_COUNT", 0)
-PORTAL_DEMO: bool = env.bool("PORTAL_DEMO", False)  # Set by the demo command, for its own processes.
-PORTAL_PRIVATE_REDIS = not env.str("REDIS_URL", "")
-
-SECRET_KEY: str = env.str("PORTAL_SECRET_KEY", "") or data_dir.secret(PORTAL_DATA_DIR / "secret.key")
-PORTAL_ENCRYPTION_KEY: str = env.str("PORTAL_ENCRYPTION_KEY", "") or data_dir.secret(PORTAL_DATA_DIR / "encryption.key")
-DEBUG: bool = env.bool("PORTAL_DEBUG", False)
+PORTAL_URL_IS_GIVEN = bool(env("PORTAL_URL", read.origin))
+PORTAL_URL = env("PORTAL_URL", read.origin, "http://127.0.0.1:8000")
+is_https = PORTAL_URL.startswith("https://")
+PORTAL_PROXY_COUNT = env("PORTAL_PROXY_COUNT", read.whole_number, "1" if is_https else "0")
+PORTAL_SITE_NAME = env("PORTAL_SITE_NAME", str, "Cluster Portal")
+PORTAL_LOGO = env("PORTAL_LOGO", read.picture)
+PORTAL_POLICY_URL = env("PORTAL_POLICY_URL", web_address)
+PORTAL_HELP_URL = env("PORTAL_HELP_URL", read.address("https://", "http://", "mailto:"))
+PORTAL_DEMO = bool(os.environ.get("PORTAL_DEMO"))  # Set by the demo command, for its own processes.
+DEBUG = env("PORTAL_DEBUG", read.yes_or_no)
 
 INSTALLED_APPS = [
     "django.contrib.admin",
@@ -31,6 +34,7 @@ INSTALLED_APPS = [
     "django.forms",
     "django_htmx",
     "rest_framework",
+    "drf_spectacular",
     "accounts",
     "clusters",
     "jobs",
@@ -48,6 +52,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "accounts.locales.LocaleMiddleware",
     "accounts.second_factor.SecondFactorMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -60,10 +65,9 @@ WSGI_APPLICATION = "portal.wsgi.application"
 
 # Database
 
-DATABASES: dict[str, dict[str, Any]] = {
-    "default": env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": data_dir.private_file(PORTAL_DATA_DIR / "portal.sqlite3")}
+DATABASES = {
+    "default": env("DATABASE_URL", read.database)
+    or {"ENGINE": "django.db.backends.sqlite3", "NAME": PORTAL_DATA_DIR / "portal.sqlite3"}
 }
 DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
@@ -77,7 +81,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Workers
 
-CELERY_BROKER_URL: str = env.str("REDIS_URL", "") or f"redis+socket://{data_dir.redis_socket(PORTAL_DATA_DIR)}"
+redis_url = env("REDIS_URL", read.address("redis://", "rediss://", "redis+socket://"))
+PORTAL_PRIVATE_REDIS = not redis_url
+CELERY_BROKER_URL = redis_url or f"redis+socket://{data_dir.redis_socket(PORTAL_DATA_DIR)}"
 # With Redis down, a page must not wait for it.
 CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 5}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
@@ -95,15 +101,19 @@ CELERY_BEAT_SCHEDULE = {
         ("jobs.tasks.send_chat", 5),
         ("accounts.tasks.keep_dates", 60),
         ("accounts.tasks.tidy", 3600),
+        ("portal.tasks.pulse", 3),
+        ("portal.tasks.forget_old_rows", 3600),
     ]
 }
+PORTAL_KEEP_JOBS_DAYS = env("PORTAL_KEEP_JOBS_DAYS", read.days, "730")
+PORTAL_KEEP_USAGE_DAYS = env("PORTAL_KEEP_USAGE_DAYS", read.days, "3660")
 
 # Mail
 
-vars().update(environ.Env.email_url_config(env.str("EMAIL_URL", "smtp://localhost:25")))
+vars().update(env("EMAIL_URL", read.mail_server, "smtp://localhost:25"))
 EMAIL_TIMEOUT = 15
-PORTAL_WEBHOOK_HOSTS: list[str] = env.list("PORTAL_WEBHOOK_HOSTS", default=["hooks.slack.com"])
-DEFAULT_FROM_EMAIL: str = env.str("PORTAL_FROM_EMAIL", "Cluster Portal <portal@localhost>")
+DEFAULT_FROM_EMAIL = env("PORTAL_FROM_EMAIL", read.sender, "Cluster Portal <portal@localhost>")
+PORTAL_WEBHOOK_HOSTS = env("PORTAL_WEBHOOK_HOSTS", read.words, "hooks.slack.com")
 
 # Sign-in and security
 
@@ -113,48 +123,67 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-PORTAL_REQUIRE_TOTP: bool = env.bool("PORTAL_REQUIRE_TOTP", False)
-PORTAL_OIDC_ISSUER: str = env.str("PORTAL_OIDC_ISSUER", "")
-PORTAL_OIDC_CLIENT_ID: str = env.str("PORTAL_OIDC_CLIENT_ID", "")
-PORTAL_OIDC_CLIENT_SECRET: str = env.str("PORTAL_OIDC_CLIENT_SECRET", "")
-PORTAL_OIDC_NAME: str = env.str("PORTAL_OIDC_NAME", "") or urlsplit(PORTAL_OIDC_ISSUER).hostname or ""
-PORTAL_OIDC_TRUST_EMAIL: bool = env.bool("PORTAL_OIDC_TRUST_EMAIL", False)
-PORTAL_LDAP_URL: str = env.str("PORTAL_LDAP_URL", "")
-PORTAL_LDAP_BASE: str = env.str("PORTAL_LDAP_BASE", "")
-PORTAL_LDAP_FILTER: str = env.str("PORTAL_LDAP_FILTER", "(|(uid={name})(mail={name}))")
-PORTAL_LDAP_BIND_DN: str = env.str("PORTAL_LDAP_BIND_DN", "")
-PORTAL_LDAP_PASSWORD: str = env.str("PORTAL_LDAP_PASSWORD", "")
+PORTAL_REQUIRE_TOTP = env("PORTAL_REQUIRE_TOTP", read.yes_or_no)
+PORTAL_OIDC_ISSUER = env("PORTAL_OIDC_ISSUER", web_address)
+PORTAL_OIDC_CLIENT_ID = env("PORTAL_OIDC_CLIENT_ID", str)
+PORTAL_OIDC_CLIENT_SECRET = env("PORTAL_OIDC_CLIENT_SECRET", str)
+PORTAL_OIDC_NAME = env("PORTAL_OIDC_NAME", str, urlsplit(PORTAL_OIDC_ISSUER).hostname or "")
+PORTAL_OIDC_TRUST_EMAIL = env("PORTAL_OIDC_TRUST_EMAIL", read.yes_or_no)
+PORTAL_LDAP_URL = env("PORTAL_LDAP_URL", read.address("ldaps://", "ldap://"))
+PORTAL_LDAP_BASE = env("PORTAL_LDAP_BASE", str)
+PORTAL_LDAP_FILTER = env("PORTAL_LDAP_FILTER", str, "(|(uid={name})(mail={name}))")
+PORTAL_LDAP_BIND_DN = env("PORTAL_LDAP_BIND_DN", str)
+PORTAL_LDAP_PASSWORD = env("PORTAL_LDAP_PASSWORD", str)
+PORTAL_METRICS_TOKEN = env("PORTAL_METRICS_TOKEN", str)
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
 
 ALLOWED_HOSTS = [urlsplit(PORTAL_URL).hostname or "", "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PORTAL_URL]
 CSRF_FAILURE_VIEW = "portal.errors.csrf_failure"
-CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = PORTAL_URL.startswith("https://")
+CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = LANGUAGE_COOKIE_SECURE = is_https
+SECURE_SSL_REDIRECT = is_https and bool(PORTAL_PROXY_COUNT)
+SECURE_REDIRECT_EXEMPT = ["^health/", "^metrics$"]
+SECURE_HSTS_SECONDS = 365 * 86400 if is_https else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+# The browsers' preload list takes only whole domains, which are the institution's to enter.
+SILENCED_SYSTEM_CHECKS = ["security.W021"]
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if PORTAL_PROXY_COUNT else None
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
         "base-uri": ["'none'"],
+        "object-src": ["'none'"],
         "form-action": ["'self'"],
         "frame-ancestors": ["'none'"],
     }
 }
 # A script of the largest size, however it is escaped.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
-PORTAL_MAX_UPLOAD_BYTES: int = env.int("PORTAL_MAX_UPLOAD_MIB", 10240) * 1024 * 1024
+PORTAL_MAX_UPLOAD_BYTES = env("PORTAL_MAX_UPLOAD_MIB", read.whole_number, "10240") * 1024 * 1024
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "accounts.authentication.BearerTokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated", "accounts.authentication.WithinScope"],
+    "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
+    "DEFAULT_THROTTLE_RATES": {"user": f"{env('PORTAL_API_PER_MINUTE', read.whole_number, '3000')}/minute"},
+    "DEFAULT_SCHEMA_CLASS": "portal.api.schema.Schema",
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "portal.api_conventions.OneFormat",
-    "DEFAULT_PAGINATION_CLASS": "portal.api_conventions.Pages",
-    "EXCEPTION_HANDLER": "portal.api_conventions.error_response",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "portal.api.conventions.OneFormat",
+    "DEFAULT_PAGINATION_CLASS": "portal.api.conventions.Pages",
+    "EXCEPTION_HANDLER": "portal.api.conventions.error_response",
     "NUM_PROXIES": PORTAL_PROXY_COUNT,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Cluster Portal",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1/",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+    "POSTPROCESSING_HOOKS": [],
 }
 
 # Pages
@@ -162,7 +191,7 @@ REST_FRAMEWORK = {
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [Path(__file__).resolve().parent.parent / "templates"],
+        "DIRS": [CHECKOUT / "templates"],  # In a wheel they are in portal/, as are the translations.
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -180,17 +209,22 @@ FORM_RENDERER = "portal.pages.FormRenderer"
 STATIC_URL = "static/"
 WHITENOISE_USE_FINDERS = True  # No collectstatic step.
 
-LANGUAGE_CODE = "en"
-LANGUAGES = [("en", "English")]
-TIME_ZONE: str = env.str("PORTAL_TIME_ZONE", "UTC")
+LANGUAGES = [("en", "English"), ("pt-br", "Português (Brasil)"), ("ja", "日本語"), ("ru", "Русский")]
+LANGUAGE_CODE = env("PORTAL_LANGUAGE", read.one_of(*dict(LANGUAGES)), "en")
+LANGUAGE_COOKIE_AGE = 365 * 86400
+LOCALE_PATHS = [CHECKOUT / "locale"]
+TIME_ZONE = env("PORTAL_TIME_ZONE", read.time_zone, "UTC")
 
+log_format = env("PORTAL_LOG_FORMAT", read.one_of("json", "text"), "text" if sys.stderr.isatty() else "json")
+log_level = env("PORTAL_LOG_LEVEL", read.one_of("INFO", "WARNING", "ERROR"), "WARNING")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"text": {"()": "portal.logs.TextFormatter"}, "json": {"()": "portal.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        **{app: {"level": log_level} for app in ("accounts", "clusters", "jobs", "portal")},
         "django": {"handlers": [], "level": "WARNING"},
         # A refused request's path may hold an applicant's link.
         "django.request": {"level": "ERROR"},
@@ -198,3 +232,14 @@ LOGGING = {
         "paramiko": {"level": "CRITICAL"},
     },
 }
+
+# Last, so that a wrong setting leaves nothing behind.
+
+secret_key, encryption_key = env("PORTAL_SECRET_KEY", read.long_secret), env("PORTAL_ENCRYPTION_KEY", read.fernet_keys)
+env.refuse_unknown()
+PORTAL_SETTING_NAMES = env.names
+PORTAL_KEYS_ARE_GIVEN = {"secret.key": bool(secret_key), "encryption.key": bool(encryption_key)}
+SECRET_KEY = secret_key or data_dir.secret(PORTAL_DATA_DIR / "secret.key", 48)
+PORTAL_ENCRYPTION_KEY = encryption_key or data_dir.secret(PORTAL_DATA_DIR / "encryption.key", 32)
+if isinstance(DATABASES["default"]["NAME"], Path):
+    data_dir.private_file(DATABASES["default"]["NAME"])

@@ -28,6 +28,17 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextlib.contextmanager
+def owning_data() -> Iterator[None]:
+    settings.PORTAL_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (settings.PORTAL_DATA_DIR / "serve.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CommandError(f"A portal is already running on the data in {settings.PORTAL_DATA_DIR}.") from None
+        yield
+
+
+@contextlib.contextmanager
 def foreground(host: str, port: int) -> Iterator[None]:
     """Own the data directory and check the port. A stop signal unwinds the block, once."""
 
@@ -35,12 +46,7 @@ def foreground(host: str, port: int) -> Iterator[None]:
         ignore_stop_signals()
         raise KeyboardInterrupt
 
-    settings.PORTAL_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (settings.PORTAL_DATA_DIR / "serve.lock").open("w") as lock, contextlib.suppress(KeyboardInterrupt):
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise CommandError(f"A portal is already running on the data in {settings.PORTAL_DATA_DIR}.") from None
+    with owning_data(), contextlib.suppress(KeyboardInterrupt):
         try:
             socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
         except (OSError, OverflowError) as error:
@@ -127,7 +133,7 @@ class Supervisor:
 
     def _web_answers(self) -> bool:
         with contextlib.suppress(OSError), contextlib.closing(HTTPConnection(self.host, self.port, timeout=10)) as web:
-            web.request("GET", "/", headers={"Host": "localhost"})
+            web.request("GET", "/health/live/", headers={"Host": "localhost"})
             return web.getresponse().status == 200
         return False
 

@@ -1,20 +1,11 @@
 from django.contrib import admin
 from django.urls import include, path
 from django.utils.translation import gettext_lazy as _
-from rest_framework.routers import SimpleRouter
 
-from accounts.api import AccessRequestViewSet
 from accounts.views.sign_in import admin_sign_in
-from clusters.api import NodeViewSet, PartitionViewSet, QueueViewSet
-from jobs.api import JobViewSet
+from portal import health, pages
+from portal.api import reference
 from portal.demo.mailbox import mailbox
-
-api = SimpleRouter()
-api.register("jobs", JobViewSet, "job")
-api.register("queue", QueueViewSet, "queue")
-api.register("nodes", NodeViewSet, "node")
-api.register("partitions", PartitionViewSet, "partition")
-api.register("access-requests", AccessRequestViewSet, "access-request")
 
 admin.site.site_header = admin.site.site_title = _("Administration")
 
@@ -22,7 +13,13 @@ urlpatterns = [
     path("", include("jobs.urls")),
     path("", include("clusters.urls")),
     path("", include("accounts.urls")),
-    path("api/v1/", include((api.urls, "api"))),
+    path("api/v1/", include("portal.api.urls")),
+    path("api/v1/docs/", reference.reference, name="api-docs"),
+    path("api/v1/schema/", reference.schema, name="api-schema"),
+    path("health/live/", health.live, name="health-live"),
+    path("health/ready/", health.ready, name="health-ready"),
+    path("metrics", health.metrics, name="metrics"),
+    path("logo", pages.logo, name="logo"),
     path("demo/mail/", mailbox, name="demo-mail"),
     path("admin/login/", admin_sign_in),
     path("admin/", admin.site.urls),
@@ -30,3 +27,5 @@ urlpatterns = [
 
 handler403 = "portal.errors.forbidden"
 handler404 = "portal.errors.not_found"
+handler400 = "portal.errors.bad_request"
+handler500 = "portal.errors.server_error"

@@ -1,16 +1,23 @@
 import atexit
 import os
+import re
 import shutil
 import tempfile
 
+from tests import postgresql
+
 os.environ["PORTAL_DATA_DIR"] = tempfile.mkdtemp(prefix="portal-tests-")
 atexit.register(shutil.rmtree, os.environ["PORTAL_DATA_DIR"], ignore_errors=True)
-for name in ("PORTAL_URL", "PORTAL_SITE_NAME", "PORTAL_PROXY_COUNT", "REDIS_URL", "EMAIL_URL"):
-    os.environ.pop(name, None)
+for name in list(os.environ):
+    if re.match(r"PORTAL_(?!TEST_|DATA_DIR)|(REDIS|EMAIL|DATABASE)_URL", name):
+        del os.environ[name]
+if postgresql.IS_WANTED:
+    os.environ["DATABASE_URL"] = postgresql.new_database()
 
 from portal.settings import *  # noqa: E402, F403
 from portal.settings import DATABASES, PORTAL_DATA_DIR  # noqa: E402
 
+os.environ.pop("DATABASE_URL", None)  # A portal that a test starts has a database of its own.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # Or every test client would scan the static files.
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):

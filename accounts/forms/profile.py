@@ -4,12 +4,21 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
-from accounts.models import User
+from accounts.forms.fields import LastDayField
+from accounts.models import ApiToken, User
 from accounts.ssh_keys import is_private_key
 
 
 class TokenForm(forms.Form):
     name = forms.CharField(label=_("Token name"), max_length=80, help_text=_("Where you will use it, such as laptop."))
+    scopes = forms.MultipleChoiceField(
+        label=_("It reaches"),
+        choices=ApiToken.Scope,
+        initial=ApiToken.Scope.values,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    is_read_only = forms.BooleanField(label=_("It only reads"), required=False)
+    ends_on = LastDayField()
 
     def __init__(self, user: User, data: Any = None) -> None:
         super().__init__(data)

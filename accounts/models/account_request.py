@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower
 from django.urls import reverse
-from django.utils.translation import gettext
+from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models.enrolment import Enrolment
@@ -15,6 +15,10 @@ from accounts.models.site import Site
 from accounts.models.user import User
 
 STATUS_SALT = "accounts.status-page"
+
+
+def present_language() -> str:
+    return get_language() or ""
 
 
 class AccountRequestQuerySet(models.QuerySet["AccountRequest"]):
@@ -59,6 +63,7 @@ class AccountRequest(Request):
     enrolment = models.ForeignKey(Enrolment, models.PROTECT, null=True, blank=True, related_name="requests")
     purpose = models.TextField(_("Purpose"), max_length=2000)
     ssh_key = models.TextField(_("SSH public key"), blank=True, max_length=16384)
+    language = models.CharField(max_length=10, default=present_language, editable=False)
     accepted_policy = models.TextField(blank=True, help_text="The usage policy as it read when it was accepted.")
 
     confirmed_at = models.DateTimeField(null=True, blank=True)
@@ -76,6 +81,7 @@ class AccountRequest(Request):
 
     class Meta:
         ordering = ["created_at"]
+        indexes = [models.Index(fields=["email"])]
         constraints = [
             models.UniqueConstraint(
                 fields=["login"], condition=Q(state="pending") & ~Q(login=""), name="one_pending_per_login"

@@ -1,8 +1,12 @@
-from django.db import models
+import logging
+
+from django.db import models, transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models.user import User
+
+logger = logging.getLogger("accounts.audit")
 
 
 class AuditEvent(models.Model):
@@ -59,6 +63,10 @@ class AuditEvent(models.Model):
         TOKEN_CREATED = "token.created", _("API token created")
         TOKEN_REVOKED = "token.revoked", _("API token revoked")
         RECORD_EDITED = "record.edited", _("Record edited")
+        CLUSTER_SAVED = "cluster.saved", _("Cluster's connection saved")
+        HOST_KEY_PINNED = "host_key.pinned", _("Host key confirmed")
+        HOST_KEY_REFUSED = "host_key.refused", _("Host key changed")
+        KEY_ROTATED = "key.rotated", _("Portal's key replaced")
         SITE_LOADED = "site.loaded", _("Site file loaded")
 
     at = models.DateTimeField(default=timezone.now, db_index=True)
@@ -77,3 +85,5 @@ class AuditEvent(models.Model):
     def record(cls, actor: User | None, action: Action, subject: object, detail: str = "") -> None:
         """`actor` is None for an applicant, and for the portal itself."""
         cls.objects.create(actor=actor, action=action, subject=str(subject), detail=detail)
+        fields = {"actor": actor and actor.username, "action": action.value}
+        transaction.on_commit(lambda: logger.info("%s: %s", action.value, subject, extra={"fields": fields}))

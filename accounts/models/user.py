@@ -65,6 +65,9 @@ class User(AbstractBaseUser, PermissionsMixin):
     ends_on = models.DateField(_("last day"), null=True, blank=True)
     warned_days = models.PositiveSmallIntegerField(null=True, blank=True, help_text="The last reminder of that day.")
 
+    language = models.CharField(max_length=10, blank=True, help_text="Empty follows the browser.")
+    time_zone = models.CharField(max_length=64, blank=True, help_text="Empty follows the browser.")
+
     delegate = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+")
     delegate_until = models.DateField(null=True, blank=True)
     wants_digest = models.BooleanField(default=False)
@@ -84,6 +87,7 @@ class User(AbstractBaseUser, PermissionsMixin):
         verbose_name = _("person")
         verbose_name_plural = _("people")
         ordering = ["name"]
+        indexes = [models.Index(fields=["email"])]
         constraints = [
             models.UniqueConstraint(
                 Lower("email"), name="one_user_per_email", violation_error_message=_("This address is in use.")

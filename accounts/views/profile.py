@@ -18,7 +18,7 @@ def profile(request: SignedInRequest) -> HttpResponse:
     form, secret = TokenForm(request.user, request.POST or None), None
     if form.is_valid():
         # No redirect: that would mean keeping the token somewhere.
-        form, secret = TokenForm(request.user), tokens.create_token(request.user, form.cleaned_data["name"])
+        form, secret = TokenForm(request.user), tokens.create_token(request.user, **form.cleaned_data)
     return render(request, "accounts/profile.html", {"form": form, "secret": secret})
 
 

@@ -50,7 +50,7 @@ ensure_packages() {
   # shellcheck disable=SC2207  # package names hold no spaces
   missing=($(printf '%s\n' "${missing[@]}" | sort -u))
 
-  local instead="To use a real cluster instead, which needs only Python 3.11 and Redis here, see docs/administration.md."
+  local instead="To use a real cluster instead, which needs only Python 3.11 and Redis here, see docs/install.md."
   command -v apt-get >/dev/null ||
     fail "The sandbox cluster needs Debian or Ubuntu. Missing here: ${missing[*]}." "$instead"
 
@@ -75,7 +75,7 @@ ensure_venv() {
     python=$(find_python) || fail "Cluster Portal needs Python 3.11 or newer, with its venv module."
     "$python" -m venv .venv
   fi
-  wanted=$(cat requirements*.txt pyproject.toml | cksum)$PWD
+  wanted=$(cat requirements*.txt pyproject.toml locale/*/LC_MESSAGES/*.po | cksum)$PWD
   [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || return 0
   echo "Installing Python packages into .venv ..."
   .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$requirements" -e .

@@ -11,9 +11,9 @@ from clusters.models import Cluster, Login, Routine
 from clusters.routines import request_run
 
 
-def want_logins(user: User) -> None:
+def want_logins(user: User, only: Cluster | None = None) -> None:
     """One on every cluster, named after the user. An existing login keeps its name."""
-    for cluster in Cluster.objects.connected():
+    for cluster in [only] if only else Cluster.objects.taking_logins():
         login = user.logins.filter(cluster=cluster).first() or Login(
             cluster=cluster, user=user, state=Login.State.TAKEN
         )

@@ -21,7 +21,12 @@ validate_unix_name = RegexValidator(
 validate_account = RegexValidator(
     r"\A\w[\w.-]*\Z", _("Use letters, digits, dots, hyphens and underscores."), flags=re.ASCII
 )
-validate_path = RegexValidator(r"\A/", _("Give an absolute path."))
+validate_host = RegexValidator(
+    r"\A(?:(?:[A-Za-z0-9_][\w-]{0,62}(?:\.|\Z))+|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)\Z",
+    _("Give a host's name or address alone, with no user or port."),
+    flags=re.ASCII,
+)
+validate_path = RegexValidator(r"\A/[\w./+-]+\Z", _("Give an absolute path."))
 SCHEDULER_TITLES = [(name, dialect.title) for name, dialect in DIALECTS.items()]
 PORTS = [MinValueValidator(1), MaxValueValidator(65535)]
 
@@ -38,6 +43,9 @@ class ClusterQuerySet(models.QuerySet["Cluster"]):
     def connected(self) -> "ClusterQuerySet":
         return self.filter(is_connected=True)
 
+    def taking_logins(self) -> "ClusterQuerySet":
+        return self.connected().filter(is_read_only=False)
+
     def with_polls(self) -> "ClusterQuerySet":
         """So that `last_poll` takes no query."""
         poll = models.FilteredRelation("routines", condition=models.Q(routines__name=Routine.POLL))
@@ -48,14 +56,17 @@ class Cluster(models.Model):
     slug = models.SlugField(_("short name"), unique=True)
     name = models.CharField(_("name"), max_length=100)
     scheduler = models.CharField(_("scheduler"), max_length=16, choices=SCHEDULER_TITLES, default="slurm")
+    detects_scheduler = models.BooleanField(default=False, editable=False, help_text="At the next poll.")
+    is_read_only = models.BooleanField(default=False, help_text="It is only watched: nobody has a login through it.")
     is_connected = models.BooleanField(
         default=True, editable=False, help_text="If not, it is only described, and scripts for it are downloaded."
     )
 
-    host = models.CharField(_("host"), max_length=253)
+    host = models.CharField(_("host"), max_length=253, validators=[validate_host])
     port = models.PositiveIntegerField(default=22, validators=PORTS)
-    host_keys = models.JSONField(default=list)
-    jump_host = models.CharField(max_length=253, blank=True)
+    host_keys = models.JSONField(default=list, blank=True, help_text="Whole keys, or SHA256 fingerprints.")
+    refused_host_key = models.TextField(blank=True, editable=False, help_text="While set, nothing connects.")
+    jump_host = models.CharField(max_length=253, blank=True, validators=[validate_host])
     jump_port = models.PositiveIntegerField(default=22, validators=PORTS)
     jump_user = models.CharField(max_length=64, blank=True, validators=[validate_unix_name])
     jump_host_keys = models.JSONField(default=list, blank=True)
@@ -82,6 +93,9 @@ class Cluster(models.Model):
     encrypted_operator_key = models.TextField(default=new_encrypted_key, editable=False)
     encrypted_ca_key = models.TextField(default=new_encrypted_key, editable=False)
 
+    encrypted_next_operator_key = models.TextField(blank=True, editable=False)
+    encrypted_next_ca_key = models.TextField(blank=True, editable=False)
+
     version = models.CharField(_("version"), max_length=64, blank=True, editable=False)
     keeps_history = models.BooleanField(default=True, editable=False)
     enforces_accounts = models.BooleanField(default=True, editable=False)
@@ -100,8 +114,6 @@ class Cluster(models.Model):
         return self.name
 
     def clean(self) -> None:
-        if self.jump_host and not self.jump_host_keys:
-            raise ValidationError({"jump_host_keys": _("A jump host needs its keys pinned too.")})
         if self.scheduler in DIALECTS:
             self.check_account("default_account", self.default_account)
         if self.pk and self.default_account and self.project_partitions.filter(account=self.default_account).exists():

@@ -53,6 +53,9 @@ class Scheduler(Protocol):
 
     def resume(self, node: str) -> None: ...
 
+    def may_manage(self, user: str) -> bool:
+        """Whether they may change who has access."""
+
     def permits(self) -> list[Permit]:
         """The only proof of the changes below, which may fail silently or fail having worked."""
 

@@ -8,7 +8,7 @@ import paramiko
 
 from clusters.shell import NotSent
 from clusters.ssh.deadline import Deadline
-from clusters.ssh.keys import Credential
+from clusters.ssh.keys import Credential, fingerprint_of
 
 NETWORK_ERRORS = (paramiko.SSHException, OSError, EOFError)
 KEEPALIVE_SECONDS = 30
@@ -17,9 +17,17 @@ KEEPALIVE_SECONDS = 30
 class HostKeyMismatch(NotSent):
     """The host did not prove that it holds a pinned key."""
 
+    def __init__(self, hop: "Hop", key: str) -> None:
+        super().__init__(f"The host key of {hop} is {fingerprint_of(key)}, which is not the one pinned.")
+        self.hop, self.key = hop, key
+
 
 class LoginRefused(NotSent):
     """The host refused the key or certificate."""
+
+    def __init__(self, message: str, hop: "Hop | None" = None) -> None:
+        super().__init__(message)
+        self.hop = hop
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class Hop:
     host: str
     port: int
     host_keys: tuple[str, ...]
-    """Each as "TYPE BASE64"."""
+    """Each as "TYPE BASE64" or as a fingerprint. With none, connecting only finds out the host's key."""
     user: str
     credential: Credential
 
@@ -71,23 +79,24 @@ def connect(route: Route, deadline: Deadline) -> Connection:
 
 
 def _log_in(transport: paramiko.Transport, hop: Hop, deadline: Deadline) -> paramiko.Transport:
-    # A host has a key of each type: ask only for those that are pinned.
-    pinned_types = {key.split()[0] for key in hop.host_keys}
-    options = transport.get_security_options()
-    options.key_types = [
-        name for name in options.key_types if ("ssh-rsa" if name.startswith("rsa-") else name) in pinned_types
-    ]
+    # A host has a key of each type: ask first for those that are pinned.
+    if pinned_types := {key.split()[0] for key in hop.host_keys if " " in key}:
+        options = transport.get_security_options()
+        options.key_types = sorted(
+            options.key_types, key=lambda name: ("ssh-rsa" if name.startswith("rsa-") else name) not in pinned_types
+        )
     with deadline.enforced_by(transport.close):
         transport.start_client(timeout=deadline.remaining)
-        key = transport.get_remote_server_key()
-        if f"{key.get_name()} {key.get_base64()}" not in hop.host_keys:
-            raise HostKeyMismatch(f"The host key of {hop} is {key.fingerprint}, which is not the one pinned.")
+        offered = transport.get_remote_server_key()
+        key = f"{offered.get_name()} {offered.get_base64()}"
+        if key not in hop.host_keys and fingerprint_of(key) not in hop.host_keys:
+            raise HostKeyMismatch(hop, key)
         try:
             transport.auth_publickey(hop.user, hop.credential.for_login(hop.user))
         except paramiko.AuthenticationException:
             if not transport.is_active():
                 raise
         if not transport.is_authenticated():
-            raise LoginRefused(f"{hop} refused the portal's SSH login as {hop.user}.")
+            raise LoginRefused(f"{hop} refused the portal's SSH login as {hop.user}.", hop)
     transport.set_keepalive(KEEPALIVE_SECONDS)
     return transport

@@ -48,7 +48,7 @@ class Frame:
             # Before the first mark is what a login file or a forced command had to say.
             said = (out[0] + err[0]).decode(errors="replace").strip()[-300:] if len(out) == 1 else ""
             raise ReplyLost(f"The connection ended before the command did. {said}".strip())
-        return Result(int(out[2]), out[1], err[1] if len(err) > 1 else stderr)
+        return Result(int(out[2]), out[1], err[1] if len(err) > 1 else stderr, out[0])
 
 
 def _quote(word: str) -> str:

@@ -1,5 +1,7 @@
 """The keys and certificates with which the portal logs in."""
 
+import base64
+import hashlib
 import io
 import re
 import secrets
@@ -23,14 +25,23 @@ def public_key_of(private_key: str) -> str:
     return public_key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
 
 
+def fingerprint_of(key: str) -> str:
+    digest = hashlib.sha256(base64.b64decode(key.split()[1])).digest()
+    return f"SHA256:{base64.b64encode(digest).decode().rstrip('=')}"
+
+
 def read_host_key(line: str) -> str:
-    """As "TYPE BASE64", from a line of ssh-keyscan's output or of a .pub file."""
+    """As "TYPE BASE64", from a line of ssh-keyscan's output or of a .pub file. A fingerprint stays as it is."""
+    if fingerprint := re.search(r"SHA256:[A-Za-z0-9+/]{43}(?![\w+/])", line):
+        return fingerprint[0]
     match = re.search(r"(?:ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp\d+)\s+\S+", line)
     try:
         key = " ".join(match[0].split()) if match else ""
         serialization.load_ssh_public_key(key.encode())
     except ValueError:
-        raise ValueError("expected a whole public key, such as the line in /etc/ssh/ssh_host_ed25519_key.pub") from None
+        raise ValueError(
+            "expected a whole public key, as in /etc/ssh/ssh_host_ed25519_key.pub, or its SHA256 fingerprint"
+        ) from None
     return key
 
 

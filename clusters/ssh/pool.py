@@ -41,8 +41,8 @@ class Pool:
     began with, so it takes no new command after `max_age` seconds and is then closed.
     """
 
-    def __init__(self, max_age: float = 300) -> None:
-        self.max_age = max_age
+    def __init__(self, max_age: float = 300, connect: Callable[[Route, Deadline], Connection] = connect) -> None:
+        self.max_age, self._connect = max_age, connect
         self._lock = threading.Lock()
         self._current: dict[Route, _Pooled] = {}
         self._limits: defaultdict[Route, _Limits] = defaultdict(_Limits)
@@ -90,7 +90,7 @@ class Pool:
             if old:
                 self._retire(route, old)
             with _turn(handshakes, route, deadline):
-                pooled = _Pooled(connect(route, deadline), time.monotonic() + self.max_age, users=1)
+                pooled = _Pooled(self._connect(route, deadline), time.monotonic() + self.max_age, users=1)
             with self._lock:
                 self._current[route] = pooled
         timer = threading.Timer(self.max_age, self._retire, (route, pooled))

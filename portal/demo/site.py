@@ -42,6 +42,7 @@ def sandbox_cluster(sandbox: Sandbox) -> dict[str, Any]:
     return {
         "slug": SLUG,
         "name": "Sandbox",
+        "scheduler": "slurm",
         "host": "127.0.0.1",
         "port": layout.port("sshd"),
         "host_keys": [sandbox.host_key],

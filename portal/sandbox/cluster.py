@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from portal.sandbox import configuration, users
@@ -54,15 +54,15 @@ class Sandbox:
     def running(self) -> list[str]:
         return [name for name in DAEMONS if self.exists and self.processes.find(name)]
 
-    def up(self, *, accounting: bool = True) -> None:
-        """Start whatever is not running. `accounting` counts only when the sandbox is first made."""
+    def up(self, *, accounting: bool = True, prepared: bool = True) -> None:
+        """Start whatever is not running. The options count only when the sandbox is first made."""
         if missing := [program for program in PROGRAMS if not shutil.which(program, path=PATH)]:
             raise SandboxError(
                 f"The sandbox needs {', '.join(missing)}. On Debian or Ubuntu, bin/demo installs them. "
-                "To use a real cluster instead, see docs/administration.md."
+                "To use a real cluster instead, see docs/install.md."
             )
         if not self.exists:
-            self._create(accounting)
+            self._create(accounting, prepared)
         if not self.running():
             self._configure()
         if self.layout.several_users:
@@ -121,16 +121,16 @@ class Sandbox:
 
     def _read_pointer(self) -> Layout:
         fields = json.loads(self._pointer.read_text())
-        return Layout(Path(fields["root"]), fields["first_port"], fields["accounting"])
+        return Layout(Path(fields["root"]), fields["first_port"], fields["accounting"], fields.get("prepared", True))
 
     def _write_pointer(self, layout: Layout) -> None:
         self._pointer.parent.mkdir(parents=True, exist_ok=True)
-        self._pointer.write_text(
-            json.dumps({"root": str(layout.root), "first_port": layout.first_port, "accounting": layout.accounting})
-        )
+        self._pointer.write_text(json.dumps(asdict(layout), default=str))
 
-    def _create(self, accounting: bool) -> None:
-        layout = Layout(Path(tempfile.mkdtemp(prefix="cluster-portal-", dir="/var/tmp")), free_ports(), accounting)
+    def _create(self, accounting: bool, prepared: bool) -> None:
+        layout = Layout(
+            Path(tempfile.mkdtemp(prefix="cluster-portal-", dir="/var/tmp")), free_ports(), accounting, prepared
+        )
         try:
             layout.root.chmod(0o755)
             configuration.write_fixtures(layout)
@@ -189,7 +189,7 @@ class Sandbox:
             "mariadb": ["mariadbd", f"--defaults-file={root}/etc/my.cnf"],
             "slurmdbd": ["slurmdbd", "-D"],
             "slurmctld": ["slurmctld", "-D"],
-            "sshd": [str(shutil.which("sshd", path=PATH)), "-D", "-e", "-f", f"{root}/etc/sshd_config"],
+            "sshd": [str(shutil.which("sshd", path=PATH)), "-D", "-e", "-f", self.layout.sshd_config],
         }
         return commands.get(name) or ["slurmd", "-D", "-N", name]
 
@@ -220,7 +220,7 @@ class Sandbox:
         ]
         if not layout.several_users:
             steps.append(f"add user {layout.operator} account=astro")
-        for step in steps:
+        for step in steps if layout.prepared else steps[:1]:
             done = self.run(layout.owner, "sacctmgr", "--immediate", *step.split())
             if done.returncode and "already" not in (done.stdout + done.stderr) and "Nothing" not in done.stdout:
                 raise SandboxError(f"sacctmgr {step} failed: {done.stderr}")

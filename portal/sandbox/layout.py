@@ -27,6 +27,8 @@ class Layout:
     root: Path
     first_port: int
     accounting: bool
+    prepared: bool = True
+    """If not, it knows nothing of the portal, and keeps its sshd_config and sudoers where a real cluster does."""
 
     @property
     def several_users(self) -> bool:
@@ -43,6 +45,10 @@ class Layout:
     @property
     def helper(self) -> Path:
         return self.root / "bin/provision"
+
+    @property
+    def sshd_config(self) -> str:
+        return f"{self.root}/etc/sshd_config" if self.prepared else "/etc/ssh/sshd_config"
 
     @property
     def host_name(self) -> str:

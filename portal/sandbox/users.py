@@ -7,7 +7,7 @@ import socket
 from pathlib import Path
 
 from clusters.helper_archive import helper_archive
-from portal.sandbox.configuration import make_folder, write
+from portal.sandbox.configuration import make_folder, render, write
 from portal.sandbox.layout import PATH, Layout
 
 CA_GROUP = "portal-users"
@@ -18,6 +18,7 @@ HOLD_NAMESPACE = """
 mount -t overlay overlay -o "lowerdir=/etc,upperdir=$1/ns/etc,workdir=$1/ns/work" /etc
 mount --bind "$1/home" /home
 mount --bind "$1/ns/run" /run
+[ ! -d "$1/ns/sbin" ] || mount --bind "$1/ns/sbin" /usr/local/sbin
 touch "$1/run/namespace.ready"
 exec sleep infinity
 """
@@ -29,18 +30,24 @@ def write_users(layout: Layout) -> None:
         make_folder(layout.root / name)
     etc, operator = layout.root / "ns/etc", layout.operator
 
-    users = [
-        *_host_entries("passwd", operator),
-        f"{operator}:x:{OPERATOR_UID}:{OPERATOR_UID}::/home/{operator}:/bin/bash",
-    ]
-    groups = [*_host_entries("group", operator), f"{operator}:x:{OPERATOR_UID}:", f"{CA_GROUP}:x:{OPERATOR_UID + 1}:"]
+    users, groups = _host_entries("passwd", operator), _host_entries("group", operator)
+    if layout.prepared:
+        users += [f"{operator}:x:{OPERATOR_UID}:{OPERATOR_UID}::/home/{operator}:/bin/bash"]
+        groups += [f"{operator}:x:{OPERATOR_UID}:", f"{CA_GROUP}:x:{OPERATOR_UID + 1}:"]
     write(etc / "passwd", "".join(f"{line}\n" for line in users))
     write(etc / "group", "".join(f"{line}\n" for line in groups))
     write(etc / "shadow", "".join(f"{line.partition(':')[0]}:*:::::::\n" for line in users), 0o600)
     write(etc / "gshadow", "".join(f"{line.partition(':')[0]}:*::\n" for line in groups), 0o600)
-    write(etc / "sudoers", f'root ALL=(ALL) ALL\n{operator} ALL=(root) NOPASSWD: {layout.helper} ""\n', 0o440)
     (etc / "slurm/slurm.conf").symlink_to(layout.root / "etc/slurm.conf")
-
+    if not layout.prepared:
+        write(etc / "sudoers", "root ALL=(ALL) ALL\n@includedir /etc/sudoers.d\n", 0o440)
+        make_folder(layout.root / "ns/sbin")
+        make_folder(etc / "ssh")
+        for name, mode in {"key": 0o600, "key.pub": 0o644}.items():
+            write(etc / f"ssh/ssh_host_ed25519_{name}", (layout.root / f"etc/host_{name}").read_text(), mode)
+        write(etc / "ssh/sshd_config", render("sshd_config", layout).replace("PidFile none\n", ""))
+        return
+    write(etc / "sudoers", f'root ALL=(ALL) ALL\n{operator} ALL=(root) NOPASSWD: {layout.helper} ""\n', 0o440)
     make_folder(layout.root / "home" / operator, 0o700)
     os.chown(layout.root / "home" / operator, OPERATOR_UID, OPERATOR_UID)
 
@@ -48,12 +55,14 @@ def write_users(layout: Layout) -> None:
 def write_helper_and_hosts(layout: Layout) -> None:
     """Written at every start, so that both follow the portal's code and the host's name."""
     etc = layout.root / "ns/etc"
+    write(etc / "hosts", f"127.0.0.1 localhost {socket.gethostname()} {layout.host_name}\n")
+    if not layout.prepared:
+        return
     sacctmgr = shutil.which("sacctmgr", path=PATH) if layout.accounting else None
     config = {"group": CA_GROUP, "uid_min": FIRST_UID, "uid_max": LAST_UID, "sacctmgr": sacctmgr}
     write(etc / "cluster-portal/helper.json", json.dumps(config))
     layout.helper.write_bytes(helper_archive())
     layout.helper.chmod(0o755)
-    write(etc / "hosts", f"127.0.0.1 localhost {socket.gethostname()} {layout.host_name}\n")
 
 
 def _host_entries(database: str, operator: str) -> list[str]:

@@ -3,8 +3,8 @@
 from django.db import transaction
 
 from accounts.models import AuditEvent, Project, Site, User
-from clusters.access.logins import change_identity
-from clusters.models import Cluster, Identity, ProjectPartition, Routine
+from clusters.connecting import save_cluster
+from clusters.models import Cluster, ProjectPartition, Routine
 from clusters.routines import request_run
 from clusters.ssh.keys import read_host_key
 from portal.site_file.composer import load_composer
@@ -23,7 +23,7 @@ CLUSTER = {
     **dict.fromkeys(["identity", "helper", "change_hook", "default_account", "storage_notes"], str),
     **dict.fromkeys(["port", "jump_port", "poll_seconds", "follow_seconds"], int),
     **dict.fromkeys(["host_keys", "jump_host_keys", "preemptible_partitions"], list),
-    **dict.fromkeys(["hides_others_jobs", "helper_needs_sudo", "confirms_on_node"], bool),
+    **dict.fromkeys(["is_read_only", "hides_others_jobs", "helper_needs_sudo", "confirms_on_node"], bool),
     "composer": dict,
     "jobs": dict,
 }
@@ -65,20 +65,16 @@ def _load_person(where: str, table: Table) -> None:
 
 
 def _load_cluster(where: str, table: Table) -> Cluster:
-    cluster = Cluster.objects.filter(slug=table.get("slug")).first() or Cluster()
-    identity, values = cluster.identity, dict(table)
+    cluster = Cluster.objects.filter(slug=table.get("slug")).first() or Cluster(detects_scheduler=True)
+    cluster.detects_scheduler &= "scheduler" not in table
+    values = dict(table)
     composer, jobs = values.pop("composer", None), values.pop("jobs", None)
     for name in {"host_keys", "jump_host_keys"} & values.keys():
         try:
             values[name] = [read_host_key(str(line)) for line in values[name]]
         except ValueError as error:
             raise SiteFileError(f"{where}.{name}", str(error)) from None
-    save(where, cluster, values)
-    if cluster.identity != identity and cluster.logins.exists():
-        # On a shared login nobody's name was ever checked against the cluster's own accounts.
-        if Identity.SHARED in (identity, cluster.identity):
-            raise SiteFileError(f"{where}.identity", "a cluster with logins cannot change to or from shared")
-        change_identity(cluster.logins.all())
+    save(where, cluster, values, lambda: save_cluster(cluster, None))
     if composer is not None:
         load_composer(f"{where}.composer", cluster, composer)
     if jobs is not None:

@@ -1,6 +1,9 @@
 """Checks a site file's tables and saves them as rows, naming the place of any mistake."""
 
-from collections.abc import Iterator, Mapping
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
@@ -9,12 +12,32 @@ from django.db import models
 M = TypeVar("M", bound=models.Model)
 Table = Mapping[str, Any]
 
+MAX_SEARCHED_LINES = 1000
 KINDS = {str: "text in quotes", int: "a whole number", bool: "true or false", list: "a list", dict: "a table"}
 
 
 class SiteFileError(Exception):
-    def __init__(self, where: str, message: str) -> None:
+    def __init__(self, where: str, message: str, key: str = "") -> None:
         super().__init__(f"{where}: {message}")
+        parts = re.findall(r"\[(\d+)\]|([^.\[]+)", where.removeprefix("the file"))
+        self.path: list[str | int] = [name or int(number) - 1 for number, name in parts] + [key] * bool(key)
+
+    def line_in(self, text: str) -> int | None:
+        """tomllib keeps no positions, so this finds the shortest start of the file that has the place."""
+        lines, depth, found, next_line = text.split("\n"), 0, None, 1
+        for count in range(1, min(len(lines), MAX_SEARCHED_LINES) + 1):
+            with suppress(tomllib.TOMLDecodeError):
+                if (reached := _depth(tomllib.loads("\n".join(lines[:count]) + "\n"), self.path)) > depth:
+                    depth, found = reached, next_line
+                next_line = count + 1
+        return found if len(lines) <= MAX_SEARCHED_LINES else None
+
+
+def _depth(value: Any, path: list[str | int]) -> int:
+    try:
+        return 1 + _depth(value[path[0]], path[1:])
+    except (LookupError, TypeError):
+        return 0
 
 
 def tables(key: str, parent: Table, keys: Mapping[str, type], prefix: str = "") -> Iterator[tuple[str, Table]]:
@@ -28,7 +51,7 @@ def check(where: str, table: object, keys: Mapping[str, type]) -> Table:
         raise SiteFileError(where, f"expected {KINDS[dict]}")
     for key, value in table.items():
         if key not in keys:
-            raise SiteFileError(where, f"unknown key {key!r}; the keys here are {', '.join(sorted(keys))}")
+            raise SiteFileError(where, f"unknown key {key!r}; the keys here are {', '.join(sorted(keys))}", key)
         if keys[key] not in (type(value), object):
             raise SiteFileError(f"{where}.{key}", f"expected {KINDS[keys[key]]}")
     return table
@@ -41,12 +64,14 @@ def find(where: str, model: type[M], field: str, value: object) -> M:
     return found
 
 
-def save(where: str, row: models.Model, values: Table) -> None:
+def save(where: str, row: models.Model, values: Table, store: Callable[[], None] | None = None) -> None:
     for name, value in values.items():
         setattr(row, name, value.strip() if isinstance(value, str) else value)
     try:
         row.full_clean()
+        (store or row.save)()
     except ValidationError as error:
-        name, messages = next(iter(error.message_dict.items()))
+        name, messages = (
+            next(iter(error.message_dict.items())) if hasattr(error, "error_dict") else ("__all__", error.messages)
+        )
         raise SiteFileError(where if name == "__all__" else f"{where}.{name}", " ".join(messages)) from None
-    row.save()

@@ -82,6 +82,12 @@ class Pbs:
     def resume(self, node: str) -> None:
         nodes.set_offline(self.shell, node, None)
 
+    def may_manage(self, user: str) -> bool:
+        listed = [
+            entry for name in ("operators", "managers") for entry in queues.entries(self._server.attributes, name)
+        ]
+        return user in map(queues.user_in, listed)
+
     def permits(self) -> list[Permit]:
         return access.permits(self.shell)
 

@@ -69,6 +69,9 @@ class Slurm:
     def resume(self, node: str) -> None:
         queue.control(self.shell, "scontrol", "update", f"NodeName={node}", "State=RESUME")
 
+    def may_manage(self, user: str) -> bool:
+        return self._associations.may_manage(user)
+
     def permits(self) -> list[Permit]:
         return self._associations.read()
 

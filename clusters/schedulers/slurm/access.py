@@ -43,6 +43,9 @@ class Associations:
             permits[user, account] = replace(permit, blocked=permit.blocked and earlier.blocked)
         return [permit for permit in permits.values() if permit.account]
 
+    def may_manage(self, user: str) -> bool:
+        return any(level != "None" for [level] in sacctmgr_rows(self.shell, ["user", f"name={user}"], ["AdminLevel"]))
+
     def add(self, account: str, users: Collection[str]) -> None:
         self._change("add", "user", *self._selection(account, users))
 

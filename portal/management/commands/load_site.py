@@ -5,7 +5,10 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
 
-from clusters.models import Identity
+from clusters import preparation
+from clusters.connections import unconfirmed_host_key
+from clusters.models import Cluster
+from clusters.shell import ClusterError
 from portal.site_file import SiteFileError, load_site
 
 
@@ -17,17 +20,36 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         try:
-            document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+            text = file.read_text(encoding="utf-8-sig")
+            document = tomllib.loads(text)
             call_command("migrate", verbosity=0)
             clusters = load_site(document)
         except UnicodeDecodeError:
             raise CommandError(f"{file}: this is not UTF-8 text. Save it as UTF-8. Nothing was changed.") from None
-        except (OSError, tomllib.TOMLDecodeError, SiteFileError) as error:
+        except SiteFileError as error:
+            place = f"{file}, line {line}" if (line := error.line_in(text)) else file
+            raise CommandError(f"{place}: {error}\nNothing was changed.") from None
+        except (OSError, tomllib.TOMLDecodeError) as error:
             raise CommandError(f"{file}: {error}\nNothing was changed.") from None
-        self.stdout.write(f"Loaded {file}.")
+        self.stdout.write(f"# Loaded {file}.")
         for cluster in clusters:
-            self.stdout.write(f"\nOn {cluster.host}, add to ~{cluster.operator}/.ssh/authorized_keys:")
-            self.stdout.write(f"  {cluster.operator_public_key} cluster-portal-operator")
-            if cluster.identity == Identity.CERTIFICATE:
-                self.stdout.write("and save as the file that sshd's TrustedUserCAKeys names:")
-                self.stdout.write(f"  {cluster.ca_public_key} cluster-portal-ca")
+            if not cluster.host_keys or (cluster.jump_host and not cluster.jump_host_keys):
+                self._show_host_key(cluster)
+            self.stdout.write(f"\n# Run on {cluster.host}, as root. Then, here: cluster-portal doctor")
+            if cluster.helper:
+                self.stdout.write("# To get the helper: cluster-portal write_helper cluster-portal-helper")
+            for step in preparation.steps(cluster):
+                self.stdout.write(f"\n# {step.words}\n{step.lines}")
+
+    def _show_host_key(self, cluster: Cluster) -> None:
+        try:
+            offer = unconfirmed_host_key(cluster)
+        except ClusterError as error:
+            self.stdout.write(f"\n# No host key is pinned, and none could be read: {' '.join(str(error).split())}")
+            return
+        if offer:
+            self.stdout.write(
+                f"\n# Nothing connects to {offer.host} until its key is pinned. If `ssh-keygen -lf {offer.file}`\n"
+                "# there prints this fingerprint, add the line to the cluster in the site file, and load that again:\n"
+                f'#   {"jump_" * offer.is_jump}host_keys = ["{offer.fingerprint}"]'
+            )

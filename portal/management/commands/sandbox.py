@@ -15,7 +15,10 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        actions.add_parser("up", help="start it, making it first if need be")
+        up = actions.add_parser("up", help="start it, making it first if need be")
+        up.add_argument(
+            "--unprepared", action="store_true", help="make one that knows nothing of the portal; needs root"
+        )
         actions.add_parser("down", help="cancel its jobs and stop it, keeping its files")
         actions.add_parser("wipe", help="stop it and delete its files")
         actions.add_parser("status", help="show where it is and which daemons run")
@@ -39,6 +42,10 @@ class Command(BaseCommand):
                 os.execvp(command[0], command)
             elif action in ("start", "stop"):
                 getattr(sandbox, action)(options["daemon"])
+            elif action == "up":
+                if options["unprepared"] and os.geteuid():
+                    raise CommandError("An unprepared sandbox needs root.")
+                sandbox.up(prepared=not options["unprepared"])
             elif action != "status":
                 getattr(sandbox, action)()
             if action in ("down", "wipe"):

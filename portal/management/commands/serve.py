@@ -2,6 +2,7 @@ import os
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand, call_command
 
 from portal.supervisor import Supervisor, address, foreground
@@ -15,7 +16,9 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000, help="the port to listen on (default: 8000)")
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
-        url = os.environ.setdefault("PORTAL_URL", f"http://{address(host, port)}")
+        url = os.environ["PORTAL_URL"] = (
+            settings.PORTAL_URL if settings.PORTAL_URL_IS_GIVEN else f"http://{address(host, port)}"
+        )
         with foreground(host, port):
             call_command("migrate", verbosity=0)
             with Supervisor(host, port).running() as supervisor:

@@ -14,8 +14,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from accounts.errors import Conflict
+from accounts.errors import Conflict, TooManyAttempts
 from clusters.shell import ClusterError
+from clusters.ssh.sftp import Cause
+from jobs.files.changes import EXISTS
+
+FILE_ERRORS = {
+    Cause.MISSING.name: ("not_found", 404),
+    Cause.DENIED.name: ("permission_denied", 403),
+    EXISTS: ("conflict", 409),
+}
 
 
 class Pages(PageNumberPagination):
@@ -39,6 +47,11 @@ def error_response(error: Exception, context: dict[str, Any]) -> Response | None
         return Response(_body("conflict", error), 409)
     if isinstance(error, ClusterError):
         return Response(_body("cluster_unavailable", error), 503)
+    if isinstance(error, TooManyAttempts):
+        return Response(_body("throttled", error), 429)
+    if isinstance(error, ValidationError) and not hasattr(error, "error_dict"):
+        code, status = FILE_ERRORS.get(getattr(error, "code", ""), ("invalid", 400))
+        return Response(_body(code, " ".join(error.messages)), status)
     if isinstance(error, ValidationError):
         error = exceptions.ValidationError(serializers.as_serializer_error(error))
     if isinstance(error, Http404):

@@ -4,12 +4,14 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from rest_framework import mixins, serializers, viewsets
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import mixins, serializers
 from rest_framework.response import Response
 
-from accounts.authentication import actor_of
-from clusters.models import Cluster, Node, Partition, QueueEntry
-from clusters.queue_reading import PRIVATE, QueueReader
+from accounts.api.base import Routes, parameters
+from accounts.models import ApiToken
+from clusters.models import Announcement, Cluster, Node, Partition, QueueEntry
+from clusters.queue_reading import FILTERS, PRIVATE, QueueReader
 
 
 class SnapshotSerializer(serializers.ModelSerializer[Any]):
@@ -34,8 +36,11 @@ class PartitionSerializer(SnapshotSerializer):
         exclude = ["id", "is_hidden", "allowed_users", "denied_users"]
 
 
-class SnapshotViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Any]):
+@extend_schema_view(list=extend_schema(parameters=parameters("cluster")))
+class SnapshotRoutes(mixins.ListModelMixin, Routes):
     """A list from the last good poll, with the age of each cluster's part."""
+
+    scope = ApiToken.Scope.STATUS
 
     @cached_property
     def clusters(self) -> list[Cluster]:
@@ -58,13 +63,16 @@ class SnapshotViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Any]):
         return response
 
 
-class QueueViewSet(SnapshotViewSet):
+@extend_schema_view(list=extend_schema(parameters=parameters("cluster", *FILTERS, "sort")))
+class QueueRoutes(SnapshotRoutes):
+    """The queue as it was last polled. Members of arrays are listed singly."""
+
     queryset = QueueEntry.objects.all()
     serializer_class = QueueEntrySerializer
 
     @cached_property
     def readers(self) -> dict[int, QueueReader]:
-        return {cluster.pk: QueueReader(cluster, actor_of(self.request)) for cluster in self.clusters}
+        return {cluster.pk: QueueReader(cluster, self.actor) for cluster in self.clusters}
 
     def get_queryset(self) -> QuerySet[QueueEntry]:
         query: dict[str, Any] = self.request.query_params.dict()
@@ -77,11 +85,52 @@ class QueueViewSet(SnapshotViewSet):
         return [self.readers[entry.cluster_id].shown([entry])[0] for entry in super().paginate_queryset(queryset) or []]
 
 
-class NodeViewSet(SnapshotViewSet):
+class NodeRoutes(SnapshotRoutes):
+    """The nodes as they were last polled."""
+
+    filters = {"name": "name", "state": "state"}
     queryset = Node.objects.all()
     serializer_class = NodeSerializer
 
 
-class PartitionViewSet(SnapshotViewSet):
+class PartitionRoutes(SnapshotRoutes):
+    """The partitions as they were last polled."""
+
+    filters = {"name": "name"}
     queryset = Partition.objects.filter(is_hidden=False)
     serializer_class = PartitionSerializer
+
+
+class ClusterSerializer(serializers.ModelSerializer[Cluster]):
+    taken_at = serializers.DateTimeField(source="last_poll.succeeded_at", allow_null=True)
+    stale = serializers.BooleanField(source="is_stale")
+
+    class Meta:
+        model = Cluster
+        fields = ["slug", "name", "scheduler", "version", "is_read_only", "taken_at", "stale"]
+
+
+class ClusterRoutes(mixins.ListModelMixin, Routes):
+    """The clusters, and when each was last polled."""
+
+    scope = ApiToken.Scope.STATUS
+    queryset = Cluster.objects.connected().with_polls()
+    serializer_class = ClusterSerializer
+
+
+class AnnouncementSerializer(serializers.ModelSerializer[Announcement]):
+    cluster = serializers.CharField(source="cluster.slug", allow_null=True)
+
+    class Meta:
+        model = Announcement
+        fields = ["cluster", "text", "is_maintenance", "starts_at", "ends_at", "nodes"]
+
+
+class AnnouncementRoutes(mixins.ListModelMixin, Routes):
+    """Announcements in force, and maintenance to come."""
+
+    scope = ApiToken.Scope.STATUS
+    serializer_class = AnnouncementSerializer
+
+    def get_queryset(self) -> QuerySet[Announcement]:
+        return Announcement.objects.current().select_related("cluster")

@@ -1,0 +1,191 @@
+from datetime import date
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts import decisions, inbox, memberships, renewals
+from accounts.api.base import Routes
+from accounts.forms.fields import LastDayField
+from accounts.models import AccountRequest, ApiToken, Membership, Project, Remark, Renewal
+
+SHARED_FIELDS = ["id", "state", "reason", "ends_on", "created_at", "decided_at", "decision_reason", "remarks"]
+
+
+def last_day(**options: Any) -> serializers.DateField:
+    def validate(day: date) -> None:
+        LastDayField().validate(day)
+
+    return serializers.DateField(validators=[validate], **options)
+
+
+class RemarkSerializer(serializers.ModelSerializer[Remark]):
+    is_question = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Remark
+        fields = ["is_question", "text", "created_at"]
+
+    def get_is_question(self, remark: Remark) -> bool:
+        return remark.asker_id is not None
+
+
+class AccessRequestSerializer(serializers.ModelSerializer[Membership]):
+    project = serializers.CharField(source="project.slug")
+    user = serializers.CharField(source="user.username")
+    remarks = RemarkSerializer(many=True)
+
+    class Meta:
+        model = Membership
+        fields = [*SHARED_FIELDS, "project", "user"]
+
+
+class AccountRequestSerializer(serializers.ModelSerializer[AccountRequest]):
+    reason = serializers.CharField()
+    supervisor = serializers.CharField(source="supervisor.username", allow_null=True)
+    remarks = RemarkSerializer(many=True)
+
+    class Meta:
+        model = AccountRequest
+        fields = [*SHARED_FIELDS, "name", "email", "login", "affiliation", "supervisor", "is_professor"]
+
+
+class RenewalSerializer(serializers.ModelSerializer[Renewal]):
+    user = serializers.CharField(source="user.username")
+    access_request = serializers.IntegerField(source="membership_id", allow_null=True)
+    remarks = RemarkSerializer(many=True)
+
+    class Meta:
+        model = Renewal
+        fields = [*SHARED_FIELDS, "user", "access_request"]
+
+
+class NewAccessSerializer(serializers.Serializer[None]):
+    project = serializers.SlugRelatedField("slug", queryset=Project.objects.all())
+    reason = serializers.CharField(max_length=2000)
+
+
+class NewRenewalSerializer(serializers.Serializer[None]):
+    access_request = serializers.IntegerField(required=False, allow_null=True, help_text="Without it, the account.")
+    ends_on = last_day()
+    reason = serializers.CharField(max_length=2000)
+
+
+class ReasonSerializer(serializers.Serializer[None]):
+    reason = serializers.CharField(max_length=2000, allow_blank=True, default="")
+
+
+class ApprovalSerializer(ReasonSerializer):
+    ends_on = last_day(required=False, allow_null=True)
+
+
+class EndSerializer(serializers.Serializer[None]):
+    ends_on = last_day(allow_null=True)
+
+
+class MessageSerializer(serializers.Serializer[None]):
+    text = serializers.CharField(max_length=2000)
+
+
+class RequestRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
+    scope = ApiToken.Scope.REQUESTS
+
+    @extend_schema(request=ApprovalSerializer)
+    @action(["POST"], detail=True)
+    def approve(self, request: Request, pk: str) -> Response:
+        """`ends_on` replaces the last day that was proposed."""
+        decisions.decide(self.get_object(), self.actor, "approve", **self.body(ApprovalSerializer))
+        return self.show(self.get_object())
+
+    @extend_schema(request=ReasonSerializer)
+    @action(["POST"], detail=True)
+    def decline(self, request: Request, pk: str) -> Response:
+        """The applicant reads the reason. An account cannot be declined without one."""
+        decisions.decide(self.get_object(), self.actor, "decline", **self.body(ReasonSerializer))
+        return self.show(self.get_object())
+
+    @extend_schema(request=MessageSerializer)
+    @action(["POST"], detail=True)
+    def remark(self, request: Request, pk: str) -> Response:
+        """From an approver, a question. From the person who asked, the answer."""
+        subject, text = self.get_object(), self.body(MessageSerializer)["text"]
+        if subject.user == self.actor:
+            inbox.answer(subject, text)
+        else:
+            inbox.ask(subject, self.actor, text)
+        return self.show(self.get_object())
+
+
+class AccountRequestRoutes(RequestRoutes):
+    """The requests for accounts that you may decide."""
+
+    queryset = AccountRequest.objects.none()
+    serializer_class = AccountRequestSerializer
+    filters = {"state": "state"}
+
+    def get_queryset(self) -> QuerySet[AccountRequest]:
+        return AccountRequest.objects.decided_by(self.actor).select_related("supervisor").prefetch_related("remarks")
+
+
+class AccessRequestRoutes(RequestRoutes):
+    """Your places in projects, and those in the projects that you coordinate."""
+
+    queryset = Membership.objects.none()
+    serializer_class = AccessRequestSerializer
+    filters = {"state": "state", "project": "project__slug", "user": "user__username"}
+
+    def get_queryset(self) -> QuerySet[Membership]:
+        return Membership.objects.visible_to(self.actor).select_related("project", "user").prefetch_related("remarks")
+
+    @extend_schema(request=NewAccessSerializer, responses={201: AccessRequestSerializer})
+    def create(self, request: Request) -> Response:
+        """Ask to join a project."""
+        return self.show(memberships.request_access(actor=self.actor, **self.body(NewAccessSerializer)), 201)
+
+    @extend_schema(request=ReasonSerializer)
+    @action(["POST"], detail=True)
+    def revoke(self, request: Request, pk: str) -> Response:
+        """End a member's access. Their jobs finish."""
+        memberships.revoke(self.get_object(), self.actor, **self.body(ReasonSerializer))
+        return self.show(self.get_object())
+
+    @extend_schema(request=ReasonSerializer)
+    @action(["POST"], detail=True)
+    def withdraw(self, request: Request, pk: str) -> Response:
+        """Take back your request, or leave the project."""
+        memberships.withdraw(self.get_object(), self.actor, **self.body(ReasonSerializer))
+        return self.show(self.get_object())
+
+    @extend_schema(request=EndSerializer)
+    @action(["POST"], detail=True)
+    def end(self, request: Request, pk: str) -> Response:
+        """Set a member's last day, or with null none."""
+        memberships.set_end(self.get_object(), self.actor, **self.body(EndSerializer))
+        return self.show(self.get_object())
+
+
+class RenewalRoutes(RequestRoutes):
+    """Your requests for a later last day, and those that you may decide."""
+
+    queryset = Renewal.objects.none()
+    serializer_class = RenewalSerializer
+    filters = {"state": "state", "user": "user__username"}
+
+    def get_queryset(self) -> QuerySet[Renewal]:
+        visible = Q(user=self.actor) | Q(pk__in=Renewal.objects.decided_by(self.actor).values("pk"))
+        return Renewal.objects.filter(visible).select_related("user").prefetch_related("remarks")
+
+    @extend_schema(request=NewRenewalSerializer, responses={201: RenewalSerializer})
+    def create(self, request: Request) -> Response:
+        """Ask for a later last day."""
+        data = self.body(NewRenewalSerializer)
+        pk = data.pop("access_request", None)
+        membership = None if pk is None else self.actor.memberships.filter(pk=pk).first()
+        if pk is not None and membership is None:
+            raise PermissionDenied
+        return self.show(renewals.request_renewal(self.actor, membership, **data), 201)

@@ -1,0 +1,80 @@
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts import memberships
+from accounts.api.base import Routes
+from accounts.api.requests import AccessRequestSerializer, last_day
+from accounts.models import ApiToken, Project, User
+from clusters.models import Cluster, ProjectPartition
+from clusters.projects import save_project
+
+
+def person(**options: Any) -> serializers.SlugRelatedField[User]:
+    return serializers.SlugRelatedField("username", queryset=User.objects.filter(is_active=True), **options)
+
+
+class ShareSerializer(serializers.ModelSerializer[ProjectPartition]):
+    cluster = serializers.SlugRelatedField("slug", queryset=Cluster.objects.connected())
+
+    class Meta:
+        model = ProjectPartition
+        fields = ["cluster", "name", "account", "group"]
+        validators: list[object] = []  # A project's own are replaced, so only the service can tell.
+
+
+class ProjectSerializer(serializers.ModelSerializer[Project]):
+    coordinators = person(many=True)
+    partitions = ShareSerializer(many=True)
+
+    class Meta:
+        model = Project
+        fields = ["slug", "name", "description", "acknowledgement", "coordinators", "partitions"]
+
+
+class NewMemberSerializer(serializers.Serializer[None]):
+    user = person()
+    ends_on = last_day(required=False, allow_null=True)
+
+
+class ProjectRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
+    """Projects, with their coordinators and partitions."""
+
+    scope = ApiToken.Scope.REQUESTS
+    queryset = Project.objects.prefetch_related("coordinators", "partitions__cluster")
+    serializer_class = ProjectSerializer
+    lookup_field = "slug"
+    filters = {"coordinator": "coordinators__username"}
+
+    @extend_schema(responses={201: ProjectSerializer})
+    def create(self, request: Request) -> Response:
+        """For administrators."""
+        return self.show(self._save(None), 201)
+
+    def update(self, request: Request, slug: str) -> Response:
+        """For administrators. Taking a partition away ends its members' access to it."""
+        return self.show(self._save(self.get_object()))
+
+    @extend_schema(request=NewMemberSerializer, responses={201: AccessRequestSerializer})
+    @action(["POST"], detail=True)
+    def members(self, request: Request, slug: str) -> Response:
+        """For its coordinators: add someone who has not asked."""
+        project = self.get_object()
+        if not project.is_managed_by(self.actor):
+            raise PermissionDenied
+        membership = memberships.add_member(project, self.actor, **self.body(NewMemberSerializer))
+        return Response(AccessRequestSerializer(membership).data, 201)
+
+    def _save(self, project: Project | None) -> Project:
+        if not self.actor.is_staff:  # Before the body is checked, which would tell who has an account.
+            raise PermissionDenied
+        data = self.body(ProjectSerializer, instance=project)
+        coordinators, shares = data.pop("coordinators"), [ProjectPartition(**row) for row in data.pop("partitions")]
+        project = Project(pk=project.pk if project else None, **data)
+        save_project(project, self.actor, coordinators, shares)
+        return project

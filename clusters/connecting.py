@@ -1,0 +1,49 @@
+"""Saving how a cluster is reached, and finding out what it runs."""
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from accounts.models import AuditEvent, User
+from clusters.access.logins import change_identity, want_logins
+from clusters.models import Cluster, Identity, Routine
+from clusters.routines import request_run
+
+
+@transaction.atomic
+def save_cluster(cluster: Cluster, actor: User | None) -> None:
+    """`actor` is None for a site file. Raises ValidationError."""
+    if actor and not actor.is_staff:
+        raise PermissionDenied
+    before = Cluster.objects.filter(pk=cluster.pk).first()
+    has_new_identity = before and before.identity != cluster.identity and cluster.logins.exists()
+    # On a shared login nobody's name was ever checked against the cluster's own accounts.
+    if before and has_new_identity and Identity.SHARED in (before.identity, cluster.identity):
+        raise ValidationError({"identity": _("A cluster with logins cannot change to or from shared.")})
+    if before and cluster.is_read_only and not before.is_read_only and cluster.logins.exists():
+        raise ValidationError(_("A cluster with logins cannot go back to being only watched."))
+    if before and (before.host_keys, before.jump_host_keys) != (cluster.host_keys, cluster.jump_host_keys):
+        cluster.refused_host_key = ""
+    cluster.save()
+    if has_new_identity:
+        change_identity(cluster.logins.all())
+    if actor:
+        way = f"{cluster.operator}@{cluster.host}:{cluster.port}, {cluster.identity}, helper {cluster.helper or '-'}"
+        AuditEvent.record(actor, AuditEvent.Action.CLUSTER_SAVED, cluster.slug, way)
+    for routine in (Routine.POLL, Routine.ACCESS, Routine.CATALOG, Routine.DRIFT):
+        request_run(cluster, routine)
+
+
+def approved_without_login(cluster: Cluster) -> list[User]:
+    """Those who were approved before the cluster took logins."""
+    approved = User.objects.filter(is_active=True, account_request__login__gt="")
+    return [] if cluster.is_read_only else list(approved.exclude(logins__cluster=cluster))
+
+
+@transaction.atomic
+def give_logins(cluster: Cluster, actor: User) -> None:
+    if not actor.is_staff:
+        raise PermissionDenied
+    for user in approved_without_login(cluster):
+        want_logins(user, only=cluster)
+        AuditEvent.record(actor, AuditEvent.Action.LOGIN_ASSIGNED, f"{user.username} on {cluster.slug}")

@@ -1,0 +1,56 @@
+"""Pinning a host's key, and what happens when it changes."""
+
+from dataclasses import dataclass
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import Q
+
+from accounts.models import AuditEvent, User
+from accounts.outbox import queue_mail
+from clusters.models import Cluster
+from clusters.ssh import HostKeyMismatch
+from clusters.ssh.keys import fingerprint_of
+
+
+@dataclass(frozen=True)
+class Offer:
+    host: str
+    key: str
+    is_jump: bool
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint_of(self.key)
+
+    @property
+    def file(self) -> str:
+        kind = next((name for name in ("ed25519", "ecdsa") if name in self.key.split()[0]), "rsa")
+        return f"/etc/ssh/ssh_host_{kind}_key.pub"
+
+
+@transaction.atomic
+def stop_traffic(mismatch: HostKeyMismatch) -> None:
+    """Someone may be posing as the cluster. Even if the old key comes back, staff must look first."""
+    hop = mismatch.hop
+    reached = Q(host=hop.host, port=hop.port, host_keys=list(hop.host_keys)) | Q(
+        jump_host=hop.host, jump_port=hop.port, jump_host_keys=list(hop.host_keys)
+    )
+    for cluster in Cluster.objects.filter(reached):
+        if Cluster.objects.filter(pk=cluster.pk, refused_host_key="").update(refused_host_key=str(mismatch)):
+            AuditEvent.record(None, AuditEvent.Action.HOST_KEY_REFUSED, cluster.slug, str(mismatch))
+            for person in User.objects.staff():
+                queue_mail(person.email, "clusters/mail/host_key.txt", cluster=cluster, cause=mismatch)
+
+
+@transaction.atomic
+def confirm(cluster: Cluster, actor: User, offer: Offer | None) -> None:
+    """With None, the pinned keys are back, and traffic may go on."""
+    if not actor.is_staff:
+        raise PermissionDenied
+    pinned = {"jump_host_keys" if offer.is_jump else "host_keys": [offer.key]} if offer else {}
+    Cluster.objects.filter(pk=cluster.pk).update(refused_host_key="", **pinned)
+    cluster.routines.update(requested=True)
+    AuditEvent.record(
+        actor, AuditEvent.Action.HOST_KEY_PINNED, cluster.slug, f"{offer.host} {offer.fingerprint}" if offer else ""
+    )

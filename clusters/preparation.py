@@ -1,0 +1,117 @@
+"""The exact lines that a cluster's root runs to let the portal in. Each is safe to run again."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+
+from clusters.models import Cluster, Identity, ProjectPartition
+
+GROUP = "portal-users"
+CA_FILE = "/etc/ssh/cluster-portal-ca.pub"
+HELPER = "/usr/local/sbin/cluster-portal-helper"
+
+
+class Step(NamedTuple):
+    words: str
+    lines: str
+
+
+def steps(cluster: Cluster) -> list[Step]:
+    """Every name in them has passed a pattern that leaves nothing for a shell to expand."""
+    found = [_operator(cluster)]
+    if not (cluster.is_read_only or cluster.is_shared):
+        found += [*_sshd(cluster), *_helper(cluster), *_scheduler(cluster)]
+    return [Step(step.words, step.lines.strip()) for step in found]
+
+
+def _operator(cluster: Cluster) -> Step:
+    name, key = cluster.operator, cluster.operator_public_key
+    words = (
+        _("Let the portal log in as %s. If that is your own login, run only the two lines before END, as yourself.")
+        % name
+    )
+    if cluster.jump_host:
+        words += " " + _("Add the same key for %(user)s on %(host)s.") % {
+            "user": cluster.jump_user or name,
+            "host": cluster.jump_host,
+        }
+    return Step(
+        words,
+        f"""
+id {name} >/dev/null 2>&1 || useradd --create-home --shell /bin/bash --password '*' {name}
+su {name} -s /bin/sh <<'END'
+umask 077; cd ~{name}; mkdir -p .ssh; key='{key}'
+grep -qsF "$key" .ssh/authorized_keys || printf '\\n%s cluster-portal-operator\\n' "$key" >>.ssh/authorized_keys
+END
+""",
+    )
+
+
+def _sshd(cluster: Cluster) -> Iterator[Step]:
+    if cluster.identity == Identity.CERTIFICATE:
+        yield Step(
+            _("Trust the portal's certificates for one group alone. Outside the Match block they open any account."),
+            f"""
+getent group {GROUP} >/dev/null || groupadd {GROUP}
+echo '{cluster.ca_public_key} cluster-portal-ca' >{CA_FILE}
+grep -q {CA_FILE} /etc/ssh/sshd_config ||
+    printf '\\nMatch Group {GROUP}\\n    TrustedUserCAKeys {CA_FILE}\\n' >>/etc/ssh/sshd_config
+/usr/sbin/sshd -t && kill -HUP "$(cat /run/sshd.pid)"
+""",
+        )
+
+
+def _helper(cluster: Cluster) -> Iterator[Step]:
+    if cluster.helper and cluster.helper_needs_sudo:
+        tool = {"sacctmgr": "%s" if cluster.keeps_history else None} if cluster.dialect.has_accounts else {"qmgr": "%s"}
+        groups = sorted({share.group for share in cluster.project_partitions.all() if share.group})
+        config = json.dumps({"group": GROUP, "groups": groups, "uid_min": 20000, "uid_max": 29999, **tool})
+        yield Step(
+            _("Copy the helper to the folder that you are in, then install it. It gives out uids from 20000 to 29999."),
+            f"""
+getent group {GROUP} >/dev/null || groupadd {GROUP}
+install -m 755 cluster-portal-helper {cluster.helper}
+install -d -m 755 /etc/cluster-portal
+[ -e /etc/cluster-portal/helper.json ] || (umask 022; printf '{config}' \\
+    "$(command -v {next(iter(tool))})" >/etc/cluster-portal/helper.json)
+echo '{cluster.operator} ALL=(root) NOPASSWD: {cluster.helper} ""' |
+    install -m 440 /dev/stdin /etc/sudoers.d/cluster-portal
+""",
+        )
+
+
+def _scheduler(cluster: Cluster) -> Iterator[Step]:
+    shares = list(cluster.project_partitions.all())
+    accounts = list(dict.fromkeys(filter(None, [cluster.default_account, *(share.account for share in shares)])))
+    if not cluster.dialect.has_accounts:
+        words = _("Let the portal see every job and manage the queues' lists. A list shuts out whoever is not on it.")
+        yield Step(words, "\n".join(_qmgr(cluster.operator, accounts)))
+    elif accounts or shares:
+        lines = [*_sacctmgr(cluster.operator, accounts), *_slurm_conf(shares)]
+        yield Step(_("Make the accounts, and let the portal add people to them."), "\n".join(lines))
+
+
+def _qmgr(operator: str, queues: list[str]) -> Iterator[str]:
+    yield f'qmgr -c "set server operators += {operator}@$(hostname -f)"'
+    yield "qmgr -c 'set server job_history_enable = True'"
+    for queue in queues:
+        yield f"qmgr -c 'set queue {queue} acl_user_enable = True'"
+
+
+def _sacctmgr(operator: str, accounts: list[str]) -> Iterator[str]:
+    for account in accounts:
+        yield f'[ -n "$(sacctmgr -nP show account {account})" ] || sacctmgr -i add account {account}'
+    if accounts:
+        yield f'[ -n "$(sacctmgr -nP show user {operator})" ] || sacctmgr -i add user {operator} account={accounts[0]}'
+        yield f"sacctmgr -nP show user {operator} format=AdminLevel | grep -qv None ||"
+        yield f"    sacctmgr -i modify user {operator} set AdminLevel=Operator"
+
+
+def _slurm_conf(shares: list[ProjectPartition]) -> Iterator[str]:
+    if any(share.account for share in shares):
+        yield "# In slurm.conf: AccountingStorageEnforce=associations,limits and EnforcePartLimits=ALL"
+    for share in shares:
+        rule = f"AllowGroups={share.group}" if share.group else f"AllowAccounts={share.account}"
+        yield f"# In slurm.conf, on the partition {share.name!r}: {rule}"

@@ -1,0 +1,139 @@
+"""Staff connect a cluster, confirm its host key, read what to run on it, and check the result."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods, require_safe
+
+from accounts.authentication import SignedInRequest
+from accounts.errors import Conflict
+from accounts.forms.refusals import shown_in
+from clusters import connecting, diagnosis, host_keys, preparation
+from clusters.capacity import Capacity
+from clusters.connections import unconfirmed_host_key
+from clusters.helper_archive import helper_archive
+from clusters.models import Cluster
+from clusters.shell import ClusterError
+
+WATCH, SUBMIT, PROVISION = "watch", "submit", "provision"
+
+
+class ClusterForm(forms.ModelForm):  # type: ignore[type-arg]
+    stage = forms.ChoiceField(
+        label=_("What the portal does"),
+        choices={
+            WATCH: _("Only show the queue and nodes"),
+            SUBMIT: _("Also submit jobs; staff make accounts by hand"),
+            PROVISION: _("Also make accounts"),
+        },
+        help_text=_("The first needs only an ordinary login. You can move on later."),
+    )
+
+    class Meta:
+        model = Cluster
+        fields = [
+            "name",
+            "slug",
+            "host",
+            "port",
+            "operator",
+            "identity",
+            "default_account",
+            "jump_host",
+            "jump_port",
+            "jump_user",
+        ]
+        labels = {
+            "host": _("Login node"),
+            "port": _("Port"),
+            "operator": _("The portal's own login"),
+            "identity": _("How it logs in as a person"),
+            "default_account": _("The account that everyone joins"),
+            "jump_host": _("Jump host"),
+            "jump_port": _("Its port"),
+            "jump_user": _("The login there"),
+        }
+        help_texts = {
+            "identity": _("Certificates need two lines in sshd_config."),
+            "default_account": _("Such as general, on Slurm with accounting. Otherwise leave it empty."),
+        }
+
+    def __init__(self, data: Any, instance: Cluster) -> None:
+        stage = WATCH if instance.is_read_only else PROVISION if instance.helper else SUBMIT
+        super().__init__(data, instance=instance, initial={"stage": stage})
+        self.fields["slug"].disabled = bool(instance.pk)
+
+    def cluster(self) -> Cluster:
+        cluster: Cluster = self.instance
+        stage, changed = self.cleaned_data["stage"], set(self.changed_data)
+        cluster.is_read_only = stage == WATCH
+        cluster.helper = (cluster.helper or preparation.HELPER) if stage == PROVISION else ""
+        if changed & {"host", "port"}:
+            cluster.host_keys = []
+        if changed & {"jump_host", "jump_port"}:
+            cluster.jump_host_keys = []
+        return cluster
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
+    _require_staff(request)
+    new = Cluster(operator="portal", is_read_only=True, detects_scheduler=True)
+    form = ClusterForm(request.POST or None, _cluster(slug) if slug else new)
+    if form.is_valid():
+        with shown_in(form):
+            connecting.save_cluster(form.cluster(), request.user)
+            return redirect("cluster-connection", form.instance.slug)
+    return render(request, "clusters/connection_edit.html", {"form": form, "is_new": not slug})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def connection(request: SignedInRequest, slug: str) -> HttpResponse:
+    _require_staff(request)
+    cluster, context = _cluster(slug), dict[str, object]()
+    if "give-logins" in request.POST:
+        connecting.give_logins(cluster, request.user)
+        return redirect(request.path)
+    needs_key = cluster.refused_host_key or not cluster.host_keys or (cluster.jump_host and not cluster.jump_host_keys)
+    if needs_key and not getattr(request, "htmx", False):
+        try:
+            context["offer"] = offer = unconfirmed_host_key(cluster)
+        except ClusterError as error:
+            context["error"] = error
+        else:
+            if "confirm" in request.POST:
+                if request.POST["confirm"] != (offer.fingerprint if offer else "back"):
+                    raise Conflict(_("The host's key has changed again. Compare it once more."))
+                host_keys.confirm(cluster, request.user, offer)
+                return redirect(request.path)
+    if "check" in request.POST:
+        context["findings"] = list(diagnosis.examine(cluster))
+        cluster.routines.update(requested=True)
+    context |= {
+        "cluster": cluster,
+        "needs_key": needs_key,
+        "steps": preparation.steps(cluster),
+        "capacity": Capacity(list(cluster.nodes.all())),
+        "left_out": len(connecting.approved_without_login(cluster)),
+    }
+    return render(request, "clusters/connection.html", context)
+
+
+@require_safe
+def helper(request: SignedInRequest) -> HttpResponse:
+    _require_staff(request)
+    headers = {"Content-Disposition": 'attachment; filename="cluster-portal-helper"'}
+    return HttpResponse(helper_archive(), "application/octet-stream", headers=headers)
+
+
+def _cluster(slug: str) -> Cluster:
+    return get_object_or_404(Cluster.objects.connected(), slug=slug)
+
+
+def _require_staff(request: SignedInRequest) -> None:
+    if not request.user.is_staff:
+        raise PermissionDenied(_("These pages are for administrators."))

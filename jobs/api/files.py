@@ -1,0 +1,126 @@
+import uuid
+from typing import Any
+
+from django.http import HttpResponseBase, StreamingHttpResponse
+from django.utils.translation import gettext as _
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.api.base import Routes
+from accounts.models import ApiToken
+from clusters.models import Cluster
+from clusters.ssh.sftp import Entry
+from jobs.api.jobs import JobDetailSerializer
+from jobs.files import changes, commands, downloads, reading
+from jobs.files.places import Place
+from jobs.submission import working_login
+
+BYTES = "application/octet-stream"
+
+
+class PlaceSerializer(serializers.Serializer[None]):
+    cluster = serializers.SlugRelatedField("slug", queryset=Cluster.objects.all())
+    path = serializers.CharField(trim_whitespace=False, help_text="Absolute, or from your home, which is ~.")
+
+
+class UploadSerializer(PlaceSerializer):
+    replace = serializers.BooleanField(default=False)
+
+
+class RenamingSerializer(PlaceSerializer):
+    to = serializers.CharField(trim_whitespace=False, help_text="A name, or a path from the same folder.")
+
+
+class CommandSerializer(PlaceSerializer):
+    command = serializers.CharField(max_length=10000)
+
+
+class EntrySerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    kind = serializers.ChoiceField(["file", "folder", "link", "other"])
+    size = serializers.IntegerField()
+    changed_at = serializers.DateTimeField()
+
+
+class ListingSerializer(serializers.Serializer[Any]):
+    count = serializers.IntegerField()
+    is_cut_short = serializers.BooleanField()
+    results = EntrySerializer(many=True)
+
+
+class FileRoutes(Routes):
+    scope = ApiToken.Scope.FILES
+    pagination_class = None
+
+    @extend_schema(parameters=[PlaceSerializer], responses=ListingSerializer)
+    @action(["GET"], detail=False)
+    def entries(self, request: Request) -> Response:
+        """A folder's entries, up to 5,000, or a file's own."""
+        found = reading.look_at(self._place(self.query(PlaceSerializer)))
+        if isinstance(found, reading.Document):
+            rows, is_cut_short = [_row(found.entry.name, found.entry)], False
+        else:
+            rows, is_cut_short = [_row(row.name, row.entry) for row in found.rows], found.is_cut_short
+        return Response(ListingSerializer({"count": len(rows), "is_cut_short": is_cut_short, "results": rows}).data)
+
+    @extend_schema(parameters=[PlaceSerializer], responses={(200, BYTES): OpenApiTypes.BINARY})
+    @action(["GET"], detail=False)
+    def content(self, request: Request) -> HttpResponseBase:
+        """A file, or a folder as a zip archive."""
+        sent = downloads.start_download(self._place(self.query(PlaceSerializer)))
+        headers: dict[str, Any] = {"Content-Disposition": "attachment", "Content-Encoding": "identity"}
+        headers |= {"Content-Length": sent.entry.size} if sent.entry.is_file else {}
+        return StreamingHttpResponse(sent.pieces, BYTES, headers=headers)
+
+    @extend_schema(parameters=[UploadSerializer], request={BYTES: OpenApiTypes.BINARY}, responses={204: None})
+    @content.mapping.put
+    def upload(self, request: Request) -> Response:
+        """The body is the file. The folders on its way are made, and a failure leaves the old file whole."""
+        data, length = self.query(UploadSerializer), request.headers.get("Content-Length", "")
+        if not length.isdecimal():
+            raise exceptions.ParseError(_("Send the file as the body, with its length."))
+        changes.upload(self._place(data), request._request.read, int(length), replace=data["replace"])
+        return Response(status=204)
+
+    @extend_schema(parameters=[PlaceSerializer], responses={204: None})
+    @content.mapping.delete
+    def remove(self, request: Request) -> Response:
+        """Deletes a file, or a folder with all that is in it."""
+        changes.delete(self._place(self.query(PlaceSerializer)))
+        return Response(status=204)
+
+    @extend_schema(request=PlaceSerializer, responses={204: None})
+    @action(["POST"], detail=False)
+    def folder(self, request: Request) -> Response:
+        """Makes a folder, and those on its way."""
+        changes.make_folder(self._place(self.body(PlaceSerializer)))
+        return Response(status=204)
+
+    @extend_schema(request=RenamingSerializer, responses={204: None})
+    @action(["POST"], detail=False)
+    def rename(self, request: Request) -> Response:
+        """Also moves, within one disk. It never replaces anything."""
+        place = self._place(data := self.body(RenamingSerializer))
+        changes.rename(place, place.parent.named(data["to"]))
+        return Response(status=204)
+
+    @extend_schema(request=CommandSerializer, responses={202: JobDetailSerializer})
+    @action(["POST"], detail=False, scope=ApiToken.Scope.JOBS)
+    def run(self, request: Request) -> Response:
+        """Runs one line in a folder, as a job of at most 15 minutes. It needs the scope jobs."""
+        data = self.body(CommandSerializer)
+        return Response(
+            JobDetailSerializer(commands.run_here(self._place(data), data["command"], uuid.uuid4())).data, 202
+        )
+
+    def _place(self, data: dict[str, Any]) -> Place:
+        return Place.typed(working_login(data["cluster"], self.actor), data["path"])
+
+
+def _row(name: str, entry: Entry) -> dict[str, object]:
+    kind = "link" if entry.is_link else "folder" if entry.is_folder else "file" if entry.is_file else "other"
+    return {"name": name, "kind": kind, "size": entry.size, "changed_at": entry.changed_at}

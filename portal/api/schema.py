@@ -1,0 +1,36 @@
+"""What drf-spectacular cannot see for itself: the token, the filters, and the one shape of error."""
+
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+from rest_framework import serializers
+
+from accounts.api.base import parameters
+
+
+class ErrorSerializer(serializers.Serializer[None]):
+    code = serializers.CharField()
+    detail = serializers.CharField()
+    fields = serializers.DictField()  # type: ignore[assignment]
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "accounts.authentication.BearerTokenAuthentication"
+    name = "token"
+    priority = 1
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class Schema(AutoSchema):
+    def get_override_parameters(self) -> list[Any]:
+        view: Any = self.view
+        return parameters(*view.filters) if view.action == "list" else []
+
+    def get_operation(self, *args: Any, **kwargs: Any) -> Any:
+        operation: Any = super().get_operation(*args, **kwargs)
+        error = {"application/json": {"schema": self.resolve_serializer(ErrorSerializer(), "response").ref}}
+        operation["responses"]["default"] = {"description": "An error", "content": error}
+        return operation | {"x-scope": str(self.view.scope)}  # type: ignore[attr-defined]

@@ -1,0 +1,103 @@
+"""Tests the links on the portal's own side. clusters/diagnosis.py has those of a cluster."""
+
+import difflib
+import os
+import time
+from collections.abc import Iterator
+
+from celery import current_app
+from django.conf import settings
+from django.core import mail
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from accounts.models import Mail, User
+from clusters.diagnosis import Finding, Level, examine
+from clusters.models import Cluster
+from portal.logs import without_secrets
+from portal.models import Pulse
+
+PATIENCE_SECONDS = 8
+START = "Start the portal with: cluster-portal serve"
+
+
+def findings(mail_to: str = "", login: str = "") -> Iterator[Finding]:
+    yield from _settings()
+    yield (database := _database())
+    if database.level is Level.FAILED:
+        return
+    yield from _background()
+    yield _mail(mail_to)
+    if not User.objects.staff().exists():
+        yield Finding(Level.FAILED, "Administrator", "There is none.", "Add one with: cluster-portal add_admin EMAIL")
+    if not Cluster.objects.connected().exists():
+        yield Finding(Level.WARNING, "Cluster", "None is connected.", f"Connect one at {settings.PORTAL_URL}/clusters/")
+    for cluster in Cluster.objects.connected():
+        for finding in examine(cluster, login):
+            yield finding._replace(link=f"{cluster.slug}: {finding.link}")
+
+
+def _settings() -> Iterator[Finding]:
+    known = settings.PORTAL_SETTING_NAMES
+    for name in sorted(os.environ.keys() - known - {"PORTAL_DEMO"}):
+        if name.startswith("PORTAL_") and not name.startswith("PORTAL_TEST_"):
+            nearest = "".join(f"Did you mean {match}?" for match in difflib.get_close_matches(name, known, 1))
+            yield Finding(Level.WARNING, "Settings", f"{name} is not a setting.", nearest)
+    if not settings.PORTAL_URL.startswith("https://"):
+        yield Finding(
+            Level.WARNING,
+            "Address",
+            f"{settings.PORTAL_URL} is not HTTPS.",
+            "Put a proxy in front, and set PORTAL_URL.",
+        )
+
+
+def _database() -> Finding:
+    try:
+        executor = MigrationExecutor(connection)
+        is_behind = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    except DatabaseError as error:
+        return Finding(Level.FAILED, "Database", without_secrets(str(error)), "Start it, and check DATABASE_URL.")
+    if is_behind:
+        return Finding(Level.FAILED, "Database", "It lacks migrations.", f"{START} It applies them.")
+    return Finding(Level.OK, "Database", connection.display_name)
+
+
+def _background() -> Iterator[Finding]:
+    began = timezone.now()
+    try:
+        current_app.send_task("portal.tasks.pulse", [Pulse.DOCTOR], retry=False, expires=PATIENCE_SECONDS)
+    except OperationalError as error:
+        advice = START if settings.PORTAL_PRIVATE_REDIS else "Start Redis, and check REDIS_URL."
+        yield Finding(Level.FAILED, "Redis", without_secrets(str(error)), advice)
+        return
+    yield Finding(Level.OK, "Redis", "It took a task.")
+    fresh, deadline = Pulse.objects.filter(at__gte=began), time.monotonic() + PATIENCE_SECONDS
+    while fresh.count() < 2 and time.monotonic() < deadline:
+        time.sleep(0.2)
+    if not fresh.exists():
+        yield Finding(Level.FAILED, "Worker", "None ran the task.", f"{START} If it is running, read its log.")
+        return
+    yield Finding(Level.OK, "Worker", "It ran the task.")
+    if fresh.filter(sender=Pulse.BEAT).exists():
+        yield Finding(Level.OK, "Beat", "It is sending tasks.")
+    else:
+        yield Finding(
+            Level.FAILED, "Beat", "It sends no tasks, so nothing is polled.", "Restart the portal, and read its log."
+        )
+
+
+def _mail(recipient: str) -> Finding:
+    try:
+        with mail.get_connection() as server:
+            if recipient:
+                mail.send_mail("A test from Cluster Portal", "Mail works.", None, [recipient], connection=server)
+    except (OSError, ValueError) as error:
+        return Finding(Level.FAILED, "Mail", str(error), "Check EMAIL_URL and PORTAL_FROM_EMAIL.")
+    if stuck := Mail.objects.exclude(due_at=None).exclude(error="").first():
+        return Finding(
+            Level.WARNING, "Mail", f"The server answers, but refused: {stuck.error}", "See Administration, Outbox."
+        )
+    return Finding(Level.OK, "Mail", f"A test went to {recipient}." if recipient else "The server answers.")

@@ -1,0 +1,145 @@
+"""Reads a site's settings, from the environment or else from settings.env in the data directory."""
+
+import os
+import re
+import zoneinfo
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import environ
+from cryptography.fernet import Fernet
+
+T = TypeVar("T")
+LINE = re.compile(r"\s*(?:export\s+)?([A-Z][A-Z0-9_]*)\s*=\s*(?:\"(.*)\"|'(.*)'|(.*?))(?:\s+#.*)?\s*")
+
+
+class WrongSetting(SystemExit):
+    """It ends the program with its message and no traceback. The message never has the value, which may be secret."""
+
+
+class Environment:
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.names = {"PORTAL_DATA_DIR"}
+        self._in_file: dict[str, tuple[int, str]] = {}
+        try:
+            lines = file.read_text(encoding="utf-8-sig").splitlines() if file.exists() else []
+        except (OSError, UnicodeDecodeError) as error:
+            raise WrongSetting(f"{file}: expected a readable file of UTF-8 text. {error}") from None
+        for number, line in enumerate(lines, 1):
+            if line.strip()[:1] not in ("", "#"):
+                if not (match := LINE.fullmatch(line)):
+                    raise WrongSetting(f"{file}, line {number}: expected NAME=value.")
+                self._in_file[match[1]] = (number, match[2] or match[3] or match[4] or "")
+
+    def __call__(self, name: str, read: Callable[[str], T], default: str = "") -> T:
+        """`read` raises ValueError for a wrong value, and its docstring says what is expected."""
+        self.names.add(name)
+        number, in_file = self._in_file.get(name, (0, ""))
+        try:
+            return read(os.environ.get(name, "").strip() or in_file or default)
+        except ValueError:
+            place = "" if os.environ.get(name) else f"{self.file}, line {number}: "
+            raise WrongSetting(f"{place}{name}: expected {read.__doc__}") from None
+
+    def refuse_unknown(self) -> None:
+        for name, (number, _value) in self._in_file.items():
+            if name not in self.names - {"PORTAL_DATA_DIR"}:
+                raise WrongSetting(f"{self.file}, line {number}: {name} is not a setting of this file.")
+
+
+def _require(is_right: object) -> None:
+    if not is_right:
+        raise ValueError
+
+
+def whole_number(text: str) -> int:
+    """a whole number."""
+    _require(text.isdecimal() and len(text) < 10)
+    return int(text)
+
+
+def days(text: str) -> int:
+    """a number of days, from 1 to 36500."""
+    _require(1 <= int(text) <= 36500)
+    return int(text)
+
+
+def yes_or_no(text: str) -> bool:
+    """true or false."""
+    return ["", "false", "no", "off", "0", "true", "yes", "on", "1"].index(text.lower()) > 4
+
+
+def words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        return choices[[choice.lower() for choice in choices].index(text.lower())]
+
+    read.__doc__ = f"one of {', '.join(choices)}."
+    return read
+
+
+def address(*schemes: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        _require(not text or (text.startswith(schemes) and urlsplit(text).port != 0))
+        return text
+
+    read.__doc__ = f"an address that starts with {' or '.join(schemes)}"
+    return read
+
+
+def origin(text: str) -> str:
+    """an address with no path, such as https://portal.example.org"""
+    parts = urlsplit(address("http://", "https://")(text.rstrip("/")))
+    _require(not text or (parts.hostname and not (parts.path or parts.query)))
+    return parts.geturl()
+
+
+def sender(text: str) -> str:
+    """an address, such as portal@example.org or Portal <portal@example.org>."""
+    _require(re.fullmatch(r"[^<>@]*<[^\s<>@]+@[^\s<>@]+>|[^\s<>@]+@[^\s<>@]+", text))
+    return text
+
+
+def mail_server(text: str) -> dict[str, Any]:
+    """such as smtp://HOST:25, smtp+tls://USER:PASSWORD@HOST:587 or smtp+ssl://HOST:465."""
+    _require(urlsplit(text).scheme in environ.Env.EMAIL_SCHEMES)
+    return dict(environ.Env.email_url_config(text))
+
+
+def database(text: str) -> dict[str, Any]:
+    """such as postgresql://USER:PASSWORD@HOST/NAME, or nothing for SQLite."""
+    return dict(environ.Env.db_url_config(text)) if address("postgres://", "postgresql://", "sqlite://")(text) else {}
+
+
+def time_zone(text: str) -> str:
+    """a zone's name, such as America/Sao_Paulo."""
+    try:
+        return str(zoneinfo.ZoneInfo(text))
+    except (KeyError, OSError):
+        raise ValueError from None
+
+
+def long_secret(text: str) -> str:
+    """at least 50 random characters; try: openssl rand -hex 32"""
+    _require(not text or (len(text) >= 50 and len(set(text)) >= 5))
+    return text
+
+
+def fernet_keys(text: str) -> str:
+    """32 random bytes in base64, or several such keys with the newest first; try: openssl rand -base64 32"""
+    for key in words(text):
+        Fernet(key)
+    return text
+
+
+def picture(text: str) -> Path | None:
+    """the path of a PNG, JPEG, WebP or SVG file."""
+    path = Path(text).expanduser()
+    _require(not text or (path.is_file() and path.suffix.lower() in (".png", ".jpg", ".jpeg", ".webp", ".svg")))
+    return path.resolve() if text else None

@@ -1,0 +1,41 @@
+"""One event on each line, with whatever looks like a secret taken out."""
+
+import json
+import logging
+import re
+from datetime import UTC, datetime
+
+SECRETS = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|\Z)"
+    r"|\b(?:cpt_|gAAAAA)[\w=-]+"  # API tokens, and what is encrypted
+    r"|(?<=://)[^\s/@:]*:[^\s/@]+(?=@)"
+    r"|(?:(?<=/apply/status/)|(?<=/claim/)|(?<=/renew/)|(?<=/password/))[\w.-]{2,}(?:/[\w-]+)?"  # mailed links
+    r"|(?:(?<=\btoken=)|(?<=\bcode=)|(?<=\bpassword=))[^\s&]+",
+    re.DOTALL,
+)
+
+
+def without_secrets(text: str) -> str:
+    return SECRETS.sub("[hidden]", text)
+
+
+class TextFormatter(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__("{asctime} {levelname} {name}: {message}", style="{")
+
+    def format(self, record: logging.LogRecord) -> str:
+        return without_secrets(super().format(record))
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        event = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "message": without_secrets(record.getMessage()),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info:
+            event["traceback"] = without_secrets(self.formatException(record.exc_info))
+        return json.dumps(event)

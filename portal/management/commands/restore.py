@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from portal.backups import restore
+from portal.supervisor import owning_data
+
+
+class Command(BaseCommand):
+    help = "Fills an empty portal from a backup."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        with owning_data():
+            old_settings = restore(file)
+        self.stdout.write("Restored. Decisions made since the backup are lost: review Clusters once the portal runs.")
+        if old_settings:
+            self.stdout.write(f"Its settings are in {old_settings}. To use them, rename that to settings.env.")

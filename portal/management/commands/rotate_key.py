@@ -1,0 +1,58 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from cryptography.fernet import InvalidToken
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+
+from clusters import rotation
+from clusters.models import Cluster
+from clusters.preparation import CA_FILE
+from clusters.shell import ClusterError
+from portal.rotation import encrypt_again, rotate_encryption_key
+from portal.supervisor import owning_data
+
+
+class Command(BaseCommand):
+    help = "Replaces the encryption key, or a cluster's CA or operator key."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        kinds = parser.add_subparsers(dest="kind", required=True)
+        kinds.add_parser("encryption", help="the key of the secrets in the database")
+        for kind in ("ca", "operator"):
+            sub = kinds.add_parser(kind, help="prints the next key; run it again with --finish once that is trusted")
+            sub.add_argument("cluster", help="its short name")
+            sub.add_argument("--finish", action="store_true")
+
+    def handle(self, *args: Any, kind: str, **options: Any) -> None:
+        try:
+            if kind == "encryption":
+                self._encryption()
+            else:
+                self._ssh(kind, options["cluster"], finish=options["finish"])
+        except InvalidToken:
+            raise CommandError("Some secret is under none of the present keys. Nothing was changed.") from None
+        except ClusterError as error:
+            raise CommandError(f"{error}\nThe old key stays in use.") from None
+
+    def _encryption(self) -> None:
+        if not settings.PORTAL_KEYS_ARE_GIVEN["encryption.key"]:
+            with owning_data():
+                self.stdout.write(f"{rotate_encryption_key()} secrets are under a new key. Make a new backup.")
+        elif "," in settings.PORTAL_ENCRYPTION_KEY:
+            self.stdout.write(f"{encrypt_again()} secrets are under the first key. You may now drop the others.")
+        else:
+            raise CommandError("First set PORTAL_ENCRYPTION_KEY to NEW,OLD for every process, and restart them.")
+
+    def _ssh(self, kind: str, slug: str, *, finish: bool) -> None:
+        if not (cluster := Cluster.objects.connected().filter(slug=slug).first()):
+            raise CommandError(f"No cluster has the short name {slug}.")
+        file = CA_FILE if kind == "ca" else f"~{cluster.operator}/.ssh/authorized_keys"
+        if not finish:
+            self.stdout.write(f"Add this line to {file}, and run this again with --finish:")
+            self.stdout.write(f"{rotation.begin(cluster, kind)} cluster-portal-{kind}")
+        elif getattr(cluster, f"encrypted_next_{kind}_key"):
+            old = rotation.finish(cluster, kind)
+            self.stdout.write(f"The new key is in use. Take this one out of {file}:\n{old}")
+        else:
+            raise CommandError("There is no next key. Run this without --finish first.")

@@ -1,0 +1,83 @@
+"""For Prometheus. All are read from the database when asked for, so any web process gives the same."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.db.models import Avg, Count, F, Min
+from django.utils import timezone
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+from accounts import inbox
+from accounts.models import Mail
+from clusters.capacity import Capacity
+from clusters.models import Cluster
+from clusters.schedulers.values import JobState
+from jobs.models import Submission
+from portal.models import Pulse
+
+HELP = {
+    "gpus": "GPUs, by model.",
+    "gpus_free": "GPUs that a job could have now.",
+    "cores": "Cores.",
+    "cores_free": "Cores that a job could have now.",
+    "nodes": "Nodes, by state.",
+    "queue_jobs": "Jobs and array members. One that names several partitions counts in each.",
+    "oldest_wait_seconds": "Since the submission of the oldest job that waits and is not held.",
+    "mean_wait_seconds": "From submission to start, over the running jobs that started in the last day.",
+    "sync_age_seconds": "Since the last good poll began.",
+    "routine_failures": "Failures in a row of each kind of recurring work.",
+    "outbox_mails": "Mail that is yet to be sent.",
+    "outbox_oldest_seconds": "The age of the oldest such mail.",
+    "unsent_jobs": "Jobs that are yet to reach their scheduler.",
+    "pending_requests": "Requests that wait for a decision.",
+    "beat_age_seconds": "Since a worker last ran a task from beat.",
+}
+
+Sample = tuple[str, dict[str, str], float]
+
+
+def exposition() -> bytes:
+    registry, gauges = CollectorRegistry(), dict[str, Gauge]()
+    for name, labels, value in _samples():
+        if name not in gauges:
+            gauges[name] = Gauge(f"cluster_portal_{name}", HELP[name], list(labels), registry=registry)
+        (gauges[name].labels(**labels) if labels else gauges[name]).set(value)
+    return generate_latest(registry)
+
+
+def _samples() -> Iterator[Sample]:
+    unsent = Mail.objects.exclude(due_at=None).aggregate(count=Count("pk"), oldest=Min("created_at"))
+    yield "outbox_mails", {}, unsent["count"]
+    yield "outbox_oldest_seconds", {}, _age(unsent["oldest"]) if unsent["oldest"] else 0
+    yield "unsent_jobs", {}, Submission.objects.exclude(due_at=None).count()
+    yield "pending_requests", {}, sum(kind.objects.pending().count() for kind in inbox.KINDS)
+    yield "beat_age_seconds", {}, _age(Pulse.objects.filter(sender=Pulse.BEAT).values_list("at", flat=True).first())
+    for cluster in Cluster.objects.connected().with_polls():
+        for name, labels, value in _of_cluster(cluster):
+            yield name, {"cluster": cluster.slug, **labels}, value
+
+
+def _of_cluster(cluster: Cluster) -> Iterator[Sample]:
+    capacity = Capacity(list(cluster.nodes.all()))
+    yield "sync_age_seconds", {}, _age(cluster.last_poll.succeeded_at)
+    yield "cores", {}, capacity.cpus
+    yield "cores_free", {}, capacity.free_cpus
+    for model, free, total in capacity.gpu_supply:
+        yield "gpus", {"model": model}, total
+        yield "gpus_free", {"model": model}, free
+    for state, count in cluster.nodes.order_by().values_list("state").annotate(Count("pk")):
+        yield "nodes", {"state": state}, count
+    for partition in cluster.partitions.values_list("name", flat=True):
+        for state, count in cluster.count_jobs([partition]).items():
+            yield "queue_jobs", {"partition": partition, "state": state}, count
+    oldest = cluster.queue.filter(state=JobState.PENDING).aggregate(at=Min("submitted_at"))["at"]
+    yield "oldest_wait_seconds", {}, _age(oldest) if oldest else 0
+    started = cluster.queue.filter(started_at__gte=timezone.now() - timedelta(days=1))
+    mean = started.aggregate(wait=Avg(F("started_at") - F("submitted_at")))["wait"]
+    yield "mean_wait_seconds", {}, mean.total_seconds() if mean else 0
+    for routine, failures in cluster.routines.values_list("name", "failures"):
+        yield "routine_failures", {"routine": routine}, failures
+
+
+def _age(moment: datetime | None) -> float:
+    return (timezone.now() - moment).total_seconds() if moment else float("inf")

@@ -1,0 +1,47 @@
+"""Deletes what has outlived its use. People, their decisions and the audit log stay."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib.admin.models import LogEntry
+from django.contrib.sessions.models import Session
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from accounts.models import AccountRequest, ApiToken, Mail
+from clusters.models import Announcement, Claim, Intervention
+from clusters.schedulers.values import FINAL_STATES
+from jobs.models import Job, Usage
+
+BATCH = 500
+
+
+def forget_old_rows() -> None:
+    jobs_end, month, year = _ago(settings.PORTAL_KEEP_JOBS_DAYS), _ago(30), _ago(365)
+    ended = Q(ended_at__lt=jobs_end) | Q(ended_at=None, created_at__lt=jobs_end)
+    for rows in (
+        Job.objects.filter(ended, parent=None, state__in=FINAL_STATES, is_counted=True),
+        Intervention.objects.filter(created_at__lt=jobs_end),
+        Usage.objects.filter(day__lt=_ago(settings.PORTAL_KEEP_USAGE_DAYS).date()),
+        Mail.objects.filter(due_at=None, created_at__lt=month),
+        Claim.objects.filter(created_at__lt=month),
+        Announcement.objects.filter(ends_at__lt=year),
+        AccountRequest.objects.filter(
+            Q(state="declined", decided_at__lt=year) | Q(state="invited", created_at__lt=year)
+        ),
+        ApiToken.objects.filter(ends_on__lt=month.date()),
+        LogEntry.objects.filter(action_time__lt=year),
+        Session.objects.filter(expire_date__lt=timezone.now()),
+    ):
+        _delete(rows)
+
+
+def _ago(days: int) -> datetime:
+    return timezone.now() - timedelta(days=days)
+
+
+def _delete(rows: QuerySet[Any]) -> None:
+    """A few at a time, since on SQLite every other writer waits meanwhile."""
+    while ids := list(rows.order_by().values_list("pk", flat=True)[:BATCH]):
+        rows.model._default_manager.filter(pk__in=ids).delete()
