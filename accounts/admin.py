@@ -62,7 +62,8 @@ class UserAdmin(StaffAdmin):
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         if not change:
             obj.set_unusable_password()
-        super().save_model(request, obj, form, change)
+        # The whole row would undo a suspension made since it was read.
+        obj.save(update_fields=form.changed_data if change else None)
 
 
 @admin.register(ExternalIdentity)

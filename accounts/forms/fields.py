@@ -12,6 +12,11 @@ from accounts.models import User
 MAX_YEARS = 50
 
 
+def is_id(text: str) -> bool:
+    """A longer number overflows the database's integers."""
+    return text.isdecimal() and len(text) <= 18
+
+
 class LastDayField(forms.DateField):
     def __init__(self, **kwargs: Any) -> None:
         defaults: dict[str, Any] = {"label": _("Last day"), "required": False, "help_text": _("Empty is no end.")}

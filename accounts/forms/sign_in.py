@@ -2,13 +2,14 @@ import logging
 from typing import Any
 
 from django import forms
-from django.contrib.auth.forms import AuthenticationForm, UsernameField
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm, UsernameField
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from accounts import rate_limits
 from accounts.authentication import username_for
 from accounts.errors import ProviderFailed
+from accounts.models import User
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +45,19 @@ class SignInForm(AuthenticationForm):
             for limit, who in limits.items():
                 limit.record(who)
             raise
+
+
+class NewPasswordForm(SetPasswordForm):  # type: ignore[type-arg]
+    def save(self, commit: bool = True) -> User:
+        """Django's writes the whole row, which would undo a suspension made while the password was hashed."""
+        user: User = super().save(commit=False)
+        if commit:
+            user.save(update_fields=["password"])
+        return user
+
+
+class ChangePasswordForm(NewPasswordForm, PasswordChangeForm):
+    pass
 
 
 class ResetRequestForm(forms.Form):

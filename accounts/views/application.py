@@ -2,7 +2,6 @@
 
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import SetPasswordForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -13,6 +12,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from accounts import admission, inbox, rate_limits
 from accounts.forms.application import ApplicantForm, ApplicationForm, OtherLoginForm, ProfessorForm
 from accounts.forms.decisions import DecisionForm
+from accounts.forms.sign_in import NewPasswordForm
 from accounts.models import AccountRequest, Site
 
 
@@ -75,7 +75,7 @@ def status(request: HttpRequest, token: str) -> HttpResponse:
 
     password_form = None
     if application.user and admission.may_set_password(application):
-        password_form = SetPasswordForm(application.user, request.POST if step == "password" else None)
+        password_form = NewPasswordForm(application.user, request.POST if step == "password" else None)
         if password_form.is_valid():
             auth.login(request, password_form.save())
             messages.success(request, _("Your password is set, and you are signed in."))

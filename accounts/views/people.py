@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 
 from accounts import ends, second_factor, supervision
 from accounts.authentication import SignedInRequest
+from accounts.forms.fields import is_id
 from accounts.forms.people import EndForm, SupervisorForm, SuspensionForm
 from accounts.forms.refusals import shown_in
 from accounts.models import Enrolment, User
@@ -28,7 +29,7 @@ STANDINGS = {
 @require_http_methods(["GET", "HEAD", "POST"])
 def people(request: SignedInRequest) -> HttpResponse:
     everyone, form = _managed(request.user), EndForm(request.POST or None)
-    ticked = [pk for pk in request.POST.getlist("person") if pk.isdecimal()]
+    ticked = [pk for pk in request.POST.getlist("person") if is_id(pk)]
     if form.is_valid():
         chosen = everyone.filter(pk__in=ticked[:PAGE_SIZE]).exclude(pk=request.user.pk)
         for person in chosen:

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 from accounts import inbox, rate_limits, renewals
 from accounts.authentication import SignedInRequest
 from accounts.forms.decisions import DecisionForm, RenewalForm
+from accounts.forms.fields import is_id
 from accounts.models import Membership, Site, User
 
 
@@ -44,7 +45,7 @@ def _page(request: HttpRequest, person: User) -> HttpResponse:
             renewals.request_renewal(person, membership, **form.cleaned_data)
             return redirect(request.path)
         rows.append((membership, form, person.renewals.filter(membership=membership).first()))
-    answer = DecisionForm(request.POST if request.POST.get("about", "").isdecimal() else None)
+    answer = DecisionForm(request.POST if is_id(request.POST.get("about", "")) else None)
     if answer.is_valid():
         inbox.answer(get_object_or_404(person.renewals, pk=request.POST["about"]), answer.cleaned_data["remark"])
         return redirect(request.path)

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts import rate_limits
-from accounts.forms.sign_in import ResetRequestForm, SignInForm
+from accounts.forms.sign_in import ChangePasswordForm, NewPasswordForm, ResetRequestForm, SignInForm
 from accounts.passwords import send_password_link
 
 
@@ -32,6 +32,7 @@ def next_page(request: HttpRequest) -> str:
 
 
 class SetPassword(SuccessMessageMixin, auth_views.PasswordResetConfirmView):  # type: ignore[type-arg]
+    form_class = NewPasswordForm
     template_name = "accounts/password_set.html"
     post_reset_login = True
     success_url = reverse_lazy("home")
@@ -39,6 +40,7 @@ class SetPassword(SuccessMessageMixin, auth_views.PasswordResetConfirmView):  # 
 
 
 class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):  # type: ignore[type-arg]
+    form_class = ChangePasswordForm
     template_name = "accounts/password_change.html"
     success_url = reverse_lazy("profile")
     success_message = _("Your password is changed.")
