@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import inbox, login_names, rate_limits, supervision
-from accounts.errors import Conflict
+from accounts.errors import Conflict, atomic_or_conflict
 from accounts.models import AccountRequest, AuditEvent, Site, User
 from accounts.models.account_request import STATUS_SALT
 from accounts.outbox import queue_mail
@@ -52,7 +52,7 @@ def apply(request: AccountRequest) -> None:
         _tell_applicant(request, "confirm_address")
 
 
-@transaction.atomic
+@atomic_or_conflict()
 def confirm(request: AccountRequest) -> None:
     request = _locked(request)
     if request.state != State.UNCONFIRMED:
@@ -70,7 +70,7 @@ def confirm(request: AccountRequest) -> None:
     inbox.announce(request)
 
 
-@transaction.atomic
+@atomic_or_conflict()
 def accept_invitation(request: AccountRequest, *, name: str, login: str, ssh_key: str = "") -> None:
     """The invitation was the professor's approval, and following its link confirms the address."""
     request = _locked(request)
@@ -83,26 +83,41 @@ def accept_invitation(request: AccountRequest, *, name: str, login: str, ssh_key
     request.name, request.login, request.ssh_key = name, login, ssh_key
     request.state, request.confirmed_at = State.PENDING, timezone.now()
     request.accepted_policy = Site.current().usage_policy
+    if not _invitation_stands(request):
+        request.endorser = request.verifier = None
     request.save()
-    assert request.endorser
-    if request.needs_staff or not request.endorser.is_active:
+    if request.needs_staff or not request.endorser:
         inbox.announce(request)
     else:
         _admit(request, request.endorser, str(request.enrolment))
 
 
-@transaction.atomic
+def _invitation_stands(request: AccountRequest) -> bool:
+    author = request.endorser
+    may_invite = (
+        author and author.is_active and (author.is_staff or (author.is_supervisor and author == request.supervisor))
+    )
+    return bool(may_invite) and not _is_past_its_end(request)
+
+
+def _is_past_its_end(request: AccountRequest) -> bool:
+    return bool(request.ends_on and request.ends_on < timezone.localdate())
+
+
+@atomic_or_conflict()
 def approve(request: AccountRequest, actor: User, reason: str = "", **terms: date | None) -> User | None:
     """Gives None while the other of two approvers has yet to decide. `ends_on` replaces the proposed last day."""
     request = _undecided(request, actor)
     if request.lacks_professor:
         raise Conflict(_("%(name)s names a professor who is not listed. Verify them first.") % {"name": request.name})
     request.ends_on = terms.get("ends_on", request.ends_on)
+    if _is_past_its_end(request):
+        raise Conflict(_("The proposed last day has passed. Open the request, and choose another."))
     if request.is_professor or not Site.current().staff_decide_too:
         return _admit(request, actor, reason)
     if not AccountRequest.objects.awaiting(actor).filter(pk=request.pk).exists():
         raise Conflict(_("Your side has approved this request. It waits for the other."))
-    is_for_professor = User.objects.represented_by(actor).filter(pk=request.supervisor_id or 0).exists()
+    is_for_professor = User.objects.professors_represented_by(actor).filter(pk=request.supervisor_id or 0).exists()
     if is_for_professor or request.chased == AccountRequest.Chased.ESCALATED:
         request.endorser = request.endorser or actor
     if actor.is_staff:
@@ -163,7 +178,7 @@ def needs_other_login(request: AccountRequest) -> bool:
     return request.login_refused or (is_claim and login_names.is_taken_here(request.login))
 
 
-@transaction.atomic
+@atomic_or_conflict()
 def change_login(request: AccountRequest, name: str) -> None:
     """`name` has passed `check_login_name`, which may use SSH and so cannot run in here."""
     request = _locked(request)
@@ -200,7 +215,9 @@ def _lapsed() -> Q:
 
 
 def _locked(request: AccountRequest) -> AccountRequest:
-    return AccountRequest.objects.select_for_update().get(pk=request.pk)
+    if locked := AccountRequest.objects.select_for_update().filter(pk=request.pk).first():
+        return locked
+    raise Conflict(_("This has just been withdrawn, or has lapsed."))
 
 
 def _address_in_use(request: AccountRequest) -> bool:

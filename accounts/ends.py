@@ -75,16 +75,16 @@ def warn() -> None:
         )
         people = User.objects.filter(is_due, is_active=True)
         members = Membership.objects.granted().filter(is_due, user__is_active=True)
-        due = [(person, None, person.ends_on, [person.supervisor]) for person in people.select_for_update()] + [
-            (row.user, row, row.ends_on, list(row.project.coordinators.all()))
-            for row in members.select_for_update(of=["self"])
-        ]
+        due = [
+            (person, None, person.ends_on, User.objects.to_ask_for(person.supervisor, but=person))
+            for person in people.select_for_update()
+        ] + [(row.user, row, row.ends_on, row.approvers()) for row in members.select_for_update(of=["self"])]
         people.update(warned_days=days)
         members.update(warned_days=days)
         for person, membership, ends_on, approvers in due:
             context = {"membership": membership, "ends_on": ends_on, "path": renewal_path(person)}
             queue_mail(person.email, "accounts/mail/ends_soon.txt", **context)
-            for approver in User.objects.to_ask(approvers, but=person):
+            for approver in approvers:
                 lists[approver].append((person, membership, ends_on))
     for approver, rows in lists.items():
         queue_mail(approver.email, "accounts/mail/ends_listed.txt", rows=rows)

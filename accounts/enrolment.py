@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.admission import ACCEPT_WITHIN, require_sign_up_open
-from accounts.errors import Conflict
+from accounts.errors import Conflict, atomic_or_conflict
 from accounts.models import AccountRequest, AuditEvent, Enrolment, User
 from accounts.outbox import queue_mail
 from accounts.roster import Person
@@ -50,7 +50,7 @@ def plan(people: Iterable[Person]) -> list[Step]:
     return [Step(person, known.get(person.email, "invite")) for person in people]
 
 
-@transaction.atomic
+@atomic_or_conflict()
 def enrol(
     actor: User, supervisor: User, name: str, people: Iterable[Person], ends_on: date | None
 ) -> tuple[Enrolment, list[Step]]:
@@ -83,6 +83,10 @@ def enrol(
 def withdraw_invitation(request: AccountRequest, actor: User) -> None:
     if not (actor.is_staff or actor == request.supervisor):
         raise PermissionDenied
-    if not AccountRequest.objects.filter(pk=request.pk, state=State.INVITED).delete()[0]:
+    # Django deletes by id alone, so without the lock it would delete one that is being accepted.
+    if not (
+        invitation := AccountRequest.objects.select_for_update().filter(pk=request.pk, state=State.INVITED).first()
+    ):
         raise Conflict(_("This invitation has been accepted or withdrawn."))
+    invitation.delete()
     AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_DECLINED, request.email, str(request.enrolment))

@@ -15,7 +15,7 @@ Action = AuditEvent.Action
 
 
 def require_manager(person: User, actor: User) -> None:
-    if person == actor or not (actor.is_staff or person.supervisor_id == actor.pk):
+    if person == actor or not (actor.is_staff or (actor.is_supervisor and person.supervisor_id == actor.pk)):
         raise PermissionDenied(_("Only their supervisor or an administrator may do this, and never for themselves."))
 
 

@@ -25,14 +25,18 @@ class AccountRequestQuerySet(models.QuerySet["AccountRequest"]):
     def decided_by(self, user: User) -> "AccountRequestQuerySet":
         """The requests that a person may see and decide. An unconfirmed one reaches nobody."""
         confirmed = self.exclude(state=AccountRequest.State.UNCONFIRMED)
-        return confirmed if user.is_staff else confirmed.filter(supervisor__in=User.objects.represented_by(user))
+        return (
+            confirmed
+            if user.is_staff
+            else confirmed.filter(supervisor__in=User.objects.professors_represented_by(user))
+        )
 
     def pending(self) -> "AccountRequestQuerySet":
         return self.filter(state=AccountRequest.State.PENDING)
 
     def awaiting(self, user: User) -> "AccountRequestQuerySet":
         """Less those in which this person has done their part."""
-        theirs = Q(endorser=None, supervisor__in=User.objects.represented_by(user))
+        theirs = Q(endorser=None, supervisor__in=User.objects.professors_represented_by(user))
         for_staff = Q(verifier=None) | Q(chased=Request.Chased.ESCALATED)
         return self.pending().filter(theirs | for_staff if user.is_staff else theirs)
 
@@ -131,4 +135,4 @@ class AccountRequest(Request):
 
     def approvers(self) -> list[User]:
         """The professor comes first, so that staff see only what a professor stands behind."""
-        return User.objects.to_ask([] if self.endorser_id else [self.supervisor])
+        return User.objects.to_ask_for(None if self.endorser_id else self.supervisor)

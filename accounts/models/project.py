@@ -1,5 +1,5 @@
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -8,11 +8,13 @@ from accounts.models.request import Request
 from accounts.models.user import User
 
 
-class ProjectQuerySet(models.QuerySet["Project"]):
-    def decided_by(self, user: User) -> "ProjectQuerySet":
-        """As a coordinator, or as one's delegate."""
-        return self.filter(coordinators__in=User.objects.represented_by(user))
+def speaks_for_a_coordinator(user: User, project_field: str) -> Exists:
+    """As one, or as the delegate of one. Not of the applicant, who would be choosing their own approver."""
+    coordinators = User.objects.represented_by(user).filter(coordinated_projects=OuterRef(project_field))
+    return Exists(coordinators.exclude(pk=OuterRef("user")))
 
+
+class ProjectQuerySet(models.QuerySet["Project"]):
     def joined_by(self, user: User) -> "ProjectQuerySet":
         """As a member or as a coordinator."""
         return self.filter(
@@ -54,7 +56,7 @@ class MembershipQuerySet(models.QuerySet["Membership"]):
     def visible_to(self, user: User) -> "MembershipQuerySet":
         if user.is_staff:
             return self.all()
-        return self.filter(Q(user=user) | Q(project__in=Project.objects.decided_by(user)))
+        return self.filter(Q(user=user) | speaks_for_a_coordinator(user, "project"))
 
     def pending(self) -> "MembershipQuerySet":
         return self.filter(state=Membership.State.PENDING)

@@ -6,7 +6,7 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from accounts.models.project import Membership, Project
+from accounts.models.project import Membership, speaks_for_a_coordinator
 from accounts.models.request import Request
 from accounts.models.user import User
 
@@ -20,8 +20,9 @@ def renewal_path(user: User) -> str:
 
 class RenewalQuerySet(models.QuerySet["Renewal"]):
     def decided_by(self, user: User) -> "RenewalQuerySet":
-        theirs = Q(membership=None, user__supervisor__in=User.objects.represented_by(user)) | Q(
-            membership__project__in=Project.objects.decided_by(user)
+        professors = User.objects.professors_represented_by(user)
+        theirs = Q(membership=None, user__supervisor__in=professors) | speaks_for_a_coordinator(
+            user, "membership__project"
         )
         return (self if user.is_staff else self.filter(theirs)).exclude(user=user)
 
@@ -88,5 +89,6 @@ class Renewal(Request):
         return renewal_path(self.user)
 
     def approvers(self) -> list[User]:
-        own = self.membership.project.coordinators.all() if self.membership else [self.user.supervisor]
-        return User.objects.to_ask(own, but=self.user)
+        if self.membership:
+            return self.membership.approvers()
+        return User.objects.to_ask_for(self.user.supervisor, but=self.user)

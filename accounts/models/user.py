@@ -23,18 +23,25 @@ class People(UserManager["User"]):
         return self.filter(is_supervisor=True, is_active=True)
 
     def managed_by(self, user: "User") -> models.QuerySet["User"]:
-        return self.all() if user.is_staff else self.filter(supervisor=user)
+        return self.all() if user.is_staff else self.filter(supervisor=user, supervisor__is_supervisor=True)
 
     def represented_by(self, user: "User") -> models.QuerySet["User"]:
         """Themselves, and whoever they stand in for today."""
         return self.filter(Q(pk=user.pk) | Q(delegate=user, delegate_until__gte=timezone.localdate(), is_active=True))
 
+    def professors_represented_by(self, user: "User") -> models.QuerySet["User"]:
+        """One whom staff have taken off the list still has students, and decides nothing for them."""
+        return self.represented_by(user).filter(is_supervisor=True)
+
     def to_ask(self, approvers: Iterable["User | None"], *, but: "User | None" = None) -> list["User"]:
         """Those approvers and their delegates, or staff if none of them can decide."""
-        present = [person for person in approvers if person and person.is_active]
+        present = [person for person in approvers if person and person.is_active and person != but]
         everyone = dict.fromkeys([*present, *(person.current_delegate for person in present)])
         found = [person for person in everyone if person and person != but]
         return found or [person for person in self.staff() if person != but]
+
+    def to_ask_for(self, professor: "User | None", *, but: "User | None" = None) -> list["User"]:
+        return self.to_ask([professor] if professor and professor.is_supervisor else [], but=but)
 
 
 class User(AbstractBaseUser, PermissionsMixin):

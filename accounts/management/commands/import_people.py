@@ -10,6 +10,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.utils import timezone
 
 from accounts import enrolment
+from accounts.errors import Conflict
 from accounts.models import Site, User
 from accounts.roster import MAX_BYTES, Problem, Roster, read_roster
 
@@ -38,7 +39,7 @@ class Command(BaseCommand):
             name = (options["name"] or file.stem)[:150]
             try:
                 steps, is_sent = enrolment.enrol(supervisor, supervisor, name, roster.people, ends_on)[1], True
-            except PermissionDenied as cause:
+            except (PermissionDenied, Conflict) as cause:
                 roster.problems.append(Problem(None, str(cause)))
         if as_json:
             people = [{"name": s.person.name, "email": s.person.email, "outcome": s.outcome} for s in steps]
