@@ -4,7 +4,7 @@ import grp
 import os
 import pwd
 import re
-from typing import Union
+from typing import List, Union
 
 from . import homes
 from .directory import DirectoryAccounts
@@ -38,12 +38,18 @@ class Actions:
         if not self.store.is_tagged(name, tag):
             raise Taken(f"an account named {name} already exists")
         account = self._resolved(name)
-        # Locking asks nothing of the scheduler, which may be down. A sudoer is locked only by staff.
-        locks = self._set_access(account, request, may_lock=passes(require_no_sudo, self.config, account))
+        try:
+            # Locking asks nothing of the scheduler, which may be down. A sudoer is locked only by staff.
+            locks = self._set_access(account, request, may_lock=passes(require_no_sudo, self.config, account))
+        except (Refused, LookupError, OSError):
+            self._drop_other_keys(account, keys)
+            raise
         # If it has gained powers since it was made, only its owner may add a key.
         if not request.get("locked") and passes(require_ordinary, self.config, account):
             homes.make_home(account)
-            self.store.write_keys(account, keys)
+            self.store.write_keys(account, keys, may_add=True)
+        elif not request.get("locked"):
+            self._drop_other_keys(account, keys)
         return {"uid": account.pw_uid, "locks": locks}
 
     def link(self, request: Json) -> Json:
@@ -51,6 +57,8 @@ class Actions:
         if not exists(pwd.getpwnam, name):
             raise Refused(f"there is no account named {name}")
         account = pwd.getpwnam(name)
+        if request.get("uid") not in (None, account.pw_uid):
+            raise Refused(f"the name {name} has passed to another uid")
         may_lock = (
             "locked" in request
             and bool(self.config.get("lock_linked"))
@@ -67,6 +75,10 @@ class Actions:
         except Refused as refusal:  # sudo answers only for an account that exists.
             self.store.undo_add(name)
             raise Taken(str(refusal)) from None
+
+    def _drop_other_keys(self, account: pwd.struct_passwd, keys: List[str]) -> None:
+        if passes(require_in_range, self.config, account):
+            self.store.write_keys(account, keys, may_add=False)
 
     def _resolved(self, name: str) -> pwd.struct_passwd:
         if not exists(pwd.getpwnam, name):

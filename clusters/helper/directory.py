@@ -69,12 +69,13 @@ class DirectoryAccounts:
     def set_expiry(self, name: str, day: str) -> None:
         self._modify(self._person(name, "shadowAccount"), "replace", "shadowExpire", [day] if day else [])
 
-    def write_keys(self, account: pwd.struct_passwd, keys: List[str]) -> None:
+    def write_keys(self, account: pwd.struct_passwd, keys: List[str], *, may_add: bool) -> None:
         if self.ldap.get("keys_in_home"):
-            homes.write_keys(account, keys)
+            homes.write_keys(account, keys, may_add=may_add)
             return
         before = self._person(account.pw_name).get("sshPublicKey", [])
-        after = [key for key in before if not key.endswith(KEY_MARK)] + [key + KEY_MARK for key in keys]
+        marked = [key + KEY_MARK for key in keys if may_add or key + KEY_MARK in before]
+        after = [key for key in before if not key.endswith(KEY_MARK)] + marked
         if sorted(after) != sorted(before):
             self._modify(self._person(account.pw_name, "ldapPublicKey"), "replace", "sshPublicKey", after)
 

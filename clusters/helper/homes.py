@@ -23,17 +23,18 @@ def make_home(account: pwd.struct_passwd) -> None:
             _as_owner(account, "fill the home", lambda: run("cp", "-R", "/etc/skel/.", account.pw_dir))
 
 
-def write_keys(account: pwd.struct_passwd, keys: List[str]) -> None:
+def write_keys(account: pwd.struct_passwd, keys: List[str], *, may_add: bool) -> None:
     path = Path(account.pw_dir, ".ssh", "authorized_keys")
-    _as_owner(account, f"write {path}", lambda: _replace_marked(path, keys))
+    _as_owner(account, f"write {path}", lambda: _replace_marked(path, keys, may_add=may_add))
 
 
-def _replace_marked(path: Path, keys: List[str]) -> None:
+def _replace_marked(path: Path, keys: List[str], *, may_add: bool) -> None:
     """Replace the lines that carry the portal's mark, and leave those added by hand."""
     if path.exists() and not path.is_file():
         raise OSError("not a regular file")
     before = path.read_bytes().splitlines() if path.exists() else []
-    after = [line for line in before if not line.endswith(KEY_MARK)] + [k.encode() + KEY_MARK for k in keys]
+    marked = [line for line in (key.encode() + KEY_MARK for key in keys) if may_add or line in before]
+    after = [line for line in before if not line.endswith(KEY_MARK)] + marked
     if sorted(after) != sorted(before):
         path.parent.mkdir(exist_ok=True)
         draft = path.with_suffix(".new")

@@ -50,5 +50,5 @@ class LocalAccounts:
     def set_expiry(self, name: str, day: str) -> None:
         run("chage", f"--expiredate={day or -1}", name)
 
-    def write_keys(self, account: pwd.struct_passwd, keys: List[str]) -> None:
-        homes.write_keys(account, keys)
+    def write_keys(self, account: pwd.struct_passwd, keys: List[str], *, may_add: bool) -> None:
+        homes.write_keys(account, keys, may_add=may_add)

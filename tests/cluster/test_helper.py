@@ -128,3 +128,21 @@ def test_an_existing_account_is_locked_only_if_the_site_allows_and_never_over_it
         assert [ask(name, "link", locked=True)["locks"] for name in (plain, dated)] == [True, False]
         assert not ask("root", "link", locked=True)["locks"]
     assert lab.as_admin(f"getent shadow {plain} {dated} root | cut -d: -f8").split() == ["1", "43830"]
+
+
+def test_a_name_that_has_passed_to_another_uid_is_left_alone(ask, lab):
+    name = new_name()
+    lab.as_admin(f"useradd -K UID_MIN=50000 -K UID_MAX=51000 {name}")
+    assert ask(name, "link", uid=49999)["status"] == "refused"
+    assert name not in lab.as_admin("getent group portal-users")
+
+
+def test_a_key_is_removed_though_the_rest_is_refused(ask, lab):
+    name, other = new_name(), public_key_of(generate_private_key())
+    ask(name, keys=[KEY, other])
+    assert ask(name, keys=[KEY], groups={"unlisted": True})["status"] == "refused"
+    assert lab.sh(name, "cat .ssh/authorized_keys") == f"{KEY} cluster-portal"
+
+    lab.as_admin(f"echo '{name} ALL=(root) /bin/ls' >>/etc/sudoers")
+    ask(name, keys=[other], join=False)
+    assert lab.sh(name, "cat .ssh/authorized_keys") == ""
