@@ -11,8 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import admission, login_names, rate_limits
-from accounts.errors import Conflict
-from accounts.models import AuditEvent, Site, User
+from accounts.errors import Conflict, atomic_or_conflict
+from accounts.models import AuditEvent, Membership, Site, User
 from accounts.outbox import queue_mail
 from clusters.access import drift
 from clusters.connections import claimant_shell, live
@@ -72,7 +72,7 @@ def prove(claim: Claim) -> Login:
     return _link(claim, int(uid), imported)
 
 
-@transaction.atomic
+@atomic_or_conflict()
 def _link(claim: Claim, uid: int, imported: ImportedLogin | None) -> Login:
     cluster = claim.cluster
     Cluster.objects.select_for_update().get(pk=cluster.pk)
@@ -96,13 +96,21 @@ def _link(claim: Claim, uid: int, imported: ImportedLogin | None) -> Login:
         user, AuditEvent.Action.ACCOUNT_CLAIMED, login, f"imported by {imported.importer}" if imported else ""
     )
     if imported:
-        # Only what it has now, and had when staff looked.
-        for row in cluster.drift.filter(name=claim.name, is_unclaimed=True):
-            with suppress(PermissionDenied, Conflict):
-                drift.adopt(row, imported.importer)
+        _rejoin_projects(login, imported.importer)
     claim.delete()
     request_run(cluster, Routine.ACCESS)
     return login
+
+
+def _rejoin_projects(login: Login, importer: User) -> None:
+    """Only what it has now, and had when staff looked. A decision about this person outranks the import."""
+    ended = login.user.memberships.filter(
+        state__in=[Membership.State.DECLINED, Membership.State.REVOKED, Membership.State.EXPIRED]
+    )
+    for row in login.cluster.drift.filter(name=login.name, is_unclaimed=True, fix_asked_by=None):
+        if not ended.filter(project=drift.project_of(row)).exists():
+            with suppress(PermissionDenied, Conflict):
+                drift.adopt(row, importer)
 
 
 def _admit(claim: Claim) -> User:

@@ -61,7 +61,9 @@ def fix(row: Drift, actor: User) -> None:
     if row.is_extra:
         _adopt_as_unwanted(login, row)
     elif row.kind == Kind.NO_ACCOUNT:
-        Login.objects.filter(pk=login.pk).update(state=Login.State.WANTED, uid=None, changed_at=timezone.now())
+        # A linked account has no tag, so only its uid tells it from that of the name's next owner.
+        uid = login.uid if login.origin == Login.Origin.LINKED else None
+        Login.objects.filter(pk=login.pk).update(state=Login.State.WANTED, uid=uid, changed_at=timezone.now())
         login.grants.filter(is_group=False, state=Grant.State.PROVEN).update(state=Grant.State.WANTED)
     else:
         _remember_membership(login, row.place, is_member=False)

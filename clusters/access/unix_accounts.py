@@ -10,7 +10,7 @@ from accounts.models import AuditEvent
 from clusters.access import checklist, name_service
 from clusters.access.progress import advance, note_problem
 from clusters.access.site_commands import Answer, ask_helper, run_hook
-from clusters.access.wishes import Wish, unmet_wishes
+from clusters.access.wishes import IN_DOUBT, Wish, unmet_wishes
 from clusters.connections import disconnect, operator_shell
 from clusters.models import Cluster, Login
 from clusters.shell import ClusterError
@@ -31,7 +31,9 @@ def provision(cluster: Cluster, scheduler_users: Collection[str] | None) -> None
         elif login.is_to_be_created and scheduler_users is None:
             continue
         elif (
-            login.is_to_be_created and login.name in (scheduler_users or ()) and not (login.for_staff or login.applied)
+            login.is_to_be_created
+            and login.name in (scheduler_users or ())
+            and not (login.for_staff or _settled(login))
         ):
             # A departed user's associations would pass to whoever got their name.
             advance(login, State.TAKEN, Action.LOGIN_TAKEN)
@@ -57,6 +59,8 @@ def _carry_out(cluster: Cluster, wishes: Wishes) -> None:
             advance(login, State.TAKEN, Action.LOGIN_TAKEN, problem=answer.message)
         elif answer.status != "ok":
             note_problem(login, answer.message)
+        elif login.uid not in (None, answer.uid):
+            note_problem(login, f"{login.name} now has the uid {answer.uid}, and should have {login.uid}.")
         elif not answer.locks and _needs_staff(login, wish):
             for_staff[login] = wish
         else:
@@ -73,8 +77,20 @@ def _carry_out(cluster: Cluster, wishes: Wishes) -> None:
 
 
 def _by_helper(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
-    requests = [wish | {"uid": login.uid if login.exists else None} for login, wish in wishes.items()]
+    requests = [wish | {"uid": None if login.is_to_be_created else login.uid} for login, wish in wishes.items()]
+    _note_doubt(wishes)
     return dict(zip(wishes, ask_helper(cluster, requests), strict=True))
+
+
+@transaction.atomic
+def _note_doubt(logins: Collection[Login]) -> None:
+    """Or a decision that is taken back after a step has failed halfway would look as if it were in force."""
+    for login in Login.objects.filter(pk__in=[login.pk for login in logins]).select_for_update().only("applied"):
+        Login.objects.filter(pk=login.pk).update(applied=login.applied | {IN_DOUBT: True})
+
+
+def _settled(login: Login) -> Wish:
+    return {name: value for name, value in login.applied.items() if name != IN_DOUBT}
 
 
 def _by_hand(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
@@ -99,7 +115,7 @@ def _needs_staff(login: Login, wish: Wish) -> bool:
 
 
 def _settle(login: Login, wish: Wish, uid: int | None) -> None:
-    before, action = login.applied, None
+    before, action = _settled(login), None
     is_same_way_in = login.is_ready and before.get("join") == wish["join"]
     state = State.CLOSED if wish["locked"] else State.READY if is_same_way_in else State.EXISTS
     changed = [name for name in ("join", "locked", "keys") if before and before.get(name) != wish.get(name)]

@@ -8,6 +8,9 @@ from clusters.models import Cluster, Grant, Identity, Login
 
 Wish = dict[str, Any]
 
+IN_DOUBT = "in_doubt"
+"""A key of `Login.applied`: a later request was sent, and any part of it may have been carried out."""
+
 
 def unmet_wishes(cluster: Cluster) -> dict[Login, Wish]:
     """From the database alone, in three queries."""
@@ -19,11 +22,13 @@ def unmet_wishes(cluster: Cluster) -> dict[Login, Wish]:
         groups[grant.login_id][grant.account] = not grant.is_leaving
     logins = cluster.logins.exclude(state=Login.State.TAKEN).select_related("user")
     wishes = {login: _wish(login, keys[login.user_id], groups[login.pk]) for login in logins}
-    return {
-        login: wish
-        for login, wish in wishes.items()
-        if (wish != login.applied or login.for_staff if login.exists else login.user.is_active)
-    }
+    return {login: wish for login, wish in wishes.items() if _is_unmet(login, wish)}
+
+
+def _is_unmet(login: Login, wish: Wish) -> bool:
+    if login.for_staff or IN_DOUBT in login.applied:
+        return True
+    return wish != login.applied if login.exists else login.user.is_active
 
 
 def _wish(login: Login, keys: list[str], groups: dict[str, bool]) -> Wish:
