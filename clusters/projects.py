@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 
+from accounts.errors import atomic_or_conflict
 from accounts.models import AuditEvent, Project, User
 from clusters.models import Cluster, Partition, ProjectPartition, Routine
 from clusters.routines import request_run
@@ -20,7 +20,7 @@ def ways_in(partition: Partition) -> list[tuple[str, str]]:
     return [pair for pair in pairs if any(pair)]
 
 
-@transaction.atomic
+@atomic_or_conflict()
 def save_project(
     project: Project, actor: User, coordinators: Collection[User], shares: Collection[ProjectPartition]
 ) -> None:

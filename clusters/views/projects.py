@@ -32,7 +32,7 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
         if self.instance.pk:
             self.fields["slug"].disabled = True
             self.initial["coordinated_by"] = ", ".join(person.email for person in self.instance.coordinators.all())
-        for cluster in Cluster.objects.connected():
+        for cluster in Cluster.objects.all():  # Saving drops whatever has no field, connected or not.
             shares = {share.name: share for share in cluster.project_partitions.all()}
             ways = {partition.name: ways_in(partition) for partition in cluster.partitions.all()}
             for name in sorted({*ways, *shares}):

@@ -1,7 +1,7 @@
 """Staff's page for each cluster: the checklist, what has not arrived, and where cluster and decisions differ."""
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.authentication import SignedInRequest
 from accounts.errors import Conflict
+from accounts.forms.fields import is_id
 from clusters.access import checklist, drift, importing
 from clusters.models import Cluster, Drift, Grant, Login, Routine
 from clusters.routines import request_run
@@ -70,7 +71,10 @@ def take_in(request: SignedInRequest, slug: str) -> HttpResponse:
         return render(request, "clusters/import.html", {"cluster": cluster, "error": error})
     if request.method == "POST":
         chosen = {name: request.POST.getlist(name) for name in ("left_out", "projects")}
-        count = importing.take_in(cluster, request.user, found, **chosen)
+        try:
+            count = importing.take_in(cluster, request.user, found, **chosen)
+        except ValidationError as error:
+            raise Conflict(_("Nothing was imported. %s") % " ".join(error.messages)) from None
         words = ngettext(
             "%d account can now be claimed by its owner.", "%d accounts can now be claimed by their owners.", count
         )
@@ -88,7 +92,7 @@ def _act(request: SignedInRequest, cluster: Cluster) -> None:
         request_run(cluster, Routine.POLL)
         request_run(cluster, Routine.DRIFT)
     for name, act in {"fix": drift.fix, "adopt": drift.adopt}.items():
-        if (pk := request.POST.get(name, "")).isdecimal():
+        if is_id(pk := request.POST.get(name, "")):
             if not (row := Drift.objects.filter(cluster=cluster, pk=pk).first()):
                 raise Conflict(_("That difference is gone already."))
             act(row, request.user)

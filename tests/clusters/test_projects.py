@@ -1,5 +1,6 @@
 from accounts.models import Project
-from clusters.models import Partition
+from clusters.access import importing
+from clusters.models import Cluster, Partition
 
 FORM = {"name": "Biology", "slug": "bio", "coordinated_by": "student@example.org lecturer"}
 
@@ -33,3 +34,20 @@ def test_a_coordinator_sees_who_is_on_their_machines(cluster, people, as_user):
     assert [
         "visitor" in as_user(person).get("/projects/astro/").text for person in (people.coordinator, people.student)
     ] == [True, False]
+
+
+def test_editing_a_project_keeps_its_partitions_on_a_cluster_that_is_not_connected(cluster, people, astro, as_user):
+    Cluster.objects.update(is_connected=False)
+    staff = as_user(people.admin)
+    form = staff.get("/projects/astro/edit/").context["form"]
+    staff.post("/projects/astro/edit/", {field.name: field.value() or "" for field in form})
+    assert astro.partitions.exists()
+
+
+def test_an_import_whose_projects_clash_says_so_and_saves_nothing(cluster, people, as_user, monkeypatch):
+    for name in ("wet", "dry"):
+        Partition.objects.create(cluster=cluster, name=name, allowed_accounts=[name], allowed_groups=["lab"])
+    monkeypatch.setattr(importing, "survey", lambda cluster: importing.Survey([], {}))
+    page = as_user(people.admin).post("/clusters/lab/import/", {"projects": ["wet", "dry"]}, follow=True)
+    assert "already serves" in page.text
+    assert not Project.objects.filter(slug__in=["wet", "dry"]).exists()
