@@ -23,6 +23,8 @@ MAX_COLUMNS = 200
 MAX_NAME = 150
 DELIMITERS = "\t;,|"
 ADDRESS = re.compile(r"(?<![^\s<>,;:\"()])[^\s<>,;:\"()@]*+@[^\s<>,;:\"()]*+")
+BEFORE_ADDRESS = re.compile(r"(.*[<(:])?[\s\",;]*")
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # As a Japanese keyboard types ASCII.
 
 Rows = list[tuple[int, list[str]]]
 """The rows that hold anything, each with its number in the file."""
@@ -91,7 +93,7 @@ def _text_entries(text: str) -> Iterable[Person]:
     # The delimiter is the one that makes the most of the header.
     if best := max(((found, mark) for found, mark in headers if found), key=lambda pair: pair[0].score, default=None):
         return _under_header(_filled(_split(lines, best[1], strict=True)), best[0])
-    return (person for number, line in enumerate(lines, 1) for person in _in_free_text(number, line))
+    return (person for number, line in enumerate(lines, 1) for person in _in_free_text(number, _tidy_marks(line)))
 
 
 def _split(lines: list[str], delimiter: str, *, strict: bool) -> Iterable[tuple[int, list[str]]]:
@@ -135,7 +137,9 @@ def _workbook_entries(data: bytes) -> Iterable[Person]:
 
 def _filled(rows: Iterable[tuple[int, Iterable[object]]]) -> Rows:
     tidied = ((number, ["" if cell is None else _tidy(str(cell)) for cell in cells]) for number, cells in rows)
-    filled = list(itertools.islice((row for row in tidied if any(row[1])), MAX_PEOPLE + 101))
+    # A row of dashes, or any other with no letter or digit, is as good as empty.
+    worded = (row for row in tidied if re.search(r"[^\W_]", "".join(row[1])))
+    filled = list(itertools.islice(worded, MAX_PEOPLE + 101))
     if len(filled) > MAX_PEOPLE + 100:
         raise _too_long()
     return filled
@@ -143,14 +147,20 @@ def _filled(rows: Iterable[tuple[int, Iterable[object]]]) -> Rows:
 
 def _under_header(rows: Rows, columns: Columns) -> Iterable[Person]:
     header = next(cells for number, cells in rows if number == columns.row)
+    twins = [index for index, title in enumerate(header) if index != columns.email and title == header[columns.email]]
     for number, cells in rows:
         if number <= columns.row or cells == header:
             continue
         name, cell = columns.read(cells)
-        found = ADDRESS.findall(cell)
+        if any("@" in cells[index] for index in twins if index < len(cells)):
+            words = _("Several columns are titled “%s”. Put everyone in one of them.") % header[columns.email]
+            raise Unreadable(words, number)
+        found = list(ADDRESS.finditer(cell))
         if len(found) > 1:
             raise Unreadable(_("This row has more than one address. Keep one."), number)
-        yield Person(number, name, found[0] if found else cell)
+        # The end of a mistyped "ana silva@…" is somebody else's address.
+        is_whole = found and BEFORE_ADDRESS.fullmatch(cell[: found[0].start()])
+        yield Person(number, name, found[0][0] if is_whole else cell)
 
 
 def _in_free_text(number: int, line: str) -> Iterable[Person]:
@@ -159,7 +169,7 @@ def _in_free_text(number: int, line: str) -> Iterable[Person]:
     start = 0
     for match in found:
         around = line[start : match.start()] + "\t" + (line[match.end() :] if len(found) == 1 else "")
-        parts = (part.strip(" '") for part in re.split(r'[\t;,|<>"()]|mailto:', _tidy_marks(around)))
+        parts = (part.strip(" '") for part in re.split(r'[\t;,|<>"()]|mailto:', around))
         words = [part for part in map(_tidy, parts) if re.search(r"[^\W\d]", part)]
         # With more, there is no telling a name from a course, and the student will give it.
         yield Person(number, " ".join(words) if len(words) <= 2 else "", _tidy(match[0]))
@@ -173,7 +183,7 @@ def _people_in(entries: Iterable[Person]) -> Roster:
     for count, entry in enumerate(entries, 1):
         if count > MAX_PEOPLE:
             raise _too_long()
-        email = entry.email.strip("'.").lower()
+        email = re.sub("[\u2018\u2019]", "'", entry.email).strip("'.").lower()
         if not (email or entry.name):
             roster.problems.append(Problem(entry.row, _("This row has no address, and is left out."), "warning"))
         elif message := _fault(entry.name, email):
@@ -205,7 +215,8 @@ def _tidy(text: str) -> str:
 
 
 def _tidy_marks(text: str) -> str:
-    return re.sub("[\x00-\x08\x0e-\x1b\u200b\u200e\u200f\ufeff]", "", unicodedata.normalize("NFC", text))
+    text = unicodedata.normalize("NFC", text).translate(FULL_WIDTH)
+    return re.sub("[\x00-\x08\x0e-\x1b\u200b\u200e\u200f\ufeff]", "", text)
 
 
 def _too_long() -> Unreadable:

@@ -8,13 +8,17 @@ from anyascii import anyascii
 SEARCHED_ROWS = 50
 # Matched against a title's Latin letters alone: "E-mail:" is email, "Имя" is imya and "氏名" is shiming.
 TITLES = {
-    "email": r".*mail.*|.*correio.*|.*correo.*|.*courriel.*|.*pochta.*|.*meru.*",
-    "first": r"(first|given|preferred)(names?)?|forenames?|primeironome|prenom|vorname|ming",
-    "last": r"(last|family)(names?)?|surnames?|sobrenome|apelido|apellidos?|nachname|familiya|xing",
+    "email": r".*mail.*|.*correio.*|.*correo.*|.*courriel.*|adresseelectronique|.*pochta.*|.*meru.*",
+    "first": r"(students?)?((first|given|preferred)(names?)?|forenames?)|primeironome|prenoms?|vornamen?|ming",
+    "last": r"(students?)?((last|family)(names?)?|surnames?)|sobrenomes?|apelidos?|(primer)?apellidos?|apellidopaterno"
+    r"|nomdefamille|nachname|familienname|familiya|xing",
+    "second_last": r"segundoapellido|apellidomaterno",
     "name": r"((full|display|students?|person)?names?|nome|nombres?|nom|imya)"
-    r"(completo|complet|d[oa]alun[oa]|d[oa]estudante)?|fio|shiming|mingqian",
+    r"(completo|complet|d[oa]alun[oa]|d[oa]estudante|yapellidos?|esobrenome|etprenom)?"
+    r"|apellidosynombres?|fio|shiming|mingqian",
     "person": r"students?|alun[oa]|estudante",
 }
+FAMILY_NAME_FIRST = re.compile("[\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]+")  # Kana, Han and Hangul.
 SOMEONE_ELSES = r"teacher|supervisor|advis|tutor|instructor|professor|orientador|parent|guardian|personal|altern|second"
 
 
@@ -31,7 +35,10 @@ class Columns:
     def read(self, cells: list[str]) -> tuple[str, str]:
         """The name, and the cell with the address."""
         padded = cells + [""] * max([self.email, *self.names, 1])
-        return " ".join(filter(None, (padded[index] for index in self.names))), padded[self.email]
+        parts = [padded[index] for index in self.names if padded[index]]
+        if FAMILY_NAME_FIRST.fullmatch("".join(parts)):
+            parts.reverse()
+        return " ".join(parts), padded[self.email]
 
 
 def find_header(rows: list[tuple[int, list[str]]]) -> Columns | None:
@@ -58,6 +65,7 @@ def find_header(rows: list[tuple[int, list[str]]]) -> Columns | None:
 def _name_columns(found: dict[str, list[int]]) -> list[int]:
     """Beside a family name, "Name" is the given one. Beside a given name, "Nom" is the family's."""
     first, last, name, person = (found[role][:1] for role in ("first", "last", "name", "person"))
+    last += found["second_last"][:1]
     if first and last:
         return first + last
     return (name + last if last else first + name) or person

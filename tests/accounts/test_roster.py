@@ -7,18 +7,15 @@ import pytest
 from accounts.roster import read_roster
 
 PEOPLE = [("João Sample", "joao@example.org"), ("Мария Sample", "maria@example.org"), ("見本 太郎", "taro@example.org")]
+GIVEN_AND_FAMILY = [("João", "Sample"), ("Мария", "Sample"), ("太郎", "見本")]
 
 
 def table(header, row, end="\n"):
-    return end.join(
-        [
-            header,
-            *(
-                row.format(name=name, email=email, first=name.split()[0], last=name.split()[1])
-                for name, email in PEOPLE
-            ),
-        ]
+    rows = (
+        row.format(name=name, email=email, first=first, last=last)
+        for (name, email), (first, last) in zip(PEOPLE, GIVEN_AND_FAMILY, strict=True)
     )
+    return end.join([header, *rows])
 
 
 def workbook(*sheets):
@@ -48,10 +45,17 @@ def read(content):
         table("Nome;Sobrenome;Endereço de email", "{first};{last};mailto:{email}"),
         table("Фамилия,Имя,Эл. почта", "{last},{first},{email}"),
         table("氏名,メールアドレス", "{name},{email}"),
-        unicodedata.normalize("NFD", table("name,email", "{first}\u00a0{last},\u200b{email}")),
+        unicodedata.normalize("NFD", table("name,email", "{name},\u200b{email}")).replace(" ", "\u00a0"),
+        table("姓,名,メール", "{last},{first},{email}").replace("@", "\uff20"),
+        table("", "{name} <{email}>").replace("@", "\uff20"),
+        table("Nom de famille;Prénom;Adresse électronique", "{last};{first};{email}"),
+        table("Vorname,Familienname,Mail", "{first},{last},{email}"),
+        table("Student First Name,Student Last Name,Student Email", "{first},{last},{email}"),
+        table("Nombre y apellidos,Correo", "{name},{name} <{email}>"),
+        table("```\n| Name | Email |\n|---|---|", "| {name} | {email} |") + "\n```",
         table("", "{name} <{email}>", "; "),
         table("", "{email},{name}"),
-        table("Our class", "1\t{first}\t{last}\t{email}"),
+        table("Our class", "1\t{name}\t{email}").replace(" ", "\t"),
         workbook([["Physics 101"], [], [None, "Name", "E-mail"], *([None, *person] for person in PEOPLE)], [["Notes"]]),
         workbook(PEOPLE),
     ],
@@ -59,6 +63,15 @@ def read(content):
 )
 def test_a_roster_as_people_save_it_gives_the_same_people(content):
     assert read(content) == (PEOPLE, [])
+
+
+def test_two_family_names_are_both_kept():
+    content = "Nombre,Primer apellido,Segundo apellido,Correo\nAna,Gil,Paz,a@example.org"
+    assert read(content) == ([("Ana Gil Paz", "a@example.org")], [])
+
+
+def test_an_apostrophe_that_a_word_processor_curled_is_straight_in_an_address():
+    assert read("o\u2019sample@example.org") == ([("", "o'sample@example.org")], [])
 
 
 def test_bare_addresses_are_enough_and_one_given_twice_is_taken_once():
@@ -71,6 +84,9 @@ def test_bare_addresses_are_enough_and_one_given_twice_is_taken_once():
     ("content", "row", "cause"),
     [
         ("name,email\nA,a@example.org\n\nB,b@example\n", 4, "is not an e-mail address"),
+        ("name,email\nAna,ana sample@example.org", 2, "is not an e-mail address"),
+        ("name;email\nAna;ana,sample@example.org", 2, "is not an e-mail address"),
+        ("name,email,name,email\nA,a@example.org,B,b@example.org", 2, "Several columns"),
         ("name,email\nA,a@example.org\nB,\n", 3, "B has no e-mail"),
         ("name;email\nA;a@example.org, b@example.org\n", 2, "more than one address"),
         ('name,email\nA,a@example.org\n"B,b@example.org\nC,c@example.org\n', 3, "quotation mark"),
