@@ -152,6 +152,8 @@ def _under_header(rows: Rows, columns: Columns) -> Iterable[Person]:
         if number <= columns.row or cells == header:
             continue
         name, cell = columns.read(cells)
+        if len(header) - 1 in columns.names and any(cells[len(header) :]) and "@" not in "".join(cells[len(header) :]):
+            raise Unreadable(_("This row has more columns than the header. Put a name with a comma in quotes."), number)
         if any("@" in cells[index] for index in twins if index < len(cells)):
             words = _("Several columns are titled “%s”. Put everyone in one of them.") % header[columns.email]
             raise Unreadable(words, number)

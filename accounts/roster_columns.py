@@ -58,6 +58,8 @@ def find_header(rows: list[tuple[int, list[str]]]) -> Columns | None:
         ]
         if with_addresses:
             email = min(with_addresses, key=lambda column: bool(re.search(SOMEONE_ELSES, titles[column])))
+            if re.search(SOMEONE_ELSES, titles[email]) and below:
+                email = next((c for c, cell in enumerate(below[0]) if "@" in cell and c not in found["email"]), email)
             candidates.append(Columns(number, email, _name_columns(found)))
     return max(reversed(candidates), key=lambda columns: len(columns.names), default=None)
 

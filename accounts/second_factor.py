@@ -51,16 +51,17 @@ def set_up(actor: User, key: bytes, code: str) -> list[str]:
 
 def check(user: User, code: str) -> None:
     """Takes a code from the app or a recovery code, each once. Raises ValidationError."""
-    rate_limits.CODES_BY_PERSON.check(user.username)
     with transaction.atomic():
+        # Under the lock, so that guesses sent together are counted one by one.
         user.refresh_from_db(from_queryset=User.objects.select_for_update())
+        rate_limits.CODES_BY_PERSON.check(user.username)
         step = _step_of(cipher().decrypt(user.encrypted_totp_key), code)
         if step > user.totp_step or _digest(code) in user.recovery_digests:
             user.totp_step = max(step, user.totp_step)
             user.recovery_digests = [digest for digest in user.recovery_digests if digest != _digest(code)]
             user.save(update_fields=["totp_step", "recovery_digests"])
             return
-    rate_limits.CODES_BY_PERSON.record(user.username)
+        rate_limits.CODES_BY_PERSON.record(user.username)
     raise _wrong_code()
 
 

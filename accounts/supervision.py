@@ -24,6 +24,8 @@ def list_professor(actor: User, name: str, email: str) -> User:
     """Staff's word that this address is a professor's. The requests that named it then go to them."""
     if not actor.is_staff:
         raise PermissionDenied
+    if AccountRequest.objects.pending().filter(email__iexact=email).exists():
+        raise Conflict(_("That professor has applied themselves. Decide their request first."))
     professor = User.objects.filter(email__iexact=email).first() or User.objects.create_user(
         login_names.free_username(email), email, name=name
     )

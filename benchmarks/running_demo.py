@@ -25,7 +25,13 @@ def launch_chromium(playwright: Playwright) -> Browser:
 
 
 class RunningDemo:
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, settings: dict[str, str] | None = None) -> None:
+        self.settings = {
+            "PORTAL_DATA_DIR": str(data_dir),
+            "DJANGO_SETTINGS_MODULE": "portal.settings",
+            **(settings or {}),
+        }
+        self.program = [sys.executable, "-m", "django"]
         self.data_dir = data_dir
         self.sandbox = Sandbox(data_dir)
         self.log = data_dir / "demo.log"
@@ -33,10 +39,9 @@ class RunningDemo:
     def start(self) -> None:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        environment = os.environ | {"PORTAL_DATA_DIR": str(self.data_dir), "DJANGO_SETTINGS_MODULE": "portal.settings"}
         with self.log.open("w") as log:
-            argv = [sys.executable, "-m", "django", "demo", f"--port={port}"]
-            self.process = subprocess.Popen(argv, env=environment, stdout=log, stderr=log)
+            argv = [*self.program, "demo", f"--port={port}"]
+            self.process = subprocess.Popen(argv, env=os.environ | self.settings, stdout=log, stderr=log)
         deadline = time.monotonic() + START_SECONDS
         while "Press Ctrl-C" not in self.log.read_text():
             if self.process.poll() is not None or time.monotonic() > deadline:

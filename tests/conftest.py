@@ -28,7 +28,9 @@ def pytest_runtest_setup(item):
 def pytest_collection_modifyitems(items):
     """With several workers, one keeps the sandbox and another the demo."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("sandbox" if item.path.parent.name == "cluster" else "rest"))
+        item.add_marker(
+            pytest.mark.xdist_group("sandbox" if item.path.parent.name in ("cluster", "install") else "rest")
+        )
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -3,6 +3,8 @@
 import os
 import re
 import socket
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -40,6 +42,21 @@ def eventually(check, seconds=30, pause=0.2):
         assert time.monotonic() < deadline, f"still not true after {seconds} s: {result!r}"
         time.sleep(pause)
     return result
+
+
+def manage(data_dir, *arguments, **settings):
+    """A command, in a process and a data directory of its own."""
+    environment = os.environ | {
+        "PORTAL_DATA_DIR": str(data_dir),
+        "DJANGO_SETTINGS_MODULE": "portal.settings",
+        **settings,
+    }
+    argv = [sys.executable, ROOT / "manage.py", *arguments]
+    return subprocess.run(argv, env=environment, capture_output=True, text=True, timeout=120)
+
+
+def blocks_of(page, language="sh"):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text())
 
 
 def free_port():

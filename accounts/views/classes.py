@@ -29,7 +29,11 @@ def new_class(request: SignedInRequest) -> HttpResponse:
     user = request.user
     if not (user.is_staff or user.is_supervisor):
         raise PermissionDenied(_("This page is for professors and administrators."))
-    initial = {"supervisor": user.pk, "ends_on": Site.current().usual_end, "name": request.GET.get("name")}
+    initial = {
+        "supervisor": user.pk,
+        "ends_on": request.GET.get("ends_on") or Site.current().usual_end,
+        "name": request.GET.get("name"),
+    }
     form = ClassForm(request.POST or None, request.FILES or None, initial=initial)
     form.fields["supervisor"].disabled = not user.is_staff
     context: dict[str, object] = {"form": form}
@@ -62,7 +66,9 @@ def progress(request: SignedInRequest, pk: int) -> HttpResponse:
         ready=Count("pk", filter=Q(user__isnull=False) & ~Q(pk__in=unready.values("pk"))),
     )
     page = Paginator(students, PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "accounts/class.html", {"class": row, "counts": counts, "page": page})
+    return render(
+        request, "accounts/class.html", {"class": row, "counts": counts, "latest": row.requests.last(), "page": page}
+    )
 
 
 @require_POST

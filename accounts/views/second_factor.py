@@ -11,7 +11,6 @@ from django.views.decorators.http import require_http_methods
 
 from accounts import second_factor
 from accounts.authentication import SignedInRequest
-from accounts.encryption import cipher
 from accounts.forms.refusals import shown_in
 from accounts.forms.sign_in import CodeForm
 from accounts.views.sign_in import next_page
@@ -48,7 +47,7 @@ def manage(request: SignedInRequest) -> HttpResponse:
                 return redirect("profile")
         return render(request, "accounts/second_factor.html", context)
 
-    key = cipher().decrypt(request.session.setdefault(OFFERED_KEY, cipher().encrypt(secrets.token_bytes(20)).decode()))
+    key = bytes.fromhex(request.session.setdefault(OFFERED_KEY, secrets.token_hex(20)))
     if form.is_valid():
         with shown_in(form, "code"):
             context["recovery_codes"] = second_factor.set_up(user, key, form.cleaned_data["code"])

@@ -150,7 +150,7 @@ def _remove_stranger(row: Drift) -> None:
     cluster, problem = row.cluster, ""
     try:
         if row.kind == Kind.EXTRA_IN_GROUP:
-            request = {"action": "link", "name": row.name, "join": False, "groups": {row.place: False}}
+            request = {"action": "link", "name": row.name, "join": None, "groups": {row.place: False}}
             problem = ask_helper(cluster, [request])[0].message
         else:
             _remove_permit(row)

@@ -124,7 +124,13 @@ def _settle(login: Login, wish: Wish, uid: int | None) -> None:
     elif changed:
         action = Action.LOGIN_CLOSED if wish["locked"] else Action.LOGIN_UPDATED
     fields = {"uid": login.uid or uid, "applied": wish, "for_staff": None, "done_by_hand": False}
-    advance(login, state, action, ", ".join(changed), **fields)
+    advance(
+        login,
+        state,
+        action,
+        ", ".join("unlocked" if name == "locked" and not wish[name] else name for name in changed),
+        **fields,
+    )
 
 
 @transaction.atomic

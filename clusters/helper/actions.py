@@ -89,7 +89,7 @@ class Actions:
         """Whatever takes access away comes first, so that nothing which fails can keep it. Gives whether it locks."""
         name, is_locked, groups = account.pw_name, bool(request.get("locked")), dict(request.get("groups", {}))
         joins = request["join"] and not is_locked
-        if not joins:
+        if not joins and request["join"] is not None:
             self.store.set_member(name, self.config["group"], False)
         # An expiry date of the site's own would be lost.
         locks = may_lock and self._set_lock(account, is_locked)

@@ -113,3 +113,10 @@ def test_of_two_decisions_on_a_renewal_one_stands(people):
     )
     assert sum(isinstance(result, Conflict) for result in results) == 1
     assert bool(User.objects.get(username="student").ends_on) == (Renewal.objects.get().state == "approved")
+
+
+def test_an_old_renewal_does_not_shorten_what_was_extended_meanwhile(people):
+    renewal = renewals.request_renewal(people.student, None, in_days(9), "More")
+    ends.set_end(people.student, people.admin, in_days(90))
+    renewals.approve(renewal, people.professor)
+    assert User.objects.get(username="student").ends_on == in_days(90)

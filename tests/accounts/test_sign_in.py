@@ -42,7 +42,7 @@ def test_a_professor_with_no_password_sets_one_by_a_link_that_works_once(client,
 
 def test_a_token_is_shown_once_stored_as_a_digest_and_can_be_revoked(client, people, as_user):
     student = as_user(people.student)
-    secret = student.post("/profile/", {"name": "laptop"}).context["secret"]
+    secret = student.post("/profile/", {"name": "laptop", "scopes": "jobs"}).context["secret"]
 
     def status():
         return client.get("/api/v1/jobs/", headers={"Authorization": f"Bearer {secret}"}).status_code

@@ -32,6 +32,8 @@ def test_staff_alone_verify_a_professor_who_then_gets_those_who_named_them(clien
     assert inbox.awaiting(people.professor) == []
     assert len(subjects_to(people.admin)) == 2
 
+    with pytest.raises(Conflict, match="applied themselves"):
+        supervision.list_professor(people.admin, "Sample dean", "dean@example.org")
     dean = admission.approve(professor, people.admin)
     assert (dean.is_supervisor, dean.logins.count(), inbox.awaiting(dean)) == (True, 0, [student])
     assert admission.approve(student, dean).supervisor == dean

@@ -1,9 +1,6 @@
 """The demo itself, with its own sandbox, Redis, worker and mail server, in Chromium."""
 
-import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -11,7 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.running_demo import CHROMIUM, RunningDemo, launch_chromium
 from portal.sandbox.cluster import PROGRAMS
 from portal.sandbox.layout import PATH
-from tests.support import ROOT, missing
+from tests.postgresql import own_database
+from tests.support import missing
 
 expect.set_options(timeout=45_000)
 
@@ -20,7 +18,7 @@ expect.set_options(timeout=45_000)
 def demo(tmp_path_factory):
     if absent := [name for name in (*PROGRAMS, "redis-server") if not shutil.which(name, path=PATH)]:
         missing(f"{', '.join(absent)} not installed; bin/test installs them")
-    demo = RunningDemo(tmp_path_factory.mktemp("demo"))
+    demo = RunningDemo(tmp_path_factory.mktemp("demo"), own_database())
     try:
         demo.start()
         yield demo
@@ -59,12 +57,6 @@ def visit(browser, demo):
     for context in contexts:
         context.close()
     assert errors == []
-
-
-def manage(data_dir, *arguments):
-    environment = os.environ | {"PORTAL_DATA_DIR": str(data_dir), "DJANGO_SETTINGS_MODULE": "portal.settings"}
-    argv = [sys.executable, ROOT / "manage.py", *arguments]
-    return subprocess.run(argv, env=environment, capture_output=True, text=True, timeout=60)
 
 
 def sign_in(page, name, password):

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import fill, manage, press, settle
-from tests.support import ROOT
+from tests.browser.conftest import fill, press, settle
+from tests.support import ROOT, manage
 
 LONG = 240_000
 PING_PONG = """

@@ -7,8 +7,7 @@ from urllib.request import Request, urlopen
 import psutil
 import pytest
 
-from tests.browser.conftest import manage
-from tests.support import ROOT, eventually
+from tests.support import ROOT, eventually, manage
 
 
 def api(demo, path, **body):
@@ -36,7 +35,12 @@ def test_everything_listens_on_loopback_and_secrets_are_private(demo):
 
     assert len(addresses) >= 12
     assert all(ip_address(address.ip).is_loopback for address in addresses)
-    for name in ("demo.json", "secret.key", "encryption.key", "portal.sqlite3"):
+    for name in (
+        "demo.json",
+        "secret.key",
+        "encryption.key",
+        *["portal.sqlite3"] * ("DATABASE_URL" not in demo.settings),
+    ):
         assert (demo.data_dir / name).stat().st_mode & 0o777 == 0o600
 
 

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from tests.browser.conftest import press
 
 PAGES = {
-    None: ["/", "/apply/", "/apply/professor/", "/claim/", "/sign-in/", "/password/"],
+    None: ["/", "/apply/", "/apply/professor/", "/apply/sent/", "/api/v1/docs/", "/claim/", "/sign-in/", "/password/"],
     "researcher": [
         "/",
         "/jobs/",
@@ -26,6 +26,9 @@ PAGES = {
         "/profile/keys/",
         "/profile/second-factor/",
         "/renew/",
+        "/profile/locale/",
+        "/password/change/",
+        "/projects/astro/",
     ],
     "admin": [
         "/requests/",
@@ -36,6 +39,12 @@ PAGES = {
         "/people/6/",
         "/classes/new/",
         "/clusters/",
+        "/clusters/new/",
+        "/clusters/sandbox/connection/",
+        "/requests/preferences/",
+        "/admin/",
+        "/admin/accounts/user/",
+        "/admin/clusters/announcement/add/",
         "/clusters/sandbox/import/",
         "/audit/",
         "/demo/mail/",

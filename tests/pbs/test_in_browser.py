@@ -4,10 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import browser, demo, fill, manage, press, settle, visit  # noqa: F401
+from tests.browser.conftest import browser, demo, fill, press, settle, visit  # noqa: F401
 from tests.browser.test_composed_jobs import ends, send
 from tests.pbs.conftest import SERVER, live_only
-from tests.support import ROOT
+from tests.support import ROOT, manage
 
 pytestmark = live_only
 

@@ -6,6 +6,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from accounts import enrolment, memberships, renewals, tokens
+from accounts.models import ApiToken
 from accounts.models.renewal import renewal_path
 from accounts.roster import Person
 from clusters.access import claims
@@ -89,7 +90,32 @@ ROUTES = {
     "job-cancel": {"post": OWNER},
     "job-hold": {"post": OWNER},
     "job-release": {"post": OWNER},
-    "demo-mail": {},
+    **{name: {} for name in ("demo-mail", "metrics", "logo")},
+    **{name: {"get": ANYONE} for name in ("api-docs", "api-schema", "health-live", "health-ready")},
+    "language": {"post": ANYONE},
+    "locale": {"get": SIGNED_IN, "post": SIGNED_IN},
+    **{f"cluster-{name}": {"get": {"admin"}, "post": {"admin"}} for name in ("new", "edit", "connection")},
+    "cluster-helper": {"get": {"admin"}},
+    "api:job-check": {"post": WITH_LOGIN},
+    "api:job-wait": {"get": OWNER},
+    "api:file-entries": {"get": WITH_LOGIN},
+    "api:file-content": {"get": WITH_LOGIN, "put": WITH_LOGIN, "delete": WITH_LOGIN},
+    **{f"api:file-{name}": {"post": WITH_LOGIN} for name in ("folder", "rename", "run")},
+    **{f"api:{name}-list": {"get": SIGNED_IN} for name in ("cluster", "announcement", "usage", "account-request")},
+    "api:opening-list": {"get": WITH_LOGIN},
+    "api:intervention-list": {"get": {"admin"}, "post": {"admin"}},
+    "api:intervention-detail": {"get": {"admin"}},
+    "api:project-list": {"get": SIGNED_IN, "post": {"admin"}},
+    "api:project-detail": {"get": SIGNED_IN, "put": {"admin"}},
+    "api:project-members": {"post": DECIDERS},
+    "api:account-request-detail": {"get": THEIR_SUPERVISOR},
+    **{f"api:account-request-{name}": {"post": THEIR_SUPERVISOR} for name in ("approve", "decline", "remark")},
+    "api:renewal-list": {"get": SIGNED_IN, "post": SIGNED_IN},
+    "api:renewal-detail": {"get": OWNER | THEIR_SUPERVISOR},
+    **{f"api:renewal-{name}": {"post": THEIR_SUPERVISOR} for name in ("approve", "decline")},
+    "api:renewal-remark": {"post": OWNER | THEIR_SUPERVISOR},
+    "api:access-request-remark": {"post": OWNER | DECIDERS},
+    "api:access-request-end": {"post": DECIDERS},
     "api:job-list": {"get": SIGNED_IN, "post": WITH_LOGIN},
     "api:job-detail": {"get": OWNER},
     "api:job-output": {"get": OWNER},
@@ -106,7 +132,9 @@ ROUTES = {
     "api:access-request-revoke": {"post": DECIDERS},
     "api:access-request-withdraw": {"post": OWNER},
 }
-BODY = {"decision": "approve", "cluster": "lab", "script": "#!/bin/sh\n"}
+BODY = {"decision": "approve", "cluster": "lab", "script": "#!/bin/sh\n", "ends_on": "", "text": "?"}
+BODY |= {"path": "a", "to": "b", "command": "true"}
+QUERY = "?cluster=lab&path=a"
 
 
 def route_names(patterns, prefix=""):
@@ -129,7 +157,8 @@ def url_of(login, application, astro):
     professor = application.supervisor
     invited, _steps = enrolment.enrol(professor, professor, "Physics", [Person(1, "", "new@example.org")], None)
     arguments = {
-        "project-new": [],
+        **{name: [] for name in ("project-new", "cluster-new", "cluster-helper", "job-check")},
+        "intervention": [login.cluster.interventions.create(actor=professor, action="hold", target="7").pk],
         "class-new": [],
         "class": [invited.pk],
         "invitation": [invited.requests.get().pk],
@@ -164,7 +193,11 @@ def url_of(login, application, astro):
 
 def gets_through(client, method, url):
     with transaction.atomic():
-        response = getattr(client, method)(url, BODY if method == "post" else None)
+        response = (
+            client.post(url, BODY)
+            if method == "post"
+            else client.generic(method.upper(), url + QUERY, "a" * (method == "put"))
+        )
         transaction.set_rollback(True)
     assert response.status_code != 500
     return response.status_code not in (401, 403, 404, 405) and not response.get("Location", "").startswith("/sign-in/")
@@ -173,7 +206,7 @@ def gets_through(client, method, url):
 @pytest.mark.parametrize("name", ROUTES)
 def test_only_the_right_people_get_through(name, url_of, people, as_user):
     clients = {role: as_user(getattr(people, role)) for role in SIGNED_IN} | {"anonymous": Client()}
-    for method in ("get", "post"):
+    for method in ("get", "post", *["put", "delete"] * name.startswith("api:")):
         allowed = {role for role, client in clients.items() if gets_through(client, method, url_of(name))}
         assert allowed == ROUTES[name].get(method, set()), method
 
@@ -182,3 +215,15 @@ def test_nobody_elses_job_is_listed(url_of, people, as_user):
     for person in (people.teammate, people.professor, people.admin):
         assert as_user(person).get("/api/v1/jobs/").json()["count"] == 0
         assert "job.sh" not in as_user(person).get("/jobs/").text
+
+
+@pytest.mark.parametrize("name", [name for name in ROUTES if name.startswith("api:")])
+def test_a_token_reaches_one_scope_and_a_read_only_one_changes_nothing(name, url_of, people):
+    def reaches(*scopes, **options):
+        token = tokens.create_token(getattr(people, min(roles)), "test", scopes, **options)
+        return gets_through(Client(headers={"Authorization": f"Bearer {token}"}), method, url_of(name))
+
+    for method, roles in ROUTES[name].items():
+        assert sum(map(reaches, ApiToken.Scope.values)) == 1
+        assert reaches(*ApiToken.Scope.values, is_read_only=True) == (method == "get")
+        assert not reaches(*ApiToken.Scope.values, ends_on=in_days(-1))

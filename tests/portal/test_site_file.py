@@ -75,3 +75,17 @@ def test_every_example_loads_twice(load, path):
 def test_a_mistake_in_the_composers_table_is_named(load, old, new, message):
     with pytest.raises(CommandError, match=message):
         load((ROOT / "examples/gpu-lab.toml").read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("operator =", "operater ="),
+        ('"certificate"', '"sudo"'),
+        ('account = "astro"', 'account = "A B"'),
+        ("admin@", "admin "),
+    ],
+)
+def test_a_mistake_has_its_line(load, old, new):
+    with pytest.raises(CommandError, match=f"line {EXAMPLE[: EXAMPLE.index(old)].count(chr(10)) + 1}:"):
+        load(EXAMPLE.replace(old, new))

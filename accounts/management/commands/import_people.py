@@ -44,7 +44,7 @@ class Command(BaseCommand):
         if as_json:
             people = [{"name": s.person.name, "email": s.person.email, "outcome": s.outcome} for s in steps]
             report = {"people": people, "problems": list(map(asdict, roster.problems)), "sent": is_sent}
-            self.stdout.write(json.dumps(report, indent=2, ensure_ascii=False))
+            self.stdout.write(json.dumps(report, indent=2))
         else:
             self._describe(file, roster, steps, is_sent=is_sent)
         if roster.has_errors:

@@ -43,7 +43,9 @@
       const place = places.get(box.id) ?? { left: 0, top: 0, atEnd: true };
       box.scrollTo(place.left, box.dataset.keepScroll === "end" && place.atEnd ? box.scrollHeight : place.top);
     }
-    if (focus?.region === region.id && !region.contains(document.activeElement)) {
+    // A part that is swapped beside the region, such as the age, comes through here too.
+    if (focus?.region !== region.id) return;
+    if (!region.contains(document.activeElement)) {
       [...region.querySelectorAll(FOCUSABLE)].find((element) => identity(element) === focus.identity)?.focus({ preventScroll: true });
     }
     focus = null;

@@ -1,0 +1,87 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.test_look import PAGES
+from tests.support import ROOT, missing
+
+AXE = ROOT / ".venv/node_modules/axe-core/axe.min.js"
+RUN = """async () => {
+  document.querySelectorAll("details").forEach((part) => (part.open = !part.matches(".menu")));
+  const found = await axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"] });
+  return found.violations.flatMap((rule) => rule.nodes.slice(0, 2).map((node) => `${rule.id}: ${node.html.slice(0, 150)}`));
+}"""
+# For pages whose address is not fixed: where to start, and the link to follow.
+BY_LINK = {
+    None: [],
+    "researcher": [
+        ("/jobs/?q=plot", "plot-profiles"),
+        ("/jobs/?q=dwarf", "dwarf-galaxy-z0"),
+        ("/files/?path=galaxies", ".out"),
+        ("/files/?path=galaxies", "Rename"),
+        ("/files/?path=galaxies", "Delete"),
+    ],
+    "admin": [("/requests/", "Sample Applicant"), ("/queue/", "train-"), ("/admin/accounts/user/", "Sample Student")],
+}
+
+
+@pytest.mark.parametrize("who", PAGES)
+def test_axe_finds_nothing_light_or_dark(visit, who):
+    def look():
+        page.wait_for_timeout(150)
+        page.evaluate(AXE.read_text())
+        for scheme, width in [("light", 1280), ("dark", 390)]:
+            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+            page.set_viewport_size({"width": width, "height": 800})
+            found.extend(f"{page.url} {scheme} {violation}" for violation in page.evaluate(RUN))
+
+    if not AXE.exists():
+        missing("axe-core is not installed; bin/test installs it")
+    page, found = visit(who), []
+    # A part that is replaced while axe is reading it would give a false result.
+    page.route(
+        "**/*", lambda route: route.abort() if route.request.headers.get("hx-trigger") == "live" else route.fallback()
+    )
+    for path in PAGES[who]:
+        page.goto(path)
+        look()
+    for path, link in BY_LINK[who]:
+        page.goto(path)
+        page.goto(page.get_by_role("link", name=link).first.evaluate("link => link.href"))
+        look()
+    assert not found, "\n".join(found)
+
+
+def reach(page, name):
+    """Presses Tab until the control of that name has the focus, which must show."""
+    wanted = (
+        page.get_by_role("link", name=name, exact=True)
+        .or_(page.get_by_role("button", name=name, exact=True))
+        .or_(page.get_by_label(name, exact=True))
+    )
+    expect(wanted.first).to_be_attached()
+    for _press in range(200):
+        page.keyboard.press("Tab")
+        if wanted.evaluate_all("found => found.includes(document.activeElement)"):
+            return page.keyboard
+    pytest.fail(f"Tab never reaches {name} on {page.url}")
+
+
+def test_a_job_is_run_and_a_file_is_made_by_keyboard_alone(visit, demo):
+    page = visit()
+    page.goto("/")
+    reach(page, "Sign in").press("Enter")
+    reach(page, "E-mail or username").type("student")
+    reach(page, "Password").type(demo.people["student"]["password"] + "\n")
+    reach(page, "New job").press("Enter")
+    reach(page, "Script").press("Control+End")
+    page.keyboard.type("\necho by keyboard; sleep 300")
+    reach(page, "Submit job").press("Enter")
+    expect(page.locator("#log")).to_contain_text("by keyboard")
+    reach(page, "Cancel job").press("Enter")
+    expect(page.locator("#job-state")).to_have_text("Cancelled")
+
+    reach(page, "Files").press("Enter")
+    reach(page, "Upload files")
+    reach(page, "Name of something new").type("typed")
+    reach(page, "Make folder").press("Enter")
+    expect(page).to_have_url(f"{demo.url}/files/?cluster=sandbox&path=~%2Ftyped")

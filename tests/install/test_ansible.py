@@ -1,0 +1,64 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from clusters import connections, diagnosis
+from clusters.helper_archive import helper_archive
+from clusters.preparation import HELPER
+from portal.demo.site import sandbox_cluster
+from portal.site_file import load_site
+from tests.cluster.conftest import Lab
+from tests.support import ROOT
+
+pytestmark = pytest.mark.several_users
+
+
+class PreparedByAnsible(Lab):
+    def __init__(self, sandbox, professor):
+        self.sandbox, self.professor = sandbox, professor
+        [self.cluster] = load_site({"clusters": [sandbox_cluster(sandbox) | {"helper": HELPER}]})
+
+
+def test_the_role_prepares_a_cluster_and_then_changes_nothing(unprepared, transactional_db, people, tmp_path):
+    lab = PreparedByAnsible(unprepared, people.professor)
+    (tmp_path / "helper").write_bytes(helper_archive())
+    variables = {
+        "ansible_become": False,
+        # Every module then runs inside the sandbox.
+        "ansible_python_interpreter": lab.program(
+            f'#!/bin/sh\nexec {shlex.join(unprepared.command("root", ["python3"]))} "$@"'
+        ),
+        "cluster_portal_operator_key": lab.cluster.operator_public_key,
+        "cluster_portal_ca_key": lab.cluster.ca_public_key,
+        "cluster_portal_helper_file": str(tmp_path / "helper"),
+        "cluster_portal_slurm_accounts": ["general", "astro"],
+    }
+    argv = [
+        Path(sys.executable).with_name("ansible-playbook"),
+        "-ilocalhost,",
+        "-clocal",
+        "-e",
+        json.dumps(variables),
+        "login-node.yml",
+    ]
+    folders = {
+        "ANSIBLE_HOME": str(tmp_path),
+        "ANSIBLE_REMOTE_TMP": str(unprepared.layout.root / "tmp"),
+        "LC_ALL": "C.UTF-8",
+    }
+    for is_first in (True, False):
+        done = subprocess.run(
+            argv, cwd=ROOT / "deploy/ansible", env=os.environ | folders, input="", capture_output=True, text=True
+        )
+        assert (done.returncode, "changed=0" in done.stdout) == (0, not is_first), done.stdout + done.stderr
+
+    try:
+        lab.admit()
+        assert {finding.level for finding in diagnosis.examine(lab.cluster)} == {"ok"}
+    finally:
+        connections.pool.close()

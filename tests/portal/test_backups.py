@@ -1,0 +1,57 @@
+"""Each portal here is a process and a data directory of its own."""
+
+import pytest
+
+from tests.postgresql import own_database
+from tests.support import ROOT, manage
+
+DESCRIBE = """
+print(Cluster.objects.get().ca_public_key, User.objects.count(), AuditEvent.objects.count())
+print(User.objects.get(username="admin").get_session_auth_hash())
+"""
+
+
+@pytest.fixture
+def portal(tmp_path):
+    def portal(name):
+        settings = own_database()
+        return lambda *arguments, **more: manage(tmp_path / name, *arguments, **settings | more)
+
+    return portal
+
+
+@pytest.fixture
+def old(portal):
+    old = portal("old")
+    assert old("load_site", ROOT / "examples/site.toml").returncode == 0
+    return old
+
+
+def described(portal, **settings):
+    return portal("shell", "-v0", "-c", DESCRIBE, **settings).stdout
+
+
+def test_a_backup_restores_with_its_keys_and_never_over_data(old, portal, tmp_path):
+    (tmp_path / "old/settings.env").write_text("PORTAL_SITE_NAME=Ours\n")
+    new, archive = portal("new"), tmp_path / "portal.tar.gz"
+    old("backup", archive)
+    assert archive.stat().st_mode & 0o777 == 0o600
+    (tmp_path / "cut").write_bytes(archive.read_bytes()[:-9])
+    assert "not a whole backup" in new("restore", tmp_path / "cut").stderr
+    assert "PORTAL_SECRET_KEY is not the backup's" in new("restore", archive, PORTAL_SECRET_KEY="abcde" * 10).stderr
+
+    assert new("restore", archive).returncode == 0
+    assert "ssh-ed25519" in described(new) == described(old)
+    assert "Ours" in (tmp_path / "new/settings.env.restored").read_text()
+    assert "append-only" in new("shell", "-c", "AuditEvent.objects.all().delete()").stderr
+    assert "This portal has data" in new("restore", archive).stderr
+
+
+def test_after_rotation_the_old_encryption_key_opens_nothing(old, tmp_path):
+    before, old_key = described(old).split()[1], (tmp_path / "old/encryption.key").read_text()
+    assert "2 secrets" in old("rotate_key", "encryption").stdout
+    assert (before in described(old), described(old, PORTAL_ENCRYPTION_KEY=old_key)) == (True, "")
+
+    both = f"{old_key},{(tmp_path / 'old/encryption.key').read_text()}"
+    old("rotate_key", "encryption", PORTAL_ENCRYPTION_KEY=both)
+    assert before in described(old, PORTAL_ENCRYPTION_KEY=old_key)
