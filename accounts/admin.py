@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import Group
+from django.db import models
 from django.http import HttpRequest
 
 from accounts.authentication import SignedInRequest
@@ -14,6 +16,14 @@ admin.site.unregister(Group)
 
 class StaffAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """Open to every administrator. Edits are audited, and nothing is deleted: decisions refer to it."""
+
+    # The admin's own pair of boxes has one label for both.
+    formfield_overrides = {
+        models.DateTimeField: {
+            "form_class": forms.DateTimeField,
+            "widget": forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M"),
+        }
+    }
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_staff

@@ -63,7 +63,8 @@ def test_an_ordinary_login_behind_a_jump_host_is_enough_to_watch(lab, member, pe
 
 
 def test_a_site_file_pins_a_fingerprint(lab, tmp_path):
-    site = f'[[clusters]]\nslug = "other"\nname = "Other"\nhost = "127.0.0.1"\nport = {lab.cluster.port}\noperator = "portal"\n'
+    values = {"slug": "other", "name": "Other", "host": "127.0.0.1", "port": lab.cluster.port, "operator": "portal"}
+    site = "[[clusters]]\n" + "".join(f"{name} = {value!r}\n" for name, value in values.items())
     (tmp_path / "site.toml").write_text(site)
     line = f'host_keys = ["{fingerprint_of(lab.sandbox.host_key)}"]'
     assert line in output_of("load_site", tmp_path / "site.toml")
@@ -108,16 +109,14 @@ def test_each_broken_link_is_found_and_has_its_remedy(lab, member):
         "portal", "mkdir -p late; printf '#!/bin/sh\necho $(($(/bin/date +%%s) - 400))' >late/date; chmod +x late/date"
     )
     lab.sh("portal", "echo 'echo Welcome; PATH=~/late:$PATH' >.bash_profile")
-    lab.as_admin(
-        f"sacctmgr -i modify user portal set adminlevel=none; gpasswd -a portal portal-users; gpasswd -d {member.name} portal-users"
-    )
+    lab.as_admin("sacctmgr -i modify user portal set adminlevel=none")
+    lab.as_admin(f"gpasswd -a portal portal-users; gpasswd -d {member.name} portal-users")
     try:
         with lab.rewritten("/etc/sudoers", lambda text: text.splitlines()[0]):
             found = troubles(lab)
     finally:
-        lab.as_admin(
-            "rm ~portal/.bash_profile; sacctmgr -i modify user portal set adminlevel=operator; gpasswd -d portal portal-users"
-        )
+        lab.as_admin("rm ~portal/.bash_profile; gpasswd -d portal portal-users")
+        lab.as_admin("sacctmgr -i modify user portal set adminlevel=operator")
     failed = ["Clock", "Scheduler rights", "Helper", "Trust in the CA", "SSH as a person"]
     assert {link: finding.level for link, finding in found.items()} == {
         "Login shell of portal": "warning",

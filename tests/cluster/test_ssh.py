@@ -109,7 +109,7 @@ def test_a_jump_host_carries_the_connection_and_is_pinned_too(lab, member, tmp_p
         with pytest.raises(HostKeyMismatch):
             shell_of(member).run(Command(["true"]))
 
-        lab.configure(jump_host_keys=[gateway.host_key])
+        lab.configure(jump_host_keys=[gateway.host_key], refused_host_key="")
         gateway.stop("sshd")
         with pytest.raises(NotSent, match="through"):
             shell_of(member).run(Command(["true"]))

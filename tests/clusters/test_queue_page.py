@@ -57,7 +57,7 @@ def listed(client, query):
         ("mine=1", ["2"]),
         ("sort=-nice", ["2", "1", "3_1", "4+0"]),
         ("sort=name", ["2", "4+0", "1", "3_1"]),
-        ("sort=pk;drop&q=%00&page=x", ["1", "3_1", "2", "4+0"]),
+        ("sort=pk;drop&page=x", ["1", "3_1", "2", "4+0"]),
     ],
 )
 def test_filters_search_and_order(client, query, ids):

@@ -60,7 +60,8 @@ def test_a_project_is_made_joined_questioned_and_renewed(cluster, people, api):
     assert staff.post("/api/v1/projects/", project).status_code == 201
     assert staff.put("/api/v1/projects/bio/", project | {"name": "Life"}).json()["partitions"][0]["group"] == "bio"
 
-    path = f"/api/v1/access-requests/{student.post('/api/v1/access-requests/', {'project': 'bio', 'reason': 'Cells'}).json()['id']}/"
+    asked = student.post("/api/v1/access-requests/", {"project": "bio", "reason": "Cells"}).json()
+    path = f"/api/v1/access-requests/{asked['id']}/"
     coordinator.post(f"{path}remark/", {"text": "Which?"})
     assert [
         remark["is_question"] for remark in student.post(f"{path}remark/", {"text": "Yeast"}).json()["remarks"]

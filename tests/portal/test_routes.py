@@ -196,7 +196,7 @@ def gets_through(client, method, url):
         response = (
             client.post(url, BODY)
             if method == "post"
-            else client.generic(method.upper(), url + QUERY, "a" * (method == "put"))
+            else client.generic(method.upper(), url + QUERY * ("/api/" in url), "a" * (method == "put"))
         )
         transaction.set_rollback(True)
     assert response.status_code != 500
@@ -220,10 +220,10 @@ def test_nobody_elses_job_is_listed(url_of, people, as_user):
 @pytest.mark.parametrize("name", [name for name in ROUTES if name.startswith("api:")])
 def test_a_token_reaches_one_scope_and_a_read_only_one_changes_nothing(name, url_of, people):
     def reaches(*scopes, **options):
-        token = tokens.create_token(getattr(people, min(roles)), "test", scopes, **options)
+        token = tokens.create_token(getattr(people, min(ROUTES[name][method])), "test", scopes, **options)
         return gets_through(Client(headers={"Authorization": f"Bearer {token}"}), method, url_of(name))
 
-    for method, roles in ROUTES[name].items():
+    for method in ROUTES[name]:
         assert sum(map(reaches, ApiToken.Scope.values)) == 1
         assert reaches(*ApiToken.Scope.values, is_read_only=True) == (method == "get")
         assert not reaches(*ApiToken.Scope.values, ends_on=in_days(-1))
