@@ -26,11 +26,10 @@ def pytest_runtest_setup(item):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """With several workers, one keeps the sandbox and another the demo."""
+    """With several workers, the tests that share a sandbox or a demo stay together."""
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("sandbox" if item.path.parent.name in ("cluster", "install") else "rest")
-        )
+        folder = item.path.parent.name
+        item.add_marker(pytest.mark.xdist_group(folder if folder in ("cluster", "browser") else "rest"))
 
 
 @pytest.fixture(scope="session", autouse=True)

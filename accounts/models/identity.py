@@ -1,5 +1,6 @@
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from accounts.models.user import User
 
@@ -13,6 +14,8 @@ class ExternalIdentity(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        verbose_name = _("external identity")
+        verbose_name_plural = _("external identities")
         constraints = [
             models.UniqueConstraint(fields=["issuer", "subject"], name="one_person_for_each_identity"),
             models.UniqueConstraint(fields=["issuer", "user"], name="one_identity_at_each_issuer"),

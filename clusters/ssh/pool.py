@@ -13,7 +13,7 @@ from clusters.shell import NotSent
 from clusters.ssh.connection import NETWORK_ERRORS, Connection, Route, connect
 from clusters.ssh.deadline import Deadline
 
-CHANNELS_PER_ROUTE = 8  # MaxSessions is 10.
+CHANNELS_PER_ROUTE = 5  # MaxSessions is 10, and sshd counts a closed session until it has opened the next.
 HANDSHAKES_PER_HOST = 3  # MaxStartups is 10, and the web and worker processes each have a pool.
 
 

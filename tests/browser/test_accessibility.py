@@ -7,7 +7,8 @@ from tests.support import ROOT, missing
 AXE = ROOT / ".venv/node_modules/axe-core/axe.min.js"
 RUN = """async () => {
   document.querySelectorAll("details").forEach((part) => (part.open = !part.matches(".menu")));
-  const found = await axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"] });
+  await Promise.allSettled(document.getAnimations().map((change) => change.finished));
+  const found = await axe.run({ preload: false, runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"] });
   return found.violations.flatMap((rule) => rule.nodes.map((node) => `${rule.id}: ${node.html.slice(0, 150)}`));
 }"""
 # For pages whose address is not fixed: where to start, and the link to follow.

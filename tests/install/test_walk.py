@@ -149,7 +149,7 @@ def test_the_page_leads_from_nothing_to_a_students_job(installed, unprepared, br
         press(student, "Submit job")
         expect(student.locator("#job-state")).to_have_text("Completed")
 
-        assert as_root("sacct -nX -u student -o State").split() == ["COMPLETED"]
+        eventually(lambda: as_root("sacct -nX -u student -o State").split() == ["COMPLETED"])
         assert set(re.findall(r"(?m)^\w+", typed(installed, DOCTOR))) == {"ok"}
         student.get_by_role("link", name="Files").click()
         student.get_by_label("Upload files").set_input_files(
