@@ -133,9 +133,10 @@ def long_secret(text: str) -> str:
 
 def fernet_keys(text: str) -> str:
     """32 random bytes in base64, or several such keys with the newest first; try: openssl rand -base64 32"""
-    for key in words(text):
+    keys = words(text.translate(str.maketrans("+/", "-_")))  # Fernet takes only the URL-safe alphabet.
+    for key in keys:
         Fernet(key)
-    return text
+    return ",".join(keys)
 
 
 def picture(text: str) -> Path | None:

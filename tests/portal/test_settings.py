@@ -1,5 +1,6 @@
 import pytest
 
+from portal.environment import fernet_keys
 from tests.support import ROOT, manage
 
 
@@ -36,6 +37,10 @@ def test_a_file_as_people_type_it_is_read_and_passes_the_deployment_check(tmp_pa
     (tmp_path / "settings.env").write_text(text, encoding="utf-8-sig")
     assert manage(tmp_path, "check", "--deploy", "--fail-level=DEBUG").returncode == 0
     assert "PORTAL_SITE_NAME = 'Lab #2'" in manage(tmp_path, "diffsettings").stdout
+
+
+def test_a_key_from_openssl_is_taken():
+    assert fernet_keys(f"{'+/' * 21}A= {'a' * 42}A=") == f"{'-_' * 21}A=,{'a' * 42}A="
 
 
 def test_a_site_has_its_name_logo_and_links(settings, client, db):
