@@ -10,8 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
-from benchmarks.first_path import Visitor, timed, wait_for
+from benchmarks.first_path import Visitor
 from benchmarks.running_demo import RunningDemo
+from benchmarks.timing import timed, wait_for
 from portal.demo.mailbox import letters
 
 CLASS, PEOPLE = 200, 5000

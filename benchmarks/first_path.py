@@ -7,10 +7,9 @@ import json
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
 from http.cookiejar import CookieJar
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, Request, build_opener
 
@@ -18,24 +17,9 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.running_demo import RunningDemo, launch_chromium
+from benchmarks.timing import timed, wait_for
 
-T = TypeVar("T")
 ROUNDS = 7
-
-
-def timed(work: Callable[[], object]) -> float:
-    began = time.monotonic()
-    work()
-    return time.monotonic() - began
-
-
-def wait_for(check: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + 60
-    while not (result := check()):
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        time.sleep(0.05)
-    return result
 
 
 class Visitor:

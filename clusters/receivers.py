@@ -45,6 +45,8 @@ def refuse_existing_name(name: str, **kwargs: Any) -> None:
     if Login.objects.filter(name=name).exists():
         raise login_names.taken(name)
     for cluster in Cluster.objects.taking_logins():
+        if cluster.last_poll.error:
+            continue  # The form must not wait for a cluster that hangs. Provisioning checks the name again.
         try:
             with live(cluster, operator_shell(cluster)) as shell:
                 if name_exists(shell, name):

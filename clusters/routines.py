@@ -5,7 +5,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import DatabaseError, connection
 from django.db.models import F, Q, QuerySet
@@ -21,14 +21,20 @@ LEASE_SECONDS = 15
 MAX_RETRY_SECONDS = 15
 # Beat looks once a second. Due a little early, a run is not put off until the look after.
 EARLY_SECONDS = 0.5
+REST_FACTOR = 3
+MAX_REST_SECONDS = 60
 
 Work = Callable[[Cluster], float]
 """Does the work, and returns the seconds from the start of this run to the next."""
 
 _registry: dict[str, Work] = {}
+_paced: set[str] = set()
 
 
-def routine(name: str) -> Callable[[Work], Work]:
+def routine(name: str, *, paced: bool = False) -> Callable[[Work], Work]:
+    """One that is `paced` queries the controller, so neither requests nor failures can make it run without a rest."""
+    if paced:
+        _paced.add(name)
     return lambda work: _registry.setdefault(name, work)
 
 
@@ -68,12 +74,21 @@ def run_if_due(cluster_id: int, name: str) -> None:
         )
         message = str(error) if isinstance(error, ClusterError) else "An error in the portal; see its log."
         due_at = next_try(state.failures, at_most=MAX_RETRY_SECONDS)
-        mine.update(error=message, failures=F("failures") + 1, due_at=due_at, leased_until=began)
+        mine.update(error=message, failures=F("failures") + 1, due_at=due_at, leased_until=_rest_until(state, began))
     else:
         due_at = began + timedelta(seconds=pause - EARLY_SECONDS)
-        mine.update(error="", failures=0, succeeded_at=began, due_at=due_at, leased_until=began)
+        mine.update(error="", failures=0, succeeded_at=began, due_at=due_at, leased_until=_rest_until(state, began))
     if row.filter(requested=True).exists():
         _nudge(cluster_id, name)
+
+
+def _rest_until(state: Routine, began: datetime) -> datetime:
+    """The slower the scheduler answers, the longer it is left alone."""
+    if state.name not in _paced:
+        return began
+    took = (timezone.now() - began).total_seconds()
+    rest = after(min(REST_FACTOR * took, MAX_REST_SECONDS))
+    return max(rest, began + timedelta(seconds=state.cluster.follow_seconds - EARLY_SECONDS))
 
 
 def _claimable() -> Q:

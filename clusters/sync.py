@@ -25,7 +25,7 @@ QUEUE_FIELDS = [field.name for field in QueueEntry._meta.fields if field.name no
 BATCH = 500
 
 
-@routine(Routine.POLL)
+@routine(Routine.POLL, paced=True)
 def poll(cluster: Cluster) -> float:
     """Everything is read before anything is written: a poll that fails changes nothing."""
     if cluster.detects_scheduler:

@@ -30,7 +30,7 @@ def track_whole_queue(cluster: Cluster, reports: list[JobReport], asked_at: date
         request_run(cluster, FOLLOW)
 
 
-@routine(FOLLOW)
+@routine(FOLLOW, paced=True)
 def follow(cluster: Cluster) -> float:
     asked_at = timezone.now()
     watched = list(_queued(cluster).filter(Q(submission__isnull=False) | HAS_WISH))

@@ -6,7 +6,7 @@ import zoneinfo
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import environ
 from cryptography.fernet import Fernet
@@ -114,7 +114,10 @@ def mail_server(text: str) -> dict[str, Any]:
 
 def database(text: str) -> dict[str, Any]:
     """such as postgresql://USER:PASSWORD@HOST/NAME, or nothing for SQLite."""
-    return dict(environ.Env.db_url_config(text)) if address("postgres://", "postgresql://", "sqlite://")(text) else {}
+    if not address("postgres://", "postgresql://", "sqlite://")(text):
+        return {}
+    config = environ.Env.db_url_config(text)
+    return {**config, "HOST": unquote(config["HOST"])}  # A socket's folder is percent-encoded, as for psql.
 
 
 def time_zone(text: str) -> str:

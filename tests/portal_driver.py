@@ -30,6 +30,7 @@ class Portal:
     def run(self, name):
         """Runs a routine now, and returns its error."""
         routines.request_run(self.cluster, name)
+        self.cluster.routines.filter(name=name).update(leased_until=timezone.now())
         routines.run_if_due(self.cluster.pk, name)
         return Routine.objects.get(cluster=self.cluster, name=name).error
 

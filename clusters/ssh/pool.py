@@ -14,7 +14,7 @@ from clusters.ssh.connection import NETWORK_ERRORS, Connection, Route, connect
 from clusters.ssh.deadline import Deadline
 
 CHANNELS_PER_ROUTE = 5  # MaxSessions is 10, and sshd counts a closed session until it has opened the next.
-HANDSHAKES_PER_HOST = 3  # MaxStartups is 10, and the web and worker processes each have a pool.
+HANDSHAKES_PER_HOST = 2  # MaxStartups is 10, and each process has a pool.
 
 
 @dataclass

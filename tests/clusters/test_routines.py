@@ -73,3 +73,28 @@ def test_a_failure_is_recorded_and_keeps_the_time_of_the_last_success(work, clus
     work.run()
 
     assert Routine.objects.values_list("error", "succeeded_at").get() == ("No route", succeeded_at)
+
+
+@pytest.mark.parametrize(("took", "rest"), [(0, 1.5), (4, 12), (30, 60)])
+@pytest.mark.parametrize("fails", [False, True])
+def test_the_controller_gets_a_rest_that_grows_as_it_slows(work, cluster, monkeypatch, took, rest, fails):
+    clock = [timezone.now() + timedelta(seconds=1)]
+
+    def wait(seconds):
+        clock[0] += timedelta(seconds=seconds)
+
+    def query():
+        wait(took)
+        if fails:
+            raise NotSent("Timed out")
+
+    cluster.routines.create(name="test")
+    monkeypatch.setattr(routines, "_paced", {"test"})
+    monkeypatch.setattr(timezone, "now", lambda: clock[0])
+    work.body = query
+    work.run()
+    routines.request_run(cluster, "test")
+    for seconds, runs in [(rest - 0.1, 1), (0.1, 2)]:
+        wait(seconds)
+        work.run()
+        assert work.runs == runs

@@ -4,8 +4,11 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, call_command
+from django.db import connection
 
 from portal.supervisor import Supervisor, address, foreground
+
+MIGRATION_LOCK = 0x706F7274616C  # Any number that no other program uses in this database.
 
 
 class Command(BaseCommand):
@@ -20,8 +23,17 @@ class Command(BaseCommand):
             settings.PORTAL_URL if settings.PORTAL_URL_IS_GIVEN else f"http://{address(host, port)}"
         )
         with foreground(host, port):
-            call_command("migrate", verbosity=0)
+            _migrate()
             with Supervisor(host, port).running() as supervisor:
                 self.stdout.write(f"Cluster Portal is ready at {url}")
                 self.stdout.flush()
                 supervisor.supervise()
+
+
+def _migrate() -> None:
+    """Machines that share a database may start together, and then take turns. Closing releases the lock."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    call_command("migrate", verbosity=0)
+    connection.close()

@@ -1,0 +1,126 @@
+"""Holds the ledger, and what the portal now says, against the records of the scheduler and the mail server."""
+
+import email
+import email.policy
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from benchmarks.faults.workload import Ledger, Order
+from benchmarks.installation import Installation
+
+MOST_UNCONFIRMED = 0.01
+STATES = {"approve": "active", "decline": "declined", "revoke": "revoked"}
+
+
+class Record(NamedTuple):
+    id: str
+    owner: str
+    state: str
+    exit_code: str
+
+
+@dataclass
+class Verdict:
+    problems: dict[str, list[str]]
+    """By kind. There are none after a good run."""
+    outcomes: Counter[str]
+    mails: int
+    copies: int
+    """Mails that came again under the same Message-ID, which mailboxes drop."""
+
+
+def scheduler_records(site: Installation) -> dict[str, list[Record]]:
+    """By job name. Slurm keeps a record of some jobs that it refuses, with no partition that exists."""
+    records = defaultdict(list)
+    columns = "--format=JobName,JobID,User,State,ExitCode,Partition"
+    for line in site.as_root('sacct -aXnP --starttime=now-1days "$1"', columns).splitlines():
+        name, job_id, owner, state, exit_code, partition = line.split("|")
+        if partition != "nowhere":
+            records[name].append(Record(job_id, owner, state.split()[0].lower(), exit_code.partition(":")[0]))
+    return records
+
+
+def judge(site: Installation, ledger: Ledger) -> Verdict:
+    records, problems = scheduler_records(site), defaultdict(list)
+    jobs = {job["id"]: job for person in site.people for job in _jobs_of(site, person)}
+    for order in ledger.orders:
+        if kind := _fault_of(order, jobs.get(order.id), records[order.name]):
+            problems[kind].append(f"{order}: the portal has {jobs.get(order.id)}, and Slurm {records[order.name]}")
+    if strangers := jobs.keys() - {order.id for order in ledger.orders}:
+        problems["listed twice"] = [str(jobs[stranger]) for stranger in strangers]
+    outcomes = Counter(job["state"] for job in jobs.values())
+    if outcomes["unconfirmed"] > MOST_UNCONFIRMED * len(ledger.orders):
+        problems["too many unconfirmed"].append(str(outcomes["unconfirmed"]))
+
+    for person in site.people:
+        if fault := _fault_of_access(site, ledger, person):
+            problems["decision not in force"].append(f"{person}: {fault}")
+
+    letters = [
+        email.message_from_bytes(file.read_bytes(), policy=email.policy.default)
+        for file in site.folder.glob("mail/new/*")
+    ]
+    distinct = list({letter["Message-ID"]: letter for letter in letters}.values())
+    if faults := _faults_of_mail(ledger, jobs, distinct):
+        problems["mail"] = faults
+    return Verdict(dict(problems), outcomes, len(distinct), len(letters) - len(distinct))
+
+
+def _jobs_of(site: Installation, person: str) -> list[dict[str, Any]]:
+    jobs, number = [], 1
+    while True:
+        page = site.api(person, f"jobs/?page={number}")[1]
+        jobs += page["results"]
+        if len(jobs) >= page["count"]:
+            return jobs
+        number += 1
+
+
+def _fault_of(order: Order, job: dict[str, Any] | None, records: list[Record]) -> str:
+    if len(records) > 1:
+        return "doubled"
+    if not job:
+        return "lost"
+    if not records:
+        never_ran = order.ending in ("cancelled", "rejected") and job["state"] == order.ending
+        return "" if never_ran or job["state"] == "unconfirmed" else "lost"
+    if job["state"] == "unconfirmed":
+        return "held by the scheduler, yet unconfirmed"
+    [record] = records
+    exit_code = record.exit_code if record.state == "cancelled" else str(job["exit_code"])
+    is_right = record == (job["scheduler_id"], order.owner, job["state"], exit_code) and record.state == order.ending
+    return "" if is_right else "wrong outcome"
+
+
+def _fault_of_access(site: Installation, ledger: Ledger, person: str) -> str:
+    trial = site.sandbox.run(person, "sbatch", "--test-only", "--partition=astro", "--account=astro", "--wrap=true")
+    if (trial.returncode == 0) != ledger.is_member(person):
+        return f"after {ledger.decisions.get(person)}, {trial.stderr.strip()}"
+    decided = {request: STATES[decision] for request, decision in ledger.decisions.get(person, [])}
+    shown = {row["id"]: row["state"] for row in site.api(person, "access-requests/")[1]["results"]}
+    return "" if shown == decided else f"the portal has {shown}, not {decided}"
+
+
+def _faults_of_mail(ledger: Ledger, jobs: dict[str, dict[str, Any]], letters: list[Any]) -> list[str]:
+    """An approval that is revoked before it is proven has no mail, so only the last is sure to."""
+
+    def count(person: str, words: str) -> int:
+        return sum(words in text for text in texts[f"{person}@example.org"])
+
+    texts = defaultdict(list)
+    for letter in letters:
+        texts[str(letter["To"])].append(f"{letter['Subject']} {letter.get_content()}")
+    faults = [
+        f"{found} of the end of {order}"
+        for order in ledger.orders
+        if jobs.get(order.id, {}).get("ended_at") and (found := count(order.owner, order.id)) != 1
+    ]
+    for person, decisions in ledger.decisions.items():
+        made = Counter(decision for _request, decision in decisions)
+        told = count(person, "was declined"), count(person, "has ended"), count("coordinator", f"{person.title()} ")
+        if told != (made["decline"], made["revoke"], made["decline"] + made["approve"]):
+            faults.append(f"{told} refusals, endings and requests of {person}, after {dict(made)}")
+        if not ledger.is_member(person) <= count(person, "You have joined") <= made["approve"]:
+            faults.append(f"{count(person, 'You have joined')} welcomes to {person}, after {dict(made)}")
+    return faults
