@@ -17,6 +17,8 @@ from typing import Any
 
 import django
 import psutil
+from django.contrib.auth import get_user_model
+from django.test import Client
 
 from benchmarks.postgresql import PostgreSQL
 from benchmarks.timing import wait_for
@@ -147,6 +149,23 @@ class Installation:
         if status != 202:
             raise RuntimeError(f"A job was answered with {status}: {answer}")
         return str(answer["id"])
+
+    def has(self, who: str, job_id: str, **wanted: object) -> bool:
+        return bool(wanted.items() <= self.api(who, f"jobs/{job_id}/")[1].items())
+
+    def session_of(self, who: str) -> str:
+        """The value of the cookie `sessionid`."""
+        client = Client()
+        client.force_login(get_user_model().objects.get(username=who))
+        return client.cookies["sessionid"].value
+
+    def cut_ssh(self) -> None:
+        """The commands that were running carry on, as they do when the network fails."""
+        sshd = self.sandbox.processes.find("sshd")
+        for process in sshd.children(recursive=True) if sshd else []:
+            with suppress(psutil.NoSuchProcess):
+                if process.name().startswith("sshd"):
+                    process.kill()
 
     def as_root(self, program: str, *arguments: str, stdin: str = "") -> str:
         done = self.sandbox.run("root", "bash", "-ec", program, "bash", *arguments, stdin=stdin, timeout=600)

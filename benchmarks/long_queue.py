@@ -5,27 +5,15 @@ Usage: .venv/bin/python -m benchmarks.long_queue [JOBS ...]
 
 import gzip
 import os
-import statistics
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
-ROUNDS = 15
+from benchmarks.held_jobs import hold_jobs, make_room
+from benchmarks.timing import median_ms, median_ms_on
+
 # Fourteen fields, as a site's own status command might ask for.
 SQUEUE = ["squeue", "--noheader", "--format=%i|%j|%u|%a|%P|%T|%r|%V|%S|%l|%D|%C|%b|%N"]
-SUBMIT = 'seq "$1" | xargs -P 4 -I{} sbatch -Q --uid="$2" -H -t 10 -J job-{} -D / --wrap=true'
-TIMED = 'for _ in $(seq "$1"); do began=$EPOCHREALTIME; "${@:2}" >/dev/null; echo "$began $EPOCHREALTIME"; done'
-
-
-def median_ms(work: Callable[[], object]) -> float:
-    samples = []
-    for _round in range(ROUNDS):
-        began = time.perf_counter()
-        work()
-        samples.append(time.perf_counter() - began)
-    return statistics.median(samples) * 1000
 
 
 def measure(data_dir: Path, sizes: list[int]) -> None:
@@ -44,20 +32,15 @@ def measure(data_dir: Path, sizes: list[int]) -> None:
     try:
         sandbox.up()
         layout, client = sandbox.layout, Client(headers={"Host": "localhost"})
-        with (layout.root / "etc/slurm.conf").open("a") as conf:
-            conf.write(f"MaxJobCount={max(sizes) + 1000}\n")
-        sandbox.stop("slurmctld")
-        sandbox.up()
+        make_room(sandbox, max(sizes))
         cluster = connect_sandbox(sandbox, is_new=True)
         client.force_login(User.objects.create_user("reader", "reader@example.org"))
         held = 0
         for size in sizes:
-            for start in range(held, size, 2500):
-                sandbox.run(layout.owner, "bash", "-c", SUBMIT, "bash", str(min(2500, size - start)), layout.operator)
+            hold_jobs(sandbox, layout.operator, size - held)
             held = size
             sync.poll(cluster)
-            clock = sandbox.run(layout.operator, "bash", "-c", TIMED, "bash", str(ROUNDS), *SQUEUE).stdout.splitlines()
-            bare = statistics.median(float(line.split()[1]) - float(line.split()[0]) for line in clock) * 1000
+            bare = median_ms_on(sandbox, layout.operator, SQUEUE)
             over_ssh = median_ms(lambda: operator_shell(cluster).run(Command(SQUEUE)))
             page, poll = median_ms(lambda: client.get("/queue/")), median_ms(lambda: sync.poll(cluster))
             search = median_ms(lambda: client.get("/queue/?q=job-4&sort=name"))

@@ -5,7 +5,10 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from portal.sandbox import Sandbox
+
 T = TypeVar("T")
+TIMED = 'for _ in $(seq "$1"); do began=$EPOCHREALTIME; "${@:2}" >/dev/null; echo "$began $EPOCHREALTIME"; done'
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -25,3 +28,9 @@ def wait_for(check: Callable[[], T | None], seconds: float = 60, pause: float = 
             raise TimeoutError
         time.sleep(pause)
     return result
+
+
+def median_ms_on(sandbox: Sandbox, user: str, argv: list[str], rounds: int = 15) -> float:
+    """As typed on the cluster, and by its clock."""
+    clock = sandbox.run(user, "bash", "-c", TIMED, "bash", str(rounds), *argv).stdout.splitlines()
+    return statistics.median(float(ended) - float(began) for began, ended in map(str.split, clock)) * 1000

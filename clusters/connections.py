@@ -39,14 +39,18 @@ class Slots:
     def __init__(self, count: int, patience: float) -> None:
         self.count, self.patience = count, patience
         self._semaphores: dict[int, threading.Semaphore] = {}
+        # Waiting holds a thread too. After one has waited in vain, none waits until the cluster has answered.
+        self._stuck: set[int] = set()
 
     @contextmanager
     def take(self, cluster: Cluster) -> Iterator[None]:
         semaphore = self._semaphores.setdefault(cluster.pk, threading.Semaphore(self.count))
-        if not semaphore.acquire(timeout=self.patience):
+        if not semaphore.acquire(timeout=0 if cluster.pk in self._stuck else self.patience):
+            self._stuck.add(cluster.pk)
             raise NotSent(f"{cluster} is slow to answer, and other requests are waiting for it.")
         try:
             yield
+            self._stuck.discard(cluster.pk)
         finally:
             semaphore.release()
 

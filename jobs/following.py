@@ -14,31 +14,32 @@ from clusters.routines import request_run, routine
 from clusters.schedulers.values import JobReport, JobState
 from clusters.shell import ClusterError
 from clusters.signals import polled
-from jobs.models import Job, JobQuerySet
+from jobs.models import HAS_WISH, Job
 from jobs.submission import FOLLOW
-from jobs.tracking import search_unconfirmed, track
+from jobs.tracking import expectations, search_unconfirmed, track
 
 AT_REST_SECONDS = 60
-HAS_WISH = Q(cancel_requested_at__isnull=False) | Q(hold_requested__isnull=False) | Q(requeue_requested=True)
 
 
 @receiver(polled)
 def track_whole_queue(cluster: Cluster, reports: list[JobReport], asked_at: datetime, **kwargs: Any) -> None:
-    track(cluster, reports, _queued(cluster), asked_at)
+    track(cluster, reports, expectations(cluster.jobs.queued()), asked_at)
     search_unconfirmed(cluster, asked_at)
-    if _queued(cluster).filter(HAS_WISH).exists():
+    if cluster.jobs.queued().filter(HAS_WISH).exists():
         request_run(cluster, FOLLOW)
 
 
 @routine(FOLLOW, paced=True)
 def follow(cluster: Cluster) -> float:
     asked_at = timezone.now()
-    watched = list(_queued(cluster).filter(Q(submission__isnull=False) | HAS_WISH))
-    if not watched:
+    watched = cluster.jobs.queued().filter(Q(submission__isnull=False) | HAS_WISH).order_by()
+    # In this order, so that no job is expected and not asked for.
+    expected, ids = expectations(watched), set(watched.values_list("scheduler_id", flat=True))
+    if not ids:
         return AT_REST_SECONDS
-    reports = operator_scheduler(cluster).queue({job.scheduler_id for job in watched})
+    reports = operator_scheduler(cluster).queue(ids)
     # Only a job just matched by owner and token is acted on: its id may have passed to another.
-    for job in track(cluster, reports, watched, asked_at):
+    for job in track(cluster, reports, expected, asked_at):
         if job.cancel_requested_at and not job.is_final:
             _cancel(job)
         elif job.hold_requested is not None:
@@ -46,10 +47,6 @@ def follow(cluster: Cluster) -> float:
         elif job.requeue_requested:
             _requeue(job)
     return cluster.follow_seconds
-
-
-def _queued(cluster: Cluster) -> JobQuerySet:
-    return Job.objects.queued().filter(cluster=cluster).select_related("submission").defer("submission__script")
 
 
 def _cancel(job: Job) -> None:
@@ -73,7 +70,7 @@ def _hold_or_release(job: Job, hold: bool) -> None:
             scheduler = scheduler_of(job.login)
             (scheduler.hold if hold else scheduler.release)(job.scheduler_id)
             asked_at = timezone.now()
-            track(job.cluster, operator_scheduler(job.cluster).queue({job.scheduler_id}), [job], asked_at)
+            track(job.cluster, operator_scheduler(job.cluster).queue({job.scheduler_id}), {job.pk: 0}, asked_at)
             job.refresh_from_db()
         if hold and not job.can_release:
             error = _("It was no longer waiting, so it is not held.")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from hashlib import blake2b
 from uuid import UUID
 
 from django.db.models import Q
@@ -42,23 +43,29 @@ def is_about(family: Family, job: Job) -> bool:
     return not (submitted_at and job.submitted_at and submitted_at < job.submitted_at)
 
 
-def match(cluster: Cluster, reports: Iterable[JobReport]) -> list[tuple[Job, Family]]:
+def digest_of(family: Family) -> int:
+    return int.from_bytes(blake2b(repr(family).encode(), digest_size=7).digest())
+
+
+def of_our_people(cluster: Cluster, reports: Iterable[JobReport]) -> list[Family]:
+    names = set() if cluster.is_shared else set(cluster.logins.values_list("name", flat=True))
+    return [family for family in families(reports) if family[0].owner in names or token_of(family)]
+
+
+def match(cluster: Cluster, batch: list[Family]) -> list[tuple[Job, Family]]:
     """Pairs each family in the queue with its job. One from a shell gets a new, unsaved Job."""
-    logins = {} if cluster.is_shared else {login.name: login for login in cluster.logins.all() if login.exists}
-    ours = [family for family in families(reports) if family[0].owner in logins or token_of(family)]
-    pairs = []
-    for start in range(0, len(ours), BATCH):
-        batch = ours[start : start + BATCH]
-        ids, tokens = [family[0].job_id for family in batch], [token_of(family) for family in batch]
-        jobs = cluster.jobs.filter(Q(scheduler_id__in=ids) | Q(pk__in=tokens), parent=None)
-        by_key: dict[object, list[Job]] = defaultdict(list)
-        for job in jobs.select_related("submission").defer("submission__script"):
-            by_key[job.pk if job.from_portal else job.scheduler_id].append(job)
-        for family, token in zip(batch, tokens, strict=True):
-            candidates = by_key[token] + by_key[family[0].job_id]
-            if job_or_none := _choose(family, candidates, logins.get(family[0].owner)):
-                pairs.append((job_or_none, family))
-    return pairs
+    owners = set() if cluster.is_shared else {family[0].owner for family in batch}
+    logins = {login.name: login for login in cluster.logins.filter(name__in=owners) if login.exists}
+    ids, tokens = [family[0].job_id for family in batch], [token_of(family) for family in batch]
+    jobs = cluster.jobs.filter(Q(scheduler_id__in=ids) | Q(pk__in=tokens), parent=None)
+    by_key: dict[object, list[Job]] = defaultdict(list)
+    for job in jobs.select_related("submission").defer("submission__script"):
+        by_key[job.pk if job.from_portal else job.scheduler_id].append(job)
+    return [
+        (chosen, family)
+        for family, token in zip(batch, tokens, strict=True)
+        if (chosen := _choose(family, by_key[token] + by_key[family[0].job_id], logins.get(family[0].owner)))
+    ]
 
 
 def _choose(family: Family, candidates: list[Job], login: Login | None) -> Job | None:

@@ -10,7 +10,7 @@ from django.db import transaction
 from clusters.schedulers import indices
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
-from jobs.matching import BATCH, Family
+from jobs.matching import BATCH, Family, digest_of
 from jobs.models import Job, Submission
 
 REPORTED = (
@@ -52,9 +52,21 @@ NOT_YET = re.compile("epend|BeginTime")
 Values = dict[str, Any]
 
 
+def record_all(pairs: Iterable[tuple[Job, Family]], asked_at: datetime) -> None:
+    """Plain jobs from a shell may come by the thousand, and are written together."""
+    new = []
+    for job, family in pairs:
+        if job._state.adding and family[0].kind is JobKind.JOB:
+            own = {"created_at": family[0].submitted_at or job.created_at, "digest": digest_of(family)}
+            new.append(_with(job, _values(job, family[0]) | own | {"known_at": asked_at}))
+        else:
+            record(job, family, asked_at)
+    Job.objects.bulk_create(new)
+
+
 def record(job: Job, family: Family, asked_at: datetime) -> None:
-    is_plain = family[0].kind is JobKind.JOB
-    if is_plain and not job._state.adding and not _changes(job, _values(job, family[0])):
+    is_plain, digest = family[0].kind is JobKind.JOB, digest_of(family)
+    if is_plain and not job._state.adding and not _changes(job, _values(job, family[0]) | {"digest": digest}):
         return
     with transaction.atomic():
         if job._state.adding:
@@ -73,7 +85,7 @@ def record(job: Job, family: Family, asked_at: datetime) -> None:
             values |= FOR_A_NEW_RUN
         if (job.state == JobState.HELD or NOT_YET.search(job.reason)) and values["reason"] != job.reason:
             values["freed_at"] = asked_at
-        if changes := _changes(job, values | {"scheduler_id": family[0].job_id}):
+        if changes := _changes(job, values | {"scheduler_id": family[0].job_id, "digest": digest}):
             _save(job, changes | {"known_at": asked_at})
 
 

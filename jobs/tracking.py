@@ -3,7 +3,10 @@
 import logging
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from itertools import islice
+from uuid import UUID
 
+from django.db.models import BigIntegerField, Case, Q, When
 from django.utils import timezone
 
 from clusters.connections import operator_scheduler
@@ -11,9 +14,9 @@ from clusters.models import Cluster
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
 from clusters.shell import ClusterError
 from jobs.exit_record import CLOCK_SKEW
-from jobs.matching import Family, families, is_about, match
-from jobs.models import Job, Submission
-from jobs.recording import record
+from jobs.matching import BATCH, Family, digest_of, families, is_about, match, of_our_people
+from jobs.models import HAS_WISH, Job, JobQuerySet, Submission
+from jobs.recording import record, record_all
 from jobs.without_history import ask_records, conclude, give_up, has_unrecorded_members, with_script_paths
 
 logger = logging.getLogger(__name__)
@@ -23,23 +26,50 @@ HISTORY_LAG = timedelta(minutes=10)
 SEARCH_FOR = timedelta(days=7)
 
 
-def track(cluster: Cluster, reports: Iterable[JobReport], expected: Iterable[Job], asked_at: datetime) -> set[Job]:
-    """Record a reading of the queue that should have shown `expected`. Returns the jobs that it did show."""
-    in_queue = dict(match(cluster, reports))
+def expectations(jobs: JobQuerySet) -> dict[UUID, int]:
+    """For each job, the digest that means no news. It is 0 for one that must be looked at in any case."""
+    digest = Case(
+        When(HAS_WISH | Q(missing_since__isnull=False), then=0), default="digest", output_field=BigIntegerField()
+    )
+    return dict(jobs.order_by().values_list("pk", digest))
+
+
+def track(cluster: Cluster, reports: Iterable[JobReport], expected: dict[UUID, int], asked_at: datetime) -> list[Job]:
+    """Record a reading of the queue that should have shown `expected`. Returns the jobs in it that have a wish.
+
+    Only jobs with news are loaded, a batch at a time, so that a long queue costs little time and memory.
+    """
+    by_digest, unseen, news = {digest: pk for pk, digest in expected.items()}, set(expected), []
+    for family in of_our_people(cluster, reports):
+        if pk := by_digest.get(digest_of(family)):
+            unseen.discard(pk)
+        else:
+            news.append(family)
+    with_wishes = []
+    while news or unseen:
+        batch, news = news[:BATCH], news[BATCH:]
+        last_chance = [] if news else list(islice(unseen, BATCH))
+        jobs = cluster.jobs.queued().filter(pk__in=last_chance).select_related("submission").defer("submission__script")
+        shown = _track_batch(cluster, batch, list(jobs), asked_at)
+        unseen.difference_update(last_chance, (job.pk for job in shown))
+        with_wishes += [job for job in shown if job.has_wish]
+    return with_wishes
+
+
+def _track_batch(cluster: Cluster, batch: list[Family], expected: list[Job], asked_at: datetime) -> list[Job]:
+    in_queue = dict(match(cluster, batch))
     has_gaps = _has_gaps if cluster.keeps_history else has_unrecorded_members
     incomplete = {job: family for job, family in in_queue.items() if has_gaps(job, family)}
     missing = [job for job in expected if job not in in_queue and not (job.known_at and job.known_at > asked_at)]
-    for job, family in in_queue.items():
-        if job.missing_since:
-            Job.objects.filter(pk=job.pk).update(missing_since=None)
-        if job not in incomplete:
-            record(job, family, asked_at)
+    if back := [job.pk for job in in_queue if job.missing_since]:
+        Job.objects.filter(pk__in=back).update(missing_since=None)
+    record_all(((job, family) for job, family in in_queue.items() if job not in incomplete), asked_at)
     if missing or incomplete:
         try:
             (_ask_history if cluster.keeps_history else ask_records)(cluster, missing, incomplete, asked_at)
         except ClusterError as error:
             logger.warning("The history of %s could not be read: %s", cluster.slug, error)
-    return set(in_queue)
+    return list(in_queue)
 
 
 def search_unconfirmed(cluster: Cluster, asked_at: datetime) -> None:

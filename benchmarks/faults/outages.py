@@ -40,7 +40,7 @@ class Outages:
             *slurm,  # type: ignore[list-item]
             {"empty Redis": self.empty_redis, "restart Redis": self.restart_redis},
             {"restart PostgreSQL": self.restart_postgresql} if site.postgresql else {"lock SQLite": self.lock_sqlite},
-            {"cut every SSH connection": self.cut_ssh},
+            {"cut every SSH connection": lambda _seconds: site.cut_ssh()},
             {"freeze mail": self.freeze_mail, "stop mail": self.stop_mail},
         ]
 
@@ -91,15 +91,6 @@ class Outages:
         with closing(sqlite3.connect(self.site.folder / "machine0/portal.sqlite3", timeout=60)) as database:
             database.execute("BEGIN EXCLUSIVE")
             time.sleep(seconds)
-
-    def cut_ssh(self, seconds: float) -> None:
-        """The commands that were running carry on, as they do when the network fails."""
-        sshd = self.site.sandbox.processes.find("sshd")
-        assert sshd
-        for process in sshd.children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                if process.name().startswith("sshd"):
-                    process.kill()
 
     def freeze_daemon(self, name: str, seconds: float) -> None:
         _freeze(filter(None, [self.site.sandbox.processes.find(name)]), seconds)

@@ -16,6 +16,11 @@ UNSENT_STATES = (JobState.SUBMITTING, JobState.UNCONFIRMED)
 FAILED_STATES = tuple(
     state for state in FINAL_STATES if state not in (JobState.COMPLETED, JobState.CANCELLED, JobState.UNKNOWN)
 )
+HAS_WISH = (
+    models.Q(cancel_requested_at__isnull=False)
+    | models.Q(hold_requested__isnull=False)
+    | models.Q(requeue_requested=True)
+)
 STATE_GROUPS = {
     "unfinished": QUEUED_STATES + UNSENT_STATES,
     "completed": (JobState.COMPLETED,),
@@ -78,6 +83,7 @@ class Job(models.Model):
         null=True, blank=True, help_text="When a hold, a dependency or a start time let it go."
     )
     missing_since = models.DateTimeField(null=True, blank=True)
+    digest = models.BigIntegerField(default=0, help_text="Of its last reports, so that a poll can pass over it.")
 
     is_session = models.BooleanField(default=False, help_text="Someone is waiting to work in it.")
     noticed = models.CharField(
@@ -136,6 +142,11 @@ class Job(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])
+
+    @property
+    def has_wish(self) -> bool:
+        """Its owner has asked for something that the scheduler has yet to be told."""
+        return bool(self.cancel_requested_at or self.hold_requested is not None or self.requeue_requested)
 
     @property
     def is_final(self) -> bool:

@@ -116,7 +116,7 @@ def test_a_job_that_left_the_queue_unseen_is_found_in_the_history_with_its_outpu
     job = lab.submit(member, "#SBATCH -J old -o %x-%j.log\necho done; exit 3")
 
     def looked_up():
-        track(lab.cluster, [], [job], timezone.now())
+        track(lab.cluster, [], {job.pk: 0}, timezone.now())
         return job.is_final
 
     eventually(looked_up)

@@ -6,7 +6,7 @@ from django.utils import timezone
 from clusters.connections import operator_scheduler
 from jobs.models import Job
 from jobs.submission import cancel_job
-from jobs.tracking import track
+from jobs.tracking import expectations, track
 from tests.support import eventually
 
 
@@ -84,6 +84,6 @@ def test_a_shell_array_whose_first_member_was_purged_keeps_one_row(lab, member):
     eventually(lambda: lab.sh(member.name, f"sacct -nXP -j {job_id} -o state").split() == ["FAILED", "COMPLETED"])
     for _ in range(3):
         reports = [report for report in operator_scheduler(lab.cluster).queue([job_id]) if report.member == "2"]
-        track(lab.cluster, reports, Job.objects.queued(), timezone.now())
+        track(lab.cluster, reports, expectations(Job.objects.queued()), timezone.now())
 
     assert Job.objects.visible_to(member.user).get().state == "failed"

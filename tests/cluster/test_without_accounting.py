@@ -32,7 +32,7 @@ def forget(lab, job):
     lab.cluster.refresh_from_db()
     job.refresh_from_db()
     with mock.patch.object(Slurm, "queue", return_value=[]):
-        track(lab.cluster, [], [job], timezone.now())
+        track(lab.cluster, [], {job.pk: 0}, timezone.now())
     job.refresh_from_db()
     return job.state, job.exit_code
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from jobs import exit_record
 from jobs.models import Job
 from jobs.submission import submit_job
-from jobs.tracking import track
+from jobs.tracking import expectations, track
 from tests.support import report
 
 
@@ -16,7 +16,7 @@ from tests.support import report
 def see(cluster, login):
     """Feeds one reading of the queue. The cluster's history cannot be reached."""
     return lambda *reports, ago=0: track(
-        cluster, reports, Job.objects.queued(), timezone.now() - timedelta(seconds=ago)
+        cluster, reports, expectations(Job.objects.queued()), timezone.now() - timedelta(seconds=ago)
     )
 
 
@@ -116,3 +116,13 @@ def test_without_history_members_that_were_never_seen_leave_the_outcome_unknown(
     see(own(job, "7_[1-5:2%2]", "pending"))
     see(*(own(job, id, "completed") for id in seen))
     assert state_of(job) == outcome
+
+
+def test_a_long_queue_is_written_in_batches_and_then_only_where_it_changed(see, django_assert_max_num_queries):
+    queue = [report(str(number), "pending") for number in range(1200)]
+    see(*queue)
+    with django_assert_max_num_queries(2):
+        see(*queue)
+    see(*queue[:700], report("700", "running"), *queue[701:])
+    assert (Job.objects.count(), Job.objects.get(state="running").scheduler_id) == (1200, "700")
+    assert not Job.objects.exclude(missing_since=None)
