@@ -4,6 +4,7 @@ import os
 import re
 import zoneinfo
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -12,7 +13,8 @@ import environ
 from cryptography.fernet import Fernet
 
 T = TypeVar("T")
-LINE = re.compile(r"\s*(?:export\s+)?([A-Z][A-Z0-9_]*)\s*=\s*(?:\"(.*)\"|'(.*)'|(.*?))(?:\s+#.*)?\s*")
+# As in a shell, a # after a space begins a comment, even where no value comes before it.
+LINE = re.compile(r"""\s*(?:export\s+)?([A-Z][A-Z0-9_]*)\s*=(?:\s*"(.*?)"|\s*'(.*?)'|(?!\s*["'])(.*?))(?:\s+#.*)?\s*""")
 
 
 class WrongSetting(SystemExit):
@@ -31,8 +33,8 @@ class Environment:
         for number, line in enumerate(lines, 1):
             if line.strip()[:1] not in ("", "#"):
                 if not (match := LINE.fullmatch(line)):
-                    raise WrongSetting(f"{file}, line {number}: expected NAME=value.")
-                self._in_file[match[1]] = (number, match[2] or match[3] or match[4] or "")
+                    raise WrongSetting(f"{file}, line {number}: expected NAME=value, with any quote closed.")
+                self._in_file[match[1]] = (number, match[2] or match[3] or (match[4] or "").strip())
 
     def __call__(self, name: str, read: Callable[[str], T], default: str = "") -> T:
         """`read` raises ValueError for a wrong value, and its docstring says what is expected."""
@@ -96,7 +98,7 @@ def address(*schemes: str) -> Callable[[str], str]:
 def origin(text: str) -> str:
     """an address with no path, such as https://portal.example.org"""
     parts = urlsplit(address("http://", "https://")(text.rstrip("/")))
-    _require(not text or (parts.hostname and not (parts.path or parts.query)))
+    _require(not text or (parts.hostname and re.fullmatch(r"https?://[\w.:\[\]-]+/*", text)))
     return parts.geturl()
 
 
@@ -108,16 +110,20 @@ def sender(text: str) -> str:
 
 def mail_server(text: str) -> dict[str, Any]:
     """such as smtp://HOST:25, smtp+tls://USER:PASSWORD@HOST:587 or smtp+ssl://HOST:465."""
-    _require(urlsplit(text).scheme in environ.Env.EMAIL_SCHEMES)
+    parts = urlsplit(text)
+    _require(parts.scheme in environ.Env.EMAIL_SCHEMES and (parts.hostname or not parts.scheme.startswith("smtp")))
     return dict(environ.Env.email_url_config(text))
 
 
 def database(text: str) -> dict[str, Any]:
     """such as postgresql://USER:PASSWORD@HOST/NAME, or nothing for SQLite."""
-    if not address("postgres://", "postgresql://", "sqlite://")(text):
+    if not address("postgres://", "postgresql://")(text):
         return {}
-    config = environ.Env.db_url_config(text)
-    return {**config, "HOST": unquote(config["HOST"])}  # A socket's folder is percent-encoded, as for psql.
+    found = dict(environ.Env.db_url_config(text))
+    _require(found["NAME"])
+    if not (find_spec("psycopg") or find_spec("psycopg2")):
+        raise WrongSetting("DATABASE_URL: PostgreSQL needs its driver. Install cluster-portal[postgresql].")
+    return found | {"HOST": unquote(found["HOST"])}  # As libpq does, for the folder of a socket.
 
 
 def time_zone(text: str) -> str:
@@ -136,7 +142,8 @@ def long_secret(text: str) -> str:
 
 def fernet_keys(text: str) -> str:
     """32 random bytes in base64, or several such keys with the newest first; try: openssl rand -base64 32"""
-    keys = words(text.translate(str.maketrans("+/", "-_")))  # Fernet takes only the URL-safe alphabet.
+    keys = words(text.replace("+", "-").replace("/", "_"))  # Fernet takes only the URL-safe alphabet.
+    _require(keys or not text)
     for key in keys:
         Fernet(key)
     return ",".join(keys)
@@ -144,6 +151,9 @@ def fernet_keys(text: str) -> str:
 
 def picture(text: str) -> Path | None:
     """the path of a PNG, JPEG, WebP or SVG file."""
-    path = Path(text).expanduser()
-    _require(not text or (path.is_file() and path.suffix.lower() in (".png", ".jpg", ".jpeg", ".webp", ".svg")))
+    try:
+        path = Path(text).expanduser()
+        _require(not text or (path.is_file() and path.suffix.lower() in (".png", ".jpg", ".jpeg", ".webp", ".svg")))
+    except (OSError, RuntimeError):
+        raise ValueError from None
     return path.resolve() if text else None

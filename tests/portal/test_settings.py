@@ -1,6 +1,9 @@
-import pytest
+import base64
 
-from portal.environment import fernet_keys
+import pytest
+from cryptography.fernet import Fernet
+
+from portal import environment
 from tests.support import ROOT, manage
 
 
@@ -50,3 +53,46 @@ def test_a_site_has_its_name_logo_and_links(settings, client, db):
     assert all(text in page.text for text in ("Our lab", 'src="/logo"', "mailto:help@", "example.org/policy"))
     assert client.get("/logo")["Content-Type"] == "image/png"
     assert "unsafe" not in page["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [("  # fill this in", ""), ("#1", "#1"), (" a b # c", "a b"), ('"a" # or "b"', "a"), ("'it's'", "it's")],
+)
+def test_a_comment_is_never_part_of_a_value(tmp_path, written, value):
+    (tmp_path / "settings.env").write_text(f"PORTAL_METRICS_TOKEN={written}\n")
+    assert environment.Environment(tmp_path / "settings.env")("PORTAL_METRICS_TOKEN", str) == value
+
+
+@pytest.mark.parametrize(
+    ("read", "written"),
+    [
+        (str, '"never closed'),
+        (environment.origin, "https://portal example.org"),
+        (environment.origin, "https://me:hunter2@portal.example.org"),
+        (environment.origin, "https://portal.example.org#top"),
+        (environment.database, "postgresql://me:hunter2@db"),
+        (environment.database, "sqlite://"),
+        (environment.mail_server, "smtp://"),
+        (environment.fernet_keys, ","),
+        (environment.picture, "~no-such-user/logo.png"),
+    ],
+)
+def test_a_value_that_could_not_work_is_refused(tmp_path, read, written):
+    (tmp_path / "settings.env").write_text(f"SAMPLE={written}\n")
+    with pytest.raises(environment.WrongSetting, match="line 1"):
+        environment.Environment(tmp_path / "settings.env")("SAMPLE", read)
+
+
+def test_keys_as_openssl_prints_them_are_taken():
+    key = base64.b64encode(b"\xfb\xff" * 16).decode()
+    assert {"+", "/"} < set(key)
+    assert len([Fernet(one) for one in environment.fernet_keys(f"{key} {key}").split(",")]) == 2
+
+
+def test_postgresql_may_be_on_a_socket_and_needs_its_driver(monkeypatch):
+    url = "postgresql://me@%2Frun%2FPostgreSQL/portal"
+    assert environment.database(url)["HOST"] == "/run/PostgreSQL"
+    monkeypatch.setattr(environment, "find_spec", lambda _name: None)
+    with pytest.raises(environment.WrongSetting, match=r"cluster-portal\[postgresql\]"):
+        environment.database(url)
