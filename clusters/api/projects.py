@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -35,6 +36,14 @@ class ProjectSerializer(serializers.ModelSerializer[Project]):
     class Meta:
         model = Project
         fields = ["slug", "name", "description", "acknowledgement", "coordinators", "partitions"]
+
+    def validate_slug(self, slug: str) -> str:
+        """As on the page: addresses and site files know a project by it, and /projects/new/ is taken."""
+        if isinstance(self.instance, Project) and slug != self.instance.slug:
+            raise serializers.ValidationError(_("A project's short name cannot be changed."))
+        if slug == "new" and not self.instance:
+            raise serializers.ValidationError(_("Choose another short name."))
+        return slug
 
 
 class NewMemberSerializer(serializers.Serializer[None]):

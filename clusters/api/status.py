@@ -76,6 +76,8 @@ class QueueRoutes(SnapshotRoutes):
 
     def get_queryset(self) -> QuerySet[QueueEntry]:
         query: dict[str, Any] = self.request.query_params.dict()
+        if query.get("mine") in serializers.BooleanField.FALSE_VALUES:
+            del query["mine"]
         if any(reader.hides for reader in self.readers.values()) and query.get("sort", "").lstrip("-") in PRIVATE:
             del query["sort"]  # Or one cluster's order would be applied to another's hidden jobs.
         found = [reader.find(query) for reader in self.readers.values()]

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from accounts.api.base import Routes, parameters
 from accounts.models import ApiToken
 from clusters.models import Cluster
-from clusters.schedulers.values import WAITING_STATES
+from clusters.schedulers.values import WAITING_STATES, JobState
 from clusters.wording import wait_reason
 from jobs import output, script_text, waiting
 from jobs.composer import checks
@@ -21,6 +21,7 @@ from jobs.composer.composition import Composer
 from jobs.composer.messages import describe
 from jobs.composer.workbench import Workbench
 from jobs.models import Job
+from jobs.models.job import STATE_GROUPS
 from jobs.submission import cancel_job, hold_job, requeue_job, submit_job, working_login
 
 STATE_FIELDS = ["state", "scheduler_id", "exit_code", "signal", "raw_state", "reason", "started_at", "ended_at"]
@@ -85,6 +86,10 @@ class NewJobSerializer(serializers.Serializer[None]):
     directory = serializers.CharField(trim_whitespace=False, max_length=1024, allow_blank=True, default="")
 
 
+class JobQuerySerializer(serializers.Serializer[None]):
+    state = serializers.ChoiceField([*STATE_GROUPS, *JobState], allow_blank=True, default="")
+
+
 class OutputQuerySerializer(serializers.Serializer[None]):
     stream = serializers.ChoiceField(output.STREAMS, default="stdout")
     member = serializers.CharField(default="", allow_blank=True)
@@ -110,7 +115,7 @@ class CheckSerializer(serializers.Serializer[Any]):
 
 @extend_schema_view(list=extend_schema(parameters=parameters("q", "state")))
 class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
-    """Your jobs, the newest first. `state` is unfinished, completed, failed or cancelled."""
+    """Your jobs, the newest first. `state` is one state, or unfinished, or failed for every kind of failure."""
 
     scope = ApiToken.Scope.JOBS
     queryset = Job.objects.none()
@@ -120,8 +125,10 @@ class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
         jobs = Job.objects.visible_to(self.actor).select_related("submission").prefetch_related("cluster")
         if self.action != "list":
             return jobs
-        query = self.request.query_params
-        return jobs.matching(query.get("q", ""), query.get("state", "")).defer("submission__script")
+        state = self.query(JobQuerySerializer)["state"]
+        if state and state not in STATE_GROUPS:
+            jobs = jobs.filter(state=state)
+        return jobs.matching(self.request.query_params.get("q", ""), state).defer("submission__script")
 
     def get_serializer_class(self) -> type[JobSerializer]:
         return JobSerializer if self.action == "list" else JobDetailSerializer

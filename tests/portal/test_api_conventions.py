@@ -31,6 +31,8 @@ def test_the_reference_has_every_route_and_needs_no_other_host(client, db):
         ("DELETE", "jobs/", "", 405),
         ("POST", "jobs/", "{", 400),
         ("POST", "jobs/", "[]", 400),
+        pytest.param("POST", "jobs/", "[" * 100000, 400, id="nested"),
+        ("GET", "jobs/?state=runing", "", 400),
         ("GET", "interventions/", "", 403),
         ("GET", "files/entries/?cluster=lab&path=a", "", 503),
     ],
@@ -74,3 +76,33 @@ def test_a_project_is_made_joined_questioned_and_renewed(cluster, people, api):
     found = coordinator.get("/api/v1/access-requests/?project=bio&state=approved").json()["results"]
     assert [row["ends_on"] for row in found] == [str(in_days(50))]
     assert coordinator.get("/api/v1/access-requests/?state=pending").json()["count"] == 0
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("jobs/", {"cluster": "a\0", "script": "true"}),
+        ("projects/", {"slug": "a", "name": "A", "coordinators": ["a\0"], "partitions": []}),
+        ("projects/", {"slug": "a", "name": "A", "coordinators": [], "partitions": [{"cluster": "a\0"}]}),
+        ("interventions/", {"cluster": "lab", "action": "\ud800", "target": "1", "reason": "No"}),
+    ],
+)
+def test_what_is_not_text_reaches_neither_the_database_nor_the_answer(cluster, people, api, path, body):
+    response = api(people.admin).generic("POST", f"/api/v1/{path}", json.dumps(body), "application/json")
+    assert (response.status_code, response.json()["code"]) == (400, "parse_error")
+
+
+def test_filters_mean_what_they_say(login, api):
+    for state in ("running", "pending", "timeout"):
+        login.jobs.create(cluster=login.cluster, state=state)
+    login.cluster.queue.create(number=1, state="running", nodes=1, cpus=1, gpus=0, owner="teammate")
+    counts = {"jobs/?state=running": 1, "jobs/?state=unfinished": 2, "jobs/?state=failed": 1, "jobs/?state=": 3}
+    counts |= {"queue/?mine=false": 1, "queue/?mine=0": 1, "queue/?mine=1": 0}
+    client = api(login.user)
+    assert {path: client.get(f"/api/v1/{path}").json()["count"] for path in counts} == counts
+
+
+def test_a_projects_short_name_follows_the_pages_rules(astro, people, api):
+    staff, project = api(people.admin), {"name": "Other", "coordinators": [], "partitions": []}
+    assert "slug" in staff.post("/api/v1/projects/", project | {"slug": "new"}).json()["fields"]
+    assert "slug" in staff.put("/api/v1/projects/astro/", project | {"slug": "other"}).json()["fields"]
