@@ -8,17 +8,19 @@ import subprocess
 import tarfile
 import tempfile
 import zlib
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
 
 from accounts.models import User
 from clusters.models import Cluster
 from portal.data_dir import write_private
+from portal.rotation import flush, is_readable
 
 FORMAT = 1
 MEMBERS = ("manifest.json", "database", "secret.key", "encryption.key")
@@ -29,6 +31,15 @@ def back_up(target: Path) -> None:
     """Safe while the portal runs. The archive appears whole or not at all."""
     if not _has_data():
         raise CommandError(f"There is nothing to back up in {settings.PORTAL_DATA_DIR}. Check PORTAL_DATA_DIR.")
+    if target.exists() and not _may_replace(target):
+        raise CommandError(f"{target} is there already, and is not a backup. Give another name.")
+    # A shell that lacks the service's PORTAL_ENCRYPTION_KEY makes itself a key that opens nothing.
+    stored = Cluster.objects.values_list("encrypted_operator_key", flat=True)
+    if stored and not any(map(is_readable, stored)):
+        raise CommandError(
+            "The encryption key does not open this database, so the backup would be useless. "
+            "Run this with the portal's own PORTAL_ENCRYPTION_KEY or encryption.key."
+        )
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as name:
         folder, applied = Path(name), sorted(MigrationLoader(connection).applied_migrations)
         manifest = {"format": FORMAT, "database": connection.vendor, "migrations": applied}
@@ -45,6 +56,7 @@ def back_up(target: Path) -> None:
             if (settings.PORTAL_DATA_DIR / SETTINGS).exists():
                 archive.add((settings.PORTAL_DATA_DIR / SETTINGS).resolve(), SETTINGS)
         (folder / "archive").chmod(0o600)
+        flush(folder / "archive")
         (folder / "archive").replace(target)
 
 
@@ -57,7 +69,7 @@ def restore(source: Path) -> Path | None:
         _unpack(source, folder)
         _check(folder)
         for file in _keys():
-            write_private(settings.PORTAL_DATA_DIR / file, (folder / file).read_text())
+            _put_key(settings.PORTAL_DATA_DIR / file, (folder / file).read_text())
         if connection.vendor == "sqlite":
             connection.ensure_connection()
             with closing(sqlite3.connect(folder / "database")) as saved:
@@ -77,6 +89,24 @@ def restore(source: Path) -> Path | None:
             return None
         write_private(kept := settings.PORTAL_DATA_DIR / f"{SETTINGS}.restored", (folder / SETTINGS).read_text())
         return kept
+
+
+def _may_replace(target: Path) -> bool:
+    """An earlier backup, or an empty file such as mktemp makes."""
+    if not target.is_file():
+        return False
+    with suppress(tarfile.TarError, EOFError, zlib.error), tarfile.open(target, "r:gz") as archive:
+        return getattr(archive.next(), "name", "") == MEMBERS[0]
+    return not target.stat().st_size
+
+
+def _put_key(file: Path, key: str) -> None:
+    """The one that was there may be all that opens the database which this directory served before."""
+    if file.exists() and (present := file.read_text()).strip() != key:
+        write_private(kept := file.with_name(f"{file.name}.until-{timezone.now():%Y%m%dT%H%M%S}"), present)
+        flush(kept)
+    write_private(file, key)
+    flush(file)
 
 
 def _keys() -> dict[str, str]:

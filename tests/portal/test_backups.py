@@ -1,7 +1,12 @@
 """Each portal here is a process and a data directory of its own."""
 
-import pytest
+import tarfile
 
+import pytest
+from django.core.management import CommandError, call_command
+
+from portal import backups
+from portal.data_dir import new_secret
 from tests.postgresql import own_database
 from tests.support import ROOT, manage
 
@@ -40,7 +45,9 @@ def test_a_backup_restores_with_its_keys_and_never_over_data(old, portal, tmp_pa
     assert "not a whole backup" in new("restore", tmp_path / "cut").stderr
     assert "PORTAL_SECRET_KEY is not the backup's" in new("restore", archive, PORTAL_SECRET_KEY="abcde" * 10).stderr
 
+    replaced = (tmp_path / "new/encryption.key").read_text()
     assert new("restore", archive).returncode == 0
+    assert [file.read_text() for file in tmp_path.glob("new/encryption.key.until-*")] == [replaced]
     assert "ssh-ed25519" in described(new) == described(old)
     assert "Ours" in (tmp_path / "new/settings.env.restored").read_text()
     assert "append-only" in new("shell", "-c", "AuditEvent.objects.all().delete()").stderr
@@ -55,3 +62,29 @@ def test_after_rotation_the_old_encryption_key_opens_nothing(old, tmp_path):
     both = f"{old_key},{(tmp_path / 'old/encryption.key').read_text()}"
     old("rotate_key", "encryption", PORTAL_ENCRYPTION_KEY=both)
     assert before in described(old, PORTAL_ENCRYPTION_KEY=old_key)
+
+
+def test_a_backup_replaces_only_a_backup(cluster, tmp_path):
+    (file := tmp_path / "portal.sqlite3").write_text("Ours")
+    with pytest.raises(CommandError, match="is not a backup"):
+        call_command("backup", file)
+    with tarfile.open(earlier := tmp_path / "earlier", "w:gz") as archive:
+        archive.add(file, "manifest.json")
+    (empty := tmp_path / "empty").touch()
+    assert (file.read_text(), backups._may_replace(earlier), backups._may_replace(empty)) == ("Ours", True, True)
+
+
+def test_with_the_wrong_key_nothing_is_backed_up_or_rotated(cluster, settings, tmp_path):
+    settings.PORTAL_DATA_DIR, settings.PORTAL_ENCRYPTION_KEY = tmp_path, new_secret(32)
+    with pytest.raises(CommandError, match="does not open this database"):
+        call_command("backup", tmp_path / "portal.tar.gz")
+    with pytest.raises(CommandError, match="Nothing was changed"):
+        call_command("rotate_key", "encryption")
+    assert [file.name for file in tmp_path.iterdir()] == ["serve.lock"]
+
+
+def test_the_next_operator_key_is_wanted_on_the_jump_host_too(cluster, capsys):
+    cluster.jump_host, cluster.jump_user = "gate.example.org", "hop"
+    cluster.save()
+    call_command("rotate_key", "operator", "lab")
+    assert "~hop/.ssh/authorized_keys on gate.example.org" in capsys.readouterr().out

@@ -2,7 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandError
+from django.db import DatabaseError
 
 from portal.backups import restore
 from portal.supervisor import owning_data
@@ -15,8 +16,11 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path)
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
-        with owning_data():
-            old_settings = restore(file)
+        try:
+            with owning_data():
+                old_settings = restore(file)
+        except (OSError, DatabaseError) as error:
+            raise CommandError(f"{file} was not restored: {error}") from None
         self.stdout.write("Restored. Decisions made since the backup are lost: review Clusters once the portal runs.")
         if old_settings:
             self.stdout.write(f"Its settings are in {old_settings}. To use them, rename that to settings.env.")

@@ -48,6 +48,8 @@ class Command(BaseCommand):
         if not (cluster := Cluster.objects.connected().filter(slug=slug).first()):
             raise CommandError(f"No cluster has the short name {slug}.")
         file = CA_FILE if kind == "ca" else f"~{cluster.operator}/.ssh/authorized_keys"
+        if kind == "operator" and cluster.jump_host:
+            file += f" and ~{cluster.jump_user or cluster.operator}/.ssh/authorized_keys on {cluster.jump_host}"
         if not finish:
             self.stdout.write(f"Add this line to {file}, and run this again with --finish:")
             self.stdout.write(f"{rotation.begin(cluster, kind)} cluster-portal-{kind}")
