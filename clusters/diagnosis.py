@@ -22,6 +22,7 @@ from clusters.ssh.keys import CERTIFICATE_SECONDS
 
 SKEW_TO_MENTION = 30
 TRUE = Command(["true"])
+TRIED_STATES = (Login.State.READY, Login.State.EXISTS)
 
 
 class Level(StrEnum):
@@ -162,7 +163,7 @@ def _trust(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
 
 def _as_a_person(cluster: Cluster, name: str) -> Iterator[Finding]:
     link = _("SSH as a person")
-    logins = cluster.logins.filter(state__in=[Login.State.READY, Login.State.EXISTS], user__is_active=True)
+    logins = cluster.logins.filter(state__in=TRIED_STATES, user__is_active=True)
     if not (login := (logins.filter(name=name) if name else logins).order_by("-state", "uses_key", "name").first()):
         yield Finding(
             Level.WARNING, link, _("There is no login to try yet."), _("Check again once an account is approved.")

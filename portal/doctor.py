@@ -14,10 +14,11 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from accounts.models import Mail, User
-from clusters.diagnosis import Finding, Level, examine
-from clusters.models import Cluster
+from clusters.diagnosis import TRIED_STATES, Finding, Level, examine
+from clusters.models import Cluster, Login
 from portal.logs import without_secrets
 from portal.models import Pulse
+from portal.rotation import is_readable, stored_secrets
 
 PATIENCE_SECONDS = 8
 START = "Start the portal with: cluster-portal serve"
@@ -28,13 +29,19 @@ def findings(mail_to: str = "", login: str = "") -> Iterator[Finding]:
     yield (database := _database())
     if database.level is Level.FAILED:
         return
+    yield _encryption_key()
     yield from _background()
     yield _mail(mail_to)
     if not User.objects.staff().exists():
         yield Finding(Level.FAILED, "Administrator", "There is none.", "Add one with: cluster-portal add_admin EMAIL")
     if not Cluster.objects.connected().exists():
         yield Finding(Level.WARNING, "Cluster", "None is connected.", f"Connect one at {settings.PORTAL_URL}/clusters/")
+    if login and not Login.objects.filter(name=login, state__in=TRIED_STATES, user__is_active=True).exists():
+        yield Finding(Level.FAILED, "Login", f"No working login is named {login}.", "See Administration, Logins.")
     for cluster in Cluster.objects.connected():
+        # Without its key, the finding above is the cause, and any other remedy would mislead.
+        if not is_readable(cluster.encrypted_operator_key):
+            continue
         for finding in examine(cluster, login):
             yield finding._replace(link=f"{cluster.slug}: {finding.link}")
 
@@ -63,6 +70,13 @@ def _database() -> Finding:
     if is_behind:
         return Finding(Level.FAILED, "Database", "It lacks migrations.", f"{START} It applies them.")
     return Finding(Level.OK, "Database", connection.display_name)
+
+
+def _encryption_key() -> Finding:
+    if lost := sum(not is_readable(value) for _row, _name, value in stored_secrets()):
+        remedy = "Put back the portal's encryption.key or PORTAL_ENCRYPTION_KEY. Every backup has a copy."
+        return Finding(Level.FAILED, "Encryption key", f"It does not open {lost} of the database's secrets.", remedy)
+    return Finding(Level.OK, "Encryption key", "It opens the database's secrets.")
 
 
 def _background() -> Iterator[Finding]:

@@ -8,15 +8,20 @@ from datetime import UTC, datetime
 SECRETS = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|\Z)"
     r"|\b(?:cpt_|gAAAAA)[\w=-]+"  # API tokens, and what is encrypted
-    r"|(?<=://)[^\s/@:]*:[^\s/@]+(?=@)"
+    r"|(?<=://)[^\s/:]*:[^\s/]+(?=@)"  # Up to the last @, since a mail login is often an address.
     r"|(?:(?<=/apply/status/)|(?<=/claim/)|(?<=/renew/)|(?<=/password/))[\w.-]{2,}(?:/[\w-]+)?"  # mailed links
-    r"|(?:(?<=\btoken=)|(?<=\bcode=)|(?<=\bpassword=))[^\s&]+",
+    r"|(?:(?<=token=)|(?<=secret=)|(?<=\bcode=)|(?<=password=)|(?<=\bBearer ))[^\s&]+",
     re.DOTALL,
 )
 
 
 def without_secrets(text: str) -> str:
     return SECRETS.sub("[hidden]", text)
+
+
+def one_line(text: str) -> str:
+    """For a terminal. What a person's login files print must not move an administrator's cursor."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in " ".join(text.split()))
 
 
 class TextFormatter(logging.Formatter):

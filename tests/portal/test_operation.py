@@ -1,19 +1,25 @@
 import json
 import logging
 import subprocess
+from contextlib import closing
 from datetime import timedelta
+from http.client import HTTPConnection
 
+import pytest
+from django.core.management import CommandError, call_command
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from accounts import passwords, tokens
 from accounts.models import Mail
 from accounts.models.renewal import renewal_path
+from clusters.diagnosis import Finding, Level
 from clusters.encryption import decrypt
 from jobs.models import Job
-from portal import retention, tasks
+from portal import doctor, retention, tasks
+from portal.data_dir import new_secret
 from portal.logs import JsonFormatter
-from tests.support import ROOT, manage
+from tests.support import ROOT, eventually, free_port, listens, manage
 
 
 def test_the_portal_is_ready_only_while_its_pulse_beats(client, db):
@@ -59,7 +65,8 @@ def test_metrics_need_their_token_and_give_the_cluster_and_the_outbox(settings, 
 def test_a_log_line_is_json_with_no_secret_in_it(application, people, cluster):
     links = [application.applicant_path, renewal_path(people.student), passwords.password_path(people.student)]
     secrets = [tokens.create_token(people.student, "x"), cluster.encrypted_ca_key, decrypt(cluster.encrypted_ca_key)]
-    text = " ".join([*links, *secrets, "smtp://me:hunter2@mail redis://:hunter2@cache /lab?token=hunter2"])
+    given = "smtp://me:hunter2@mail redis://:hunter2@cache /lab?token=hunter2 smtp://me@example.org:a@hunter2@mail"
+    text = " ".join([*links, *secrets, given, "client_secret=hunter2&access_token=hunter2 Bearer hunter2"])
     record = logging.LogRecord("portal", logging.ERROR, "", 0, "%s", (text,), (OSError, OSError(text), None))
     line = JsonFormatter().format(record)
     assert json.loads(line).keys() == {"time", "level", "logger", "message", "traceback"}
@@ -105,6 +112,39 @@ def test_doctor_says_what_to_do_about_a_portal_that_is_not_running(tmp_path, clo
         "Did you mean PORTAL_SITE_NAME",
     ):
         assert words in done.stdout
+
+
+def test_doctor_names_a_wrong_key_and_an_unknown_login(cluster, settings, monkeypatch, capsys):
+    settings.PORTAL_ENCRYPTION_KEY = new_secret(32)
+    monkeypatch.setattr(doctor, "_background", lambda: [Finding(Level.WARNING, "Login shell", "\x1b[2J\nHello")])
+    with pytest.raises(CommandError, match="2 of the checks"):
+        call_command("doctor", "--login=nobody")
+    printed = capsys.readouterr().out
+    assert all(words in printed for words in ("FAILED  Encryption key", "FAILED  Login", r"\x1b[2J Hello"))
+
+
+def test_nginx_logs_no_mailed_link_while_the_portal_is_down(tmp_path, closed_port):
+    site, port = (ROOT / "deploy/nginx.conf").read_text(), free_port()
+    for theirs, ours in {
+        "listen 80": f"listen 127.0.0.1:{free_port()}",
+        "listen 443 ssl": f"listen 127.0.0.1:{port}",
+        "ssl_certificate": "# ",
+        "127.0.0.1:8000": f"127.0.0.1:{closed_port}",
+        "/var/log/nginx": tmp_path,
+    }.items():
+        site = site.replace(theirs, str(ours))
+    head = f"daemon off; pid {tmp_path}/pid; error_log {tmp_path}/error.log; events {{}}"
+    (tmp_path / "conf").write_text(f"{head} http {{ {site} }}")
+    with subprocess.Popen(["/usr/sbin/nginx", "-e", "stderr", "-c", tmp_path / "conf"]) as nginx:
+        try:
+            eventually(lambda: listens(port))
+            with closing(HTTPConnection("127.0.0.1", port)) as web:
+                web.request("GET", "/password/MQ/hunter2/", headers={"Referer": "https://portal/claim/hunter2/"})
+                assert web.getresponse().status == 502
+        finally:
+            nginx.terminate()
+    logged = "".join(file.read_text() for file in tmp_path.glob("*.log"))
+    assert ("/password/ 502" in logged, "hunter2" in logged) == (True, False)
 
 
 def test_systemd_accepts_the_units(tmp_path):

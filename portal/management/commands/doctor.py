@@ -5,6 +5,7 @@ from django.core.management import BaseCommand, CommandError
 
 from clusters.diagnosis import Level
 from portal import doctor
+from portal.logs import one_line
 
 
 class Command(BaseCommand):
@@ -18,7 +19,7 @@ class Command(BaseCommand):
         failures = 0
         for finding in doctor.findings(mail, login):
             failures += finding.level is Level.FAILED
-            self.stdout.write(f"{finding.level.value:<8}{finding.link}: {' '.join(finding.words.split())}")
+            self.stdout.write(f"{finding.level.value:<8}{finding.link}: {one_line(finding.words)}")
             if finding.remedy:
                 self.stdout.write(f"{'':<8}-> {finding.remedy}")
         if failures:
