@@ -68,6 +68,7 @@ def _helper(cluster: Cluster) -> Iterator[Step]:
         tool = {"sacctmgr": "%s" if cluster.keeps_history else None} if cluster.dialect.has_accounts else {"qmgr": "%s"}
         groups = sorted({share.group for share in cluster.project_partitions.all() if share.group})
         config = json.dumps({"group": GROUP, "groups": groups, "uid_min": 20000, "uid_max": 29999, **tool})
+        reminder = f"# A helper.json that was there is left as it is. Its groups must include: {' '.join(groups)}"
         yield Step(
             _("Copy the helper to the folder that you are in, then install it. It gives out uids from 20000 to 29999."),
             f"""
@@ -78,6 +79,7 @@ install -d -m 755 /etc/cluster-portal
     "$(command -v {next(iter(tool))})" >/etc/cluster-portal/helper.json)
 echo '{cluster.operator} ALL=(root) NOPASSWD: {cluster.helper} ""' |
     install -m 440 /dev/stdin /etc/sudoers.d/cluster-portal
+{reminder * bool(groups)}
 """,
         )
 

@@ -69,6 +69,8 @@ def _load_cluster(where: str, table: Table) -> Cluster:
     cluster.detects_scheduler &= "scheduler" not in table
     values = dict(table)
     composer, jobs = values.pop("composer", None), values.pop("jobs", None)
+    if not all(isinstance(name, str) for name in values.get("preemptible_partitions", [])):
+        raise SiteFileError(f"{where}.preemptible_partitions", "expected a list of names in quotes")
     for name in {"host_keys", "jump_host_keys"} & values.keys():
         try:
             values[name] = [read_host_key(str(line)) for line in values[name]]
@@ -84,6 +86,8 @@ def _load_cluster(where: str, table: Table) -> Cluster:
 
 def _load_project(where: str, table: Table) -> None:
     project = Project.objects.filter(slug=table.get("slug")).first() or Project()
+    if table.get("slug", "").strip() == "new" and not project.pk:
+        raise SiteFileError(f"{where}.slug", "expected another, since /projects/new/ is the page that makes one")
     save(where, project, {key: value for key, value in table.items() if PROJECT[key] is str})
     if "coordinators" in table:
         found = [find(f"{where}.coordinators", User, "email", address) for address in table["coordinators"]]

@@ -41,9 +41,15 @@ def _depth(value: Any, path: list[str | int]) -> int:
 
 
 def tables(key: str, parent: Table, keys: Mapping[str, type], prefix: str = "") -> Iterator[tuple[str, Table]]:
+    """A table that was copied and not renamed would otherwise overwrite the first, unnoticed."""
+    seen: dict[str, str] = {}
+    identity = next((name for name in ("slug", "email") if name in keys), "")
     for number, table in enumerate(parent.get(key, []), 1):
         where = f"{prefix}{key}[{number}]"
-        yield where, check(where, table, keys)
+        name = check(where, table, keys).get(identity, "").strip()
+        if name and (first := seen.setdefault(name.lower(), where)) != where:
+            raise SiteFileError(f"{where}.{identity}", f"expected one of its own, but {first} has {name!r} too")
+        yield where, table
 
 
 def check(where: str, table: object, keys: Mapping[str, type]) -> Table:
@@ -54,6 +60,8 @@ def check(where: str, table: object, keys: Mapping[str, type]) -> Table:
             raise SiteFileError(where, f"unknown key {key!r}; the keys here are {', '.join(sorted(keys))}", key)
         if keys[key] not in (type(value), object):
             raise SiteFileError(f"{where}.{key}", f"expected {KINDS[keys[key]]}")
+        if any(isinstance(text, str) and "\0" in text for text in (value if isinstance(value, list) else [value])):
+            raise SiteFileError(f"{where}.{key}", "expected text with no NUL character")
     return table
 
 

@@ -42,12 +42,22 @@ def test_the_example_loads_twice_and_keeps_its_keys(load):
         ('account = "astro"', 'account = "general"', "already serves everyone"),
         ('account = "astro"', 'account = "astro,root"', r"partitions\[1\].account"),
         ('slug = "lab"', "slug = lab", r"at line \d+"),
+        ("[[projects]]", '[[clusters]]\nslug = "lab"\n[[projects]]', r"clusters\[2\].slug: .*clusters\[1\] has"),
+        ('"admin@', '"Professor@', r"people\[3\].email: .*people\[1\] has"),
+        ('slug = "astro"', 'slug = "new"', r"projects\[1\].slug: expected another"),
+        ("Lab cluster", "Lab\\u0000", "name: expected text with no NUL"),
+        ("operator =", "preemptible_partitions = [1]\noperator =", "expected a list of names"),
     ],
 )
 def test_a_mistake_is_named_and_changes_nothing(load, old, new, message):
     with pytest.raises(CommandError, match=message):
         load(EXAMPLE.replace(old, new))
     assert not User.objects.exists()
+
+
+def test_root_is_told_of_a_group_that_the_helper_has_yet_to_be_allowed(load):
+    assert "must include" not in load(EXAMPLE)
+    assert "Its groups must include: stars" in load(EXAMPLE.replace('account = "astro"', 'group = "stars"'))
 
 
 def test_unchecked_names_on_a_shared_login_never_become_real_logins(load):

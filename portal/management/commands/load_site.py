@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
+from django.db import DatabaseError
 
 from clusters import preparation
 from clusters.connections import unconfirmed_host_key
 from clusters.models import Cluster
 from clusters.shell import ClusterError
+from portal.logs import one_line
 from portal.site_file import SiteFileError, load_site
 
 
@@ -29,9 +31,9 @@ class Command(BaseCommand):
         except SiteFileError as error:
             place = f"{file}, line {line}" if (line := error.line_in(text)) else file
             raise CommandError(f"{place}: {error}\nNothing was changed.") from None
-        except (OSError, tomllib.TOMLDecodeError) as error:
+        except (OSError, DatabaseError, tomllib.TOMLDecodeError) as error:
             raise CommandError(f"{file}: {error}\nNothing was changed.") from None
-        self.stdout.write(f"# Loaded {file}.")
+        self.stdout.write(f"# Loaded {one_line(str(file))}.")
         for cluster in clusters:
             if not cluster.host_keys or (cluster.jump_host and not cluster.jump_host_keys):
                 self._show_host_key(cluster)
@@ -45,7 +47,7 @@ class Command(BaseCommand):
         try:
             offer = unconfirmed_host_key(cluster)
         except ClusterError as error:
-            self.stdout.write(f"\n# No host key is pinned, and none could be read: {' '.join(str(error).split())}")
+            self.stdout.write(f"\n# No host key is pinned, and none could be read: {one_line(str(error))}")
             return
         if offer:
             self.stdout.write(
