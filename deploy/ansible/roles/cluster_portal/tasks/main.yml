@@ -11,21 +11,24 @@
     update_password: on_create
   register: cluster_portal_login
 
-- name: Make its .ssh folder
-  ansible.builtin.file:
-    path: "{{ cluster_portal_login.home }}/.ssh"
-    state: directory
-    follow: false
-    owner: "{{ cluster_portal_operator }}"
-    mode: "0700"
-
+# As the operator: root would follow a link in that home, and write to any file at its end.
 - name: Let the portal log in as the operator
-  ansible.builtin.lineinfile:
-    path: "{{ cluster_portal_login.home }}/.ssh/authorized_keys"
-    line: "{{ cluster_portal_operator_key }}"
-    create: true
-    owner: "{{ cluster_portal_operator }}"
-    mode: "0600"
+  ansible.builtin.command:
+    argv:
+      - su
+      - "{{ cluster_portal_operator }}"
+      - -s
+      - /bin/sh
+      - -c
+      - >-
+        umask 077; cd "$1" && mkdir -p .ssh || exit;
+        grep -qsF "$2" .ssh/authorized_keys ||
+        { printf '\n%s\n' "$2" >>.ssh/authorized_keys && echo key-added; }
+      - sh
+      - "{{ cluster_portal_login.home }}"
+      - "{{ cluster_portal_operator_key | trim }}"
+  register: cluster_portal_key
+  changed_when: "'key-added' in cluster_portal_key.stdout"
 
 - name: Make the group of portal users
   ansible.builtin.group:
