@@ -54,6 +54,16 @@ def assign_professor(request: AccountRequest, actor: User, professor: User) -> N
         inbox.announce(request)
 
 
+def settle_professor(request: AccountRequest, actor: User, supervisor: User | None) -> None:
+    """For a request that names an unlisted professor. Without another `supervisor`, that one is listed."""
+    if not actor.is_staff:
+        raise PermissionDenied
+    if supervisor:
+        assign_professor(request, actor, supervisor)
+    elif request.lacks_professor:
+        list_professor(actor, request.unlisted_name, request.unlisted_email)
+
+
 @transaction.atomic
 def hand_over(person: User, actor: User, supervisor: User) -> None:
     require_manager(person, actor)

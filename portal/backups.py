@@ -19,8 +19,8 @@ from django.utils import timezone
 
 from accounts.models import User
 from clusters.models import Cluster
-from portal.data_dir import write_private
-from portal.rotation import flush, is_readable
+from portal.data_dir import flush, write_private
+from portal.rotation import is_readable
 
 FORMAT = 1
 MEMBERS = ("manifest.json", "database", "secret.key", "encryption.key")
@@ -103,10 +103,8 @@ def _may_replace(target: Path) -> bool:
 def _put_key(file: Path, key: str) -> None:
     """The one that was there may be all that opens the database which this directory served before."""
     if file.exists() and (present := file.read_text()).strip() != key:
-        write_private(kept := file.with_name(f"{file.name}.until-{timezone.now():%Y%m%dT%H%M%S}"), present)
-        flush(kept)
+        write_private(file.with_name(f"{file.name}.until-{timezone.now():%Y%m%dT%H%M%S}"), present)
     write_private(file, key)
-    flush(file)
 
 
 def _keys() -> dict[str, str]:

@@ -15,12 +15,23 @@ def write_private(path: Path, text: str, *, replace: bool = True) -> None:
     draft = Path(name)
     with os.fdopen(descriptor, "w") as file:
         file.write(text)
+    flush(draft)
     if replace:
         draft.replace(path)
     else:
         with contextlib.suppress(FileExistsError):
             path.hardlink_to(draft)
         draft.unlink()
+    flush(path.parent)
+
+
+def flush(path: Path) -> None:
+    """To the disk. The database's commits survive a power cut, so its keys must."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def private_file(path: Path, first_content: str = "") -> Path:

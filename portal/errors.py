@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.views import defaults
 
 from accounts.errors import Conflict, TooManyAttempts
+from clusters.shell import ClusterError
 
 
 class RefusalMiddleware:
@@ -42,6 +43,8 @@ class RefusalMiddleware:
             return redirect(request.get_full_path())
         if isinstance(exception, TooManyAttempts):
             return _refuse(request, 429, "throttled", str(exception))
+        if isinstance(exception, ClusterError):
+            return _refuse(request, 503, "cluster_unavailable", str(exception))
         return None
 
 

@@ -1,8 +1,6 @@
 """Replaces the key that encrypts the secrets in the database."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from cryptography.fernet import InvalidToken
@@ -23,10 +21,8 @@ def rotate_encryption_key() -> int:
     file, new = settings.PORTAL_DATA_DIR / "encryption.key", new_secret(32)
     settings.PORTAL_ENCRYPTION_KEY = f"{new},{settings.PORTAL_ENCRYPTION_KEY}"
     write_private(file, settings.PORTAL_ENCRYPTION_KEY)
-    flush(file)
     count = encrypt_again()
     write_private(file, new)
-    flush(file)
     return count
 
 
@@ -53,13 +49,3 @@ def is_readable(encrypted: str) -> bool:
     except InvalidToken:
         return False
     return True
-
-
-def flush(file: Path) -> None:
-    """To the disk, with its name. The database's commit survives a power cut, so its key must."""
-    for path in (file, file.parent):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

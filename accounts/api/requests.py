@@ -9,10 +9,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts import decisions, inbox, memberships, renewals
+from accounts import decisions, inbox, memberships, renewals, supervision
 from accounts.api.base import Routes
 from accounts.forms.fields import LastDayField
-from accounts.models import AccountRequest, ApiToken, Membership, Project, Remark, Renewal
+from accounts.models import AccountRequest, ApiToken, Membership, Project, Remark, Renewal, User
 
 SHARED_FIELDS = ["id", "state", "reason", "ends_on", "created_at", "decided_at", "decision_reason", "remarks"]
 
@@ -52,7 +52,10 @@ class AccountRequestSerializer(serializers.ModelSerializer[AccountRequest]):
 
     class Meta:
         model = AccountRequest
-        fields = [*SHARED_FIELDS, "name", "email", "login", "affiliation", "supervisor", "is_professor"]
+        fields = [
+            *(*SHARED_FIELDS, "name", "email", "login", "affiliation", "supervisor", "is_professor"),
+            *("unlisted_name", "unlisted_email"),
+        ]
 
 
 class RenewalSerializer(serializers.ModelSerializer[Renewal]):
@@ -90,6 +93,12 @@ class EndSerializer(serializers.Serializer[None]):
 
 class MessageSerializer(serializers.Serializer[None]):
     text = serializers.CharField(max_length=2000)
+
+
+class ProfessorSerializer(serializers.Serializer[None]):
+    supervisor = serializers.SlugRelatedField(
+        "username", queryset=User.objects.filter(is_supervisor=True, is_active=True), allow_null=True, default=None
+    )
 
 
 class RequestRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
@@ -130,6 +139,13 @@ class AccountRequestRoutes(RequestRoutes):
 
     def get_queryset(self) -> QuerySet[AccountRequest]:
         return AccountRequest.objects.decided_by(self.actor).select_related("supervisor").prefetch_related("remarks")
+
+    @extend_schema(request=ProfessorSerializer)
+    @action(["POST"], detail=True)
+    def professor(self, request: Request, pk: str) -> Response:
+        """Staff list the professor whom the applicant named or, with `supervisor`, choose one who is listed."""
+        supervision.settle_professor(self.get_object(), self.actor, **self.body(ProfessorSerializer))
+        return self.show(self.get_object())
 
 
 class AccessRequestRoutes(RequestRoutes):

@@ -83,10 +83,10 @@ def settle_professor(request: SignedInRequest, pk: UUID) -> HttpResponse:
     application = get_object_or_404(AccountRequest.objects.decided_by(request.user), pk=pk)
     if not request.user.is_staff:
         raise PermissionDenied
-    if "verify" in request.POST and application.lacks_professor:
-        supervision.list_professor(request.user, application.unlisted_name, application.unlisted_email)
+    if "verify" in request.POST:
+        supervision.settle_professor(application, request.user, None)
     elif (form := SupervisorForm(request.POST)).is_valid():
-        supervision.assign_professor(application, request.user, form.cleaned_data["supervisor"])
+        supervision.settle_professor(application, request.user, form.cleaned_data["supervisor"])
     return redirect(application)
 
 

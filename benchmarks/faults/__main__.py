@@ -61,7 +61,7 @@ def end_the_waiting() -> None:
 
     close_old_connections()
     for model in (Mail, Submission, Routine):
-        model.objects.exclude(due_at=None).update(due_at=timezone.now())
+        model.objects.filter(due_at__gt=timezone.now()).update(due_at=timezone.now())
 
 
 def doubles_without_the_guard(site: Installation) -> tuple[int, int]:

@@ -88,8 +88,9 @@ def _fault_of(order: Order, job: dict[str, Any] | None, records: list[Record]) -
     if job["state"] == "unconfirmed":
         return "held by the scheduler, yet unconfirmed"
     [record] = records
-    exit_code = record.exit_code if record.state == "cancelled" else str(job["exit_code"])
-    is_right = record == (job["scheduler_id"], order.owner, job["state"], exit_code) and record.state == order.ending
+    is_same = (record.id, record.owner, record.state) == (job["scheduler_id"], order.owner, job["state"])
+    is_right = is_same and record.state == order.ending
+    is_right &= record.state == "cancelled" or record.exit_code == str(job["exit_code"])
     return "" if is_right else "wrong outcome"
 
 

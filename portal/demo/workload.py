@@ -18,14 +18,14 @@ FINISHED = [
     ("plot-profiles", "", 'echo "plot.py: cannot open snapshot_042.hdf5 (sample job)" >&2; exit 2'),
 ]
 LASTING = [
-    ("dwarf-galaxy-z0", "--partition=batch --nodes=1 --ntasks=32 --time=12:00:00", PROGRESS),
+    ("dwarf-galaxy-z0", "--partition=batch --nodelist=cn02 --ntasks=32 --time=12:00:00", PROGRESS),
     ("halo-finder", "--partition=astro --account=astro --cpus-per-task=8 --time=12:00:00", PROGRESS),
 ]
 # The postdoc's, from a shell.
 FROM_A_SHELL = [
     "--job-name=train-classifier --partition=gpu --gres=gpu:v100:2 --cpus-per-task=8 --mem=32G",
     "--job-name=train-larger --partition=gpu --gres=gpu:v100:2 --cpus-per-task=8 --mem=32G --nice=1000",
-    "--job-name=cutouts --partition=batch --array=1-12%2 --cpus-per-task=4 --nice=1000",
+    "--job-name=cutouts --partition=batch --array=1-12%2 --exclude=cn02 --cpus-per-task=4 --nice=1000",
 ]
 
 

@@ -87,8 +87,8 @@ def test_a_refresh_keeps_focus_scroll_and_selection(visit):
     page = visit("researcher", viewport={"width": 390, "height": 800})
     page.goto("/queue/")
     table = page.locator("#queue-table")
-    table.evaluate("box => { box.scrollLeft = 120; box.dataset.old = '' }")
     page.get_by_role("link", name="Cores").focus()
+    table.evaluate("box => { box.scrollLeft = 120; box.dataset.old = '' }")
 
     expect(page.locator("[data-old]")).to_have_count(0)
     expect(page.get_by_role("link", name="Cores")).to_be_focused()

@@ -256,8 +256,6 @@ def test_what_a_job_used_is_read_from_the_history(site, run):
         return found if found and found.cpu_seconds else None
 
     consumption = site.eventually(used)
-    assert (job.memory_mib, 2 <= consumption.cpu_seconds <= 9, 190 < consumption.peak_memory_mib < 300) == (
-        1024,
-        True,
-        True,
-    )
+    assert job.memory_mib == 1024
+    assert 2 <= consumption.cpu_seconds <= 9
+    assert 190 < consumption.peak_memory_mib < 450  # For a moment it holds two copies.

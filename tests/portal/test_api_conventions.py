@@ -106,3 +106,11 @@ def test_a_projects_short_name_follows_the_pages_rules(astro, people, api):
     staff, project = api(people.admin), {"name": "Other", "coordinators": [], "partitions": []}
     assert "slug" in staff.post("/api/v1/projects/", project | {"slug": "new"}).json()["fields"]
     assert "slug" in staff.put("/api/v1/projects/astro/", project | {"slug": "other"}).json()["fields"]
+
+
+@pytest.mark.parametrize(("body", "supervisor"), [({}, "new"), ({"supervisor": "lecturer"}, "lecturer")])
+def test_staff_settle_an_unlisted_professor(application, people, api, body, supervisor):
+    application.supervisor, application.unlisted_name, application.unlisted_email = None, "New", "new@example.org"
+    application.save()
+    answer = api(people.admin).post(f"/api/v1/account-requests/{application.pk}/professor/", body)
+    assert answer.json()["supervisor"] == supervisor

@@ -7,6 +7,7 @@ from http.client import HTTPConnection
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -154,3 +155,9 @@ def test_systemd_accepts_the_units(tmp_path):
         )
     done = subprocess.run(["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, text=True)
     assert (done.returncode, "cluster-portal" in done.stdout + done.stderr) == (0, False)
+
+
+def test_a_wrong_encryption_key_is_named_on_the_connection_page(cluster, people, as_user, settings):
+    settings.PORTAL_ENCRYPTION_KEY = "a" * 42 + "A="
+    page = as_user(people.admin).get(reverse("cluster-connection", args=[cluster.slug]))
+    assert "another PORTAL_ENCRYPTION_KEY" in page.text

@@ -110,6 +110,7 @@ ROUTES = {
     "api:project-members": {"post": DECIDERS},
     "api:account-request-detail": {"get": THEIR_SUPERVISOR},
     **{f"api:account-request-{name}": {"post": THEIR_SUPERVISOR} for name in ("approve", "decline", "remark")},
+    "api:account-request-professor": {"post": {"admin"}},
     "api:renewal-list": {"get": SIGNED_IN, "post": SIGNED_IN},
     "api:renewal-detail": {"get": OWNER | THEIR_SUPERVISOR},
     **{f"api:renewal-{name}": {"post": THEIR_SUPERVISOR} for name in ("approve", "decline")},

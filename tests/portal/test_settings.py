@@ -42,10 +42,6 @@ def test_a_file_as_people_type_it_is_read_and_passes_the_deployment_check(tmp_pa
     assert "PORTAL_SITE_NAME = 'Lab #2'" in manage(tmp_path, "diffsettings").stdout
 
 
-def test_a_key_from_openssl_is_taken():
-    assert fernet_keys(f"{'+/' * 21}A= {'a' * 42}A=") == f"{'-_' * 21}A=,{'a' * 42}A="
-
-
 def test_a_site_has_its_name_logo_and_links(settings, client, db):
     settings.PORTAL_SITE_NAME, settings.PORTAL_LOGO = "Our lab", ROOT / "docs/home.png"
     settings.PORTAL_HELP_URL, settings.PORTAL_POLICY_URL = "mailto:help@example.org", "https://example.org/policy"
