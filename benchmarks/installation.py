@@ -6,6 +6,7 @@ import json
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -177,6 +178,7 @@ class Installation:
 @contextmanager
 def installed(*, people: int, machines: int = 1) -> Iterator[Installation]:
     """Once in a process, whose Django it sets up. A run that fails leaves its logs behind."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     site = Installation(Path(tempfile.mkdtemp(prefix="portal-benchmark-")), machines)
     with ExitStack() as cleanup:
         try:

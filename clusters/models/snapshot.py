@@ -6,7 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from clusters.models.cluster import Cluster
-from clusters.schedulers.values import Limit, NodeState, Scope
+from clusters.schedulers.values import QUEUED_STATES, Limit, NodeState, Scope
 from clusters.wording import JOB_STATES, NODE_MEANINGS, NODE_STATES
 
 
@@ -181,7 +181,9 @@ class QueueEntry(models.Model):
 
     @property
     def member_states(self) -> list[tuple[object, int]]:
-        return [(JOB_STATES[state], count) for state, count in (self.members or {}).items()]
+        """PostgreSQL does not keep the order of an object's keys."""
+        counts = self.members or {}
+        return [(JOB_STATES[state], counts[state]) for state in QUEUED_STATES if state in counts]
 
     @property
     def amounts(self) -> dict[str, int]:

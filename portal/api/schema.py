@@ -29,6 +29,13 @@ class Schema(AutoSchema):
         view: Any = self.view
         return parameters(*view.filters) if view.action == "list" else []
 
+    def _map_serializer_field(self, field: Any, direction: Any, bypass_extensions: bool = False) -> Any:
+        """In an answer, an integer's bounds would be only its column's, which differ between databases."""
+        schema: Any = super()._map_serializer_field(field, direction, bypass_extensions)  # type: ignore[no-untyped-call]
+        if direction == "response" and isinstance(field, serializers.IntegerField):
+            return {key: value for key, value in schema.items() if key not in ("minimum", "maximum", "format")}
+        return schema
+
     def get_operation(self, *args: Any, **kwargs: Any) -> Any:
         operation: Any = super().get_operation(*args, **kwargs)
         error = {"application/json": {"schema": self.resolve_serializer(ErrorSerializer(), "response").ref}}
