@@ -50,14 +50,18 @@ class Ending:
 def read(job: Job) -> dict[str, Ending]:
     """By array index, or under "" for a plain job. An older record is of an earlier job with this id."""
     listing = shell_of(job.login).run(Command(bash(READ, job.scheduler_id), login_shell=False, max_bytes=2**24)).text
-    records = (RECORD.fullmatch(line.removeprefix(f"exit-{job.scheduler_id}")) for line in listing.splitlines())
-    endings = {
-        record[1] or "": Ending(int(record[2]), datetime.fromtimestamp(int(record[3]), UTC), int(record[4]))
-        for record in filter(None, records)
-    }
+    endings = endings_in(listing, job.scheduler_id)
     # A job that no poll saw has only the portal's own time, which the cluster's clock may be behind.
     since = job.submitted_at or job.created_at - CLOCK_SKEW
     return {index: ending for index, ending in endings.items() if ending.ended_at >= since}
+
+
+def endings_in(listing: str, job_id: str) -> dict[str, Ending]:
+    records = (RECORD.fullmatch(line.removeprefix(f"exit-{job_id}")) for line in listing.splitlines())
+    return {
+        record[1] or "": Ending(int(record[2]), datetime.fromtimestamp(int(record[3]), UTC), int(record[4]))
+        for record in filter(None, records)
+    }
 
 
 def reports(job: Job) -> list[JobReport]:
