@@ -4,6 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+# A scheduler prints whatever a job asked for. More than the tables hold is read as these, or one job would stop a poll.
+MAX_COUNT = 2**31 - 1
+MAX_AMOUNT = 2**53
+
 
 class JobState(StrEnum):
     SUBMITTING = "submitting"

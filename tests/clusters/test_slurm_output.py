@@ -2,7 +2,8 @@
 
 import pytest
 
-from clusters.schedulers.slurm import dry_run, fields, nodes, output, partitions, queue, submit
+from benchmarks.fuzz import seeds
+from clusters.schedulers.slurm import catalog, dry_run, fields, nodes, output, partitions, queue, submit
 from clusters.schedulers.slurm.commands import Table
 from clusters.shell import CommandFailed, Result
 from tests.support import Replay, public_file, recording, report
@@ -159,3 +160,37 @@ def test_a_refusal_that_repeats_the_users_words_is_still_a_refusal():
     reply = recording("sbatch_bad_partition").message.replace("nope", "timed out (connect failure)")
     assert "timed out" in reply
     assert submit.read_reply(1, reply).verdict == "refused"
+
+
+def queued(**cells):
+    [row] = seeds.table(queue.COLUMNS)
+    row = dict(zip(queue.COLUMNS, row.decode().split("|"), strict=False)) | {"State": "PENDING"} | cells
+    return queue.parse_row(row)
+
+
+@pytest.mark.parametrize(
+    ("cells", "name", "value"),
+    [
+        ({"StartTime": "864001767225600"}, "starts_at", None),
+        ({"StartTime": "9" * 30}, "starts_at", None),
+        ({"NumCPUs": "4294967294"}, "cpus", 2**31 - 1),
+        ({"NumCPUs": "1.50K"}, "cpus", 1536),
+        ({"Nice": "-" + "9" * 12}, "nice", 1 - 2**31),
+        ({"tres-alloc": "mem=99999999999P"}, "memory_mib", 2**53),
+        ({"tres-alloc": "gres/gpu=9223372036854775807"}, "gpus", 2**31 - 1),
+        ({"TimeLimit": "9" * 30 + ":00"}, "time_limit", None),
+    ],
+)
+def test_one_job_that_asks_for_the_absurd_does_not_spoil_the_queue(cells, name, value):
+    assert getattr(queued(**cells), name) == value
+
+
+@pytest.mark.parametrize("row", [b"a|||many||||", b"a|||||cpu=8R||", b"a|||||cpu=infK||"])
+def test_a_qos_that_cannot_be_read_is_a_failed_command(row):
+    with pytest.raises(CommandFailed, match="cannot read"):
+        catalog.list_qos(Replay(Result(0, row, b"")))
+
+
+def test_a_qos_has_its_limits_in_the_portals_units():
+    [qos] = catalog.list_qos(Replay(Result(0, b"a||00:10:00|2||cpu=2K,mem=1.5G,billing=x||", b"")))
+    assert (qos.limits, qos.for_one_user) == ({"time_seconds": 600, "cpus": 2048, "memory_mib": 1536}, {"jobs": 2})

@@ -217,3 +217,10 @@ def test_in_folded_text_an_array_cannot_invent_a_broken_subjob():
     array = "Job Id: 7[].vm\n    Job_Owner = a@vm\n    job_state = B\n    queue = q\n    stime = x\n"
     text = f"{array}    Variable_List = A=\n\nJob Id: 7[9].vm\nx\n\n"
     assert Listing(Replay(Result(0, text.encode(), b"")), Server({"pbs_version": "14.1.0"})).by_id(["7[].vm"]) == []
+
+
+def test_a_job_that_asks_for_more_memory_than_the_tables_hold_is_read():
+    [job] = jobs_in(
+        changed("states_R_text", "    queue =", "    Resource_List.mem = 99999999999pb\n    queue =").stdout
+    )
+    assert job.memory_mib == 2**53

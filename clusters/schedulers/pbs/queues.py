@@ -10,7 +10,7 @@ from clusters.schedulers.values import Limit, PartitionReport, Scope
 from clusters.shell import Shell
 
 RESERVATION = re.compile(r"[RSM]\d+")
-ENTITY = re.compile(r"\[\s*([uo]):\s*\"?([^=\"\s]+)\"?\s*=\s*(\w+)\s*\]")
+ENTITY = re.compile(r"\[\s*([uo]):\s*\"?([^=\"\s\[]+)\"?\s*=\s*(\w+)\s*\]")
 PLAIN_LIMITS = {
     "resources_min": Scope.LEAST,
     "resources_max": Scope.JOB,

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from clusters.schedulers.values import MAX_AMOUNT
+
 TIME = re.compile(r"(?:(?:(\d{1,9}):)?(\d{1,9}):)?(\d{1,12})(?:\.(\d+))?", re.ASCII)
 SIZE = re.compile(r"(\d{1,18})([kmgtp]?)([bw]?)", re.ASCII | re.IGNORECASE)
 MIB = 1024 * 1024
@@ -25,7 +27,7 @@ def read_memory(text: str) -> int:
     if not (match := SIZE.fullmatch(text)):
         raise ValueError(text)
     size: int = int(match[1]) * 1024 ** " kmgtp".index(match[2].lower() or " ") * (8 if match[3] in ("w", "W") else 1)
-    return -(-size // MIB)
+    return min(-(-size // MIB), MAX_AMOUNT)
 
 
 def write_memory(mib: int) -> str:

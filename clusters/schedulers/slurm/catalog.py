@@ -1,11 +1,11 @@
 """What may be asked for besides a partition: each user's accounts and QOS, their limits, and reservations."""
 
-import re
+from collections.abc import Sequence
 
 from clusters.schedulers.slurm import fields, nodes
 from clusters.schedulers.slurm.commands import call, output_of, sacctmgr_rows
 from clusters.schedulers.values import Entitlement, Outage, Qos, Reservation
-from clusters.shell import Shell
+from clusters.shell import CommandFailed, Shell
 
 RESOURCES = {"cpu": "cpus", "node": "nodes", "gres/gpu": "gpus", "mem": "memory_mib"}
 
@@ -26,32 +26,32 @@ def list_qos(shell: Shell) -> list[Qos]:
     rows = sacctmgr_rows(
         shell, ["qos"], ["Name", "Flags", "MaxWall", "MaxJobsPU", "GrpJobs", "MaxTRES", "MaxTRESPU", "GrpTRES"]
     )
-    return [
-        Qos(
-            name=name,
-            limits=_limits(wall, resources),
-            for_one_user=_limits("", resources[1:2]) | ({"jobs": int(own_jobs)} if own_jobs else {}),
-            for_all=_limits("", resources[2:]) | ({"jobs": int(all_jobs)} if all_jobs else {}),
-            beats_partition_qos="OverPartQOS" in flags,
-            lifts_partition_time="PartitionTimeLimit" in flags,
-        )
-        for name, flags, wall, own_jobs, all_jobs, *resources in rows
-    ]
+    try:
+        return [_qos(*row) for row in rows]
+    except ValueError as error:
+        raise CommandFailed(f"sacctmgr printed a value that the portal cannot read: {error}") from error
 
 
-def _limits(wall: str, resource_lists: list[str]) -> dict[str, int]:
+def _qos(name: str, flags: str, wall: str, own_jobs: str, all_jobs: str, *resources: str) -> Qos:
+    return Qos(
+        name=name,
+        limits=_limits(wall, resources),
+        for_one_user=_limits("", resources[1:2]) | ({"jobs": fields.count(own_jobs)} if own_jobs else {}),
+        for_all=_limits("", resources[2:]) | ({"jobs": fields.count(all_jobs)} if all_jobs else {}),
+        beats_partition_qos="OverPartQOS" in flags,
+        lifts_partition_time="PartitionTimeLimit" in flags,
+    )
+
+
+def _limits(wall: str, resource_lists: Sequence[str]) -> dict[str, int]:
     """One job can have no more than one user, or everyone together, may have."""
     limits = {"time_seconds": seconds} if (seconds := fields.seconds(wall)) else {}
-    for resource, amount in re.findall(r"([^=,]+)=([^,]+)", ",".join(resource_lists)):
-        if name := RESOURCES.get(resource):
-            value = _mib(amount) if resource == "mem" else fields.count(amount)
+    for entry in ",".join(resource_lists).split(","):
+        resource, _, amount = entry.partition("=")
+        if amount and (name := RESOURCES.get(resource)):
+            value = fields.memory_in_tres(entry) if resource == "mem" else fields.count(amount)
             limits[name] = min(value, limits.get(name, value))
     return limits
-
-
-def _mib(amount: str) -> int:
-    number, unit = (amount[:-1], amount[-1]) if amount[-1].isalpha() else (amount, "M")
-    return round(float(number) * 1024.0 ** ("KMGTP".index(unit) - 1))
 
 
 def read_reservations(shell: Shell) -> list[dict[str, str]]:

@@ -1,6 +1,5 @@
 """sacct, with each job's steps: only they have its use of memory."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -21,5 +20,5 @@ def read(shell: Shell, job_ids: Collection[str]) -> dict[str, Consumption]:
         job_id, _, step = row["JobID"].partition(".")
         memory[job_id] = max(memory[job_id], fields.memory_in_tres(row["TRESUsageInTot"], unit="B"))
         if not step:
-            seconds[job_id] = fields.seconds(re.sub(r"\.\d+$", "", row["TotalCPU"])) or 0
+            seconds[job_id] = fields.seconds(row["TotalCPU"].partition(".")[0]) or 0
     return {job_id: Consumption(used, memory[job_id]) for job_id, used in seconds.items()}

@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from clusters.schedulers.values import JobKind, JobState
+from clusters.schedulers.values import MAX_AMOUNT, MAX_COUNT, JobKind, JobState
 
 NOTHING = frozenset({"", "(null)", "N/A", "None", "none", "None assigned", "Unknown"})
 
@@ -33,9 +33,10 @@ JOB_STATES = {
     "BOOT_FAIL": JobState.NODE_FAILURE,
 }
 
-JOB_ID = re.compile(r"(?P<job>\d+)(?:_(?P<task>\d+)|_(?P<range>\[.*\])|\+(?P<component>\d+))?")
-DURATION = re.compile(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
-GPU_TRES = re.compile(r"gres/gpu(:[^=,]+)?=(\d+)")
+JOB_ID = re.compile(r"(?P<job>\d{1,18})(?:_(?P<task>\d+)|_(?P<range>\[.*\])|\+(?P<component>\d+))?", re.ASCII)
+DURATION = re.compile(r"(?:(\d{1,9})-)?(?:(\d{1,9}):)?(\d{1,9}):(\d{1,9})", re.ASCII)
+GPU_TRES = re.compile(r"gres/gpu(:[^=,]{1,200})?=(\d{1,20})", re.ASCII)
+DECIMAL = r"[0-9]{1,20}(?:\.[0-9]{1,20})?"
 
 
 def text(value: str) -> str:
@@ -50,13 +51,18 @@ def key_values(line: str) -> dict[str, str]:
     return dict(re.findall(r"(?:^|\s)(\w+)=(\S*)", line))
 
 
-def limit(value: str) -> int | None:
-    return int(value) if value.isdigit() else None
+def limit(value: str, most: int = MAX_COUNT) -> int | None:
+    return min(int(value), most) if re.fullmatch(r"[0-9]{1,20}", value) else None
+
+
+def whole(value: str, most: int = MAX_COUNT) -> int:
+    return max(-most, min(int(value), most))
 
 
 @lru_cache(maxsize=1024)
 def moment(value: str) -> datetime | None:
-    return datetime.fromtimestamp(int(value), UTC) if value.isdigit() and int(value) else None
+    """None also for one that is thousands of years away, which --begin can ask for."""
+    return datetime.fromtimestamp(int(value), UTC) if re.fullmatch(r"[1-9][0-9]{0,10}", value) else None
 
 
 @lru_cache(maxsize=1024)
@@ -71,22 +77,22 @@ def seconds(value: str) -> int | None:
 @lru_cache(maxsize=1024)
 def count(value: str) -> int:
     """A range such as 2-4 counts as its least, and large numbers are printed as 1.50K."""
-    least = value.partition("-")[0]
-    scale = {"K": 1024, "M": 1024**2}.get(least[-1:])
-    return round(float(least[:-1]) * scale) if scale else int(least)
+    if not (least := re.fullmatch(rf"({DECIMAL})([KMG]?)", value.partition("-")[0])):
+        raise ValueError(f"count {value[:80]!r}")
+    return min(round(float(least[1]) * 1024.0 ** " KMG".index(least[2] or " ")), MAX_COUNT)
 
 
 @lru_cache(maxsize=1024)
 def gpus_in_tres(value: str) -> int:
     counts = {model: int(number) for model, number in GPU_TRES.findall(value)}
-    return counts.get("", sum(counts.values()))
+    return min(counts.get("", sum(counts.values())), MAX_COUNT)
 
 
 @lru_cache(maxsize=1024)
 def memory_in_tres(value: str, unit: str = "M") -> int:
     """MiB. `unit` is that of a bare number."""
-    size = re.search(r"(?:^|,)mem=([\d.]+)([KMGTP]?)", value)
-    return math.ceil(float(size[1]) * 1024.0 ** ("BKMGTP".index(size[2] or unit) - 2)) if size else 0
+    size = re.search(rf"(?:^|,)mem=({DECIMAL})([KMGTP]?)", value)
+    return min(math.ceil(float(size[1]) * 1024.0 ** ("BKMGTP".index(size[2] or unit) - 2)), MAX_AMOUNT) if size else 0
 
 
 @lru_cache(maxsize=1024)
@@ -99,7 +105,7 @@ def job_identity(value: str) -> tuple[str, JobKind, str]:
     """The id that sbatch printed, and which member of that job this is."""
     match = JOB_ID.fullmatch(value)
     if not match:
-        raise ValueError(f"job id {value!r}")
+        raise ValueError(f"job id {value[:80]!r}")
     if match.lastgroup in (None, "job"):
         return value, JobKind.JOB, ""
     return match["job"], JobKind(match.lastgroup), match[match.lastgroup]
@@ -116,5 +122,5 @@ def ending(state: JobState, value: str) -> tuple[int | None, int | None]:
     """Exit code and signal, from "3:0" or from a wait status. A job ended from outside reports a false 0."""
     if state not in (JobState.COMPLETED, JobState.FAILED):
         return None, None
-    code, signal = map(int, value.split(":")) if ":" in value else (int(value) >> 8 & 0xFF, int(value) & 0x7F)
+    code, signal = map(whole, value.split(":")) if ":" in value else (int(value) >> 8 & 0xFF, int(value) & 0x7F)
     return (None, signal) if signal else (code, None)

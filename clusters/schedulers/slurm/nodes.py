@@ -1,12 +1,13 @@
 """sinfo."""
 
 import itertools
+import math
 import re
 from collections import Counter
 
 from clusters.schedulers.slurm import fields
 from clusters.schedulers.slurm.commands import Table, call
-from clusters.schedulers.values import NodeReport, NodeState
+from clusters.schedulers.values import MAX_AMOUNT, MAX_COUNT, NodeReport, NodeState
 from clusters.shell import Shell
 
 COLUMNS = (
@@ -21,6 +22,9 @@ COLUMNS = (
     "Features",
     "Reason",
 )
+MAX_NODES = 100_000
+MAX_BRACKETS = 8
+MAX_NAME_LENGTH = 255
 GPU = re.compile(r"(?:gres[:/])?gpu(?::(?P<model>[^:]+))??(?::no_consume)?(?::(?P<count>\d+))?")
 
 
@@ -38,7 +42,7 @@ def list_nodes(shell: Shell) -> list[NodeReport]:
 def parse_row(row: dict[str, str]) -> NodeReport | None:
     if not fields.text(row["NodeList"]):
         return None  # A partition with no nodes.
-    used, _idle, _other, total = map(int, row["CPUsState"].split("/"))
+    used, _idle, _other, total = map(fields.whole, row["CPUsState"].split("/"))
     return NodeReport(
         name=row["NodeList"],
         state=node_state(row["StateComplete"]),
@@ -48,8 +52,8 @@ def parse_row(row: dict[str, str]) -> NodeReport | None:
         features=fields.names(row["Features"]),
         cpus=total,
         cpus_used=used,
-        memory_mib=int(row["Memory"]),
-        memory_used_mib=int(row["AllocMem"]),
+        memory_mib=fields.whole(row["Memory"], MAX_AMOUNT),
+        memory_used_mib=fields.whole(row["AllocMem"], MAX_AMOUNT),
         gpus=gpus_by_model(row["Gres"]),
         gpus_used=gpus_by_model(row["GresUsed"]),
     )
@@ -77,25 +81,33 @@ def node_state(raw_state: str) -> NodeState:
 def gpus_by_model(gres: str) -> dict[str, int]:
     """From gpu:a100:4(S:0-1),gpu:t4:2(IDX:0,2), where other resources may stand between."""
     counts: Counter[str] = Counter()
-    for entry in re.sub(r"\([^)]*\)", "", gres.replace(":(null)", "")).split(","):
+    for entry in re.sub(r"\([^()]*\)", "", gres.replace(":(null)", "")).split(","):
         if match := GPU.fullmatch(entry):
             counts[match["model"] or ""] += int(match["count"] or 1)
-    return dict(+counts)
+    return {model: min(count, MAX_COUNT) for model, count in counts.items() if count}
 
 
 def expand(node_list: str) -> list[str]:
-    """The names in such as cn[01-03,07],rack[1-2]-gpu[1-4]."""
+    """The names in such as cn[01-03,07],rack[1-2]-gpu[1-4]. A pattern that would pass MAX_NODES stays folded."""
     names: list[str] = []
-    for pattern in re.findall(r"(?:[^,\[]|\[[^\]]*\])+", node_list):
-        parts = re.split(r"\[([^\]]*)\]", pattern)
-        choices = [_numbers(part) if index % 2 else [part] for index, part in enumerate(parts)]
-        names += map("".join, itertools.product(*choices))
+    for pattern in re.findall(r"(?:[^,\[]++|\[[^\[\]]*+\])++", node_list):
+        names += _names_in(pattern, MAX_NODES - len(names)) or [pattern]
     return names
 
 
-def _numbers(ranges: str) -> list[str]:
-    return [
-        str(number).zfill(len(first))
-        for first, last in re.findall(r"(\d+)(?:-(\d+))?", ranges)
-        for number in range(int(first), int(last or first) + 1)
-    ]
+def _names_in(pattern: str, most: int) -> list[str] | None:
+    parts = re.split(r"\[([^\]]*)\]", pattern)
+    if len(parts) > 2 * MAX_BRACKETS + 1 or sum(map(len, parts[::2])) > MAX_NAME_LENGTH:
+        return None
+    brackets = [_runs(part) for part in parts[1::2]]
+    if not 0 < math.prod(sum(len(run) for run, _width in runs) for runs in brackets) <= most:
+        return None
+    choices = [[part] for part in parts]
+    choices[1::2] = [[str(number).zfill(width) for run, width in runs for number in run] for runs in brackets]
+    return list(map("".join, itertools.product(*choices)))
+
+
+def _runs(bracket: str) -> list[tuple[range, int]]:
+    """Each with the width of its numbers."""
+    found = re.findall(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", bracket)
+    return [(range(int(first), int(last or first) + 1), len(first)) for first, last in found]

@@ -8,7 +8,7 @@ from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.slurm.script import reading
 from clusters.schedulers.values import JobKind, JobReport
 
-PLACEHOLDER = re.compile(r"%(\d*)([%AaJjNnstux])")
+PLACEHOLDER = re.compile(r"%([0-9]*+)([%AaJjNnstux])")
 NO_TASK = "4294967294"
 MAX_PADDING = 10
 
@@ -60,4 +60,4 @@ def _expand(pattern: str, job: JobReport) -> str:
 
 
 def _first_node(node_list: str) -> str:
-    return re.sub(r"\[(\d+)[^\]]*\]", r"\1", node_list).partition(",")[0]
+    return re.sub(r"\[(\d++)[^\[\]]*+\]", r"\1", node_list).partition(",")[0]

@@ -2,7 +2,7 @@
 
 from clusters.schedulers.slurm import fields
 from clusters.schedulers.slurm.commands import call, output_of
-from clusters.schedulers.values import PartitionReport
+from clusters.schedulers.values import MAX_AMOUNT, PartitionReport
 from clusters.shell import CommandFailed, Shell
 
 
@@ -38,5 +38,5 @@ def _partition(values: dict[str, str]) -> PartitionReport:
         denied_qos=fields.names(values.get("DenyQos", "")),
         qos=fields.text(values.get("QoS", "")),
         max_cpus_per_node=fields.limit(values.get("MaxCPUsPerNode", "")),
-        max_memory_mib=fields.limit(values.get("MaxMemPerNode", "")),
+        max_memory_mib=fields.limit(values.get("MaxMemPerNode", ""), MAX_AMOUNT),
     )

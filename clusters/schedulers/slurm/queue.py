@@ -90,14 +90,14 @@ def parse_row(row: dict[str, str]) -> JobReport:
         directory=row["WorkDir"],
         exit_code=exit_code,
         signal=signal,
-        restarts=int(row["RestartCnt"]),
+        restarts=fields.whole(row["RestartCnt"]),
         starts_at=fields.moment(row["StartTime"]) if state is JobState.PENDING else None,
         memory_mib=fields.memory_in_tres(row["tres-alloc"]),
         stdout_path=default,
         stderr_path=default,
         qos=fields.text(row["QOS"]),
         dependency=fields.text(row["Dependency"]),
-        nice=int(row["Nice"]),
+        nice=fields.whole(row["Nice"]),
         gpu_type=fields.gpu_type_in(row["tres-alloc"]),
     )
     if kind is JobKind.JOB and patterns == ["", ""]:
