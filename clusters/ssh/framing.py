@@ -44,7 +44,7 @@ class Frame:
     def result(self, stdout: bytes, stderr: bytes) -> Result:
         mark = self.mark.encode()
         out, err = stdout.split(mark), stderr.split(mark)
-        if len(out) != 4 or not re.fullmatch(rb" \d+ ", out[2]):
+        if len(out) != 4 or not re.fullmatch(rb" \d{1,3} ", out[2]):
             # Before the first mark is what a login file or a forced command had to say.
             said = (out[0] + err[0]).decode(errors="replace").strip()[-300:] if len(out) == 1 else ""
             raise ReplyLost(f"The connection ended before the command did. {said}".strip())

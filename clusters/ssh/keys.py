@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass, field
 
 import paramiko
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -38,7 +39,7 @@ def read_host_key(line: str) -> str:
     try:
         key = " ".join(match[0].split()) if match else ""
         serialization.load_ssh_public_key(key.encode())
-    except ValueError:
+    except (ValueError, UnsupportedAlgorithm, NotImplementedError):
         raise ValueError(
             "expected a whole public key, as in /etc/ssh/ssh_host_ed25519_key.pub, or its SHA256 fingerprint"
         ) from None
