@@ -77,7 +77,7 @@ class LineCheck:
 
 
 def rename_variable(script: str, old: str, new: str) -> str:
-    return re.sub(rf"(?<=[${{]){old}\b", new, script)
+    return re.sub(rf"(?<=[${{]){old}\b", new, script, flags=re.ASCII)
 
 
 def with_shebang_first(script: str, body_offset: int) -> str:

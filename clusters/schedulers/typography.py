@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from clusters.schedulers.lines import Word
 
+MAX_RETYPED = 2000  # Each quote that is never closed is read to the end of the line.
 QUOTED = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')"""
 DASHES, SPACES, INVISIBLE = "\u2010-\u2015\u2212", "\u00a0\u2007\u202f\u3000", "\u200b\ufeff"
 OPENING, CLOSING = "\u2018\u201c", "\u2019\u201d"
@@ -45,5 +46,7 @@ def as_typed(line: str, is_long_option: Callable[[str], object] = lambda name: F
         text = re.sub(f"[{INVISIBLE}]", "", re.sub(f"[{SPACES}]", " ", text))
         return CURLY_VALUE.sub(r'"\1"', OPTION_START.sub(option, text))
 
+    if len(line) > MAX_RETYPED:
+        return line
     parts = re.split(rf"({QUOTED}|(?<!^)#.*)", line)
     return "".join(part if index % 2 else retype(part) for index, part in enumerate(parts))

@@ -1,5 +1,6 @@
 """Finds what a script's directives set, with the place of each, as qsub's use of getopt would."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -90,7 +91,7 @@ class Header:
                 cut = word.start - line.start
                 return self._error(line, "pbs_trailing_comment", f"{line.text[cut:]}\n{line.text[:cut].rstrip()}")
             if not word.text.startswith("-") or word.text == "-":
-                return self._stray(word, last, [word, *remaining])
+                return self._stray(word, last, list(remaining))
             for last in self._read_letters(word, remaining):
                 yield last
         if is_open:
@@ -121,9 +122,9 @@ class Header:
             # A space inside a list, or a second resource with no comma before it.
             closed_up = re.sub(r"(?<![ \t])[ \t]*+([=,:+])[ \t]*+", r"\1", line.text[:2000])
             closed_up = re.sub(r"(=\S{1,500})[ \t]++(?=\w+=)", r"\1,", closed_up)
-            mended = closed_up if closed_up != line.text and len(line.text) < 2000 else None
+            mended = closed_up if len(line.text) < 2000 else None
             return self._error(line, "pbs_spaced_list", mended, word=word.text)
-        words = rest[: next((index for index, other in enumerate(rest) if other.text.startswith(("-", "#"))), None)]
+        words = [word, *itertools.takewhile(lambda other: not other.text.startswith(("-", "#")), rest)]
         first, value = before.value_word or before.word, " ".join([before.value, *(other.text for other in words)])
         value, is_name = value.replace("\r", " "), before.letter == "N"
         written = ("" if before.value_word else before.prefix) + quote(names.legal_name(value) if is_name else value)
@@ -134,7 +135,7 @@ class Header:
     def _error(self, line: Line, code: str, mended: str | None = None, /, **details: object) -> None:
         """One error for each line: the words after a mistake are seldom mistakes of their own."""
         if line.number not in self.unreadable:
-            fix = partial(splice, self.script, line.start, line.end, mended) if mended else None
+            fix = partial(splice, self.script, line.start, line.end, mended) if mended and mended != line.text else None
             self.problems.error(line.number, code, fix, **details)
             self.unreadable.add(line.number)
 

@@ -137,6 +137,8 @@ def _check_name(header: Header, setting: Setting, name: str, flavour: Flavour, r
     known = [*BUILT_IN, *(["ngpus"] if flavour.resources is None else flavour.resources)]
     if name in known or not header.problems.has_room(Severity.ERROR):
         return True
+    if flavour.resources is None and not header.problems.has_room(Severity.WARNING):
+        return False
     meant = {"ppn": "ncpus", "gpus": "ngpus", "cpus": "ncpus", "memory": "mem", "time": "walltime"}.get(name, name)
     nearest = next(iter(difflib.get_close_matches(meant[:40], known, 1, 0.8)), None)
     fix = partial(rename, nearest) if nearest else None

@@ -78,7 +78,8 @@ class Editor:
         if given:
             return script if value is FLAG else with_value(script, given[-1], str(value))
         text = "" if value is FLAG else f"={quote(str(value))}"
-        return insert_lines(script, self.header.end_of(self.index), f"#SBATCH --{option}{text}\n")
+        offset = self.section.unfinished.start if self.section.unfinished else self.header.end_of(self.index)
+        return insert_lines(script, offset, f"#SBATCH --{option}{text}\n")
 
     def _set_size(self, name: str | None) -> str:
         if not self.section.size:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -42,6 +42,8 @@ class Section:
     lines: list[Line] = field(default_factory=list)
     directives: list[Directive] = field(default_factory=list)
     size: tuple[Line, re.Match[str]] | None = None
+    unfinished: Line | None = None
+    """Its last option has no value, and would take the first word of a directive that was put after it."""
 
 
 class Header:
@@ -84,8 +86,7 @@ class Header:
     def _split(self, line: Line, position: int) -> list[Word]:
         words, stop = words_of(line, position)
         if character := typography.misplaced(words):
-            fix = partial(self._retype, line)
-            self.problems.error(line.number, "pasted_character", fix, character=character)
+            self.problems.error(line.number, "pasted_character", self._retyping(line), character=character)
             self.unreadable.add(line.number)
         elif any(word.text == "=" for word in words[1:-1]):
             fix = partial(
@@ -100,8 +101,10 @@ class Header:
             self.unreadable.add(line.number)
         return words
 
-    def _retype(self, line: Line) -> str:
-        return splice(self.script, line.start, line.end, typography.as_typed(line.text, self.table.candidates))
+    def _retyping(self, line: Line) -> Callable[[], str] | None:
+        has_room = self.problems.has_room(Severity.ERROR)
+        typed = typography.as_typed(line.text, self.table.candidates) if has_room else line.text
+        return partial(splice, self.script, line.start, line.end, typed) if typed != line.text else None
 
     def _read(self, word: Word, remaining: Iterator[Word], section: Section) -> Iterator[Directive]:
         text = word.text
@@ -115,20 +118,20 @@ class Header:
             elif equals or found[0].takes is not Takes.VALUE:
                 yield Directive(found[0], value, word, f"--{typed}=")
             else:
-                yield from self._with_next_word(found[0], word, remaining)
+                yield from self._with_next_word(found[0], word, remaining, section)
         elif text.startswith("-") and text != "-" and text != "--":
-            yield from self._read_letters(word, remaining)
+            yield from self._read_letters(word, remaining, section)
         elif text != "--":
             self._stray(word, section)
 
-    def _read_letters(self, word: Word, remaining: Iterator[Word]) -> Iterator[Directive]:
+    def _read_letters(self, word: Word, remaining: Iterator[Word], section: Section) -> Iterator[Directive]:
         for end, letter in enumerate(word.text[1:20], 2):
             option, prefix, rest = self.table.by_letter.get(letter), word.text[:end], word.text[end:]
             if option is None:
                 self._unknown(word, word.text[1:].partition("=")[0], [])
                 return
             if option.takes is Takes.VALUE and not rest:
-                yield from self._with_next_word(option, word, remaining)
+                yield from self._with_next_word(option, word, remaining, section)
                 return
             if option.takes is not Takes.NOTHING:
                 self._warn_of_one_hyphen(word)
@@ -136,12 +139,16 @@ class Header:
                 return
             yield Directive(option, "", word, prefix)
 
-    def _with_next_word(self, option: Option, word: Word, remaining: Iterator[Word]) -> Iterator[Directive]:
+    def _with_next_word(
+        self, option: Option, word: Word, remaining: Iterator[Word], section: Section
+    ) -> Iterator[Directive]:
         value = next(remaining, None)
         if value is None or (value.line != word.line and value.text.startswith("-")):
             self._error(word, "missing_value", None, option=word.text)
         if value:
             yield Directive(option, value.text, word, word.text, value)
+        else:
+            section.unfinished = word.line
 
     def _warn_of_one_hyphen(self, word: Word) -> None:
         """-partition=gpu is read as -p artition=gpu."""

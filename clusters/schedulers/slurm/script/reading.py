@@ -35,7 +35,8 @@ def read(script: str, flavour: Flavour) -> Reading:
 def _accumulate(earlier: Directive | None, directive: Directive) -> Directive:
     """The last of a repeated option wins, except that mail types add up."""
     if earlier and directive.name == "mail-type":
-        return replace(directive, value=",".join(dict.fromkeys(f"{earlier.value},{directive.value}".split(",")[:20])))
+        types = f"{earlier.value[:500]},{directive.value}".split(",")[:20]
+        return replace(directive, value=",".join(dict.fromkeys(types)))
     return directive
 
 
