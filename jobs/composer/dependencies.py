@@ -64,7 +64,7 @@ def cancelled_parent(job: Job) -> Job | None:
 
 def _own_job(login: Login, job_id: str) -> Job | None:
     """Slurm's ids may be followed by +MINUTES. PBS's may lack their server, or have it twice."""
-    job_id = re.split(r"[+@.]", job_id)[0]
+    job_id = re.split(r"[+@.]", job_id[:100])[0]
     return Job.objects.filter(Q(scheduler_id=job_id) | Q(scheduler_id__startswith=f"{job_id}."), login=login).first()
 
 

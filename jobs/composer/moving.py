@@ -17,6 +17,8 @@ from jobs.composer.starters import with_partitions
 
 # Errors on lines that are understood all the same.
 HARMLESS = ("no_shebang", "torque_only", "pbs_bad_name", "pbs_beside_select", "pbs_place_alone")
+# The whole script is read again for each component and block.
+MAX_REREAD_BYTES = 4 * 1024 * 1024
 # PBS's ids are not numbers.
 SUM_WITH_JOB_ID = re.compile(r"\(\([^()\n]{0,80}SLURM_(?:ARRAY_)?JOB_?ID[^()\n]{0,80}\)\)")
 
@@ -25,12 +27,14 @@ def convert(composer: Composer, script: str, source: Dialect) -> str:
     bench, reading = composer.bench, source.read(script, Flavour())
     if source is bench.dialect:
         return composer.adopt(script)
+    blocks = [marked for marked in markers.find(script) if not marked.is_edited]
+    if len(script) * (len(reading.components) + len(blocks)) > MAX_REREAD_BYTES:
+        raise ValueError("It is too long to convert with so many components and blocks.")
     translation = TRANSLATIONS[source.name, bench.dialect.name](reading.components)
     lost, names = [*translation.left_behind, *_unread(script, reading)], translation.variables
 
     lost += SUM_WITH_JOB_ID.findall(script)[:10]
 
-    blocks = [marked for marked in markers.find(script) if not marked.is_edited]
     for marked in reversed(blocks):
         script = splice(script, marked.start - script[: marked.start].endswith("\n\n"), marked.end)
     script = _renamed(source.without_directives(script), names)

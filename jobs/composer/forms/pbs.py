@@ -9,7 +9,7 @@ from jobs.composer.fields import MemoryField, choice, count, line
 from jobs.composer.forms.base import DirectiveForm
 from jobs.models import Size
 
-RESOURCE = r"[A-Za-z][\w-]*=[\w./@+-]+"
+RESOURCE = r"[A-Za-z][\w-]*=[\w./@+-]++"
 KEEP = {"": _("When the job ends"), "oed": _("As it runs"), "oe": _("As it runs, in your home")}
 
 
