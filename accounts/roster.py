@@ -18,12 +18,16 @@ from accounts.roster_columns import Columns, find_header
 MAX_PEOPLE = 5000
 MAX_BYTES = 5 * 1024 * 1024
 MAX_UNPACKED_BYTES = 30 * 1024 * 1024
+MAX_TAGS = 1_000_000  # Of a workbook's XML. Each costs time and memory, however few its bytes.
+MAX_SHEETS = 50
+EXCEL_ROWS = 2**20
 MAX_LINES = 4 * MAX_PEOPLE  # Titles and empty rows are not people, but cannot go on for ever either.
 MAX_COLUMNS = 200
 MAX_NAME = 150
 DELIMITERS = "\t;,|"
 ADDRESS = re.compile(r"(?<![^\s<>,;:\"()])[^\s<>,;:\"()@]*+@[^\s<>,;:\"()]*+")
 BEFORE_ADDRESS = re.compile(r"(.*[<(:])?[\s\",;]*")
+SHEET_TAG = re.compile(rb"[<:]sheet\s")
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # As a Japanese keyboard types ASCII.
 
 Rows = list[tuple[int, list[str]]]
@@ -103,7 +107,7 @@ def _split(lines: list[str], delimiter: str, *, strict: bool) -> Iterable[tuple[
             # An unclosed quote swallows the rows after it, and their people would be left out in silence.
             if strict and any("@" in cell.partition("\n")[2] and cell.count(delimiter) for cell in cells):
                 raise Unreadable(_("A quotation mark opens here and is not closed."), number)
-            yield number, cells
+            yield number, cells[:MAX_COLUMNS]
             number = reader.line_num + 1
     except csv.Error:
         if strict:
@@ -114,13 +118,11 @@ def _workbook_entries(data: bytes) -> Iterable[Person]:
     import openpyxl  # Only here, since it would add 10 MB to every process.
 
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED_BYTES:
-            raise _too_long()
         sheets = {}
-        for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+        for sheet in openpyxl.load_workbook(_unpacked(data), read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()  # Some programs write a wrong size, and the rest would go unread.
             cells = sheet.iter_rows(max_col=MAX_COLUMNS, values_only=True)
-            rows = _filled(enumerate(cells, 1)) if sheet.sheet_state == "visible" else []
+            rows = _filled(_with_values(cells)) if sheet.sheet_state == "visible" else []
             if any("@" in cell for _number, row in rows for cell in row):
                 sheets[sheet.title] = rows
     except Unreadable:
@@ -133,6 +135,41 @@ def _workbook_entries(data: bytes) -> Iterable[Person]:
     if columns := find_header(rows):
         return _under_header(rows, columns)
     return (person for number, row in rows for person in _in_free_text(number, "\t".join(row)))
+
+
+def _unpacked(data: bytes) -> io.BytesIO:
+    """The same archive, not compressed. A part may lie about its size, so no more is read than it admits to."""
+    copy, tags, sheets = io.BytesIO(), 0, 0
+    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(copy, "w") as archive:
+        parts = {part.filename: part for part in source.infolist()}.values()
+        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
+            raise _too_large()
+        for part in parts:
+            if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise zipfile.BadZipFile("Excel writes no other method, and Python unpacks the others all at once.")
+            with source.open(part) as stream:
+                content = stream.read(part.file_size)
+            if content.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"<"):
+                tags += content.count(b"<")
+                sheets += len(SHEET_TAG.findall(content.replace(b"\0", b"")))
+            if tags > MAX_TAGS or sheets > MAX_SHEETS:
+                raise _too_large()
+            archive.writestr(part.filename, content)
+    return copy
+
+
+def _with_values(rows: Iterable[tuple[object, ...]]) -> Iterable[tuple[int, Iterable[object]]]:
+    """A row's number may be any, and all before it are made up. One long text may stand in every cell."""
+    characters, blank = 0, None
+    for number, cells in enumerate(rows, 1):
+        if has_values := cells is not blank and cells.count(None) < len(cells):
+            characters += len(cells) + sum(len(str(cell)) for cell in cells if cell is not None)
+        else:
+            blank = cells  # The made-up ones are all one object.
+        if number > EXCEL_ROWS or characters > MAX_BYTES:
+            raise _too_large()
+        if has_values:
+            yield number, cells
 
 
 def _filled(rows: Iterable[tuple[int, Iterable[object]]]) -> Rows:
@@ -217,8 +254,14 @@ def _tidy(text: str) -> str:
 
 
 def _tidy_marks(text: str) -> str:
-    text = unicodedata.normalize("NFC", text).translate(FULL_WIDTH)
+    if not text.isascii():
+        # In pieces, since it takes quadratic time over a run of accents.
+        text = re.sub(r"\S{1,300}", lambda word: unicodedata.normalize("NFC", word[0]), text).translate(FULL_WIDTH)
     return re.sub("[\x00-\x08\x0e-\x1b\u200b\u200e\u200f\ufeff]", "", text)
+
+
+def _too_large() -> Unreadable:
+    return Unreadable(_("This workbook is too large. Save only the columns with names and addresses."))
 
 
 def _too_long() -> Unreadable:
