@@ -14,7 +14,9 @@ from cryptography.fernet import Fernet
 
 T = TypeVar("T")
 # As in a shell, a # after a space begins a comment, even where no value comes before it.
-LINE = re.compile(r"""\s*(?:export\s+)?([A-Z][A-Z0-9_]*)\s*=(?:\s*"(.*?)"|\s*'(.*?)'|(?!\s*["'])(.*?))(?:\s+#.*)?\s*""")
+LINE = re.compile(
+    r"""(?:export\s++)?([A-Z][A-Z0-9_]*)\s*+=(?:\s*+"(.*?)"|\s*+'(.*?)'|(?!\s*+["'])(.*?))(?:(?<!\s)\s++#.*)?"""
+)
 
 
 class WrongSetting(SystemExit):
@@ -32,7 +34,7 @@ class Environment:
             raise WrongSetting(f"{file}: expected a readable file of UTF-8 text. {error}") from None
         for number, line in enumerate(lines, 1):
             if line.strip()[:1] not in ("", "#"):
-                if not (match := LINE.fullmatch(line)):
+                if not (match := LINE.fullmatch(line.strip())):
                     raise WrongSetting(f"{file}, line {number}: expected NAME=value, with any quote closed.")
                 self._in_file[match[1]] = (number, match[2] or match[3] or (match[4] or "").strip())
 
@@ -42,7 +44,7 @@ class Environment:
         number, in_file = self._in_file.get(name, (0, ""))
         try:
             return read(os.environ.get(name, "").strip() or in_file or default)
-        except ValueError:
+        except (ValueError, OSError, RuntimeError):  # The last two from a path, such as ~nobody/logo.png.
             place = "" if os.environ.get(name) else f"{self.file}, line {number}: "
             raise WrongSetting(f"{place}{name}: expected {read.__doc__}") from None
 
