@@ -57,7 +57,7 @@ def load_site(document: Table) -> list[Cluster]:
 
 
 def _load_person(where: str, table: Table) -> None:
-    user = User.objects.filter(email__iexact=table.get("email", "")).first()
+    user = User.objects.filter(email__iexact=table.get("email", "")[:1000]).first()
     if user is None:
         user = User()
         user.set_unusable_password()

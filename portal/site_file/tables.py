@@ -66,7 +66,7 @@ def check(where: str, table: object, keys: Mapping[str, type]) -> Table:
 
 
 def find(where: str, model: type[M], field: str, value: object) -> M:
-    found = model._default_manager.filter(**{f"{field}__iexact": str(value)}).first()
+    found = model._default_manager.filter(**{f"{field}__iexact": str(value)[:1000]}).first()
     if found is None:
         raise SiteFileError(where, f"no {model._meta.verbose_name} has the {field} {value!r}")
     return found
