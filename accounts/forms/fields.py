@@ -49,6 +49,7 @@ class PeopleField(forms.CharField):
 
     def clean(self, value: Any) -> list[User]:
         names = super().clean(value).replace(",", " ").replace(";", " ").split()
+        names = [name[:255] for name in names]  # No address is so long, and SQLite fails on a long pattern.
         active = User.objects.filter(is_active=True)
         found = {name: active.filter(Q(email__iexact=name) | Q(username__iexact=name)).first() for name in names}
         if unknown := [name for name, person in found.items() if not person]:

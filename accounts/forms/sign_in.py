@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 class SignInForm(AuthenticationForm):
-    username = UsernameField(label=_("E-mail or username"), widget=forms.TextInput({"autofocus": True}))
+    username = UsernameField(label=_("E-mail or username"), max_length=254, widget=forms.TextInput({"autofocus": True}))
     error_messages = {
         **AuthenticationForm.error_messages,
         "invalid_login": _("That e-mail or username and that password do not match an account."),
