@@ -8,10 +8,13 @@ from datetime import date, timedelta
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
+from accounts.errors import Conflict
 from accounts.models import ApiToken, AuditEvent, User
 
 PREFIX = "cpt_"  # Lets a secret scanner recognise a leaked one.
+MAX_TOKENS = 100
 LAST_USE_PRECISION = timedelta(minutes=1)
 
 
@@ -25,6 +28,8 @@ def create_token(
     ends_on: date | None = None,
 ) -> str:
     """The token itself is returned once, and never stored."""
+    if actor.api_tokens.count() >= MAX_TOKENS:
+        raise Conflict(_("You have %d tokens, which is the most. Revoke one first.") % MAX_TOKENS)
     secret = PREFIX + secrets.token_urlsafe(32)
     ApiToken.objects.create(
         user=actor, name=name, digest=_digest(secret), scopes=list(scopes), is_read_only=is_read_only, ends_on=ends_on
