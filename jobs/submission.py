@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.background import nudge
-from accounts.errors import Conflict
+from accounts.errors import Conflict, TooManyAttempts
 from accounts.models import User
 from clusters.models import Cluster, Login
 from clusters.routines import request_run
@@ -16,6 +16,7 @@ from jobs import folders, script_text, sessions
 from jobs.models import Job, Submission
 
 FOLLOW = "follow"
+MAX_UNSENT = 2000
 
 
 def working_login(cluster: Cluster, actor: User) -> Login:
@@ -56,6 +57,10 @@ def submit_job(
             if earlier.job.cluster != cluster or any(getattr(earlier, name) != value for name, value in wish.items()):
                 raise Conflict(_("This Idempotency-Key was already used for a different job."))
             return earlier.job
+    if Submission.objects.filter(user=actor, due_at__isnull=False).count() >= MAX_UNSENT:
+        raise TooManyAttempts(
+            _("%d of your jobs are still waiting to be sent. Submit more once they have gone.") % MAX_UNSENT
+        )
     asked = cluster.dialect.read(unix_script, Flavour(cluster.version)).components[0]
     if is_session := sessions.is_session(unix_script):
         sessions.require_allowed(login, asked)
