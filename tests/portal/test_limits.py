@@ -1,0 +1,107 @@
+import os
+import re
+import subprocess
+import sys
+from types import SimpleNamespace
+
+from django.conf import settings
+from rest_framework.generics import GenericAPIView
+
+from accounts import outbox, own_keys, rate_limits, roster, tokens
+from accounts.forms.fields import PeopleField
+from accounts.models import AccountRequest
+from clusters import connections
+from clusters.schedulers import scripts
+from clusters.schedulers.pbs.commands import call
+from clusters.schedulers.slurm import nodes
+from clusters.shell import Command
+from jobs import folders, output, script_text, sending, submission, tracking
+from jobs.composer import markers, moving, saved
+from jobs.composer.blocks.parallel import MAX_SWEEP
+from jobs.files import commands, downloads, places, reading
+from jobs.views.output import SHOWN_BYTES
+from tests.support import ROOT
+
+UNITS = {"KiB": 2**10, "MiB": 2**20, "minutes": 60, "days": 86400}
+RATES = {
+    "Public forms, from one address": rate_limits.FORMS_BY_ADDRESS,
+    "Mail that they cause, to one recipient": rate_limits.MAIL_BY_RECIPIENT,
+    "Failed sign-ins, from one address": rate_limits.FAILED_SIGN_INS_BY_ADDRESS,
+    "Failed sign-ins, from one address for one name": rate_limits.FAILED_SIGN_INS_BY_NAME,
+    "Wrong codes of a second factor": rate_limits.CODES_BY_PERSON,
+    "Visits to the OpenID provider, from one address": rate_limits.PROVIDER_VISITS_BY_ADDRESS,
+    "Tries at an invitation's form": rate_limits.TRIES_BY_INVITATION,
+    "An applicant's answers and renewals": rate_limits.ANSWERS_BY_APPLICANT,
+    "Checks of a claim to an existing login": rate_limits.CLAIM_CHECKS,
+}
+
+
+def documented():
+    """Each row's figures, in bytes and seconds."""
+    rows = re.findall(r"(?m)^\| (.+?) \|(.*?)\|", (ROOT / "docs/limits.md").read_text())
+    figures = {what: re.findall(r"(\d+(?:,\d{3})*) ?(\w*)", limit) for what, limit in rows}
+    return {
+        what: [int(number.replace(",", "")) * UNITS.get(unit, 1) for number, unit in found]
+        for what, found in figures.items()
+        if found
+    }
+
+
+def test_every_rate_is_documented():
+    assert set(RATES.values()) == {v for v in vars(rate_limits).values() if isinstance(v, rate_limits.RateLimit)}
+
+
+def test_the_documented_figures_are_the_codes():
+    usual, of_pbs = Command([]), call(SimpleNamespace(run=lambda command: command), "qstat")
+    pages = GenericAPIView.pagination_class
+    assert documented() == {what: [rate.count, rate.minutes * 60] for what, rate in RATES.items()} | {
+        "A request's body": [settings.DATA_UPLOAD_MAX_MEMORY_SIZE],
+        "A form's fields": [settings.DATA_UPLOAD_MAX_NUMBER_FIELDS],
+        "A reason, purpose or message": [AccountRequest._meta.get_field("purpose").max_length],
+        "A typed list of people": [PeopleField().max_length],
+        "An SSH public key": [AccountRequest._meta.get_field("ssh_key").max_length],
+        "A page of the API": [pages.page_size, pages.max_page_size],
+        "SSH keys": [own_keys.MAX_KEYS],
+        "API tokens": [tokens.MAX_TOKENS],
+        "Templates, on one cluster": [saved.MAX_TEMPLATES],
+        "Drafts": [saved.KEPT_DRAFTS],
+        "Jobs that wait to be sent": [submission.MAX_UNSENT],
+        "A script": [script_text.MAX_BYTES],
+        "Its components or chunks": [scripts.MAX_COMPONENTS],
+        "Its problems": [scripts.MAX_PROBLEMS],
+        "Its generated blocks": [markers.MAX_BLOCKS],
+        "Repeats of one option": [scripts.MAX_REMOVED],
+        "A sweep": [MAX_SWEEP],
+        "Moving it to another scheduler": [moving.MAX_REREAD_BYTES],
+        "A roster": [roster.MAX_PEOPLE, roster.MAX_BYTES, roster.MAX_LINES, roster.MAX_COLUMNS],
+        "A workbook, unpacked": [roster.MAX_UNPACKED_BYTES, roster.MAX_TAGS, roster.MAX_SHEETS, roster.MAX_BYTES],
+        "A path": [places.MAX_PATH_BYTES, places.MAX_NAME_BYTES],
+        "A folder's listing": [reading.MAX_ENTRIES, folders.MAX_LISTED],
+        "A zip archive": [downloads.MAX_ENTRIES],
+        "Text to edit": [reading.MAX_EDITED_BYTES],
+        "That first part": [reading.PREVIEW_BYTES],
+        "A picture to view": [reading.MAX_PICTURE_BYTES],
+        "One read of a job's output": [SHOWN_BYTES, output.MAX_READ_BYTES],
+        "**Run a command here**": [commands.SECONDS],
+        "A command": [usual.seconds, usual.max_bytes],
+        "A listing by PBS": [of_pbs.seconds, of_pbs.max_bytes],
+        "A page's read of output or folders": [connections.LIVE_READ_SECONDS, connections._live_reads.count],
+        "Uploads and downloads": [connections.TRANSFER_PAUSE_SECONDS, connections._transfers.count],
+        "A list of hosts": [nodes.MAX_NODES],
+        "Mail that cannot be sent": [outbox.GIVE_UP_AFTER.total_seconds()],
+        "A job whose owner's SSH login is refused": [sending.LOGIN_PATIENCE.total_seconds()],
+        "The search for an unconfirmed job": [tracking.SEARCH_FOR.total_seconds()],
+    }
+
+
+def test_each_limit_holds_under_a_cap_on_memory_and_time():
+    argv = [sys.executable, "-m", "pytest", "tests/portal/past_limits.py", "-q", "--tb=short", "--show-capture=no"]
+    argv += ["--no-migrations", "-p", "pytest_django.plugin", "-p", "xdist.plugin", "-p", "no:cacheprovider"]
+    # On SQLite, and without the other plugins, it starts seconds sooner.
+    environment = os.environ | {
+        "PORTAL_TEST_POSTGRESQL": "",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTEST_ADDOPTS": "",
+    }
+    done = subprocess.run(argv, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-2000:]
