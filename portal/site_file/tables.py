@@ -14,6 +14,10 @@ Table = Mapping[str, Any]
 
 MAX_SEARCHED_LINES = 1000
 KINDS = {str: "text in quotes", int: "a whole number", bool: "true or false", list: "a list", dict: "a table"}
+BRACKETS: dict[tuple[type, type], str] = {
+    (dict, list): "; a heading for each entry has [[double brackets]]",
+    (list, dict): "; its heading has [single brackets]",
+}
 
 
 class SiteFileError(Exception):
@@ -59,7 +63,8 @@ def check(where: str, table: object, keys: Mapping[str, type]) -> Table:
         if key not in keys:
             raise SiteFileError(where, f"unknown key {key!r}; the keys here are {', '.join(sorted(keys))}", key)
         if keys[key] not in (type(value), object):
-            raise SiteFileError(f"{where}.{key}", f"expected {KINDS[keys[key]]}")
+            hint = BRACKETS.get((type(value), keys[key]), "")
+            raise SiteFileError(f"{where}.{key}".removeprefix("the file."), f"expected {KINDS[keys[key]]}{hint}")
         if any(isinstance(text, str) and "\0" in text for text in (value if isinstance(value, list) else [value])):
             raise SiteFileError(f"{where}.{key}", "expected text with no NUL character")
     return table
@@ -82,4 +87,8 @@ def save(where: str, row: models.Model, values: Table, store: Callable[[], None]
         name, messages = (
             next(iter(error.message_dict.items())) if hasattr(error, "error_dict") else ("__all__", error.messages)
         )
+        if choices := next((field.choices for field in row._meta.fields if field.name == name), None):
+            allowed = [str(value) for value, _label in choices]
+            if str(getattr(row, name)) not in allowed:
+                messages = [f"expected one of {', '.join(allowed)}"]
         raise SiteFileError(where if name == "__all__" else f"{where}.{name}", " ".join(messages)) from None

@@ -35,7 +35,10 @@ def test_the_example_loads_twice_and_keeps_its_keys(load):
     ("old", "new", "message"),
     [
         ("operator =", "operater =", r"clusters\[1\]: unknown key 'operater'"),
-        ('"certificate"', '"sudo"', r"clusters\[1\].identity: .*not a valid choice"),
+        ('"certificate"', '"sudo"', r"clusters\[1\].identity: expected one of certificate, key, shared"),
+        ('"certificate"', "“certificate”", "line 40.*straight quotes"),
+        ("[[clusters]]", "[clusters]", "line 33: clusters: expected a list.*double brackets"),
+        ("[site]", "[[site]]", "line 4: site: expected a table.*single brackets"),
         ('operator = "portal"', 'operator = "portal"\nport = "22"', "port: expected a whole number"),
         ("ssh-ed25519 AAAA", "ssh-ed25519 ", "host_keys: expected a whole public key"),
         ('["coordinator@', '["nobody@', "no person has the email 'nobody@example.org'"),

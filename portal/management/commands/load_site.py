@@ -31,7 +31,12 @@ class Command(BaseCommand):
         except SiteFileError as error:
             place = f"{file}, line {line}" if (line := error.line_in(text)) else file
             raise CommandError(f"{place}: {error}\nNothing was changed.") from None
-        except (OSError, DatabaseError, tomllib.TOMLDecodeError) as error:
+        except tomllib.TOMLDecodeError as error:
+            hint = '. Text goes in "straight quotes"; true and false are in lower case.' * (
+                "Invalid value" in str(error)
+            )
+            raise CommandError(f"{file}: {error}{hint}\nNothing was changed.") from None
+        except (OSError, DatabaseError) as error:
             raise CommandError(f"{file}: {error}\nNothing was changed.") from None
         self.stdout.write(f"# Loaded {one_line(str(file))}.")
         for cluster in clusters:
