@@ -31,6 +31,8 @@ def back_up(target: Path) -> None:
     """Safe while the portal runs. The archive appears whole or not at all."""
     if not _has_data():
         raise CommandError(f"There is nothing to back up in {settings.PORTAL_DATA_DIR}. Check PORTAL_DATA_DIR.")
+    if target.is_dir() or not target.parent.is_dir():
+        raise CommandError(f"{target}: expected a file's name in a folder that exists, such as ~/portal.tar.gz.")
     if target.exists() and not _may_replace(target):
         raise CommandError(f"{target} is there already, and is not a backup. Give another name.")
     # A shell that lacks the service's PORTAL_ENCRYPTION_KEY makes itself a key that opens nothing.
@@ -126,6 +128,8 @@ def _unpack(source: Path, folder: Path) -> None:
                         shutil.copyfileobj(data, file)
             while archive.fileobj.read(2**20):  # gzip's checksum comes last.
                 pass
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise CommandError(f"{source} cannot be read: {error.strerror}. Nothing was changed.") from None
     except (tarfile.TarError, EOFError, zlib.error, OSError) as error:
         raise CommandError(f"{source} is not a whole backup: {error}. Nothing was changed.") from None
     if absent := [name for name in MEMBERS if not (folder / name).exists()]:

@@ -34,7 +34,9 @@ def owning_data() -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise CommandError(f"A portal is already running on the data in {settings.PORTAL_DATA_DIR}.") from None
+            raise CommandError(
+                f"A portal is already running on the data in {settings.PORTAL_DATA_DIR}. Stop it first."
+            ) from None
         yield
 
 

@@ -88,3 +88,18 @@ def test_the_next_operator_key_is_wanted_on_the_jump_host_too(cluster, capsys):
     cluster.save()
     call_command("rotate_key", "operator", "lab")
     assert "~hop/.ssh/authorized_keys on gate.example.org" in capsys.readouterr().out
+
+
+def test_a_wrong_path_is_not_taken_for_a_damaged_backup(portal, tmp_path):
+    assert "cannot be read: No such file" in portal("new")("restore", tmp_path / "absent").stderr
+
+
+@pytest.mark.parametrize("name", [".", "absent/portal.tar.gz"])
+def test_a_backup_needs_a_name_in_a_folder(cluster, tmp_path, name):
+    with pytest.raises(CommandError, match="in a folder that exists"):
+        call_command("backup", tmp_path / name)
+
+
+def test_rotating_as_the_wrong_user_gives_no_traceback(portal):
+    said = portal("new")("rotate_key", "encryption").stderr
+    assert ("cluster-portal doctor" in said, "Traceback" in said) == (True, False)

@@ -4,11 +4,13 @@ from typing import Any
 from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
+from django.db import DatabaseError
 
 from clusters import rotation
 from clusters.models import Cluster
 from clusters.preparation import CA_FILE
 from clusters.shell import ClusterError
+from portal.logs import without_secrets
 from portal.rotation import encrypt_again, rotate_encryption_key
 from portal.supervisor import owning_data
 
@@ -33,7 +35,11 @@ class Command(BaseCommand):
         except InvalidToken:
             raise CommandError("Some secret is under none of the present keys. Nothing was changed.") from None
         except ClusterError as error:
-            raise CommandError(f"{error}\nThe old key stays in use.") from None
+            advice = "The old key stays in use. To see the line that the cluster needs, run this without --finish."
+            raise CommandError(f"{error}\n{advice}") from None
+        except DatabaseError as error:
+            cause = without_secrets(str(error))
+            raise CommandError(f"The database failed: {cause}\nTo find out why, run: cluster-portal doctor") from None
 
     def _encryption(self) -> None:
         if not settings.PORTAL_KEYS_ARE_GIVEN["encryption.key"]:
@@ -46,7 +52,8 @@ class Command(BaseCommand):
 
     def _ssh(self, kind: str, slug: str, *, finish: bool) -> None:
         if not (cluster := Cluster.objects.connected().filter(slug=slug).first()):
-            raise CommandError(f"No cluster has the short name {slug}.")
+            known = ", ".join(Cluster.objects.connected().values_list("slug", flat=True)) or "none"
+            raise CommandError(f"No cluster has the short name {slug}. Connected: {known}.")
         file = CA_FILE if kind == "ca" else f"~{cluster.operator}/.ssh/authorized_keys"
         if kind == "operator" and cluster.jump_host:
             file += f" and ~{cluster.jump_user or cluster.operator}/.ssh/authorized_keys on {cluster.jump_host}"
