@@ -67,8 +67,13 @@ def _database() -> Finding:
         is_behind = executor.migration_plan(executor.loader.graph.leaf_nodes())
     except DatabaseError as error:
         return Finding(Level.FAILED, "Database", without_secrets(str(error)), "Start it, and check DATABASE_URL.")
+    if not executor.loader.applied_migrations:
+        # Run as root, every command looks in root's own data directory.
+        words = f"It is empty. The data directory is {settings.PORTAL_DATA_DIR}."
+        remedy = f"Run this as the portal's user, or set PORTAL_DATA_DIR. Is it a new portal? {START}"
+        return Finding(Level.FAILED, "Database", words, remedy)
     if is_behind:
-        return Finding(Level.FAILED, "Database", "It lacks migrations.", f"{START} It applies them.")
+        return Finding(Level.FAILED, "Database", "It lacks migrations.", "Restart the portal, which applies them.")
     return Finding(Level.OK, "Database", connection.display_name)
 
 
@@ -92,7 +97,7 @@ def _background() -> Iterator[Finding]:
     while fresh.count() < 2 and time.monotonic() < deadline:
         time.sleep(0.2)
     if not fresh.exists():
-        yield Finding(Level.FAILED, "Worker", "None ran the task.", f"{START} If it is running, read its log.")
+        yield Finding(Level.FAILED, "Worker", "None ran the task.", f"If the portal runs, read its log. {START}")
         return
     yield Finding(Level.OK, "Worker", "It ran the task.")
     if fresh.filter(sender=Pulse.BEAT).exists():
@@ -109,7 +114,13 @@ def _mail(recipient: str) -> Finding:
             if recipient:
                 mail.send_mail("A test from Cluster Portal", "Mail works.", None, [recipient], connection=server)
     except (OSError, ValueError) as error:
-        return Finding(Level.FAILED, "Mail", str(error), "Check EMAIL_URL and PORTAL_FROM_EMAIL.")
+        place = ":".join(str(part) for part in (settings.EMAIL_HOST, settings.EMAIL_PORT) if part)
+        return Finding(
+            Level.FAILED,
+            "Mail",
+            f"{error} ({place})" if place else str(error),
+            "Check EMAIL_URL and PORTAL_FROM_EMAIL.",
+        )
     if stuck := Mail.objects.exclude(due_at=None).exclude(error="").first():
         return Finding(
             Level.WARNING, "Mail", f"The server answers, but refused: {stuck.error}", "See Administration, Outbox."

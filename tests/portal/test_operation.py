@@ -100,7 +100,7 @@ def test_old_rows_go_and_whatever_is_unfinished_stays(login):
 
 
 def test_doctor_says_what_to_do_about_a_portal_that_is_not_running(tmp_path, closed_port):
-    assert "FAILED  Database: It lacks migrations" in manage(tmp_path, "doctor").stdout
+    assert f"FAILED  Database: It is empty. The data directory is {tmp_path}" in manage(tmp_path, "doctor").stdout
     manage(tmp_path, "migrate")
     done = manage(tmp_path, "doctor", EMAIL_URL=f"smtp://127.0.0.1:{closed_port}", PORTAL_SITENAME="x")
     assert done.returncode == 1
@@ -108,6 +108,7 @@ def test_doctor_says_what_to_do_about_a_portal_that_is_not_running(tmp_path, clo
         "FAILED  Redis",
         "cluster-portal serve",
         "FAILED  Mail",
+        f"(127.0.0.1:{closed_port})",
         "Check EMAIL_URL",
         "add_admin",
         "Did you mean PORTAL_SITE_NAME",
