@@ -1,5 +1,6 @@
 """Reads a site's settings, from the environment or else from settings.env in the data directory."""
 
+import difflib
 import os
 import re
 import zoneinfo
@@ -51,7 +52,9 @@ class Environment:
     def refuse_unknown(self) -> None:
         for name, (number, _value) in self._in_file.items():
             if name not in self.names - {"PORTAL_DATA_DIR"}:
-                raise WrongSetting(f"{self.file}, line {number}: {name} is not a setting of this file.")
+                nearest = difflib.get_close_matches(name, self.names, 1, 0.75) if name not in self.names else []
+                hint = "".join(f" Did you mean {match}?" for match in nearest)
+                raise WrongSetting(f"{self.file}, line {number}: {name} is not a setting of this file.{hint}")
 
 
 def _require(is_right: object) -> None:

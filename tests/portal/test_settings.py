@@ -23,7 +23,7 @@ def test_the_manual_has_every_setting(settings):
         ("PORTAL_ENCRYPTION_KEY=hunter2", "PORTAL_ENCRYPTION_KEY: expected 32 random bytes"),
         ("PORTAL_SECRET_KEY=hunter2", "PORTAL_SECRET_KEY: expected at least 50"),
         ("PORTAL_REQUIRE_TOTP=ture", "PORTAL_REQUIRE_TOTP: expected true or false"),
-        ("PORTAL_URI=https://portal.example.org", "PORTAL_URI is not a setting"),
+        ("PORTAL_URI=https://portal.example.org", "PORTAL_URI is not a setting of this file. Did you mean PORTAL_URL?"),
         ("PORTAL_URL: x", "expected NAME=value"),
     ],
 )
