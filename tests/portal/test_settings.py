@@ -92,3 +92,7 @@ def test_postgresql_may_be_on_a_socket_and_needs_its_driver(monkeypatch):
     monkeypatch.setattr(environment, "find_spec", lambda _name: None)
     with pytest.raises(environment.WrongSetting, match=r"cluster-portal\[postgresql\]"):
         environment.database(url)
+
+
+def test_the_version_is_the_portals_and_not_djangos(tmp_path):
+    assert manage(tmp_path, "--version").stdout.startswith("Cluster Portal")
