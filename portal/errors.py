@@ -35,6 +35,13 @@ class RefusalMiddleware:
             return _refuse(request, 413, "too_large", too_large)
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):  # PostgreSQL cannot look one up.
             return _refuse(request, 400, "invalid", _("A name cannot hold a NUL character."))
+        # A client that follows the usual redirect turns this into a GET, which looks like success.
+        if (
+            request.path.startswith("/api/")
+            and not request.path.endswith("/")
+            and request.method not in ("GET", "HEAD")
+        ):
+            return _refuse(request, 400, "invalid", _("End the path with a slash. Nothing was done."))
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:

@@ -29,6 +29,8 @@ def test_the_reference_has_every_route_and_needs_no_other_host(client, db):
         ("GET", "jobs/?page=9", "", 404),
         ("GET", "jobs/?q=%00", "", 400),
         ("DELETE", "jobs/", "", 405),
+        ("POST", "jobs", "{}", 400),
+        ("DELETE", "files/content?cluster=lab&path=a", "", 400),
         ("POST", "jobs/", "{", 400),
         ("POST", "jobs/", "[]", 400),
         pytest.param("POST", "jobs/", "[" * 100000, 400, id="nested"),
