@@ -5,6 +5,7 @@ from functools import partial
 
 from django.utils import timezone
 from django.utils.formats import date_format
+from django.utils.translation import gettext as _
 
 from clusters.models import Announcement
 from clusters.schedulers.scripts import Component, Problems
@@ -31,7 +32,8 @@ def check(bench: Workbench, asked: Component, problems: Problems, patch: Callabl
         if not seconds or seconds > left:
             shorter = (left - LEEWAY_SECONDS) // 60 * 60
             fix = partial(patch, time_seconds=shorter) if shorter > 0 else None
-            start = date_format(timezone.localtime(outage.starts_at), "D j M, H:i T")
+            # Translators: a format of Django's date filter, as are the others that begin with "D ".
+            start = date_format(timezone.localtime(outage.starts_at), _("D j M, H:i T"))
             problems.warn(
                 asked.line_of("time_seconds"), "maintenance", fix, start=start, mended=duration(max(shorter, 0))
             )

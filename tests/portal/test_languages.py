@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 
 import polib
 import pytest
+from django.template import Context, Template
+from django.utils import translation
 
 from accounts import admission, memberships
 from accounts.models import AccountRequest, User
@@ -57,6 +59,17 @@ def test_no_page_has_words_that_are_not_marked():
         if words := set(re.findall(r"[A-Za-z]{3,}", f"{text} {labels}")) - {"API", "uid", "GiB", "Grafana"}:
             unmarked[path.name] = words
     assert unmarked == {}
+
+
+def test_no_page_fixes_the_order_of_day_and_month():
+    fixed = [path.name for path in (ROOT / "templates").rglob("*.*") if re.search(r'date:"[^"]*j M', path.read_text())]
+    assert fixed == []
+
+
+def test_a_date_reads_as_its_language_writes_it():
+    with translation.override("ja"):
+        shown = Template('{{ at|date:_("D j M, H:i T") }}').render(Context({"at": datetime(2030, 1, 2, 3, tzinfo=UTC)}))
+    assert shown == "1月2日(水) 03:00 UTC"
 
 
 def test_a_persons_choice_comes_before_their_browsers(people, as_user):
