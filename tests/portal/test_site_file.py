@@ -102,3 +102,8 @@ def test_a_mistake_in_the_composers_table_is_named(load, old, new, message):
 def test_a_mistake_has_its_line(load, old, new):
     with pytest.raises(CommandError, match=f"line {EXAMPLE[: EXAMPLE.index(old)].count(chr(10)) + 1}:"):
         load(EXAMPLE.replace(old, new))
+
+
+def test_an_empty_file_is_not_said_to_be_loaded(load):
+    with pytest.raises(CommandError, match="describes nothing"):
+        load("# Ours\n")

@@ -23,7 +23,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         try:
             text = file.read_text(encoding="utf-8-sig")
-            document = tomllib.loads(text)
+            if not (document := tomllib.loads(text)):
+                raise CommandError(f"{file}: it describes nothing. See examples/site.toml. Nothing was changed.")
             call_command("migrate", verbosity=0)
             clusters = load_site(document)
         except UnicodeDecodeError:
