@@ -5,7 +5,7 @@ from django.core.management import CommandError, call_command
 
 from accounts.models import Project, User
 from clusters.models import Cluster, Login
-from tests.support import ROOT
+from tests.support import ROOT, manage
 
 EXAMPLE = (ROOT / "examples/site.toml").read_text()
 
@@ -107,3 +107,8 @@ def test_a_mistake_has_its_line(load, old, new):
 def test_an_empty_file_is_not_said_to_be_loaded(load):
     with pytest.raises(CommandError, match="describes nothing"):
         load("# Ours\n")
+
+
+def test_loading_before_the_first_start_warns_of_nothing(tmp_path):
+    done = manage(tmp_path, "load_site", ROOT / "examples/site.toml")
+    assert (done.returncode, done.stderr) == (0, "")

@@ -1,3 +1,4 @@
+import logging
 import tomllib
 from argparse import ArgumentParser
 from pathlib import Path
@@ -6,6 +7,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError
 
+from accounts import background
 from clusters import preparation
 from clusters.connections import unconfirmed_host_key
 from clusters.models import Cluster
@@ -21,6 +23,9 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path, help="a TOML file; see examples/site.toml")
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        # The portal need not be running: it finds the work when it starts.
+        level = background.logger.level
+        background.logger.setLevel(logging.ERROR)
         try:
             text = file.read_text(encoding="utf-8-sig")
             if not (document := tomllib.loads(text)):
@@ -39,6 +44,8 @@ class Command(BaseCommand):
             raise CommandError(f"{file}: {error}{hint}\nNothing was changed.") from None
         except (OSError, DatabaseError) as error:
             raise CommandError(f"{file}: {error}\nNothing was changed.") from None
+        finally:
+            background.logger.setLevel(level)
         self.stdout.write(f"# Loaded {one_line(str(file))}.")
         for cluster in clusters:
             if not cluster.host_keys or (cluster.jump_host and not cluster.jump_host_keys):
