@@ -15,6 +15,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts import rate_limits
 from accounts.forms.sign_in import ChangePasswordForm, NewPasswordForm, ResetRequestForm, SignInForm
+from accounts.models import User
 from accounts.passwords import send_password_link
 
 
@@ -37,6 +38,14 @@ class SetPassword(SuccessMessageMixin, auth_views.PasswordResetConfirmView):  # 
     post_reset_login = True
     success_url = reverse_lazy("home")
     success_message = _("Your password is set.")
+
+    def get_user(self, uidb64: str) -> User | None:
+        """A link that was mailed before the account closed must not choose the password that it reopens with."""
+        user = super().get_user(uidb64)
+        return user if isinstance(user, User) and user.is_active else None
+
+    def render_to_response(self, context: dict[str, Any], **options: Any) -> HttpResponse:
+        return super().render_to_response(context, status=200 if context["validlink"] else 404, **options)
 
 
 class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):  # type: ignore[type-arg]
