@@ -18,6 +18,7 @@ NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 class Routes(viewsets.GenericViewSet[Any]):
+    http_method_names = ["get", "head", "post", "put", "delete"]  # The schema describes a route, not OPTIONS.
     scope: str
     filters: dict[str, str] = {}
     """For each parameter of the list, the field that must equal it."""
