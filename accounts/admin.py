@@ -1,17 +1,26 @@
 """Django's admin edits names, roles and texts. Whatever changes access is done on the portal's own pages."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.widgets import AutocompleteSelect
 from django.contrib.auth.models import Group
 from django.db import models
 from django.http import HttpRequest
 
 from accounts.authentication import SignedInRequest
+from accounts.forms.fields import is_id
 from accounts.models import AuditEvent, ExternalIdentity, Mail, Site, User
 
 admin.site.unregister(Group)
+
+
+class PersonSelect(AutocompleteSelect):
+    def optgroups(self, name: str, value: Sequence[str], attr: Any = None) -> Any:
+        """Django's looks up whatever was sent, even after the form has refused it."""
+        return super().optgroups(name, list(filter(is_id, value)), attr)
 
 
 class StaffAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
@@ -24,6 +33,11 @@ class StaffAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             "widget": forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M"),
         }
     }
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name in self.autocomplete_fields:
+            kwargs["widget"] = PersonSelect(db_field, self.admin_site)
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_staff
