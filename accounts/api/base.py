@@ -1,9 +1,7 @@
 """What the routes of every app share."""
 
-import re
 from typing import Any
 
-from django.http import QueryDict
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import exceptions, serializers, viewsets
@@ -13,8 +11,6 @@ from accounts.authentication import actor_of
 from accounts.models import User
 
 Data = dict[str, Any]
-# PostgreSQL cannot look up a NUL, and half a surrogate pair cannot be quoted in an answer.
-NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 class Routes(viewsets.GenericViewSet[Any]):
@@ -29,12 +25,9 @@ class Routes(viewsets.GenericViewSet[Any]):
 
     def body(self, form: type[serializers.Serializer[Any]], **options: Any) -> Data:
         try:
-            given = form(data=self.request.data, **options)
-            if not _is_garbled(given.initial_data, given):
-                return _checked(given)
+            return _checked(form(data=self.request.data, **options))
         except RecursionError:
-            pass
-        raise exceptions.ParseError(_("This request could not be read."))
+            raise exceptions.ParseError(_("This request could not be read.")) from None
 
     def query(self, form: type[serializers.Serializer[Any]]) -> Data:
         return _checked(form(data=self.request.query_params))
@@ -55,17 +48,20 @@ def parameters(*names: str) -> list[OpenApiParameter]:
 
 
 def _checked(form: serializers.Serializer[Any]) -> Data:
+    for name, value in dict.items(form.initial_data) if isinstance(form.initial_data, dict) else ():
+        try:
+            _require_storable(value)
+        except serializers.ValidationError as error:
+            raise serializers.ValidationError({name: error.detail}) from None
     form.is_valid(raise_exception=True)
     return dict(form.validated_data)
 
 
-def _is_garbled(value: object, field: object) -> bool:
-    """A CharField is left to refuse such characters itself, with its name."""
-    if isinstance(field, serializers.CharField):
-        return False
-    if isinstance(value, dict):
-        pairs = value.lists() if isinstance(value, QueryDict) else value.items()
-        return any(_is_garbled(inner, getattr(field, "fields", {}).get(name)) for name, inner in pairs)
-    if isinstance(value, list):
-        return any(_is_garbled(inner, getattr(field, "child", None)) for inner in value)
-    return isinstance(value, str) and bool(NOT_TEXT.search(value))
+def _require_storable(value: object) -> None:
+    """No NUL or half character. A text field sees to that, but a slug is looked up, and a choice quoted, as it came."""
+    if isinstance(value, str):
+        serializers.CharField(allow_blank=True).run_validation(value)
+    elif isinstance(value, dict | list):
+        # A QueryDict's own values are only the last of each name.
+        for part in dict.values(value) if isinstance(value, dict) else value:
+            _require_storable(part)

@@ -91,7 +91,7 @@ def test_a_project_is_made_joined_questioned_and_renewed(cluster, people, api):
 )
 def test_what_is_not_text_reaches_neither_the_database_nor_the_answer(cluster, people, api, path, body):
     response = api(people.admin).generic("POST", f"/api/v1/{path}", json.dumps(body), "application/json")
-    assert (response.status_code, response.json()["code"]) == (400, "parse_error")
+    assert (response.status_code, response.json()["code"]) == (400, "invalid")
 
 
 def test_filters_mean_what_they_say(login, api):
