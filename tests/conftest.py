@@ -2,7 +2,6 @@
 
 import os
 import socket
-from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -11,12 +10,10 @@ from django.test import Client
 from rest_framework.test import APIClient
 
 from accounts import tokens
-from accounts.models import AccountRequest, Project, User
-from clusters.models import Cluster, Login, Node, Partition
-from clusters.ssh.keys import generate_private_key, public_key_of
+from tests import cast
 from tests.support import missing
 
-PASSWORD = "correct-horse-battery"
+PASSWORD = cast.PASSWORD
 
 
 def pytest_runtest_setup(item):
@@ -46,40 +43,17 @@ def _emptied_audit_log():
 
 @pytest.fixture
 def people(db):
-    def person(name, **fields):
-        return User.objects.create_user(name, f"{name}@example.org", PASSWORD, name=f"Sample {name}", **fields)
-
-    professor = person("professor", is_supervisor=True)
-    return SimpleNamespace(
-        professor=professor,
-        other_professor=person("lecturer", is_supervisor=True),
-        student=person("student", supervisor=professor),
-        teammate=person("teammate", supervisor=professor),
-        coordinator=person("coordinator"),
-        other_coordinator=person("chemist"),
-        admin=person("admin", is_staff=True),
-    )
+    return cast.people()
 
 
 @pytest.fixture
 def astro(people):
-    Project.objects.create(slug="chem", name="Chemistry").coordinators.add(people.other_coordinator)
-    project = Project.objects.create(slug="astro", name="Astrophysics")
-    project.coordinators.add(people.coordinator)
-    return project
+    return cast.astro(people)
 
 
 @pytest.fixture
 def application(people):
-    return AccountRequest.objects.create(
-        state="pending",
-        name="Sample applicant",
-        email="applicant@example.org",
-        login="applicant",
-        affiliation="Physics",
-        purpose="A thesis",
-        supervisor=people.professor,
-    )
+    return cast.application(people)
 
 
 @pytest.fixture(scope="session")
@@ -91,28 +65,12 @@ def closed_port():
 
 @pytest.fixture
 def cluster(astro, closed_port):
-    cluster = Cluster.objects.create(
-        slug="lab",
-        name="Lab",
-        host="127.0.0.1",
-        port=closed_port,
-        host_keys=[public_key_of(generate_private_key())],
-        operator="portal",
-        default_account="general",
-    )
-    size = {"cpus": 32, "cpus_used": 0, "memory_mib": 65536, "memory_used_mib": 0, "state": "idle"}
-    for name, fields in {"batch": {"is_default": True}, "gpu": {}, "astro": {"allowed_accounts": ["astro"]}}.items():
-        Partition.objects.create(cluster=cluster, name=name, raw_state="UP", max_seconds=86400, **fields)
-        gpus = {"a100": 4} if name == "gpu" else {}
-        Node.objects.create(cluster=cluster, name=f"{name}01", partitions=[name], gpus=gpus, **size)
-    astro.partitions.create(cluster=cluster, name="astro", account="astro")
-    return cluster
+    return cast.cluster(astro, closed_port)
 
 
 @pytest.fixture
 def login(cluster, people):
-    Login.objects.create(cluster=cluster, user=people.teammate, name="teammate", state="ready", uid=2)
-    return Login.objects.create(cluster=cluster, user=people.student, name="student", state="ready", uid=1)
+    return cast.login(cluster, people)
 
 
 @pytest.fixture

@@ -1,230 +1,377 @@
-"""Who may use each route. A route that is missing here fails the test."""
+"""Who may use each route, and who may read what. A route that is missing here fails the test."""
+
+import re
+from contextlib import nullcontext
+from unittest import mock
+from urllib.parse import urlencode
 
 import pytest
-from django.db import transaction
-from django.test import Client
-from django.urls import URLResolver, get_resolver, reverse
+from django.template.backends.django import Template
+from django.urls import URLResolver, get_resolver, resolve
 
-from accounts import enrolment, memberships, renewals, tokens
-from accounts.models import ApiToken
-from accounts.models.renewal import renewal_path
-from accounts.roster import Person
-from clusters.access import claims
-from jobs.submission import submit_job
+from accounts import ends, tokens
+from accounts.models import ApiToken, User
+from tests.portal.world import Visitor, undoing
 from tests.support import in_days
 
-SIGNED_IN = {"student", "teammate", "professor", "other_professor", "coordinator", "other_coordinator", "admin"}
-ANYONE = SIGNED_IN | {"anonymous"}
-WITH_LOGIN = {"student", "teammate"}
-OWNER = {"student"}
-DECIDERS = {"coordinator", "admin"}
-THEIR_SUPERVISOR = {"professor", "admin"}
-SUPERVISORS = THEIR_SUPERVISOR | {"other_professor"}
+pytestmark = pytest.mark.django_db
 
-ROUTES = {
-    "home": {"get": ANYONE},
-    "sign-in": {"get": ANYONE, "post": ANYONE},
-    "sign-out": {"post": SIGNED_IN},
-    "password-forgot": {"get": ANYONE, "post": ANYONE},
-    "password-set": {"get": ANYONE, "post": ANYONE},
-    "password-change": {"get": SIGNED_IN, "post": SIGNED_IN},
-    "apply": {"get": ANYONE, "post": ANYONE},
-    "applied": {"get": ANYONE},
-    "application": {"get": ANYONE, "post": ANYONE},
-    "apply-professor": {"get": ANYONE, "post": ANYONE},
-    "claim": {"get": ANYONE, "post": ANYONE},
-    "claim-status": {"get": {"professor"}, "post": {"professor"}},
-    "oidc": {},
-    "oidc-return": {},
-    "renew-by-link": {"get": ANYONE, "post": ANYONE},
-    **{
-        name: {"get": SIGNED_IN, "post": SIGNED_IN}
-        for name in ("inbox", "renew", "keys", "second-factor", "sign-in-code")
-    },
-    "key-remove": {"post": OWNER},
-    "inbox-preferences": {"get": SIGNED_IN - WITH_LOGIN, "post": SIGNED_IN - WITH_LOGIN},
-    "account-request-professor": {"post": {"admin"}},
-    **{name: {"get": THEIR_SUPERVISOR, "post": THEIR_SUPERVISOR} for name in ("renewal", "person")},
-    **{name: {"get": SUPERVISORS, "post": SUPERVISORS} for name in ("people", "class-new")},
-    "class": {"get": THEIR_SUPERVISOR},
-    "invitation-withdraw": {"post": THEIR_SUPERVISOR},
-    **{
-        name: {"get": {"admin"}, "post": {"admin"}}
-        for name in ("project-new", "project-edit", "upkeep", "cluster-import")
-    },
-    "account-request": {"get": {"professor", "admin"}, "post": {"professor", "admin"}},
-    "access-request": {"get": OWNER | DECIDERS, "post": DECIDERS},
-    "projects": {"get": SIGNED_IN},
-    "project": {"get": SIGNED_IN, "post": SIGNED_IN},
-    "profile": {"get": SIGNED_IN, "post": SIGNED_IN},
-    "token-revoke": {"post": OWNER},
-    "logins-check": {"post": SIGNED_IN},
-    "audit": {"get": {"admin"}},
-    "queue": {"get": SIGNED_IN},
-    "nodes": {"get": SIGNED_IN},
-    "partitions": {"get": SIGNED_IN},
-    "jobs": {"get": SIGNED_IN},
-    "compose": {"get": SIGNED_IN, "post": SIGNED_IN},
-    "compose-edit": {"post": WITH_LOGIN},
-    "compose-download": {"post": WITH_LOGIN},
-    "compose-sizes": {"get": WITH_LOGIN},
-    "compose-save-template": {"post": SIGNED_IN},
-    "templates": {"get": SIGNED_IN},
-    "template-delete": {"post": OWNER},
-    "compose-folders": {"get": WITH_LOGIN},
-    "job": {"get": OWNER},
-    "job-output": {"get": OWNER},
-    **{f"files{name}": {"get": WITH_LOGIN} for name in ("", "-download")},
-    **{f"files-{name}": {"post": WITH_LOGIN} for name in ("create", "run", "save", "upload")},
-    **{f"files-{name}": {"get": WITH_LOGIN, "post": WITH_LOGIN} for name in ("rename", "delete")},
-    "run-now": {"get": SIGNED_IN},
-    "node": {"get": SIGNED_IN, "post": {"admin"}},
-    "queued-job": {"get": {"admin"}, "post": {"admin"}},
-    **{f"job-{name}": {"get": OWNER} for name in ("new-output", "charts", "way-in")},
-    "job-requeue": {"post": OWNER},
-    "api:job-requeue": {"post": OWNER},
-    "cancel-several": {"post": SIGNED_IN},
-    "interactive": {"get": WITH_LOGIN, "post": WITH_LOGIN},
-    "notices": {"get": SIGNED_IN, "post": SIGNED_IN},
-    "usage": {"get": SIGNED_IN},
-    "job-cancel": {"post": OWNER},
-    "job-hold": {"post": OWNER},
-    "job-release": {"post": OWNER},
-    **{name: {} for name in ("demo-mail", "metrics", "logo")},
-    **{name: {"get": ANYONE} for name in ("api-docs", "api-schema", "health-live", "health-ready")},
-    "language": {"post": ANYONE},
-    "locale": {"get": SIGNED_IN, "post": SIGNED_IN},
-    **{f"cluster-{name}": {"get": {"admin"}, "post": {"admin"}} for name in ("new", "edit", "connection")},
-    "cluster-helper": {"get": {"admin"}},
-    "api:job-check": {"post": WITH_LOGIN},
-    "api:job-wait": {"get": OWNER},
-    "api:file-entries": {"get": WITH_LOGIN},
-    "api:file-content": {"get": WITH_LOGIN, "put": WITH_LOGIN, "delete": WITH_LOGIN},
-    **{f"api:file-{name}": {"post": WITH_LOGIN} for name in ("folder", "rename", "run")},
-    **{f"api:{name}-list": {"get": SIGNED_IN} for name in ("cluster", "announcement", "usage", "account-request")},
-    "api:opening-list": {"get": WITH_LOGIN},
-    "api:intervention-list": {"get": {"admin"}, "post": {"admin"}},
-    "api:intervention-detail": {"get": {"admin"}},
-    "api:project-list": {"get": SIGNED_IN, "post": {"admin"}},
-    "api:project-detail": {"get": SIGNED_IN, "put": {"admin"}},
-    "api:project-members": {"post": DECIDERS},
-    "api:account-request-detail": {"get": THEIR_SUPERVISOR},
-    **{f"api:account-request-{name}": {"post": THEIR_SUPERVISOR} for name in ("approve", "decline", "remark")},
-    "api:account-request-professor": {"post": {"admin"}},
-    "api:renewal-list": {"get": SIGNED_IN, "post": SIGNED_IN},
-    "api:renewal-detail": {"get": OWNER | THEIR_SUPERVISOR},
-    **{f"api:renewal-{name}": {"post": THEIR_SUPERVISOR} for name in ("approve", "decline")},
-    "api:renewal-remark": {"post": OWNER | THEIR_SUPERVISOR},
-    "api:access-request-remark": {"post": OWNER | DECIDERS},
-    "api:access-request-end": {"post": DECIDERS},
-    "api:job-list": {"get": SIGNED_IN, "post": WITH_LOGIN},
-    "api:job-detail": {"get": OWNER},
-    "api:job-output": {"get": OWNER},
-    "api:job-cancel": {"post": OWNER},
-    "api:job-hold": {"post": OWNER},
-    "api:job-release": {"post": OWNER},
-    "api:queue-list": {"get": SIGNED_IN},
-    "api:node-list": {"get": SIGNED_IN},
-    "api:partition-list": {"get": SIGNED_IN},
-    "api:access-request-list": {"get": SIGNED_IN, "post": SIGNED_IN},
-    "api:access-request-detail": {"get": OWNER | DECIDERS},
-    "api:access-request-approve": {"post": DECIDERS},
-    "api:access-request-decline": {"post": DECIDERS},
-    "api:access-request-revoke": {"post": DECIDERS},
-    "api:access-request-withdraw": {"post": OWNER},
+METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
+# The member owns whatever an address names. "suspended" is that member, given every power and then suspended.
+SIGNED_IN = {"member", "teammate", "supervisor", "other-supervisor", "coordinator", "other-coordinator", "staff"}
+ROLES = SIGNED_IN | {"anonymous", "applicant", "suspended"}
+GROUPS = {
+    "anyone": ROLES,
+    "signed-in": SIGNED_IN,
+    "with-login": {"member", "teammate"},
+    "supervisors": {"supervisor", "other-supervisor"},
+    "coordinators": {"coordinator", "other-coordinator"},
+    "nobody": set(),
 }
+
+# Any other method, and anyone else, must be refused. GET includes HEAD, and * is every method.
+PAGES = """
+# Open to strangers
+/                                            GET                   anyone
+/sign-in/                                    GET POST PUT OPTIONS  anyone
+/password/                                   GET POST              anyone
+/apply/                                      GET POST              anyone
+/apply/professor/                            GET POST              anyone
+/apply/sent/                                 GET                   anyone
+/claim/                                      GET POST              anyone
+/language/                                   POST                  anyone
+/health/live/                                GET                   anyone
+/health/ready/                               GET                   anyone
+/api/v1/docs/                                GET                   anyone
+/api/v1/schema/                              GET                   anyone
+
+# Opened by a mailed link
+/apply/status/{application_link}/            GET POST              applicant
+/apply/status/{invitation_link}/             GET POST              applicant
+/password/{password_link}/                   *                     member
+/renew/{renewal_link}/                       GET POST              member suspended
+/claim/{claim_link}/                         GET POST              supervisor
+
+# Closed until a site sets them up
+/sign-in/oidc/                               GET                   nobody
+/sign-in/oidc/return/                        GET                   nobody
+/metrics                                     GET                   nobody
+/logo                                        GET                   nobody
+/demo/mail/                                  GET                   nobody
+
+# One's own account
+/sign-in/code/                               GET POST              signed-in
+/sign-out/                                   POST OPTIONS          signed-in
+/password/change/                            GET POST PUT OPTIONS  signed-in
+/profile/                                    GET POST              signed-in
+/profile/locale/                             GET POST              signed-in
+/profile/second-factor/                      GET POST              signed-in
+/profile/logins/check/                       POST                  signed-in
+/profile/keys/                               GET POST              signed-in
+/profile/keys/{key}/remove/                  POST                  member
+/profile/tokens/{token}/revoke/              POST                  member
+/renew/                                      GET POST              signed-in
+/notices/                                    GET POST              signed-in
+
+# Requests, people and projects
+/requests/                                   GET POST              signed-in
+/requests/preferences/                       GET POST              supervisors coordinators staff
+/requests/accounts/{application}/            GET POST              supervisor staff
+/requests/accounts/{application}/professor/  POST                  staff
+/requests/renewals/{renewal}/                GET POST              supervisor staff
+/requests/access/{membership}/               GET                   member coordinator staff
+                                             POST                  coordinator staff
+/people/                                     GET POST              supervisors staff
+/people/{member}/                            GET POST              supervisor staff
+/classes/new/                                GET POST              supervisors staff
+/classes/{class}/                            GET                   supervisor staff
+/invitations/{invitation}/withdraw/          POST                  supervisor staff
+/projects/                                   GET                   signed-in
+/projects/astro/                             GET POST              signed-in
+/projects/astro/edit/                        GET POST              staff
+/projects/new/                               GET POST              staff
+/audit/                                      GET                   staff
+/audit/?csv                                  GET                   staff
+
+# Clusters
+/queue/                                      GET                   signed-in
+/queue/lab/7/                                GET POST              staff
+/nodes/                                      GET                   signed-in
+/nodes/lab/gpu01/                            GET                   signed-in
+                                             POST                  staff
+/partitions/                                 GET                   signed-in
+/run-now/                                    GET                   signed-in
+/usage/?by=partition                         GET                   signed-in
+/usage/?csv                                  GET                   signed-in
+/clusters/                                   GET POST              staff
+/clusters/new/                               GET POST              staff
+/clusters/helper/                            GET                   staff
+/clusters/lab/edit/                          GET POST              staff
+/clusters/lab/connection/                    GET POST              staff
+/clusters/lab/import/                        GET POST              staff
+
+# Jobs
+/jobs/                                       GET                   signed-in
+/jobs/cancel/                                POST                  signed-in
+/jobs/new/                                   GET POST              signed-in
+/jobs/new/?job={job}&cluster=lab             GET                   member
+                                             POST                  with-login
+/jobs/new/?template={template}&cluster=lab   GET                   member
+                                             POST                  with-login
+/jobs/new/lab/edit/                          POST                  with-login
+/jobs/new/lab/download/                      POST                  with-login
+/jobs/new/lab/sizes/                         GET                   with-login
+/jobs/new/lab/folders/                       GET                   with-login
+/jobs/new/lab/template/                      POST                  signed-in
+/templates/                                  GET                   signed-in
+/templates/{template}/delete/                POST                  member
+/interactive/                                GET POST              with-login
+/jobs/{job}/                                 GET                   member
+/jobs/{job}/output/                          GET                   member
+/jobs/{job}/output/new/                      GET                   member
+/jobs/{job}/charts/                          GET                   member
+/jobs/{job}/way-in/                          GET                   member
+/jobs/{job}/cancel/                          POST                  member
+/jobs/{job}/hold/                            POST                  member
+/jobs/{job}/release/                         POST                  member
+/jobs/{job}/requeue/                         POST                  member
+
+# Files
+/files/                                      GET                   with-login
+/files/download/                             GET                   with-login
+/files/create/                               POST                  with-login
+/files/run/                                  POST                  with-login
+/files/save/                                 POST                  with-login
+/files/upload/                               POST                  with-login
+/files/rename/                               GET POST              with-login
+/files/delete/                               GET POST              with-login
+"""
+
+API = """
+/api/v1/jobs/                                     GET              signed-in
+                                                  POST             with-login
+/api/v1/jobs/check/                               POST             with-login
+/api/v1/jobs/{job}/                               GET              member
+/api/v1/jobs/{job}/output/                        GET              member
+/api/v1/jobs/{job}/wait/                          GET              member
+/api/v1/jobs/{job}/cancel/                        POST             member
+/api/v1/jobs/{job}/hold/                          POST             member
+/api/v1/jobs/{job}/release/                       POST             member
+/api/v1/jobs/{job}/requeue/                       POST             member
+
+/api/v1/files/entries/?cluster=lab&path=a         GET              with-login
+/api/v1/files/content/?cluster=lab&path=a         GET PUT DELETE   with-login
+/api/v1/files/folder/                             POST             with-login
+/api/v1/files/rename/                             POST             with-login
+/api/v1/files/run/                                POST             with-login
+
+/api/v1/clusters/                                 GET              signed-in
+/api/v1/queue/                                    GET              signed-in
+/api/v1/nodes/                                    GET              signed-in
+/api/v1/partitions/                               GET              signed-in
+/api/v1/announcements/                            GET              signed-in
+/api/v1/usage/?by=partition                       GET              signed-in
+/api/v1/openings/?cluster=lab                     GET              with-login
+/api/v1/interventions/                            GET POST         staff
+/api/v1/interventions/{intervention}/             GET              staff
+
+/api/v1/projects/                                 GET              signed-in
+                                                  POST             staff
+/api/v1/projects/astro/                           GET              signed-in
+                                                  PUT              staff
+/api/v1/projects/astro/members/                   POST             coordinator staff
+
+/api/v1/account-requests/                         GET              signed-in
+/api/v1/account-requests/{application}/           GET              supervisor staff
+/api/v1/account-requests/{application}/approve/   POST             supervisor staff
+/api/v1/account-requests/{application}/decline/   POST             supervisor staff
+/api/v1/account-requests/{application}/remark/    POST             supervisor staff
+
+/api/v1/access-requests/                          GET POST         signed-in
+/api/v1/access-requests/{membership}/             GET              member coordinator staff
+/api/v1/access-requests/{membership}/remark/      POST             member coordinator staff
+/api/v1/access-requests/{membership}/withdraw/    POST             member
+/api/v1/access-requests/{membership}/approve/     POST             coordinator staff
+/api/v1/access-requests/{membership}/decline/     POST             coordinator staff
+/api/v1/access-requests/{membership}/revoke/      POST             coordinator staff
+/api/v1/access-requests/{membership}/end/         POST             coordinator staff
+
+/api/v1/renewals/                                 GET POST         signed-in
+/api/v1/renewals/{renewal}/                       GET              member supervisor staff
+/api/v1/renewals/{renewal}/remark/                POST             member supervisor staff
+/api/v1/renewals/{renewal}/approve/               POST             supervisor staff
+/api/v1/renewals/{renewal}/decline/               POST             supervisor staff
+"""
+
+# Django's admin takes an unknown method for GET.
+ADMIN = """
+/admin/                                                                    *                     staff
+/admin/accounts/                                                           *                     staff
+/admin/jsi18n/                                                             GET OPTIONS           staff
+/admin/autocomplete/?app_label=clusters&model_name=login&field_name=user   GET OPTIONS           staff
+/admin/r/{user_type}/{member}/                                             *                     staff
+/admin/password_change/                                                    GET POST PUT OPTIONS  staff
+/admin/password_change/done/                                               GET OPTIONS           staff
+/admin/logout/                                                             POST OPTIONS          staff
+/admin/login/                                                              GET                   nobody
+/admin/anything-else                                                       GET                   nobody
+"""
+# What staff may do to each kind of record there, besides looking at it.
+RECORDS = {
+    "accounts/user": "add change",
+    "accounts/site": "change",
+    "accounts/mail": "",
+    "accounts/externalidentity": "delete",
+    "clusters/cluster": "",
+    "clusters/login": "add change delete",
+    "clusters/announcement": "add change delete",
+    "jobs/size": "add change",
+}
+
+# Who finds each private word of the world anywhere, in any list, page, download or refusal.
+READERS = """
+private-script     member
+private-draft      member
+private-template   member
+private-key        member
+private-token      member staff
+private-queued     member staff
+private-job        member supervisor staff
+private-usage      member supervisor coordinator staff
+private-address    member supervisor coordinator staff
+private-wish       member coordinator staff
+private-renewal    member supervisor staff
+private-purpose    applicant supervisor staff
+private-question   applicant supervisor staff
+private-class      applicant supervisor staff
+private-invitee    applicant supervisor staff
+private-hold       staff
+"""
+
+# Enough for each route to come to the question of who asks.
 BODY = {"decision": "approve", "cluster": "lab", "script": "#!/bin/sh\n", "ends_on": "", "text": "?"}
 BODY |= {"path": "a", "to": "b", "command": "true"}
-QUERY = "?cluster=lab&path=a"
+ADMIN_BOUNCE = ("/admin/logout/", "/admin/")  # How that one route refuses.
+# Drawing is most of a page's time, and says nothing of who gets through. GET draws each one.
+UNDRAWN = mock.patch.object(Template, "render", lambda _template, context=None, request=None: "")  # noqa: PT008
 
 
-def route_names(patterns, prefix=""):
-    for pattern in patterns:
-        if not isinstance(pattern, URLResolver):
-            yield f"{prefix}{pattern.name or pattern.pattern}"
-        elif pattern.namespace != "admin":
-            yield from route_names(pattern.url_patterns, f"{pattern.namespace}:" if pattern.namespace else prefix)
+def roles_in(words):
+    roles = set().union(*(GROUPS.get(word, {word}) for word in words))
+    assert roles <= ROLES
+    return roles
 
 
-def test_every_route_is_listed():
-    assert set(route_names(get_resolver().url_patterns)) == {*ROUTES, "admin/login/"}
+def read(table):
+    """By method and address: who gets through."""
+    routes, address = {}, None
+    for line in re.findall(r"(?m)^[^#\n].*", table):
+        address, methods, who = re.split(r"\s{2,}", line if line[0] == "/" else f"{address}{line}")
+        listed = METHODS if methods == "*" else methods.replace("GET", "GET HEAD").split()
+        for method in METHODS:
+            routes.setdefault((method, address), set()).update(roles_in(who.split()) if method in listed else ())
+    return routes
 
 
-@pytest.fixture
-def url_of(login, application, astro):
-    job = submit_job(login.user, login.cluster, "#!/bin/sh\n")
-    membership = memberships.request_access(astro, login.user, "Galaxies")
-    tokens.create_token(login.user, "laptop")
-    professor = application.supervisor
-    invited, _steps = enrolment.enrol(professor, professor, "Physics", [Person(1, "", "new@example.org")], None)
-    arguments = {
-        **{name: [] for name in ("project-new", "cluster-new", "cluster-helper", "job-check")},
-        "intervention": [login.cluster.interventions.create(actor=professor, action="hold", target="7").pk],
-        "class-new": [],
-        "class": [invited.pk],
-        "invitation": [invited.requests.get().pk],
-        "person": [login.user.pk],
-        "renewal": [renewals.request_renewal(login.user, None, in_days(9), "More").pk],
-        "renew-by-link": [renewal_path(login.user).split("/")[-2]],
-        "key-": [login.user.ssh_keys.create(key=login.public_key).pk],
-        "claim-": [claims.start(login.cluster, "prof", professor).get_absolute_url().split("/")[-2]],
-        "cluster-": ["lab"],
-        "password-set": ["x", "y"],
-        "application": [application.applicant_path.split("/")[-2]],
-        "account-request": [application.pk],
-        "access-request": [membership.pk],
-        "project": ["astro"],
-        "token": [login.user.api_tokens.get().pk],
-        "template-": [login.cluster.templates.create(owner=login.user, name="mine").pk],
-        "compose-": ["lab"],
-        "node": ["lab", "gpu01"],
-        "queued-job": ["lab", "7"],
-        "job": [job.pk],
-    }
-
-    def url_of(name):
-        short = name.removeprefix("api:")
-        takes_none = short.endswith("-list") or short in ("jobs", "projects", "nodes")
-        return reverse(
-            name, args=[] if takes_none else next((v for k, v in arguments.items() if short.startswith(k)), [])
-        )
-
-    return url_of
+def rows_for(record, powers):
+    start, row = f"/admin/{record}/", f"/admin/{record}/{{row_{record.split('/')[1]}}}/"
+    return f"""
+{start}         *  staff
+{start}add/     *  {"staff" if "add" in powers else "nobody"}
+{row}           *  staff
+{row}history/   *  staff
+{row}change/    {"*" if "change" in powers else "GET OPTIONS PUT PATCH DELETE"}  staff
+{row}delete/    *  {"staff" if "delete" in powers else "nobody"}
+"""
 
 
-def gets_through(client, method, url):
-    with transaction.atomic():
-        response = (
-            client.post(url, BODY)
-            if method == "post"
-            else client.generic(method.upper(), url + QUERY * ("/api/" in url), "a" * (method == "put"))
-        )
-        transaction.set_rollback(True)
-    assert response.status_code != 500
-    return response.status_code not in (401, 403, 404, 405) and not response.get("Location", "").startswith("/sign-in/")
+API_ROUTES = read(API)
+ROUTES = read(PAGES + ADMIN + "".join(rows_for(*record) for record in RECORDS.items())) | API_ROUTES
 
 
-@pytest.mark.parametrize("name", ROUTES)
-def test_only_the_right_people_get_through(name, url_of, people, as_user):
-    clients = {role: as_user(getattr(people, role)) for role in SIGNED_IN} | {"anonymous": Client()}
-    for method in ("get", "post", *["put", "delete"] * name.startswith("api:")):
-        allowed = {role for role, client in clients.items() if gets_through(client, method, url_of(name))}
-        assert allowed == ROUTES[name].get(method, set()), method
+def patterns_in(resolver, start=""):
+    for pattern in resolver.url_patterns:
+        route = URLResolver._join_route(start, str(pattern.pattern))
+        yield from patterns_in(pattern, route) if isinstance(pattern, URLResolver) else [route]
 
 
-def test_nobody_elses_job_is_listed(url_of, people, as_user):
-    for person in (people.teammate, people.professor, people.admin):
-        assert as_user(person).get("/api/v1/jobs/").json()["count"] == 0
-        assert "job.sh" not in as_user(person).get("/jobs/").text
+def gets_through(answer):
+    assert answer.status != 500, f"{answer.request.method} {answer.request.path}"
+    place = answer.headers.get("Location", "")
+    is_sent_away = place.startswith(("/sign-in/", "/admin/login/")) or (answer.request.path, place) == ADMIN_BOUNCE
+    return answer.status not in (401, 403, 404, 405) and not is_sent_away
 
 
-@pytest.mark.parametrize("name", [name for name in ROUTES if name.startswith("api:")])
-def test_a_token_reaches_one_scope_and_a_read_only_one_changes_nothing(name, url_of, people):
-    def reaches(*scopes, **options):
-        token = tokens.create_token(getattr(people, min(ROUTES[name][method])), "test", scopes, **options)
-        return gets_through(Client(headers={"Authorization": f"Bearer {token}"}), method, url_of(name))
+def tour(world, visitor, requests, **credentials):
+    """Gives the requests that got through, and where each private word was seen. A refusal must change nothing."""
+    through, seen = set(), {}
+    with undoing() as undo:
+        for method, pattern in sorted(requests):
+            body = urlencode(BODY) if method in ("POST", "PUT", "PATCH") else ""
+            with nullcontext() if method == "GET" else UNDRAWN:
+                answer = world.ask(method, world.address(pattern, visitor), body, **credentials)
+            seen |= dict.fromkeys(re.findall(r"private-[a-z]+", answer.text), pattern)
+            if gets_through(answer):
+                through.add((method, pattern))
+            else:
+                assert answer.wrote <= {ApiToken._meta.db_table}, f"{method} {pattern}"  # Its time of last use.
+            if answer.wrote:
+                undo()
+    return through, seen
 
-    for method in ROUTES[name]:
-        assert sum(map(reaches, ApiToken.Scope.values)) == 1
-        assert reaches(*ApiToken.Scope.values, is_read_only=True) == (method == "get")
-        assert not reaches(*ApiToken.Scope.values, ends_on=in_days(-1))
+
+def open_to(role, routes):
+    return {request for request, roles in routes.items() if role in roles}
+
+
+def words_for(role):
+    return {word for word, *who in map(str.split, READERS.strip().splitlines()) if role in roles_in(who)}
+
+
+def visitor_in(world, role):
+    if role != "suspended":
+        return world.visitors[role]
+    member = User.objects.get(pk=world.names["member"])
+    User.objects.filter(pk=member.pk).update(is_staff=True, is_supervisor=True)
+    world.astro.coordinators.add(member)
+    ends.suspend(member, world.people.admin, "Left")
+    return world.visitors["member"]
+
+
+def test_every_route_is_listed(world):
+    addresses = {world.address(pattern, Visitor()).partition("?")[0] for _method, pattern in ROUTES}
+    assert {resolve(address).route for address in addresses} == set(patterns_in(get_resolver()))
+
+
+@pytest.mark.parametrize("role", sorted(ROLES))
+def test_a_session_opens_and_shows_only_what_the_tables_say(role, world):
+    visitor = visitor_in(world, role)
+    through, seen = tour(world, visitor, ROUTES, session=visitor.session)
+    assert through == open_to(role, ROUTES)
+    assert set(seen) == words_for(role), seen
+
+
+@pytest.mark.parametrize("role", sorted(ROLES - {"anonymous"}))
+def test_a_token_opens_and_shows_no_more_of_the_api(role, world):
+    visitor = visitor_in(world, role)
+    through, seen = tour(world, visitor, API_ROUTES, token=visitor.token)
+    assert through == open_to(role, API_ROUTES)
+    assert set(seen) <= words_for(role), seen
+
+
+def test_a_token_opens_no_page(world):
+    staff = world.visitors["staff"]
+    pages = {request for request in ROUTES.keys() - API_ROUTES if request[0] in ("GET", "POST")}
+    assert tour(world, staff, pages, token=staff.token) == (open_to("anonymous", ROUTES) & pages, {})
+
+
+@pytest.mark.parametrize(("role", "person"), [("member", "student"), ("staff", "admin")])  # Between them, every route.
+def test_a_route_has_one_scope_and_a_read_only_token_changes_nothing(role, person, world):
+    def opened_by(*scopes, **options):
+        token = tokens.create_token(getattr(world.people, person), "limited", scopes, **options)
+        return tour(world, world.visitors[role], allowed, token=token)[0]
+
+    allowed, scopes = open_to(role, API_ROUTES), ApiToken.Scope.values
+    assert sorted(request for scope in scopes for request in opened_by(scope)) == sorted(allowed)
+    assert opened_by(*scopes, is_read_only=True) == {request for request in allowed if request[0] in ("GET", "HEAD")}
+    assert opened_by(*scopes, ends_on=in_days(-1)) == set()

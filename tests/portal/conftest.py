@@ -1,0 +1,1 @@
+from tests.portal.world import world  # noqa: F401
