@@ -186,6 +186,7 @@ API = """
 /api/v1/account-requests/{application}/approve/   POST             supervisor staff
 /api/v1/account-requests/{application}/decline/   POST             supervisor staff
 /api/v1/account-requests/{application}/remark/    POST             supervisor staff
+/api/v1/account-requests/{application}/professor/  POST           staff
 
 /api/v1/access-requests/                          GET POST         signed-in
 /api/v1/access-requests/{membership}/             GET              member coordinator staff
