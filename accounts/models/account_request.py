@@ -85,7 +85,11 @@ class AccountRequest(Request):
 
     class Meta:
         ordering = ["created_at"]
-        indexes = [models.Index(fields=["email"])]
+        indexes = [
+            models.Index(fields=["email"]),
+            models.Index(fields=["decided_at"]),
+            models.Index(fields=["state", "supervisor"]),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["login"], condition=Q(state="pending") & ~Q(login=""), name="one_pending_per_login"

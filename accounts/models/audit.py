@@ -77,6 +77,7 @@ class AuditEvent(models.Model):
 
     class Meta:
         ordering = ["-at", "-pk"]
+        indexes = [models.Index(fields=["action", "at"], name="audit_by_action")]
 
     def __str__(self) -> str:
         return f"{self.action}: {self.subject}"

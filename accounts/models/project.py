@@ -99,6 +99,7 @@ class Membership(Request):
 
     class Meta:
         ordering = ["-created_at"]
+        indexes = [models.Index("created_at", condition=Q(state="pending"), name="memberships_to_decide")]
         constraints = [
             models.UniqueConstraint(
                 fields=["project", "user"],

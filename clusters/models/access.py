@@ -60,6 +60,10 @@ class Login(models.Model):
         verbose_name = _("login")
         verbose_name_plural = _("logins")
         ordering = ["cluster_id", "name"]
+        indexes = [
+            models.Index("cluster", "name", condition=models.Q(for_staff__isnull=False), name="logins_for_staff"),
+            models.Index("cluster", "name", condition=~models.Q(problem=""), name="logins_with_a_problem"),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["cluster", "user"], name="one_login_for_each_person"),
             # A name found taken is only a claim, and must not keep its real owner from being linked.
@@ -197,6 +201,7 @@ class Grant(models.Model):
     limits_before_block = models.TextField(blank=True, help_text="Empty unless the portal blocked it.")
 
     class Meta:
+        indexes = [models.Index("login", condition=~models.Q(state="proven"), name="grants_under_way")]
         constraints = [
             models.UniqueConstraint(fields=["login", "account", "is_group"], name="one_grant_for_each_account")
         ]

@@ -27,6 +27,8 @@ STATE_GROUPS = {
     "failed": FAILED_STATES,
     "cancelled": (JobState.CANCELLED,),
 }
+IS_WHOLE = models.Q(parent=None)
+TO_SWEEP = ["cluster", "parent", "state"]
 
 
 class JobQuerySet(models.QuerySet["Job"]):
@@ -62,10 +64,10 @@ class Job(models.Model):
         END = "end"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="jobs")
-    login = models.ForeignKey(Login, models.PROTECT, related_name="jobs")
+    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="jobs", db_index=False)
+    login = models.ForeignKey(Login, models.PROTECT, related_name="jobs", db_index=False)
     owner = models.TextField(help_text="The Unix user. On a shared login it is not the Login's name.")
-    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="children")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="children", db_index=False)
     kind = models.CharField(max_length=16, choices=[(kind.value, kind.value) for kind in JobKind], default="job")
     member = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -127,14 +129,21 @@ class Job(models.Model):
 
     class Meta:
         ordering = ["-created_at"]
+        # SQLite takes whichever index has the most columns that must equal something. Nearly every job has the same
+        # cluster and no parent, so no index of them all may begin with either.
         indexes = [
-            models.Index(fields=["login", "-created_at"]),
-            models.Index(fields=["cluster", "state"]),
-            models.Index(fields=["cluster", "scheduler_id"]),
+            models.Index(fields=["parent", "state"], name="jobs_members", condition=models.Q(parent__isnull=False)),
+            models.Index(fields=["login", "-created_at", "parent"], name="jobs_of_a_login", condition=IS_WHOLE),
+            models.Index(fields=["login", "state", "-created_at", "parent"], name="jobs_of_a_login_by_state"),
+            models.Index(
+                fields=["login", "parent", "-created_at"], name="jobs_sessions", condition=models.Q(is_session=True)
+            ),
+            models.Index(fields=["state", "cluster", "partition"], name="jobs_by_state"),
+            models.Index(fields=["scheduler_id", "cluster"], name="jobs_by_id"),
             # The sweeps look only at these few, however long the history grows.
-            models.Index("cluster", name="jobs_to_notice", condition=~models.Q(noticed="end") & models.Q(parent=None)),
-            models.Index("cluster", name="jobs_to_count", condition=models.Q(is_counted=False)),
-            models.Index("cluster", name="jobs_to_measure", condition=models.Q(is_measured=False, parent=None)),
+            models.Index(fields=TO_SWEEP, name="jobs_to_notice", condition=~models.Q(noticed="end") & IS_WHOLE),
+            models.Index(fields=TO_SWEEP, name="jobs_to_measure", condition=models.Q(is_measured=False) & IS_WHOLE),
+            models.Index(fields=["cluster", "state"], name="jobs_to_count", condition=models.Q(is_counted=False)),
         ]
 
     def __str__(self) -> str:
@@ -226,7 +235,7 @@ class Submission(models.Model):
     idempotency_key = models.CharField(max_length=255, blank=True)
 
     due_at = models.DateTimeField(
-        default=timezone.now, null=True, db_index=True, help_text="The next try; null when there is to be none."
+        default=timezone.now, null=True, help_text="The next try; null when there is to be none."
     )
     tries = models.PositiveIntegerField(default=0)
     claim = models.PositiveIntegerField(
@@ -237,6 +246,7 @@ class Submission(models.Model):
     message = models.TextField(blank=True, help_text="The cluster's own words.")
 
     class Meta:
+        indexes = [models.Index("due_at", condition=models.Q(due_at__isnull=False), name="submissions_due")]
         constraints = [
             models.UniqueConstraint(
                 fields=["user", "idempotency_key"], condition=~models.Q(idempotency_key=""), name="one_job_for_each_key"

@@ -7,6 +7,7 @@ from django import template
 from django.db.models import Count
 
 from accounts.models import User
+from clusters.models import Login
 from clusters.schedulers.values import WAITING_STATES
 from jobs.models import Job
 
@@ -19,8 +20,8 @@ SHOWN_JOBS = 20
 def with_job_counts(people: Iterable[User]) -> list[tuple[User, int, int]]:
     """Each with how many of their jobs run, and how many wait."""
     people, counts = list(people), Counter[tuple[int, bool]]()
-    jobs = Job.objects.queued().filter(login__user__in=people).order_by()
-    for user_id, state, count in jobs.values_list("login__user", "state").annotate(Count("pk")):
+    jobs = Job.objects.queued().filter(login__in=Login.objects.filter(user__in=people)).order_by()
+    for user_id, state, count in jobs.values_list("login__user", "state").annotate(count=Count("*")):
         counts[user_id, state in WAITING_STATES] += count
     return [(person, counts[person.pk, False], counts[person.pk, True]) for person in people]
 

@@ -20,12 +20,25 @@ from jobs.submission import cancel_job
 
 PAGE_SIZE = 50
 GRID_SIZE = 1000
+LISTED = (
+    "cluster",
+    "name",
+    "title",
+    "state",
+    "exit_code",
+    "scheduler_id",
+    "partition",
+    "created_at",
+    "started_at",
+    "ended_at",
+)
 
 
 @require_safe
 def job_list(request: SignedInRequest) -> HttpResponse:
     jobs = Job.objects.visible_to(request.user).matching(request.GET.get("q", ""), request.GET.get("state", ""))
-    page = Paginator(jobs.select_related("cluster"), PAGE_SIZE).get_page(request.GET.get("page"))
+    # With a join, SQLite would sort the person's whole history.
+    page = Paginator(jobs.prefetch_related("cluster").only(*LISTED), PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "page": page,
         "clusters": Cluster.objects.filter(logins__user=request.user).with_polls(),
