@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
@@ -20,7 +20,7 @@ from jobs.composer import checks
 from jobs.composer.composition import Composer
 from jobs.composer.messages import describe
 from jobs.composer.workbench import Workbench
-from jobs.models import Job
+from jobs.models import Job, Submission
 from jobs.models.job import STATE_GROUPS
 from jobs.submission import cancel_job, hold_job, requeue_job, submit_job, working_login
 
@@ -122,13 +122,15 @@ class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
     filters = {"cluster": "cluster__slug", "partition": "partition", "scheduler_id": "scheduler_id"}
 
     def get_queryset(self) -> QuerySet[Job]:
-        jobs = Job.objects.visible_to(self.actor).select_related("submission").prefetch_related("cluster")
+        jobs = Job.objects.visible_to(self.actor).prefetch_related("cluster")
         if self.action != "list":
-            return jobs
+            return jobs.select_related("submission")
         state = self.query(JobQuerySerializer)["state"]
         if state and state not in STATE_GROUPS:
             jobs = jobs.filter(state=state)
-        return jobs.matching(self.request.query_params.get("q", ""), state).defer("submission__script")
+        # With a join, SQLite would sort the person's whole history.
+        submissions = Prefetch("submission", Submission.objects.defer("script"))
+        return jobs.matching(self.request.query_params.get("q", ""), state).prefetch_related(submissions)
 
     def get_serializer_class(self) -> type[JobSerializer]:
         return JobSerializer if self.action == "list" else JobDetailSerializer
