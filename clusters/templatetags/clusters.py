@@ -1,12 +1,13 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from urllib.parse import urlencode
 
 from django import template
 from django.utils import timezone
 from django.utils.formats import number_format
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext_noop, ngettext
 
 from accounts.models import Membership, Project
 from clusters import wording
@@ -16,6 +17,7 @@ from clusters.schedulers.values import JobState, Scope
 register = template.Library()
 
 SHOWN_JOBS = 50
+UNITS = gettext_noop("%d d"), gettext_noop("%d h"), gettext_noop("%d min"), gettext_noop("%d s")
 
 register.filter(wording.wait_reason)
 register.filter(wording.ending)
@@ -26,15 +28,11 @@ def duration(seconds: int | None) -> str:
     """The two largest units: 2 d 4 h, 5 min 3 s."""
     if seconds is None:
         return ""
-    parts = [
-        (seconds // 86400, _("%d d")),
-        (seconds // 3600 % 24, _("%d h")),
-        (seconds // 60 % 60, _("%d min")),
-        (seconds % 60, _("%d s")),
-    ]
+    counts = seconds // 86400, seconds // 3600 % 24, seconds // 60 % 60, seconds % 60
+    parts = list(zip(counts, UNITS, strict=True))
     while len(parts) > 1 and not parts[0][0]:
         del parts[0]
-    return " ".join(unit % number for index, (number, unit) in enumerate(parts[:2]) if number or not index)
+    return " ".join(_(unit) % number for index, (number, unit) in enumerate(parts[:2]) if number or not index)
 
 
 @register.filter
@@ -82,13 +80,10 @@ def current_announcements(cluster: Cluster | None = None) -> Iterable[Announceme
 
 @register.simple_tag(takes_context=True)
 def sort_heading(context: template.Context, key: str, label: str, style: str = "") -> str:
-    query = context["request"].GET.copy()
+    query = {name: text for name, text in context["request"].GET.items() if name != "page"}
     order = {key: "ascending", f"-{key}": "descending"}.get(query.get("sort", ""), "none")
     query["sort"] = f"-{key}" if order == "ascending" else key
-    query.pop("page", None)
-    return format_html(
-        '<th class="{}" aria-sort="{}"><a href="?{}">{}</a></th>', style, order, query.urlencode(), label
-    )
+    return format_html('<th class="{}" aria-sort="{}"><a href="?{}">{}</a></th>', style, order, urlencode(query), label)
 
 
 @register.simple_tag

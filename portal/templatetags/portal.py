@@ -1,12 +1,15 @@
 """Tags that every template has, for the components in templates/components/."""
 
 from datetime import datetime
+from html import escape
 from typing import Any
 
 from django import template
+from django.urls import reverse
 from django.utils import timezone
-from django.utils.formats import date_format
 from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 
 register = template.Library()
 
@@ -28,19 +31,27 @@ TONES = {
     ),
     "bad": ("failed", "rejected", "timeout", "out_of_memory", "node_failure", "declined", "taken", "down"),
 }
+TONE_OF = {state: tone for tone, states in TONES.items() for state in states}
 
 
 @register.filter(name="tone")
 def tone_of(thing: Any) -> str:
-    return next((tone for tone, states in TONES.items() if thing.state in states), "plain")
+    return TONE_OF.get(thing.state, "plain")
+
+
+@register.filter
+def words_for(thing: Any, field: str) -> str:
+    """get_FIELD_display() translates every choice to find the one."""
+    value = getattr(thing, field)
+    return str(next((words for own, words in thing._meta.get_field(field).choices if own == value), value))
 
 
 @register.simple_tag
 def state(thing: Any, tone: str = "") -> str:
     """A state as a colour and a word."""
-    # get_state_display() would translate every choice to find the one, which was a third of the queue page's time.
-    words = dict(thing._meta.get_field("state").choices)[thing.state]
-    return format_html('<span class="state {}">{}</span>', tone or tone_of(thing), words)
+    return SafeString(
+        f'<span class="state {escape(tone or tone_of(thing))}">{escape(words_for(thing, "state"))}</span>'
+    )
 
 
 @register.filter
@@ -48,17 +59,30 @@ def ago(moment: datetime | None) -> str:
     """The browser turns this into "5 seconds ago" and keeps it true, even when the portal stops answering."""
     if not moment:
         return ""
-    shown = date_format(timezone.localtime(moment), "Y-m-d H:i:s T")
-    age = int((timezone.now() - moment).total_seconds())
-    return format_html('<time datetime="{}" data-age="{}" title="{}">{}</time>', moment.isoformat(), age, shown, shown)
+    shown, age = escape(timestamp(moment)), int((timezone.now() - moment).total_seconds())
+    return SafeString(f'<time datetime="{moment.isoformat()}" data-age="{age}" title="{shown}">{shown}</time>')
 
 
-@register.inclusion_tag("components/nav_link.html", takes_context=True)
-def nav_link(context: template.Context, route: str, label: str, also: str = "", count: int = 0) -> dict[str, object]:
+@register.filter
+def timestamp(moment: datetime) -> str:
+    """The same in every language, so it can do without the `date` filter, which takes ten times as long."""
+    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
+
+
+@register.filter
+def clip(thing: object, most: int) -> str:
+    """As `truncatechars`, which is slow even where there is nothing to cut."""
+    text = str(thing)
+    return text if len(text) <= most else Truncator(text).chars(most)
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.Context, route: str, label: str, also: str = "", count: int = 0) -> str:
     """`also` names the other routes under which this link is the current one."""
     match = context["request"].resolver_match
-    is_current = bool(match) and match.url_name in (route, *also.split())
-    return {"route": route, "label": label, "count": count, "is_current": is_current}
+    current = ' aria-current="page"' if match and match.url_name in (route, *also.split()) else ""
+    badge = f' <span class="count">{count:d}</span>' if count else ""
+    return SafeString(f'<a href="{escape(reverse(route))}"{current}>{escape(str(label))}{badge}</a>')
 
 
 @register.simple_tag(takes_context=True)
