@@ -4,23 +4,34 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
+from typing import Any
 
-from django.db.models import F, Sum
+from django.db.models import F, Min, Q, QuerySet, Sum
 from django.db.models.functions import TruncMonth
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
 from jobs.models import Usage
 
-# For each grouping, the columns that name a group. Two people may have one name.
+
+@dataclass(frozen=True)
+class Grouping:
+    title: object
+    keys: tuple[str, ...]
+    names: tuple[str, str]
+    """Two people may have one name."""
+
+
 GROUPS = {
-    "person": (_("Person"), ("user__name", "user__username")),
-    "supervisor": (_("Supervisor"), ("supervisor__name", "supervisor__username")),
-    "project": (_("Project"), ("project__name", "project__slug")),
-    "partition": (_("Partition"), ("partition", "cluster__slug")),
+    "person": Grouping(_("Person"), ("user",), ("user__name", "user__username")),
+    "supervisor": Grouping(_("Supervisor"), ("supervisor",), ("supervisor__name", "supervisor__username")),
+    "project": Grouping(_("Project"), ("project",), ("project__name", "project__slug")),
+    "partition": Grouping(_("Partition"), ("partition", "cluster"), ("partition", "cluster__slug")),
 }
+SUMS = {"cores": Sum("core_seconds"), "gpus": Sum("gpu_seconds")}
 DAILY_UP_TO = 92
-CHARTED_GROUPS = 5
+SHOWN_GROUPS, CHARTED_GROUPS = 100, 5
 WIDTH, HEIGHT = 600, 120
 
 
@@ -45,54 +56,69 @@ class Report:
 
     @cached_property
     def lines(self) -> list[Line]:
-        rows = Usage.objects.visible_to(self.reader).filter(day__range=(self.start, self.end))
-        sums = (
-            rows.annotate(period=F("day") if self.is_daily else TruncMonth("day"))
-            .values_list("period", *GROUPS[self.by][1])
-            .annotate(Sum("core_seconds"), Sum("gpu_seconds"))
-            .order_by("period", *GROUPS[self.by][1])
-        )
-        return [
-            Line(period, f"{name} ({key})" if key else str(_("None")), cores / 3600, gpus / 3600)
-            for period, name, key, cores, gpus in sums
-        ]
+        names = GROUPS[self.by].names
+        sums = self._rows.values_list("period", *names).annotate(**SUMS).order_by("period", *names)
+        return [Line(period, _label(name, key), cores / 3600, gpus / 3600) for period, name, key, cores, gpus in sums]
 
     @cached_property
     def totals(self) -> list[Line]:
-        """One for each group, the largest first."""
-        groups = defaultdict(list)
-        for line in self.lines:
-            groups[line.group].append(line)
-        totals = (
-            Line(self.start, group, sum(line.core_hours for line in own), sum(line.gpu_hours for line in own))
-            for group, own in groups.items()
-        )
-        return sorted(totals, key=lambda line: -line.core_hours)
+        """One for each of the largest groups, the largest first."""
+        shown = self._largest[:SHOWN_GROUPS]
+        rows = Usage.objects.filter(pk__in=[group["row"] for group in shown]).values_list("pk", *GROUPS[self.by].names)
+        labels = {pk: _label(name, key) for pk, name, key in rows}
+        return [Line(self.start, labels[group["row"]], group["cores"] / 3600, group["gpus"] / 3600) for group in shown]
 
     @property
+    def has_more(self) -> bool:
+        return len(self._largest) > SHOWN_GROUPS
+
+    @cached_property
     def charts(self) -> list[dict[str, object]]:
-        titles = {"core_hours": _("Core-hours"), "gpu_hours": _("GPU-hours")}
-        return [
-            self._chart(name, title) for name, title in titles.items() if any(getattr(t, name) for t in self.totals)
-        ]
+        charts = (self._chart("cores", _("Core-hours")), self._chart("gpus", _("GPU-hours")))
+        return [chart for chart in charts if chart["top"]]
+
+    @cached_property
+    def _rows(self) -> QuerySet[Any]:
+        rows = Usage.objects.visible_to(self.reader, self.start, self.end)
+        return rows.annotate(period=F("day") if self.is_daily else TruncMonth("day"))
+
+    @cached_property
+    def _largest(self) -> list[dict[str, Any]]:
+        """Each is named later, through one of its rows: a join here would be made for every row."""
+        groups = self._rows.values(*GROUPS[self.by].keys).annotate(**SUMS, row=Min("pk"))
+        return list(groups.order_by("-cores", "row")[: SHOWN_GROUPS + 1])
+
+    @cached_property
+    def _stacks(self) -> dict[date, dict[int, dict[str, int]]]:
+        """For each period, the sums of each charted group by its rank, and last those of the others together."""
+        keys = GROUPS[self.by].keys
+        ranks = {tuple(group[key] for key in keys): rank for rank, group in enumerate(self._largest[:CHARTED_GROUPS])}
+        is_charted = Q(*(Q(*zip(keys, values, strict=True)) for values in ranks), _connector="OR")
+        stacks: dict[date, dict[int, dict[str, int]]] = defaultdict(dict)
+        for sums in self._rows.filter(is_charted).values("period", *keys).annotate(**SUMS):
+            stacks[sums["period"]][ranks[tuple(sums[key] for key in keys)]] = sums
+        for whole in self._rows.values("period").annotate(**SUMS) if len(self._largest) > len(ranks) else []:
+            stack = stacks[whole["period"]]
+            stack[len(ranks)] = {name: whole[name] - sum(sums[name] for sums in stack.values()) for name in SUMS}
+        return stacks
 
     def _chart(self, amount: str, title: object) -> dict[str, object]:
-        """Stacked bars, in a box of WIDTH by HEIGHT. The smaller groups are drawn as one."""
+        """Stacked bars, in a box of WIDTH by HEIGHT."""
         days = (self.start + timedelta(days=offset) for offset in range((self.end - self.start).days + 1))
         periods = list(dict.fromkeys(day if self.is_daily else day.replace(day=1) for day in days))
-        named = [line.group for line in self.totals[:CHARTED_GROUPS]]
-        stacks: dict[date, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-        for line in self.lines:
-            stacks[line.period][named.index(line.group) if line.group in named else len(named)] += getattr(line, amount)
-        top, step, bars = max(sum(stack.values()) for stack in stacks.values()), WIDTH / len(periods), []
-        for period, stack in stacks.items():
+        top = max((sum(sums[amount] for sums in stack.values()) for stack in self._stacks.values()), default=0)
+        step, bars = WIDTH / len(periods), []
+        for index, period in enumerate(periods):
             level = float(HEIGHT)
-            for series, hours in sorted(stack.items()):
-                level -= (height := hours / top * HEIGHT)
-                box = {"x": periods.index(period) * step, "y": level, "width": step * 0.8, "height": height}
-                bars.append(
-                    {name: f"{value:.2f}" for name, value in box.items()}
-                    | {"series": series, "period": period, "hours": hours}
-                )
+            for series, sums in sorted(self._stacks.get(period, {}).items()):
+                if top and sums[amount] > 0:
+                    level -= (height := sums[amount] / top * HEIGHT)
+                    box = f'x="{index * step:.2f}" y="{level:.2f}" width="{step * 0.8:.2f}" height="{height:.2f}"'
+                    bars.append((str(series), SafeString(box), str(period), sums[amount] / 3600))
+        named = [line.group for line in self.totals[:CHARTED_GROUPS]]
         legend = [*named, *[str(_("Others"))] * (len(self.totals) > len(named))]
-        return {"title": title, "top": top, "bars": bars, "legend": legend}
+        return {"title": title, "top": top / 3600, "bars": bars, "legend": legend}
+
+
+def _label(name: str | None, key: str | None) -> str:
+    return f"{name} ({key})" if key else str(_("None"))

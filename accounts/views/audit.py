@@ -1,17 +1,18 @@
+from datetime import date, datetime, time
+
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpResponseBase
 from django.shortcuts import render
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
-from accounts.models import AuditEvent
+from accounts.models import AuditEvent, User
 from accounts.spreadsheets import csv_download
-
-SEARCHED = ("subject", "detail", "actor__name", "actor__username", "actor__email")
 
 
 class AuditForm(forms.Form):
@@ -26,9 +27,27 @@ class AuditForm(forms.Form):
         if not self.is_valid():
             return AuditEvent.objects.none()
         data = self.cleaned_data
-        exact = {"action": data["action"], "at__date__gte": data["start"], "at__date__lte": data["end"]}
-        words = Q(*((f"{name}__icontains", data["q"]) for name in SEARCHED if data["q"]), _connector="OR")
-        return AuditEvent.objects.filter(words, **{name: value for name, value in exact.items() if value})
+        exact = {
+            "action": data["action"],
+            "at__gte": _at(data["start"], time.min),
+            "at__lte": _at(data["end"], time.max),
+        }
+        events = AuditEvent.objects.filter(**{name: value for name, value in exact.items() if value})
+        if not (words := data["q"]):
+            return events
+        actors = User.objects.filter(_any_has(words, "name", "username", "email"))
+        return events.filter(_any_has(words, "subject", "detail") | Q(actor__in=actors))
+
+
+def _at(day: date | None, clock: time) -> datetime | None:
+    """A moment can be looked up in the index, as a day cannot. The calendar's very ends have none in some zones."""
+    if not day:
+        return None
+    return timezone.make_aware(datetime.combine(min(max(day, date(2, 1, 1)), date(9998, 1, 1)), clock))
+
+
+def _any_has(words: str, *fields: str) -> Q:
+    return Q(*((f"{name}__icontains", words) for name in fields), _connector="OR")
 
 
 @require_safe

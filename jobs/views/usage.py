@@ -16,11 +16,10 @@ from jobs.models import Usage
 from jobs.usage_report import GROUPS, Report
 
 MAX_DAYS = 3660
-SHOWN_GROUPS = 100
 
 
 class UsageForm(forms.Form):
-    by = forms.ChoiceField(label=_("By"), choices={name: title for name, (title, _columns) in GROUPS.items()})
+    by = forms.ChoiceField(label=_("By"), choices={name: group.title for name, group in GROUPS.items()})
     start = forms.DateField(label=_("From"), widget=forms.DateInput({"type": "date"}))
     end = forms.DateField(label=_("To"), widget=forms.DateInput({"type": "date"}))
 
@@ -41,7 +40,7 @@ def usage(request: SignedInRequest) -> HttpResponseBase:
     context = {
         "form": form,
         "report": report,
-        "totals": report and report.totals[:SHOWN_GROUPS],
+        "totals": report and report.totals,
         "site_text": Site.current().acknowledgement,
         "projects": Project.objects.filter(pk__in=used).exclude(acknowledgement=""),
     }
