@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import lru_cache
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Value
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -31,8 +33,16 @@ def awaiting(user: User) -> list[Request]:
 
 
 def count_awaiting(user: User) -> int:
+    with connection.cursor() as cursor:
+        cursor.execute(*_awaiting_sql(user, user.is_staff, timezone.localdate()))
+        return len(cursor.fetchall())
+
+
+@lru_cache(500)
+def _awaiting_sql(user: User, *all_else_that_it_depends_on: object) -> tuple[str, tuple[Any, ...]]:
+    """Every page of an approver runs it, and Django takes ten times as long to write it as the database to answer."""
     first, *others = (kind.objects.awaiting(user).order_by().values_list(Value(1)) for kind in KINDS)
-    return first.union(*others, all=True).count()
+    return first.union(*others, all=True).query.sql_with_params()
 
 
 def announce(request: Request) -> None:

@@ -23,7 +23,7 @@ def home(request: HttpRequest) -> HttpResponse:
     if not user.is_authenticated:
         return render(request, "welcome.html")
     context = {
-        "logins": user.logins.select_related("cluster"),
+        "logins": list(user.login_on.values()),
         "jobs": Job.objects.visible_to(user).prefetch_related("cluster")[:RECENT],
         "clusters": [(cluster, offers(cluster, user)) for cluster in Cluster.objects.connected().with_polls()],
         "described": Cluster.objects.filter(is_connected=False),
