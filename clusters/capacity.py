@@ -1,11 +1,12 @@
 """What each partition holds, what of it is free, and whether a person may use it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from accounts.models import Membership, Project, User
+from clusters.memo import once
 from clusters.models import Cluster, Login, Node, Partition, ProjectPartition
 from clusters.routing import Routes
 from clusters.schedulers.values import Scope
@@ -15,21 +16,38 @@ from clusters.schedulers.values import Scope
 class Capacity:
     nodes: list[Node]
 
-    @property
+    @classmethod
+    def of(cls, cluster: Cluster) -> "Capacity":
+        return once(cluster, "capacity", lambda: cls(list(cluster.nodes.all())))
+
+    def within(self, partitions: set[str]) -> "Capacity":
+        if len(partitions) == 1:
+            return self._by_partition.get(min(partitions)) or Capacity([])
+        return Capacity([node for node in self.nodes if not partitions.isdisjoint(node.partitions)])
+
+    @cached_property
+    def _by_partition(self) -> dict[str, "Capacity"]:
+        nodes = defaultdict(list)
+        for node in self.nodes:
+            for name in set(node.partitions):
+                nodes[name].append(node)
+        return {name: Capacity(own) for name, own in nodes.items()}
+
+    @cached_property
     def cpus(self) -> int:
         return sum(node.cpus for node in self.nodes)
 
-    @property
+    @cached_property
     def free_cpus(self) -> int:
         return sum(node.free_cpus for node in self.nodes)
 
     @cached_property
     def gpus(self) -> dict[str, int]:
-        return _total(node.gpus for node in self.nodes)
+        return _total(node.gpus for node in self.nodes if node.gpus)
 
     @cached_property
     def free_gpus(self) -> dict[str, int]:
-        return _total({model: free for model, free, _all in node.gpu_supply} for node in self.nodes)
+        return _total({model: free for model, free, _all in node.gpu_supply} for node in self.nodes if node.gpus)
 
     @property
     def free(self) -> dict[str, int]:
@@ -95,7 +113,7 @@ def composing_login(cluster: Cluster, user: User) -> Login | None:
 
 
 def offers(cluster: Cluster, user: User) -> list[Offer]:
-    login, nodes, routes = composing_login(cluster, user), list(cluster.nodes.all()), Routes(cluster.partitions.all())
+    login, capacity, routes = composing_login(cluster, user), Capacity.of(cluster), Routes.of(cluster)
     owned = {share.name: share for share in cluster.project_partitions.select_related("project")}
     memberships = {membership.project_id: membership for membership in user.memberships.open()} if owned else {}
     held = _accounts_held(login, owned.values(), memberships) if login else []
@@ -120,7 +138,7 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
         names = {partition.name, *(end.name for end in ends)}
         return Offer(
             partition=partition,
-            capacity=Capacity([node for node in nodes if not names.isdisjoint(node.partitions)]),
+            capacity=capacity.within(names),
             **cluster.count_jobs(names),
             project=share.project if share else None,
             membership=memberships.get(share.project_id) if share else None,

@@ -12,7 +12,7 @@ from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster, Intervention, Login, Routine
-from clusters.queue_reading import jobs_by_node
+from clusters.queue_reading import jobs_on
 from clusters.routines import request_run, routine
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.values import QUEUED_STATES, JobReport, JobState, NodeState
@@ -108,7 +108,7 @@ def _settle(wish: Intervention, error: str) -> None:
 
 def _affected(wish: Intervention) -> set[str]:
     """A job's owner, or those with jobs on a node that is drained."""
-    on_node = jobs_by_node(wish.cluster)[wish.target] if wish.action == Action.DRAIN else []
+    on_node = jobs_on(wish.cluster, [wish.target])[wish.target] if wish.action == Action.DRAIN else []
     names = {wish.owner, *(entry.owner for entry in on_node)}
     logins = wish.cluster.logins.filter(name__in=names, state=Login.State.READY, user__is_active=True)
     return set(logins.values_list("user__email", flat=True))

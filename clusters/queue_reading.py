@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from copy import copy
+from functools import cache, cached_property
 
 from django.db.models import F, Q, QuerySet
 
 from accounts.models import User
+from clusters.memo import once
 from clusters.models import Cluster, QueueEntry
 from clusters.schedulers.values import WAITING_STATES, JobState
 from clusters.wording import wait_reason
@@ -15,6 +17,7 @@ SORTS = {"id": "number", "name": "name", "owner": "owner", "partition": "partiti
 SORTS |= {"nice": "nice", "started": "started_at", "limit": "time_limit", "submitted": "submitted_at"}
 PRIVATE = ("name", "owner", "account", "request")
 FILTERS = ("q", "state", "partition", "mine", "job")
+SOONEST_END = F("ends_by").asc(nulls_last=True)
 
 
 class QueueReader:
@@ -26,6 +29,16 @@ class QueueReader:
     def me(self) -> str | None:
         login = self.user.login_on.get(self.cluster.pk)
         return (self.cluster.operator if self.cluster.is_shared else login.name) if login and login.exists else None
+
+    def as_stranger(self) -> "QueueReader":
+        """The same reader, if none of the jobs were theirs."""
+        stranger = copy(self)
+        stranger.me = None
+        return stranger
+
+    def finds_own(self, query: Mapping[str, str]) -> bool:
+        """Whether what `find` gives depends on whose the jobs are."""
+        return bool(query.get("mine") or (self.hides and query.get("q")))
 
     def find(self, query: Mapping[str, str], *, grouped: bool = False) -> QuerySet[QueueEntry]:
         """What is hidden cannot be searched or sorted by either, or the order would tell."""
@@ -45,8 +58,7 @@ class QueueReader:
             entries = entries.filter(Q(partition=partition) | among | Q(partition__contains=f",{partition},"))
         if job:
             entries = entries.filter(job_id=job)
-        # Members differ in state and partition, so those filters list them one by one.
-        if grouped and not (state or partition or job):
+        if grouped and is_grouped(query):
             entries = entries.filter(Q(is_listed=True) | Q(scheduler_id=words) if words else Q(is_listed=True))
         sort = query.get("sort", "")
         if (field := SORTS.get(sort.lstrip("-"))) and not (self.hides and field in PRIVATE):
@@ -55,20 +67,33 @@ class QueueReader:
         return entries
 
     def shown(self, entries: Iterable[QueueEntry]) -> list[QueueEntry]:
+        return [self._shown(entry) for entry in entries]
+
+    def _shown(self, entry: QueueEntry) -> QueueEntry:
         """The scheduler's reason can name people and jobs, so only its meaning is kept."""
-        entries = list(entries)
-        for entry in entries:
-            entry.why = wait_reason(entry.reason) if entry.state in WAITING_STATES else ""
-            if self.hides and entry.owner != self.me:
-                vars(entry).update(dict.fromkeys((*PRIVATE, "reason"), ""))
-        return entries
+        entry.why = wait_reason(entry.reason) if entry.state in WAITING_STATES else ""
+        if self.hides and entry.owner != self.me:
+            entry = copy(entry)
+            vars(entry).update(dict.fromkeys((*PRIVATE, "reason"), ""))
+        return entry
 
 
-def jobs_by_node(cluster: Cluster) -> dict[str, list[QueueEntry]]:
-    """The first to end comes first."""
-    jobs = defaultdict(list)
+def is_grouped(query: Mapping[str, str]) -> bool:
+    """Members differ in state and partition, so those filters list them one by one."""
+    return not any(map(query.get, ("state", "partition", "job")))
+
+
+def jobs_on(cluster: Cluster, nodes: list[str]) -> dict[str, list[QueueEntry]]:
+    """For each of these nodes, the first to end comes first."""
+    placed = once(cluster, "placed", lambda: _placed(cluster))
+    entries = QueueEntry.objects.order_by().in_bulk({pk for name in nodes for pk in placed.get(name, [])})
+    return {name: [entries[pk] for pk in placed.get(name, []) if pk in entries] for name in nodes}
+
+
+def _placed(cluster: Cluster) -> dict[str, list[int]]:
     started = cluster.queue.filter(state__in=[JobState.RUNNING, JobState.STARTING, JobState.SUSPENDED])
-    for entry in sorted(started, key=lambda entry: entry.ends_by.timestamp() if entry.ends_by else float("inf")):
-        for name in cluster.dialect.nodes_in(entry.node_list):
-            jobs[name].append(entry)
-    return jobs
+    nodes_in, placed = cache(cluster.dialect.nodes_in), defaultdict(list)
+    for pk, node_list in started.order_by(SOONEST_END, "number").values_list("pk", "node_list"):
+        for name in nodes_in(node_list):
+            placed[name].append(pk)
+    return dict(placed)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from clusters.models import Partition
+from clusters.memo import once
+from clusters.models import Cluster, Partition
 from clusters.schedulers.values import Scope
 
 Amounts = Mapping[str, int]
@@ -12,6 +13,10 @@ Amounts = Mapping[str, int]
 class Routes:
     def __init__(self, partitions: Iterable[Partition]) -> None:
         self.partitions = {partition.name: partition for partition in partitions}
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "Routes":
+        return once(cluster, "routes", lambda: cls(cluster.partitions.all()))
 
     def ends(self, name: str, takes: Callable[[Partition], bool] = lambda partition: True) -> list[Partition]:
         """The partitions that can run what is sent to `name`, in the order that they are tried."""

@@ -5,9 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
+from datetime import datetime, timedelta
 from hashlib import blake2b
 from operator import attrgetter
 from typing import Any
+from uuid import uuid4
 
 from django.db import models, transaction
 from django.utils import timezone
@@ -20,7 +22,7 @@ from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.values import QUEUED_STATES, WAITING_STATES, JobKind, JobReport, NodeReport, PartitionReport
 from clusters.signals import polled
 
-OWN_FIELDS = ("id", "cluster", "scheduler_id", "number", "is_listed", "members", "digest")
+OWN_FIELDS = ("id", "cluster", "scheduler_id", "number", "is_listed", "members", "digest", "ends_by")
 QUEUE_FIELDS = [field.name for field in QueueEntry._meta.fields if field.name not in OWN_FIELDS]
 BATCH = 500
 
@@ -34,6 +36,15 @@ def poll(cluster: Cluster) -> float:
     reports, nodes, partitions = _read(scheduler)
     for_cloud = cluster.preemptible_partitions
     partitions = [replace(part, is_preemptible=True) if part.name in for_cloud else part for part in partitions]
+    store(cluster, reports, nodes, partitions)
+    polled.send(Cluster, cluster=cluster, reports=reports, asked_at=asked_at)
+    _finish_revocations(cluster)
+    return cluster.poll_seconds
+
+
+def store(
+    cluster: Cluster, reports: list[JobReport], nodes: list[NodeReport], partitions: list[PartitionReport]
+) -> None:
     queued = [report for report in reports if report.state in QUEUED_STATES]
     leaders = _leaders(queued)
     counts = _counts(queued, leaders)
@@ -41,12 +52,8 @@ def poll(cluster: Cluster) -> float:
         _mirror(cluster, Partition, "name", map(asdict, partitions))
         _mirror(cluster, Node, "name", map(asdict, nodes))
         _mirror_queue(cluster, queued, leaders)
-        if counts != cluster.queue_counts:
-            cluster.queue_counts = counts
-            Cluster.objects.filter(pk=cluster.pk).update(queue_counts=counts)
-    polled.send(Cluster, cluster=cluster, reports=reports, asked_at=asked_at)
-    _finish_revocations(cluster)
-    return cluster.poll_seconds
+        cluster.queue_counts, cluster.snapshot_id = counts, uuid4()
+        cluster.save(update_fields=["queue_counts", "snapshot_id"])
 
 
 def _read(scheduler: Scheduler) -> tuple[list[JobReport], list[NodeReport], list[PartitionReport]]:
@@ -105,9 +112,16 @@ def _mirror_queue(cluster: Cluster, queued: list[JobReport], leaders: dict[str, 
             own = {"is_listed": report.kind is JobKind.JOB or bool(members), "members": members, "digest": digest}
             number = int(re.split(r"\D", report.id)[0])
             row = dict(zip(QUEUE_FIELDS, values, strict=True)) | own
-            new.append(QueueEntry(cluster=cluster, scheduler_id=report.id, number=number, **row))
+            new.append(
+                QueueEntry(cluster=cluster, scheduler_id=report.id, number=number, ends_by=_ends_by(report), **row)
+            )
     _delete(QueueEntry, list(stored.values()))
     QueueEntry.objects.bulk_create(new, BATCH)
+
+
+def _ends_by(report: JobReport) -> datetime | None:
+    start, limit = report.started_at, report.time_limit
+    return start + timedelta(seconds=min(limit, 2**31)) if start and limit else None
 
 
 def _delete(model: type[models.Model], ids: list[int]) -> None:

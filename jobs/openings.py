@@ -12,9 +12,23 @@ from jobs.models import Size
 @dataclass(frozen=True)
 class Opening:
     node: Node
-    partitions: list[str]
-    """Those that the person can name to get it."""
-    sizes: list[Size]
+    ways: list[tuple[Offer, Offer]]
+    """The partitions that lead to it, each with the one where a job would land."""
+    bench: Workbench
+
+    @property
+    def partitions(self) -> list[str]:
+        """Those that the person can name to get it."""
+        return list(dict.fromkeys(offer.name for offer, _end in self.ways))
+
+    @property
+    def sizes(self) -> list[Size]:
+        return [
+            size
+            for size in self.bench.sizes.values()
+            if any(offer.name == size.partition and _is_allowed(size, end) for offer, end in self.ways)
+            and room_for(size, self.node)
+        ]
 
 
 def openings(bench: Workbench) -> tuple[Capacity, list[Opening]]:
@@ -25,25 +39,14 @@ def openings(bench: Workbench) -> tuple[Capacity, list[Opening]]:
             if end.accounts and all(own.partition.accepts_jobs and own.partition.starts_jobs for own in (offer, end)):
                 for node in end.capacity.nodes:
                     ways.setdefault(node, []).append((offer, end))
-    found = [
-        Opening(node, list(dict.fromkeys(offer.name for offer, _end in own)), _sizes(bench, node, own))
-        for node, own in ways.items()
-        if node.free_cpus
-    ]
+    found = [Opening(node, own, bench) for node, own in ways.items() if node.free_cpus]
     found.sort(
         key=lambda opening: (-opening.node.count_gpus(None, free=True), -opening.node.free_cpus, opening.node.name)
     )
     return Capacity([opening.node for opening in found]), found
 
 
-def _sizes(bench: Workbench, node: Node, ways: list[tuple[Offer, Offer]]) -> list[Size]:
-    def is_allowed(size: Size, end: Offer) -> bool:
-        amounts = {"gpus": size.gpus, "cpus": size.cpus, "memory_mib": size.memory_mib}
-        limits = [*end.for_one_job.items(), *end.for_one_user.items(), *end.for_all.items()]
-        return all(amounts.get(name, 0) <= most for name, most in limits)
-
-    return [
-        size
-        for size in bench.sizes.values()
-        if room_for(size, node) and any(offer.name == size.partition and is_allowed(size, end) for offer, end in ways)
-    ]
+def _is_allowed(size: Size, end: Offer) -> bool:
+    amounts = {"gpus": size.gpus, "cpus": size.cpus, "memory_mib": size.memory_mib}
+    limits = [*end.for_one_job.items(), *end.for_one_user.items(), *end.for_all.items()]
+    return all(amounts.get(name, 0) <= most for name, most in limits)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from clusters.models import Catalog, Cluster, QueueEntry
-from clusters.queue_reading import QueueReader
+from clusters.queue_reading import SOONEST_END, QueueReader
 from clusters.schedulers.values import JobState, Qos, Scope
 from clusters.templatetags.clusters import amounts
 from jobs.models import Job, JobSettings
@@ -35,13 +35,12 @@ def explain(job: Job) -> Wait:
     reader = QueueReader(job.cluster, job.login.user)
     running = job.cluster.queue.filter(state=JobState.RUNNING)
 
-    def first_to_end(entries: list[QueueEntry]) -> tuple[QueueEntry, ...]:
-        entries.sort(key=lambda entry: (entry.ends_by is None, entry.ends_by))
-        return tuple(reader.shown(entries[:SHOWN_JOBS]))
+    def first_to_end(entries: QuerySet[QueueEntry]) -> tuple[QueueEntry, ...]:
+        return tuple(reader.shown(entries.order_by(SOONEST_END, "number")[:SHOWN_JOBS]))
 
     if "epend" in job.reason and (numbers := re.findall(r":(\d{1,18})", job.dependency)):
         parents = job.cluster.queue.filter(number__in=numbers[:50], is_listed=True)
-        return Wait("", _("It waits for"), first_to_end(list(parents)))
+        return Wait("", _("It waits for"), first_to_end(parents))
     own, shared = _limits(job)
     asked = {"gpus": job.gpus or 0, "cpus": job.cpus or 0, "memory_mib": job.memory_mib}
     for limits in (own, shared):
@@ -52,14 +51,14 @@ def explain(job: Job) -> Wait:
             )
     if OVER_OWN_LIMIT.search(job.reason):
         words = _("One person may run at most %s here.") % amounts(own) if own else ""
-        return Wait(words, _("Yours that are running"), first_to_end(list(running.filter(owner=job.owner))))
+        return Wait(words, _("Yours that are running"), first_to_end(running.filter(owner=job.owner)))
     in_partition = running.filter(partition__in=job.partition.split(","))
     if OVER_SHARED_LIMIT.search(job.reason):
         words = _("Everyone together may run at most %s here.") % amounts(shared) if shared else ""
-        return Wait(words, _("The first to end there"), first_to_end(list(in_partition)))
+        return Wait(words, _("The first to end there"), first_to_end(in_partition))
     if LACKS_ROOM.match(job.reason):
         rivals = in_partition.filter(gpus__gt=0) if job.gpus else in_partition
-        return Wait("", _("The first to end there"), first_to_end(list(rivals)))
+        return Wait("", _("The first to end there"), first_to_end(rivals))
     if job.reason == "Priority":
         earlier = job.cluster.queue.filter(
             state=JobState.PENDING, partition=job.partition, submitted_at__lt=job.submitted_at or job.created_at

@@ -21,7 +21,7 @@ class SnapshotSerializer(serializers.ModelSerializer[Any]):
 class QueueEntrySerializer(SnapshotSerializer):
     class Meta:
         model = QueueEntry
-        exclude = ["id", "number", "is_listed", "members", "digest"]
+        exclude = ["id", "number", "is_listed", "members", "digest", "ends_by"]
 
 
 class NodeSerializer(SnapshotSerializer):

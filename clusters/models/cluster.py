@@ -102,6 +102,7 @@ class Cluster(models.Model):
     queue_counts = models.JSONField(
         default=dict, editable=False, help_text="From the last poll, so that no page has to count a long queue."
     )
+    snapshot_id = models.UUIDField(null=True, editable=False, help_text="New with each poll, which ends what was kept.")
 
     objects = ClusterQuerySet.as_manager()
 

@@ -1,7 +1,5 @@
 """What the last good poll saw. Each field mirrors one of the scheduler's reports."""
 
-from datetime import datetime, timedelta
-
 from django.db import models
 from django.urls import reverse
 
@@ -122,7 +120,7 @@ class Node(models.Model):
 
     def count_gpus(self, model: str | None, *, free: bool = False) -> int:
         """Of one model, or of any."""
-        if free and not self.takes_jobs:
+        if not self.gpus or (free and not self.takes_jobs):
             return 0
         return sum(total - used * free for own, used, total in self.gpu_use if model in (own, "", None))
 
@@ -157,6 +155,7 @@ class QueueEntry(models.Model):
     submitted_at = models.DateTimeField(null=True)
     started_at = models.DateTimeField(null=True)
     time_limit = models.BigIntegerField(null=True)
+    ends_by = models.DateTimeField(null=True, help_text="Its start and its time limit, added for sorting.")
     nodes = models.IntegerField()
     cpus = models.IntegerField()
     gpus = models.IntegerField()
@@ -173,7 +172,8 @@ class QueueEntry(models.Model):
         indexes = [
             models.Index(fields=["cluster", "-state", "number"]),
             models.Index(fields=["cluster", "number"]),
-            models.Index(fields=["cluster", "owner"]),
+            models.Index(fields=["cluster", "owner", "-state", "number"]),
+            models.Index(fields=["cluster", "state", "partition", "submitted_at"]),
         ]
 
     def __str__(self) -> str:
@@ -188,11 +188,3 @@ class QueueEntry(models.Model):
     @property
     def amounts(self) -> dict[str, int]:
         return {name: value for name in ("gpus", "cpus") if (value := getattr(self, name))}
-
-    @property
-    def ends_by(self) -> datetime | None:
-        return (
-            self.started_at + timedelta(seconds=min(self.time_limit, 2**31))
-            if self.started_at and self.time_limit
-            else None
-        )

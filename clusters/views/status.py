@@ -1,5 +1,6 @@
 """The status pages. They read the snapshot, and never the cluster."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -7,6 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -14,11 +16,15 @@ from accounts.authentication import SignedInRequest
 from clusters.access.logins import check_again
 from clusters.capacity import Capacity, offers
 from clusters.interventions import intervene
-from clusters.models import Announcement, Cluster, Intervention
-from clusters.queue_reading import FILTERS, QueueReader, jobs_by_node
+from clusters.memo import drawn_once
+from clusters.models import Announcement, Cluster, Intervention, Node
+from clusters.queue_page import QueuePage, draw_rows
+from clusters.queue_reading import QueueReader, jobs_on
+from clusters.views.refresh import unless_unchanged
 
 PAGE_SIZE = 50
 GRID_SIZE = 1000
+QUEUE_REFRESH_SECONDS = 5
 SHOWN_WAITING = 20
 SHOWN_ON_NODE = 8
 
@@ -40,39 +46,58 @@ class InterventionForm(forms.Form):
 @require_safe
 def queue(request: SignedInRequest) -> HttpResponse:
     cluster, context = chosen_cluster(request)
-    if cluster:
-        reader, query = QueueReader(cluster, request.user), {name: str(text) for name, text in request.GET.items()}
-        pages, is_filtered = Paginator(reader.find(query, grouped=True), PAGE_SIZE), any(map(query.get, FILTERS))
-        if not is_filtered:
-            pages.count = cluster.queue_counts.get("listed", 0)
-        page = pages.get_page(query.get("page"))
-        context |= cluster.count_jobs() | {
-            "page": page,
-            "entries": reader.shown(page),
-            "reader": reader,
-            "is_filtered": is_filtered,
-            "is_grouped": not any(map(query.get, ("state", "partition", "job"))),
-            "partitions": sorted(filter(None, cluster.queue_counts.get("places", []))),
-        }
-    return render(request, "clusters/queue.html", context)
+    if not cluster:
+        return render(request, "clusters/queue.html", context)
+    reader = QueueReader(cluster, request.user)
+    listing = QueuePage.of(reader, {name: str(text) for name, text in request.GET.items()})
+    rows, counts = listing.rows_for(reader), cluster.count_jobs()
+    context |= counts | {
+        "page": listing.page,
+        "rows": rows,
+        "refresh_seconds": QUEUE_REFRESH_SECONDS,
+        "reader": reader,
+        "is_filtered": listing.is_filtered,
+        "partitions": sorted(filter(None, cluster.queue_counts.get("places", []))),
+    }
+    shown = rows, counts, listing.page.number, listing.page.paginator.count, reader.hides, reader.me
+    return unless_unchanged(
+        request, cluster, shown, lambda tag: render(request, "clusters/queue.html", context | {"tag": tag})
+    )
 
 
 @require_safe
 def nodes(request: SignedInRequest) -> HttpResponse:
     cluster, context = chosen_cluster(request)
     if cluster:
-        reader, capacity = QueueReader(cluster, request.user), Capacity(list(cluster.nodes.all()))
+        reader, capacity = QueueReader(cluster, request.user), Capacity.of(cluster)
         is_grid = request.GET.get("view") == "grid"
         page = Paginator(capacity.nodes, GRID_SIZE if is_grid else PAGE_SIZE).get_page(request.GET.get("page"))
         context |= {"capacity": capacity, "page": page, "is_grid": is_grid}
-        if not is_grid:
-            jobs = jobs_by_node(cluster)
-            context["rows"] = [
-                (node, reader.shown(jobs[node.name][:SHOWN_ON_NODE]), max(len(jobs[node.name]) - SHOWN_ON_NODE, 0))
-                for node in page
-            ]
-            context["waiting"] = reader.shown(reader.find({"state": "waiting"})[:SHOWN_WAITING])
+        if is_grid:
+            context["listing"] = drawn_once(cluster, ("grid", page.number), lambda: _grid(cluster, page))
+        else:
+            audience = reader.hides, reader.me if reader.hides else None
+            context["listing"] = drawn_once(cluster, ("nodes", page.number, audience), lambda: _table(reader, page))
+            context["waiting"] = drawn_once(cluster, ("waiting", audience), lambda: _waiting(reader))
     return render(request, "clusters/nodes.html", context)
+
+
+def _grid(cluster: Cluster, nodes: Sequence[Node]) -> str:
+    return render_to_string("clusters/_node_grid.html", {"cluster": cluster, "nodes": nodes})
+
+
+def _table(reader: QueueReader, nodes: Sequence[Node]) -> str:
+    jobs = jobs_on(reader.cluster, [node.name for node in nodes])
+    rows = [
+        (node, reader.shown(jobs[node.name][:SHOWN_ON_NODE]), max(len(jobs[node.name]) - SHOWN_ON_NODE, 0))
+        for node in nodes
+    ]
+    return render_to_string("clusters/_node_table.html", {"cluster": reader.cluster, "rows": rows})
+
+
+def _waiting(reader: QueueReader) -> str:
+    waiting = reader.shown(reader.find({"state": "waiting"})[:SHOWN_WAITING])
+    return render_to_string("clusters/_waiting.html", {"cluster": reader.cluster, "waiting": waiting})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -83,7 +108,7 @@ def node(request: SignedInRequest, slug: str, name: str) -> HttpResponse:
     context = {
         "name": name,
         "node": cluster.nodes.filter(name=name).first(),
-        "entries": QueueReader(cluster, request.user).shown(jobs_by_node(cluster)[name]),
+        "entries": QueueReader(cluster, request.user).shown(jobs_on(cluster, [name])[name]),
         "announcements": [outage for outage in outages if name in (outage.nodes or [name])],
     }
     return _with_interventions(request, cluster, name, [Action.DRAIN, Action.RESUME], "clusters/node.html", context)
@@ -95,7 +120,8 @@ def queued_job(request: SignedInRequest, slug: str, job_id: str) -> HttpResponse
         raise PermissionDenied
     cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
     reader, actions = QueueReader(cluster, request.user), [Action.HOLD, Action.RELEASE, Action.CANCEL]
-    context = {"job_id": job_id, "entries": reader.shown(reader.find({"job": job_id})[:PAGE_SIZE]), "reader": reader}
+    entries = reader.find({"job": job_id})[:PAGE_SIZE]
+    context = {"job_id": job_id, "entries": entries, "rows": draw_rows(reader, entries), "reader": reader}
     return _with_interventions(request, cluster, job_id, actions, "clusters/queued_job.html", context)
 
 

@@ -65,7 +65,8 @@ class Demand:
 
     def fits(self, nodes: Iterable[Node], *, now: bool) -> bool:
         """On these nodes as they are used now, or else on them empty."""
-        room = [self._room(node, now) for node in nodes if set(self.features) <= set(node.features)]
+        features = set(self.features)
+        room = [self._room(node, now) for node in nodes if features.issubset(node.features)]
         enough = [
             (cpus, gpus)
             for cpus, memory, gpus in room

@@ -45,7 +45,7 @@ class Workbench:
 
     @cached_property
     def routes(self) -> Routes:
-        return Routes(self.cluster.partitions.all())
+        return Routes.of(self.cluster)
 
     def landing(self, offer: Offer, amounts: Amounts) -> Offer | None:
         """Where a job that is sent to this partition would run; None if nowhere."""
@@ -119,7 +119,9 @@ class Workbench:
 
     @cached_property
     def queued_jobs(self) -> list[Job]:
-        return list(Job.objects.queued().filter(login=self.login)[:50])
+        # Given the one login itself, SQLite would walk its whole history to save sorting these.
+        jobs = Job.objects.queued().filter(login__in=Login.objects.filter(pk=self.login.pk))
+        return list(jobs.only("scheduler_id", "name", "title")[:50])
 
 
 def _admits(names: list[str], own: list[str]) -> bool:

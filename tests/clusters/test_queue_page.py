@@ -41,7 +41,7 @@ def client(poll, login, as_user):
 
 
 def listed(client, query):
-    return [entry.scheduler_id for entry in client.get(f"/queue/?{query}").context["entries"]]
+    return [entry.scheduler_id for entry in client.get(f"/queue/?{query}").context["page"]]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from importlib.resources import files
+from itertools import chain
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
@@ -56,8 +57,8 @@ def with_partitions(composer: Composer, script: str) -> str:
         if (component := bench.read(script).components[index]).partition:
             continue
         candidates = sorted(bench.open_offers, key=lambda offer: (offer not in unused, offer.project is not None))
-        suited = [offer for offer in candidates if Demand(component).fits(offer.capacity.nodes, now=False)]
-        if offer := next(iter(suited or candidates), None):
+        suited = (offer for offer in candidates if Demand(component).fits(offer.capacity.nodes, now=False))
+        if offer := next(chain(suited, candidates), None):
             script = composer.set_fields(script, index, {"partition": offer.name})
             unused = [other for other in unused if other is not offer]
     return script

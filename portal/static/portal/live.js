@@ -58,6 +58,16 @@
     if (document.hidden && event.target.matches("[data-live]")) event.preventDefault();
   });
 
+  // A part that has a tag is answered with 304 while it is still true, and only the age of its data is sent.
+  document.addEventListener("htmx:configRequest", (event) => {
+    if (event.target.dataset.tag) event.detail.headers["If-None-Match"] = event.target.dataset.tag;
+  });
+
+  document.addEventListener("unchanged", (event) => {
+    document.getElementById("age").innerHTML = event.detail.age;
+    showAges();
+  });
+
   document.addEventListener("htmx:beforeSwap", (event) => {
     const { target, xhr, requestConfig } = event.detail;
     const redirected = new URL(xhr.responseURL).pathname !== new URL(requestConfig.path, location).pathname;
@@ -65,6 +75,8 @@
       // The session has ended. A page with a form is left alone, so that nothing typed is lost.
       event.preventDefault();
       if (target.matches("[data-live]")) location.reload();
+    } else if (xhr.status === 304) {
+      event.preventDefault();
     } else if (target.matches("[data-live]")) {
       // A button replaced between press and release would lose the click.
       if (pressing || isSelected(target)) event.preventDefault();
