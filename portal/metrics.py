@@ -49,7 +49,7 @@ def _samples() -> Iterator[Sample]:
     unsent = Mail.objects.exclude(due_at=None).aggregate(count=Count("pk"), oldest=Min("created_at"))
     yield "outbox_mails", {}, unsent["count"]
     yield "outbox_oldest_seconds", {}, _age(unsent["oldest"]) if unsent["oldest"] else 0
-    yield "unsent_jobs", {}, Submission.objects.exclude(due_at=None).count()
+    yield "unsent_jobs", {}, Submission.objects.filter(due_at__isnull=False).count()
     yield "pending_requests", {}, sum(kind.objects.pending().count() for kind in inbox.KINDS)
     yield "beat_age_seconds", {}, _age(Pulse.objects.filter(sender=Pulse.BEAT).values_list("at", flat=True).first())
     for cluster in Cluster.objects.connected().with_polls():
@@ -58,7 +58,7 @@ def _samples() -> Iterator[Sample]:
 
 
 def _of_cluster(cluster: Cluster) -> Iterator[Sample]:
-    capacity = Capacity(list(cluster.nodes.all()))
+    capacity = Capacity.of(cluster)
     yield "sync_age_seconds", {}, _age(cluster.last_poll.succeeded_at)
     yield "cores", {}, capacity.cpus
     yield "cores_free", {}, capacity.free_cpus
@@ -72,7 +72,7 @@ def _of_cluster(cluster: Cluster) -> Iterator[Sample]:
             yield "queue_jobs", {"partition": partition, "state": state}, count
     oldest = cluster.queue.filter(state=JobState.PENDING).aggregate(at=Min("submitted_at"))["at"]
     yield "oldest_wait_seconds", {}, _age(oldest) if oldest else 0
-    started = cluster.queue.filter(started_at__gte=timezone.now() - timedelta(days=1))
+    started = cluster.queue.filter(state=JobState.RUNNING, started_at__gte=timezone.now() - timedelta(days=1))
     mean = started.aggregate(wait=Avg(F("started_at") - F("submitted_at")))["wait"]
     yield "mean_wait_seconds", {}, mean.total_seconds() if mean else 0
     for routine, failures in cluster.routines.values_list("name", "failures"):
