@@ -7,6 +7,7 @@ import gzip
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from benchmarks.held_jobs import hold_jobs, make_room
@@ -23,6 +24,7 @@ def measure(data_dir: Path, sizes: list[int]) -> None:
     from accounts.models import User
     from clusters import sync
     from clusters.connections import operator_shell
+    from clusters.models import Cluster
     from clusters.shell import Command
     from portal.demo.site import connect_sandbox
     from portal.sandbox import Sandbox
@@ -43,10 +45,12 @@ def measure(data_dir: Path, sizes: list[int]) -> None:
             bare = median_ms_on(sandbox, layout.operator, SQUEUE)
             over_ssh = median_ms(lambda: operator_shell(cluster).run(Command(SQUEUE)))
             page, poll = median_ms(lambda: client.get("/queue/")), median_ms(lambda: sync.poll(cluster))
-            search = median_ms(lambda: client.get("/queue/?q=job-4&sort=name"))
+            Cluster.objects.update(snapshot_id=None)  # So that every view is the first of its snapshot.
+            first, search = (median_ms(partial(client.get, f"/queue/?{query}")) for query in ("", "q=job-4&sort=name"))
             print(
                 f"{cluster.queue.count()} jobs: squeue {bare:.0f} ms, over SSH {over_ssh:.0f} ms; "
-                f"page {page:.1f} ms ({page / bare:.2f}x), searched and sorted {search:.1f} ms; "
+                f"page {page:.1f} ms ({page / bare:.2f}x), first view after a poll {first:.1f} ms ({first / bare:.2f}x), "
+                f"searched and sorted {search:.1f} ms; "
                 f"unchanged poll {poll:.0f} ms ({poll / over_ssh:.1f}x); "
                 f"page {len(gzip.compress(client.get('/queue/').content)) / 1000:.1f} kB gzipped",
                 flush=True,

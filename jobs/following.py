@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
 from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -25,14 +24,14 @@ AT_REST_SECONDS = 60
 def track_whole_queue(cluster: Cluster, reports: list[JobReport], asked_at: datetime, **kwargs: Any) -> None:
     track(cluster, reports, expectations(cluster.jobs.queued()), asked_at)
     search_unconfirmed(cluster, asked_at)
-    if cluster.jobs.queued().filter(HAS_WISH).exists():
+    if cluster.jobs.queued().filter(HAS_WISH, is_followed=True).exists():
         request_run(cluster, FOLLOW)
 
 
 @routine(FOLLOW, paced=True)
 def follow(cluster: Cluster) -> float:
     asked_at = timezone.now()
-    watched = cluster.jobs.queued().filter(Q(submission__isnull=False) | HAS_WISH).order_by()
+    watched = cluster.jobs.queued().filter(is_followed=True).order_by()
     # In this order, so that no job is expected and not asked for.
     expected, ids = expectations(watched), set(watched.values_list("scheduler_id", flat=True))
     if not ids:

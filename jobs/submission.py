@@ -77,6 +77,7 @@ def submit_job(
         cluster=cluster,
         login=login,
         owner=login.unix_name,
+        is_followed=True,
         is_session=is_session,
         **{name: text[:1024] for name, text in shown.items()},
     )
@@ -91,7 +92,7 @@ def cancel_job(job: Job, actor: User) -> None:
     if job.login.user != actor:
         raise PermissionDenied
     row, now = Job.objects.filter(pk=job.pk), timezone.now()
-    row.unfinished().filter(cancel_requested_at=None).update(cancel_requested_at=now)
+    row.unfinished().filter(cancel_requested_at=None).update(cancel_requested_at=now, is_followed=True)
     # A sender sets maybe_sent only while due_at is set, so exactly one of us wins this row.
     if Submission.objects.filter(job=job, maybe_sent=False).exclude(due_at=None).update(due_at=None, problem=""):
         row.update(state=JobState.CANCELLED, ended_at=now)
@@ -107,7 +108,7 @@ def hold_job(job: Job, actor: User, *, held: bool) -> None:
         raise PermissionDenied
     if not (job.can_hold or job.can_release):
         raise Conflict(_("Only a job that is waiting in the queue can be held or released."))
-    Job.objects.filter(pk=job.pk).update(hold_requested=held, control_error="")
+    Job.objects.filter(pk=job.pk).update(hold_requested=held, control_error="", is_followed=True)
     request_run(job.cluster, FOLLOW)
     job.refresh_from_db()
 
@@ -118,6 +119,6 @@ def requeue_job(job: Job, actor: User) -> None:
         raise PermissionDenied
     if not job.can_requeue:
         raise Conflict(_("Only a running job can be sent back to the queue."))
-    Job.objects.filter(pk=job.pk).update(requeue_requested=True, control_error="")
+    Job.objects.filter(pk=job.pk).update(requeue_requested=True, control_error="", is_followed=True)
     request_run(job.cluster, FOLLOW)
     job.refresh_from_db()

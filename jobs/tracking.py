@@ -49,8 +49,8 @@ def track(cluster: Cluster, reports: Iterable[JobReport], expected: dict[UUID, i
     while news or unseen:
         batch, news = news[:BATCH], news[BATCH:]
         last_chance = [] if news else list(islice(unseen, BATCH))
-        jobs = cluster.jobs.queued().filter(pk__in=last_chance).select_related("submission").defer("submission__script")
-        shown = _track_batch(cluster, batch, list(jobs), asked_at)
+        jobs = Job.objects.filter(pk__in=last_chance).select_related("submission").defer("submission__script")
+        shown = _track_batch(cluster, batch, [job for job in jobs if job.state in QUEUED_STATES], asked_at)
         unseen.difference_update(last_chance, (job.pk for job in shown))
         with_wishes += [job for job in shown if job.has_wish]
     return with_wishes

@@ -87,6 +87,9 @@ class Job(models.Model):
     missing_since = models.DateTimeField(null=True, blank=True)
     digest = models.BigIntegerField(default=0, help_text="Of its last reports, so that a poll can pass over it.")
 
+    is_followed = models.BooleanField(
+        default=False, help_text="It was submitted or changed here, so it is polled often."
+    )
     is_session = models.BooleanField(default=False, help_text="Someone is waiting to work in it.")
     noticed = models.CharField(
         max_length=8, choices=Noticed, default=Noticed.NOTHING, help_text="The last event dealt with."
@@ -141,6 +144,7 @@ class Job(models.Model):
             models.Index(fields=["state", "cluster", "partition"], name="jobs_by_state"),
             models.Index(fields=["scheduler_id", "cluster"], name="jobs_by_id"),
             # The sweeps look only at these few, however long the history grows.
+            models.Index(fields=TO_SWEEP, name="jobs_to_follow", condition=models.Q(is_followed=True) & IS_WHOLE),
             models.Index(fields=TO_SWEEP, name="jobs_to_notice", condition=~models.Q(noticed="end") & IS_WHOLE),
             models.Index(fields=TO_SWEEP, name="jobs_to_measure", condition=models.Q(is_measured=False) & IS_WHOLE),
             models.Index(fields=["cluster", "state"], name="jobs_to_count", condition=models.Q(is_counted=False)),
@@ -246,7 +250,10 @@ class Submission(models.Model):
     message = models.TextField(blank=True, help_text="The cluster's own words.")
 
     class Meta:
-        indexes = [models.Index("due_at", condition=models.Q(due_at__isnull=False), name="submissions_due")]
+        indexes = [
+            models.Index("due_at", condition=models.Q(due_at__isnull=False), name="submissions_due"),
+            models.Index("user", "due_at", condition=models.Q(due_at__isnull=False), name="submissions_due_of_a_user"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["user", "idempotency_key"], condition=~models.Q(idempotency_key=""), name="one_job_for_each_key"
