@@ -49,7 +49,7 @@ def measure(data_dir: Path, sizes: list[int]) -> None:
             first, search = (median_ms(partial(client.get, f"/queue/?{query}")) for query in ("", "q=job-4&sort=name"))
             print(
                 f"{cluster.queue.count()} jobs: squeue {bare:.0f} ms, over SSH {over_ssh:.0f} ms; "
-                f"page {page:.1f} ms ({page / bare:.2f}x), first view after a poll {first:.1f} ms ({first / bare:.2f}x), "
+                f"page {page:.1f} ms ({page / bare:.2f}x), first view {first:.1f} ms ({first / bare:.2f}x), "
                 f"searched and sorted {search:.1f} ms; "
                 f"unchanged poll {poll:.0f} ms ({poll / over_ssh:.1f}x); "
                 f"page {len(gzip.compress(client.get('/queue/').content)) / 1000:.1f} kB gzipped",

@@ -8,12 +8,13 @@ import os
 import statistics
 import sys
 import tempfile
-import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+
+from benchmarks.timing import timed
 
 ROUNDS, ROUNDS_AFTER_A_POLL = 11, 3
 GOAL = 3
@@ -74,9 +75,7 @@ def reader(username: str) -> Callable[[str], None]:
 
 
 def ms(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return (time.perf_counter() - began) * 1000
+    return timed(work) * 1000
 
 
 def as_if_polled() -> None:

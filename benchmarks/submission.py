@@ -48,6 +48,8 @@ def submissions(site: Installation) -> None:
         rounds.append((*submit(site), timed(lambda: subprocess.run(ssh, check=True, capture_output=True))))
     acknowledged, with_id, over_ssh = (statistics.median(column) * 1000 for column in zip(*rounds, strict=True))
     bare = median_ms_on(site.sandbox, PERSON, SBATCH, ROUNDS)
+    login_shell = median_ms_on(site.sandbox, PERSON, ["bash", "--login", "-c", "true"], ROUNDS)
+    print(f"A login shell starts in {login_shell:.0f} ms")
     print(f"Acknowledged: {acknowledged:.1f} ms; sbatch {bare:.1f} ms ({acknowledged / bare:.2f}x)")
     print(f"To the scheduler's id: {with_id:.0f} ms; ssh host sbatch {over_ssh:.0f} ms ({with_id / over_ssh:.2f}x)")
 

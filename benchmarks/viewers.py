@@ -21,10 +21,11 @@ import psutil
 
 from benchmarks.held_jobs import hold_jobs
 from benchmarks.running_demo import RunningDemo
+from benchmarks.timing import wait_for
 
-REFRESH_SECONDS, ROUNDS = 5, 3
+REFRESH_SECONDS, ROUNDS = 5, 6
 AT_ONCE = 100
-# Faster than the demo polls, so that every poll finds the first page changed.
+# Faster than the polls, so that every poll finds the first page changed.
 CHANGE = 'for id in "$@"; do scancel "$id"; sleep 1; done'
 # Of each twenty. The others have no jobs, and read the first page in English.
 LANGUAGES = {1: "pt-br", 2: "ja", 3: "ru"}
@@ -70,15 +71,13 @@ def sign_in(demo: RunningDemo, count: int) -> list[Viewer]:
 
 
 def fill_queue(demo: RunningDemo, jobs: int) -> list[str]:
-    """Their ids, as the page lists them."""
-    from clusters.models import QueueEntry
+    """Gives their ids, as the page lists them. The cluster is polled as by default, not as in the demo."""
+    from clusters.models import Cluster, QueueEntry
 
+    Cluster.objects.update(poll_seconds=Cluster().poll_seconds, follow_seconds=Cluster().follow_seconds)
     hold_jobs(demo.sandbox, demo.sandbox.layout.operator, jobs)
     held = QueueEntry.objects.filter(state="held")
-    deadline = time.monotonic() + 60
-    while held.count() < jobs:
-        assert time.monotonic() < deadline, "The jobs did not reach the snapshot."
-        time.sleep(1)
+    wait_for(lambda: held.count() >= jobs, pause=1)
     return list(held.values_list("scheduler_id", flat=True))
 
 

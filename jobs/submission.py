@@ -52,8 +52,9 @@ def submit_job(
     }
     if key:
         # The lock makes the second of two simultaneous requests wait, and then find the first's job.
-        User.objects.select_for_update().get(pk=actor.pk)
-        if earlier := Submission.objects.filter(user=actor, idempotency_key=key).first():
+        User.objects.select_for_update().values("pk").get(pk=actor.pk)
+        # The exclusion is the index's condition, which SQLite does not infer.
+        for earlier in Submission.objects.filter(user=actor, idempotency_key=key).exclude(idempotency_key=""):
             if earlier.job.cluster != cluster or any(getattr(earlier, name) != value for name, value in wish.items()):
                 raise Conflict(_("This Idempotency-Key was already used for a different job."))
             return earlier.job

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
+from django.core.cache import cache
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
@@ -138,11 +139,20 @@ def check_logins(request: SignedInRequest) -> HttpResponse:
 
 
 def chosen_cluster(request: SignedInRequest) -> tuple[Cluster | None, dict[str, object]]:
-    clusters, slug = list(Cluster.objects.connected().with_polls()), request.GET.get("cluster")
+    clusters, slug = _connected(request), request.GET.get("cluster")
     cluster = next((cluster for cluster in clusters if not slug or cluster.slug == slug), None)
     if slug and not cluster:
         raise Http404
     return cluster, {"cluster": cluster, "clusters": clusters}
+
+
+def _connected(request: SignedInRequest) -> list[Cluster]:
+    """Refreshes come by the hundred each second, and share one reading."""
+
+    def read() -> list[Cluster]:
+        return list(Cluster.objects.connected().with_polls())
+
+    return (cache.get_or_set("clusters", read, timeout=1) or []) if getattr(request, "htmx", False) else read()
 
 
 def _with_interventions(

@@ -3,6 +3,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.core.cache import cache
 from django.utils import timezone
 
 from accounts import ends
@@ -30,7 +31,12 @@ def open_page(poll, as_user, people):
     def open_page(user=people.student, path="/queue/"):
         client = as_user(user)
         tag = re.search(r'data-tag="(.*?)"', client.get(path).text)[1].replace("&quot;", '"')
-        return lambda: client.get(path, headers={"HX-Request": "true", "If-None-Match": tag})
+
+        def refresh():
+            cache.clear()  # As a second's wait would.
+            return client.get(path, headers={"HX-Request": "true", "If-None-Match": tag})
+
+        return refresh
 
     return open_page
 
