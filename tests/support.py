@@ -147,3 +147,11 @@ def report(id="7", state="running", **fields):
         "directory": "/home/student",
     }
     return JobReport(id=id, job_id=job_id, kind=kind, member=member, state=JobState(state), **defaults | fields)
+
+
+def quicken_logins(sandbox):
+    """Environment Modules starts Tcl in every login shell, which is most of a command's time. This keeps its answer."""
+    if sandbox.layout.several_users:
+        program = "/usr/lib/*/modulecmd.tcl bash autoinit >/etc/modules.bash && echo '. /etc/modules.bash' >$0"
+        done = sandbox.run("root", "bash", "-c", program, "/etc/profile.d/modules.sh")
+        assert done.returncode == 0, done.stderr

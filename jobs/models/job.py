@@ -208,7 +208,7 @@ class Job(models.Model):
 
     def members(self) -> list["Job"]:
         """Tasks and components by number, then whatever is still folded."""
-        members = [] if self.state == JobState.SUBMITTING else self.children.exclude(kind=JobKind.RUN)
+        members = self.children.exclude(kind=JobKind.RUN)
         return sorted(members, key=lambda child: (child.kind == JobKind.RANGE, len(child.member), child.member))
 
 

@@ -9,7 +9,7 @@ from benchmarks.running_demo import CHROMIUM, RunningDemo, launch_chromium
 from portal.sandbox.cluster import PROGRAMS
 from portal.sandbox.layout import PATH
 from tests.postgresql import own_database
-from tests.support import missing
+from tests.support import missing, quicken_logins
 
 expect.set_options(timeout=45_000)
 
@@ -21,6 +21,7 @@ def demo(tmp_path_factory):
     demo = RunningDemo(tmp_path_factory.mktemp("demo"), own_database())
     try:
         demo.start()
+        quicken_logins(demo.sandbox)
         yield demo
     finally:
         demo.stop()

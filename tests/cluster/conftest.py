@@ -19,7 +19,7 @@ from portal.demo.site import connect_sandbox
 from portal.sandbox import Sandbox, SandboxError
 from tests.pbs.conftest import pbs  # noqa: F401
 from tests.portal_driver import Portal
-from tests.support import missing
+from tests.support import missing, quicken_logins
 
 
 @contextmanager
@@ -32,6 +32,7 @@ def running_sandbox(data_dir, **options):
             if sandbox.exists:
                 raise
             missing(str(error))
+        quicken_logins(sandbox)
         yield sandbox
     finally:
         sandbox.wipe()

@@ -117,6 +117,7 @@ def test_a_job_that_left_the_queue_unseen_is_found_in_the_history_with_its_outpu
 
     def looked_up():
         track(lab.cluster, [], {job.pk: 0}, timezone.now())
+        job.refresh_from_db()
         return job.is_final
 
     eventually(looked_up)

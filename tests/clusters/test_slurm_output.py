@@ -194,3 +194,13 @@ def test_a_qos_that_cannot_be_read_is_a_failed_command(row):
 def test_a_qos_has_its_limits_in_the_portals_units():
     [qos] = catalog.list_qos(Replay(Result(0, b"a||00:10:00|2||cpu=2K,mem=1.5G,billing=x||", b"")))
     assert (qos.limits, qos.for_one_user) == ({"time_seconds": 600, "cpus": 2048, "memory_mib": 1536}, {"jobs": 2})
+
+
+@pytest.mark.parametrize("piece", [0, 5, 40, 1000])
+def test_a_table_reads_the_same_in_pieces_of_any_size(monkeypatch, piece):
+    monkeypatch.setattr("clusters.schedulers.slurm.commands.PIECE", piece)
+    table, rows = Table("squeue", ["a", "b", "c"]), [[str(number), "\ntwo\nlines", ""] for number in range(9)]
+    text = "".join(table.delimiter.join([*row, "\n"]) for row in rows)
+    assert table.read(Result(0, text.encode(), b""), lambda row: list(row.values())) == rows
+    with pytest.raises(CommandFailed, match="3 fields"):
+        table.read(Result(0, text.encode()[:-20], b""), dict)

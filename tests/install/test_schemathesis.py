@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.running_demo import RunningDemo
 from tests.postgresql import own_database
+from tests.support import quicken_logins
 
 # Most generated requests would name no cluster. These hooks keep every path inside the person's own home.
 HOOKS = """
@@ -35,6 +36,7 @@ def demo(tmp_path_factory):
     demo = RunningDemo(tmp_path_factory.mktemp("demo"), own_database() | {"PORTAL_API_PER_MINUTE": "100000"})
     try:
         demo.start()
+        quicken_logins(demo.sandbox)
         yield demo
     finally:
         demo.stop()

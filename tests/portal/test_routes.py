@@ -254,6 +254,7 @@ BODY = {"decision": "approve", "cluster": "lab", "script": "#!/bin/sh\n", "ends_
 BODY |= {"path": "a", "to": "b", "command": "true"}
 ADMIN_BOUNCE = ("/admin/logout/", "/admin/")  # How that one route refuses.
 # Drawing is most of a page's time, and says nothing of who gets through. GET draws each one.
+# The queue reads what it has drawn.
 UNDRAWN = mock.patch.object(Template, "render", lambda _template, context=None, request=None: "")  # noqa: PT008
 
 
@@ -309,7 +310,7 @@ def tour(world, visitor, requests, **credentials):
     with undoing() as undo:
         for method, pattern in sorted(requests):
             body = urlencode(BODY) if method in ("POST", "PUT", "PATCH") else ""
-            with nullcontext() if method == "GET" else UNDRAWN:
+            with nullcontext() if method == "GET" or pattern == "/queue/" else UNDRAWN:
                 answer = world.ask(method, world.address(pattern, visitor), body, **credentials)
             seen |= dict.fromkeys(re.findall(r"private-[a-z]+", answer.text), pattern)
             if gets_through(answer):

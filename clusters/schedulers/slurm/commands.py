@@ -1,7 +1,7 @@
 """How Slurm's tools are called, and how their tables are read."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from clusters.shell import Command, CommandFailed, Result, Shell
@@ -12,6 +12,7 @@ T = TypeVar("T")
 OPTION_VARIABLES = ("SBATCH_", "SQUEUE_", "SINFO_", "SACCT_", "SCANCEL_", "SCONTROL_")
 # Times as epoch seconds, and array ranges at full length.
 FORMATS = {"SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0"}
+PIECE = 2**18
 
 
 def call(shell: Shell, *argv: str) -> Result:
@@ -46,16 +47,29 @@ class Table:
         return "--Format=" + ",".join(f"{column}:{self.delimiter}" for column in self.columns)
 
     def read(self, result: Result, parse: Callable[[dict[str, str]], T]) -> list[T]:
-        *cells, rest = output_of(self.tool, result).split(self.delimiter)
-        width = len(self.columns)
-        # Every row but the first begins with the line end of the one before.
-        if rest.strip() or len(cells) % width or not all(cell.startswith("\n") for cell in cells[width::width]):
-            raise CommandFailed(f"{self.tool} did not print the {width} fields that were asked for.")
-        cells[::width] = [cell.strip() for cell in cells[::width]]
         try:
             return [
-                parse(dict(zip(self.columns, cells[start : start + width], strict=True)))
-                for start in range(0, len(cells), width)
+                parse(dict(zip(self.columns, row, strict=True))) for row in self._rows(output_of(self.tool, result))
             ]
         except ValueError as error:
             raise CommandFailed(f"{self.tool} printed a value that the portal cannot read: {error}") from error
+
+    def _rows(self, text: str) -> Iterator[list[str]]:
+        """Split a piece at a time: all the cells of a long queue would take more memory than its reports."""
+        width, cells, position = len(self.columns), list[str](), 0
+        misshapen = CommandFailed(f"{self.tool} did not print the {width} fields that were asked for.")
+        # Every row but the first begins with the line end of the one before.
+        text, rest = f"\n{text}", ""
+        while position < len(text):
+            end = text.find(self.delimiter, position + PIECE)
+            end = len(text) if end < 0 else end + len(self.delimiter)
+            *more, rest = text[position:end].split(self.delimiter)
+            cells, position = cells + more, end
+            whole = len(cells) - len(cells) % width
+            for start in range(0, whole, width):
+                if not cells[start].startswith("\n"):
+                    raise misshapen
+                yield [cells[start].strip(), *cells[start + 1 : start + width]]
+            del cells[:whole]
+        if cells or rest.strip():
+            raise misshapen
