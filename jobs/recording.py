@@ -78,7 +78,10 @@ def record(job: Job, family: Family, asked_at: datetime) -> None:
             return
         if not job.scheduler_id:
             Submission.objects.filter(job=job).update(due_at=None, problem="", message="")
-        values = _values(job, family[0]) if is_plain else _summary(_record_members(job, family))
+        members = [] if is_plain else _record_members(job, family)
+        values = _values(job, family[0]) if is_plain else _summary(members)
+        if {member.member for member in members if not member.is_final} - {report.member for report in family}:
+            digest = 0  # A member's ending is still to be found, so the next poll must not pass over the job.
         if is_plain and values["restarts"] > job.restarts and job.started_at:
             _keep_earlier_run(job)
         if job.is_final and job.scheduler_id and values["state"] in QUEUED_STATES:

@@ -1,11 +1,12 @@
 """Sequences of reports that a real scheduler gives too rarely, or too slowly, to wait for."""
 
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 from django.utils import timezone
 
-from jobs import exit_record
+from jobs import exit_record, tracking
 from jobs.models import Job
 from jobs.submission import submit_job
 from jobs.tracking import expectations, track
@@ -25,6 +26,15 @@ def job(login):
     job = submit_job(login.user, login.cluster, "#!/bin/bash\n")
     Job.objects.update(state="pending", scheduler_id="7")
     return job
+
+
+@pytest.fixture
+def history(monkeypatch):
+    """The history answers, and is empty."""
+    scheduler = mock.Mock()
+    scheduler.history.return_value = []
+    monkeypatch.setattr(tracking, "operator_scheduler", lambda cluster: scheduler)
+    return scheduler.history
 
 
 def own(job, id="7", state="running", **fields):
@@ -126,3 +136,16 @@ def test_a_long_queue_is_written_in_batches_and_then_only_where_it_changed(see, 
     see(*queue[:700], report("700", "running"), *queue[701:])
     assert (Job.objects.count(), Job.objects.get(state="running").scheduler_id) == (1200, "700")
     assert not Job.objects.exclude(missing_since=None)
+
+
+def test_a_member_whose_ending_comes_late_is_found_though_the_queue_is_unchanged(see, job, history):
+    see(own(job, "7_1"), own(job, "7_2"))
+    see(own(job, "7_2"))
+    history.return_value = [own(job, "7_1", "failed")]
+    see(own(job, "7_2"))
+    assert list(job.children.order_by("member").values_list("state", flat=True)) == ["failed", "running"]
+
+    history.reset_mock()
+    for _poll in range(2):
+        see(own(job, "7_2"))
+    assert not history.called
