@@ -45,31 +45,47 @@ def track(cluster: Cluster, reports: Iterable[JobReport], expected: dict[UUID, i
             unseen.discard(pk)
         else:
             news.append(family)
-    with_wishes = []
+    with_wishes, history_answers = [], True
     while news or unseen:
         batch, news = news[:BATCH], news[BATCH:]
         last_chance = [] if news else list(islice(unseen, BATCH))
-        jobs = Job.objects.filter(pk__in=last_chance).select_related("submission").defer("submission__script")
-        shown = _track_batch(cluster, batch, [job for job in jobs if job.state in QUEUED_STATES], asked_at)
+        shown, incomplete = _record_batch(cluster, batch, asked_at)
+        if history_answers:  # Or each batch would wait for it in vain.
+            history_answers = _look_up(cluster, _missing(last_chance, shown, asked_at), incomplete, asked_at)
         unseen.difference_update(last_chance, (job.pk for job in shown))
         with_wishes += [job for job in shown if job.has_wish]
     return with_wishes
 
 
-def _track_batch(cluster: Cluster, batch: list[Family], expected: list[Job], asked_at: datetime) -> list[Job]:
+def _record_batch(cluster: Cluster, batch: list[Family], asked_at: datetime) -> tuple[list[Job], dict[Job, Family]]:
+    """Returns the batch's jobs, and those of them that cannot be recorded from the queue alone."""
     in_queue = dict(match(cluster, batch))
     has_gaps = _has_gaps if cluster.keeps_history else has_unrecorded_members
     incomplete = {job: family for job, family in in_queue.items() if has_gaps(job, family)}
-    missing = [job for job in expected if job not in in_queue and not (job.known_at and job.known_at > asked_at)]
     if back := [job.pk for job in in_queue if job.missing_since]:
         Job.objects.filter(pk__in=back).update(missing_since=None)
     record_all(((job, family) for job, family in in_queue.items() if job not in incomplete), asked_at)
-    if missing or incomplete:
-        try:
+    return list(in_queue), incomplete
+
+
+def _missing(expected: list[UUID], shown: list[Job], asked_at: datetime) -> list[Job]:
+    jobs = Job.objects.filter(pk__in=set(expected) - {job.pk for job in shown})
+    return [
+        job
+        for job in jobs.select_related("submission").defer("submission__script")
+        if job.state in QUEUED_STATES and not (job.known_at and job.known_at > asked_at)
+    ]
+
+
+def _look_up(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Family], asked_at: datetime) -> bool:
+    """False if the cluster was asked and did not answer."""
+    try:
+        if missing or incomplete:
             (_ask_history if cluster.keeps_history else ask_records)(cluster, missing, incomplete, asked_at)
-        except ClusterError as error:
-            logger.warning("The history of %s could not be read: %s", cluster.slug, error)
-    return list(in_queue)
+    except ClusterError as error:
+        logger.warning("The history of %s could not be read: %s", cluster.slug, error)
+        return False
+    return True
 
 
 def search_unconfirmed(cluster: Cluster, asked_at: datetime) -> None:

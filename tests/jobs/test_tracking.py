@@ -6,6 +6,7 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
+from clusters.shell import ReplyLost
 from jobs import exit_record, tracking
 from jobs.models import Job
 from jobs.submission import submit_job
@@ -149,3 +150,15 @@ def test_a_member_whose_ending_comes_late_is_found_though_the_queue_is_unchanged
     for _poll in range(2):
         see(own(job, "7_2"))
     assert not history.called
+
+
+def test_a_history_that_hangs_is_waited_for_once_however_many_jobs_have_left(see, history, monkeypatch):
+    monkeypatch.setattr(tracking, "BATCH", 2)
+    see(*(report(str(number)) for number in range(7)))
+    history.side_effect = ReplyLost("Timed out")
+    see()
+    assert history.call_count == 1
+
+    history.side_effect = lambda ids: [report(id, "completed") for id in ids]
+    see()
+    assert list(Job.objects.values_list("state", flat=True)) == ["completed"] * 7
