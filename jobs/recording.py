@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from django.db import transaction
 
+from clusters.models import Cluster
 from clusters.schedulers import indices
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
@@ -39,6 +41,9 @@ REPORTED = (
 # History does not have these as the queue had them, so what is known already is kept.
 KEPT = ("stdout_path", "stderr_path", "restarts", "qos", "memory_mib")
 
+# Two rows of jobs from a shell that agree in these are one job.
+IDENTITY = ("scheduler_id", "owner", "command", "created_at")
+
 # Stands for the members that started, ended and left the queue between two polls, where there is no history.
 UNSEEN = "[unseen]"
 
@@ -61,7 +66,18 @@ def record_all(pairs: Iterable[tuple[Job, Family]], asked_at: datetime) -> None:
             new.append(_with(job, _values(job, family[0]) | own | {"known_at": asked_at}))
         else:
             record(job, family, asked_at)
-    Job.objects.bulk_create(new)
+    if new:
+        with transaction.atomic():
+            Job.objects.bulk_create(_still_new(new))
+
+
+def _still_new(jobs: list[Job]) -> list[Job]:
+    """Polls overlap when a lease runs out, as it does while the database is down. The lock makes the second wait."""
+    cluster_id = jobs[0].cluster_id
+    Cluster.objects.select_for_update(no_key=True).values("pk").get(pk=cluster_id)
+    alike = Job.objects.filter(scheduler_id__in=[job.scheduler_id for job in jobs], cluster=cluster_id)
+    stored = set(alike.order_by().values_list(*IDENTITY))
+    return [job for job in jobs if attrgetter(*IDENTITY)(job) not in stored]
 
 
 def record(job: Job, family: Family, asked_at: datetime) -> None:
@@ -71,6 +87,8 @@ def record(job: Job, family: Family, asked_at: datetime) -> None:
     with transaction.atomic():
         if job._state.adding:
             job.created_at = family[0].submitted_at or job.created_at
+            if not _still_new([job]):
+                return
             job.save()
         else:
             job.refresh_from_db(from_queryset=Job.objects.select_for_update())

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from clusters.shell import ReplyLost
 from jobs import exit_record, tracking
+from jobs.matching import match
 from jobs.models import Job
 from jobs.submission import submit_job
 from jobs.tracking import expectations, track
@@ -162,3 +163,23 @@ def test_a_history_that_hangs_is_waited_for_once_however_many_jobs_have_left(see
     history.side_effect = lambda ids: [report(id, "completed") for id in ids]
     see()
     assert list(Job.objects.values_list("state", flat=True)) == ["completed"] * 7
+
+
+@pytest.mark.parametrize("id", ["8", "8_[1-3]"])
+def test_polls_that_overlap_give_a_shell_job_one_row(see, monkeypatch, id):
+    def overtaken(*arguments):
+        monkeypatch.setattr(tracking, "match", match)
+        pairs = match(*arguments)
+        see(report(id, "pending"))
+        return pairs
+
+    monkeypatch.setattr(tracking, "match", overtaken)
+    see(report(id, "pending"))
+    assert Job.objects.filter(parent=None).count() == 1
+
+
+def test_a_slow_poll_does_not_double_a_shell_job_that_was_requeued_meanwhile(see):
+    see(report("8"))
+    see(report("8", "pending", restarts=1, submitted_at=timezone.now()))
+    see(report("8"), ago=5)
+    assert Job.objects.get(parent=None).state == "pending"
