@@ -87,8 +87,10 @@ def _rest_until(state: Routine, began: datetime) -> datetime:
     if state.name not in _paced:
         return began
     took = (timezone.now() - began).total_seconds()
-    rest = after(min(REST_FACTOR * took, MAX_REST_SECONDS))
-    return max(rest, began + timedelta(seconds=state.cluster.follow_seconds - EARLY_SECONDS))
+    rest, least = after(min(REST_FACTOR * took, MAX_REST_SECONDS)), state.cluster.follow_seconds
+    if state.name == Routine.POLL:  # Any later, and the pages would call their data stale.
+        least = min(least, state.cluster.poll_seconds)
+    return max(rest, began + timedelta(seconds=least - EARLY_SECONDS))
 
 
 def _claimable() -> Q:

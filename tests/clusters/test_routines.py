@@ -98,3 +98,12 @@ def test_the_controller_gets_a_rest_that_grows_as_it_slows(work, cluster, monkey
         wait(seconds)
         work.run()
         assert work.runs == runs
+
+
+def test_following_seldom_does_not_slow_the_poll(cluster, monkeypatch):
+    cluster.poll_seconds, cluster.follow_seconds = 15, 120
+    cluster.save()
+    monkeypatch.setitem(routines._registry, Routine.POLL, lambda cluster: cluster.poll_seconds)
+    routines.run_if_due(cluster.pk, Routine.POLL)
+    poll = Routine.objects.get()
+    assert poll.leased_until <= poll.due_at
