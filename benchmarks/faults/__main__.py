@@ -113,7 +113,10 @@ def main() -> None:
         if verdict.problems:
             sys.exit(1)
         print("No job is doubled, lost or wrong; every decision is in force; every mail was sent.")
-        print("Without the guard, {} of {} jobs are found doubled.".format(*doubles_without_the_guard(site)))
+        found, doubled = doubles_without_the_guard(site)
+        print(f"Without the guard, {found} of {doubled} jobs are found doubled.")
+        if found != doubled:
+            sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import email
 import email.policy
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from benchmarks.faults.workload import Ledger, Order
@@ -83,8 +84,8 @@ def _fault_of(order: Order, job: dict[str, Any] | None, records: list[Record]) -
     if not job:
         return "lost"
     if not records:
-        never_ran = order.ending in ("cancelled", "rejected") and job["state"] == order.ending
-        return "" if never_ran or job["state"] == "unconfirmed" else "lost"
+        as_ordered = order.ending in ("cancelled", "rejected") and job["state"] == order.ending
+        return "" if (as_ordered and not job["scheduler_id"]) or job["state"] == "unconfirmed" else "lost"
     if job["state"] == "unconfirmed":
         return "held by the scheduler, yet unconfirmed"
     [record] = records
@@ -95,7 +96,11 @@ def _fault_of(order: Order, job: dict[str, Any] | None, records: list[Record]) -
 
 
 def _fault_of_access(site: Installation, ledger: Ledger, person: str) -> str:
-    trial = site.sandbox.run(person, "sbatch", "--test-only", "--partition=astro", "--account=astro", "--wrap=true")
+    """A refusal shows a revocation only if the person can still submit elsewhere."""
+    dry_run = partial(site.sandbox.run, person, "sbatch", "--test-only", "--wrap=true")
+    if (usual := dry_run()).returncode:
+        return f"refused even outside the project, {usual.stderr.strip()}"
+    trial = dry_run("--partition=astro", "--account=astro")
     if (trial.returncode == 0) != ledger.is_member(person):
         return f"after {ledger.decisions.get(person)}, {trial.stderr.strip()}"
     decided = {request: STATES[decision] for request, decision in ledger.decisions.get(person, [])}
@@ -115,7 +120,7 @@ def _faults_of_mail(ledger: Ledger, jobs: dict[str, dict[str, Any]], letters: li
     faults = [
         f"{found} of the end of {order}"
         for order in ledger.orders
-        if jobs.get(order.id, {}).get("ended_at") and (found := count(order.owner, order.id)) != 1
+        if jobs.get(order.id, {}).get("state") == order.ending and (found := count(order.owner, order.id)) != 1
     ]
     for person, decisions in ledger.decisions.items():
         made = Counter(decision for _request, decision in decisions)

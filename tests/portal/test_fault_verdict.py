@@ -1,0 +1,46 @@
+"""The fault harness finds each kind of fault that it is there to find."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from benchmarks.faults import verdict
+from benchmarks.faults.verdict import Record
+from benchmarks.faults.workload import Ledger, Order
+
+DONE = Record("7", "ann", "completed", "0")
+
+
+@pytest.mark.parametrize(
+    ("ending", "state", "scheduler_id", "records", "fault"),
+    [
+        ("completed", "completed", "7", [DONE], ""),
+        ("completed", "completed", "7", [DONE, DONE._replace(id="8")], "doubled"),
+        ("completed", "completed", "7", [], "lost"),
+        ("completed", "rejected", "", [], "lost"),
+        ("completed", "unknown", "7", [DONE], "wrong outcome"),
+        ("completed", "completed", "8", [DONE], "wrong outcome"),
+        ("completed", "unconfirmed", "", [DONE], "held by the scheduler, yet unconfirmed"),
+        ("cancelled", "cancelled", "", [], ""),
+        ("cancelled", "cancelled", "7", [], "lost"),
+        ("cancelled", "cancelled", "", [DONE._replace(state="running")], "wrong outcome"),
+    ],
+)
+def test_a_job_is_held_against_the_schedulers_records(ending, state, scheduler_id, records, fault):
+    job = {"state": state, "scheduler_id": scheduler_id, "exit_code": 0}
+    assert verdict._fault_of(Order("job0", "ann", ending), job, records) == fault
+
+
+@pytest.mark.parametrize(("refused_with", "is_fault"), [("--partition=astro", False), ("sbatch", True), ("", True)])
+def test_a_revocation_must_take_the_project_and_no_more(refused_with, is_fault):
+    site = SimpleNamespace(
+        sandbox=SimpleNamespace(run=lambda *argv: SimpleNamespace(returncode=refused_with in argv, stderr="")),
+        api=lambda *_request: (200, {"results": [{"id": 1, "state": "revoked"}]}),
+    )
+    ledger = Ledger(decisions={"ann": [(1, "approve"), (1, "revoke")]})
+    assert bool(verdict._fault_of_access(site, ledger, "ann")) == is_fault
+
+
+def test_a_job_with_no_time_of_ending_is_still_owed_its_mail():
+    ledger = Ledger([Order("job0", "ann", "completed", id="a")])
+    assert verdict._faults_of_mail(ledger, {"a": {"state": "completed", "ended_at": None}}, [])
