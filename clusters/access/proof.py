@@ -62,9 +62,9 @@ def prove_grants(cluster: Cluster) -> None:
     wanted = wanted_grants(cluster) if listed else {}
     due = [grant for grant in listed if grant.login.is_ready and Place.of(grant) in wanted]
     for grant, groups in _each(try_grant, due):
-        advance(grant, Grant.State.PROVEN)
-        if grant.is_group:
+        if grant.is_group:  # First, since nothing comes back to a grant that is proven.
             Login.objects.filter(pk=grant.login_id).update(groups=groups)
+        advance(grant, Grant.State.PROVEN)
     if any(grant.state == Grant.State.PROVEN for grant in due):
         request_run(cluster, Routine.CATALOG)
 
