@@ -117,7 +117,7 @@ class Sender:
         is_refused = isinstance(cause, LoginRefused)
         if is_refused and timezone.now() - self.job.created_at > LOGIN_PATIENCE:
             return self._reject(Problem.LOGIN, cause)
-        if self.mine.update(
+        if self._write(
             due_at=self._next_try(cause),
             maybe_sent=False,
             claim=self.submission.claim + next_claim,
@@ -130,9 +130,7 @@ class Sender:
     @transaction.atomic
     def _unconfirmed(self, cause: object, *, again: bool = True) -> None:
         """The scheduler may have it. Every poll looks for it; `again` says that a receipt may yet tell."""
-        if self.mine.update(
-            due_at=self._next_try(cause) if again else None, problem=Problem.REPLY_LOST, message=str(cause)
-        ):
+        if self._write(due_at=self._next_try(cause) if again else None, problem=Problem.REPLY_LOST, message=str(cause)):
             self._unsent_job().update(state=JobState.UNCONFIRMED)
             if self.job.state != JobState.UNCONFIRMED:
                 request_run(self.job.cluster, Routine.POLL)
@@ -142,12 +140,17 @@ class Sender:
 
     @transaction.atomic
     def _settle(self, state: JobState, *, problem: str = "", message: str = "", scheduler_id: str = "") -> None:
-        if self.mine.update(due_at=None, problem=problem, message=message):
+        if self._write(due_at=None, problem=problem, message=message):
             now = timezone.now()
             ended_at = None if scheduler_id else now
             self._unsent_job().update(state=state, scheduler_id=scheduler_id, known_at=now, ended_at=ended_at)
             if scheduler_id:
                 request_run(self.job.cluster, FOLLOW)
+
+    def _write(self, **fields: object) -> bool:
+        """The job's row is locked first, as by a poll or a cancellation, or PostgreSQL could find a deadlock."""
+        Job.objects.select_for_update().values("pk").get(pk=self.job.pk)
+        return bool(self.mine.update(**fields))
 
     def _unsent_job(self) -> QuerySet[Job]:
         return Job.objects.filter(pk=self.job.pk, state__in=UNSENT_STATES)

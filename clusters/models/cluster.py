@@ -153,7 +153,9 @@ class Cluster(models.Model):
     @property
     def is_stale(self) -> bool:
         """The last poll failed, or none has run for too long: the worker may be down."""
-        poll, patience = self.last_poll, timedelta(seconds=max(3 * self.poll_seconds, 20))
+        poll = self.last_poll
+        is_slow = poll.leased_until > timezone.now()  # It is running, or leaving a slow scheduler alone.
+        patience = timedelta(seconds=max(3 * self.poll_seconds, 150 if is_slow else 20))
         is_recent = poll.succeeded_at and timezone.now() - poll.succeeded_at <= patience
         return self.is_connected and (bool(poll.error) or not is_recent)
 

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from accounts.background import after
 from clusters import routines
 from clusters.models import Routine
 from clusters.shell import NotSent
@@ -107,3 +108,9 @@ def test_following_seldom_does_not_slow_the_poll(cluster, monkeypatch):
     routines.run_if_due(cluster.pk, Routine.POLL)
     poll = Routine.objects.get()
     assert poll.leased_until <= poll.due_at
+
+
+@pytest.mark.parametrize(("rest", "is_stale"), [(10, False), (-10, True)])
+def test_a_poll_that_backs_off_is_not_taken_for_a_dead_worker(cluster, rest, is_stale):
+    cluster.routines.create(name="poll", succeeded_at=after(-70), leased_until=after(rest))
+    assert cluster.is_stale == is_stale
