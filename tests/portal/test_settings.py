@@ -1,4 +1,5 @@
 import base64
+import re
 
 import pytest
 from cryptography.fernet import Fernet
@@ -96,3 +97,12 @@ def test_postgresql_may_be_on_a_socket_and_needs_its_driver(monkeypatch):
 
 def test_the_version_is_the_portals_and_not_djangos(tmp_path):
     assert manage(tmp_path, "--version").stdout.startswith("Cluster Portal")
+
+
+def test_help_has_the_portals_commands_and_leads_to_djangos(tmp_path):
+    overview = manage(tmp_path, "help").stdout
+    own = [file.stem for file in ROOT.glob("*/management/commands/[a-z]*.py")]
+    assert re.findall(r"(?m)^  (\w+) +\w", overview) == sorted(own)
+    assert manage(tmp_path).stdout == overview
+    assert "migrate" in manage(tmp_path, "help", "--commands").stdout.split()
+    assert "--port" in manage(tmp_path, "help", "serve").stdout
