@@ -1,10 +1,14 @@
 """The database is the record of work to do; a Celery message only makes it start sooner."""
 
 import logging
+import threading
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from typing import Any
 
 from celery import current_app
 from django.db import transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
@@ -24,6 +28,18 @@ def nudge(task: str, *args: object) -> None:
             logger.warning("Could not reach Redis to start %s: %s", task, error)
 
     transaction.on_commit(send)
+
+
+def send_each_due(outbox: QuerySet[Any], send: Callable[[Any], None], lock: threading.Lock, lease: float) -> None:
+    """Claims each row for `lease` seconds, by its `due_at` and `attempts`. Does nothing while `lock` is held."""
+    if not lock.acquire(blocking=False):
+        return
+    try:
+        while row := outbox.filter(due_at__lte=timezone.now()).order_by("due_at").first():
+            if outbox.filter(pk=row.pk, due_at=row.due_at).update(due_at=after(lease), attempts=F("attempts") + 1):
+                send(row)
+    finally:
+        lock.release()
 
 
 def after(seconds: float) -> datetime:

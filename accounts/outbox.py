@@ -8,11 +8,10 @@ from email.utils import parseaddr
 
 from django.conf import settings
 from django.core.mail import EmailMessage
-from django.db.models import F
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from accounts.background import after, next_try, nudge
+from accounts.background import next_try, nudge, send_each_due
 from accounts.locales import as_read_by
 from accounts.models import Mail
 
@@ -37,15 +36,7 @@ def queue_mail(recipient: str, template: str, **context: object) -> None:
 
 
 def send_due_mail() -> None:
-    if not _sending.acquire(blocking=False):
-        return
-    try:
-        while mail := Mail.objects.filter(due_at__lte=timezone.now()).order_by("due_at").first():
-            unclaimed = Mail.objects.filter(pk=mail.pk, due_at=mail.due_at)
-            if unclaimed.update(due_at=after(LEASE_SECONDS), attempts=F("attempts") + 1):
-                _send(mail)
-    finally:
-        _sending.release()
+    send_each_due(Mail.objects.all(), _send, _sending, LEASE_SECONDS)
 
 
 def _send(mail: Mail) -> None:

@@ -9,11 +9,9 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.db.models import F
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.background import after, next_try, nudge
+from accounts.background import next_try, nudge, send_each_due
 from accounts.models import User
 from clusters.encryption import decrypt
 from clusters.shell import NotSent
@@ -40,15 +38,7 @@ def queue_message(user: User, text: str) -> None:
 
 
 def send_due() -> None:
-    if not _sending.acquire(blocking=False):
-        return
-    try:
-        while message := ChatMessage.objects.filter(due_at__lte=timezone.now()).order_by("due_at").first():
-            unclaimed = ChatMessage.objects.filter(pk=message.pk, due_at=message.due_at)
-            if unclaimed.update(due_at=after(LEASE_SECONDS), attempts=F("attempts") + 1):
-                _send(message)
-    finally:
-        _sending.release()
+    send_each_due(ChatMessage.objects.all(), _send, _sending, LEASE_SECONDS)
 
 
 def _send(message: ChatMessage) -> None:
