@@ -5,7 +5,6 @@ import io
 import itertools
 import re
 import unicodedata
-import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -13,21 +12,17 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.utils.translation import gettext as _
 
+from accounts import workbooks
 from accounts.roster_columns import Columns, find_header
 
 MAX_PEOPLE = 5000
 MAX_BYTES = 5 * 1024 * 1024
-MAX_UNPACKED_BYTES = 30 * 1024 * 1024
-MAX_TAGS = 1_000_000  # Of a workbook's XML. Each costs time and memory, however few its bytes.
-MAX_SHEETS = 50
-EXCEL_ROWS = 2**20
 MAX_LINES = 4 * MAX_PEOPLE  # Titles and empty rows are not people, but cannot go on for ever either.
 MAX_COLUMNS = 200
 MAX_NAME = 150
 DELIMITERS = "\t;,|"
 ADDRESS = re.compile(r"(?<![^\s<>,;:\"()])[^\s<>,;:\"()@]*+@[^\s<>,;:\"()]*+")
 BEFORE_ADDRESS = re.compile(r"(.*[<(:])?[\s\",;]*")
-SHEET_TAG = re.compile(rb"[<:]sheet\s")
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # As a Japanese keyboard types ASCII.
 
 Rows = list[tuple[int, list[str]]]
@@ -115,16 +110,14 @@ def _split(lines: list[str], delimiter: str, *, strict: bool) -> Iterable[tuple[
 
 
 def _workbook_entries(data: bytes) -> Iterable[Person]:
-    import openpyxl  # Only here, since it would add 10 MB to every process.
-
     try:
         sheets = {}
-        for sheet in openpyxl.load_workbook(_unpacked(data), read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # Some programs write a wrong size, and the rest would go unread.
-            cells = sheet.iter_rows(max_col=MAX_COLUMNS, values_only=True)
-            rows = _filled(_with_values(cells)) if sheet.sheet_state == "visible" else []
+        for title, cells in workbooks.visible_sheets(data, max_columns=MAX_COLUMNS, max_characters=MAX_BYTES):
+            rows = _filled(cells)
             if any("@" in cell for _number, row in rows for cell in row):
-                sheets[sheet.title] = rows
+                sheets[title] = rows
+    except workbooks.TooLarge:
+        raise _too_large() from None
     except Unreadable:
         raise
     except Exception:  # A damaged workbook can raise nearly anything.
@@ -135,41 +128,6 @@ def _workbook_entries(data: bytes) -> Iterable[Person]:
     if columns := find_header(rows):
         return _under_header(rows, columns)
     return (person for number, row in rows for person in _in_free_text(number, "\t".join(row)))
-
-
-def _unpacked(data: bytes) -> io.BytesIO:
-    """The same archive, not compressed. A part may lie about its size, so no more is read than it admits to."""
-    copy, tags, sheets = io.BytesIO(), 0, 0
-    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(copy, "w") as archive:
-        parts = {part.filename: part for part in source.infolist()}.values()
-        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-            raise _too_large()
-        for part in parts:
-            if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise zipfile.BadZipFile("Excel writes no other method, and Python unpacks the others all at once.")
-            with source.open(part) as stream:
-                content = stream.read(part.file_size)
-            if content.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"<"):
-                tags += content.count(b"<")
-                sheets += len(SHEET_TAG.findall(content.replace(b"\0", b"")))
-            if tags > MAX_TAGS or sheets > MAX_SHEETS:
-                raise _too_large()
-            archive.writestr(part.filename, content)
-    return copy
-
-
-def _with_values(rows: Iterable[tuple[object, ...]]) -> Iterable[tuple[int, Iterable[object]]]:
-    """A row's number may be any, and all before it are made up. One long text may stand in every cell."""
-    characters, blank = 0, None
-    for number, cells in enumerate(rows, 1):
-        if has_values := cells is not blank and cells.count(None) < len(cells):
-            characters += len(cells) + sum(len(str(cell)) for cell in cells if cell is not None)
-        else:
-            blank = cells  # The made-up ones are all one object.
-        if number > EXCEL_ROWS or characters > MAX_BYTES:
-            raise _too_large()
-        if has_values:
-            yield number, cells
 
 
 def _filled(rows: Iterable[tuple[int, Iterable[object]]]) -> Rows:

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from django.conf import settings
 from rest_framework.generics import GenericAPIView
 
-from accounts import outbox, own_keys, rate_limits, roster, tokens
+from accounts import outbox, own_keys, rate_limits, roster, tokens, workbooks
 from accounts.forms.fields import PeopleField
 from accounts.models import AccountRequest
 from clusters import connections
@@ -74,7 +74,12 @@ def test_the_documented_figures_are_the_codes():
         "A sweep": [MAX_SWEEP],
         "Moving it to another scheduler": [moving.MAX_REREAD_BYTES],
         "A roster": [roster.MAX_PEOPLE, roster.MAX_BYTES, roster.MAX_LINES, roster.MAX_COLUMNS],
-        "A workbook, unpacked": [roster.MAX_UNPACKED_BYTES, roster.MAX_TAGS, roster.MAX_SHEETS, roster.MAX_BYTES],
+        "A workbook, unpacked": [
+            workbooks.MAX_UNPACKED_BYTES,
+            workbooks.MAX_TAGS,
+            workbooks.MAX_SHEETS,
+            roster.MAX_BYTES,
+        ],
         "A path": [places.MAX_PATH_BYTES, places.MAX_NAME_BYTES],
         "A folder's listing": [reading.MAX_ENTRIES, folders.MAX_LISTED],
         "A zip archive": [downloads.MAX_ENTRIES],
