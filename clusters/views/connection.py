@@ -3,7 +3,6 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -18,6 +17,7 @@ from clusters.connections import unconfirmed_host_key
 from clusters.helper_archive import helper_archive
 from clusters.models import Cluster
 from clusters.shell import ClusterError
+from clusters.views.staff import require_staff
 
 WATCH, SUBMIT, PROVISION = "watch", "submit", "provision"
 
@@ -81,7 +81,7 @@ class ClusterForm(forms.ModelForm):  # type: ignore[type-arg]
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
-    _require_staff(request)
+    require_staff(request)
     new = Cluster(operator="portal", is_read_only=True, detects_scheduler=True)
     form = ClusterForm(request.POST or None, _cluster(slug) if slug else new)
     if form.is_valid():
@@ -93,7 +93,7 @@ def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def connection(request: SignedInRequest, slug: str) -> HttpResponse:
-    _require_staff(request)
+    require_staff(request)
     cluster, context = _cluster(slug), dict[str, object]()
     if "give-logins" in request.POST:
         connecting.give_logins(cluster, request.user)
@@ -125,15 +125,10 @@ def connection(request: SignedInRequest, slug: str) -> HttpResponse:
 
 @require_safe
 def helper(request: SignedInRequest) -> HttpResponse:
-    _require_staff(request)
+    require_staff(request)
     headers = {"Content-Disposition": 'attachment; filename="cluster-portal-helper"'}
     return HttpResponse(helper_archive(), "application/octet-stream", headers=headers)
 
 
 def _cluster(slug: str) -> Cluster:
     return get_object_or_404(Cluster.objects.connected(), slug=slug)
-
-
-def _require_staff(request: SignedInRequest) -> None:
-    if not request.user.is_staff:
-        raise PermissionDenied(_("These pages are for administrators."))

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext
@@ -14,6 +14,7 @@ from accounts.forms.refusals import shown_in
 from accounts.models import Project
 from clusters.models import Cluster, ProjectPartition
 from clusters.projects import save_project, ways_in
+from clusters.views.staff import require_staff
 
 
 class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -71,8 +72,7 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
-    if not request.user.is_staff:
-        raise PermissionDenied(_("These pages are for administrators."))
+    require_staff(request)
     form = ProjectForm(request.POST or None, instance=get_object_or_404(Project, slug=slug) if slug else None)
     if form.is_valid():
         with shown_in(form):

@@ -1,7 +1,7 @@
 """Staff's page for each cluster: the checklist, what has not arrived, and where cluster and decisions differ."""
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -17,6 +17,7 @@ from clusters.access import checklist, drift, importing
 from clusters.models import Cluster, Drift, Grant, Login, Routine
 from clusters.routines import request_run
 from clusters.shell import ClusterError
+from clusters.views.staff import require_staff
 from clusters.views.status import chosen_cluster
 
 PAGE_SIZE = 100
@@ -24,7 +25,7 @@ PAGE_SIZE = 100
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def upkeep(request: SignedInRequest) -> HttpResponse:
-    _require_staff(request)
+    require_staff(request)
     cluster, context = chosen_cluster(request)
     if cluster and request.method == "POST":
         _act(request, cluster)
@@ -63,7 +64,7 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def take_in(request: SignedInRequest, slug: str) -> HttpResponse:
-    _require_staff(request)
+    require_staff(request)
     cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
     try:
         found = importing.survey(cluster)
@@ -96,8 +97,3 @@ def _act(request: SignedInRequest, cluster: Cluster) -> None:
             if not (row := Drift.objects.filter(cluster=cluster, pk=pk).first()):
                 raise Conflict(_("That difference is gone already."))
             act(row, request.user)
-
-
-def _require_staff(request: SignedInRequest) -> None:
-    if not request.user.is_staff:
-        raise PermissionDenied(_("These pages are for administrators."))
