@@ -1,6 +1,6 @@
 """Asking to join a project, and what its coordinators do about it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from datetime import date
 
 from django.core.exceptions import PermissionDenied
@@ -99,14 +99,6 @@ def withdraw(membership: Membership, actor: User, reason: str = "") -> None:
     access_changed.send(User, user=actor)
 
 
-DECISIONS: dict[str, Callable[[Membership, User, str], None]] = {
-    "approve": approve,
-    "decline": decline,
-    "revoke": revoke,
-    "withdraw": withdraw,
-}
-
-
 @transaction.atomic
 def mark_active(membership: Membership) -> None:
     """The clusters have proven the access."""
@@ -118,18 +110,24 @@ def mark_active(membership: Membership) -> None:
 
 def may_decide(membership: Membership, actor: User) -> bool:
     """A delegate decides requests, and only a coordinator manages those who are in."""
-    if membership.state == State.PENDING:
-        return Membership.objects.visible_to(actor).exclude(user=actor).filter(pk=membership.pk).exists()
+    return (_is_decider if membership.state == State.PENDING else _is_manager)(membership, actor)
+
+
+def _is_decider(membership: Membership, actor: User) -> bool:
+    return Membership.objects.visible_to(actor).exclude(user=actor).filter(pk=membership.pk).exists()
+
+
+def _is_manager(membership: Membership, actor: User) -> bool:
     return membership.user != actor and membership.project.is_managed_by(actor)
 
 
 def _require_decider(membership: Membership, actor: User) -> None:
-    if not Membership.objects.visible_to(actor).exclude(user=actor).filter(pk=membership.pk).exists():
+    if not _is_decider(membership, actor):
         raise _not_theirs()
 
 
 def _require_manager(membership: Membership, actor: User) -> None:
-    if membership.user == actor or not membership.project.is_managed_by(actor):
+    if not _is_manager(membership, actor):
         raise _not_theirs()
 
 

@@ -102,8 +102,10 @@ def access_request(request: SignedInRequest, pk: int) -> HttpResponse:
         }
         return render(request, "accounts/access_request.html", context)
     match form.cleaned_data["decision"]:
-        case "revoke" | "withdraw" as decision:
-            memberships.DECISIONS[decision](membership, request.user, form.cleaned_data["reason"])
+        case "revoke":
+            memberships.revoke(membership, request.user, form.cleaned_data["reason"])
+        case "withdraw":
+            memberships.withdraw(membership, request.user, form.cleaned_data["reason"])
         case "set_end":
             memberships.set_end(membership, request.user, form.cleaned_data["ends_on"])
         case "answer" if membership.user == request.user:
