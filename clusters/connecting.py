@@ -1,4 +1,4 @@
-"""Saving how a cluster is reached, and finding out what it runs."""
+"""Saving how a cluster is reached, and giving logins on it to those who were approved before it took any."""
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from clusters import preparation
 from clusters.access.reconcile import manages_permits
+from clusters.access.site_commands import helper_argv
 from clusters.connections import LIVE_READ_SECONDS, certified_shell, files_of, operator_shell, shell_of
 from clusters.helper_archive import helper_archive
 from clusters.models import Cluster, Identity, Login
@@ -135,7 +136,7 @@ def _helper(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
     if not cluster.helper:
         return
     remedy = _("Install it by the lines on the cluster's connection page.")
-    answer = shell.run(Command([*["sudo", "--non-interactive"] * cluster.helper_needs_sudo, cluster.helper], "[]"))
+    answer = shell.run(Command(helper_argv(cluster), "[]"))
     if answer.status or answer.text.strip() != "[]":
         yield Finding(Level.FAILED, _("Helper"), answer.message or answer.text[:200], remedy)
     elif cluster.helper == preparation.HELPER and not _is_current(shell):

@@ -56,7 +56,7 @@ class Folder:
         return [(name, self._shown(posixpath.join(self.path, name))) for name in self.names if name[-1] != "/"]
 
     def _shown(self, path: str) -> str:
-        return "~" + path.removeprefix(self.home) if f"{path}/".startswith(f"{self.home}/") else path
+        return with_tilde(path, self.home)
 
 
 def normalise(typed: str) -> str:
@@ -68,6 +68,10 @@ def normalise(typed: str) -> str:
 
 def as_typed(path: str) -> str:
     return "~" + path[1:] if path == "." or path.startswith("./") else path
+
+
+def with_tilde(path: str, home: str) -> str:
+    return "~" + path.removeprefix(home) if f"{path}/".startswith(f"{home}/") else path
 
 
 def read_folder(login: Login, typed: str) -> Folder | None:

@@ -55,7 +55,7 @@ def _tell(job: Job, event: Job.Noticed) -> None:
     template, context = f"jobs/mail/{event}.txt", {"job": job, "tally": job.tally()}
     addresses = {user.email} if wishes.by_mail else set()
     if event == Noticed.STUCK and not told:
-        addresses |= set(User.objects.filter(is_staff=True, is_active=True).values_list("email", flat=True))
+        addresses |= set(User.objects.staff().values_list("email", flat=True))
     for address in addresses:
         queue_mail(address, template, is_owner=address == user.email, **context)
     if wishes.encrypted_webhook:

@@ -156,9 +156,6 @@ def fernet_keys(text: str) -> str:
 
 def picture(text: str) -> Path | None:
     """the path of a PNG, JPEG, WebP or SVG file."""
-    try:
-        path = Path(text).expanduser()
-        _require(not text or (path.is_file() and path.suffix.lower() in (".png", ".jpg", ".jpeg", ".webp", ".svg")))
-    except (OSError, RuntimeError):
-        raise ValueError from None
+    path = Path(text).expanduser()
+    _require(not text or (path.is_file() and path.suffix.lower() in (".png", ".jpg", ".jpeg", ".webp", ".svg")))
     return path.resolve() if text else None

@@ -97,7 +97,7 @@ class MessageSerializer(serializers.Serializer[None]):
 
 class ProfessorSerializer(serializers.Serializer[None]):
     supervisor = serializers.SlugRelatedField(
-        "username", queryset=User.objects.filter(is_supervisor=True, is_active=True), allow_null=True, default=None
+        "username", queryset=User.objects.supervisors(), allow_null=True, default=None
     )
 
 

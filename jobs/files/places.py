@@ -39,7 +39,7 @@ class Place:
         return replace(self, path="/" + posixpath.normpath(posixpath.join(self.path, relative)).lstrip("/"))
 
     def __str__(self) -> str:
-        return "~" + self.path.removeprefix(self.home) if f"{self.path}/".startswith(f"{self.home}/") else self.path
+        return folders.with_tilde(self.path, self.home)
 
     def named(self, typed: str) -> "Place":
         """What a person typed in this folder: a name, or a path from here, from ~ or from /."""
