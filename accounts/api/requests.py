@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -130,6 +130,7 @@ class RequestRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
         return self.show(self.get_object())
 
 
+@extend_schema_view(retrieve=extend_schema(description="One request for an account, with its questions and answers."))
 class AccountRequestRoutes(RequestRoutes):
     """The requests for accounts that you may decide."""
 
@@ -148,6 +149,7 @@ class AccountRequestRoutes(RequestRoutes):
         return self.show(self.get_object())
 
 
+@extend_schema_view(retrieve=extend_schema(description="One place in a project, or the request for it."))
 class AccessRequestRoutes(RequestRoutes):
     """Your places in projects, and those in the projects that you coordinate."""
 
@@ -185,6 +187,7 @@ class AccessRequestRoutes(RequestRoutes):
         return self.show(self.get_object())
 
 
+@extend_schema_view(retrieve=extend_schema(description="One request for a later last day."))
 class RenewalRoutes(RequestRoutes):
     """Your requests for a later last day, and those that you may decide."""
 

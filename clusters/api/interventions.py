@@ -1,4 +1,4 @@
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.permissions import IsAdminUser
 from rest_framework.request import Request
@@ -21,6 +21,7 @@ class InterventionSerializer(serializers.ModelSerializer[Intervention]):
         read_only_fields = ["state", "error", "created_at"]
 
 
+@extend_schema_view(retrieve=extend_schema(description="For administrators: one that was asked, and how it went."))
 class InterventionRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
     """For administrators: what was asked of other people's jobs and of nodes, and how it went."""
 

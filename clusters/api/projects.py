@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -51,6 +51,7 @@ class NewMemberSerializer(serializers.Serializer[None]):
     ends_on = last_day(required=False, allow_null=True)
 
 
+@extend_schema_view(retrieve=extend_schema(description="One project, with its coordinators and partitions."))
 class ProjectRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
     """Projects, with their coordinators and partitions."""
 

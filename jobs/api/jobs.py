@@ -113,7 +113,10 @@ class CheckSerializer(serializers.Serializer[Any]):
     problems = ProblemSerializer(many=True)
 
 
-@extend_schema_view(list=extend_schema(parameters=parameters("q", "state")))
+@extend_schema_view(
+    list=extend_schema(parameters=parameters("q", "state")),
+    retrieve=extend_schema(description="One job of yours, with its script, its members and what it used."),
+)
 class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
     """Your jobs, the newest first. `state` is one state, or unfinished, or failed for every kind of failure."""
 
