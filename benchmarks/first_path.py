@@ -16,6 +16,7 @@ from urllib.request import HTTPCookieProcessor, Request, build_opener
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.installation import Machine
 from benchmarks.running_demo import RunningDemo, launch_chromium
 from benchmarks.timing import timed, wait_for
 
@@ -92,9 +93,9 @@ def bare_provisioning(demo: RunningDemo, number: int) -> float:
     return timed(lambda: demo.sandbox.run(owner, "bash", "-c", commands))
 
 
-def memory_mb(demo: RunningDemo) -> float:
+def memory_mb(pid: int) -> float:
     """The sandbox's daemons are detached, and so are not among the demo's children."""
-    root = psutil.Process(demo.process.pid)
+    root = psutil.Process(pid)
     return sum(process.memory_full_info().pss for process in [root, *root.children(recursive=True)]) / 1e6
 
 
@@ -112,11 +113,24 @@ def measure(demo: RunningDemo) -> None:
         page = demo.signed_in(launch_chromium(playwright), "student")
         show("Job ends to its page shows it", [job_end_to_page(demo, page, number) for number in range(ROUNDS)])
     time.sleep(30)
-    print(f"Portal processes at rest, summed PSS: {memory_mb(demo):.0f} MB")
+    print(f"The demo at rest, summed PSS: {memory_mb(demo.process.pid):.0f} MB")
+
+
+def measure_serve(data_dir: Path) -> None:
+    """From an empty data directory until it says that it is ready."""
+    machine = Machine(data_dir)
+    machine.start()
+    try:
+        seconds = timed(lambda: wait_for(lambda: "is ready at" in machine.log.read_text()))
+        time.sleep(30)
+        print(f"serve ready: {seconds:.1f} s; at rest, summed PSS: {memory_mb(machine.process.pid):.0f} MB", flush=True)
+    finally:
+        machine.stop()
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as data_dir:
+        measure_serve(Path(data_dir, "alone"))
         demo = RunningDemo(Path(data_dir))
         try:
             print(f"Demo ready, first start: {timed(demo.start):.1f} s", flush=True)

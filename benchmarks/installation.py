@@ -7,7 +7,6 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,7 @@ import psutil
 from django.contrib.auth import get_user_model
 from django.test import Client
 
+from benchmarks.ports import free_port
 from benchmarks.postgresql import PostgreSQL
 from benchmarks.timing import wait_for
 from portal.data_dir import redis_socket
@@ -28,11 +28,6 @@ from portal.sandbox import Sandbox
 
 # A word in the command of each of the processes that `serve` runs.
 PARTS = {"web": "gunicorn", "worker": "worker", "beat": "beat", "redis": "redis-server"}
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 class Daemon:
@@ -55,7 +50,9 @@ class Machine(Daemon):
     def __init__(self, data_dir: Path) -> None:
         self.port = free_port()
         argv = [sys.executable, "-m", "django", "serve", f"--port={self.port}"]
-        super().__init__(data_dir.with_suffix(".log"), *argv, PORTAL_DATA_DIR=str(data_dir))
+        super().__init__(
+            data_dir.with_suffix(".log"), *argv, PORTAL_DATA_DIR=str(data_dir), DJANGO_SETTINGS_MODULE="portal.settings"
+        )
 
     def part(self, name: str) -> list[psutil.Process]:
         """The process, and then its children. None while it is being started again."""

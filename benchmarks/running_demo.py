@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -13,6 +12,7 @@ from typing import Any
 
 from playwright.sync_api import Browser, Page, Playwright
 
+from benchmarks.ports import free_port
 from portal.demo.mailbox import letters
 from portal.sandbox import Sandbox
 
@@ -37,10 +37,8 @@ class RunningDemo:
         self.log = data_dir / "demo.log"
 
     def start(self) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
         with self.log.open("w") as log:
-            argv = [*self.program, "demo", f"--port={port}"]
+            argv = [*self.program, "demo", f"--port={free_port()}"]
             self.process = subprocess.Popen(argv, env=os.environ | self.settings, stdout=log, stderr=log)
         deadline = time.monotonic() + START_SECONDS
         while "Press Ctrl-C" not in self.log.read_text():

@@ -4,8 +4,9 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
+from benchmarks.ports import free_port
 from portal.sandbox.layout import PATH
-from tests.support import eventually, free_port, listens, missing
+from tests.support import eventually, listens, missing
 
 BASE = "dc=example,dc=org"
 PEOPLE, GROUPS, MANAGER, PASSWORD = f"ou=people,{BASE}", f"ou=groups,{BASE}", f"cn=manager,{BASE}", "sample-password"

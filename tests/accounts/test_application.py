@@ -167,3 +167,12 @@ def test_a_shared_login_closes_the_form_outside_the_demo(client, form, cluster, 
 
     settings.PORTAL_DEMO = True
     assert client.post("/apply/", form).status_code == 302
+
+
+def test_mails_to_a_professor_who_applies_name_no_login_and_no_supervisor(db):
+    details = {"name": "Sample", "email": "new@example.org", "is_professor": True}
+    admission.apply(AccountRequest(**details))
+    admission.confirm(AccountRequest.objects.get())
+    admission.apply(AccountRequest(**details))
+    bodies = " ".join(mail.body for mail in mail_to("new@example.org"))
+    assert ("an account with this address" in bodies, "not decided yet" in bodies) == (True, True)

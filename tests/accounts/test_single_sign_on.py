@@ -8,9 +8,10 @@ from django.test import Client
 
 from accounts import ends
 from accounts.models import User
+from benchmarks.ports import free_port
 from tests.conftest import PASSWORD
 from tests.directory import PEOPLE, running_directory
-from tests.support import ROOT, eventually, free_port, listens
+from tests.support import ROOT, eventually, listens
 
 STUDENT = {"sub": "1001", "email": "Student@example.org"}
 

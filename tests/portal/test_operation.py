@@ -14,13 +14,14 @@ from prometheus_client.parser import text_string_to_metric_families
 from accounts import passwords, tokens
 from accounts.models import Mail
 from accounts.models.renewal import renewal_path
+from benchmarks.ports import free_port
 from clusters.diagnosis import Finding, Level
 from clusters.encryption import decrypt
 from jobs.models import Job
 from portal import doctor, retention, tasks
 from portal.data_dir import new_secret
 from portal.logs import JsonFormatter
-from tests.support import ROOT, eventually, free_port, listens, manage
+from tests.support import ROOT, eventually, listens, manage
 
 
 def test_the_portal_is_ready_only_while_its_pulse_beats(client, db):
