@@ -156,7 +156,7 @@ def site(demo, page, tmp_path):
         text = (ROOT / f"examples/{name}.toml").read_text()
         table = text[re.search(r"(?m)^.*clusters.composer", text).start() :]
         (tmp_path / "site.toml").write_text(f'[[clusters]]\nslug = "sandbox"\n{table}')
-        assert manage(demo.data_dir, "load_site", tmp_path / "site.toml").returncode == 0
+        assert manage(demo.data_dir, "load_site", tmp_path / "site.toml", **demo.settings).returncode == 0
         for partition, nodes in partitions.items():
             made.append(partition)
             scontrol("create", f"partition={partition}", *([f"nodes={nodes}"] if nodes else []))
@@ -169,7 +169,7 @@ def site(demo, page, tmp_path):
     for partition in made:
         demo.sandbox.run(demo.sandbox.layout.owner, "scontrol", "delete", f"partition={partition}")
     (tmp_path / "site.toml").write_text('[[clusters]]\nslug = "sandbox"\ncomposer = { sizes = [], templates = [] }')
-    manage(demo.data_dir, "load_site", tmp_path / "site.toml")
+    manage(demo.data_dir, "load_site", tmp_path / "site.toml", **demo.settings)
 
 
 def test_the_university_laboratorys_jobs(page, site):
