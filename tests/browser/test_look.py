@@ -89,6 +89,7 @@ def test_a_refresh_keeps_focus_scroll_and_selection(visit):
     table = page.locator("#queue-table")
     page.get_by_role("link", name="Cores").focus()
     table.evaluate("box => { box.scrollLeft = 120; box.dataset.old = '' }")
+    page.locator("#live").evaluate("live => { live.dataset.tag = 'out of date' }")  # Or the answer may be 304.
 
     expect(page.locator("[data-old]")).to_have_count(0)
     expect(page.get_by_role("link", name="Cores")).to_be_focused()

@@ -26,8 +26,8 @@ def connect(demo, tmp_path):  # noqa: F811
     site = (ROOT / "examples/pbs-gpu-server.toml").read_text()
     address = f'host = "{SERVER["host"]}"\nport = {SERVER["port"]}\nhost_keys = ["{SERVER["host_key"]}"]\n'
     (tmp_path / "site.toml").write_text(re.sub(r"host = .*\nhost_keys = .*\n", address, site))
-    assert manage(demo.data_dir, "load_site", tmp_path / "site.toml").returncode == 0
-    assert manage(demo.data_dir, "shell", "-c", LINK.format(**SERVER)).returncode == 0
+    assert manage(demo.data_dir, "load_site", tmp_path / "site.toml", **demo.settings).returncode == 0
+    assert manage(demo.data_dir, "shell", "-c", LINK.format(**SERVER), **demo.settings).returncode == 0
 
 
 def test_from_composing_to_output(demo, visit, tmp_path):  # noqa: F811
