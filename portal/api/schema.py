@@ -29,11 +29,13 @@ class Schema(AutoSchema):
         view: Any = self.view
         return parameters(*view.filters) if view.action == "list" else []
 
-    def _map_serializer_field(self, field: Any, direction: Any, bypass_extensions: bool = False) -> Any:
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
         """In an answer, an integer's bounds would be only its column's, which differ between databases."""
-        schema: Any = super()._map_serializer_field(field, direction, bypass_extensions)  # type: ignore[no-untyped-call]
-        if direction == "response" and isinstance(field, serializers.IntegerField):
-            return {key: value for key, value in schema.items() if key not in ("minimum", "maximum", "format")}
+        schema: Any = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
+        for field in schema.get("properties", {}).values():
+            if direction == "response" and field.get("type") == "integer":
+                for key in ("minimum", "maximum", "format"):
+                    field.pop(key, None)
         return schema
 
     def get_operation(self, *args: Any, **kwargs: Any) -> Any:
