@@ -25,6 +25,7 @@ LEASE_SECONDS = 40
 MAX_RETRY_SECONDS = 20
 LOGIN_PATIENCE = timedelta(hours=1)
 
+# Each holds one channel while it uses a second, so they must be fewer than a connection's channels.
 _senders = Slots(4, patience=0)
 
 
@@ -58,21 +59,25 @@ class Sender:
 
     def send(self) -> None:
         submission = self.submission
-        try:
-            folder = JobFolder(shell_of(self.job.login), self.job.pk, submission.script_name)
-            if not submission.maybe_sent:
-                folder.upload(submission.script)
-        except CommandFailed as error:
-            return self._reject(Problem.HOME, error)
-        except ClusterError as error:
-            return self._unconfirmed(error) if submission.maybe_sent else self._wait(error)
+        with contextlib.ExitStack() as stack:
+            try:
+                shell = stack.enter_context(shell_of(self.job.login).logging_in())
+                folder = JobFolder(shell, self.job.pk, submission.script_name)
+                if not submission.maybe_sent:
+                    folder.upload(submission.script)
+            except CommandFailed as error:
+                return self._reject(Problem.HOME, error)
+            except ClusterError as error:
+                return self._unconfirmed(error) if submission.maybe_sent else self._wait(error)
+            return self._submit(folder)
 
+    def _submit(self, folder: JobFolder) -> None:
         if not self.mine.update(maybe_sent=True):
             return None
         try:
             receipt = self._use_claim(folder)
         except ClusterError as error:
-            certain = isinstance(error, NotSent) and not submission.maybe_sent
+            certain = isinstance(error, NotSent) and not self.submission.maybe_sent
             return self._wait(error) if certain else self._unconfirmed(error)
         return self._act_on(receipt)
 

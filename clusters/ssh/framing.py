@@ -10,6 +10,10 @@ import shlex
 from clusters.shell import Command, NotSent, ReplyLost, Result
 
 
+def launcher(*, login_shell: bool) -> str:
+    return "bash -l -s" if login_shell else "bash -s"
+
+
 class Frame:
     """sshd hands its command to the user's own shell, which may be csh or fish. So that command is
     a fixed call of bash, and the real one goes to bash's standard input.
@@ -20,10 +24,6 @@ class Frame:
     def __init__(self, command: Command) -> None:
         self.command = command
         self.mark = secrets.token_hex(12)
-
-    @property
-    def launcher(self) -> str:
-        return "bash -l -s" if self.command.login_shell else "bash -s"
 
     def program(self) -> bytes:
         command = self.command

@@ -1,14 +1,16 @@
 """Runs one command on a pooled connection, capped in time and bytes."""
 
 import selectors
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 
 import paramiko
 
 from clusters.shell import Command, ReplyLost, Result
 from clusters.ssh.connection import NETWORK_ERRORS, Route
 from clusters.ssh.deadline import Deadline
-from clusters.ssh.framing import Frame
+from clusters.ssh.framing import Frame, launcher
 from clusters.ssh.pool import Pool
 
 CHUNK_BYTES = 256 * 1024
@@ -21,14 +23,27 @@ class SshShell:
     route: Route
     max_seconds: float | None = None
     """A tighter deadline than the commands' own, for a caller that someone is waiting on."""
+    waiting: paramiko.Channel | None = None
+    """A login shell that has been started, for the first command that needs one."""
+
+    @contextmanager
+    def logging_in(self) -> Iterator["SshShell"]:
+        """Starts a login shell now, so that commands which need none can run while it reads its files."""
+        deadline = Deadline(Command.seconds)
+        with self.pool.session(self.route, deadline) as channel:
+            # Failure closes the channel. The command then starts a shell of its own, and tells why that fails.
+            with suppress(*NETWORK_ERRORS), deadline.enforced_by(channel.close):
+                channel.exec_command(launcher(login_shell=True))
+            yield replace(self, waiting=channel)
 
     def run(self, command: Command) -> Result:
         frame = Frame(command)
         program = frame.program()
         deadline = Deadline(min(command.seconds, self.max_seconds or command.seconds))
-        with self.pool.session(self.route, deadline) as channel, deadline.enforced_by(channel.close):
+        with self._session(command, deadline) as channel, deadline.enforced_by(channel.close):
             try:
-                channel.exec_command(frame.launcher)
+                if channel is not self.waiting:
+                    channel.exec_command(launcher(login_shell=command.login_shell))
                 channel.sendall(program)
                 channel.shutdown_write()
             except NETWORK_ERRORS as error:
@@ -39,6 +54,11 @@ class SshShell:
         if deadline.passed:
             raise ReplyLost(f"{self.route.target} did not answer within {deadline.seconds:g} seconds.")
         return frame.result(stdout, stderr)
+
+    def _session(self, command: Command, deadline: Deadline) -> AbstractContextManager[paramiko.Channel]:
+        if command.login_shell and self.waiting and not (self.waiting.closed or self.waiting.eof_sent):
+            return nullcontext(self.waiting)
+        return self.pool.session(self.route, deadline)
 
 
 def _drain(channel: paramiko.Channel, deadline: Deadline, max_bytes: int) -> tuple[bytes, bytes]:

@@ -39,6 +39,25 @@ def test_what_login_files_print_and_set_is_left_out(lab, shell):
     assert (result.status, result.stdout, result.stderr) == (3, b"unset\n", b"")
 
 
+def test_a_login_shell_that_is_started_early_serves_one_command(lab, shell):
+    logins = Command(["cat", "logins"], login_shell=False)
+    own_shell = Command(bash("echo $LOGIN"))
+    lab.sh(lab.cluster.operator, "echo 'export LOGIN=$$; echo $$ >>logins' >.bash_profile")
+    try:
+        with shell.logging_in() as early:
+            started = eventually(lambda: early.run(logins).text)
+            assert early.run(own_shell).text == started
+            assert early.run(own_shell).text not in (started, "\n")
+    finally:
+        lab.sh(lab.cluster.operator, "rm .bash_profile logins")
+
+
+def test_a_login_shell_that_ended_while_it_waited_is_replaced(shell):
+    with shell.logging_in() as early:
+        early.waiting.get_transport().close()
+        assert early.run(Command(["echo", "here"])).text == "here\n"
+
+
 def test_a_command_that_arrives_cut_short_does_not_run(lab):
     program = Frame(Command(["touch", "cut-short"], stdin="one\ntwo\n")).program().decode()
     for length in range(1, len(program) - 1, 7):
