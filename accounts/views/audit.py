@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
 from accounts.models import AuditEvent, User
+from accounts.paging import SearchPaginator
 from accounts.spreadsheets import csv_download
 
 
@@ -59,5 +60,5 @@ def audit_log(request: SignedInRequest) -> HttpResponseBase:
         events = form.events().values_list("at", "actor__username", "action", "subject", "detail").iterator()
         rows = ((at.isoformat(), *rest) for at, *rest in events)
         return csv_download("audit", ["at", "actor", "action", "subject", "detail"], rows)
-    page = Paginator(form.events().select_related("actor"), 50).get_page(request.GET.get("page"))
-    return render(request, "accounts/audit.html", {"page": page, "form": form})
+    pages = (SearchPaginator if request.GET.get("q") else Paginator)(form.events().select_related("actor"), 50)
+    return render(request, "accounts/audit.html", {"page": pages.get_page(request.GET.get("page")), "form": form})

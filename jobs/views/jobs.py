@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts.authentication import SignedInRequest
 from accounts.errors import Conflict
 from accounts.models import User
+from accounts.paging import SearchPaginator
 from clusters.models import Cluster, Intervention
 from clusters.schedulers.values import JobKind
 from jobs import next_run, waiting
@@ -36,9 +37,11 @@ LISTED = (
 
 @require_safe
 def job_list(request: SignedInRequest) -> HttpResponse:
-    jobs = Job.objects.visible_to(request.user).matching(request.GET.get("q", ""), request.GET.get("state", ""))
+    words = request.GET.get("q", "")
+    jobs = Job.objects.visible_to(request.user).matching(words, request.GET.get("state", ""))
     # With a join, SQLite would sort the person's whole history.
-    page = Paginator(jobs.prefetch_related("cluster").only(*LISTED), PAGE_SIZE).get_page(request.GET.get("page"))
+    pages = (SearchPaginator if words else Paginator)(jobs.prefetch_related("cluster").only(*LISTED), PAGE_SIZE)
+    page = pages.get_page(request.GET.get("page"))
     context = {
         "page": page,
         "clusters": Cluster.objects.filter(logins__user=request.user).with_polls(),

@@ -68,6 +68,26 @@ def test_history_is_searched(client, login, make_job, api):
     assert api(login.user).get("/api/v1/jobs/?q=fold").json()["count"] == 2
 
 
+@pytest.mark.parametrize(
+    ("asked", "names", "words"),
+    [
+        ("1", "4 3", ">1 to 2<"),
+        ("2", "2 1", ">3 to 4<"),
+        ("3", "0", ">5 to 5 of 5<"),
+        ("99", "0", ">5 to 5 of 5<"),
+        *((odd, "4 3", ">1 to 2<") for odd in ("", "0", "-1", "x", "²", "9" * 30)),
+    ],
+)
+def test_a_search_gives_its_total_only_once_it_has_reached_the_end(client, make_job, monkeypatch, asked, names, words):
+    monkeypatch.setattr("jobs.views.jobs.PAGE_SIZE", 2)
+    for number in range(5):
+        make_job(name=f"fold-{number}")
+        make_job(name="other")
+    response = client.get("/jobs/", {"q": "fold", "page": asked})
+    assert [job.name[-1] for job in response.context["page"]] == names.split()
+    assert (words in response.text, ">Next<" in response.text) == (True, names != "0")
+
+
 def test_the_ticked_jobs_or_all_ones_own_are_cancelled(client, people, make_job):
     mine, also_mine, theirs = (
         make_job(state="running", user=user) for user in (people.student, people.student, people.teammate)
