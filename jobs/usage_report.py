@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
-from django.db.models import F, Min, Q, QuerySet, Sum
+from django.db.models import Min, Q, QuerySet, Sum
 from django.db.models.functions import TruncMonth
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
@@ -24,10 +24,10 @@ class Grouping:
 
 
 GROUPS = {
-    "person": Grouping(_("Person"), ("user",), ("user__name", "user__username")),
-    "supervisor": Grouping(_("Supervisor"), ("supervisor",), ("supervisor__name", "supervisor__username")),
-    "project": Grouping(_("Project"), ("project",), ("project__name", "project__slug")),
-    "partition": Grouping(_("Partition"), ("partition", "cluster"), ("partition", "cluster__slug")),
+    "person": Grouping(_("Person"), ("user_id",), ("user__name", "user__username")),
+    "supervisor": Grouping(_("Supervisor"), ("supervisor_id",), ("supervisor__name", "supervisor__username")),
+    "project": Grouping(_("Project"), ("project_id",), ("project__name", "project__slug")),
+    "partition": Grouping(_("Partition"), ("partition", "cluster_id"), ("partition", "cluster__slug")),
 }
 SUMS = {"cores": Sum("core_seconds"), "gpus": Sum("gpu_seconds")}
 DAILY_UP_TO = 92
@@ -44,6 +44,30 @@ class Line:
 
 
 @dataclass(frozen=True)
+class Lines:
+    """One for each period and group, in the order of the table's index, so that a page of them sums only its own."""
+
+    rows: QuerySet[Any]
+    period: str
+    grouping: Grouping
+
+    def count(self) -> int:
+        return self._groups.distinct().count()
+
+    def __getitem__(self, part: slice) -> list[Line]:
+        name, key = self.grouping.names
+        sums = self._groups.annotate(**SUMS, name=Min(name), key=Min(key)).order_by(self.period, *self.grouping.keys)
+        return [
+            Line(own[self.period], _label(own["name"], own["key"]), own["cores"] / 3600, own["gpus"] / 3600)
+            for own in sums[part]
+        ]
+
+    @property
+    def _groups(self) -> QuerySet[Any, dict[str, Any]]:
+        return self.rows.values(self.period, *self.grouping.keys)
+
+
+@dataclass(frozen=True)
 class Report:
     reader: User
     by: str
@@ -54,11 +78,9 @@ class Report:
     def is_daily(self) -> bool:
         return (self.end - self.start).days <= DAILY_UP_TO
 
-    @cached_property
-    def lines(self) -> list[Line]:
-        names = GROUPS[self.by].names
-        sums = self._rows.values_list("period", *names).annotate(**SUMS).order_by("period", *names)
-        return [Line(period, _label(name, key), cores / 3600, gpus / 3600) for period, name, key, cores, gpus in sums]
+    @property
+    def lines(self) -> Lines:
+        return Lines(self._rows, self._period, GROUPS[self.by])
 
     @cached_property
     def totals(self) -> list[Line]:
@@ -77,10 +99,14 @@ class Report:
         charts = (self._chart("cores", _("Core-hours")), self._chart("gpus", _("GPU-hours")))
         return [chart for chart in charts if chart["top"]]
 
+    @property
+    def _period(self) -> str:
+        return "day" if self.is_daily else "month"
+
     @cached_property
     def _rows(self) -> QuerySet[Any]:
         rows = Usage.objects.visible_to(self.reader, self.start, self.end)
-        return rows.annotate(period=F("day") if self.is_daily else TruncMonth("day"))
+        return rows if self.is_daily else rows.annotate(month=TruncMonth("day"))
 
     @cached_property
     def _largest(self) -> list[dict[str, Any]]:
@@ -91,14 +117,14 @@ class Report:
     @cached_property
     def _stacks(self) -> dict[date, dict[int, dict[str, int]]]:
         """For each period, the sums of each charted group by its rank, and last those of the others together."""
-        keys = GROUPS[self.by].keys
+        keys, period = GROUPS[self.by].keys, self._period
         ranks = {tuple(group[key] for key in keys): rank for rank, group in enumerate(self._largest[:CHARTED_GROUPS])}
         is_charted = Q(*(Q(*zip(keys, values, strict=True)) for values in ranks), _connector="OR")
         stacks: dict[date, dict[int, dict[str, int]]] = defaultdict(dict)
-        for sums in self._rows.filter(is_charted).values("period", *keys).annotate(**SUMS):
-            stacks[sums["period"]][ranks[tuple(sums[key] for key in keys)]] = sums
-        for whole in self._rows.values("period").annotate(**SUMS) if len(self._largest) > len(ranks) else []:
-            stack = stacks[whole["period"]]
+        for sums in self._rows.filter(is_charted).values(period, *keys).annotate(**SUMS):
+            stacks[sums[period]][ranks[tuple(sums[key] for key in keys)]] = sums
+        for whole in self._rows.values(period).annotate(**SUMS) if len(self._largest) > len(ranks) else []:
+            stack = stacks[whole[period]]
             stack[len(ranks)] = {name: whole[name] - sum(sums[name] for sums in stack.values()) for name in SUMS}
         return stacks
 

@@ -49,7 +49,6 @@ def usage(request: SignedInRequest) -> HttpResponseBase:
 
 def _as_csv(report: Report) -> HttpResponseBase:
     header = ["day" if report.is_daily else "month", report.by, "core_hours", "gpu_hours"]
-    rows = [
-        (str(line.period), line.group, round(line.core_hours, 3), round(line.gpu_hours, 3)) for line in report.lines
-    ]
+    lines = sorted(report.lines[:], key=lambda line: (line.period, line.group))
+    rows = [(str(line.period), line.group, round(line.core_hours, 3), round(line.gpu_hours, 3)) for line in lines]
     return csv_download(f"usage-by-{report.by}", header, rows)

@@ -63,6 +63,17 @@ def test_each_sees_only_what_concerns_them(used, people, as_user, who, hours, by
     assert round(sum(line.core_hours for line in report.totals)) == hours
 
 
+@pytest.mark.parametrize("days", [29, 400])
+@pytest.mark.parametrize("by", ["person", "supervisor", "project", "partition"])
+def test_the_apis_pages_together_hold_the_whole_report(used, people, api, by, days):
+    client, query = api(people.admin), {"by": by, "start": timezone.localdate() - timedelta(days=days)}
+    whole = client.get("/api/v1/usage/", query).json()
+    pages = [client.get("/api/v1/usage/", query | {"page_size": 1, "page": n + 1}) for n in range(whole["count"])]
+    assert [line for page in pages for line in page.json()["results"]] == whole["results"]
+    assert len({line["group"] for line in whole["results"]}) == 2
+    assert round(sum(line["core_hours"] for line in whole["results"])) == 7
+
+
 def test_the_csv_has_no_formula(used, people, as_user):
     start = timezone.localdate() - timedelta(days=400)
     text = as_user(people.other_professor).get("/usage/", {"csv": 1, "start": start}).getvalue().decode("utf-8-sig")
