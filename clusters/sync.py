@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from hashlib import blake2b
 from operator import attrgetter
+from statistics import fmean
 from typing import Any
 from uuid import uuid4
 
@@ -19,7 +20,15 @@ from clusters.models import Cluster, Grant, Node, Partition, QueueEntry, Routine
 from clusters.routines import request_run, routine
 from clusters.schedulers import detect, indices
 from clusters.schedulers.protocol import Scheduler
-from clusters.schedulers.values import QUEUED_STATES, WAITING_STATES, JobKind, JobReport, NodeReport, PartitionReport
+from clusters.schedulers.values import (
+    QUEUED_STATES,
+    WAITING_STATES,
+    JobKind,
+    JobReport,
+    JobState,
+    NodeReport,
+    PartitionReport,
+)
 from clusters.signals import polled
 
 OWN_FIELDS = ("id", "cluster", "scheduler_id", "number", "is_listed", "members", "digest", "ends_by")
@@ -47,7 +56,7 @@ def store(
 ) -> None:
     queued = [report for report in reports if report.state in QUEUED_STATES]
     leaders = _leaders(queued)
-    counts = _counts(queued, leaders)
+    counts = _counts(queued, leaders) | _waits(queued)
     with transaction.atomic():
         _mirror(cluster, Partition, "name", map(asdict, partitions))
         _mirror(cluster, Node, "name", map(asdict, nodes))
@@ -100,6 +109,18 @@ def _counts(queued: list[JobReport], leaders: dict[str, dict[str, int]]) -> dict
         for name in ("", *partitions.split(",")):
             places[name][is_waiting] += count
     return {"places": dict(places), "listed": len(leaders) + sum(report.kind is JobKind.JOB for report in queued)}
+
+
+def _waits(queued: list[JobReport]) -> dict[str, float]:
+    """Since when the oldest job has waited, and how long those did that began to run in the last day."""
+    lately = timezone.now() - timedelta(days=1)
+    waiting = [job.submitted_at for job in queued if job.state is JobState.PENDING and job.submitted_at]
+    waited = [
+        (job.started_at - job.submitted_at).total_seconds()
+        for job in queued
+        if job.state is JobState.RUNNING and job.submitted_at and job.started_at and job.started_at >= lately
+    ]
+    return {"waiting_since": min(waiting).timestamp() if waiting else 0, "mean_wait_seconds": fmean(waited or [0])}
 
 
 def _mirror_queue(cluster: Cluster, queued: list[JobReport], leaders: dict[str, dict[str, int]]) -> None:

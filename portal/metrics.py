@@ -1,9 +1,9 @@
 """For Prometheus. All are read from the database when asked for, so any web process gives the same."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from django.db.models import Avg, Count, F, Min
+from django.db.models import Count, Min
 from django.utils import timezone
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
@@ -11,7 +11,6 @@ from accounts import inbox
 from accounts.models import Mail
 from clusters.capacity import Capacity
 from clusters.models import Cluster
-from clusters.schedulers.values import JobState
 from jobs.models import Submission
 from portal.models import Pulse
 
@@ -70,11 +69,9 @@ def _of_cluster(cluster: Cluster) -> Iterator[Sample]:
     for partition in cluster.partitions.values_list("name", flat=True):
         for state, count in cluster.count_jobs([partition]).items():
             yield "queue_jobs", {"partition": partition, "state": state}, count
-    oldest = cluster.queue.filter(state=JobState.PENDING).aggregate(at=Min("submitted_at"))["at"]
-    yield "oldest_wait_seconds", {}, _age(oldest) if oldest else 0
-    started = cluster.queue.filter(state=JobState.RUNNING, started_at__gte=timezone.now() - timedelta(days=1))
-    mean = started.aggregate(wait=Avg(F("started_at") - F("submitted_at")))["wait"]
-    yield "mean_wait_seconds", {}, mean.total_seconds() if mean else 0
+    oldest = cluster.queue_counts.get("waiting_since")
+    yield "oldest_wait_seconds", {}, timezone.now().timestamp() - oldest if oldest else 0
+    yield "mean_wait_seconds", {}, cluster.queue_counts.get("mean_wait_seconds", 0)
     for routine, failures in cluster.routines.values_list("name", "failures"):
         yield "routine_failures", {"routine": routine}, failures
 

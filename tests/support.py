@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from accounts.models import Mail
 from clusters.schedulers.slurm.fields import job_identity
-from clusters.schedulers.values import JobReport, JobState
+from clusters.schedulers.values import JobReport, JobState, NodeReport, PartitionReport
 from clusters.shell import Result
 
 ROOT = Path(__file__).parent.parent
@@ -150,3 +150,9 @@ def quicken_logins(sandbox):
         program = "/usr/lib/*/modulecmd.tcl bash autoinit >/etc/modules.bash && echo '. /etc/modules.bash' >$0"
         done = sandbox.run("root", "bash", "-c", program, "/etc/profile.d/modules.sh")
         assert done.returncode == 0, done.stderr
+
+
+def snapshot_of(cluster):
+    """Its nodes and partitions, as a poll would report them."""
+    kinds = {NodeReport: cluster.nodes, PartitionReport: cluster.partitions}
+    return [[kind(**row) for row in rows.values(*kind.__dataclass_fields__)] for kind, rows in kinds.items()]

@@ -15,13 +15,14 @@ from accounts import passwords, tokens
 from accounts.models import Mail
 from accounts.models.renewal import renewal_path
 from benchmarks.ports import free_port
+from clusters import sync
 from clusters.diagnosis import Finding, Level
 from clusters.encryption import decrypt
 from jobs.models import Job
 from portal import doctor, retention, tasks
 from portal.data_dir import new_secret
 from portal.logs import JsonFormatter
-from tests.support import ROOT, eventually, listens, manage
+from tests.support import ROOT, eventually, listens, manage, report, snapshot_of
 
 
 def test_the_portal_is_ready_only_while_its_pulse_beats(client, db):
@@ -34,18 +35,13 @@ def test_metrics_need_their_token_and_give_the_cluster_and_the_outbox(settings, 
     settings.PORTAL_METRICS_TOKEN, now = "sample", timezone.now()
     cluster.nodes.filter(name="gpu01").update(gpus_used={"a100": 1}, state="mixed")
     cluster.routines.create(name="poll", succeeded_at=now - timedelta(seconds=500))
-    cluster.queue_counts = {"places": {"gpu": [1, 7]}}
-    cluster.save()
-    for state, started_at in {"pending": None, "running": now - timedelta(seconds=600)}.items():
-        cluster.queue.create(
-            number=1,
-            state=state,
-            nodes=1,
-            cpus=1,
-            gpus=0,
-            submitted_at=now - timedelta(seconds=1000),
-            started_at=started_at,
-        )
+    submitted_at = now - timedelta(seconds=1000)
+    queue = [
+        report("1", partition="gpu", submitted_at=submitted_at, started_at=now - timedelta(seconds=600)),
+        report("2_[1-7]", "pending", partition="gpu", submitted_at=submitted_at),
+        report("3", "held", submitted_at=now - timedelta(days=1)),
+    ]
+    sync.store(cluster, queue, *snapshot_of(cluster))
     Mail.objects.create()
     assert client.get("/metrics", headers={"Authorization": "Bearer wrong"}).status_code == 401
 
