@@ -1,11 +1,14 @@
+import re
+import uuid
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
+from accounts.models import Project
 from clusters import routines
 from clusters.capacity import offers
-from clusters.models import Announcement, Node, Partition
+from clusters.models import Announcement, Cluster, Node, Partition
 from clusters.schedulers.values import NodeState
 from jobs.composer.sizes import refresh_proposals
 from tests.support import HOSTILE
@@ -61,6 +64,25 @@ def test_a_drained_nodes_resources_are_not_free(login):
 def test_a_partition_that_would_refuse_the_person_is_not_offered(login, restriction):
     Partition.objects.filter(name="gpu").update(**restriction)
     assert [offer.name for offer in offers(login.cluster, login.user) if offer.is_open] == ["batch"]
+
+
+@pytest.mark.parametrize("path", ["/", "/partitions/"])
+def test_cards_that_are_kept_are_still_each_persons_own(login, people, astro, as_user, path):
+    limit = {"scope": "user", "amount": "gpus", "value": 3, "user": "student"}
+    Partition.objects.filter(name="gpu").update(allowed_users=["student"], limits=[limit])
+    astro.memberships.create(user=people.teammate, reason="A sample")
+
+    def cards():
+        pages = (as_user(person).get(path).text for person in (people.student, people.teammate, people.professor))
+        return [re.findall(r'(?s)<section class="card offer">.*?</section>', page) for page in pages]
+
+    fresh = cards()
+    Cluster.objects.update(snapshot_id=uuid.uuid4())
+    assert cards() == cards() == fresh
+    assert len({tuple(own) for own in fresh}) == 3
+
+    Project.objects.filter(pk=astro.pk).update(name="Renamed")
+    assert all("Renamed only" in "".join(own) for own in cards())
 
 
 def test_where_one_can_run_now(login, as_user):

@@ -1,0 +1,32 @@
+"""A partition's card. Most look the same to most people, and are drawn once for each snapshot."""
+
+from collections.abc import Hashable
+
+from django import template
+from django.template.loader import render_to_string
+
+from accounts.models import User
+from clusters.capacity import Offer
+from clusters.memo import drawn_once
+from clusters.models import Cluster
+
+register = template.Library()
+
+
+@register.simple_tag
+def offer_cards(cluster: Cluster, offers: list[Offer], user: User, *, detailed: bool = False) -> list[str]:
+    page = {"cluster": cluster, "detailed": detailed, "has_login": bool(user.login_on)}
+    drawn: dict[Hashable, str] = drawn_once(cluster, ("offers", detailed, page["has_login"]), dict)
+
+    def draw(offer: Offer) -> str:
+        return render_to_string("clusters/_offer.html", page | {"offer": offer})
+
+    def card(offer: Offer) -> str:
+        if offer.membership:
+            return draw(offer)
+        project = offer.project and (offer.project.slug, offer.project.name)
+        limits = detailed and repr([own.for_one_user for own in (offer, *offer.destinations)])
+        key = offer.name, offer.is_open, project, limits
+        return drawn.get(key) or drawn.setdefault(key, draw(offer))
+
+    return [card(offer) for offer in offers if not offer.partition.is_routed_only]
