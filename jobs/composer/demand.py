@@ -1,11 +1,15 @@
 """What a component needs of the nodes, however its script spelt it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import ge
 
 from clusters.models import Node
 from clusters.schedulers.scripts import Component
+
+# Most jobs fit on the first few nodes, which saves looking at a thousand.
+FEW = 16
 
 
 @dataclass(frozen=True)
@@ -63,15 +67,14 @@ class Demand:
         constraint = self.asked.constraint or ""
         return re.split("[&,]", constraint) if re.fullmatch(r"[\w.&,-]+", constraint) else []
 
-    def fits(self, nodes: Iterable[Node], *, now: bool) -> bool:
+    def fits(self, nodes: Sequence[Node], *, now: bool) -> bool:
         """On these nodes as they are used now, or else on them empty."""
-        features = set(self.features)
+        return self._fits(nodes[:FEW], now) or (len(nodes) > FEW and self._fits(nodes, now))
+
+    def _fits(self, nodes: Sequence[Node], now: bool) -> bool:
+        features, least = set(self.features), (self.cpus_per_node, self.memory_per_node, self.gpus_per_node)
         room = [self._room(node, now) for node in nodes if features.issubset(node.features)]
-        enough = [
-            (cpus, gpus)
-            for cpus, memory, gpus in room
-            if cpus >= self.cpus_per_node and memory >= self.memory_per_node and gpus >= self.gpus_per_node
-        ]
+        enough = [(own[0], own[2]) for own in room if all(map(ge, own, least))]
         cpus, gpus = (sum(sorted((node[i] for node in enough), reverse=True)[: self.asked.max_nodes]) for i in (0, 1))
         return len(enough) >= self.nodes and cpus >= self.cpus and gpus >= self.gpus
 

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
 from django.dispatch import receiver
 
+from clusters.capacity import Offer
+from clusters.memo import once
 from clusters.models import Cluster, Node, Partition
 from clusters.routing import Routes
 from clusters.signals import polled
@@ -82,10 +84,18 @@ def cards(bench: Workbench, seconds: int | None = None) -> list[Card]:
         end = bench.landing(usable[size.partition], amounts | ({"time_seconds": seconds} if seconds else {}))
         limits = [*end.for_one_user.items(), *end.for_all.items()] if end else []
         is_allowed = bool(end) and all(amounts.get(name, 0) <= most for name, most in limits)
-        free = sum(room_for(size, node) for node in end.capacity.nodes) if end and is_allowed else 0
+        free = _room_in(end, size, bench.cluster) if end and is_allowed else 0
         return Card(size, free if bench.cluster.is_connected else None, _gpu_memory(size, bench), is_allowed)
 
     return [card(size) for size in bench.sizes.values() if size.partition in usable]
+
+
+def _room_in(offer: Offer, size: Size, cluster: Cluster) -> int:
+    counted: dict[Hashable, int] = once(cluster, "room for sizes", dict)
+    key = offer.name, size.gpu_type, size.gpus, size.cpus, size.memory_mib
+    if key not in counted:
+        counted[key] = sum(room_for(size, node) for node in offer.capacity.nodes)
+    return counted[key]
 
 
 def room_for(size: Size, node: Node) -> int:

@@ -4,6 +4,7 @@ import posixpath
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
@@ -21,10 +22,10 @@ def first_draft(composer: Composer, query: QueryDict) -> Draft:
     """From the address of the composer's page. Raises ValidationError or ClusterError."""
     login = composer.bench.login
     draft = Draft(user=login.user, cluster=login.cluster)
-    if kept := Draft.objects.filter(user=login.user, cluster=login.cluster, pk=_uuid(query.get("draft"))).first():
+    if kept := _draft(login.user.drafts.filter(cluster=login.cluster), query.get("draft")):
         kept.opened_at = draft.opened_at
         return kept
-    if other := login.user.drafts.filter(pk=_uuid(query.get("move"))).select_related("cluster").first():
+    if other := _draft(login.user.drafts.select_related("cluster"), query.get("move")):
         draft.script_name, draft.directory = other.script_name, other.directory
         draft.script = _moved(composer, other)
     elif path := query.get("file"):
@@ -87,6 +88,10 @@ def _from_job(composer: Composer, draft: Draft, job: Job) -> None:
         draft.directory = job.directory
     else:
         raise ValidationError(_("That job was submitted from a shell with no script file, so there is none to open."))
+
+
+def _draft(drafts: QuerySet[Draft], pk: str | None) -> Draft | None:
+    return drafts.filter(pk=_uuid(pk)).first() if pk else None
 
 
 def _uuid(text: object) -> UUID:

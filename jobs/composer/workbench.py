@@ -115,7 +115,8 @@ class Workbench:
 
     @cached_property
     def recent_jobs(self) -> list[Job]:
-        return list(Job.objects.visible_to(self.login.user).filter(cluster=self.cluster)[:RECENT_JOBS])
+        jobs = Job.objects.visible_to(self.login.user).filter(cluster=self.cluster)
+        return list(jobs.only("scheduler_id", "name", "title", "state", "created_at")[:RECENT_JOBS])
 
     @cached_property
     def queued_jobs(self) -> list[Job]:

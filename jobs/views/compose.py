@@ -1,11 +1,11 @@
 """The composer's page, and the calls that it makes."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import Q
 from django.http import HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from accounts.authentication import SignedInRequest
 from clusters.capacity import composing_login
-from clusters.models import Catalog, Cluster, Login
+from clusters.models import Catalog, Cluster
 from clusters.shell import ClusterError
 from jobs import folders
 from jobs.composer import saved, sizes, sources
@@ -33,12 +33,11 @@ from jobs.views.templates import TemplateForm
 @never_cache  # Or the Back button would bring back the fields of one script beside the text of another.
 @require_http_methods(["GET", "HEAD", "POST"])
 def compose(request: SignedInRequest) -> HttpResponse:
-    ready = request.user.logins.filter(state=Login.State.READY).values("cluster")
-    clusters = Cluster.objects.filter(Q(pk__in=ready) | Q(is_connected=False))
-    slug = request.GET.get("cluster") or clusters.connected().values_list("slug", flat=True).first()
+    clusters = [cluster for cluster in Cluster.objects.with_polls() if composing_login(cluster, request.user)]
+    slug = request.GET.get("cluster") or next((cluster.slug for cluster in clusters if cluster.is_connected), None)
     if slug is None:
         return render(request, "jobs/no_login.html")
-    composer = _composer(request, slug)
+    composer = _composer(request, slug, clusters)
 
     if request.method == "POST":
         sheet = Sheet.posted(composer, request.POST)
@@ -91,8 +90,8 @@ def browse(request: SignedInRequest, slug: str) -> HttpResponse:
     return render(request, "jobs/composer/_folders.html", context)
 
 
-def _composer(request: SignedInRequest, slug: str) -> Composer:
-    cluster = get_object_or_404(Cluster, slug=slug)
+def _composer(request: SignedInRequest, slug: str, known: Iterable[Cluster] = ()) -> Composer:
+    cluster = {own.slug: own for own in known}.get(slug) or get_object_or_404(Cluster, slug=slug)
     return Composer(Workbench(composing_login(cluster, request.user) or working_login(cluster, request.user)))
 
 
