@@ -1,34 +1,29 @@
-"""Runs the portal's processes in the foreground: the web server, a worker, beat and perhaps Redis."""
+"""Starts the portal's processes in the foreground: the web server, a worker, beat and perhaps Redis."""
 
 import contextlib
 import fcntl
-import logging
 import os
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from http.client import HTTPConnection
-from typing import NoReturn
 
 from django.conf import settings
 from django.core.management import CommandError
 
 from portal.data_dir import redis_socket
-
-logger = logging.getLogger(__name__)
+from portal.keeper import STOP_SIGNALS, Child, Keeper
 
 THREADS = "16"
-STOP_SECONDS = 5
-RESTART_SECONDS = 1
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextlib.contextmanager
-def owning_data() -> Iterator[None]:
+def owning_data() -> Iterator[int]:
+    """Yields the lock's descriptor."""
     settings.PORTAL_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (settings.PORTAL_DATA_DIR / "serve.lock").open("w") as lock:
         try:
@@ -37,25 +32,25 @@ def owning_data() -> Iterator[None]:
             raise CommandError(
                 f"A portal is already running on the data in {settings.PORTAL_DATA_DIR}. Stop it first."
             ) from None
-        yield
+        yield lock.fileno()
 
 
 @contextlib.contextmanager
-def foreground(host: str, port: int) -> Iterator[None]:
+def foreground(host: str, port: int) -> Iterator["Supervisor"]:
     """Own the data directory and check the port. A stop signal unwinds the block, once."""
 
     def stop(*_: object) -> None:
         ignore_stop_signals()
         raise KeyboardInterrupt
 
-    with owning_data(), contextlib.suppress(KeyboardInterrupt):
+    with owning_data() as lock, contextlib.suppress(KeyboardInterrupt):
         try:
             socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
         except (OSError, OverflowError) as error:
             raise CommandError(f"Cannot listen on {address(host, port)}; choose another --port. {error}") from None
         for number in STOP_SIGNALS:
             signal.signal(number, stop)
-        yield
+        yield Supervisor(host, port, Keeper(lock, settings.LOGGING))
 
 
 def ignore_stop_signals() -> None:
@@ -68,50 +63,45 @@ def address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
+@dataclass(frozen=True)
 class Supervisor:
-    def __init__(self, host: str, port: int) -> None:
-        self.host, self.port = host, port
-        self._children: dict[str, subprocess.Popen[bytes]] = {}
+    host: str
+    port: int
+    keeper: Keeper
 
     @contextlib.contextmanager
-    def running(self) -> Iterator["Supervisor"]:
+    def running(self, **others: list[str]) -> Iterator[None]:
+        """`others` are the commands of more processes, by name."""
         celery = [sys.executable, "-m", "celery", "--quiet", "--skip-checks"]
         try:
             if settings.PORTAL_PRIVATE_REDIS:
                 self._start_redis()
+            for name, argv in others.items():
+                self._start(name, argv, stops_last=True)
             self._start("web", self._gunicorn())
             self._start(
                 "worker", [*celery, "--app=portal.celery", "worker", "--pool=threads", f"--concurrency={THREADS}"]
             )
             self._start("beat", [*celery, "--app=portal.beat", "beat", "--scheduler=celery.beat:Scheduler"])
             self.wait_until("the web server", self._web_answers)
-            yield self
+            yield
         finally:
             ignore_stop_signals()
-            self._stop()
+            self.keeper.stop()
 
     def wait_until(self, what: str, ready: Callable[[], bool], seconds: float = 60) -> None:
         deadline = time.monotonic() + seconds
         while not ready():
-            if dead := [name for name, child in self._children.items() if child.poll() is not None]:
+            if dead := [name for name, child in self.keeper.children.items() if child.has_ended()]:
                 raise CommandError(f"The {dead[0]} process ended while starting; its message is above.")
             if time.monotonic() > deadline:
                 raise CommandError(f"Gave up waiting for {what}.")
             time.sleep(0.1)
 
-    def supervise(self) -> NoReturn:
-        while True:
-            time.sleep(RESTART_SECONDS)
-            for name, child in self._children.items():
-                if child.poll() is not None:
-                    logger.warning("The %s process ended with status %s; starting it again.", name, child.returncode)
-                    _kill_group(child)
-                    self._children[name] = _spawn(child.args)  # type: ignore[arg-type]
-
-    def _start(self, name: str, argv: list[str]) -> None:
-        # On Linux, a child then ends even if this process is killed outright.
-        tether = ["setpriv", "--pdeathsig=TERM"] if shutil.which("setpriv") else []
-        self._children[name] = _spawn([*tether, *argv])
+    def _start(self, name: str, argv: list[str], *, stops_last: bool = False) -> None:
+        child = Child(argv, stops_last)
+        child.start()
+        self.keeper.children[name] = child
 
     def _start_redis(self) -> None:
         if not shutil.which("redis-server"):
@@ -123,7 +113,8 @@ class Supervisor:
         path.unlink(missing_ok=True)
         # It saves nothing: the database is the record.
         options = ["--port", "0", "--unixsocket", str(path), "--save", "", "--dir", str(path.parent)]
-        self._start("redis", ["redis-server", *options, "--logfile", "redis.log"])
+        self.keeper.folders.append(str(path.parent))
+        self._start("redis", ["redis-server", *options, "--logfile", "redis.log"], stops_last=True)
         self.wait_until("Redis", path.exists)
 
     def _gunicorn(self) -> list[str]:
@@ -138,33 +129,3 @@ class Supervisor:
             web.request("GET", "/health/live/", headers={"Host": "localhost"})
             return web.getresponse().status == 200
         return False
-
-    def _stop(self) -> None:
-        redis = self._children.pop("redis", None)
-        _end(list(self._children.values()))
-        if redis:
-            _end([redis])
-            shutil.rmtree(redis_socket(settings.PORTAL_DATA_DIR).parent, ignore_errors=True)
-
-
-def _spawn(argv: list[str]) -> subprocess.Popen[bytes]:
-    # In a session of its own, so that Ctrl-C reaches only the supervisor, which stops things in order.
-    # By default glibc gives each thread a heap of its own, and seldom returns it.
-    environment = {"MALLOC_ARENA_MAX": "2", **os.environ}
-    return subprocess.Popen(argv, stdin=subprocess.DEVNULL, env=environment, start_new_session=True)
-
-
-def _end(children: list[subprocess.Popen[bytes]]) -> None:
-    for child in children:
-        child.terminate()
-    deadline = time.monotonic() + STOP_SECONDS
-    for child in children:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            child.wait(max(deadline - time.monotonic(), 0))
-        _kill_group(child)
-
-
-def _kill_group(child: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()

@@ -1,16 +1,13 @@
-"""A real SMTP server that delivers to a folder, and the page that shows what is in it."""
+"""The folder that the demo's mail is delivered to, and the page that shows what is in it."""
 
 import email
 import email.policy
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from aiosmtpd.controller import Controller
-from aiosmtpd.handlers import Mailbox
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -31,17 +28,11 @@ def maildir() -> Path:
     return Path(settings.PORTAL_DATA_DIR, "demo-mail")
 
 
-@contextmanager
-def mail_server() -> Iterator[int]:
-    """Yields the loopback port that it listens on."""
+def mail_server() -> tuple[int, list[str]]:
+    """A free loopback port, and the command that listens on it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    server = Controller(Mailbox(maildir()), hostname="127.0.0.1", port=port, server_hostname="localhost")
-    server.start()
-    try:
-        yield port
-    finally:
-        server.stop()
+    return port, [sys.executable, "-m", "portal.demo.mail_server", str(port), str(maildir())]
 
 
 def letters(folder: Path, count: int = SHOWN) -> list[Letter]:

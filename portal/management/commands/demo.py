@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from argparse import ArgumentParser
 from contextlib import ExitStack
 from ipaddress import ip_address
@@ -17,6 +18,7 @@ from portal.demo.site import connect_sandbox
 from portal.sandbox import Sandbox, SandboxError
 from portal.supervisor import Supervisor, address, foreground, ignore_stop_signals
 
+STOPPED = "Stopped. Your data is kept for the next start."
 SHARED_MODE = """\
 Without root the sandbox has one Unix user, so the portal runs in shared mode:
 people are not isolated from each other, and project access is not enforced.
@@ -33,14 +35,14 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         host = _loopback(host)
         try:
-            with foreground(host, port), ExitStack() as cleanup:
-                self._run(host, port, cleanup)
+            with foreground(host, port) as supervisor, ExitStack() as cleanup:
+                self._run(supervisor, f"http://{address(host, port)}", cleanup)
         except SandboxError as error:
             raise CommandError(error) from None
-        self._say("Stopped. Your data is kept for the next start.")
+        self._say(STOPPED)
 
-    def _run(self, host: str, port: int, cleanup: ExitStack) -> None:
-        data_dir, url, began = settings.PORTAL_DATA_DIR, f"http://{address(host, port)}", timezone.now()
+    def _run(self, supervisor: Supervisor, url: str, cleanup: ExitStack) -> None:
+        data_dir, began = settings.PORTAL_DATA_DIR, timezone.now()
         (data_dir / "demo.json").unlink(missing_ok=True)
         call_command("migrate", verbosity=0)
         population.require_demo_data()
@@ -53,13 +55,13 @@ class Command(BaseCommand):
         sandbox.up()
 
         self._say("Starting the portal ...")
-        smtp_port = cleanup.enter_context(mailbox.mail_server())
+        smtp_port, mail_server = mailbox.mail_server()
         os.environ.update(PORTAL_DEMO="1", PORTAL_URL=url, EMAIL_URL=f"smtp://127.0.0.1:{smtp_port}")
         # The sandbox needs root to have several users, so Celery's advice against it cannot be taken.
         os.environ.setdefault("PYTHONWARNINGS", "ignore:You're running the worker with superuser privileges")
         # This process read its settings before the address was known, and writes the first mails.
         settings.PORTAL_DEMO, settings.PORTAL_URL = True, url
-        supervisor = cleanup.enter_context(Supervisor(host, port).running())
+        cleanup.enter_context(supervisor.running(mail=mail_server))
 
         cluster = connect_sandbox(sandbox, is_new=is_new)
         describe_pbs_sample()
@@ -73,7 +75,7 @@ class Command(BaseCommand):
             data_dir / "demo.json", json.dumps({"url": url, "cluster": cluster.slug, "people": people}, indent=2)
         )
         self._welcome(url, people, shared=cluster.is_shared)
-        supervisor.supervise()
+        supervisor.keeper.take_over([sys.executable, "-m", "django", "sandbox", "down"], STOPPED)
 
     def _welcome(self, url: str, people: dict[str, dict[str, str]], *, shared: bool) -> None:
         self._say(f"\nCluster Portal is ready at {url}\n")

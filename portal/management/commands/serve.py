@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, call_command
 from django.db import connection
 
-from portal.supervisor import Supervisor, address, foreground
+from portal.supervisor import address, foreground
 
 MIGRATION_LOCK = 0x706F7274616C  # Any number that no other program uses in this database.
 
@@ -22,12 +22,12 @@ class Command(BaseCommand):
         url = os.environ["PORTAL_URL"] = (
             settings.PORTAL_URL if settings.PORTAL_URL_IS_GIVEN else f"http://{address(host, port)}"
         )
-        with foreground(host, port):
+        with foreground(host, port) as supervisor:
             _migrate()
-            with Supervisor(host, port).running() as supervisor:
+            with supervisor.running():
                 self.stdout.write(f"Cluster Portal is ready at {url}")
                 self.stdout.flush()
-                supervisor.supervise()
+                supervisor.keeper.take_over()
 
 
 def _migrate() -> None:
