@@ -28,7 +28,7 @@ PAGES = {
         /api/v1/queue/ /api/v1/nodes/ /api/v1/partitions/ /api/v1/openings/?cluster=sample /api/v1/projects/
     """,
     "heavy": """
-        / /jobs/ /jobs/?state=unfinished /jobs/?state=failed /jobs/?q=sample-42
+        / /jobs/ /jobs/?state=unfinished /jobs/?state=failed /jobs/?q=sample-42 /jobs/?q=nothing
         /jobs/{running}/ /jobs/{Priority}/ /jobs/{Resources}/ /jobs/new/ /interactive/ /templates/ /usage/
         /queue/?mine=1 /api/v1/jobs/ /api/v1/usage/
     """,
@@ -37,7 +37,8 @@ PAGES = {
     "admin": """
         / /queue/ /requests/ /requests/accounts/{application}/ /requests/access/{membership}/
         /people/ /people/?q=person42 /people/{heavy}/ /projects/ /projects/project0/
-        /usage/ /usage/?by=partition /audit/ /audit/?action=login.ready /audit/?q=person42 /clusters/
+        /usage/ /usage/?by=partition /audit/ /audit/?action=login.ready /audit/?q=person42
+        /audit/?q=nothing /clusters/
         /api/v1/account-requests/ /api/v1/access-requests/ /api/v1/usage/ /metrics
     """,
 }
