@@ -25,7 +25,6 @@ LEASE_SECONDS = 40
 MAX_RETRY_SECONDS = 20
 LOGIN_PATIENCE = timedelta(hours=1)
 
-# Each holds one channel while it uses a second, so they must be fewer than a connection's channels.
 _senders = Slots(4, patience=0)
 
 

@@ -31,6 +31,7 @@ class _Pooled:
 @dataclass
 class _Limits:
     channels: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(CHANNELS_PER_ROUTE))
+    early: threading.Semaphore = field(default_factory=threading.Semaphore)
     connecting: threading.Semaphore = field(default_factory=threading.Semaphore)
 
 
@@ -62,6 +63,25 @@ class Pool:
                 with contextlib.suppress(*NETWORK_ERRORS):
                     channel.close()
                 self._release(route, pooled, retire=deadline.passed)
+
+    @contextlib.contextmanager
+    def early_session(self, route: Route, deadline: Deadline) -> Iterator[paramiko.Channel | None]:
+        """To hold while using another. Only one caller at a time gets it, or they could take every channel."""
+        with self._lock:
+            early = self._limits[route].early
+        if not early.acquire(blocking=False):
+            yield None
+            return
+        try:
+            with self.session(route, deadline) as channel:
+                yield channel
+        finally:
+            early.release()
+
+    def still_uses(self, route: Route, channel: paramiko.Channel) -> bool:
+        """False once its connection has been given up, as after it was found dead."""
+        pooled = self._current.get(route)
+        return pooled is not None and pooled.connection.transport is channel.get_transport()
 
     def close(self, which: Callable[[Route], bool] = bool) -> None:
         for route, pooled in list(self._current.items()):

@@ -30,11 +30,19 @@ class SshShell:
     def logging_in(self) -> Iterator["SshShell"]:
         """Starts a login shell now, so that commands which need none can run while it reads its files."""
         deadline = Deadline(Command.seconds)
-        with self.pool.session(self.route, deadline) as channel:
+        with self.pool.early_session(self.route, deadline) as channel:
+            if not channel:
+                yield self
+                return
             # Failure closes the channel. The command then starts a shell of its own, and tells why that fails.
             with suppress(*NETWORK_ERRORS), deadline.enforced_by(channel.close):
                 channel.exec_command(launcher(login_shell=True))
             yield replace(self, waiting=channel)
+            if self._is_unused(channel):
+                # sshd counts it against MaxSessions until the shell has ended.
+                with suppress(ReplyLost, *NETWORK_ERRORS):
+                    channel.shutdown_write()
+                    _drain(channel, deadline, 0)
 
     def run(self, command: Command) -> Result:
         frame = Frame(command)
@@ -56,9 +64,12 @@ class SshShell:
         return frame.result(stdout, stderr)
 
     def _session(self, command: Command, deadline: Deadline) -> AbstractContextManager[paramiko.Channel]:
-        if command.login_shell and self.waiting and not (self.waiting.closed or self.waiting.eof_sent):
+        if command.login_shell and self.waiting and self._is_unused(self.waiting):
             return nullcontext(self.waiting)
         return self.pool.session(self.route, deadline)
+
+    def _is_unused(self, channel: paramiko.Channel) -> bool:
+        return not (channel.closed or channel.eof_sent) and self.pool.still_uses(self.route, channel)
 
 
 def _drain(channel: paramiko.Channel, deadline: Deadline, max_bytes: int) -> tuple[bytes, bytes]:

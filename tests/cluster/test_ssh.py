@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -52,10 +53,29 @@ def test_a_login_shell_that_is_started_early_serves_one_command(lab, shell):
         lab.sh(lab.cluster.operator, "rm .bash_profile logins")
 
 
-def test_a_login_shell_that_ended_while_it_waited_is_replaced(shell):
+@pytest.mark.parametrize("is_closed", [True, False])
+def test_an_early_shell_is_not_used_once_its_connection_is_closed_or_given_up(shell, is_closed):
+    before = shell.run(CLIENT_PORT).text
     with shell.logging_in() as early:
-        early.waiting.get_transport().close()
-        assert early.run(Command(["echo", "here"])).text == "here\n"
+        (early.waiting.get_transport() if is_closed else shell.pool).close()
+        assert early.run(CLIENT_PORT).text not in (before, "")
+
+
+def test_early_shells_leave_channels_for_other_commands(shell):
+    with ExitStack() as stack:
+        shells = [stack.enter_context(shell.logging_in()) for _ in range(8)]
+        assert [own.run(Command(["true"], login_shell=False, seconds=5)).status for own in shells] == [0] * 8
+
+
+def test_early_shells_that_go_unused_do_not_pile_up(lab, shell):
+    lab.sh(lab.cluster.operator, "echo 'sleep 0.3; echo >>ended' >.bash_profile")
+    try:
+        for _ in range(3):
+            with shell.logging_in():
+                pass
+        assert shell.run(Command(["cat", "ended"], login_shell=False)).text == "\n" * 3
+    finally:
+        lab.sh(lab.cluster.operator, "rm -f .bash_profile ended")
 
 
 def test_a_command_that_arrives_cut_short_does_not_run(lab):
