@@ -35,10 +35,10 @@ class Child:
         argv = ["setpriv", "--pdeathsig=TERM", *self.argv] if shutil.which("setpriv") else self.argv
         # By default glibc gives each thread a heap of its own, and seldom returns it.
         environment = {"MALLOC_ARENA_MAX": "2", **os.environ}
-        no_input = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
         # In a session of its own, so that Ctrl-C reaches only this process, which stops things in order.
-        self.pid = os.posix_spawnp(argv[0], argv, environment, file_actions=[no_input], setsid=True, setsigmask=())
-        self.status = None
+        process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, env=environment, start_new_session=True)
+        self.pid, self.status = process.pid, None
+        process.returncode = 0  # Or subprocess would reap it before `has_ended` could.
 
     def has_ended(self, *, wait: bool = False) -> bool:
         if self.status is None:
@@ -73,12 +73,17 @@ class Keeper:
     def keep(self) -> None:
         os.set_inheritable(self.lock, False)
         logging.config.dictConfig(self.log_settings)
-        while not signal.sigtimedwait(STOP_SIGNALS, RESTART_SECONDS):
+        stops: list[int] = []
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda number, _frame: stops.append(number))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+        while not stops:
             for name, child in self.children.items():
                 if child.has_ended():
                     logger.warning("The %s process ended with status %s; starting it again.", name, child.status)
                     child.kill()
                     child.start()
+            time.sleep(RESTART_SECONDS)
 
     def stop(self) -> None:
         for last in (False, True):
@@ -105,8 +110,9 @@ def main() -> None:
         keeper.keep()
     finally:
         keeper.stop()
-        if last_command and subprocess.call(last_command, stdout=subprocess.DEVNULL, start_new_session=True):
-            sys.exit(1)
+        status = last_command and subprocess.call(last_command, stdout=subprocess.DEVNULL, start_new_session=True)
+    if status:
+        sys.exit(status)
     if last_words:
         print(last_words)
 

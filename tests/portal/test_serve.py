@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
@@ -42,11 +43,15 @@ def test_serve_starts_from_nothing_has_no_demo_pages_and_stops_its_processes(ser
     assert not redis_socket(tmp_path / "new").parent.exists()
 
 
-def test_a_process_that_dies_is_started_again_as_able_to_stop_as_before(serve):
+def test_a_process_that_dies_is_started_again_even_after_a_pause_and_ends_with_its_keeper(serve):
     def beats():
         return [child for child in serve.children() if child.status() != "zombie" and "beat" in child.cmdline()]
 
     [first] = beats()
+    time.sleep(0.5)
+    serve.suspend()  # As by Ctrl-Z.
+    time.sleep(1.5)
+    serve.resume()
     first.kill()
     [second] = eventually(lambda: [beat for beat in beats() if beat != first])
     assert not any(file.path.endswith("serve.lock") for file in second.open_files())
