@@ -60,7 +60,10 @@ def sample(site: Installation, seconds: float) -> str:
 
     def open_page(path: str) -> None:
         for machine in site.machines:
-            pages.append(timed(lambda: machine.ask("GET", path, Cookie=cookie)))  # noqa: B023
+            began = time.perf_counter()
+            status, _page = machine.ask("GET", path, Cookie=cookie)
+            pages.append(time.perf_counter() - began)
+            assert status == 200, f"{path} gave {status}"
 
     while time.monotonic() < end:
         jobs.append(timed(submit))
@@ -82,7 +85,7 @@ def beside_a_hung_cluster(site: Installation) -> None:
         machine = site.machines[site.people.index(person) % len(site.machines)]
         time.sleep(2 * site.people.index(person) / PEOPLE)
         while not is_over.wait(2):
-            statuses.append(machine.ask("GET", "/api/v1/files/entries/?cluster=hung", Authorization=token)[0])
+            statuses.append(machine.ask("GET", "/api/v1/files/entries/?cluster=hung&path=~", Authorization=token)[0])
         return statuses
 
     print(f"Alone: {sample(site, HANG_SECONDS / 3)}")
@@ -95,7 +98,9 @@ def beside_a_hung_cluster(site: Installation) -> None:
             print(f"Beside a hung cluster: {sample(site, HANG_SECONDS)}")
         finally:
             is_over.set()
-        print(f"Its readers were answered with {dict(Counter(status for some in answers for status in some))}")
+        statuses = Counter(status for some in answers for status in some)
+        assert set(statuses) == {503}, f"Its readers were answered with {statuses}"
+        print(f"Its readers were told {statuses[503]} times that it does not answer")
 
 
 def main() -> None:

@@ -92,7 +92,9 @@ def main() -> None:
                 class_of_200(demo)
             finally:
                 demo.stop()
-            os.environ.update(PORTAL_DATA_DIR=data_dir, DJANGO_SETTINGS_MODULE="portal.settings")
+            os.environ.update(
+                PORTAL_DATA_DIR=data_dir, PORTAL_LOG_LEVEL="ERROR", DJANGO_SETTINGS_MODULE="portal.settings"
+            )
             django.setup()
             unchanged_people(demo)
         finally:

@@ -25,6 +25,7 @@ def measure(data_dir: Path, sizes: list[int]) -> None:
     from clusters import sync
     from clusters.connections import operator_shell
     from clusters.models import Cluster
+    from clusters.queue_page import PAGE_SIZE
     from clusters.shell import Command
     from portal.demo.site import connect_sandbox
     from portal.sandbox import Sandbox
@@ -42,6 +43,7 @@ def measure(data_dir: Path, sizes: list[int]) -> None:
             hold_jobs(sandbox, layout.operator, size - held)
             held = size
             sync.poll(cluster)
+            assert client.get("/queue/").text.count("job-") >= PAGE_SIZE, "The page does not show the jobs."
             bare = median_ms_on(sandbox, layout.operator, SQUEUE)
             over_ssh = median_ms(lambda: operator_shell(cluster).run(Command(SQUEUE)))
             page, poll = median_ms(lambda: client.get("/queue/")), median_ms(lambda: sync.poll(cluster))
@@ -63,7 +65,8 @@ def main() -> None:
     import django
 
     with tempfile.TemporaryDirectory() as data_dir:
-        os.environ.update(PORTAL_DATA_DIR=data_dir, DJANGO_SETTINGS_MODULE="portal.settings")
+        # There is no worker, and so no Redis to warn of.
+        os.environ.update(PORTAL_DATA_DIR=data_dir, PORTAL_LOG_LEVEL="ERROR", DJANGO_SETTINGS_MODULE="portal.settings")
         django.setup()
         measure(Path(data_dir), [int(size) for size in sys.argv[1:]] or [5000, 50000])
 
