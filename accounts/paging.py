@@ -10,7 +10,7 @@ class SearchPaginator(Paginator):  # type: ignore[type-arg]
     """To count the matches would read every row. This stops at the first match of the next page."""
 
     has_more = False
-    """Than `count` says."""
+    """True where `count` is only how many matches were read, and not the total."""
 
     def get_page(self, number: object) -> "Page[Any]":
         wanted = int(str(number)) if re.fullmatch(r"[1-9][0-9]{0,8}", str(number)) else 1

@@ -1,4 +1,4 @@
-"""Each process works out once what many pages need of one snapshot. Threads share it, so it must not be changed."""
+"""Each process works out once what many pages need of one snapshot. Threads share it: never alter a value."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -27,7 +27,10 @@ _kept: dict[int, tuple[UUID, Callable[[Hashable], Slot]]] = {}
 
 
 def once(cluster: Cluster, key: Hashable, make: Callable[[], T]) -> T:
-    """`key` must hold all that the result depends on, other than the snapshot. Whoever asks meanwhile waits for it."""
+    """`key` must hold all that the result depends on, other than the snapshot. Whoever asks meanwhile waits for it.
+
+    Many small results share one dict, which may be added to, so that they do not push the large ones out.
+    """
     if not (cluster.snapshot_id and cluster.is_connected):
         return make()
     kept = _kept.get(cluster.pk)

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Min, Q, QuerySet, Sum
+from django.db.models import F, Min, Q, QuerySet, Sum
 from django.db.models.functions import TruncMonth
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
@@ -45,7 +45,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Lines:
-    """One for each period and group, in the order of the table's index, so that a page of them sums only its own."""
+    """One for each period and group. Ordered by id, a page of them by day and person sums only its own rows."""
 
     rows: QuerySet[Any]
     period: str
@@ -56,7 +56,8 @@ class Lines:
 
     def __getitem__(self, part: slice) -> list[Line]:
         name, key = self.grouping.names
-        sums = self._groups.annotate(**SUMS, name=Min(name), key=Min(key)).order_by(self.period, *self.grouping.keys)
+        order = (F(own).asc(nulls_first=True) for own in self.grouping.keys)
+        sums = self._groups.annotate(**SUMS, name=Min(name), key=Min(key)).order_by(self.period, *order)
         return [
             Line(own[self.period], _label(own["name"], own["key"]), own["cores"] / 3600, own["gpus"] / 3600)
             for own in sums[part]

@@ -16,7 +16,7 @@ register = template.Library()
 @register.simple_tag
 def offer_cards(cluster: Cluster, offers: list[Offer], user: User, *, detailed: bool = False) -> list[str]:
     page = {"cluster": cluster, "detailed": detailed, "has_login": bool(user.login_on)}
-    drawn: dict[Hashable, str] = drawn_once(cluster, ("offers", detailed, page["has_login"]), dict)
+    drawn: dict[Hashable, str] = drawn_once(cluster, ("offers", cluster.slug, detailed, page["has_login"]), dict)
 
     def draw(offer: Offer) -> str:
         return render_to_string("clusters/_offer.html", page | {"offer": offer})

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import ge
 
 from clusters.models import Node
 from clusters.schedulers.scripts import Component
@@ -72,9 +71,14 @@ class Demand:
         return self._fits(nodes[:FEW], now) or (len(nodes) > FEW and self._fits(nodes, now))
 
     def _fits(self, nodes: Sequence[Node], now: bool) -> bool:
-        features, least = set(self.features), (self.cpus_per_node, self.memory_per_node, self.gpus_per_node)
+        features = set(self.features)
+        least_cpus, least_memory, least_gpus = self.cpus_per_node, self.memory_per_node, self.gpus_per_node
         room = [self._room(node, now) for node in nodes if features.issubset(node.features)]
-        enough = [(own[0], own[2]) for own in room if all(map(ge, own, least))]
+        enough = [
+            (cpus, gpus)
+            for cpus, memory, gpus in room
+            if cpus >= least_cpus and memory >= least_memory and gpus >= least_gpus
+        ]
         cpus, gpus = (sum(sorted((node[i] for node in enough), reverse=True)[: self.asked.max_nodes]) for i in (0, 1))
         return len(enough) >= self.nodes and cpus >= self.cpus and gpus >= self.gpus
 
