@@ -20,10 +20,14 @@ def call(shell: Shell, *argv: str) -> Result:
 
 
 def output_of(tool: str, result: Result) -> str:
+    _require_success(tool, result)
+    return result.text
+
+
+def _require_success(tool: str, result: Result) -> None:
     """A tool that could not reach its daemon may say so and still exit 0, with an empty listing."""
     if result.status or (not result.stdout and "error" in result.message.lower()):
         raise CommandFailed(result.message or result.text.strip() or f"{tool} exited with status {result.status}.")
-    return result.text
 
 
 def sacctmgr_rows(shell: Shell, query: Sequence[str], columns: Sequence[str]) -> list[list[str]]:
@@ -47,24 +51,24 @@ class Table:
         return "--Format=" + ",".join(f"{column}:{self.delimiter}" for column in self.columns)
 
     def read(self, result: Result, parse: Callable[[dict[str, str]], T]) -> list[T]:
+        _require_success(self.tool, result)
         try:
-            return [
-                parse(dict(zip(self.columns, row, strict=True))) for row in self._rows(output_of(self.tool, result))
-            ]
+            return [parse(dict(zip(self.columns, row, strict=True))) for row in self._rows(result.stdout)]
         except ValueError as error:
             raise CommandFailed(f"{self.tool} printed a value that the portal cannot read: {error}") from error
 
-    def _rows(self, text: str) -> Iterator[list[str]]:
+    def _rows(self, output: bytes) -> Iterator[list[str]]:
         """Split a piece at a time: all the cells of a long queue would take more memory than its reports."""
-        width, cells, position = len(self.columns), list[str](), 0
+        width, cells, position, rest = len(self.columns), list[str](), 0, ""
         misshapen = CommandFailed(f"{self.tool} did not print the {width} fields that were asked for.")
-        # Every row but the first begins with the line end of the one before.
-        text, rest = f"\n{text}", ""
-        while position < len(text):
-            end = text.find(self.delimiter, position + PIECE)
-            end = len(text) if end < 0 else end + len(self.delimiter)
-            *more, rest = text[position:end].split(self.delimiter)
-            cells, position = cells + more, end
+        while position < len(output):
+            end = output.find(self.delimiter.encode(), position + PIECE)
+            end = len(output) if end < 0 else end + len(self.delimiter)
+            # Every row but the first begins with the line end of the one before.
+            text = ("" if position else "\n") + output[position:end].decode(errors="replace")
+            *more, rest = text.split(self.delimiter)
+            # Most cells repeat, as owners and states do, and can be one string.
+            cells, position = [*cells, *map(dict[str, str]().setdefault, more, more)], end
             whole = len(cells) - len(cells) % width
             for start in range(0, whole, width):
                 if not cells[start].startswith("\n"):
