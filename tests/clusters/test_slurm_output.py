@@ -199,7 +199,7 @@ def test_a_qos_has_its_limits_in_the_portals_units():
 @pytest.mark.parametrize("piece", [0, 5, 40, 1000])
 def test_a_table_reads_the_same_in_pieces_of_any_size(monkeypatch, piece):
     monkeypatch.setattr("clusters.schedulers.slurm.commands.PIECE", piece)
-    table, rows = Table("squeue", ["a", "b", "c"]), [[str(number), "\ntwo\nlines", ""] for number in range(9)]
+    table, rows = Table("squeue", ["a", "b", "c"]), [[str(number), "\ntwo\nстроки", ""] for number in range(9)]
     text = "".join(table.delimiter.join([*row, "\n"]) for row in rows)
     assert table.read(Result(0, text.encode(), b""), lambda row: list(row.values())) == rows
     with pytest.raises(CommandFailed, match="3 fields"):
