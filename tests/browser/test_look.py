@@ -83,6 +83,17 @@ def test_the_theme_follows_the_system_until_it_is_switched(visit):
     expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
 
 
+def test_an_open_page_says_so_while_the_portal_does_not_answer(visit):
+    page = visit("researcher")
+    page.goto("/nodes/")
+    notice = page.get_by_text("The portal is not answering")
+    expect(notice).to_be_hidden()
+    page.route("**/nodes/", lambda route: route.abort())
+    expect(notice).to_be_visible(timeout=15000)
+    page.unroute("**/nodes/")
+    expect(notice).to_be_hidden(timeout=15000)
+
+
 def test_a_refresh_keeps_focus_scroll_and_selection(visit):
     page = visit("researcher", viewport={"width": 390, "height": 800})
     page.goto("/queue/")

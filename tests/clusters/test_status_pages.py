@@ -16,10 +16,10 @@ from tests.support import HOSTILE
 PAGES = ["/", "/queue/", "/nodes/", "/partitions/", "/jobs/", "/jobs/new/", "/run-now/"]
 
 
-@pytest.mark.parametrize("path", PAGES)
-def test_with_the_cluster_down_a_page_loads_and_is_marked_stale(login, as_user, path):
+@pytest.mark.parametrize("path", [*PAGES, "/clusters/", "/clusters/lab/connection/"])
+def test_with_the_cluster_down_a_page_loads_and_is_marked_stale(login, people, as_user, path):
     login.cluster.routines.create(name="poll", succeeded_at=timezone.now())
-    client = as_user(login.user)
+    client = as_user(login.user if path in PAGES else people.admin)
     assert "Stale" not in client.get(path).text
 
     routines.run_if_due(login.cluster.pk, "poll")

@@ -63,6 +63,12 @@
     if (event.target.dataset.tag) event.detail.headers["If-None-Match"] = event.target.dataset.tag;
   });
 
+  // 0 is no answer at all, and a proxy answers for a portal that is down with 502 or 504.
+  document.addEventListener("htmx:afterRequest", (event) => {
+    if (!event.detail.requestConfig.elt.matches("[data-live]")) return;
+    document.getElementById("unanswered").hidden = ![0, 502, 504].includes(event.detail.xhr.status);
+  });
+
   document.addEventListener("unchanged", (event) => {
     document.getElementById("age").innerHTML = event.detail.age;
     showAges();
