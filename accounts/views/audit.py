@@ -11,9 +11,11 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
-from accounts.models import AuditEvent, User
+from accounts.models import AuditEvent, Project, User
 from accounts.paging import SearchPaginator
 from accounts.spreadsheets import csv_download
+
+NAMESAKES = 100
 
 
 class AuditForm(forms.Form):
@@ -37,7 +39,16 @@ class AuditForm(forms.Form):
         if not (words := data["q"]):
             return events
         actors = User.objects.filter(_any_has(words, "name", "username", "email"))
-        return events.filter(_any_has(words, "subject", "detail") | Q(actor__in=actors))
+        actions = [action for action, label in AuditEvent.Action.choices if words.casefold() in label.casefold()]
+        # A subject names people and projects by their short names.
+        short_names = [
+            *User.objects.filter(name__iexact=words).values_list("username", flat=True)[:NAMESAKES],
+            *Project.objects.filter(name__iexact=words).values_list("slug", flat=True)[:NAMESAKES],
+        ]
+        named = (_any_has(name, "subject") for name in short_names)
+        return events.filter(
+            Q(_any_has(words, "subject", "detail"), *named, Q(actor__in=actors), Q(action__in=actions), _connector="OR")
+        )
 
 
 def _at(day: date | None, clock: time) -> datetime | None:

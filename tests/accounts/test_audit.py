@@ -34,3 +34,13 @@ def test_it_is_searched_and_exported_without_formulas(events, people, as_user):
     assert [row[1:] for row in csv.reader(io.StringIO(text))][1:] == [
         ["admin", "account.suspended", "student", "'=1+1"]
     ]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_found"), [("Approved", True), ("sample student", True), ("astrophysics", True), ("Chemistry", False)]
+)
+def test_an_event_is_found_by_what_happened_and_by_full_names(people, astro, as_user, words, is_found):
+    membership = astro.memberships.create(user=people.student)
+    AuditEvent.record(people.coordinator, AuditEvent.Action("access.approved"), membership)
+    response = as_user(people.admin).get("/audit/", {"q": words})
+    assert (len(response.context["page"]), "No event matches" in response.text) == (is_found, not is_found)
