@@ -46,13 +46,18 @@ def findings(mail_to: str = "", login: str = "") -> Iterator[Finding]:
             yield finding._replace(link=f"{cluster.slug}: {finding.link}")
 
 
+def _is_demo() -> bool:
+    """The demo tells its address and its mail server only to its own processes."""
+    return (settings.PORTAL_DATA_DIR / "demo.json").exists() and not settings.PORTAL_URL_IS_GIVEN
+
+
 def _settings() -> Iterator[Finding]:
     known = settings.PORTAL_SETTING_NAMES
     for name in sorted(os.environ.keys() - known - {"PORTAL_DEMO"}):
         if name.startswith("PORTAL_") and not name.startswith("PORTAL_TEST_"):
             nearest = "".join(f"Did you mean {match}?" for match in difflib.get_close_matches(name, known, 1))
             yield Finding(Level.WARNING, "Settings", f"{name} is not a setting.", nearest)
-    if not settings.PORTAL_URL.startswith("https://"):
+    if not (settings.PORTAL_URL.startswith("https://") or _is_demo()):
         yield Finding(
             Level.WARNING,
             "Address",
@@ -114,6 +119,8 @@ def _mail(recipient: str) -> Finding:
             if recipient:
                 mail.send_mail("A test from Cluster Portal", "Mail works.", None, [recipient], connection=server)
     except (OSError, ValueError) as error:
+        if _is_demo():
+            return Finding(Level.WARNING, "Mail", "Not tested: the demo has a mail server of its own.")
         place = ":".join(str(part) for part in (settings.EMAIL_HOST, settings.EMAIL_PORT) if part)
         return Finding(
             Level.FAILED,

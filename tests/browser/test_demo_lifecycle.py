@@ -66,6 +66,11 @@ def test_a_second_demo_on_the_same_data_leaves_the_first_alone(demo):
     assert api(demo, "nodes/")["count"] == 6
 
 
+def test_doctor_passes_beside_it(demo):
+    done = manage(demo.data_dir, "doctor", **{name: url for name, url in demo.settings.items() if "URL" in name})
+    assert (done.returncode, "a mail server of its own" in done.stdout) == (0, True), done.stdout
+
+
 def test_a_job_is_not_lost_when_redis_and_the_worker_are_killed(demo):
     for child in psutil.Process(demo.process.pid).children():
         if "redis" in child.name() or "worker" in child.cmdline():
