@@ -21,12 +21,18 @@ class Grouping:
     keys: tuple[str, ...]
     names: tuple[str, str]
     """Two people may have one name."""
+    nobody: object = ""
+
+    def label(self, name: str | None, key: str | None) -> str:
+        return f"{name} ({key})" if key else str(self.nobody)
 
 
 GROUPS = {
     "person": Grouping(_("Person"), ("user_id",), ("user__name", "user__username")),
-    "supervisor": Grouping(_("Supervisor"), ("supervisor_id",), ("supervisor__name", "supervisor__username")),
-    "project": Grouping(_("Project"), ("project_id",), ("project__name", "project__slug")),
+    "supervisor": Grouping(
+        _("Supervisor"), ("supervisor_id",), ("supervisor__name", "supervisor__username"), _("No supervisor")
+    ),
+    "project": Grouping(_("Project"), ("project_id",), ("project__name", "project__slug"), _("No project")),
     "partition": Grouping(_("Partition"), ("partition", "cluster_id"), ("partition", "cluster__slug")),
 }
 SUMS = {"cores": Sum("core_seconds"), "gpus": Sum("gpu_seconds")}
@@ -59,7 +65,9 @@ class Lines:
         order = (F(own).asc(nulls_first=True) for own in self.grouping.keys)
         sums = self._groups.annotate(**SUMS, name=Min(name), key=Min(key)).order_by(self.period, *order)
         return [
-            Line(own[self.period], _label(own["name"], own["key"]), own["cores"] / 3600, own["gpus"] / 3600)
+            Line(
+                own[self.period], self.grouping.label(own["name"], own["key"]), own["cores"] / 3600, own["gpus"] / 3600
+            )
             for own in sums[part]
         ]
 
@@ -88,7 +96,7 @@ class Report:
         """One for each of the largest groups, the largest first."""
         shown = self._largest[:SHOWN_GROUPS]
         rows = Usage.objects.filter(pk__in=[group["row"] for group in shown]).values_list("pk", *GROUPS[self.by].names)
-        labels = {pk: _label(name, key) for pk, name, key in rows}
+        labels = {pk: GROUPS[self.by].label(name, key) for pk, name, key in rows}
         return [Line(self.start, labels[group["row"]], group["cores"] / 3600, group["gpus"] / 3600) for group in shown]
 
     @property
@@ -145,7 +153,3 @@ class Report:
         named = [line.group for line in self.totals[:CHARTED_GROUPS]]
         legend = [*named, *[str(_("Others"))] * (len(self.totals) > len(named))]
         return {"title": title, "top": top / 3600, "bars": bars, "legend": legend}
-
-
-def _label(name: str | None, key: str | None) -> str:
-    return f"{name} ({key})" if key else str(_("None"))

@@ -30,7 +30,7 @@ class RefusalMiddleware:
             too_large = (
                 _("That is too large to upload. Use rsync.")
                 if is_upload
-                else _("That is too large. A script or a text may be at most 1 MiB.")
+                else _("That is too large. A request may be at most 8 MiB, and a script or a text 1 MiB.")
             )
             return _refuse(request, 413, "too_large", too_large)
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):  # PostgreSQL cannot look one up.

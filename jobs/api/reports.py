@@ -2,6 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -65,4 +66,6 @@ class UsageRoutes(Routes):
         """The usage that concerns you: by day, or for more than 92 days by month."""
         today = timezone.localdate()
         wanted = {"start": today - timedelta(days=29), "end": today} | self.query(UsageQuerySerializer)
+        if wanted["end"] < wanted["start"]:
+            raise serializers.ValidationError({"end": [_("Give an end that is not before the start.")]})
         return self.show_page(Report(self.actor, **wanted).lines)  # type: ignore[arg-type]

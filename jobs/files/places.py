@@ -98,5 +98,7 @@ class Place:
 def _check(text: str) -> None:
     if "\0" in text:
         raise ValidationError(_("A name cannot hold a NUL character."))
-    if len(text.encode()) > MAX_PATH_BYTES or any(len(name.encode()) > MAX_NAME_BYTES for name in text.split("/")):
+    if len(text.encode()) > MAX_PATH_BYTES:
+        raise ValidationError(_("That is too long. A path may have at most %(most)d bytes.") % {"most": MAX_PATH_BYTES})
+    if any(len(name.encode()) > MAX_NAME_BYTES for name in text.split("/")):
         raise ValidationError(_("That is too long. A name may have at most %(most)d bytes.") % {"most": MAX_NAME_BYTES})

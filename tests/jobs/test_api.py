@@ -79,3 +79,10 @@ def test_a_job_that_no_longer_waits_cannot_be_held(login, api, as_user):
     Job.objects.update(state="running", scheduler_id="7")
     assert api(login.user).post(f"/api/v1/jobs/{job.pk}/hold/").status_code == 409
     assert "Only a job that is waiting" in as_user(login.user).post(f"/jobs/{job.pk}/hold/", follow=True).text
+
+
+@pytest.mark.parametrize(
+    ("path", "words"), [("a/" * 2010, "A path may"), ("a" * 256, "A name may")], ids=["path", "name"]
+)
+def test_a_long_path_is_told_which_limit_it_is_past(login, api, path, words):
+    assert words in api(login.user).get("/api/v1/files/entries/", {"cluster": "lab", "path": path}).json()["detail"]

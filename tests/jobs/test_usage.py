@@ -74,6 +74,13 @@ def test_the_apis_pages_together_hold_the_whole_report(used, people, api, by, da
     assert round(sum(line["core_hours"] for line in whole["results"])) == 7
 
 
+def test_the_api_names_what_has_no_project_and_refuses_a_backward_period(used, people, api):
+    client = api(people.admin)
+    groups = {line["group"] for line in client.get("/api/v1/usage/?by=project").json()["results"]}
+    assert groups == {"No project", "Astrophysics (astro)"}
+    assert list(client.get("/api/v1/usage/?start=2026-02-02&end=2026-02-01").json()["fields"]) == ["end"]
+
+
 def test_the_csv_has_no_formula(used, people, as_user):
     start = timezone.localdate() - timedelta(days=400)
     text = as_user(people.other_professor).get("/usage/", {"csv": 1, "start": start}).getvalue().decode("utf-8-sig")

@@ -18,7 +18,7 @@ from portal.demo.site import connect_sandbox
 from portal.sandbox import Sandbox, SandboxError
 from portal.supervisor import Supervisor, address, foreground, ignore_stop_signals
 
-STOPPED = "Stopped. Your data is kept for the next start."
+STOPPED = "Stopped. The sandbox's jobs are cancelled. Your data is kept for the next start."
 SHARED_MODE = """\
 Without root the sandbox has one Unix user, so the portal runs in shared mode:
 people are not isolated from each other, and project access is not enforced.
