@@ -40,7 +40,13 @@ def routine(name: str, *, paced: bool = False) -> Callable[[Work], Work]:
 
 def request_run(cluster: Cluster, name: str) -> None:
     """Run soon. A run that is under way may have missed the change, so another follows it."""
-    Routine.objects.filter(cluster=cluster, name=name).update(requested=True)
+    # With no row to lock, the very first run could begin before the change is committed, and then rest.
+    Routine.objects.bulk_create(
+        [Routine(cluster=cluster, name=name, requested=True)],
+        update_conflicts=True,
+        unique_fields=["cluster", "name"],
+        update_fields=["requested"],
+    )
     _nudge(cluster.pk, name)
 
 

@@ -1,12 +1,16 @@
+import threading
+import time
 from datetime import timedelta
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
 from accounts.background import after
 from clusters import routines
-from clusters.models import Routine
+from clusters.models import Cluster, Routine
 from clusters.shell import NotSent
+from tests.support import at_once
 
 
 @pytest.fixture
@@ -45,6 +49,23 @@ def test_a_request_during_a_run_waits_for_it_and_is_not_lost(work, cluster):
     work.body = lambda: None
     work.run()
     assert work.runs == 2
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_request_is_not_lost_to_a_first_run_that_begins_before_its_commit(work, cluster):
+    asked, seen = threading.Event(), []
+    work.body = lambda: seen.append(Cluster.objects.get().name)
+
+    def change():
+        with transaction.atomic():
+            Cluster.objects.update(name="Changed")
+            routines.request_run(cluster, "test")
+            asked.set()
+            time.sleep(0.5)
+
+    assert at_once(change, lambda: asked.wait() and work.run()) == [None, None]
+    work.run()
+    assert seen[-1] == "Changed"
 
 
 def test_a_killed_workers_run_is_repeated_when_its_lease_ends(work):
