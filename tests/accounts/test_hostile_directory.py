@@ -33,7 +33,7 @@ def test_no_name_or_password_but_the_right_ones_signs_in(directory, people, clie
     for name, password in [(f"s{text}23", "campus"), ("s123", text)][text == "1" :]:
         page = sign_in(name, password)
         assert page.context["form"].errors
-        assert "not answering" not in page.text
+        assert "checks passwords is not answering" not in page.text
 
 
 @examples(3, 150)

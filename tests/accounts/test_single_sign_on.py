@@ -120,5 +120,5 @@ def test_a_directory_checks_passwords_and_admits_nobody_new(settings, people, tm
             assert who(sign_in(name, password)) == ""
         ends.suspend(people.student, people.admin, "Left")
         assert who(sign_in("s123", "campus")) == ""
-    assert "not answering" in sign_in("s123", "campus").text
+    assert "checks passwords is not answering" in sign_in("s123", "campus").text
     assert who(sign_in("admin", PASSWORD)) == "admin"
