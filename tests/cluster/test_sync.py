@@ -62,7 +62,8 @@ def test_a_poll_of_an_unchanged_cluster_writes_no_snapshot_row(lab, member):
     def writes():
         with CaptureQueriesContext(connection) as queries:
             assert not lab.run("poll")
-        return [query for query in queries if query["sql"].startswith(("INSERT", "DELETE"))]
+        written = [query["sql"] for query in queries if query["sql"].startswith(("INSERT", "DELETE"))]
+        return [sql for sql in written if not sql.startswith('INSERT INTO "clusters_routine"')]  # Our own request.
 
     assert writes()
     eventually(lambda: not writes())
