@@ -45,7 +45,7 @@ class AuditForm(forms.Form):
             *User.objects.filter(name__iexact=words).values_list("username", flat=True)[:NAMESAKES],
             *Project.objects.filter(name__iexact=words).values_list("slug", flat=True)[:NAMESAKES],
         ]
-        named = (_any_has(name, "subject") for name in short_names)
+        named = (Q(subject__icontains=name) for name in short_names)
         return events.filter(
             Q(_any_has(words, "subject", "detail"), *named, Q(actor__in=actors), Q(action__in=actions), _connector="OR")
         )

@@ -1,6 +1,5 @@
 import email
 import email.policy
-import socket
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -9,6 +8,7 @@ from django.utils import timezone
 
 from accounts.models import Mail
 from accounts.outbox import queue_mail, send_due_mail
+from benchmarks.ports import free_port
 
 
 class Server:
@@ -27,8 +27,7 @@ class Server:
 
 @pytest.fixture
 def smtp(settings):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
     settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", port
     controller = Controller(Server(), hostname="127.0.0.1", port=port)

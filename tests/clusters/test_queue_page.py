@@ -5,9 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from clusters import sync
-from clusters.models import Cluster, Node
-from clusters.schedulers.values import NodeReport
-from tests.support import HOSTILE, report
+from clusters.models import Cluster
+from tests.support import HOSTILE, report, snapshot_of
 
 QUEUE = [
     report(
@@ -24,7 +23,7 @@ QUEUE = [
 
 @pytest.fixture
 def poll(login, monkeypatch):
-    nodes = [NodeReport(**row) for row in Node.objects.values(*NodeReport.__dataclass_fields__)]
+    nodes, _partitions = snapshot_of(login.cluster)
 
     def poll(reports=QUEUE):
         scheduler = SimpleNamespace(queue=lambda: reports, nodes=lambda: nodes, partitions=list)

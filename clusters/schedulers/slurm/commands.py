@@ -68,7 +68,9 @@ class Table:
             text = ("" if position else "\n") + output[position:end].decode(errors="replace")
             *more, rest = text.split(self.delimiter)
             # Most cells repeat, as owners and states do, and can be one string.
-            cells, position = [*cells, *map(dict[str, str]().setdefault, more, more)], end
+            shared: dict[str, str] = {}
+            cells += [shared.setdefault(cell, cell) for cell in more]
+            position = end
             whole = len(cells) - len(cells) % width
             for start in range(0, whole, width):
                 if not cells[start].startswith("\n"):
