@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from uuid import UUID
 
+from clusters import lossless
 from clusters.shell import Command, CommandFailed, Shell, bash
 
 TOKEN = re.compile(r"/\.cluster-portal/jobs/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/")
@@ -84,7 +85,7 @@ class JobFolder:
     script_name: str
 
     def upload(self, script: str) -> None:
-        digest = hashlib.sha256(script.encode()).hexdigest()
+        digest = hashlib.sha256(lossless.to_bytes(script)).hexdigest()
         argv = bash(UPLOAD, str(self.job_id), self.script_name, digest)
         result = self.shell.run(Command(argv, stdin=script, login_shell=False))
         if result.status:

@@ -6,31 +6,37 @@ import re
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from clusters import lossless
+
 MAX_BYTES = 1024 * 1024
 DEFAULT_NAME = "job.sh"
 
 
 def decode(data: bytes) -> str:
-    """A byte-order mark is kept, for `tidy` to remove and the caller to mention."""
+    """In any encoding, since the scheduler minds none: `encode` gives the same bytes back.
+
+    A byte-order mark is kept, for `tidy` to remove and the caller to mention.
+    """
     _check_size(len(data))
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        if b"\0" in data:
-            raise _binary() from None
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValidationError(
-            _("Line %(line)d is not UTF-8 text. Save the script as UTF-8.") % {"line": line}
-        ) from None
+    return lossless.to_text(data)
+
+
+def encode(script: str) -> bytes:
+    return lossless.to_bytes(script)
+
+
+def for_textarea(script: str) -> str:
+    """A carriage return inside a line, as in sed 's/^M$//', would come back from the browser as a line break."""
+    return re.sub(r"\r(?=[^\r\n])", lossless.STAND_IN_FOR_CR, script)
 
 
 def tidy(script: str) -> str:
     """Without Windows line ends or a byte-order mark, both of which the scheduler refuses."""
     script = script.removeprefix("\ufeff")
     script = script.replace("\r\n", "\n") if "\n" in script else script.replace("\r", "\n")
-    _check_size(len(script.encode()))
+    _check_size(len(encode(script)))
     if "\0" in script:
-        raise _binary()
+        raise ValidationError(_("This is a binary file, or text saved as UTF-16. A job script is plain UTF-8 text."))
     return script
 
 
@@ -43,7 +49,3 @@ def file_name(path: str) -> str:
 def _check_size(size: int) -> None:
     if size > MAX_BYTES:
         raise ValidationError(_("A script may be at most 1 MiB. Keep data in files of its own."))
-
-
-def _binary() -> ValidationError:
-    return ValidationError(_("This is a binary file, or text saved as UTF-16. A job script is plain UTF-8 text."))

@@ -39,7 +39,7 @@ def reading(dialect: Dialect, data: bytes) -> None:
         script_text.tidy(script)
     except ValidationError:
         return
-    assert "\n".join(script[line.start : line.end] for line in lines_of(script)).encode() == data
+    assert script_text.encode("\n".join(script[line.start : line.end] for line in lines_of(script))) == data
     found = dialect.read(script, Flavour())
     assert found.components
     for problem in found.problems:

@@ -7,6 +7,7 @@ import re
 import secrets
 import shlex
 
+from clusters import lossless
 from clusters.shell import Command, NotSent, ReplyLost, Result
 
 
@@ -39,7 +40,7 @@ class Frame:
             f"printf {self.mark} >&2",
             "exit",
         ]
-        return ("{ " + "; ".join(steps) + "; }\n").encode()
+        return lossless.to_bytes("{ " + "; ".join(steps) + "; }\n")
 
     def result(self, stdout: bytes, stderr: bytes) -> Result:
         mark = self.mark.encode()

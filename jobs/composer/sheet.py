@@ -12,6 +12,7 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from clusters import lossless
 from clusters.schedulers.scripts import Problem, Reading, Severity
 from clusters.shell import ClusterError
 from jobs import script_text
@@ -77,6 +78,14 @@ class Sheet:
         if self.converted:
             reading.problems.warn(1, "converted")
         return reading
+
+    @property
+    def text(self) -> str:
+        return script_text.for_textarea(self.draft.script)
+
+    @property
+    def has_stand_ins(self) -> bool:
+        return lossless.has_stand_ins(self.text)
 
     @property
     def component(self) -> int:
@@ -192,7 +201,7 @@ class Sheet:
                 values |= {block.add_prefix(field): value for field, value in block.from_marker(marked).items()}
                 edited += [name] * marked.is_edited
         return {
-            "script": draft.script,
+            "script": self.text,
             "draft": draft.pk,
             "script_name": draft.script_name,
             "folder": draft.directory,

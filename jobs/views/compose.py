@@ -17,7 +17,7 @@ from accounts.authentication import SignedInRequest
 from clusters.capacity import composing_login
 from clusters.models import Catalog, Cluster
 from clusters.shell import ClusterError
-from jobs import folders
+from jobs import folders, script_text
 from jobs.composer import saved, sizes, sources
 from jobs.composer.composition import Composer
 from jobs.composer.fields import TimeField
@@ -67,7 +67,9 @@ def edit(request: SignedInRequest, slug: str) -> HttpResponse:
 def download(request: SignedInRequest, slug: str) -> HttpResponse:
     draft = Sheet.posted(_composer(request, slug), request.POST).draft
     disposition = content_disposition_header(as_attachment=True, filename=draft.script_name)
-    return HttpResponse(draft.script, "text/x-shellscript; charset=utf-8", headers={"Content-Disposition": disposition})
+    return HttpResponse(
+        script_text.encode(draft.script), "text/x-shellscript", headers={"Content-Disposition": disposition}
+    )
 
 
 @require_safe

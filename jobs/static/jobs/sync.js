@@ -3,6 +3,7 @@
 import { History } from "./history.js";
 
 export const MAX_BYTES = 1024 * 1024;
+const STAND_IN = /[\u{10FE00}-\u{10FEFF}]/gu; // For one byte that is not UTF-8.
 const TYPING_PAUSE = 150;
 const DRAFT_FIELDS = ["draft", "script_name", "folder"];
 
@@ -29,7 +30,7 @@ export class Sync {
   }
 
   get isTooLarge() {
-    return new Blob([this.editor.text]).size > MAX_BYTES;
+    return new Blob([this.editor.text.replace(STAND_IN, "?")]).size > MAX_BYTES;
   }
 
   send(action, target = "", extra = {}) {

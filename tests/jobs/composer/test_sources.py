@@ -31,10 +31,9 @@ def test_an_upload_is_converted_with_a_note_and_keeps_its_name(edit):
     [
         (b"\x7fELF\0\0", "binary"),
         ("#!/bin/sh".encode("utf-16"), "UTF-16"),
-        (b"#!/bin/sh\n# caf\xe9", "Line 2"),
         (b"#" * 2**20 + b"#", "1 MiB"),
     ],
-    ids=["binary", "utf-16", "latin-1", "too large"],
+    ids=["binary", "utf-16", "too large"],
 )
 def test_a_refused_file_names_the_cause_and_leaves_the_script(edit, data, message):
     state = upload(edit, data)
