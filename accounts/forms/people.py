@@ -38,7 +38,7 @@ class ClassForm(forms.Form):
         return data
 
     @property
-    def content(self) -> bytes:
+    def content(self) -> bytes | str:
         file = self.cleaned_data["file"]
-        content: bytes = file.read(MAX_BYTES + 1) if file else self.cleaned_data["text"].encode()
+        content: bytes | str = file.read(MAX_BYTES + 1) if file else self.cleaned_data["text"]
         return content

@@ -14,14 +14,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from accounts import enrolment
 from accounts.authentication import SignedInRequest
 from accounts.forms.people import ClassForm
 from accounts.models import AccountRequest, Enrolment, Site
-from accounts.roster import Roster, read_roster
+from accounts.roster import Roster, enrolment, read_roster
 
 PAGE_SIZE = 100
-SHOWN_PROBLEMS = 100
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -47,7 +45,6 @@ def new_class(request: SignedInRequest) -> HttpResponse:
         steps = enrolment.plan(roster.people)
         context |= {
             "roster": roster,
-            "problems": roster.problems[:SHOWN_PROBLEMS],
             "steps": steps,
             "to_invite": sum(step.outcome == "invite" for step in steps),
             "previewed": _as_csv(roster),

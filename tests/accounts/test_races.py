@@ -3,11 +3,11 @@
 import pytest
 from django.contrib.auth import base_user
 
-from accounts import admission, enrolment, login_names, passwords
+from accounts import admission, login_names, passwords
 from accounts.admin import UserAdmin
 from accounts.errors import Conflict
 from accounts.models import AccountRequest, User
-from accounts.roster import Person
+from accounts.roster import Person, enrolment
 from tests.conftest import PASSWORD
 from tests.support import in_days, link_in, mail_to
 

@@ -7,9 +7,10 @@ from types import SimpleNamespace
 from django.conf import settings
 from rest_framework.generics import GenericAPIView
 
-from accounts import outbox, own_keys, rate_limits, roster, tokens, workbooks
+from accounts import outbox, own_keys, rate_limits, tokens
 from accounts.forms.fields import PeopleField
 from accounts.models import AccountRequest
+from accounts.roster import tables, workbooks
 from clusters import connections
 from clusters.schedulers import scripts
 from clusters.schedulers.pbs.commands import call
@@ -73,12 +74,12 @@ def test_the_documented_figures_are_the_codes():
         "Repeats of one option": [scripts.MAX_REMOVED],
         "A sweep": [MAX_SWEEP],
         "Moving it to another scheduler": [moving.MAX_REREAD_BYTES],
-        "A roster": [roster.MAX_PEOPLE, roster.MAX_BYTES, roster.MAX_LINES, roster.MAX_COLUMNS],
+        "A roster": [tables.MAX_PEOPLE, tables.MAX_BYTES, tables.MAX_LINES, tables.MAX_COLUMNS],
         "A workbook, unpacked": [
             workbooks.MAX_UNPACKED_BYTES,
             workbooks.MAX_TAGS,
             workbooks.MAX_SHEETS,
-            roster.MAX_BYTES,
+            tables.MAX_BYTES,
         ],
         "A path": [places.MAX_PATH_BYTES, places.MAX_NAME_BYTES],
         "A folder's listing": [reading.MAX_ENTRIES, folders.MAX_LISTED],

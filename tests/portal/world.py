@@ -20,10 +20,10 @@ from django.db import connection, transaction
 from django.test import Client, RequestFactory, override_settings
 from django.utils import timezone
 
-from accounts import enrolment, inbox, memberships, passwords, renewals, tokens
+from accounts import inbox, memberships, passwords, renewals, tokens
 from accounts.models import Mail, Site
 from accounts.models.renewal import renewal_path
-from accounts.roster import Person
+from accounts.roster import Person, enrolment
 from clusters.access import claims
 from clusters.models import Announcement, Login
 from clusters.ssh.keys import generate_private_key, public_key_of

@@ -9,10 +9,9 @@ from django.core.exceptions import PermissionDenied
 from django.core.management import BaseCommand, CommandError, call_command
 from django.utils import timezone
 
-from accounts import enrolment
 from accounts.errors import Conflict
 from accounts.models import Site, User
-from accounts.roster import MAX_BYTES, Problem, Roster, read_roster
+from accounts.roster import MAX_BYTES, Problem, Roster, enrolment, read_roster
 
 
 class Command(BaseCommand):
@@ -35,7 +34,7 @@ class Command(BaseCommand):
         if ends_on and ends_on < timezone.localdate():
             roster.problems.append(Problem(None, f"The last day, {ends_on}, has passed."))
         steps, is_sent = enrolment.plan(roster.people), False
-        if supervisor and not (dry_run or roster.has_errors):
+        if supervisor and not (dry_run or roster.errors):
             name = (options["name"] or file.stem)[:150]
             try:
                 steps, is_sent = enrolment.enrol(supervisor, supervisor, name, roster.people, ends_on)[1], True
@@ -47,7 +46,7 @@ class Command(BaseCommand):
             self.stdout.write(json.dumps(report, indent=2))
         else:
             self._describe(file, roster, steps, is_sent=is_sent)
-        if roster.has_errors:
+        if roster.errors:
             raise CommandError("Nobody was invited.")
 
     def _describe(self, file: Path, roster: Roster, steps: list[enrolment.Step], *, is_sent: bool) -> None:

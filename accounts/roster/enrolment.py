@@ -14,7 +14,7 @@ from accounts.admission import ACCEPT_WITHIN, require_sign_up_open
 from accounts.errors import Conflict, atomic_or_conflict
 from accounts.models import AccountRequest, AuditEvent, Enrolment, User
 from accounts.outbox import queue_mail
-from accounts.roster import Person
+from accounts.roster.reading import Person
 
 State = AccountRequest.State
 
