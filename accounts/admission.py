@@ -240,8 +240,9 @@ def _decide(request: AccountRequest, actor: User, state: State, action: Action, 
     request.state, request.decider, request.decided_at, request.decision_reason = state, actor, timezone.now(), reason
     request.save()
     AuditEvent.record(actor, action, request, reason)
-    _tell_applicant(request, f"account_{state}")
+    _tell_applicant(request, f"account_{state}", caused_by=actor.email)
 
 
-def _tell_applicant(request: AccountRequest, template: str) -> None:
-    queue_mail(request.email, f"accounts/mail/{template}.txt", account_request=request, path=request.applicant_path)
+def _tell_applicant(request: AccountRequest, template: str, *, caused_by: str = "") -> None:
+    context = {"account_request": request, "path": request.applicant_path}
+    queue_mail(request.email, f"accounts/mail/{template}.txt", caused_by=caused_by, **context)

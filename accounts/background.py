@@ -12,34 +12,49 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
+from accounts.turns import Turns
+
 logger = logging.getLogger(__name__)
 
 # Beat finds the same work again every second, so an old message is worth nothing.
 NUDGE_EXPIRES_SECONDS = 10
 
 
+class _Unsent(threading.local):
+    def __init__(self) -> None:
+        self.nudges: set[tuple[object, ...]] = set()
+
+
+_unsent = _Unsent()
+
+
 def nudge(task: str, *args: object) -> None:
-    """Run a task once the current transaction commits. If Redis is down, beat's sweep does it later."""
+    """Run a task once the current transaction commits. If Redis is down, beat's sweep does it later.
+
+    However often a transaction asks, one message goes: hundreds would stand before everyone else's in Celery's queue.
+    """
 
     def send() -> None:
+        if (task, args) not in _unsent.nudges:
+            return
+        _unsent.nudges.remove((task, args))
         try:
             current_app.send_task(task, args, retry=False, expires=NUDGE_EXPIRES_SECONDS)
         except OperationalError as error:
             logger.warning("Could not reach Redis to start %s: %s", task, error)
 
+    _unsent.nudges.add((task, args))
     transaction.on_commit(send)
 
 
-def send_each_due(outbox: QuerySet[Any], send: Callable[[Any], None], lock: threading.Lock, lease: float) -> None:
-    """Claims each row for `lease` seconds, by its `due_at` and `attempts`. Does nothing while `lock` is held."""
-    if not lock.acquire(blocking=False):
-        return
-    try:
-        while row := outbox.filter(due_at__lte=timezone.now()).order_by("due_at").first():
-            if outbox.filter(pk=row.pk, due_at=row.due_at).update(due_at=after(lease), attempts=F("attempts") + 1):
-                send(row)
-    finally:
-        lock.release()
+def send_each_due(outbox: QuerySet[Any], send: Callable[[Any], None], turns: Turns, lease: float) -> None:
+    """Claims each row for `lease` seconds, by its `due_at` and `attempts`."""
+
+    def claim_and_send(row: Any) -> None:
+        if outbox.filter(pk=row.pk, due_at=row.due_at).update(due_at=after(lease), attempts=F("attempts") + 1):
+            send(row)
+
+    turns.serve(lambda: outbox.filter(due_at__lte=timezone.now()), claim_and_send)
 
 
 def after(seconds: float) -> datetime:

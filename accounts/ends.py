@@ -13,7 +13,7 @@ from accounts import memberships
 from accounts.errors import Conflict
 from accounts.models import AuditEvent, Membership, User
 from accounts.models.renewal import renewal_path
-from accounts.outbox import queue_mail
+from accounts.outbox import CALENDAR, queue_mail
 from accounts.signals import access_changed, closed
 from accounts.supervision import require_manager
 
@@ -83,11 +83,11 @@ def warn() -> None:
         members.update(warned_days=days)
         for person, membership, ends_on, approvers in due:
             context = {"membership": membership, "ends_on": ends_on, "path": renewal_path(person)}
-            queue_mail(person.email, "accounts/mail/ends_soon.txt", **context)
+            queue_mail(person.email, "accounts/mail/ends_soon.txt", caused_by=CALENDAR, **context)
             for approver in approvers:
                 lists[approver].append((person, membership, ends_on))
     for approver, rows in lists.items():
-        queue_mail(approver.email, "accounts/mail/ends_listed.txt", rows=rows)
+        queue_mail(approver.email, "accounts/mail/ends_listed.txt", caused_by=CALENDAR, rows=rows)
 
 
 def _require_staff(person: User, actor: User) -> None:
@@ -100,7 +100,7 @@ def _close(person: User, actor: User | None, reason: str, *, cancel_jobs: bool) 
     closed.send(User, user=person, actor=actor, reason=reason, cancel_jobs=cancel_jobs)
     access_changed.send(User, user=person)
     context = {"person": person, "reason": reason, "cancel_jobs": cancel_jobs, "path": renewal_path(person)}
-    queue_mail(person.email, "accounts/mail/closed.txt", **context)
+    queue_mail(person.email, "accounts/mail/closed.txt", caused_by="" if actor else CALENDAR, **context)
 
 
 def _reopen(person: User, actor: User, reason: str) -> bool:

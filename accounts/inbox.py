@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from accounts import rate_limits
 from accounts.errors import Conflict
 from accounts.models import AccountRequest, AuditEvent, Membership, Remark, Renewal, Request, Site, User
-from accounts.outbox import queue_mail
+from accounts.outbox import CALENDAR, queue_mail
 
 KINDS = (AccountRequest, Membership, Renewal)
 DIGEST_HOUR = 7
@@ -87,7 +87,7 @@ def send_digests() -> None:
     for user in due if now.hour >= DIGEST_HOUR else []:
         with transaction.atomic():
             if due.filter(pk=user.pk).update(digest_sent_on=now.date()) and (requests := awaiting(user)):
-                queue_mail(user.email, "accounts/mail/digest.txt", requests=requests)
+                queue_mail(user.email, "accounts/mail/digest.txt", caused_by=CALENDAR, requests=requests)
 
 
 @transaction.atomic

@@ -151,4 +151,5 @@ def _move(
 
 
 def _tell_member(membership: Membership, **context: object) -> None:
-    queue_mail(membership.user.email, f"accounts/mail/access_{membership.state}.txt", membership=membership, **context)
+    template, project = f"accounts/mail/access_{membership.state}.txt", f"project {membership.project_id}"
+    queue_mail(membership.user.email, template, caused_by=project, membership=membership, **context)

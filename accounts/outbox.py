@@ -2,7 +2,6 @@
 
 import logging
 import smtplib
-import threading
 from datetime import timedelta
 from email.utils import parseaddr
 
@@ -14,29 +13,36 @@ from django.utils import timezone
 from accounts.background import next_try, nudge, send_each_due
 from accounts.locales import as_read_by
 from accounts.models import Mail
+from accounts.turns import Turns
 
 logger = logging.getLogger(__name__)
 
 LEASE_SECONDS = 90
 GIVE_UP_AFTER = timedelta(days=5)
+CALENDAR = "calendar"
+"""What causes the mail that a date brings, as when a whole class reaches its last day."""
 
-# One thread in each worker, so that a mail server that hangs cannot hold them all.
-_sending = threading.Lock()
+# Few threads in each worker, so that a mail server that hangs cannot hold them all.
+_turns = Turns(at_once=2, whose="caused_by", since="due_at")
 
 
-def queue_mail(recipient: str, template: str, **context: object) -> None:
-    """The template extends `part`, and fills the blocks `subject` and `body`."""
+def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context: object) -> None:
+    """The template extends `part`, and fills the blocks `subject` and `body`.
+
+    Mail waits in its recipient's line. Whoever may write to many people at once is named in `caused_by`, and has one.
+    """
     with as_read_by(recipient):
         context |= {"portal_name": settings.PORTAL_SITE_NAME, "portal_url": settings.PORTAL_URL}
         subject, body = (
             render_to_string(template, context | {"part": f"mail/{part}.txt"}) for part in ("subject", "body")
         )
-    Mail.objects.create(recipient=recipient, subject=" ".join(subject.split()), body=body.strip() + "\n")
+    subject, body = " ".join(subject.split()), body.strip() + "\n"
+    Mail.objects.create(recipient=recipient, caused_by=caused_by or recipient, subject=subject, body=body)
     nudge("accounts.tasks.send_mail")
 
 
 def send_due_mail() -> None:
-    send_each_due(Mail.objects.all(), _send, _sending, LEASE_SECONDS)
+    send_each_due(Mail.objects.all(), _send, _turns, LEASE_SECONDS)
 
 
 def _send(mail: Mail) -> None:

@@ -2,7 +2,6 @@
 
 import html
 import json
-import threading
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urlsplit
@@ -13,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from accounts.background import next_try, nudge, send_each_due
 from accounts.models import User
+from accounts.turns import Turns
 from clusters.encryption import decrypt
 from clusters.shell import NotSent
 from jobs.models import ChatMessage, NoticeSettings
@@ -21,8 +21,8 @@ TIMEOUT_SECONDS = 10
 LEASE_SECONDS = 60
 MAX_ATTEMPTS = 10
 
-# One thread in each worker, so that a host that hangs cannot hold them all.
-_sending = threading.Lock()
+# Few threads in each worker, so that a host that hangs cannot hold them all.
+_turns = Turns(at_once=2, whose="user", since="due_at")
 
 
 def check_address(url: str) -> None:
@@ -38,7 +38,7 @@ def queue_message(user: User, text: str) -> None:
 
 
 def send_due() -> None:
-    send_each_due(ChatMessage.objects.all(), _send, _sending, LEASE_SECONDS)
+    send_each_due(ChatMessage.objects.all(), _send, _turns, LEASE_SECONDS)
 
 
 def _send(message: ChatMessage) -> None:

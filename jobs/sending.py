@@ -8,7 +8,8 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from accounts.background import after, next_try, nudge
-from clusters.connections import Slots, shell_of
+from accounts.turns import Turns
+from clusters.connections import shell_of
 from clusters.models import Cluster, Routine
 from clusters.routines import request_run
 from clusters.schedulers.values import JobState, SubmitReply, Verdict
@@ -24,8 +25,10 @@ Problem = Submission.Problem
 LEASE_SECONDS = 40
 MAX_RETRY_SECONDS = 20
 LOGIN_PATIENCE = timedelta(hours=1)
+# For each cluster, so that one that hangs cannot hold all of a worker's threads.
+SENDERS = 4
 
-_senders = Slots(4, patience=0)
+_turns: dict[int, Turns] = {}
 
 
 def start_due() -> None:
@@ -34,19 +37,19 @@ def start_due() -> None:
 
 
 def send_due(cluster: Cluster) -> None:
-    # With every slot taken, the threads that hold them will reach this job.
-    with contextlib.suppress(NotSent), _senders.take(cluster):
-        while submission := _due().filter(job__cluster=cluster).select_related("job__login__cluster").first():
-            lease = after(LEASE_SECONDS)
-            unclaimed = Submission.objects.filter(
-                pk=submission.pk, due_at=submission.due_at, maybe_sent=submission.maybe_sent
-            )
-            if unclaimed.update(due_at=lease, tries=F("tries") + 1):
-                Sender(submission, lease).send()
+    turns = _turns.setdefault(cluster.pk, Turns(at_once=SENDERS, whose="user", since="due_at"))
+    turns.serve(lambda: _due().filter(job__cluster=cluster).select_related("job__login__cluster"), _claim_and_send)
+
+
+def _claim_and_send(submission: Submission) -> None:
+    lease = after(LEASE_SECONDS)
+    unclaimed = Submission.objects.filter(pk=submission.pk, due_at=submission.due_at, maybe_sent=submission.maybe_sent)
+    if unclaimed.update(due_at=lease, tries=F("tries") + 1):
+        Sender(submission, lease).send()
 
 
 def _due() -> QuerySet[Submission]:
-    return Submission.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
+    return Submission.objects.filter(due_at__lte=timezone.now())
 
 
 class Sender:

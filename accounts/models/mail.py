@@ -10,6 +10,7 @@ class Mail(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     recipient = models.EmailField(_("recipient"))
+    caused_by = models.TextField(default="", editable=False, help_text="Whose line it waits in.")
     subject = models.TextField(_("subject"))
     body = models.TextField(blank=True, help_text="Emptied once sent: it may hold a link that sets a password.")
     created_at = models.DateTimeField(_("written"), default=timezone.now)
