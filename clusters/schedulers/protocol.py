@@ -1,10 +1,11 @@
 """What every scheduler implements. Any method of Scheduler may raise ClusterError."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Protocol
 
 from clusters.schedulers.scripts import Flavour, JobShell, Reading
+from clusters.schedulers.submit_lines import Given, Invocation, SubmitRecord
 from clusters.schedulers.values import (
     CatalogReport,
     Consumption,
@@ -37,6 +38,9 @@ class Scheduler(Protocol):
 
     def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
         """Of jobs that have ended, from the history, by the id of each job or member."""
+
+    def submit_record(self, job_id: str, owner: str, not_after: datetime) -> SubmitRecord:
+        """For the job's owner alone. A job of that id that was submitted later than `not_after` is another job."""
 
     def requeue(self, job_id: str) -> None:
         """Stops a running job, and queues it again under the same id."""
@@ -115,6 +119,12 @@ class Dialect(Protocol):
 
     def submit_command(self, name: str = "") -> Command:
         """Submits the script whose path is added as the last argument, under `name` if one is given."""
+
+    def invocations(self, record: SubmitRecord, flavour: Flavour) -> list[Invocation]:
+        """Each way to read the recorded command line, the plainest first."""
+
+    def with_options(self, script: str, options: Sequence[Given], flavour: Flavour) -> str:
+        """Makes a command line's options directives. Raises ValueError for one that a directive cannot hold."""
 
     def read_submit_reply(self, status: int, output: str) -> SubmitReply: ...
 

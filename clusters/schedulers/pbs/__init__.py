@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
-from clusters.schedulers.pbs import access, commands, nodes, queues, reservations, server
+from clusters.schedulers.pbs import access, commands, nodes, queues, reservations, server, submit_record
 from clusters.schedulers.pbs.listing import Listing
+from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.schedulers.values import (
     CatalogReport,
     Consumption,
@@ -63,6 +64,9 @@ class Pbs:
 
     def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
         return self._jobs.consumption(job_ids)
+
+    def submit_record(self, job_id: str, owner: str, not_after: datetime) -> SubmitRecord:
+        return submit_record.read(self.shell, self._server, job_id, owner, not_after)
 
     def requeue(self, job_id: str) -> None:
         commands.control(self.shell, "qrerun", job_id)

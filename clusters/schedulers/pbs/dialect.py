@@ -1,4 +1,4 @@
-from clusters.schedulers.pbs import job_shell, output, reports, submit
+from clusters.schedulers.pbs import job_shell, output, reports, submit, submit_line
 from clusters.schedulers.pbs.script import editing, names, reading
 
 
@@ -17,6 +17,8 @@ class PbsDialect:
     output_folder = staticmethod(output.folder_of)
     with_output_paths = staticmethod(output.from_script)
     submit_command = staticmethod(submit.command)
+    invocations = staticmethod(submit_line.invocations)
+    with_options = staticmethod(submit_line.with_options)
     read_submit_reply = staticmethod(submit.read_reply)
     member_id = staticmethod(reports.member_id)
 

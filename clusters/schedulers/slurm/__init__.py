@@ -4,7 +4,19 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import cached_property
 
-from clusters.schedulers.slurm import access, catalog, config, consumption, dry_run, history, nodes, partitions, queue
+from clusters.schedulers.slurm import (
+    access,
+    catalog,
+    config,
+    consumption,
+    dry_run,
+    history,
+    nodes,
+    partitions,
+    queue,
+    submit_record,
+)
+from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.schedulers.values import (
     CatalogReport,
     Consumption,
@@ -50,6 +62,9 @@ class Slurm:
 
     def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
         return consumption.read(self.shell, job_ids)
+
+    def submit_record(self, job_id: str, owner: str, not_after: datetime) -> SubmitRecord:
+        return submit_record.read(self.shell, job_id, owner, not_after, has_accounting=self._config.has_accounting)
 
     def requeue(self, job_id: str) -> None:
         queue.control(self.shell, "scontrol", "requeue", job_id)

@@ -1,4 +1,4 @@
-from clusters.schedulers.slurm import job_shell, nodes, output, submit
+from clusters.schedulers.slurm import job_shell, nodes, output, submit, submit_line
 from clusters.schedulers.slurm.script import editing, reading
 
 
@@ -16,6 +16,8 @@ class SlurmDialect:
     output_folder = staticmethod(output.folder_of)
     with_output_paths = staticmethod(output.from_script)
     submit_command = staticmethod(submit.command)
+    invocations = staticmethod(submit_line.invocations)
+    with_options = staticmethod(submit_line.with_options)
     read_submit_reply = staticmethod(submit.read_reply)
     nodes_in = staticmethod(nodes.expand)
 

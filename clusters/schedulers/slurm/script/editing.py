@@ -52,7 +52,7 @@ class Editor:
         if name == "size":
             return self._set_size(value)
         if name == "exclusive":
-            return self._set("exclusive", FLAG if value else None)
+            return self.set_option("exclusive", FLAG if value else None)
         if name == "gpu_type":
             return self._set_gpu_type(value or "")
         if name in GPU_OPTIONS.values():
@@ -61,12 +61,13 @@ class Editor:
             most = re.fullmatch(r"\d+-(\d{1,9})", given[-1].value)
             value = f"{value}-{most[1]}" if most and int(most[1]) > value else value
         field = FIELDS[name]
-        return self._set(field.option, None if value is None else field.write(value))
+        return self.set_option(field.option, None if value is None else field.write(value))
 
     def _given(self, option: str) -> list[Directive]:
         return [directive for directive in self.section.directives if directive.name == option]
 
-    def _set(self, option: str, value: object) -> str:
+    def set_option(self, option: str, value: object) -> str:
+        """By its full name. None removes it, and FLAG gives it without a value."""
         given, script = self._given(option), self.script
         if value is None:
             # Every one, or an earlier one would take effect. From the end, so that the places stay true.
@@ -128,7 +129,7 @@ class Editor:
                 entry for entry in listed if entry.lower() not in ("", "none") and not values.is_gpu_resource(entry)
             ]
             entries = [f"{'gpu' if option == 'gres' else 'gres/gpu'}:{entry}" for entry in entries] + others
-        return Editor(self._set(option, ",".join(entries) or None), self.index, self.flavour)
+        return Editor(self.set_option(option, ",".join(entries) or None), self.index, self.flavour)
 
 
 def set_field(script: str, index: int, name: str, value: Any, flavour: Flavour) -> str:

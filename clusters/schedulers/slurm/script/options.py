@@ -23,6 +23,11 @@ class Option:
     carries_over: bool
     """Into the later components of a heterogeneous job."""
 
+    @classmethod
+    def of(cls, spec: str, *, carries_over: bool = False) -> "Option":
+        name, _, letter = spec.rstrip("=?").partition("/")
+        return cls(name, letter, Takes(spec[len(spec.rstrip("=?")) :]), carries_over)
+
 
 # Each is NAME, then /LETTER if it has one, then its kind of value as in Takes.
 FOR_THE_JOB = """
@@ -91,8 +96,8 @@ def _table(version: tuple[int, int] | None, site_options: tuple[str, ...]) -> Op
         specs["requeue?"] = specs.pop("requeue")
     options = []
     for spec, carries_over in specs.items():
-        name, _, letter = spec.rstrip("=?").partition("/")
-        is_gone = version and (name in later or (name == "power" and version >= (24, 5)))
+        option = Option.of(spec, carries_over=carries_over)
+        is_gone = version and (option.name in later or (option.name == "power" and version >= (24, 5)))
         if spec in site_options or not is_gone:
-            options.append(Option(name, letter, Takes(spec[len(spec.rstrip("=?")) :]), carries_over))
+            options.append(option)
     return OptionTable(options, later)
