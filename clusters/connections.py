@@ -122,6 +122,13 @@ def live(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
 
 
 @contextmanager
+def transferring(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
+    """How a web request uploads: its commands take as long as the file needs, in one of the slots for transfers."""
+    with _transfers.take(cluster):
+        yield shell
+
+
+@contextmanager
 def files_of(login: Login, *, is_transfer: bool = False) -> Iterator[Files]:
     """For a web request. Transfers last long, and so have slots of their own."""
     slots, patience = (_transfers, TRANSFER_PAUSE_SECONDS) if is_transfer else (_live_reads, LIVE_READ_SECONDS)
