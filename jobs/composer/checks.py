@@ -14,12 +14,14 @@ from jobs.composer.blocks.parallel import Sweep
 from jobs.composer.blocks.staging import Staging
 from jobs.composer.composition import SIZE, Composer, is_bash
 from jobs.composer.fit import check as fit
+from jobs.next_run import arrays, review
 
 OWN_TRAP = re.compile(r"^[ \t]*+(?:trap .{0,300} (?:EXIT|0)\b|exec [^\s<>\d{])", re.MULTILINE)
 RETURNS_TO_FOLDER = re.compile(
     r"""^[ \t]*+cd "?\$\{?(?:PBS_O_WORKDIR|SLURM_SUBMIT_DIR)\}?"?(?: \|\| exit)?$""", re.MULTILINE
 )
 OWN_TO_A_MEMBER = re.compile(r"%\d*[ajJ]|\^array_index\^|^/dev/|/$")
+FOR_ANY_SHELL = (SIZE, arrays.NAME, review.NAME)
 LIMIT_CHECKS = {"slurm": limits.check, "pbs": fit.check}
 
 
@@ -34,6 +36,7 @@ def check(composer: Composer, script: str) -> Reading:
         problems.error(first.line_of("time_seconds"), "session_refused", refusal=refusal)
     _check_array_output(composer, script, reading)
     _check_blocks(composer, script, reading)
+    arrays.check(composer, script, reading)
     reading.problems.sort(key=lambda problem: problem.line)
     return reading
 
@@ -84,7 +87,7 @@ def _check_blocks(composer: Composer, script: str, reading: Reading) -> None:
             fix = partial(_patch, composer, script, 0, array=indices)
             problems.warn(first.line_of("array"), "sweep_indices", fix, mended=indices)
 
-    if script.startswith("#!") and not is_bash(script) and any(marked.name != SIZE for marked in blocks):
+    if script.startswith("#!") and not is_bash(script) and any(marked.name not in FOR_ANY_SHELL for marked in blocks):
         problems.error(1, "needs_bash", partial(splice, script, 0, script.find("\n"), "#!/bin/bash"))
     staging = next((marked for marked in blocks if marked.name == Staging.name), None)
     if staging and (back := RETURNS_TO_FOLDER.search(script, staging.end)):

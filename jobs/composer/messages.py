@@ -93,6 +93,10 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
         None,
     ),
     "shared_output": (_("If %(value)s is a file, every member of the array writes to that same one."), USE_MENDED),
+    "another_array": (
+        _("The rerun block is for some tasks of the array %(value)s, and this is no longer that array."),
+        _("Remove the block"),
+    ),
     "sweep_indices": (_("The sweep's values have the indices %(mended)s, and the array does not."), USE_MENDED),
     "leaves_scratch": (_("This leaves scratch, so the commands after it do not run there."), _("Comment it out")),
     # Another scheduler's

@@ -63,7 +63,7 @@ def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "job": job,
         "is_array": is_array,
         "members": Paginator(members, GRID_SIZE if is_array else PAGE_SIZE).get_page(request.GET.get("page")),
-        "failed": next_run.failed_indices(members),
+        "ways": next_run.ways_to_rerun(job, members),
         "use": next_run.use_of(job, members),
         "wait": waiting.explain(job),
         "awaits_nodes": awaits_nodes,

@@ -43,17 +43,6 @@ def test_the_next_step_is_offered_and_filled_in(client, make_job, state, how, as
     assert ((first.time_seconds, first.cpus_per_task, first.memory_mib), sheet.problems()) == (asked, [])
 
 
-def test_on_pbs_the_members_between_the_failed_ones_leave_at_once(login, make_job):
-    job = make_job(state="failed")
-    for member, state in [("2", "failed"), ("3", "completed"), ("5", "timeout")]:
-        Job.objects.create(parent=job, cluster=job.cluster, login=login, kind="task", member=member, state=state)
-    login.cluster.scheduler = "pbs"
-    script = next_run.adjusted(
-        Composer(Workbench(login)), "#PBS -J 1-9%2\n#PBS -o o.^array_index^\nrun\n", job, "failed"
-    )
-    assert script.startswith("#PBS -J 2-5%2\ncase $PBS_ARRAY_INDEX in 2|5) ;; *) exit 0 ;; esac")
-
-
 def test_a_job_that_is_over_a_limit_by_itself_is_told_so(client, login, make_job):
     login.cluster.partitions.update(limits=[{"scope": "user", "amount": "gpus", "value": 1, "user": "", "source": ""}])
     job = make_job(state="pending", started_at=None, ended_at=None, gpus=2, reason="Not Running: Insufficient amount")

@@ -1,0 +1,34 @@
+"""Puts lines of shell before a script's own commands, whatever language those are in."""
+
+import hashlib
+import re
+import shlex
+
+from clusters import lossless
+from clusters.schedulers.scripts import insert_lines
+from jobs.composer.blocks import ExitRecord
+from jobs.composer.composition import Composer
+
+BOURNE_SHELL = re.compile(r"#![^\n]{0,200}\b(?:ba|da|k|z)?sh\b")
+
+
+def prepend(composer: Composer, script: str, lines: str) -> str:
+    """After the exit record, so that even a task that leaves at once has an outcome."""
+    if script.startswith("#!") and not BOURNE_SHELL.match(script):
+        script = _run_by_bash(composer, script)
+    record = composer.find(script, ExitRecord.name)
+    return insert_lines(script, max(composer.bench.read(script).header_end, record.end if record else 0), f"\n{lines}")
+
+
+def _run_by_bash(composer: Composer, script: str) -> str:
+    """A bash script with the same directives, which hands the rest to its own interpreter."""
+    shebang, _, header = script[: composer.bench.read(script).header_end].partition("\n")
+    rest = composer.bench.dialect.without_directives(script).removesuffix("\n")
+    end = f"END_{hashlib.sha256(lossless.to_bytes(rest)).hexdigest()[:8]}"
+    # The kernel gives all that follows the interpreter to it as one argument.
+    interpreter = shlex.join(shebang.removeprefix("#!").strip().split(maxsplit=1))
+    return (
+        f"#!/bin/bash\n{header}\n"
+        f"script=$(mktemp) && cat >\"$script\" <<'{end}' || exit\n{rest}\n{end}\n"
+        f'exec {interpreter} "$script" "$@"\n'
+    )
