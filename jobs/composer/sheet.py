@@ -24,6 +24,7 @@ from jobs.composer.forms import FORMS, form_for
 from jobs.composer.live_checks import Outlook, check_live
 from jobs.composer.messages import describe
 from jobs.models import Draft, Job
+from jobs.next_run import review
 from jobs.submission import submit_job
 
 LIVE_CODES = ("missing_folder",)
@@ -34,6 +35,7 @@ class DraftForm(forms.Form):
 
     draft = forms.UUIDField(required=False)
     opened_at = forms.DateTimeField(required=False)
+    page = forms.UUIDField(required=False)
     script_name = forms.CharField(required=False)
     folder = forms.CharField(required=False, max_length=1024)
     component = forms.IntegerField(required=False, min_value=0)
@@ -46,6 +48,22 @@ class Sheet:
         """By the name of a field, or under "" for the page as a whole."""
         self.converted = False
         self.outlook: Outlook | None = None
+        self.failure = ""
+        """Why the script that was asked for could not be opened."""
+        self.posted_from: uuid.UUID | None = None
+        """Each page that is drawn has an id of its own."""
+
+    @classmethod
+    def opened(cls, composer: Composer, query: QueryDict) -> "Sheet":
+        try:
+            return cls(composer, sources.first_draft(composer, query))
+        except ValidationError as error:
+            failure = error.messages[0]
+        except ClusterError as error:
+            failure = _("The cluster cannot be reached just now: %(error)s") % {"error": error}
+        sheet = cls(composer, Draft(user=composer.bench.login.user, cluster=composer.bench.cluster))
+        sheet.failure = failure
+        return sheet
 
     @classmethod
     def posted(cls, composer: Composer, data: QueryDict) -> "Sheet":
@@ -63,6 +81,7 @@ class Sheet:
             directory=sent.get("folder") or "~",
         )
         sheet = cls(composer, draft, sent.get("component") or 0)
+        sheet.posted_from = sent.get("page")
         try:
             sheet.converted = script_text.tidy(draft.script) != draft.script
             draft.script = script_text.tidy(draft.script)
@@ -95,6 +114,10 @@ class Sheet:
     def landing(self) -> Landing | None:
         """Slurm does not route, and has a dry run to tell of room."""
         return landing_of(self.bench, self.reading) if self.bench.dialect.name == "pbs" else None
+
+    @property
+    def review(self) -> review.Review:
+        return review.of(self.draft.script)
 
     @property
     def has_errors(self) -> bool:
@@ -139,6 +162,8 @@ class Sheet:
             draft.script, self._component = composer.remove_component(draft.script, index), index - 1
         elif action == "fix":
             self._fix(target)
+        elif action == "confirm":
+            draft.script = review.confirm(draft.script)
         elif action == "paste":
             draft.script = composer.adopt(draft.script) if target == "whole" else composer.resized(draft.script)
         elif action == "upload" and upload:
@@ -166,14 +191,19 @@ class Sheet:
             self.outlook = check_live(self.bench, draft.script, draft.script_name, draft.directory, self.reading)
 
     def submit(self, *, despite_errors: bool) -> Job | None:
-        """The portal's checks are a courtesy, and the person may overrule them."""
-        if not despite_errors:
+        """The portal's checks are a courtesy, and the person may overrule them, but not leave a review unread."""
+        if not self.draft.script.strip():
+            self.errors[""] = _("The script is empty.")
+        elif self.review:
+            self.errors[""] = _("This may not be the same job. Check the list at the top of the page, and confirm it.")
+        elif not despite_errors:
             self.check_live()
         if self.errors or (self.has_errors and not despite_errors):
             return None
         draft, login = self.draft, self.bench.login
-        # A double click repeats the key; going back and changing something does not.
-        key = hashlib.sha256(repr((draft.pk, draft.script, draft.script_name, draft.directory)).encode()).hexdigest()
+        # A double click repeats the key. Opening the draft again, or going back to it, draws a new page.
+        sent = (self.posted_from, draft.pk, draft.script, draft.script_name, draft.directory)
+        key = hashlib.sha256(repr(sent).encode()).hexdigest()
         return submit_job(
             login.user, login.cluster, draft.script, draft.directory, script_name=draft.script_name, key=key
         )

@@ -1,4 +1,4 @@
-"""Where a draft's first text comes from."""
+"""Where a draft's first text comes from. A source that cannot be opened is an error: nothing stands in for it."""
 
 import posixpath
 from uuid import UUID
@@ -9,38 +9,52 @@ from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
+from accounts.models import User
 from clusters.schedulers import dialects_in
 from jobs import folders, next_run, script_text
 from jobs.composer import moving
+from jobs.composer.blocks import ExitRecord
 from jobs.composer.composition import Composer
 from jobs.composer.forms import form_for
 from jobs.composer.starters import STARTERS, write_starter
 from jobs.models import Draft, Job, JobTemplate
+from jobs.next_run import arrays, recovery, review
+
+
+def cluster_of(user: User, query: QueryDict) -> str | None:
+    """A job or a draft opens on its own cluster, where its folder and files are."""
+    for name, own in (("job", Job.objects.visible_to(user)), ("draft", user.drafts)):
+        slugs = own.filter(pk=_uuid(query.get(name))).values_list("cluster__slug", flat=True)
+        if name in query and (slug := slugs.first()):
+            return str(slug)
+    return query.get("cluster")
 
 
 def first_draft(composer: Composer, query: QueryDict) -> Draft:
     """From the address of the composer's page. Raises ValidationError or ClusterError."""
     login = composer.bench.login
     draft = Draft(user=login.user, cluster=login.cluster)
-    if kept := _draft(login.user.drafts.filter(cluster=login.cluster), query.get("draft")):
-        kept.opened_at = draft.opened_at
-        return kept
-    if other := _draft(login.user.drafts.select_related("cluster"), query.get("move")):
+    if "draft" in query:
+        return _reopened(composer, _draft(login.user.drafts.filter(cluster=login.cluster), query["draft"]), draft)
+    if "move" in query:
+        other = _draft(login.user.drafts.select_related("cluster"), query["move"])
         draft.script_name, draft.directory = other.script_name, other.directory
-        draft.script = _moved(composer, other)
-    elif path := query.get("file"):
-        open_on_cluster(composer, draft, path)
+        take_text(composer, draft, _moved(composer, other))
+    elif "file" in query:
+        open_on_cluster(composer, draft, query.get("file", ""))
     elif "job" in query:
-        job = get_object_or_404(Job.objects.visible_to(login.user), pk=_uuid(query["job"]))
+        job = get_object_or_404(Job.objects.visible_to(login.user), pk=_uuid(query["job"]), cluster=login.cluster)
         _from_job(composer, draft, job)
         if how := query.get("with"):
             draft.script = next_run.adjusted(composer, draft.script, job, how)
-    elif (number := query.get("template", "")).isdecimal():
-        template = get_object_or_404(JobTemplate.objects.visible_to(login.user), pk=number[:18])
-        draft.script = composer.adopt(template.script)
+    elif "template" in query:
+        number = query.get("template", "")[:18]
+        template = get_object_or_404(JobTemplate.objects.visible_to(login.user), pk=number if number.isdecimal() else 0)
+        take_text(composer, draft, template.script)
+    elif (starter := query.get("starter", "serial")) in STARTERS:
+        draft.script = write_starter(composer, starter)
     else:
-        starter = query.get("starter", "")
-        draft.script = write_starter(composer, starter if starter in STARTERS else "serial")
+        raise ValidationError(_("There is no such template. Choose one from the Templates menu."))
     if (partition := query.get("partition")) in composer.bench.offers:
         draft.script = composer.set_fields(draft.script, 0, {"partition": partition})
     if (seconds := query.get("seconds", "")).isdecimal() and int(seconds[:9]) > 0:
@@ -52,7 +66,7 @@ def first_draft(composer: Composer, query: QueryDict) -> Draft:
 
 
 def take_text(composer: Composer, draft: Draft, text: str) -> bool:
-    """Returns whether line ends or a byte-order mark had to be converted."""
+    """The one way into a draft for text from elsewhere. Returns whether line ends or a byte-order mark were removed."""
     script = script_text.tidy(text)
     draft.script = composer.adopt(script)
     return script != text
@@ -65,33 +79,42 @@ def open_on_cluster(composer: Composer, draft: Draft, path: str) -> bool:
     return converted
 
 
+def _reopened(composer: Composer, kept: Draft, new: Draft) -> Draft:
+    had_record = composer.find(kept.script, ExitRecord.name)
+    take_text(composer, kept, kept.script)
+    if not had_record:  # Its author took it out.
+        kept.script = composer.remove_block(kept.script, ExitRecord.name)
+    kept.opened_at = new.opened_at
+    return kept
+
+
 def _moved(composer: Composer, draft: Draft) -> str:
     # A script that was pasted, and not yet converted, is not in its cluster's dialect.
     written_for = dialects_in(draft.script)
     source = written_for[0] if len(written_for) == 1 else draft.cluster.dialect
+    # Each scheduler has its own way to rerun some of an array's tasks, so that block is written again.
+    rerun, script = arrays.rerun_in(composer, draft.script), review.confirm(draft.script)
     try:
-        return script_text.tidy(moving.convert(composer, draft.script, source))
+        script = moving.convert(composer, arrays.without_rerun(composer, script), source)
+        return review.add(arrays.narrowed(composer, script, rerun) if rerun else script, review.of(draft.script))
     except ValueError as error:
         raise ValidationError(_("The script could not be converted: %(error)s") % {"error": error}) from None
 
 
 def _from_job(composer: Composer, draft: Draft, job: Job) -> None:
-    if job.from_portal:
-        sent = job.submission
-        draft.script, draft.script_name, draft.directory = (
-            sent.script,
-            sent.script_name,
-            folders.as_typed(sent.directory),
-        )
-    elif job.command:
-        open_on_cluster(composer, draft, posixpath.join(job.directory, job.command))
-        draft.directory = job.directory
-    else:
-        raise ValidationError(_("That job was submitted from a shell with no script file, so there is none to open."))
+    sent = job.submission if job.from_portal else recovery.recover(composer, job)
+    take_text(composer, draft, sent.script)
+    draft.script_name, draft.directory = sent.script_name, folders.as_typed(sent.directory)
+    before, after = (composer.bench.read(script).components for script in (sent.script, draft.script))
+    resized = [old.size for old, new in zip(before, after, strict=False) if old.size and old.options != new.options]
+    doubt = _("The size %(name)s stands for other resources now than it did for that job.")
+    draft.script = review.add(draft.script, review.Review(doubts=[doubt % {"name": name} for name in resized]))
 
 
-def _draft(drafts: QuerySet[Draft], pk: str | None) -> Draft | None:
-    return drafts.filter(pk=_uuid(pk)).first() if pk else None
+def _draft(drafts: QuerySet[Draft], pk: object) -> Draft:
+    if draft := drafts.filter(pk=_uuid(pk)).first():
+        return draft
+    raise ValidationError(_("That draft is gone, as only your latest are kept. If it ran, look under Past jobs."))
 
 
 def _uuid(text: object) -> UUID:

@@ -1,12 +1,12 @@
 """The composer's page, and the calls that it makes."""
 
+import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse, JsonResponse, QueryDict
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
@@ -29,12 +29,15 @@ from jobs.models import JobTemplate
 from jobs.submission import working_login
 from jobs.views.templates import TemplateForm
 
+PARTS = ("report", "landing", "review")
+
 
 @never_cache  # Or the Back button would bring back the fields of one script beside the text of another.
 @require_http_methods(["GET", "HEAD", "POST"])
 def compose(request: SignedInRequest) -> HttpResponse:
     clusters = [cluster for cluster in Cluster.objects.with_polls() if composing_login(cluster, request.user)]
-    slug = request.GET.get("cluster") or next((cluster.slug for cluster in clusters if cluster.is_connected), None)
+    slug = sources.cluster_of(request.user, request.GET)
+    slug = slug or next((cluster.slug for cluster in clusters if cluster.is_connected), None)
     if slug is None:
         return render(request, "jobs/no_login.html")
     composer = _composer(request, slug, clusters)
@@ -45,11 +48,7 @@ def compose(request: SignedInRequest) -> HttpResponse:
         if job := sheet.submit(despite_errors="anyway" in request.POST):
             return redirect(job)
     else:
-        try:
-            sheet = Sheet(composer, sources.first_draft(composer, request.GET))
-        except (ValidationError, ClusterError) as error:
-            messages.error(request, error.messages[0] if isinstance(error, ValidationError) else str(error))
-            sheet = Sheet(composer, sources.first_draft(composer, QueryDict()))
+        sheet = Sheet.opened(composer, request.GET)
     return render(request, "jobs/composer/page.html", _page(request, sheet) | {"clusters": clusters})
 
 
@@ -59,7 +58,7 @@ def edit(request: SignedInRequest, slug: str) -> HttpResponse:
     sheet.act(action, request.POST.get("target", ""), request.POST, request.FILES.get("upload"))
     if action != "show":
         _keep(sheet)
-    parts = {part: render_to_string(f"jobs/composer/_{part}.html", {"sheet": sheet}) for part in ("report", "landing")}
+    parts = {part: render_to_string(f"jobs/composer/_{part}.html", {"sheet": sheet}) for part in PARTS}
     return JsonResponse(sheet.state() | parts)
 
 
@@ -110,6 +109,7 @@ def _page(request: SignedInRequest, sheet: Sheet) -> dict[str, Any]:
         del blocks["exit-record"]
     return {
         "sheet": sheet,
+        "page_id": uuid.uuid4(),
         "state": {name: value for name, value in sheet.state().items() if name != "script"}
         | {"was_posted": request.method == "POST"},
         "cluster": cluster,

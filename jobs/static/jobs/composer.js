@@ -15,7 +15,7 @@ const view = {
   show(state, { own = [], except = [], afresh = true } = {}) {
     fields.show(state, { except, afresh });
     for (const name of [...own, "folder"]) fields.setError(name, state.errors[name] ?? "");
-    for (const part of ["report", "landing"]) if (part in state) byId(part).innerHTML = state[part];
+    for (const part of ["report", "landing", "review"]) if (part in state) byId(part).innerHTML = state[part];
     // The time limit can decide which nodes a job may have, and so which sizes are free.
     if (state.values.time_seconds !== timeLimit) form.querySelector(".sizes")?.dispatchEvent(new Event("retimed"));
     timeLimit = state.values.time_seconds;
