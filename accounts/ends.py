@@ -13,9 +13,10 @@ from accounts import memberships
 from accounts.errors import Conflict
 from accounts.models import AuditEvent, Membership, User
 from accounts.models.renewal import renewal_path
-from accounts.outbox import CALENDAR, queue_mail
+from accounts.outbox import queue_mail
 from accounts.signals import access_changed, closed
 from accounts.supervision import require_manager
+from accounts.turns import CALENDAR
 
 WARN_DAYS = (7, 30)
 

@@ -14,7 +14,8 @@ from django.utils.translation import gettext as _
 from accounts import rate_limits
 from accounts.errors import Conflict
 from accounts.models import AccountRequest, AuditEvent, Membership, Remark, Renewal, Request, Site, User
-from accounts.outbox import CALENDAR, queue_mail
+from accounts.outbox import queue_mail
+from accounts.turns import CALENDAR
 
 KINDS = (AccountRequest, Membership, Renewal)
 DIGEST_HOUR = 7
@@ -110,6 +111,6 @@ def _add_remark(request: Request, asker: User | None, text: str) -> bool:
     return True
 
 
-def _mail(request: Request, people: Iterable[User], template: str, **context: object) -> None:
+def _mail(request: Request, people: Iterable[User], template: str, **context: str) -> None:
     for person in people:
         queue_mail(person.email, f"accounts/mail/{template}.txt", request=request, approver=person, **context)

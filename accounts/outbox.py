@@ -19,8 +19,6 @@ logger = logging.getLogger(__name__)
 
 LEASE_SECONDS = 90
 GIVE_UP_AFTER = timedelta(days=5)
-CALENDAR = "calendar"
-"""What causes the mail that a date brings, as when a whole class reaches its last day."""
 
 # Few threads in each worker, so that a mail server that hangs cannot hold them all.
 _turns = Turns(at_once=2, whose="caused_by", since="due_at")
@@ -36,8 +34,12 @@ def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context:
         subject, body = (
             render_to_string(template, context | {"part": f"mail/{part}.txt"}) for part in ("subject", "body")
         )
-    subject, body = " ".join(subject.split()), body.strip() + "\n"
-    Mail.objects.create(recipient=recipient, caused_by=caused_by or recipient, subject=subject, body=body)
+    Mail.objects.create(
+        recipient=recipient,
+        caused_by=caused_by or recipient,
+        subject=" ".join(subject.split()),
+        body=body.strip() + "\n",
+    )
     nudge("accounts.tasks.send_mail")
 
 

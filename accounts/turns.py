@@ -13,6 +13,9 @@ from django.db.models import Min, Model, QuerySet, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
+CALENDAR = "calendar"
+"""The line for the work that a date brings, as when a whole class reaches its last day."""
+
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Model)
 
@@ -68,4 +71,4 @@ def rounds(items: Iterable[Item], whose: Callable[[Item], Hashable]) -> list[lis
 
 def first_in_turn(rows: QuerySet[Row], count: int, *, whose: str, since: str) -> QuerySet[Row]:
     """The first `count` rows of the same rounds, chosen by the database."""
-    return rows.alias(place=Window(RowNumber(), partition_by=whose, order_by=since)).order_by("place", since)[:count]
+    return rows.order_by(Window(RowNumber(), partition_by=whose, order_by=since), since)[:count]

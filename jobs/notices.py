@@ -8,6 +8,7 @@ from django.template.loader import render_to_string
 from accounts.locales import as_read_by
 from accounts.models import User
 from accounts.outbox import queue_mail
+from accounts.turns import first_in_turn
 from clusters.models import Cluster
 from clusters.routines import routine
 from clusters.schedulers.values import FINAL_STATES, JobState
@@ -24,13 +25,14 @@ Noticed = Job.Noticed
 
 @routine(NOTICE)
 def tell_of_events(cluster: Cluster) -> float:
-    jobs = cluster.jobs.filter(~Q(noticed=Noticed.END), parent=None).select_related("login__user").order_by()
-    for job in jobs.filter(state__in=FINAL_STATES)[:BATCH]:
-        _tell(job, Noticed.END)
-    for job in jobs.filter(state=JobState.RUNNING).exclude(noticed=Noticed.START)[:BATCH]:
-        _tell(job, Noticed.START)
-    for job in stuck_jobs(cluster).filter(noticed=Noticed.NOTHING).select_related("login__user")[:BATCH]:
-        _tell(job, Noticed.STUCK)
+    jobs = cluster.jobs.filter(~Q(noticed=Noticed.END), parent=None)
+    for event, due in [
+        (Noticed.END, jobs.filter(state__in=FINAL_STATES)),
+        (Noticed.START, jobs.filter(state=JobState.RUNNING).exclude(noticed=Noticed.START)),
+        (Noticed.STUCK, stuck_jobs(cluster).filter(noticed=Noticed.NOTHING)),
+    ]:
+        for job in first_in_turn(due.select_related("login__user"), BATCH, whose="login", since="created_at"):
+            _tell(job, event)
     return PAUSE_SECONDS
 
 
@@ -57,7 +59,7 @@ def _tell(job: Job, event: Job.Noticed) -> None:
     if event == Noticed.STUCK and not told:
         addresses |= set(User.objects.staff().values_list("email", flat=True))
     for address in addresses:
-        queue_mail(address, template, is_owner=address == user.email, **context)
+        queue_mail(address, template, caused_by=user.email, is_owner=address == user.email, **context)
     if wishes.encrypted_webhook:
         with as_read_by(user.email):
             headline = " ".join(render_to_string(template, context | {"part": "mail/subject.txt"}).split())

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
+from accounts.turns import first_in_turn
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster
 from clusters.routines import routine
@@ -36,7 +37,8 @@ def _count(cluster: Cluster) -> int:
     due = cluster.jobs.filter(Q(state__in=FINAL_STATES) | (is_due & Q(state=JobState.RUNNING)), is_counted=False)
     projects = dict(cluster.project_partitions.values_list("name", "project_id"))
     with transaction.atomic():
-        jobs = list(due.select_related("login__user").select_for_update(of=["self"]).order_by()[:BATCH])
+        batch = due.filter(pk__in=first_in_turn(due, BATCH, whose="login", since="created_at").values("pk"))
+        jobs = list(batch.select_related("login__user").select_for_update(of=["self"]).order_by())
         for job in jobs:
             end = _end(job) if job.is_final else seen_at
             # A whole array has no cores of its own, and an earlier run was counted while it was the job.
@@ -85,7 +87,9 @@ def _add(job: Job, day: date, seconds: int, project_id: int | None) -> None:
 def _measure(cluster: Cluster) -> int:
     now = timezone.now()
     ended = cluster.jobs.filter(is_measured=False, parent=None, state__in=FINAL_STATES)
-    jobs = list(ended.exclude(ended_at__gt=now - MEASURE_AFTER).order_by()[:BATCH])
+    jobs = list(
+        first_in_turn(ended.exclude(ended_at__gt=now - MEASURE_AFTER), BATCH, whose="login", since="created_at")
+    )
     recent = [job for job in jobs if job.started_at and job.ended_at and job.ended_at > now - MEASURE_WITHIN]
     ids = {job.scheduler_id for job in recent}
     used = operator_scheduler(cluster).consumption(ids) if ids and cluster.keeps_history else {}

@@ -75,7 +75,7 @@ def enrol(
             ends_on=ends_on,
         )
         AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_INVITED, person.email, name)
-        queue_mail(person.email, "accounts/mail/invitation.txt", request=request)
+        queue_mail(person.email, "accounts/mail/invitation.txt", caused_by=actor.email, request=request)
     return enrolment, steps
 
 
