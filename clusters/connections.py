@@ -1,8 +1,8 @@
 """Joins a cluster's settings to SSH and to its scheduler. Never call these inside a transaction."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from clusters import host_keys
@@ -34,23 +34,32 @@ pool = Pool(connect=_connect)
 
 
 class Slots:
-    """Caps how many of this process's threads one cluster can hold, so that it cannot hang them all."""
+    """Caps how many of this process's threads one cluster can hold, so that it cannot hang them all.
+
+    One person can hold all of those but one.
+    """
 
     def __init__(self, count: int, patience: float) -> None:
         self.count, self.patience = count, patience
-        self._semaphores: dict[int, threading.Semaphore] = {}
+        self._semaphores: dict[Hashable, threading.Semaphore] = {}
         # Waiting holds a thread too. After one has waited in vain, none waits until the cluster has answered.
-        self._stuck: set[int] = set()
+        self._stuck: set[Hashable] = set()
 
     @contextmanager
-    def take(self, cluster: Cluster) -> Iterator[None]:
-        semaphore = self._semaphores.setdefault(cluster.pk, threading.Semaphore(self.count))
-        if not semaphore.acquire(timeout=0 if cluster.pk in self._stuck else self.patience):
-            self._stuck.add(cluster.pk)
+    def take(self, cluster: Cluster, person: str | None = None) -> Iterator[None]:
+        own = self._take(cluster, (cluster.pk, person), self.count - 1) if person else nullcontext()
+        with own, self._take(cluster, cluster.pk, self.count):
+            yield
+
+    @contextmanager
+    def _take(self, cluster: Cluster, holder: Hashable, count: int) -> Iterator[None]:
+        semaphore = self._semaphores.setdefault(holder, threading.Semaphore(count))
+        if not semaphore.acquire(timeout=0 if holder in self._stuck else self.patience):
+            self._stuck.add(holder)
             raise NotSent(f"{cluster} is slow to answer, and other requests are waiting for it.")
         try:
             yield
-            self._stuck.discard(cluster.pk)
+            self._stuck.discard(holder)
         finally:
             semaphore.release()
 
@@ -117,14 +126,14 @@ def scheduler_of(login: Login) -> Scheduler:
 @contextmanager
 def live(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
     """How a web request runs commands: under a short deadline, and a few at a time."""
-    with _live_reads.take(cluster):
+    with _live_reads.take(cluster, _person(cluster, shell)):
         yield replace(shell, max_seconds=LIVE_READ_SECONDS)
 
 
 @contextmanager
 def transferring(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
     """How a web request uploads: its commands take as long as the file needs, in one of the slots for transfers."""
-    with _transfers.take(cluster):
+    with _transfers.take(cluster, _person(cluster, shell)):
         yield shell
 
 
@@ -132,8 +141,15 @@ def transferring(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
 def files_of(login: Login, *, is_transfer: bool = False) -> Iterator[Files]:
     """For a web request. Transfers last long, and so have slots of their own."""
     slots, patience = (_transfers, TRANSFER_PAUSE_SECONDS) if is_transfer else (_live_reads, LIVE_READ_SECONDS)
-    with slots.take(login.cluster), open_files(shell_of(login), patience) as files:
+    shell = shell_of(login)
+    with slots.take(login.cluster, _person(login.cluster, shell)), open_files(shell, patience) as files:
         yield files
+
+
+def _person(cluster: Cluster, shell: SshShell) -> str | None:
+    """None for the operator's login, which serves many people."""
+    user = shell.route.target.user
+    return None if user == cluster.operator else user
 
 
 def _operator_key(cluster: Cluster) -> KeyCredential:

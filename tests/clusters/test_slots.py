@@ -17,3 +17,12 @@ def test_after_one_has_waited_in_vain_none_waits_until_the_cluster_answers(clust
         with slots.take(cluster):
             pass
     assert [call.kwargs["timeout"] for call in acquire.call_args_list] == [0.01, 0.01, 0, 0.01]
+
+
+def test_one_person_cannot_take_the_last_slot(cluster):
+    slots = Slots(2, patience=0)
+    with slots.take(cluster, "busy"):
+        with pytest.raises(NotSent), slots.take(cluster, "busy"):
+            pass
+        with slots.take(cluster, "other"), pytest.raises(NotSent), slots.take(cluster, "third"):
+            pass
