@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from accounts.models import AuditEvent, SshKey
 from clusters.access.progress import advance, note_problem
+from clusters.access.turns import Turn
 from clusters.connections import shell_of
 from clusters.models import Cluster, Login
 from clusters.shell import ClusterError, Command, CommandFailed, bash
@@ -21,19 +22,19 @@ mv "$draft" "$file"
 """
 
 
-def write_keys(cluster: Cluster) -> None:
+def write_keys(cluster: Cluster, turn: Turn) -> None:
     keys: dict[int, list[str]] = defaultdict(list)
     for user_id, key in SshKey.objects.values_list("user_id", "key"):
         keys[user_id].append(key)
     logins = cluster.logins.filter(state=Login.State.READY, user__is_active=True)
-    for login in logins.filter(origin=Login.Origin.LINKED) if cluster.helper else logins:
-        if (own := keys[login.user_id]) != login.written_keys:
-            try:
-                _write(login, own)
-            except ClusterError as error:
-                note_problem(login, error)
-            else:
-                advance(login, login.state, AuditEvent.Action.LOGIN_UPDATED, "keys", written_keys=own)
+    without_helper = turn.among(logins.filter(origin=Login.Origin.LINKED) if cluster.helper else logins)
+    for [login] in turn.slices([login for login in without_helper if keys[login.user_id] != login.written_keys], 1):
+        try:
+            _write(login, keys[login.user_id])
+        except ClusterError as error:
+            note_problem(login, error)
+        else:
+            advance(login, login.state, AuditEvent.Action.LOGIN_UPDATED, "keys", written_keys=keys[login.user_id])
 
 
 def _write(login: Login, keys: list[str]) -> None:

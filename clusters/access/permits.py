@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from accounts.models import AuditEvent
 from clusters.access.progress import advance, forget, note_problem
+from clusters.access.turns import Turn
 from clusters.models import Cluster, Grant
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.values import Permit
@@ -53,10 +54,10 @@ class Permits:
             if permit and grant.state == State.WANTED and not (permit.blocked and grant.limits_before_block):
                 advance(grant, State.LISTED, Action.GRANT_ADDED, limits_before_block="")
 
-    def remove(self, grants: list[Grant]) -> None:
+    def remove(self, grants: list[Grant], turn: Turn) -> None:
         leaving = [grant for grant in grants if grant.is_leaving]
         present = [grant for grant in leaving if self._of(grant)]
-        for grant in present:
+        for [grant] in turn.slices(present, 1):
             try:
                 self._keep_settings(grant)
                 self._move_default_away(grant)

@@ -9,6 +9,7 @@ from accounts.models import AuditEvent, Membership
 from clusters.access import node_check
 from clusters.access.grants import Place, wanted_grants
 from clusters.access.progress import advance, forget, note_problem
+from clusters.access.turns import Turn
 from clusters.connections import disconnect, scheduler_of, shell_of
 from clusters.models import Cluster, Grant, Identity, Login, Routine
 from clusters.routines import request_run
@@ -22,7 +23,7 @@ Row = TypeVar("Row", Login, Grant)
 Found = TypeVar("Found")
 
 
-def prove_logins(cluster: Cluster) -> None:
+def prove_logins(cluster: Cluster, turn: Turn) -> None:
     def is_set_up(login: Login) -> bool:
         has_way_in = login.applied.get("join") == (login.identity == Identity.CERTIFICATE)
         return has_way_in and (login.pk in listed or not needs_grant)
@@ -42,8 +43,8 @@ def prove_logins(cluster: Cluster) -> None:
     grants = Grant.objects.filter(login__cluster=cluster, login__state=Login.State.EXISTS, is_group=False)
     listed = {grant.login_id: grant for grant in grants.filter(account=cluster.default_account) if grant.is_listed}
     unproven = cluster.logins.filter(state=Login.State.EXISTS, user__is_active=True).select_related("user")
-    due = list(filter(is_set_up, unproven))
-    for login, (uid, groups) in _each(try_login, due):
+    due = turn.among(filter(is_set_up, unproven))
+    for login, (uid, groups) in _each(try_login, due, turn):
         if grant := listed.get(login.pk):
             advance(grant, Grant.State.PROVEN)
         advance(login, Login.State.READY, AuditEvent.Action.LOGIN_READY, uid=uid, groups=groups)
@@ -53,15 +54,15 @@ def prove_logins(cluster: Cluster) -> None:
         request_run(cluster, Routine.CATALOG)
 
 
-def prove_grants(cluster: Cluster) -> None:
+def prove_grants(cluster: Cluster, turn: Turn) -> None:
     def try_grant(grant: Grant) -> list[str]:
         _try_submitting(grant.login, wanted[Place.of(grant)])
         return _identify(grant.login)[1] if grant.is_group else grant.login.groups
 
-    listed = _grants(cluster, Grant.State.LISTED, Grant.State.JOINING)
+    listed = turn.among(_grants(cluster, Grant.State.LISTED, Grant.State.JOINING))
     wanted = wanted_grants(cluster) if listed else {}
     due = [grant for grant in listed if grant.login.is_ready and Place.of(grant) in wanted]
-    for grant, groups in _each(try_grant, due):
+    for grant, groups in _each(try_grant, due, turn):
         if grant.is_group:  # First, since nothing comes back to a grant that is proven.
             Login.objects.filter(pk=grant.login_id).update(groups=groups)
         advance(grant, Grant.State.PROVEN)
@@ -69,7 +70,7 @@ def prove_grants(cluster: Cluster) -> None:
         request_run(cluster, Routine.CATALOG)
 
 
-def prove_departures(cluster: Cluster) -> None:
+def prove_departures(cluster: Cluster, turn: Turn) -> None:
     """Someone has left a group only once Slurm refuses them what it alone opened."""
 
     def try_refusal(grant: Grant) -> list[str]:
@@ -85,15 +86,15 @@ def prove_departures(cluster: Cluster) -> None:
                 raise CommandFailed(f"Slurm still admits {login.name} to {partition.name}.")
         return groups
 
-    parting = _grants(cluster, Grant.State.PARTING)
+    parting = turn.among(_grants(cluster, Grant.State.PARTING))
     partitions = list(cluster.partitions.all()) if parting else []
-    for grant, groups in _each(try_refusal, parting):
+    for grant, groups in _each(try_refusal, parting, turn):
         Login.objects.filter(pk=grant.login_id).update(groups=groups)
         forget(grant)
 
 
-def activate_memberships() -> None:
-    for membership in Membership.objects.filter(state=Membership.State.APPROVED):
+def activate_memberships(turn: Turn) -> None:
+    for membership in turn.among(Membership.objects.filter(state=Membership.State.APPROVED)):
         logins = {login.cluster_id: login for login in membership.user.logins.all()}
         partitions = list(membership.project.partitions.all())
         needed = [(logins[p.cluster_id], p.account, p.group) for p in partitions if p.cluster_id in logins]
@@ -113,16 +114,17 @@ def _grants(cluster: Cluster, *states: Grant.State) -> list[Grant]:
     )
 
 
-def _each(trial: Callable[[Row], Found], rows: list[Row]) -> Iterator[tuple[Row, Found]]:
+def _each(trial: Callable[[Row], Found], rows: list[Row], turn: Turn) -> Iterator[tuple[Row, Found]]:
     """Those that pass. The trials run a few at a time, in threads that must not use the database."""
     with ThreadPoolExecutor(AT_ONCE) as threads:
-        for row, future in [(row, threads.submit(trial, row)) for row in rows]:
-            try:
-                found = future.result()
-            except ClusterError as error:
-                note_problem(row, error)
-            else:
-                yield row, found
+        for some in turn.slices(rows, 2 * AT_ONCE):
+            for row, future in [(row, threads.submit(trial, row)) for row in some]:
+                try:
+                    found = future.result()
+                except ClusterError as error:
+                    note_problem(row, error)
+                else:
+                    yield row, found
 
 
 def _identify(login: Login) -> tuple[int, list[str]]:

@@ -9,6 +9,7 @@ from clusters.access import proof
 from clusters.access.grants import note_group_changes, plan_grants
 from clusters.access.key_files import write_keys
 from clusters.access.permits import Permits
+from clusters.access.turns import Turn, turns
 from clusters.access.unix_accounts import provision
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster, Grant, Login, Routine
@@ -25,39 +26,43 @@ def reconcile_access(cluster: Cluster) -> float:
     try:
         installation = scheduler.installation()
     except CommandFailed:
-        provision(cluster, scheduler_users=None)  # A suspension must not wait for the controller.
+        provision(cluster, Turn(), scheduler_users=None)  # A suspension must not wait for the controller.
         raise
     Cluster.objects.filter(pk=cluster.pk).update(**asdict(installation))
 
-    if cluster.is_shared:
-        provision(cluster, scheduler_users=())
-    else:
-        _apply(cluster, scheduler)
-    proof.prove_logins(cluster)
-    proof.prove_grants(cluster)
-    proof.prove_departures(cluster)
-    proof.activate_memberships()
-    if not cluster.is_shared:
-        write_keys(cluster)
+    permits = None if cluster.is_shared else _block(cluster, scheduler)
+    for turn in turns(cluster):
+        _apply(cluster, permits, turn)
+        proof.prove_logins(cluster, turn)
+        proof.prove_grants(cluster, turn)
+        proof.prove_departures(cluster, turn)
+        proof.activate_memberships(turn)
+        if not cluster.is_shared:
+            write_keys(cluster, turn)
     return _pause(cluster)
 
 
-def _apply(cluster: Cluster, scheduler: Scheduler) -> None:
+def _block(cluster: Cluster, scheduler: Scheduler) -> Permits | None:
+    """For everyone at once, since it takes one command for each account."""
     grants = plan_grants(cluster)
     try:
         permits = Permits(cluster, scheduler) if manages_permits(cluster) else None
     except CommandFailed:
-        provision(cluster, scheduler_users=None)  # Nor for the accounting.
+        provision(cluster, Turn(), scheduler_users=None)  # Nor for the accounting.
         raise
     if permits:
         permits.block(grants)
+    return permits
+
+
+def _apply(cluster: Cluster, permits: Permits | None, turn: Turn) -> None:
     # An association made before its Unix account is listed, but Slurm refuses its jobs.
-    provision(cluster, permits.users if permits else ())
+    provision(cluster, turn, permits.users if permits else ())
     note_group_changes(cluster)
-    if permits:
-        grants = plan_grants(cluster)
+    if permits and not turn.is_cut_short:
+        grants = turn.among(plan_grants(cluster))
         permits.add(grants)
-        permits.remove(grants)
+        permits.remove(grants, turn)
 
 
 def manages_permits(cluster: Cluster) -> bool:

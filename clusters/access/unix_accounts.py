@@ -10,24 +10,26 @@ from accounts.models import AuditEvent
 from clusters.access import checklist, name_service
 from clusters.access.progress import advance, note_problem
 from clusters.access.site_commands import Answer, ask_helper, run_hook
+from clusters.access.turns import PEOPLE_A_TURN, Turn
 from clusters.access.wishes import IN_DOUBT, Wish, unmet_wishes
 from clusters.connections import disconnect, operator_shell
 from clusters.models import Cluster, Login
 from clusters.shell import ClusterError
 
-BATCH = 50
+# About a second's work for the helper, which is how long anybody else waits for it.
+ACCOUNTS_A_CALL = 8
 
 State = Login.State
 Action = AuditEvent.Action
 Wishes = dict[Login, Wish]
 
 
-def provision(cluster: Cluster, scheduler_users: Collection[str] | None) -> None:
+def provision(cluster: Cluster, turn: Turn, scheduler_users: Collection[str] | None) -> None:
     """With None the scheduler is not answering, so no name is known to be free and no account is made."""
-    due = []
-    for login, wish in unmet_wishes(cluster).items():
+    wishes, due = unmet_wishes(cluster), []
+    for login in turn.among(wishes):
         if cluster.is_shared:
-            _settle(login, wish, login.uid)
+            _settle(login, wishes[login], login.uid)
         elif login.is_to_be_created and scheduler_users is None:
             continue
         elif (
@@ -38,18 +40,25 @@ def provision(cluster: Cluster, scheduler_users: Collection[str] | None) -> None
             # A departed user's associations would pass to whoever got their name.
             advance(login, State.TAKEN, Action.LOGIN_TAKEN)
         else:
-            due.append((login, wish))
-    due.sort(key=lambda pair: not pair[1]["locked"])
-    for start in range(0, len(due), BATCH):
-        _carry_out(cluster, dict(due[start : start + BATCH]))
+            due.append(login)
+    due.sort(key=lambda login: (not login.user.is_suspended, login.user.is_active, login.user_id))
+    # The site's hook may take minutes, so it runs once for many calls of the helper.
+    for batch in turn.slices(due, PEOPLE_A_TURN):
+        answers: dict[Login, Answer] = {}
+        for some in turn.slices(batch, ACCOUNTS_A_CALL):
+            answers |= _ask(cluster, {login: wishes[login] for login in some})
+        _act_on(cluster, wishes, answers)
     _return_taken_names(cluster)
 
 
-def _carry_out(cluster: Cluster, wishes: Wishes) -> None:
+def _ask(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
     try:
-        answers = (_by_helper if cluster.helper else _by_hand)(cluster, wishes)
+        return (_by_helper if cluster.helper else _by_hand)(cluster, wishes)
     except ClusterError as error:
-        answers = dict.fromkeys(wishes, Answer("failed", message=str(error)))
+        return dict.fromkeys(wishes, Answer("failed", message=str(error)))
+
+
+def _act_on(cluster: Cluster, wishes: Wishes, answers: dict[Login, Answer]) -> None:
     done, for_staff = {}, {}
     for login, answer in answers.items():
         wish = wishes[login]

@@ -2,6 +2,7 @@ import pytest
 
 from clusters.access import progress, proof
 from clusters.access.grants import Place
+from clusters.access.turns import Turn
 from clusters.models import Grant, Login
 
 
@@ -15,5 +16,5 @@ def test_a_worker_killed_as_it_proves_a_group_leaves_the_group_known(login, monk
     monkeypatch.setattr(proof, "_identify", lambda login: (login.uid, ["astro"]))
     monkeypatch.setattr(proof, "advance", advance_and_die)
     with pytest.raises(SystemExit):
-        proof.prove_grants(login.cluster)
+        proof.prove_grants(login.cluster, Turn())
     assert Login.objects.get(pk=login.pk).groups == ["astro"]

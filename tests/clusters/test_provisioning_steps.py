@@ -7,6 +7,7 @@ import pytest
 from accounts import ends, memberships, own_keys
 from clusters.access import claims, drift, unix_accounts
 from clusters.access.site_commands import Answer
+from clusters.access.turns import Turn
 from clusters.models import Claim, Drift, Login
 from clusters.shell import CommandFailed
 from clusters.ssh.keys import generate_private_key, public_key_of
@@ -14,7 +15,9 @@ from clusters.ssh.keys import generate_private_key, public_key_of
 
 @pytest.fixture
 def site(cluster, monkeypatch):
-    site = SimpleNamespace(accounts={}, hook_fails=False, uid=1, run=lambda: unix_accounts.provision(cluster, ()))
+    site = SimpleNamespace(
+        accounts={}, hook_fails=False, uid=1, run=lambda: unix_accounts.provision(cluster, Turn(), ())
+    )
 
     def helper(_cluster, requests):
         site.accounts |= {request["name"]: request for request in requests}
@@ -77,9 +80,9 @@ def test_a_key_whose_adding_got_halfway_is_removed(site, wanted, people):
 
 def test_the_checklist_locks_an_account_that_staff_may_have_made(cluster, wanted, people, monkeypatch):
     monkeypatch.setattr(unix_accounts.name_service, "users", lambda shell, names: {})
-    unix_accounts.provision(cluster, ())
+    unix_accounts.provision(cluster, Turn(), ())
     ends.suspend(people.student, people.admin, "Abuse")
-    unix_accounts.provision(cluster, ())
+    unix_accounts.provision(cluster, Turn(), ())
     assert Login.objects.get().for_staff["locked"]
 
 
