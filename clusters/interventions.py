@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
+from accounts.turns import Turns
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster, Intervention, Login, Routine
 from clusters.queue_reading import jobs_on
@@ -49,18 +50,23 @@ def intervene(actor: User, cluster: Cluster, action: str, target: str, reason: s
 
 @routine(INTERVENE)
 def carry_out(cluster: Cluster) -> float:
-    for wish in cluster.interventions.filter(state=State.WANTED).order_by("created_at"):
-        if timezone.now() - wish.created_at > PATIENCE:
-            _settle(wish, _("The cluster could not be reached in time."))
-            continue
-        # Any other error is of the connection, and the routine is tried again. Each action is safe to repeat.
-        try:
-            (_on_node if wish.is_on_node else _on_job)(operator_scheduler(cluster), wish)
-        except CommandFailed as refusal:
-            _settle(wish, str(refusal))
-        else:
-            _settle(wish, "")
+    # Each owner's jobs are a line, and the nodes are one, so what is asked of one target stays in order.
+    turns = Turns(at_once=1, whose="owner", since="created_at")
+    turns.serve(lambda: cluster.interventions.filter(state=State.WANTED), _carry_out_one)
     return AT_REST_SECONDS
+
+
+def _carry_out_one(wish: Intervention) -> None:
+    if timezone.now() - wish.created_at > PATIENCE:
+        _settle(wish, _("The cluster could not be reached in time."))
+        return
+    # Any other error is of the connection, and the routine is tried again. Each action is safe to repeat.
+    try:
+        (_on_node if wish.is_on_node else _on_job)(operator_scheduler(wish.cluster), wish)
+    except CommandFailed as refusal:
+        _settle(wish, str(refusal))
+    else:
+        _settle(wish, "")
 
 
 def _on_job(scheduler: Scheduler, wish: Intervention) -> None:
@@ -103,7 +109,7 @@ def _settle(wish: Intervention, error: str) -> None:
     if not error:
         request_run(wish.cluster, Routine.POLL)
         for address in _affected(wish):
-            queue_mail(address, "clusters/mail/intervention.txt", wish=wish)
+            queue_mail(address, "clusters/mail/intervention.txt", caused_by=wish.actor.email, wish=wish)
 
 
 def _affected(wish: Intervention) -> set[str]:

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db import DatabaseError, connection
 from django.db.models import F, Q, QuerySet
@@ -24,7 +25,16 @@ EARLY_SECONDS = 0.5
 REST_FACTOR = 3
 MAX_REST_SECONDS = 60
 
-Work = Callable[[Cluster], float]
+
+class Rest(NamedTuple):
+    """From a paced routine with chores besides its query. They fill the controller's rest, and do not lengthen it."""
+
+    pause: float
+    chores: Callable[[datetime], None]
+    """Is told when the rest ends."""
+
+
+Work = Callable[[Cluster], float | Rest]
 """Does the work, and returns the seconds from the start of this run to the next."""
 
 _registry: dict[str, Work] = {}
@@ -50,6 +60,11 @@ def request_run(cluster: Cluster, name: str) -> None:
     _nudge(cluster.pk, name)
 
 
+def is_requested(cluster: Cluster, name: str) -> bool:
+    """Whether another run is wanted than the one under way."""
+    return cluster.routines.filter(name=name, requested=True).exists()
+
+
 def start_due() -> None:
     resting = set(Routine.objects.exclude(_claimable()).values_list("cluster_id", "name"))
     for cluster_id in Cluster.objects.connected().values_list("pk", flat=True):
@@ -70,6 +85,10 @@ def run_if_due(cluster_id: int, name: str) -> None:
     try:
         with _renewing(mine):
             pause = _registry[name](state.cluster)
+            rest_until = _rest_until(state, began)
+            if isinstance(pause, Rest):
+                pause.chores(rest_until)
+                pause = pause.pause
     except Exception as error:
         logger.warning(
             "%s failed: %s",
@@ -83,8 +102,8 @@ def run_if_due(cluster_id: int, name: str) -> None:
         mine.update(error=message, failures=F("failures") + 1, due_at=due_at, leased_until=_rest_until(state, began))
     else:
         due_at = began + timedelta(seconds=pause - EARLY_SECONDS)
-        mine.update(error="", failures=0, succeeded_at=began, due_at=due_at, leased_until=_rest_until(state, began))
-    if row.filter(requested=True).exists():
+        mine.update(error="", failures=0, succeeded_at=began, due_at=due_at, leased_until=rest_until)
+    if is_requested(state.cluster, name):
         _nudge(cluster_id, name)
 
 

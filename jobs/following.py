@@ -1,22 +1,27 @@
 """When jobs are tracked: at every poll of the whole queue, and in a quick poll of the portal's own."""
 
 from datetime import datetime
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from django.dispatch import receiver
 from django.utils import timezone
 
+from accounts.turns import rounds
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster
-from clusters.routines import request_run, routine
+from clusters.routines import Rest, request_run, routine
 from clusters.schedulers.values import JobReport
 from clusters.signals import polled
 from jobs.actions import carry_out_pending_action
-from jobs.models import HAS_WISH
+from jobs.models import HAS_WISH, Job
 from jobs.submission import FOLLOW
 from jobs.tracking import expectations, search_unconfirmed, track
 
 AT_REST_SECONDS = 60
+# For each person in each run, however slowly the cluster answers.
+LEAST_ACTIONS = 3
 
 
 @receiver(polled)
@@ -28,7 +33,7 @@ def track_whole_queue(cluster: Cluster, reports: list[JobReport], asked_at: date
 
 
 @routine(FOLLOW, paced=True)
-def follow(cluster: Cluster) -> float:
+def follow(cluster: Cluster) -> float | Rest:
     asked_at = timezone.now()
     watched = cluster.jobs.queued().filter(is_followed=True).order_by()
     # In this order, so that no job is expected and not asked for.
@@ -37,6 +42,17 @@ def follow(cluster: Cluster) -> float:
         return AT_REST_SECONDS
     reports = operator_scheduler(cluster).queue(ids)
     # Only a job just matched by owner and token is acted on: its id may have passed to another.
-    for job in track(cluster, reports, expected, asked_at):
-        carry_out_pending_action(job)
-    return cluster.follow_seconds
+    to_act_on = track(cluster, reports, expected, asked_at)
+    return Rest(cluster.follow_seconds, partial(_act_in_turn, cluster, to_act_on))
+
+
+def _act_in_turn(cluster: Cluster, jobs: list[Job], until: datetime) -> None:
+    """What is left when the queue may be read again is for the next run, which also sees who has come since."""
+    # A cancellation is repeated until the job has ended, so those that have been tried go last.
+    jobs.sort(key=lambda job: (job.cancel_accepted, bool(job.control_error), job.cancel_requested_at or job.created_at))
+    for place, heads in enumerate(rounds(jobs, attrgetter("login_id"))):
+        if place >= LEAST_ACTIONS and timezone.now() >= until:
+            request_run(cluster, FOLLOW)
+            break
+        for job in heads:
+            carry_out_pending_action(job)

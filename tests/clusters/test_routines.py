@@ -122,6 +122,21 @@ def test_the_controller_gets_a_rest_that_grows_as_it_slows(work, cluster, monkey
         assert work.runs == runs
 
 
+def test_chores_fill_the_rest_and_do_not_lengthen_it(cluster, monkeypatch):
+    clock = [began := timezone.now() + timedelta(seconds=1)]
+
+    def query(_cluster):
+        clock.append(began + timedelta(seconds=4))
+        return routines.Rest(2, chores=clock.append)
+
+    cluster.routines.create(name="test")
+    monkeypatch.setitem(routines._registry, "test", query)
+    monkeypatch.setattr(routines, "_paced", {"test"})
+    monkeypatch.setattr(timezone, "now", lambda: clock[-1])
+    routines.run_if_due(cluster.pk, "test")
+    assert clock[-1] == Routine.objects.get().leased_until == began + timedelta(seconds=4 + 12)
+
+
 def test_following_seldom_does_not_slow_the_poll(cluster, monkeypatch):
     cluster.poll_seconds, cluster.follow_seconds = 15, 120
     cluster.save()
