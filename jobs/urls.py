@@ -3,7 +3,7 @@ from functools import partial
 from django.urls import path
 
 from jobs.submission import cancel_job, hold_job, requeue_job
-from jobs.views import compose, files, home, jobs, notices, output, sessions, templates, usage
+from jobs.views import command, compose, files, home, jobs, notices, output, sessions, templates, usage
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -20,6 +20,7 @@ urlpatterns = [
     path("jobs/<uuid:pk>/", jobs.job_detail, name="job"),
     path("jobs/<uuid:pk>/output/", output.output, name="job-output"),
     path("jobs/<uuid:pk>/output/new/", output.new_output, name="job-new-output"),
+    path("jobs/<uuid:pk>/command/", command.command, name="job-command"),
     path("jobs/<uuid:pk>/charts/", output.charts, name="job-charts"),
     path("jobs/<uuid:pk>/way-in/", sessions.way_in, name="job-way-in"),
     path("jobs/<uuid:pk>/cancel/", jobs.change, {"how": cancel_job}, name="job-cancel"),

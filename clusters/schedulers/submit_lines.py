@@ -23,6 +23,8 @@ class SubmitRecord:
     variables: Mapping[str, str] | None = None
     directory: str = ""
     """Where the submit command ran, which need not be where the job did."""
+    is_early: bool = False
+    """Accounting runs a few seconds behind the queue, and does not have the job yet."""
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,9 @@ def _run_by_bash(composer: Composer, script: str) -> str:
     end = f"END_{hashlib.sha256(lossless.to_bytes(rest)).hexdigest()[:8]}"
     # The kernel gives all that follows the interpreter to it as one argument.
     interpreter = shlex.join(shebang.removeprefix("#!").strip().split(maxsplit=1))
+    # In a folder of its own: Python imports first from a script's folder, and anyone may write in /tmp.
     return (
         f"#!/bin/bash\n{header}\n"
-        f"script=$(mktemp) && cat >\"$script\" <<'{end}' || exit\n{rest}\n{end}\n"
+        f"script=$(mktemp -d)/script && cat >\"$script\" <<'{end}' || exit\n{rest}\n{end}\n"
         f'exec {interpreter} "$script" "$@"\n'
     )

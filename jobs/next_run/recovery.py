@@ -28,11 +28,22 @@ class Recovered:
 
 def recover(composer: Composer, job: Job) -> Recovered:
     """Raises ValidationError if its commands cannot be had, or ClusterError."""
-    login = composer.bench.login
-    with live(login.cluster, shell_of(login)) as shell:
-        scheduler = SCHEDULERS[login.cluster.scheduler](shell)
-        record = scheduler.submit_record(job.scheduler_id, job.owner, job.ended_at or timezone.now())
-        return Recovery(composer, shell, job, replace(record, command=record.command or job.command)).run()
+    with live(job.cluster, shell_of(job.login)) as shell:
+        if (record := _record(shell, job)).is_early:
+            raise ValidationError(_("The scheduler has not yet recorded that job's options. Reload in a few seconds."))
+        return Recovery(composer, shell, job, record).run()
+
+
+def as_submitted(job: Job) -> SubmitRecord:
+    """Raises ClusterError."""
+    with live(job.cluster, shell_of(job.login)) as shell:
+        return _record(shell, job)
+
+
+def _record(shell: Shell, job: Job) -> SubmitRecord:
+    scheduler = SCHEDULERS[job.cluster.scheduler](shell)
+    record = scheduler.submit_record(job.scheduler_id, job.owner, job.ended_at or timezone.now())
+    return replace(record, command=record.command or job.command)
 
 
 class Recovery:

@@ -128,6 +128,7 @@ PAGES = """
 /interactive/                                GET POST              with-login
 /jobs/{job}/                                 GET                   member
 /jobs/{job}/output/                          GET                   member
+/jobs/{job}/command/                         GET                   member
 /jobs/{job}/output/new/                      GET                   member
 /jobs/{job}/charts/                          GET                   member
 /jobs/{job}/way-in/                          GET                   member

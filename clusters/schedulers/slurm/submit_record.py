@@ -38,6 +38,7 @@ def read(shell: Shell, job_id: str, owner: str, not_after: datetime, *, has_acco
         script=script,
         variables=variables,
         directory=(variables or {}).get("SLURM_SUBMIT_DIR", ""),
+        is_early=bool(has_accounting and queued and not accounted),
     )
 
 
