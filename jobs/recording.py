@@ -14,6 +14,7 @@ from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
 from jobs.matching import BATCH, Family, digest_of
 from jobs.models import Job, Submission
+from jobs.ranges import UNSEEN, with_range_named
 
 REPORTED = (
     "state",
@@ -44,9 +45,6 @@ KEPT = ("stdout_path", "stderr_path", "restarts", "qos", "memory_mib")
 # Two rows of jobs from a shell that agree in these are one job.
 IDENTITY = ("scheduler_id", "owner", "command", "created_at")
 
-# Stands for the members that started, ended and left the queue between two polls, where there is no history.
-UNSEEN = "[unseen]"
-
 FOR_A_NEW_RUN = {
     **dict.fromkeys(["cancel_accepted", "is_counted", "is_measured"], False),
     **{"cancel_requested_at": None, "noticed": Job.Noticed.NOTHING},
@@ -61,7 +59,7 @@ def record_all(pairs: Iterable[tuple[Job, Family]], asked_at: datetime) -> None:
     """Plain jobs from a shell may come by the thousand, and are written together."""
     new = []
     for job, family in pairs:
-        if job._state.adding and family[0].kind is JobKind.JOB:
+        if job._state.adding and _is_plain(family):
             own = {"created_at": family[0].submitted_at or job.created_at, "digest": digest_of(family)}
             new.append(_with(job, _values(job, family[0]) | own | {"known_at": asked_at}))
         else:
@@ -81,7 +79,8 @@ def _still_new(jobs: list[Job]) -> list[Job]:
 
 
 def record(job: Job, family: Family, asked_at: datetime) -> None:
-    is_plain, digest = family[0].kind is JobKind.JOB, digest_of(family)
+    digest, family = digest_of(family), with_range_named(job, family)
+    is_plain = _is_plain(family)
     if is_plain and not job._state.adding and not _changes(job, _values(job, family[0]) | {"digest": digest}):
         return
     with transaction.atomic():
@@ -108,6 +107,10 @@ def record(job: Job, family: Family, asked_at: datetime) -> None:
             values["freed_at"] = asked_at
         if changes := _changes(job, values | {"scheduler_id": family[0].job_id, "digest": digest}):
             _save(job, changes | {"known_at": asked_at})
+
+
+def _is_plain(family: Family) -> bool:
+    return all(report.kind is JobKind.JOB for report in family)
 
 
 def _values(row: Job, report: JobReport) -> Values:
@@ -138,8 +141,11 @@ def _record_members(job: Job, family: Family) -> list[Job]:
     """A member that the queue has forgotten keeps its row, but a waiting range is replaced as it shrinks."""
     members = {child.member: child for child in job.members()}
     reported, count_before = {report.member for report in family}, _count(members or _asked_for(job))
+    # The queue and the history may spell the one cancelled range differently.
+    has_ended_range = any(report.kind is JobKind.RANGE and report.state in FINAL_STATES for report in family)
     for member, child in list(members.items()):
-        if child.kind == JobKind.RANGE and not child.is_final and member not in reported:
+        is_replaced = not child.is_final or (has_ended_range and member != UNSEEN)
+        if child.kind == JobKind.RANGE and is_replaced and member not in reported:
             members.pop(member).delete()
     new = []
     for report in family:

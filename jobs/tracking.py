@@ -16,6 +16,7 @@ from clusters.shell import ClusterError
 from jobs.exit_record import CLOCK_SKEW
 from jobs.matching import BATCH, Family, digest_of, families, is_about, match, of_our_people
 from jobs.models import HAS_WISH, Job, JobQuerySet, Submission
+from jobs.ranges import is_bare, with_range_named
 from jobs.recording import record, record_all
 from jobs.without_history import ask_records, conclude, give_up, has_unrecorded_members, with_script_paths
 
@@ -108,7 +109,7 @@ def search_unconfirmed(cluster: Cluster, asked_at: datetime) -> None:
 
 def _has_gaps(job: Job, family: Family) -> bool:
     """An array's members leave the queue one by one, perhaps unseen. Its outcome needs them all."""
-    if family[0].kind is JobKind.JOB or job.is_final:
+    if job.is_final or all(report.kind is JobKind.JOB for report in with_range_named(job, family)):
         return False
     if all(report.state in FINAL_STATES for report in family):
         return True
@@ -131,7 +132,7 @@ def _ask_history(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Fam
         ended = [report for report in forgotten if report.state in FINAL_STATES]
         # History that still shows a forgotten member as running is behind; the next poll asks again.
         if len(ended) == len(forgotten):
-            record(job, family + with_script_paths(job, ended), asked_at)
+            record(job, _with_range_from(earlier, family) + with_script_paths(job, ended), asked_at)
 
     for job in missing:
         family = past.get(job.scheduler_id, [])
@@ -141,3 +142,9 @@ def _ask_history(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Fam
             Job.objects.filter(pk=job.pk).update(missing_since=timezone.now())
         elif not job.is_final and job.missing_since and timezone.now() - job.missing_since >= HISTORY_LAG:
             give_up(job)
+
+
+def _with_range_from(history: Family, family: Family) -> Family:
+    """The history has the indices of a cancelled range, which the queue may have dropped."""
+    named = next((r for r in history if r.kind is JobKind.RANGE and r.state is JobState.CANCELLED), None)
+    return [named if named and is_bare(report) else report for report in family]

@@ -22,7 +22,8 @@ logger = logging.getLogger(__name__)
 
 def has_unrecorded_members(job: Job, family: Family) -> bool:
     """Some member has left the queue since the last poll, so its exit record may be there to read."""
-    if family[0].kind not in (JobKind.TASK, JobKind.RANGE) or job.is_final or not job.from_portal:
+    is_array = any(report.kind in (JobKind.TASK, JobKind.RANGE) for report in family)
+    if not is_array or job.is_final or not job.from_portal:
         return False
     unfinished = {report.member for report in family if report.state in QUEUED_STATES}
     return not unfinished or unfinished != set(

@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 
 from django.utils.translation import gettext as _
 
-from clusters.schedulers.indices import runs
+from clusters.schedulers.indices import folded, runs
 from clusters.schedulers.scripts import Reading, splice
 from clusters.schedulers.values import JobKind
 from jobs.composer.blocks.parallel import Sweep
@@ -38,7 +37,7 @@ def only(composer: Composer, script: str, tasks: list[int], members: list[Job]) 
     whole = earlier.whole if earlier else asked.partition("%")[0]
     if not _includes(whole, tasks):
         # The script is not the one that was submitted, or the array was on a command line that is lost.
-        whole = _folded(sorted(_indices(",".join(member.member for member in members))))
+        whole = folded(sorted(_indices(",".join(member.member for member in members))))
         doubt = _("The script does not ask for these tasks. The whole array is taken to be %(indices)s.")
         script = review.add(script, review.Review(doubts=[doubt % {"indices": whole}]))
     return narrowed(composer, without_rerun(composer, script), Rerun(whole, tasks))
@@ -50,7 +49,7 @@ def narrowed(composer: Composer, script: str, rerun: Rerun) -> str:
     script = composer.set_fields(script, 0, {"array": array + throttle})
     if len(_indices(array)) > len(rerun.tasks):
         script = _with_default_output(composer, script)
-    return preamble.prepend(composer, script, wrap(NAME, {"of": rerun.whole, "tasks": _folded(rerun.tasks)}, body))
+    return preamble.prepend(composer, script, wrap(NAME, {"of": rerun.whole, "tasks": folded(rerun.tasks)}, body))
 
 
 def rerun_in(composer: Composer, script: str) -> Rerun | None:
@@ -83,7 +82,7 @@ def _on_slurm(rerun: Rerun) -> tuple[str, str]:
     whole, step = _indices(rerun.whole), re.search(r":(\d+)", rerun.whole)
     bounds = {"COUNT": len(whole), "MIN": min(whole), "MAX": max(whole), "STEP": int(step[1]) if step else 1}
     exports = "".join(f"export SLURM_ARRAY_TASK_{name}={value}\n" for name, value in bounds.items())
-    return _folded(rerun.tasks), f"# These tasks see the bounds of the whole array.\n{exports}"
+    return folded(rerun.tasks), f"# These tasks see the bounds of the whole array.\n{exports}"
 
 
 def _on_pbs(rerun: Rerun) -> tuple[str, str]:
@@ -117,9 +116,3 @@ def _indices(array: str) -> set[int]:
 
 def _includes(array: str, tasks: Iterable[int]) -> bool:
     return _indices(array).issuperset(tasks)
-
-
-def _folded(tasks: list[int]) -> str:
-    """Such as 1-3,7."""
-    in_a_row = ([task for _at, task in row] for _key, row in groupby(enumerate(tasks), lambda pair: pair[1] - pair[0]))
-    return ",".join(f"{row[0]}-{row[-1]}" if len(row) > 1 else str(row[0]) for row in in_a_row)

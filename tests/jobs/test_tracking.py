@@ -183,3 +183,11 @@ def test_a_slow_poll_does_not_double_a_shell_job_that_was_requeued_meanwhile(see
     see(report("8", "pending", restarts=1, submitted_at=timezone.now()))
     see(report("8"), ago=5)
     assert Job.objects.get(parent=None).state == "pending"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_range_that_is_cancelled_under_the_bare_id_keeps_its_indices(see, job, history, order):
+    see(own(job, "7_1"), own(job, "7_[2-9%1]", "pending"))
+    for _poll in range(2):
+        see(*[own(job, "7", "cancelled"), own(job, "7_1", "cancelled"), own(job, "7_2", "cancelled")][::order])
+    assert [(m.member, m.state) for m in job.members()] == [(name, "cancelled") for name in ("1", "2", "[3-9]")]

@@ -1,8 +1,10 @@
 import csv
 import io
 from datetime import UTC, datetime, timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from accounts.models import Project, User
@@ -115,3 +117,18 @@ def test_an_end_that_nobody_saw_is_no_later_than_the_time_limit(login, make_job,
     make_job(state=state, raw_state=raw_state, started_at=MIDNIGHT, ended_at=MIDNIGHT + 20 * HOUR, time_limit=3600)
     count_and_measure(login.cluster)
     assert Usage.objects.get().core_seconds == 4 * 3600 * hours
+
+
+def test_tasks_that_were_left_running_end_with_their_array_and_are_refunded(make_job, login):
+    ended_at = timezone.now() - timedelta(minutes=50)
+    array = make_job(state="cancelled", raw_state="CANCELLED", started_at=None, ended_at=ended_at)
+    started_at, same = ended_at - timedelta(minutes=10), {"cluster": login.cluster, "login": login, "cpus": 2}
+    task = array.children.create(kind="task", member="1", state="running", started_at=started_at, **same)
+    login.cluster.routines.update_or_create(name="poll", defaults={"succeeded_at": timezone.now()})
+    count_and_measure(login.cluster)
+    assert sum(Usage.objects.values_list("core_seconds", flat=True)) >= 2 * 3600
+
+    import_module("jobs.migrations.0002_end_tasks_of_cancelled_arrays").end_tasks(apps, None)
+    count_and_measure(login.cluster)
+    task.refresh_from_db()
+    assert (task.state, sum(Usage.objects.values_list("core_seconds", flat=True))) == ("cancelled", 2 * 600)
