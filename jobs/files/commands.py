@@ -13,6 +13,7 @@ from jobs.models import Job
 from jobs.submission import submit_job
 
 SECONDS = 15 * 60
+KEY = "command-"
 
 
 def run_here(place: Place, command: str, key: uuid.UUID) -> Job:
@@ -23,14 +24,18 @@ def run_here(place: Place, command: str, key: uuid.UUID) -> Job:
     script = with_partitions(composer, "#!/bin/bash -l\n\nexport GIT_TERMINAL_PROMPT=0\n")
     offer = composer.bench.offer_for(composer.bench.read(script).components[0])
     fields = {
-        "name": "command",  # Everyone sees a job's name, and a command may hold a token.
+        "name": "command",  # Others see a job's name and its title, and a command may hold a token.
         "time_seconds": min(SECONDS, (offer and offer.partition.max_seconds) or SECONDS),
         "stdout": f"{place.home}/.cluster-portal/command-{key}.out",
         **({"join": "oe", "keep": "oed"} if composer.bench.dialect.name == "pbs" else {}),
     }
     script = composer.adopt(composer.in_folder(composer.for_this_version(composer.set_fields(script, 0, fields))))
     login = place.login
-    job = submit_job(login.user, login.cluster, f"{script}{command}\n", place.path, key=f"command-{key}")
-    job.title = command.strip()[:60]
-    job.save(update_fields=["title"])
-    return job
+    return submit_job(login.user, login.cluster, f"{script}{command}\n", place.path, key=f"{KEY}{key}")
+
+
+def command_of(job: Job) -> str:
+    """The line that was typed, if it is a job of `run_here`. Only its script has it, and that is its owner's alone."""
+    if not (job.from_portal and job.submission.idempotency_key.startswith(KEY)):
+        return ""
+    return job.submission.script.rstrip("\n").rpartition("\n")[2]
