@@ -35,6 +35,7 @@ urlpatterns = [
     path("files/create/", files.create, name="files-create"),
     path("files/run/", files.run, name="files-run"),
     path("files/save/", files.save, name="files-save"),
+    path("files/executable/", files.executable, name="files-executable"),
     path("files/rename/", files.rename, name="files-rename"),
     path("files/delete/", files.delete, name="files-delete"),
     path("files/download/", files.download, name="files-download"),

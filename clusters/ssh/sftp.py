@@ -4,14 +4,12 @@ paramiko's own file objects pass over errors in pipelined writes and in close, w
 listings fail on one name that is not UTF-8. So requests are sent here, through the hooks that its client has for them.
 """
 
-import secrets
 import stat
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import Enum
-from posixpath import dirname, join
 from typing import Any
 
 import paramiko
@@ -42,6 +40,10 @@ class Refused(Exception):
         self.cause = cause
 
 
+class Rewritten(Exception):
+    """The file changed while it was read, so what was read may be of two versions."""
+
+
 @dataclass(frozen=True)
 class Entry:
     name: str
@@ -61,6 +63,10 @@ class Entry:
     @property
     def is_link(self) -> bool:
         return stat.S_ISLNK(self.mode)
+
+    @property
+    def is_executable(self) -> bool:
+        return self.is_file and bool(self.mode & stat.S_IXUSR)
 
 
 class _Client(paramiko.SFTPClient):
@@ -100,9 +106,13 @@ class Files:
     def link_target(self, path: str) -> str:
         return self._name_from(sftp.CMD_READLINK, path)
 
+    def real_path(self, path: str) -> str:
+        return self._name_from(sftp.CMD_REALPATH, path)
+
     def entries(self, path: str) -> Generator[Entry]:
         """In the server's order, and only as far as they are taken."""
-        with self._opened(sftp.CMD_OPENDIR, _raw(path)) as handle:
+        # A folder that can be read but not entered would be listed as empty. Looking inside it is refused.
+        with self._opened(sftp.CMD_OPENDIR, _raw(f"{path}/.")) as handle:
             while message := self._ask_until_end(sftp.CMD_READDIR, handle):
                 for _index in range(message.get_int()):
                     name, _long_name = _text(message.get_string()), message.get_string()
@@ -111,46 +121,58 @@ class Files:
 
     def read(self, path: str, size: int) -> Iterator[bytes]:
         """Its first `size` bytes, or fewer if it has shrunk. Opening a FIFO would hang, so describe it first."""
-        with self._opened(sftp.CMD_OPEN, _raw(path), sftp.SFTP_FLAG_READ, paramiko.SFTPAttributes()) as handle:
-            position = 0
-            while position < size:
-                offsets = range(position, min(position + WINDOW_BYTES, size), PACKET_BYTES)
-                requests = ((sftp.CMD_READ, handle, sftp.int64(at), min(PACKET_BYTES, size - at)) for at in offsets)
-                for offset, reply in zip(offsets, self._client.exchange(requests), strict=True):
-                    if offset != position:
-                        break  # The packet before was short, so ask again from its end.
-                    if not (data := _data(reply)):
-                        return
-                    position += len(data)
-                    yield data
+        with self._opened(sftp.CMD_OPEN, _raw(path), sftp.SFTP_FLAG_READ, _with_mode()) as handle:
+            yield from self._read(handle, size)
 
-    def replace(self, path: str, pieces: Iterable[bytes]) -> None:
-        """Whatever goes wrong, the file that was there stays whole. It keeps its mode, and a link stays a link."""
-        old = self.find(path)
-        path = self._name_from(sftp.CMD_REALPATH, path) if old else path
-        draft, attributes = join(dirname(path), f".upload-{secrets.token_hex(6)}"), paramiko.SFTPAttributes()
-        if old:
-            # Renaming over a file needs no right to write to it, so ask for that right first.
-            with self._opened(sftp.CMD_OPEN, _raw(path), sftp.SFTP_FLAG_WRITE, attributes):
-                attributes.st_mode = stat.S_IMODE(old.mode)
+    def read_whole(self, path: str, entry: Entry) -> Iterator[bytes]:
+        """The file as `entry` describes it, though it may grow. Raises Rewritten in the place of the last piece."""
+        with self._opened(sftp.CMD_OPEN, _raw(path), sftp.SFTP_FLAG_READ, _with_mode()) as handle:
+            pieces = self._read(handle, entry.size)
+            first = last = next(pieces, b"")
+            count = len(first)
+            for piece in pieces:
+                yield last
+                last, count = piece, count + len(piece)
+            now = _entry(entry.name, self._ask(sftp.CMD_FSTAT, handle))
+            is_untouched = (now.size, now.changed_at) == (entry.size, entry.changed_at)
+            has_only_grown = now.size > entry.size and b"".join(self._read(handle, len(first))) == first
+            if count < entry.size or not (is_untouched or has_only_grown):
+                raise Rewritten(path)
+            yield last
+
+    def create(self, path: str, pieces: Iterable[bytes], mode: int = 0o666) -> None:
+        """Refused if there is something at `path`. The umask, or the folder's default ACL, narrows `mode`."""
         flags = sftp.SFTP_FLAG_WRITE | sftp.SFTP_FLAG_CREATE | sftp.SFTP_FLAG_EXCL
-        try:
-            with self._opened(sftp.CMD_OPEN, _raw(draft), flags, attributes) as handle:
-                self._write(handle, pieces)
-                if old:
-                    self._ask(sftp.CMD_FSETSTAT, handle, attributes)  # The umask had its say at creation.
-            self._ask(sftp.CMD_EXTENDED, "posix-rename@openssh.com", _raw(draft), _raw(path))
-        except BaseException:
-            with suppress(Refused, ReplyLost):
-                self._ask(sftp.CMD_REMOVE, _raw(draft))
-            raise
+        with self._opened(sftp.CMD_OPEN, _raw(path), flags, _with_mode(mode)) as handle:
+            self._write(handle, pieces)
 
-    def make_folder(self, path: str) -> None:
-        self._ask(sftp.CMD_MKDIR, _raw(path), paramiko.SFTPAttributes())
+    def try_writing(self, path: str) -> None:
+        """Changes nothing, but is refused if a change would be."""
+        with self._opened(sftp.CMD_OPEN, _raw(path), sftp.SFTP_FLAG_READ | sftp.SFTP_FLAG_WRITE, _with_mode()):
+            pass
+
+    def set_mode(self, path: str, mode: int) -> None:
+        self._ask(sftp.CMD_SETSTAT, _raw(path), _with_mode(mode))
+
+    def make_folder(self, path: str, mode: int = 0o777) -> None:
+        self._ask(sftp.CMD_MKDIR, _raw(path), _with_mode(mode))
 
     def rename(self, path: str, new_path: str) -> None:
         """Refused if there is something at `new_path`."""
         self._ask(sftp.CMD_RENAME, _raw(path), _raw(new_path))
+
+    def _read(self, handle: bytes, size: int) -> Iterator[bytes]:
+        position = 0
+        while position < size:
+            offsets = range(position, min(position + WINDOW_BYTES, size), PACKET_BYTES)
+            requests = ((sftp.CMD_READ, handle, sftp.int64(at), min(PACKET_BYTES, size - at)) for at in offsets)
+            for offset, reply in zip(offsets, self._client.exchange(requests), strict=True):
+                if offset != position:
+                    break  # The packet before was short, so ask again from its end.
+                if not (data := _data(reply)):
+                    return
+                position += len(data)
+                yield data
 
     def _write(self, handle: bytes, pieces: Iterable[bytes]) -> None:
         position = 0
@@ -167,7 +189,7 @@ class Files:
         handle = self._ask(*request).get_binary()
         try:
             yield handle
-        except (Refused, GeneratorExit):
+        except (Refused, Rewritten, GeneratorExit):
             with suppress(Refused, ReplyLost):
                 self._ask(sftp.CMD_CLOSE, handle)
             raise
@@ -225,6 +247,12 @@ def _data(reply: Reply) -> bytes:
 def _entry(name: str, message: paramiko.Message) -> Entry:
     found: paramiko.SFTPAttributes = paramiko.SFTPAttributes._from_msg(message)  # type: ignore[attr-defined]
     return Entry(name, found.st_mode or 0, found.st_size or 0, datetime.fromtimestamp(found.st_mtime or 0, UTC))
+
+
+def _with_mode(mode: int | None = None) -> paramiko.SFTPAttributes:
+    attributes = paramiko.SFTPAttributes()
+    attributes.st_mode = mode
+    return attributes
 
 
 def _raw(path: str) -> bytes:

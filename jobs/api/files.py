@@ -15,7 +15,7 @@ from accounts.models import ApiToken
 from clusters.models import Cluster
 from clusters.ssh.sftp import Entry
 from jobs.api.jobs import JobDetailSerializer
-from jobs.files import changes, commands, downloads, reading
+from jobs.files import changes, commands, downloads, reading, writing
 from jobs.files.places import Place
 from jobs.submission import working_login
 
@@ -29,6 +29,13 @@ class PlaceSerializer(serializers.Serializer[None]):
 
 class UploadSerializer(PlaceSerializer):
     replace = serializers.BooleanField(default=False)
+    stamp = serializers.CharField(
+        max_length=100, required=False, help_text="With replace: only if the file still has this stamp."
+    )
+
+
+class ExecutableSerializer(PlaceSerializer):
+    remove = serializers.BooleanField(default=False, help_text="Make it not executable instead.")
 
 
 class RenamingSerializer(PlaceSerializer):
@@ -44,6 +51,10 @@ class EntrySerializer(serializers.Serializer[Any]):
     kind = serializers.ChoiceField(["file", "folder", "link", "other"])
     size = serializers.IntegerField()
     changed_at = serializers.DateTimeField()
+    is_executable = serializers.BooleanField()
+    stamp = serializers.CharField(
+        required=False, help_text="Only in a file's own entry. It changes when the file does."
+    )
 
 
 class ListingSerializer(serializers.Serializer[Any]):
@@ -60,9 +71,9 @@ class FileRoutes(Routes):
     @action(["GET"], detail=False)
     def entries(self, request: Request) -> Response:
         """A folder's entries, up to 5,000, or a file's own."""
-        found = reading.look_at(self._place(self.query(PlaceSerializer)))
+        found = reading.look_at(place := self._place(self.query(PlaceSerializer)))
         if isinstance(found, reading.Document):
-            rows, is_cut_short = [_row(found.entry.name, found.entry)], False
+            rows, is_cut_short = [_row(found.entry.name, found.entry) | {"stamp": writing.stamp_of(place)}], False
         else:
             rows, is_cut_short = [_row(row.name, row.entry) for row in found.rows], found.is_cut_short
         return Response(ListingSerializer({"count": len(rows), "is_cut_short": is_cut_short, "results": rows}).data)
@@ -79,11 +90,18 @@ class FileRoutes(Routes):
     @extend_schema(parameters=[UploadSerializer], request={BYTES: OpenApiTypes.BINARY}, responses={204: None})
     @content.mapping.put
     def upload(self, request: Request) -> Response:
-        """The body is the file. The folders on its way are made, and a failure leaves the old file whole."""
+        """The body is the file, and the folders on its way are made.
+
+        A file that is replaced keeps its group, mode, ACL and links. If writing it fails part of the way, the error
+        says where the whole new version is.
+        """
         data, length = self.query(UploadSerializer), request.headers.get("Content-Length", "")
-        if not length.isdecimal():
-            raise exceptions.ParseError(_("Send the file as the body, with its length."))
-        changes.upload(self._place(data), request._request.read, int(length), replace=data["replace"])
+        # Either would be stored as if it were the file.
+        is_other = request.content_type.startswith("multipart/form-data") or "Content-Range" in request.headers
+        if is_other or not length.isdecimal():
+            raise exceptions.ParseError(_("Send the whole file as the body, with its length, and not in a form."))
+        agreed = data.get("stamp", writing.ANYTHING) if data["replace"] else writing.NOTHING
+        changes.upload(self._place(data), request._request.read, int(length), agreed=agreed)
         return Response(status=204)
 
     @extend_schema(parameters=[PlaceSerializer], responses={204: None})
@@ -108,6 +126,14 @@ class FileRoutes(Routes):
         changes.rename(place, place.parent.named(data["to"]))
         return Response(status=204)
 
+    @extend_schema(request=ExecutableSerializer, responses={204: None})
+    @action(["POST"], detail=False)
+    def executable(self, request: Request) -> Response:
+        """Lets a file be run as a program, by whoever may read it. Without that, running it ends with exit code 126."""
+        data = self.body(ExecutableSerializer)
+        changes.set_executable(self._place(data), is_executable=not data["remove"])
+        return Response(status=204)
+
     @extend_schema(request=CommandSerializer, responses={202: JobDetailSerializer})
     @action(["POST"], detail=False, scope=ApiToken.Scope.JOBS)
     def run(self, request: Request) -> Response:
@@ -123,4 +149,4 @@ class FileRoutes(Routes):
 
 def _row(name: str, entry: Entry) -> dict[str, object]:
     kind = "link" if entry.is_link else "folder" if entry.is_folder else "file" if entry.is_file else "other"
-    return {"name": name, "kind": kind, "size": entry.size, "changed_at": entry.changed_at}
+    return {"name": name, "kind": kind} | {key: getattr(entry, key) for key in ("size", "changed_at", "is_executable")}

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from clusters.connections import files_of, live, shell_of
 from clusters.models import Login
 from clusters.shell import Command, bash
-from clusters.ssh.sftp import Cause, Files, Refused
+from clusters.ssh.sftp import Cause, Files, Refused, Rewritten
 from jobs import folders
 
 MAX_PATH_BYTES = 4000
@@ -81,13 +81,20 @@ class Place:
 
     @contextmanager
     def opened(self, *, is_transfer: bool = False) -> Iterator[Files]:
+        with self.explained(), files_of(self.login, is_transfer=is_transfer) as files:
+            yield files
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Puts what SFTP refuses into words."""
         causes = {
             Cause.MISSING: _("%(path)s does not exist, or is a link that leads nowhere."),
             Cause.DENIED: _("You do not have permission for that in %(path)s."),
         }
         try:
-            with files_of(self.login, is_transfer=is_transfer) as files:
-                yield files
+            yield
+        except Rewritten:
+            raise ValidationError(_("%(path)s changed while it was being read. Try again.") % {"path": self}) from None
         except Refused as refusal:
             other = _(
                 "The cluster refused that in %(path)s. The disk or your quota may be full, or the disk read-only."

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import re
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from clusters.ssh.sftp import Entry, Files
+from jobs.files.line_ends import BOM
 from jobs.files.places import Place
 
 MAX_ENTRIES = 5000
@@ -17,6 +19,8 @@ PREVIEW_BYTES = 64 * 1024
 # Only formats that can hold no script. SVG and PDF can.
 PICTURES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
 MAX_PICTURE_BYTES = 32 * 1024 * 1024
+# A run of NULs counts once: a crash, or a second writer, leaves one in a log.
+STRAY = re.compile(rb"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,12 @@ class Document:
 
     @property
     def is_binary(self) -> bool:
-        return b"\0" in self.start
+        """Compressed data has a control character in every ten bytes, and most other formats more."""
+        return b"\0" in self.start and len(STRAY.findall(self.start)) > 2 + len(self.start.replace(b"\0", b"")) / 20
 
     @property
     def text(self) -> str:
-        return self.start.decode(errors="replace")
+        return re.sub("\0+", "\ufffd", self.start.decode(errors="replace")).removeprefix(BOM)
 
     @property
     def is_whole(self) -> bool:
@@ -56,13 +61,23 @@ class Document:
 
     @property
     def can_edit(self) -> bool:
-        """Only if saving it untouched would give the same bytes. A browser makes all line ends alike."""
-        is_uniform = self.start.count(b"\r") == self.start.count(b"\r\n") in (0, self.start.count(b"\n"))
-        return self.is_whole and not self.is_binary and is_uniform and self.text.encode() == self.start
+        """Only if a browser can give back every character."""
+        return self.is_whole and self.text.encode() == self.start.removeprefix(BOM.encode())
+
+    @property
+    def is_windows_script(self) -> bool:
+        """Linux cannot run it: it takes the mark or the CR for a part of the first line."""
+        return self.text.startswith("#!") and (self.start.startswith(BOM.encode()) or b"\r\n" in self.start)
 
     @property
     def version(self) -> str:
-        return hashlib.sha256(self.start).hexdigest()
+        return _version(self.start)
+
+    def start_as_of(self, version: str) -> bytes | None:
+        """What the file held at that version, if it has at most grown since."""
+        size = version.partition("-")[0][:9]
+        start = self.start[: int(size)] if size.isdecimal() else b""
+        return start if _version(start) == version else None
 
 
 def look_at(place: Place) -> Listing | Document:
@@ -71,9 +86,9 @@ def look_at(place: Place) -> Listing | Document:
         return _listing(files, place) if entry.is_folder else read_document(files, place, entry)
 
 
-def read_document(files: Files, place: Place, entry: Entry) -> Document:
+def read_document(files: Files, place: Place, entry: Entry, size_if_long: int = PREVIEW_BYTES) -> Document:
     require_regular(place, entry)
-    size = entry.size if entry.size <= MAX_EDITED_BYTES else PREVIEW_BYTES
+    size = entry.size if entry.size <= MAX_EDITED_BYTES else size_if_long
     return Document(entry, b"".join(files.read(place.path, size)))
 
 
@@ -86,6 +101,10 @@ def require_regular(place: Place, entry: Entry) -> None:
 
 def picture_type(entry: Entry) -> str | None:
     return PICTURES.get(entry.name.rpartition(".")[2].lower()) if entry.size <= MAX_PICTURE_BYTES else None
+
+
+def _version(data: bytes) -> str:
+    return f"{len(data)}-{hashlib.sha256(data).hexdigest()}"
 
 
 def _listing(files: Files, place: Place) -> Listing:

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.paginator import Paginator
-from django.http import HttpResponse, JsonResponse, StreamingHttpResponse
+from django.http import HttpResponse, JsonResponse, QueryDict, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
@@ -22,7 +22,7 @@ from accounts.authentication import SignedInRequest
 from accounts.errors import Conflict
 from clusters.models import Cluster, Login
 from clusters.shell import ClusterError, ReplyLost
-from jobs.files import changes, commands, downloads, reading
+from jobs.files import changes, commands, downloads, editing, reading, writing
 from jobs.files.places import Place
 from jobs.models import Job
 from jobs.submission import working_login
@@ -80,14 +80,25 @@ def run(request: SignedInRequest, place: Place) -> HttpResponse:
 def save(request: SignedInRequest) -> HttpResponse:
     """Whatever goes wrong, the answer has the text in it."""
     login, place, data = _login(request), None, request.POST
+    text, version, for_unix = data.get("text", ""), data.get("version", ""), "for_unix" in data
     try:
         place = Place.typed(login, request.GET.get("path", ""))
-        changes.save_text(place, data.get("text", ""), data.get("version", ""), regardless="regardless" in data)
+        agreed = _agreed(data, "regardless", otherwise="")
+        messages.success(request, editing.save_text(place, text, version, agreed=agreed, for_unix=for_unix))
     except (ValidationError, ClusterError) as problem:
-        context = {"text": data.get("text", ""), "version": data.get("version", ""), "problem": _words(problem)}
-        is_changed = getattr(problem, "code", "") == changes.CHANGED
-        return _page(request, login, "edit", place, is_changed=is_changed, status=_status(problem), **context)
-    messages.success(request, _("Saved."))
+        context = {"text": text, "version": version, "for_unix": for_unix, "problem": _words(problem)}
+        question = problem if isinstance(problem, writing.NeedsAgreement) else None
+        return _page(request, login, "edit", place, question=question, status=_status(problem), **context)
+    return redirect(place)
+
+
+@require_POST
+@at_place
+def executable(request: SignedInRequest, place: Place) -> HttpResponse:
+    is_executable = "off" not in request.POST
+    changes.set_executable(place, is_executable=is_executable)
+    words = _("%(path)s is now executable.") if is_executable else _("%(path)s is no longer executable.")
+    messages.success(request, words % {"path": place})
     return redirect(place)
 
 
@@ -112,10 +123,11 @@ def delete(request: SignedInRequest, place: Place) -> HttpResponse:
         with place.opened() as files:
             return _page(request, place.login, "delete", place, entry=files.describe(place.path, follow=False))
     try:
-        changes.delete(place)
+        changes.delete(place, may_be_folder="no_folder" not in request.POST)
         messages.success(request, _("%(path)s is deleted.") % {"path": place})
     except ReplyLost:
-        messages.warning(request, _("Deleting %(path)s is taking a while. Look again in a minute.") % {"path": place})
+        words = _("The cluster has not confirmed that %(path)s is deleted, and may still be at it. Look in a minute.")
+        messages.warning(request, words % {"path": place})
     return redirect(place.parent)
 
 
@@ -146,9 +158,12 @@ def upload(request: SignedInRequest) -> HttpResponse:
         if "check" in request.GET:
             changes.check_free(place)
         else:
-            changes.upload(place, request.read, int(length), replace="replace" in request.GET)
+            changes.upload(
+                place, request.read, int(length), agreed=_agreed(request.GET, "replace", otherwise=writing.NOTHING)
+            )
     except (ValidationError, ClusterError) as problem:
-        return JsonResponse({"code": getattr(problem, "code", ""), "detail": _words(problem)}, status=_status(problem))
+        refusal = {name: getattr(problem, name, "") for name in ("code", "stamp")} | {"detail": _words(problem)}
+        return JsonResponse(refusal, status=_status(problem))
     return HttpResponse(status=204)
 
 
@@ -156,15 +171,17 @@ def _show(request: SignedInRequest, place: Place, **context: Any) -> HttpRespons
     found = reading.look_at(place)
     if isinstance(found, reading.Document):
         if found.can_edit and not found.is_picture:
-            return _page(request, place.login, "edit", place, text=found.text, version=found.version)
+            return _page(request, place.login, "edit", place, document=found, text=found.text, version=found.version)
         return _page(request, place.login, "file", place, document=found)
     job_id = _uuid(request.GET.get("job"))
+    job = Job.objects.visible_to(request.user).filter(pk=job_id).first() if job_id else None
     rows = [row for row in found.rows if "hidden" in request.GET or not row.name.startswith(".")]
     context |= {
         "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
         "hidden_count": len(found.rows) - len(rows),
         "most": reading.MAX_ENTRIES if found.is_cut_short else None,
-        "job": Job.objects.visible_to(request.user).filter(pk=job_id).first() if job_id else None,
+        "job": job,
+        "command": commands.command_of(job) if job else "",
         "key": uuid.uuid4(),
         "max_upload": settings.PORTAL_MAX_UPLOAD_BYTES,
     }
@@ -190,8 +207,13 @@ def _login(request: SignedInRequest) -> Login:
     return working_login(cluster, request.user)
 
 
+def _agreed(data: QueryDict, consent: str, *, otherwise: str) -> str:
+    """What may be replaced: the file with the stamp that the person was asked about."""
+    return (data.get("stamp") or writing.ANYTHING) if consent in data else otherwise
+
+
 def _words(problem: Exception) -> str:
-    if isinstance(problem, ClusterError):
+    if isinstance(problem, ClusterError) and not isinstance(problem, writing.Unconfirmed):
         return _("The cluster cannot be reached just now: %(error)s") % {"error": problem}
     return problem.messages[0] if isinstance(problem, ValidationError) else str(problem)
 

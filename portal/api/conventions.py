@@ -17,12 +17,13 @@ from rest_framework.views import exception_handler
 from accounts.errors import Conflict, TooManyAttempts
 from clusters.shell import ClusterError
 from clusters.ssh.sftp import Cause
-from jobs.files.changes import EXISTS
+from jobs.files.writing import CHANGED, EXISTS
 
 FILE_ERRORS = {
     Cause.MISSING.name: ("not_found", 404),
     Cause.DENIED.name: ("permission_denied", 403),
     EXISTS: ("conflict", 409),
+    CHANGED: ("conflict", 409),
 }
 
 

@@ -143,6 +143,7 @@ PAGES = """
 /files/create/                               POST                  with-login
 /files/run/                                  POST                  with-login
 /files/save/                                 POST                  with-login
+/files/executable/                           POST                  with-login
 /files/upload/                               POST                  with-login
 /files/rename/                               GET POST              with-login
 /files/delete/                               GET POST              with-login
@@ -163,6 +164,7 @@ API = """
 /api/v1/files/entries/?cluster=lab&path=a         GET              with-login
 /api/v1/files/content/?cluster=lab&path=a         GET PUT DELETE   with-login
 /api/v1/files/folder/                             POST             with-login
+/api/v1/files/executable/                         POST             with-login
 /api/v1/files/rename/                             POST             with-login
 /api/v1/files/run/                                POST             with-login
 

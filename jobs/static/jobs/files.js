@@ -20,11 +20,35 @@ function send(body, query, onProgress) {
   });
 }
 
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const nameOf = (file) => file.webkitRelativePath || file.name;
+
+// Gives those of the clashes that the person agrees to replace.
+function ask(clashes) {
+  if (clashes.length === 1) return confirm(`${clashes[0].detail} ${panel.dataset.replace}`) ? clashes : [];
+  const form = document.getElementById("clashes");
+  const boxes = clashes.map(() => make("input", { type: "checkbox" }));
+  form.reset();
+  form.querySelector(".names").replaceChildren();
+  for (const [index, { file }] of clashes.entries()) {
+    form.querySelector(".names").appendChild(make("label", { className: "check mono" })).append(boxes[index], nameOf(file));
+  }
+  form.elements.all.onchange = ({ target }) => boxes.forEach((box) => (box.checked = target.checked));
+  form.hidden = false;
+  form.elements.all.focus();
+  return new Promise((resolve) => {
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      form.hidden = true;
+      resolve(clashes.filter((_, index) => boxes[index].checked));
+    };
+  });
+}
+
 async function upload(files) {
-  const [label, bar, errors, stop, show] = ["[role=status]", "progress", "ul", "button", "a"].map((part) => panel.querySelector(part));
-  let done = 0;
-  let replaces = null;
-  let isStopped = false;
+  const [label, bar, errors, stop, show] = ["[role=status]", "progress", "ul", "#stop-upload", "a"].map((part) => panel.querySelector(part));
+  const report = (file, words) => errors.append(make("li", { textContent: `${nameOf(file)}: ${words}` }));
+  let [count, bytes, isStopped] = [0, 0, false];
   stop.onclick = () => {
     isStopped = true;
     request?.abort();
@@ -32,23 +56,38 @@ async function upload(files) {
   [panel.hidden, stop.hidden, show.hidden, isBusy] = [false, false, true, true];
   errors.replaceChildren();
 
-  async function one(file, name) {
-    if (file.size > Number(panel.dataset.most)) return { detail: panel.dataset.tooLarge };
-    // Asked first with no body, since a browser cannot hear a refusal until it has sent all of a large one.
-    const obstacle = await send(new Blob(), { name, check: "" }, () => {});
-    if (obstacle?.code === "exists") replaces ??= confirm(`${obstacle.detail} ${panel.dataset.replace}`);
-    if (obstacle && !(obstacle.code === "exists" && replaces)) return obstacle;
-    return send(file, obstacle ? { name, replace: "" } : { name }, (loaded) => (bar.value = done + loaded));
+  async function transfer(file, consent = {}) {
+    if (isStopped) return report(file, panel.dataset.notSent);
+    bar.max = files.reduce((sum, { size }) => sum + size, 1);
+    label.textContent = `${++count} / ${files.length}: ${nameOf(file)}`;
+    const refusal = await send(file, { name: nameOf(file), ...consent }, (loaded) => (bar.value = bytes + loaded));
+    if (refusal) report(file, isStopped ? panel.dataset.stopped : refusal.detail);
+    bar.value = bytes += file.size;
   }
 
-  for (const [index, file] of files.entries()) {
-    const name = file.webkitRelativePath || file.name;
-    bar.max = files.reduce((sum, { size }) => sum + size, 1);
-    label.textContent = `${index + 1} / ${files.length}: ${name}`;
-    const refusal = await one(file, name);
-    if (isStopped) break;
-    if (refusal) errors.append(Object.assign(document.createElement("li"), { textContent: `${name}: ${refusal.detail}` }));
-    bar.value = done += file.size;
+  // Asked first with no body, since a browser cannot hear a refusal until it has sent all of a large one.
+  async function obstacleTo(file) {
+    if (file.size > Number(panel.dataset.most)) return { detail: panel.dataset.tooLarge };
+    return isStopped ? null : send(new Blob(), { name: nameOf(file), check: "" }, () => {});
+  }
+
+  // The new files go first, so that one question at the end can name all the others.
+  for (let next = 0; next < files.length; ) {
+    const clashes = [];
+    while (next < files.length) {
+      const file = files[next++];
+      const obstacle = await obstacleTo(file);
+      if (!obstacle || isStopped) await transfer(file);
+      else if (obstacle.stamp) clashes.push({ file, ...obstacle });
+      else report(file, obstacle.detail);
+    }
+    stop.hidden = true;
+    const agreed = new Set(clashes.length && !isStopped ? await ask(clashes) : []);
+    stop.hidden = false;
+    for (const clash of clashes) {
+      if (agreed.has(clash)) await transfer(clash.file, { replace: "", stamp: clash.stamp });
+      else report(clash.file, `${clash.detail} ${panel.dataset.notSent}`);
+    }
   }
   [stop.hidden, show.hidden, isBusy] = [true, false, false];
   if (!errors.children.length) show.click();

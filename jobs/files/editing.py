@@ -1,0 +1,49 @@
+"""Saves what was typed in the editor, over a file that others may have changed or added to meanwhile."""
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from clusters.connections import live, shell_of
+from jobs.files import line_ends
+from jobs.files.places import Place
+from jobs.files.reading import MAX_EDITED_BYTES, Document, read_document
+from jobs.files.writing import CHANGED, NeedsAgreement, Outcome, stamp_of, write
+
+GROWN = "grown"
+
+
+def save_text(place: Place, text: str, version: str, *, agreed: str = "", for_unix: bool = False) -> str:
+    """Says what it did. `version` is of the text that the person started from, and `agreed` answers NeedsAgreement."""
+    stamp = stamp_of(place)
+    with place.opened() as files:
+        entry = files.find(place.path)
+        present = read_document(files, place, entry, MAX_EDITED_BYTES) if entry else None
+    start = present.start_as_of(version) if present else None
+    data = _encoded(text, start, present, for_unix=for_unix)
+    # A second click on Save finds its own text there.
+    if data == start or (present and present.is_whole and data == present.start):
+        return _("There was nothing new to save.")
+
+    has_grown = bool(present and start is not None and present.entry.size > len(start))
+    if start is None and not agreed:
+        raise NeedsAgreement(_("The file has changed on the cluster since you opened it."), CHANGED, stamp)
+    if start is not None and has_grown and len(data) != len(start) and not agreed:
+        words = _(
+            "The file has grown since you opened it, so a job may be writing to it. What was added will be kept. "
+            "But if you made the text longer, a program that writes with > and not >> can overwrite the last lines."
+        )
+        raise NeedsAgreement(words, GROWN, stamp)
+
+    with live(place.login.cluster, shell_of(place.login)) as shell:
+        outcome = write(shell, place, [data], agreed or stamp, start=start)
+    if outcome is Outcome.PADDED:
+        return _("Saved. The file is still growing, so a blank line fills the room of what you removed.")
+    return _("Saved, and what was added to the file meanwhile is kept.") if has_grown else _("Saved.")
+
+
+def _encoded(text: str, start: bytes | None, present: Document | None, *, for_unix: bool) -> bytes:
+    original = start if start is not None else present.start if present else b""
+    text = line_ends.for_unix(text) if for_unix else line_ends.as_in(original.decode(errors="replace"), text)
+    if len(data := text.encode()) > MAX_EDITED_BYTES:
+        raise ValidationError(_("Text of more than 1 MiB cannot be saved here. Upload it as a file."))
+    return data

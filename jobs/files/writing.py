@@ -1,0 +1,212 @@
+"""Changes a file's contents and nothing else.
+
+1. The new contents are uploaded to a copy, which nobody can read who could not read the file.
+2. One command, `write.sh`, checks the copy's hash and that the file is the one that the person agreed to replace.
+3. It writes the file in place, reads it back, and only then removes the copy.
+"""
+
+import hashlib
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from clusters.connections import TRANSFER_PAUSE_SECONDS, live, shell_of
+from clusters.shell import ClusterError, Command, NotSent, ReplyLost, bash
+from clusters.ssh import SshShell
+from clusters.ssh.sftp import Cause, Files, Refused, open_files
+from jobs.files.places import Place
+from jobs.files.reading import require_regular
+
+WRITE = Path(__file__).with_name("write.sh").read_text()
+STAMP = 'stat -L -c %i-%s-%.9Y -- "$1" || echo none'
+SLOWEST_BYTES_PER_SECOND = 5 * 1024 * 1024
+
+# A stamp tells one state of a file from the next. In its place a caller may agree to replace these.
+NOTHING, ANYTHING = "none", "any"
+EXISTS, CHANGED = "exists", "changed"
+
+
+class Outcome(StrEnum):
+    WRITTEN = "written"
+    PADDED = "padded"
+    """Written, with blanks in the place of what was removed, because the file is growing."""
+    EXISTS = EXISTS
+    CHANGED = CHANGED
+    LOCKED = "locked"
+    DAMAGED = "damaged"
+    """The copy is not what was sent."""
+    NO_ROOM = "no-room"
+    REFUSED = "refused"
+    FAILED = "failed"
+    """The only one that leaves the file half written, and so keeps the copy."""
+
+
+class NeedsAgreement(ValidationError):
+    """Nothing was written. To agree is to ask again with the `stamp`."""
+
+    def __init__(self, message: str, code: str, stamp: str) -> None:
+        super().__init__(message, code)
+        self.stamp = stamp
+
+
+class Unconfirmed(ReplyLost):
+    """Its text is for the person, and says where the copy is."""
+
+
+def stamp_of(place: Place) -> str:
+    """SFTP's times are in whole seconds, which would miss a change."""
+    with live(place.login.cluster, shell_of(place.login)) as shell:
+        return shell.run(Command(bash(STAMP, place.path), login_shell=False)).text.strip()
+
+
+def exists_already(place: Place) -> str:
+    return _("%(path)s exists already.") % {"path": place}
+
+
+def has_changed(place: Place) -> str:
+    return _("%(path)s has changed on the cluster meanwhile, so it was not replaced.") % {"path": place}
+
+
+def write(
+    shell: SshShell, place: Place, pieces: Iterable[bytes], agreed: str, *, start: bytes | None = None
+) -> Outcome:
+    """`agreed` is the stamp of what may be replaced. Also makes the folders that lead to a new file.
+
+    With `start`, only those first bytes of the file are replaced, and it may have grown since `agreed`.
+    """
+    copy = Copy(shell, place)
+    try:
+        with place.explained(), open_files(shell, shell.max_seconds or TRANSFER_PAUSE_SECONDS) as files:
+            if is_new := not files.find(place.path, follow=False):
+                if agreed not in (NOTHING, ANYTHING):
+                    raise NeedsAgreement(has_changed(place), CHANGED, NOTHING)
+                copy.upload_as_new(files, pieces)
+            elif agreed == NOTHING:
+                raise ValidationError(exists_already(place), EXISTS)
+            else:
+                _require_writable(files, place)
+                copy.upload_in_private(files, pieces)
+    except Exception:
+        copy.discard()
+        raise
+    if is_new or start is None:
+        return copy.put_in_place("new" if is_new else "whole", agreed)
+    return copy.put_in_place("start", agreed, str(len(start)), hashlib.sha256(start).hexdigest())
+
+
+def make_folders(files: Files, place: Place) -> None:
+    missing = []
+    while not (entry := files.find(place.path)):
+        missing.append(place)
+        place = place.parent
+    if not entry.is_folder:
+        raise ValidationError(_("%(path)s is not a folder.") % {"path": place})
+    for folder in reversed(missing):
+        try:
+            files.make_folder(folder.path)
+        except Refused:
+            # Another upload may have just made it.
+            if not ((made := files.find(folder.path)) and made.is_folder):
+                raise
+
+
+@dataclass
+class Copy:
+    shell: SshShell
+    original: Place
+    place: Place | None = None
+    size: int = 0
+    digest: str = ""
+
+    def upload_as_new(self, files: Files, pieces: Iterable[bytes]) -> None:
+        """It will be the file, so it takes its group, mode and ACL as any new file in that folder would."""
+        make_folders(files, self.original.parent)
+        self._upload(files, self.original.parent, pieces, 0o666)
+
+    def upload_in_private(self, files: Files, pieces: Iterable[bytes]) -> None:
+        """Beside the file, where there is likely to be room. In the home, if that folder is not writable."""
+        real = files.real_path(self.original.path)
+        # A command cannot name a path that is not UTF-8.
+        beside = (self.original / real if real.isprintable() else self.original).parent
+        try:
+            self._upload(files, beside, pieces, 0o600)
+        except Refused as refusal:
+            if refusal.cause is not Cause.DENIED or self.size:
+                raise
+            own = self.original / self.original.home / ".cluster-portal"
+            if not files.find(own.path):
+                files.make_folder(own.path, 0o700)
+            self._upload(files, own, pieces, 0o600)
+
+    def discard(self) -> None:
+        """By a command, which connects again if the connection is what broke."""
+        if self.place:
+            with suppress(ClusterError):
+                self.shell.run(Command(["rm", "-f", "--", self.place.path], login_shell=False, seconds=3))
+
+    def put_in_place(self, *how: str) -> Outcome:
+        assert self.place
+        argv = bash(WRITE, self.original.path, self.place.path, self.digest, *how)
+        seconds = Command.seconds + self.size / SLOWEST_BYTES_PER_SECOND
+        try:
+            result = self.shell.run(Command(argv, login_shell=False, seconds=seconds))
+        except NotSent:
+            self.discard()
+            raise
+        except ClusterError as error:
+            words = _(
+                "The cluster did not confirm that %(path)s was written, and may be writing it still. "
+                "The whole new version stays in %(copy)s until it has been."
+            )
+            raise Unconfirmed(words % {"path": self.original, "copy": self.place}) from error
+        word, _space, stamp = result.text.strip().partition(" ")
+        outcome = Outcome(word or Outcome.FAILED)  # It says nothing if it is killed.
+        if outcome not in (Outcome.WRITTEN, Outcome.PADDED):
+            raise self._refusal(outcome, stamp, result.message)
+        return outcome
+
+    def _upload(self, files: Files, folder: Place, pieces: Iterable[bytes], mode: int) -> None:
+        def counted() -> Iterator[bytes]:
+            digest = hashlib.sha256()
+            for piece in pieces:
+                digest.update(piece)
+                self.size += len(piece)
+                yield piece
+            self.digest = digest.hexdigest()
+
+        self.place = folder / f".upload-{secrets.token_hex(6)}-{self.original.name[:50]}"
+        files.create(self.place.path, counted(), mode)
+
+    def _refusal(self, outcome: Outcome, stamp: str, cause: str) -> ValidationError:
+        if outcome is Outcome.EXISTS:
+            return NeedsAgreement(exists_already(self.original), EXISTS, stamp)
+        if outcome is Outcome.CHANGED:
+            return NeedsAgreement(has_changed(self.original), CHANGED, stamp)
+        words = {
+            Outcome.LOCKED: _("Another program has locked %(path)s, so it was not changed. Try again in a moment."),
+            Outcome.DAMAGED: _("What arrived is not what was sent, so %(path)s was not changed. Try again."),
+            Outcome.NO_ROOM: _("The disk or your quota may be full, so %(path)s was not changed."),
+            Outcome.REFUSED: _("The cluster refused to write %(path)s, so it was not changed."),
+            Outcome.FAILED: _(
+                "Writing %(path)s failed part of the way, so it may be damaged. The whole new version is in %(copy)s."
+            ),
+        }[outcome] % {"path": self.original, "copy": self.place}
+        return ValidationError(f"{words} {cause}".strip(), outcome.value)
+
+
+def _require_writable(files: Files, place: Place) -> None:
+    """Before anything is uploaded in vain."""
+    require_regular(place, files.describe(place.path))
+    try:
+        files.try_writing(place.path)
+    except Refused as refusal:
+        if refusal.cause is not Cause.OTHER:
+            raise
+        words = _("%(path)s cannot be written. It may be a program that is running, or on a read-only disk.")
+        raise ValidationError(words % {"path": place}) from None
