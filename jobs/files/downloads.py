@@ -6,7 +6,9 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from clusters.ssh.sftp import Cause, Entry, Files, Refused
+from django.utils.translation import gettext as _
+
+from clusters.ssh.sftp import Entry, Files, Refused, Rewritten
 from jobs.files.places import Place
 from jobs.files.reading import require_regular
 
@@ -23,7 +25,10 @@ class Download:
 
 
 def start_download(place: Place) -> Download:
-    """Whatever can be refused is refused here, before any of the response has gone."""
+    """Whatever can be refused is refused here, before any of the response has gone.
+
+    A later failure is raised in the place of the last piece, so that no client takes the download for whole.
+    """
     found = []
 
     def pieces() -> Generator[bytes]:
@@ -32,10 +37,10 @@ def start_download(place: Place) -> Download:
             found.append(entry)
             if entry.is_folder:
                 next(files.entries(place.path), None)
-                source = _zipped(files, place)
+                source = _Archive(files, place).pieces()
             else:
                 require_regular(place, entry)
-                source = files.read(place.path, entry.size)
+                source = files.read_whole(place.path, entry)
             first = next(source, b"")
             yield b""
             yield first
@@ -59,55 +64,93 @@ class _Outflow(io.RawIOBase):
         return data
 
 
-def _zipped(files: Files, place: Place) -> Iterator[bytes]:
+class _Archive:
     """Links are stored as links, so a loop of them is harmless. What is left out is named in a file of its own."""
-    outflow, left_out, top = _Outflow(), list[str](), place.name.strip("/") or "root"
-    with zipfile.ZipFile(outflow, "w") as archive:
-        for count, (path, entry) in enumerate(_walk(files, place.path, left_out)):
-            name = _printable(f"{top}/{path.removeprefix(place.path).lstrip('/')}")
-            if count == MAX_ENTRIES:
-                left_out.append(f"{name}, and all after it: an archive holds at most {MAX_ENTRIES} entries. Use rsync.")
-                break
+
+    def __init__(self, files: Files, top: Place) -> None:
+        self.files, self.top = files, top
+        self.outflow = _Outflow()
+        self.zip = zipfile.ZipFile(self.outflow, "w")
+        self.left_out: list[str] = []
+
+    def pieces(self) -> Iterator[bytes]:
+        with self.zip:
+            for path, entry in self._walk():
+                for _pause in self._add(path, entry):
+                    yield self.outflow.take()
+            if self.left_out:
+                self.zip.writestr(LEFT_OUT, "".join(self.left_out))
+        yield self.outflow.take()
+
+    def _walk(self) -> Iterator[tuple[str, Entry]]:
+        folders, room = [self.top.path], MAX_ENTRIES
+        while folders:
+            folder = folders.pop()
             try:
-                for _piece in _add(archive, files, path, name, entry):
-                    yield outflow.take()
+                for entry in self.files.entries(folder):
+                    if not room:
+                        return self._cut_short(folder, folders)
+                    room -= 1
+                    path = f"{folder.rstrip('/')}/{entry.name}"
+                    if entry.is_folder:
+                        folders.append(path)
+                    yield path, entry
             except Refused:
-                left_out.append(f"{name}: not a regular file that you can read")
-        if left_out:
-            archive.writestr(LEFT_OUT, _printable("\n".join(left_out)) + "\n")
-    yield outflow.take()
+                self._leave_out(folder, _("all that is in this folder, which you cannot open"))
 
+    def _cut_short(self, folder: str, waiting: list[str]) -> None:
+        why = _("An archive holds at most %(most)d entries. Use rsync.") % {"most": MAX_ENTRIES}
+        self._leave_out(folder, _("the rest of this folder. %(why)s") % {"why": why})
+        for other in waiting:
+            self._leave_out(other, _("all that is in this folder. %(why)s") % {"why": why})
 
-def _walk(files: Files, top: str, left_out: list[str]) -> Iterator[tuple[str, Entry]]:
-    folders = [top]
-    while folders:
-        folder = folders.pop()
+    def _add(self, path: str, entry: Entry) -> Iterator[None]:
+        """Pauses whenever there is something to send."""
         try:
-            for entry in files.entries(folder):
-                path = f"{folder.rstrip('/')}/{entry.name}"
-                folders += [path] * entry.is_folder
-                yield path, entry
+            if entry.is_file:
+                entry = self.files.describe(path, follow=False)  # The listing may be hours old.
+            if entry.is_file:
+                yield from self._add_file(path, entry)
+            elif entry.is_folder:
+                self.zip.writestr(self._info(path, entry), "")
+            elif entry.is_link:
+                target = _printable(self.files.link_target(path))
+                self.zip.writestr(self._info(path, entry), target)
+                self._leave_out(path, _("only the link is here, and not a copy of %(target)s") % {"target": target})
+            else:
+                self._leave_out(path, _("a pipe, a socket or a device"))
         except Refused:
-            left_out.append(f"{folder}: not a folder that you can read")
+            self._leave_out(path, _("it could not be read"))
+        except Rewritten:
+            self._leave_out(path, _("it changed while it was being read"))
+        yield
 
+    def _add_file(self, path: str, entry: Entry) -> Iterator[None]:
+        info, pieces = self._info(path, entry), self.files.read_whole(path, entry)
+        first = next(pieces)  # If it cannot be read, it need not be begun.
+        try:
+            with self.zip.open(info, "w") as member:
+                member.write(first)
+                for piece in pieces:
+                    member.write(piece)
+                    yield
+        except (Refused, Rewritten):
+            # Its start has been sent. But what the closing list of entries lacks is not unpacked.
+            self.zip.filelist.remove(info)
+            raise
 
-def _add(archive: zipfile.ZipFile, files: Files, path: str, name: str, entry: Entry) -> Iterator[None]:
-    """Pauses whenever there is something to send."""
-    info = zipfile.ZipInfo(name + "/" * entry.is_folder, max(entry.changed_at.timetuple()[:6], (1980, 1, 1, 0, 0, 0)))
-    info.external_attr, info.file_size = entry.mode << 16, entry.size
-    if entry.is_folder or entry.is_link:
-        archive.writestr(info, _printable(files.link_target(path)) if entry.is_link else "")
-    elif entry.is_file:
-        pieces = files.read(path, entry.size)
-        first = next(pieces, b"")  # If it cannot be read, it must not be begun.
-        with archive.open(info, "w") as member:
-            member.write(first)
-            for piece in pieces:
-                member.write(piece)
-                yield
-    else:
-        raise Refused(Cause.OTHER)
-    yield
+    def _info(self, path: str, entry: Entry) -> zipfile.ZipInfo:
+        time = max(entry.changed_at.timetuple()[:6], (1980, 1, 1, 0, 0, 0))
+        info = zipfile.ZipInfo(self._name(path) + ("/" if entry.is_folder else ""), time)
+        info.external_attr, info.file_size = entry.mode << 16, entry.size
+        return info
+
+    def _name(self, path: str) -> str:
+        inner = path.removeprefix(self.top.path).lstrip("/")
+        return _printable(f"{self.top.name.strip('/') or 'root'}/{inner}").rstrip("/")
+
+    def _leave_out(self, path: str, why: str) -> None:
+        self.left_out.append(f"{self._name(path)}: {why}\n")
 
 
 def _printable(name: str) -> str:

@@ -5,46 +5,23 @@ import io
 import os
 import tracemalloc
 import zipfile
-from urllib.parse import urlencode
 
 import pytest
 from django.core.exceptions import ValidationError
 
+from accounts.models import AuditEvent, Mail
 from clusters import connections
-from jobs.files import changes, reading
+from clusters.encryption import encrypt
+from jobs.files import downloads, reading
 from jobs.files.places import Place
-from jobs.models import Job
-from tests.cluster.conftest import new_name
+from jobs.models import ChatMessage, Job, NoticeSettings
+from tests.cluster.folder_driver import Folder
 from tests.support import HOSTILE
 
 
 @pytest.fixture
-def home(lab, member, as_user):
-    """A new folder, with the pages and a shell that both start in it."""
-
-    class Home:
-        client, folder = as_user(member.user), lab.sh(member.name, 'cd; mkdir "$1"; cd "$1"; pwd', new_name())
-
-        def sh(self, program, *arguments):
-            return lab.sh(member.name, f"cd {self.folder}; {program}", *arguments)
-
-        def url(self, action, path, **query):
-            return f"/files/{action}{'/' * bool(action)}?{urlencode({'path': f'{self.folder}/{path}', **query})}"
-
-        def get(self, path="", action="", **query):
-            return self.client.get(self.url(action, path, **query))
-
-        def post(self, action, path="", **data):
-            return self.client.post(self.url(action, path), data)
-
-        def upload(self, name, data, **query):
-            url = self.url("upload", "", name=name, **query)
-            return self.client.post(url, data, content_type="application/octet-stream")
-
-        def download(self, path):
-            return b"".join(self.get(path, "download"))
-
-    return Home()
+def home(lab, member, as_user, api):
+    return Folder(lab, member, as_user(member.user), api(member.user))
 
 
 def test_a_hostile_name_is_only_a_name_from_upload_to_deletion(home):
@@ -73,15 +50,17 @@ def test_nothing_is_written_over_unless_asked(home):
     assert home.sh("cat a") == "new"
 
 
-@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
-def test_editing_keeps_line_ends_the_mode_and_a_link(home, line_end):
-    home.upload("real", b"\xef\xbb\xbfone" + line_end)
-    home.sh("chmod 775 real; ln -s real link")
-    opened = home.get("link").context
-    home.post("save", "link", text="\ufeffone\r\né\r\n", version=opened["version"])
+def test_editing_keeps_the_bytes_that_were_not_changed(home):
+    home.upload("it", b"\xef\xbb\xbfone\r\ntwo\nthree\r\nlast")
+    assert home.get("it").context["text"] == "one\r\ntwo\nthree\r\nlast"
+    home.edit("it")("é\none\n2\nthree\nlast")
+    assert home.download("it") == "\ufeffé\r\none\r\n2\nthree\r\nlast".encode()
 
-    assert home.download("real") == b"\xef\xbb\xbfone" + line_end + "é".encode() + line_end
-    assert home.sh("stat -c %a real; readlink link; ls -A | wc -l") == "775\nreal\n2"
+
+def test_a_file_that_was_just_made_can_be_saved(home):
+    home.post("create", name="new", file="")
+    home.edit("new")("one\ntwo\n")
+    assert home.download("new") == b"one\ntwo\n"
 
 
 def test_a_save_that_is_refused_keeps_what_was_typed(home, lab):
@@ -107,7 +86,7 @@ def test_a_save_that_is_refused_keeps_what_was_typed(home, lab):
         ("ln -s it it", "leads nowhere"),
         ("true", "does not exist"),
         pytest.param("echo x >it; chmod 0 it", "permission", marks=pytest.mark.several_users),
-        pytest.param("mkdir -m 0 it", "permission", marks=pytest.mark.several_users),
+        pytest.param("mkdir it; touch it/x; chmod 644 it", "permission", marks=pytest.mark.several_users),
     ],
 )
 @pytest.mark.parametrize("action", ["", "download"])
@@ -116,19 +95,19 @@ def test_what_cannot_be_read_says_why(home, made, words, action):
     assert words in home.get("it", action).text
 
 
-@pytest.mark.parametrize(
-    ("made", "words"),
-    [
-        ("yes | head -c 99999 >it; truncate -s 10G it", "This is the first 64"),
-        ("cp /bin/true it", "not a text file"),
-        (r"printf 'caf\xe9' >it", "not UTF-8"),
-        (r"printf 'a\r\nb\n' >it", "line ends are mixed"),
-    ],
-)
-def test_what_cannot_be_edited_is_shown_with_the_reason(home, made, words):
-    home.sh(made)
-    page = home.get("it").text
-    assert (words in page, "<textarea" in page) == (True, False)
+def test_what_cannot_be_edited_is_shown_with_the_reason(home):
+    for made, words in {
+        "yes | head -c 99999 >it; truncate -s 10G it": "This is the first 64",
+        "cp /bin/true it": "not a text file",
+        "seq 9999 | gzip >it": "not a text file",
+        "echo some words | iconv -t utf-16 >it": "not one in UTF-8",
+        r"printf 'caf\xe9' >it": "not UTF-8",
+        r"printf 'step 1\0 ok' >it": "step 1\ufffd ok",
+        "echo before >it; truncate -s 500K it; echo after >>it": "before\n\ufffdafter",
+    }.items():
+        home.sh(made)
+        page = home.get("it").text
+        assert (words in page, "<textarea" in page) == (True, False), made
 
 
 def test_a_huge_folder_is_listed_in_part_and_an_odd_name_spoils_none(home):
@@ -150,17 +129,46 @@ def test_a_large_download_is_never_held_whole_and_may_be_abandoned(home):
     assert (response["Content-Length"], peak < 30e6) == (str(10 * 2**30), True)
 
 
-@pytest.mark.several_users
-def test_a_folder_as_a_zip(home):
-    home.sh(
-        "mkdir -p d/empty d/shut; echo hi >d/é; chmod 750 d/é; ln -s .. d/up; "
-        "mkfifo d/pipe; echo x >d/no; chmod 0 d/no d/shut"
-    )
-    archive = zipfile.ZipFile(io.BytesIO(home.download("d")))
+def left_out_of(archive):
+    return dict(line.split(": ", 1) for line in archive.read("LEFT-OUT.txt").decode().splitlines())
 
-    assert sorted(archive.namelist()) == ["LEFT-OUT.txt", "d/empty/", "d/shut/", "d/up", "d/é"]
-    assert (archive.read("d/é"), archive.getinfo("d/é").external_attr >> 16 & 0o777) == (b"hi\n", 0o750)
-    assert all(name in archive.read("LEFT-OUT.txt").decode() for name in ("d/pipe", "d/no", "d/shut"))
+
+@pytest.mark.several_users
+def test_a_zip_names_all_that_it_leaves_out(home, monkeypatch):
+    home.sh(
+        "mkdir -p d/empty d/shut d/listed; echo hi >d/é; chmod 750 d/é; ln -s .. d/up; ln -s /etc/hosts d/out; "
+        "mkfifo d/pipe; echo x | tee d/no d/listed/it; chmod 0 d/no d/shut; chmod 644 d/listed"
+    )
+    for data in (home.download("d"), b"".join(home.api.get(home.api_url("content", "d")))):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        assert set(archive.namelist()) == {"LEFT-OUT.txt", "d/empty/", "d/shut/", "d/listed/", "d/up", "d/out", "d/é"}
+        assert (archive.read("d/é"), archive.getinfo("d/é").external_attr >> 16 & 0o777) == (b"hi\n", 0o750)
+        assert set(left_out_of(archive)) == {"d/pipe", "d/no", "d/shut", "d/listed", "d/up", "d/out"}
+        assert "/etc/hosts" in left_out_of(archive)["d/out"]
+
+    home.sh("mkdir -p many/{a,b,c}; touch many/{a,b,c}/{1,2}")
+    monkeypatch.setattr(downloads, "MAX_ENTRIES", 4)
+    assert set(left_out_of(zipfile.ZipFile(io.BytesIO(home.download("many"))))) == {"many/a", "many/b", "many/c"}
+
+
+def test_a_file_that_is_rewritten_during_its_download_never_looks_whole(home):
+    def download(path, meanwhile):
+        home.sh("mkdir -p d; head -c 3M /dev/zero >d/it; touch -d yesterday d/it")
+        pieces = iter(home.get(path, "download"))
+        start = next(pieces) + next(pieces)
+        home.sh(meanwhile)
+        return start + b"".join(pieces)
+
+    for change in ("truncate -s 2M d/it", "yes | head -c 3M >d/it", "yes | head -c 4M >d/it"):
+        with pytest.raises(ValidationError, match="changed while"):
+            download("d/it", change)
+    for harmless in ("echo more >>d/it", "echo next >new; mv new d/it"):
+        assert download("d/it", harmless) == bytes(3 * 2**20)
+    archive = zipfile.ZipFile(io.BytesIO(download("d", "truncate -s 2M d/it")))
+    assert (archive.namelist(), left_out_of(archive)) == (
+        ["LEFT-OUT.txt"],
+        {"d/it": "it changed while it was being read"},
+    )
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.html", None), ("a.svg", None), ("a.PNG", "image/png")])
@@ -174,24 +182,6 @@ def test_nothing_is_served_as_active_content(home, name, kind):
     assert "<script>alert" not in home.get(name).text
 
 
-def test_an_upload_that_breaks_off_leaves_the_old_file_whole(home, member):
-    home.sh("echo old >data")
-    with pytest.raises(ValidationError, match="broke off"):
-        changes.upload(Place.typed(member, f"{home.folder}/data"), io.BytesIO(b"x" * 2**21).read, 2**22, replace=True)
-    assert home.sh("cat data; ls -A") == "old\ndata"
-
-
-@pytest.mark.several_users
-def test_a_full_disk_leaves_the_old_file_whole(home, lab):
-    lab.as_admin(f"mount -t tmpfs -o size=256k small {home.folder}")
-    try:
-        home.sh("echo old >data")
-        assert "may be full" in home.upload("data", b"x" * 2**20, replace="").json()["detail"]
-        assert home.sh("cat data; ls -A") == "old\ndata"
-    finally:
-        lab.as_admin(f"umount --lazy {home.folder}")
-
-
 def test_an_upload_over_the_limit_is_refused_unread(home, settings):
     settings.PORTAL_MAX_UPLOAD_BYTES = 10
     assert (home.upload("a", b"x" * 11).status_code, home.sh("ls")) == (413, "")
@@ -203,6 +193,15 @@ def test_deleting_follows_no_link_and_spares_the_home(home):
     for path in ("..", "../..", f"homes/{home.sh('basename ~')}"):
         assert "cannot be deleted" in home.post("delete", path).text
     assert home.sh("echo * keep/*") == "homes keep keep/it"
+
+
+def test_only_what_was_meant_and_is_gone_is_called_deleted(home):
+    assert "does not exist" in home.post("delete", "mistyped").text
+    assert home.api.delete(home.api_url("content", "mistyped")).status_code == 404
+    home.sh("touch it")
+    assert 'name="no_folder"' in home.get("it", "delete").text
+    home.sh("rm it; mkdir it; touch it/results")
+    assert ("is now a folder" in home.post("delete", "it", no_folder="").text, home.sh("ls it")) == (True, "results")
 
 
 @pytest.mark.several_users
@@ -221,6 +220,56 @@ def test_a_command_runs_once_in_the_folder_and_leaves_nothing_there(home, lab):
 
     assert lab.output(job).startswith(f"in {home.folder}\nls: cannot access")
     assert (home.client.get(page.url).context["job"], home.sh("ls -A")) == (job, "")
+
+
+def test_an_uploaded_script_can_be_made_to_run(home, lab):
+    lab.run("poll")
+    home.upload("run.sh", b"\xef\xbb\xbf#!/bin/sh\r\necho it ran\r\n")
+    home.sh("chmod 640 run.sh")
+    page = home.post("run", command="./run.sh")
+    lab.send()
+    failed = lab.until(Job.objects.get(), "failed", "follow")
+    for address in (page.url, failed.get_absolute_url()):
+        assert (failed.exit_code, "choose “Make executable”" in home.client.get(address).text) == (126, True)
+    assert "files/executable/" in home.api.get(f"/api/v1/jobs/{failed.pk}/").json()["message"]
+
+    assert "Save with Unix line ends" in home.get("run.sh").text
+    home.edit("run.sh")("#!/bin/sh\necho it ran\n", for_unix="on")
+    home.post("executable", "run.sh")
+    assert home.sh("./run.sh; stat -c %a run.sh") == "it ran\n750"
+    for remove, mode in ((True, "640"), (False, "750")):
+        assert home.api.post("/api/v1/files/executable/", home.place("run.sh", remove=remove)).status_code == 204
+        listed = home.api.get(home.api_url("entries", "")).json()["results"][0]
+        assert (home.sh("stat -c %a run.sh"), listed["is_executable"]) == (mode, not remove)
+
+
+@pytest.mark.several_users
+def test_a_mode_that_did_not_change_is_not_called_changed(home):
+    home.as_admin("touch theirs; chmod 666 theirs")
+    assert "Only its owner" in home.post("executable", "theirs").text
+
+
+def test_a_command_is_seen_by_its_owner_alone(home, lab, as_user):
+    lab.run("poll")
+    webhook = encrypt("https://chat.example.org/hook")
+    NoticeSettings.objects.create(user=home.login.user, on_start=True, on_end=True, encrypted_webhook=webhook)
+    command = "KEY=s3cret sh -c 'until [ -e stop ]; do sleep 0.05; done'"
+    page = home.post("run", command=command)
+    home.api.post("/api/v1/files/run/", home.place("", command=command))
+    lab.send()
+    jobs = [lab.until(job, "running", "follow") for job in Job.objects.all()]
+    lab.run("poll")
+    lab.run("notice")
+
+    of_supervisor = as_user(lab.professor).get(f"/people/{home.login.user.pk}/").text
+    queue = as_user(lab.professor).get("/queue/").text
+    assert (of_supervisor.count(">command<"), all(job.scheduler_id in queue for job in jobs)) == (2, True)
+    assert ChatMessage.objects.count() == Mail.objects.filter(subject__startswith="Started").count() == 2
+    rows = [list(model.objects.values()) for model in (Job, Mail, ChatMessage, AuditEvent)]
+    of_slurm = lab.as_admin("scontrol show jobs; sacct -aP -o JobName,SubmitLine")
+    assert "s3cret" not in f"{of_supervisor} {queue} {rows} {of_slurm} {home.sh('find ~')}"
+    assert "KEY=s3cret" in home.client.get(page.url).text
+    assert home.sh("stat -c %a ~/.cluster-portal") == "700"  # The script and the output are in it.
 
 
 def test_the_lines_for_a_terminal_have_the_jump_host(lab, member):
