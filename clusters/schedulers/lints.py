@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
+from clusters.schedulers import variables
 from clusters.schedulers.lines import Line
 from clusters.schedulers.scripts import MAX_PROBLEMS, Problems, insert_lines, splice
 
@@ -13,7 +14,8 @@ VARIABLE = re.compile(r"\$(?:\{(\w+)\}|([A-Za-z_]\w*)|\()", re.ASCII)
 SETS_GPUS = re.compile(
     r"""^\s*+(?:export\s++)?(?:\w++=\S*+\s++){0,5}?CUDA_VISIBLE_DEVICES=["']?\d[\d,]*+["']?[ \t]*+"""
 )
-ASSIGNMENT = re.compile(r"\b((?:SL|PB|PS)\w{3,60})=", re.IGNORECASE | re.ASCII)
+# Not one that only changes the value that the variable had.
+ASSIGNMENT = re.compile(r"\b((?:SL|PB|PS)\w{3,60})=(?![^;\n]{0,80}\$\{?\1\b)", re.IGNORECASE | re.ASCII)
 COMPONENT_SUFFIX = re.compile(r"_(HET|PACK)_GROUP_?\d*$")
 LEFT_BEHIND = "# Not carried over: "
 """Starts the comment that a directive becomes when a job is moved to a scheduler that lacks it."""
@@ -52,15 +54,20 @@ class LineCheck:
             self.problems.warn(line.number, "left_behind", fix, text=line.text.removeprefix(LEFT_BEHIND))
         elif line.is_command:
             self._check_gpu_choice(line)
-            for word in self.vocabulary.foreign.findall(line.text):
-                if self._is_new(word):
-                    self.problems.warn(
-                        line.number, "foreign_variable" if word.isupper() else "foreign_command", word=word
-                    )
+            self._check_foreign(line)
             for name in self.vocabulary.attempt.findall(line.text):
                 if self._is_new(name) and (meant := self.vocabulary.meant_by(name)):
                     fix = partial(rename_variable, self.script, name, meant)
                     self.problems.warn(line.number, "misspelt_variable", fix, variable=name, nearest=meant)
+
+    def _check_foreign(self, line: Line) -> None:
+        words = self.vocabulary.foreign.findall(line.text)
+        names = set(variables.mentions(line.text)) if words else set()
+        for word in words:
+            if word.islower() and self._is_new(word):
+                self.problems.warn(line.number, "foreign_command", word=word)
+            elif word in names and self._is_new(word):
+                self.problems.warn(line.number, "foreign_variable", word=word)
 
     def _is_new(self, name: str) -> bool:
         is_new = name not in self.settled and len(self.settled) < self.budget

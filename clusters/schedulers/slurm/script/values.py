@@ -9,7 +9,8 @@ MEMORY = re.compile(r"\s*\+?(\d{1,18})(?:([KMGT])B?)?", re.IGNORECASE | re.ASCII
 NUMBER = re.compile(r"\s*\+?(\d{1,18})", re.ASCII)
 NODES = re.compile(r"\s*\+?(\d{1,9})(k?)(m?)\s*", re.IGNORECASE | re.ASCII)
 GPUS = re.compile(r"(?:(?P<type>[^:=]+)[:=])??(?P<count>\d{1,9})|(?P<only_type>[^:=]+)", re.ASCII)
-ARRAY = re.compile(r"\[?\d+(-\d+(:\d+)?)?(,\d+(-\d+(:\d+)?)?)*,?(%\d+)?\]?(%\d+)?", re.ASCII)
+# Slurm passes over spaces, brackets, empty items and whatever follows the %.
+INDICES = re.compile(r"[\s\[]*+(?:\+?(\d{1,9})(?:-(\d{1,9})(?::\d{1,9})?)?\]?)?", re.ASCII)
 
 
 def read_time(text: str) -> int:
@@ -51,9 +52,9 @@ def read_count(text: str) -> int:
 
 
 def read_node_range(text: str) -> tuple[int, int | None]:
-    """The least and most of 4, 2-8 or, since 23.02, of 2,4,8 and 2-8:2."""
+    """The least and most of 4, 2-8, -8 or, since 23.02, of 2,4,8 and 2-8:2."""
     counts = []
-    for part in re.split(r"[-,]", re.sub(r":\d+$", "", text), maxsplit=100):
+    for part in re.split(r"[-,]", re.sub(r":\d+$", "", re.sub("^-", "1-", text)), maxsplit=100):
         if not (match := NODES.fullmatch(part)):
             raise ValueError(text)
         counts.append(int(match[1]) * (1024 if match[2] else 1) * (1024**2 if match[3] else 1))
@@ -63,15 +64,16 @@ def read_node_range(text: str) -> tuple[int, int | None]:
 
 
 def read_array(text: str) -> str:
-    if not ARRAY.fullmatch(text):
-        raise ValueError(text)
+    for item in text.partition("%")[0].split(","):
+        if not (match := INDICES.fullmatch(item)) or (match[2] and int(match[2]) < int(match[1])):
+            raise ValueError(text)
     return text
 
 
 def read_gpus(text: str) -> list[tuple[str, int]]:
     """Model and count of each part of 2, a100:2 or a100:2,t4:1. The model is "" where none is named."""
     found = []
-    for part in text.split(","):
+    for part in filter(None, text.split(",")):
         if not (match := GPUS.fullmatch(part)):
             raise ValueError(text)
         found.append((match["type"] or match["only_type"] or "", int(match["count"] or 1)))

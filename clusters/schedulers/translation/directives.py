@@ -1,13 +1,14 @@
 """What a Slurm script asks for, said in PBS's terms, and the reverse. What cannot be said is named."""
 
 import posixpath
+import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from clusters.schedulers.indices import runs
 from clusters.schedulers.pbs.output import HOST, INDEX
-from clusters.schedulers.pbs.script.validation import ARRAY
 from clusters.schedulers.scripts import Component
 from clusters.schedulers.slurm.script.values import is_gpu_resource
 
@@ -25,6 +26,7 @@ VARIABLES = {
     "SLURM_ARRAY_TASK_ID": "PBS_ARRAY_INDEX",
     "SLURM_CPUS_PER_TASK": "NCPUS",
 }
+MAX_LISTED = 10_000
 MAIL = {"BEGIN": "b", "END": "e", "FAIL": "a"}
 # Of the options, those that the fields below account for.
 SLURM_OPTIONS = """
@@ -38,7 +40,7 @@ PBS_OPTIONS = """
 
 @dataclass
 class Translation:
-    variables: Mapping[str, str]
+    variables: dict[str, str]
     components: list[Fields] = field(default_factory=list)
     left_behind: list[str] = field(default_factory=list)
     """Each as the first scheduler spells it."""
@@ -46,7 +48,7 @@ class Translation:
     """These do what the first scheduler did by itself."""
 
 
-def to_pbs(parts: list[Component]) -> Translation:
+def to_pbs(parts: list[Component], used: Collection[str]) -> Translation:
     job = parts[0]
     result = Translation(VARIABLES | {"SLURMD_NODENAME": "HOSTNAME"})
     lost, carried = result.left_behind, SLURM_OPTIONS.split()
@@ -62,13 +64,17 @@ def to_pbs(parts: list[Component]) -> Translation:
         lost += [f"--{name}={value}" for name, value in own.items() if value and value != job.options.get(name)]
         result.components.append(_chunk(part, lost))
 
-    array = job.array and ARRAY.fullmatch(job.array)
-    if job.array and not (array and int(array[1]) < int(array[2])):
+    array, stdout, stderr = _one_range(job.array or ""), job.stdout, None if job.stderr == job.stdout else job.stderr
+    is_single = bool(array and array.isdigit())  # To PBS, an array has two tasks or more.
+    if array and "SLURM_ARRAY_TASK_ID" not in used:  # Then it is the script's programs that read it.
+        result.first_commands.append(f"export SLURM_ARRAY_TASK_ID={array if is_single else '$PBS_ARRAY_INDEX'}")
+    if array and is_single:
+        result.first_commands.append(f"export PBS_ARRAY_INDEX={array}")
+        result.variables["SLURM_ARRAY_JOB_ID"] = "PBS_JOBID"
+        stdout, stderr = (path and path.replace("%a", array) for path in (stdout, stderr))
         array = None
-        if job.array.isdigit():
-            result.first_commands.append(f"export PBS_ARRAY_INDEX={job.array}")
-        else:
-            lost.append(f"--array={job.array}")
+    elif job.array and not array:
+        lost.append(f"--array={job.array}")
     if job.directory:
         result.first_commands.append(f"cd {shlex.quote(job.directory)} || exit")
     if job.time_seconds == 0:
@@ -81,14 +87,32 @@ def to_pbs(parts: list[Component]) -> Translation:
         **result.components[0],
         "placement": "scatter" if any((part.nodes or 1) > 1 for part in parts) else None,
         "exclusive": any(part.exclusive for part in parts) or None,
-        "array": job.array if array else None,
-        "stdout": _pbs_file("--output", job.stdout, job, lost),
-        "stderr": _pbs_file("--error", job.stderr, job, lost),
-        "join": None if job.stderr else "oe",
+        "array": array,
+        "stdout": _pbs_file("--output", stdout, job, lost),
+        "stderr": _pbs_file("--error", stderr, job, lost),
+        "join": None if stderr else "oe",
         "mail_address": job.mail_address,
         "mail_events": "".join(letter for event, letter in MAIL.items() if event in events) or None,
     }
     return result
+
+
+def _one_range(array: str) -> str | None:
+    """The same indices as PBS writes them, if they are evenly spaced."""
+    given = runs(array)
+    if len(given) == 1:
+        indices = given[0]
+    elif 0 < sum(map(len, given)) <= MAX_LISTED and (listed := sorted({index for run in given for index in run})):
+        indices = range(listed[0], listed[-1] + 1, listed[1] - listed[0] if listed[1:] else 1)
+        if len(indices) != len(listed) or list(indices) != listed:
+            return None
+    else:
+        return None
+    if len(indices) < 2:
+        return str(indices[0]) if indices else None
+    step = f":{indices.step}" if indices.step > 1 else ""
+    throttle = re.search(r"%[1-9]\d{0,8}", array)
+    return f"{indices[0]}-{indices[-1]}{step}{throttle[0] if throttle else ''}"
 
 
 def _chunk(part: Component, lost: list[str]) -> Fields:
@@ -122,6 +146,7 @@ def _chunk(part: Component, lost: list[str]) -> Fields:
 def _pbs_file(option: str, pattern: str | None, job: Component, lost: list[str]) -> str | None:
     """PBS cannot put a job's id in a name that you choose, but names the file by it when given only a folder."""
     path = (pattern or "").replace("%x", job.name or "%x").replace("%a", INDEX)
+    path = path and posixpath.join(job.directory or "", path)  # Slurm starts from --chdir, and PBS from qsub's folder.
     if "%" in path:
         lost.append(f"{option}={pattern}")
         folder = posixpath.dirname(path)
@@ -129,7 +154,7 @@ def _pbs_file(option: str, pattern: str | None, job: Component, lost: list[str])
     return path or None
 
 
-def to_slurm(parts: list[Component]) -> Translation:
+def to_slurm(parts: list[Component], used: Collection[str]) -> Translation:
     job = parts[0]
     names = {pbs: slurm for slurm, pbs in reversed(VARIABLES.items())}
     result = Translation(names | {"PBS_ARRAYID": "SLURM_ARRAY_TASK_ID", "PBS_NODEFILE": "MACHINEFILE"})
@@ -147,9 +172,19 @@ def to_slurm(parts: list[Component]) -> Translation:
         lost += filter(None, [part.chunk_resources, part.node_list and f"host={part.node_list}"])
         result.components.append(_component(part, lost) | {"exclusive": part.exclusive or None})
 
-    if job.cpus_per_task:
-        result.first_commands.append(f"export OMP_NUM_THREADS={job.cpus_per_task}")
+    if len(parts) == 1:
+        _keep_counts(result, used)
+    if job.cpus_per_task or "OMP_NUM_THREADS" in used:
+        threads = job.cpus_per_task or "$SLURM_CPUS_PER_TASK"
+        result.first_commands.append(f"export OMP_NUM_THREADS={threads}")
+    if job.array and not {"PBS_ARRAY_INDEX", "PBS_ARRAYID"} & set(used):  # Then the script's programs read it.
+        index = "PBS_ARRAY_INDEX" if "-J" in job.options else "PBS_ARRAYID"
+        result.first_commands.append(f"export {index}=$SLURM_ARRAY_TASK_ID")
+    if "TMPDIR" in used:  # PBS makes one for each job. Slurm's is the /tmp that everyone shares.
+        lost.append("$TMPDIR")
     stdout, stderr = (_slurm_file(job.stdout, "out"), _slurm_file(job.stderr, "err"))
+    if stdout and not stderr and job.join != "eo":  # Slurm would mix the errors into the named file.
+        stderr = "slurm-%j.err"
     result.components[0] = {
         "name": job.title or job.name,
         "time_seconds": job.time_seconds,
@@ -162,6 +197,18 @@ def to_slurm(parts: list[Component]) -> Translation:
         "mail_events": ",".join(event for event, letter in MAIL.items() if letter in (job.mail_events or "")) or None,
     }
     return result
+
+
+def _keep_counts(result: Translation, used: Collection[str]) -> None:
+    """Torque's counts. Slurm sets its own only if the option of the same name is given."""
+    fields = result.components[0]
+    result.variables |= {"PBS_NUM_NODES": "SLURM_JOB_NUM_NODES", "PBS_NP": "SLURM_NTASKS"}
+    if "nodes" in fields:
+        result.variables["PBS_NUM_PPN"] = "SLURM_NTASKS_PER_NODE"
+        if "PBS_NUM_PPN" in used:
+            fields["tasks_per_node"] = fields["tasks_per_node"] or 1
+        if "PBS_NP" in used:
+            fields["tasks"] = fields["nodes"] * (fields["tasks_per_node"] or 1)
 
 
 def _spelt(key: str, value: str) -> str:
@@ -194,7 +241,8 @@ def _slurm_file(path: str | None, suffix: str) -> str | None:
     return f"{path}%j.{suffix}" if path.endswith("/") else path or None
 
 
-TRANSLATIONS: Mapping[tuple[str, str], Callable[[list[Component]], Translation]] = {
+# Each takes the components, and the variables that the script mentions.
+TRANSLATIONS: Mapping[tuple[str, str], Callable[[list[Component], Collection[str]], Translation]] = {
     ("slurm", "pbs"): to_pbs,
     ("pbs", "slurm"): to_slurm,
 }
