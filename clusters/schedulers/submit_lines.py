@@ -24,7 +24,7 @@ class SubmitRecord:
     directory: str = ""
     """Where the submit command ran, which need not be where the job did."""
     is_early: bool = False
-    """Accounting runs a few seconds behind the queue, and does not have the job yet."""
+    """Accounting runs behind the queue, and does not have the command line yet."""
 
 
 @dataclass(frozen=True)

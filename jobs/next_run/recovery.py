@@ -43,7 +43,9 @@ def as_submitted(job: Job) -> SubmitRecord:
 def _record(shell: Shell, job: Job) -> SubmitRecord:
     scheduler = SCHEDULERS[job.cluster.scheduler](shell)
     record = scheduler.submit_record(job.scheduler_id, job.owner, job.ended_at or timezone.now())
-    return replace(record, command=record.command or job.command)
+    # Slurm's queue named the script. What is stored for PBS is only a reading of the same line.
+    is_evidence = job.cluster.scheduler == "slurm" or not record.line
+    return replace(record, command=record.command or job.command) if is_evidence else record
 
 
 class Recovery:

@@ -5,7 +5,7 @@ has the script and the environment only under AccountingStoreFlags=job_script,jo
 """
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from clusters import lossless
 from clusters.schedulers.slurm import history, queue
@@ -14,6 +14,8 @@ from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.schedulers.values import JobKind, JobReport
 from clusters.shell import Shell
 
+# The command line reaches accounting seconds after the rest. A job from slurmrestd never has one.
+ACCOUNTING_LAG = timedelta(minutes=1)
 HEADING = re.compile(rb"^(?:Batch Script|Environment used) for \d.*\n-{80}\n", re.MULTILINE)
 # A value may go on over several lines.
 VARIABLE = re.compile(r"^([^\s=]+)=", re.MULTILINE)
@@ -22,7 +24,7 @@ VARIABLE = re.compile(r"^([^\s=]+)=", re.MULTILINE)
 def read(shell: Shell, job_id: str, owner: str, not_after: datetime, *, has_accounting: bool) -> SubmitRecord:
     def first_of(reports: list[JobReport]) -> JobReport | None:
         own = [r for r in reports if r.owner == owner and r.submitted_at and r.submitted_at <= not_after]
-        return min(own, key=lambda report: (report.kind is JobKind.RANGE, report.id), default=None)
+        return min(own, key=lambda report: (not report.command, report.kind is JobKind.RANGE, report.id), default=None)
 
     queued = first_of(queue.list_jobs(shell, [job_id]))
     accounted = first_of(history.by_id(shell, [job_id])) if has_accounting else None
@@ -32,13 +34,15 @@ def read(shell: Shell, job_id: str, owner: str, not_after: datetime, *, has_acco
         stored_id = job_id if accounted.kind is JobKind.RANGE else accounted.id
         script = script or _stored(shell, stored_id, "--batch-script")
         variables = _variables(_stored(shell, stored_id, "--env-vars"))
+    line = accounted.command if accounted else ""
+    is_new = bool(queued and queued.submitted_at and datetime.now(UTC) - queued.submitted_at < ACCOUNTING_LAG)
     return SubmitRecord(
-        line=accounted.command if accounted else "",
+        line=line,
         command=queued.command if queued else "",
         script=script,
         variables=variables,
         directory=(variables or {}).get("SLURM_SUBMIT_DIR", ""),
-        is_early=bool(has_accounting and queued and not accounted),
+        is_early=has_accounting and is_new and not line,
     )
 
 
