@@ -30,26 +30,36 @@ def _cancel(job: Job) -> None:
 
 
 def _hold_or_release(job: Job, hold: bool) -> None:
-    """Tried once, and read back: both schedulers may report success and change nothing."""
-
-    def is_to_do() -> bool:
-        return job.can_hold if hold else job.can_release
-
-    error = ""
-    try:
-        if is_to_do():
+    """Tried once, and judged by the queue afterwards: a scheduler may report either outcome wrongly."""
+    is_held, error = job.can_release, ""
+    if job.can_hold if hold else is_held:
+        try:
             scheduler = scheduler_of(job.login)
             (scheduler.hold if hold else scheduler.release)(job.scheduler_id)
-            asked_at = timezone.now()
-            track(job.cluster, operator_scheduler(job.cluster).queue({job.scheduler_id}), {job.pk: 0}, asked_at)
-            job.refresh_from_db()
-        if hold and not job.can_release:
-            error = _("It was no longer waiting, so it is not held.")
-        elif is_to_do():
-            error = _("The scheduler left it as it was. Only an administrator can lift a hold that is not yours.")
-    except ClusterError as cause:
-        error = str(cause)
+        except ClusterError as cause:
+            error = str(cause)
+        try:
+            is_held = _read_back_hold(job)
+        except ClusterError as cause:
+            is_held, error = not hold, error or _("Whether that worked could not be read back: %s") % cause
+    if is_held == hold:
+        error = ""
+    elif not hold and job.is_held_by_staff:
+        error = _("Staff have held this job, and only they can release it.")
+    elif hold:
+        error = error or _("It was no longer waiting, so it is not held.")
+    else:
+        error = error or _("The scheduler left it as it was. Only an administrator can lift a hold that is not yours.")
     Job.objects.filter(pk=job.pk, hold_requested=hold).update(hold_requested=None, control_error=error)
+
+
+def _read_back_hold(job: Job) -> bool:
+    """By the reports themselves, since an array's rows wait for the history when one of its tasks has just left."""
+    asked_at = timezone.now()
+    reports = operator_scheduler(job.cluster).queue({job.scheduler_id})
+    track(job.cluster, reports, {job.pk: 0}, asked_at)
+    job.refresh_from_db()
+    return any(report.state is JobState.HELD for report in reports)
 
 
 def _requeue(job: Job) -> None:

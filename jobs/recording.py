@@ -14,7 +14,8 @@ from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
 from jobs.matching import BATCH, Family, digest_of
 from jobs.models import Job, Submission
-from jobs.ranges import UNSEEN, with_range_named
+from jobs.ranges import UNSEEN, waiting_again, with_range_named
+from jobs.runs import keep_run
 
 REPORTED = (
     "state",
@@ -95,12 +96,12 @@ def record(job: Job, family: Family, asked_at: datetime) -> None:
             return
         if not job.scheduler_id:
             Submission.objects.filter(job=job).update(due_at=None, problem="", message="")
-        members = [] if is_plain else _record_members(job, family)
+        members = [] if is_plain else _record_members(job, family, asked_at)
         values = _values(job, family[0]) if is_plain else _summary(members)
         if {member.member for member in members if not member.is_final} - {report.member for report in family}:
             digest = 0  # A member's ending is still to be found, so the next poll must not pass over the job.
-        if is_plain and values["restarts"] > job.restarts and job.started_at:
-            _keep_earlier_run(job)
+        if is_plain and values["restarts"] > job.restarts:
+            keep_run(job, family[0], asked_at)
         if job.is_final and job.scheduler_id and values["state"] in QUEUED_STATES:
             values |= FOR_A_NEW_RUN
         if (job.state == JobState.HELD or NOT_YET.search(job.reason)) and values["reason"] != job.reason:
@@ -137,7 +138,7 @@ def _child(job: Job, kind: JobKind, member: str) -> Job:
     return Job(parent=job, cluster_id=job.cluster_id, login_id=job.login_id, owner=job.owner, kind=kind, member=member)
 
 
-def _record_members(job: Job, family: Family) -> list[Job]:
+def _record_members(job: Job, family: Family, asked_at: datetime) -> list[Job]:
     """A member that the queue has forgotten keeps its row, but a waiting range is replaced as it shrinks."""
     members = {child.member: child for child in job.members()}
     reported, count_before = {report.member for report in family}, _count(members or _asked_for(job))
@@ -147,12 +148,17 @@ def _record_members(job: Job, family: Family) -> list[Job]:
         is_replaced = not child.is_final or (has_ended_range and member != UNSEEN)
         if child.kind == JobKind.RANGE and is_replaced and member not in reported:
             members.pop(member).delete()
+    for member in waiting_again(members, family):
+        keep_run(task := members.pop(member), None, asked_at)
+        task.delete()
     new = []
     for report in family:
         if not (known := members.get(report.member)):
             child = members[report.member] = _child(job, report.kind, report.member)
             new.append(_with(child, _values(child, report)))
         elif not _is_settled(known, report) and (changes := _changes(known, _values(known, report))):
+            if report.restarts > known.restarts:
+                keep_run(known, report, asked_at)
             _save(known, changes | (FOR_A_NEW_RUN if known.is_final and report.restarts > known.restarts else {}))
     Job.objects.bulk_create(new, BATCH)
     if not job.cluster.keeps_history and _count(members) < count_before and UNSEEN not in members:
@@ -195,10 +201,3 @@ def _summary(members: Sequence[Job]) -> Values:
         "gpus": None,
         "node_list": "",
     }
-
-
-def _keep_earlier_run(job: Job) -> None:
-    run = _child(job, JobKind.RUN, str(job.restarts))
-    values = {name: getattr(job, name) for name in (*REPORTED, *KEPT, "scheduler_id")}
-    # The queue may never have shown how it ended.
-    _save(run, values if job.is_final else values | {"state": JobState.UNKNOWN})

@@ -16,7 +16,7 @@ from clusters.shell import ClusterError
 from jobs.exit_record import CLOCK_SKEW
 from jobs.matching import BATCH, Family, digest_of, families, is_about, match, of_our_people
 from jobs.models import HAS_WISH, Job, JobQuerySet, Submission
-from jobs.ranges import is_bare, with_range_named
+from jobs.ranges import is_bare, waiting_again, with_range_named
 from jobs.recording import record, record_all
 from jobs.without_history import ask_records, conclude, give_up, has_unrecorded_members, with_script_paths
 
@@ -113,9 +113,12 @@ def _has_gaps(job: Job, family: Family) -> bool:
         return False
     if all(report.state in FINAL_STATES for report in family):
         return True
-    reported = {report.member for report in family}
     unfinished = job.children.filter(state__in=QUEUED_STATES).exclude(kind=JobKind.RANGE)
-    return not job._state.adding and not reported.issuperset(unfinished.values_list("member", flat=True))
+    return not job._state.adding and bool(_left_the_queue(set(unfinished.values_list("member", flat=True)), family))
+
+
+def _left_the_queue(members: set[str], family: Family) -> set[str]:
+    return members - {report.member for report in family} - waiting_again(members, family)
 
 
 def _ask_history(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Family], asked_at: datetime) -> None:
@@ -127,8 +130,9 @@ def _ask_history(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Fam
     past = {family[0].job_id: family for family in families(scheduler.history(ids))}
 
     for job, family in incomplete.items():
-        reported, earlier = {report.member for report in family}, past.get(family[0].job_id, [])
-        forgotten = [r for r in earlier if r.member not in reported and r.kind in (JobKind.TASK, JobKind.COMPONENT)]
+        earlier = past.get(family[0].job_id, [])
+        gone = _left_the_queue({r.member for r in earlier if r.kind in (JobKind.TASK, JobKind.COMPONENT)}, family)
+        forgotten = [report for report in earlier if report.member in gone]
         ended = [report for report in forgotten if report.state in FINAL_STATES]
         # History that still shows a forgotten member as running is behind; the next poll asks again.
         if len(ended) == len(forgotten):

@@ -11,8 +11,9 @@ from accounts.turns import first_in_turn
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster
 from clusters.routines import routine
-from clusters.schedulers.values import FINAL_STATES, JobKind, JobState
+from clusters.schedulers.values import FINAL_STATES, JobState
 from jobs.models import Job, Usage
+from jobs.runs import read_outcomes
 
 COUNT = "count"
 PAUSE_SECONDS = 10
@@ -41,8 +42,8 @@ def _count(cluster: Cluster) -> int:
         jobs = list(batch.select_related("login__user").select_for_update(of=["self"]).order_by())
         for job in jobs:
             end = _end(job) if job.is_final else seen_at
-            # A whole array has no cores of its own, and an earlier run was counted while it was the job.
-            if job.started_at and end and job.cpus and job.kind != JobKind.RUN:
+            # A whole array has no cores of its own.
+            if job.started_at and end and job.cpus:
                 counted_until = max(job.started_at, job.counted_until or job.started_at)
                 for day, seconds in _by_day(counted_until, end):
                     _add(job, day, seconds, projects.get(job.partition))
@@ -90,8 +91,9 @@ def _measure(cluster: Cluster) -> int:
     jobs = list(
         first_in_turn(ended.exclude(ended_at__gt=now - MEASURE_AFTER), BATCH, whose="login", since="created_at")
     )
-    recent = [job for job in jobs if job.started_at and job.ended_at and job.ended_at > now - MEASURE_WITHIN]
-    ids = {job.scheduler_id for job in recent}
+    recent = [job for job in jobs if job.scheduler_id and job.ended_at and job.ended_at > now - MEASURE_WITHIN]
+    read_outcomes(cluster, recent)
+    ids = {job.scheduler_id for job in recent if job.started_at}
     used = operator_scheduler(cluster).consumption(ids) if ids and cluster.keeps_history else {}
     with transaction.atomic():
         for part in (part for job in recent for part in job.members() or [job]):

@@ -36,6 +36,9 @@ class Scheduler(Protocol):
 
     def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]: ...
 
+    def earlier_runs(self, job_ids: Collection[str]) -> list[JobReport]:
+        """How each run ended that was followed by a requeue. Empty where the history keeps only the last run."""
+
     def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
         """Of jobs that have ended, from the history, by the id of each job or member."""
 
@@ -43,7 +46,7 @@ class Scheduler(Protocol):
         """For the job's owner alone. A job of that id that was submitted later than `not_after` is another job."""
 
     def requeue(self, job_id: str) -> None:
-        """Stops a running job, and queues it again under the same id."""
+        """Stops a running job, and queues it again under the same id. Of an array, only the tasks that run."""
 
     def cancel(self, job_id: str) -> None: ...
 

@@ -1,3 +1,4 @@
+import re
 import uuid
 from collections import Counter
 
@@ -27,6 +28,7 @@ STATE_GROUPS = {
     "failed": FAILED_STATES,
     "cancelled": (JobState.CANCELLED,),
 }
+STAFF_HOLD = re.compile(r"JobHeldAdmin|Hold_Types = u?o")
 IS_WHOLE = models.Q(parent=None)
 TO_SWEEP = ["cluster", "parent", "state"]
 
@@ -148,6 +150,9 @@ class Job(models.Model):
             models.Index(fields=TO_SWEEP, name="jobs_to_notice", condition=~models.Q(noticed="end") & IS_WHOLE),
             models.Index(fields=TO_SWEEP, name="jobs_to_measure", condition=models.Q(is_measured=False) & IS_WHOLE),
             models.Index(fields=["cluster", "state"], name="jobs_to_count", condition=models.Q(is_counted=False)),
+            models.Index(
+                fields=["cluster", "kind"], name="jobs_runs_to_read", condition=models.Q(kind="run", is_measured=False)
+            ),
         ]
 
     def __str__(self) -> str:
@@ -194,6 +199,12 @@ class Job(models.Model):
     @property
     def can_release(self) -> bool:
         return self._is_or_has(JobState.HELD)
+
+    @property
+    def is_held_by_staff(self) -> bool:
+        """Its owner cannot lift such a hold."""
+        held = [self] if self.state == JobState.HELD else self.children.filter(state=JobState.HELD)
+        return self.can_release and any(STAFF_HOLD.match(part.reason) for part in held)
 
     def _is_or_has(self, state: JobState) -> bool:
         is_queued = self.state in QUEUED_STATES and not self.cancel_requested_at

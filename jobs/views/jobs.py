@@ -21,6 +21,7 @@ from jobs.submission import cancel_job
 
 PAGE_SIZE = 50
 GRID_SIZE = 1000
+RUNS_SHOWN = 5
 LISTED = (
     "cluster",
     "name",
@@ -70,7 +71,7 @@ def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "is_stuck": awaits_nodes and waiting.is_stuck(job),
         "lost_parent": dependencies.cancelled_parent(job),
         "interventions": interventions.select_related("actor")[:1],
-        "earlier_runs": job.children.filter(kind=JobKind.RUN).order_by("started_at"),
+        "earlier_runs": job.children.filter(kind=JobKind.RUN).order_by("-started_at")[:RUNS_SHOWN],
         "is_monitored": site.prometheus_url or site.grafana_url,
         "is_settled": job.is_final and job.is_measured,
     }

@@ -196,18 +196,18 @@ def test_staff_drain_and_resume_a_node(site, me, run, people):
     site.run("poll")
 
     def as_staff(action):
-        wish = intervene(people.admin, site.cluster, action, name, 'Fan "3"; set server x')
+        wish = intervene(people.admin, site.cluster, action, name, 'Fan, x; set server "3"')
         site.run("intervene")
         site.run("poll")
         wish.refresh_from_db()
         node = site.cluster.nodes.get(name=name)
-        return wish.state, node.state, node.reason[:3]
+        return wish.state, node.state, node.reason.replace(";", "")
 
     if site.cluster.scheduler == "slurm":  # A Slurm operator may not.
         assert as_staff("drain") == ("failed", "mixed", "")
         site.as_admin("sacctmgr -i modify user portal set adminlevel=admin")
     try:
-        site.eventually(lambda: as_staff("drain") == ("completed", "draining", "Fan"))
+        site.eventually(lambda: as_staff("drain") == ("completed", "draining", 'Fan, x set server "3"'))
         # For a moment Slurm shows a resumed node as not responding.
         site.eventually(lambda: as_staff("resume") == ("completed", "mixed", ""))
     finally:
@@ -245,6 +245,53 @@ def test_a_requeued_job_keeps_its_earlier_run(site, me, run):
     site.eventually(lambda: not site.run("follow") and Job.objects.get(pk=job.pk).restarts == 1)
     job.refresh_from_db()
     assert (job.control_error, job.is_final, job.children.get().kind) == ("", False, "run")
+
+
+@pytest.fixture
+def part_finished(site, run):
+    """One task has finished, one runs, and two wait."""
+    job = run("echo ran; [ $INDEX = 1 ] || sleep 300", array="1-4%1")
+    expected = ["completed", "running", "pending"]
+    site.eventually(lambda: not site.run("follow") and [task.state for task in job.members()] == expected)
+    job.refresh_from_db()
+    return job
+
+
+def test_requeue_spares_the_tasks_that_have_finished(site, me, part_finished):
+    job, before = part_finished, part_finished.members()[0]
+    requeue_job(job, me.user)
+    site.eventually(lambda: not site.run("follow") and job.children.filter(kind="run"))
+    site.run("follow")
+
+    job.refresh_from_db()
+    first, [stopped] = job.members()[0], job.children.filter(kind="run")
+    assert (first.state, first.restarts, first.ended_at) == ("completed", 0, before.ended_at)
+    assert (job.control_error, stopped.scheduler_id) == ("", site.cluster.dialect.member_id(job.scheduler_id, "2"))
+    assert sum(count for _state, count in job.tally()) == 4
+
+
+def test_a_part_finished_array_is_held_and_released(site, me, part_finished, people, as_user):
+    job = part_finished
+
+    def as_owner(held):
+        hold_job(job, me.user, held=held)
+        site.until(job, "running", "follow")
+        return job.control_error, job.members()[-1].state
+
+    def as_staff(action):
+        site.run("poll")
+        wish = intervene(people.admin, site.cluster, action, job.scheduler_id, "It fills /scratch")
+        site.run("intervene")
+        wish.refresh_from_db()
+        site.until(job, "running", "follow")
+        return wish.error, job.members()[-1].state
+
+    assert [as_owner(True), as_owner(False), as_staff("hold")] == [("", "held"), ("", "pending"), ("", "held")]
+    page = as_user(me.user).get(job.get_absolute_url()).text
+    assert ("It fills /scratch" in page, "/release/" in page) == (True, False)
+    assert "It fills /scratch" in mail_to(me.user.email)[-1].body
+    assert as_owner(False) == ("Staff have held this job, and only they can release it.", "held")
+    assert as_staff("release") == ("", "pending")
 
 
 def test_what_a_job_used_is_read_from_the_history(site, run):

@@ -191,3 +191,10 @@ def test_a_range_that_is_cancelled_under_the_bare_id_keeps_its_indices(see, job,
     for _poll in range(2):
         see(*[own(job, "7", "cancelled"), own(job, "7_1", "cancelled"), own(job, "7_2", "cancelled")][::order])
     assert [(m.member, m.state) for m in job.members()] == [(name, "cancelled") for name in ("1", "2", "[3-9]")]
+
+
+def test_a_requeued_task_that_is_back_in_the_range_keeps_its_run_and_stops_no_news(see, job):
+    see(own(job, "7_1"), own(job, "7_[2-4%1]", "pending"))
+    see(own(job, "7_2"), own(job, "7_[1,3-4%1]", "pending"))
+    assert [(m.member, m.state) for m in job.members()] == [("2", "running"), ("[1,3-4%1]", "pending")]
+    assert job.children.get(kind="run").scheduler_id == "7_1"

@@ -16,6 +16,7 @@ HOUR = timedelta(hours=1)
 
 
 def test_time_is_split_at_midnight_and_counted_once_while_a_job_runs_on(login, make_job):
+    login.cluster.keeps_history = False
     job = make_job(state="running", started_at=MIDNIGHT - HOUR, ended_at=None, gpus=1)
     login.cluster.routines.create(name="poll", succeeded_at=MIDNIGHT + HOUR)
     count_and_measure(login.cluster)
@@ -28,6 +29,7 @@ def test_time_is_split_at_midnight_and_counted_once_while_a_job_runs_on(login, m
         state="unknown",
         cpus=4,
         started_at=MIDNIGHT,
+        counted_until=MIDNIGHT + HOUR,
         ended_at=MIDNIGHT + HOUR,
     )
     for _again in range(2):
@@ -120,6 +122,7 @@ def test_an_end_that_nobody_saw_is_no_later_than_the_time_limit(login, make_job,
 
 
 def test_tasks_that_were_left_running_end_with_their_array_and_are_refunded(make_job, login):
+    login.cluster.keeps_history = False
     ended_at = timezone.now() - timedelta(minutes=50)
     array = make_job(state="cancelled", raw_state="CANCELLED", started_at=None, ended_at=ended_at)
     started_at, same = ended_at - timedelta(minutes=10), {"cluster": login.cluster, "login": login, "cpus": 2}

@@ -62,6 +62,9 @@ class Pbs:
     def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]:
         return self._jobs.by_id(self._jobs.select("-x", "-u", ",".join(sorted(owners)), f"-tc.ge.{_stamp(since)}"))
 
+    def earlier_runs(self, job_ids: Collection[str]) -> list[JobReport]:
+        return []
+
     def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
         return self._jobs.consumption(job_ids)
 
@@ -69,7 +72,11 @@ class Pbs:
         return submit_record.read(self.shell, self._server, job_id, owner, not_after)
 
     def requeue(self, job_id: str) -> None:
-        commands.control(self.shell, "qrerun", job_id)
+        ids = [job_id]
+        if "[]" in job_id:  # Given an array, qrerun also runs its finished subjobs again.
+            ids = [report.id for report in self._jobs.by_id(ids) if report.raw_state == "R"]
+        if ids:
+            commands.control(self.shell, "qrerun", *ids)
 
     def cancel(self, job_id: str) -> None:
         commands.control(self.shell, "qdel", job_id)

@@ -41,9 +41,12 @@ def set_offline(shell: Shell, vnode: str, reason: str | None) -> None:
     """None brings it back. By qmgr, since pbsnodes takes only whole hosts; its language has no safe way to quote."""
     if not re.fullmatch(r"[\w.\[\]-]+", vnode, re.ASCII):
         raise CommandFailed(f"{vnode!r} is not a name that qmgr can be given.")
-    comment = " ".join(re.findall(r"[\w.:()/+-]+", anyascii(reason or "")))[:80]
+    # Within one kind of quote, only the other kind can stand.
+    plain = anyascii(reason or "")
+    outer, inner = ("'", '"') if '"' in plain else ('"', "'")
+    comment = " ".join(re.findall(rf"[\w.,:()/+{inner}-]+", plain))[:80]
     changes = [f"set node {vnode} state {'-=' if reason is None else '+='} offline"]
-    changes += [f'set node {vnode} comment = "{comment}"' if comment else f"unset node {vnode} comment"]
+    changes += [f"set node {vnode} comment = {outer}{comment}{outer}" if comment else f"unset node {vnode} comment"]
     for change in changes:
         output_of("qmgr", call(shell, "qmgr", "-c", change))
 

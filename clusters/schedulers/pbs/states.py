@@ -60,7 +60,9 @@ def reason(job: Record, state: JobState) -> str:
     """The scheduler's comment, or else the attribute that explains the state."""
     comment = job.get("comment", "")
     if state is JobState.HELD:
-        return comment if comment.lower().startswith("job held") else f"Hold_Types = {job.get('Hold_Types', '')}"
+        # The comment names only whoever held it last, and the type of hold says who may release it.
+        holds = job.get("Hold_Types", "")
+        return comment if comment.lower().startswith("job held") and "o" not in holds else f"Hold_Types = {holds}"
     if state is JobState.PENDING:
         key = {"H": "depend", "W": "Execution_Time"}.get(job["job_state"], "")
         return f"{key} = {job[key]}" if key in job else "" if comment.startswith("Job ") else comment

@@ -60,6 +60,9 @@ class Slurm:
     def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]:
         return history.by_owner(self.shell, owners, since)
 
+    def earlier_runs(self, job_ids: Collection[str]) -> list[JobReport]:
+        return history.earlier_runs(self.shell, job_ids)
+
     def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
         return consumption.read(self.shell, job_ids)
 
@@ -67,7 +70,7 @@ class Slurm:
         return submit_record.read(self.shell, job_id, owner, not_after, has_accounting=self._config.has_accounting)
 
     def requeue(self, job_id: str) -> None:
-        queue.control(self.shell, "scontrol", "requeue", job_id)
+        queue.requeue(self.shell, job_id)
 
     def cancel(self, job_id: str) -> None:
         queue.control(self.shell, "scancel", job_id)
@@ -79,7 +82,8 @@ class Slurm:
         queue.control(self.shell, "scontrol", "release", job_id)
 
     def drain(self, node: str, reason: str) -> None:
-        queue.control(self.shell, "scontrol", "update", f"NodeName={node}", "State=DRAIN", f"Reason={reason}")
+        # scontrol drops a double quote from each end of the reason, so it gets a pair to drop.
+        queue.control(self.shell, "scontrol", "update", f"NodeName={node}", "State=DRAIN", f'Reason="{reason}"')
 
     def resume(self, node: str) -> None:
         queue.control(self.shell, "scontrol", "update", f"NodeName={node}", "State=RESUME")

@@ -1,12 +1,14 @@
 """sacct, which remembers jobs after the controller has forgotten them, and runs seconds behind it."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime
+from operator import attrgetter
 
 from clusters.schedulers.slurm import fields
 from clusters.schedulers.slurm.commands import Table, call
 from clusters.schedulers.slurm.queue import MAX_IDS
-from clusters.schedulers.values import FINAL_STATES, JobReport
+from clusters.schedulers.values import FINAL_STATES, JobReport, JobState
 from clusters.shell import Shell
 
 COLUMNS = (
@@ -29,12 +31,24 @@ COLUMNS = (
     "WorkDir",
     "ExitCode",
 )
+REQUEUED = "REQUEUED"
 
 
-def by_id(shell: Shell, job_ids: Collection[str]) -> list[JobReport]:
+def by_id(shell: Shell, job_ids: Collection[str], *options: str) -> list[JobReport]:
     ids = sorted(job_ids)
     batches = (ids[start : start + MAX_IDS] for start in range(0, len(ids), MAX_IDS))
-    return [report for batch in batches for report in _sacct(shell, "--allusers", f"--jobs={','.join(batch)}")]
+    return [row for batch in batches for row in _sacct(shell, "--allusers", *options, f"--jobs={','.join(batch)}")]
+
+
+def earlier_runs(shell: Shell, job_ids: Collection[str]) -> list[JobReport]:
+    """A run that was requeued on request was stopped, as a cancelled job is. Its raw state tells the two apart."""
+    rows = [row for row in by_id(shell, job_ids, "--duplicates") if row.submitted_at]
+    last = {row.id: row for row in sorted(rows, key=attrgetter("submitted_at"))}
+    return [
+        replace(row, state=JobState.CANCELLED) if row.raw_state == REQUEUED else row
+        for row in rows
+        if row.started_at and row.ended_at and (row.raw_state == REQUEUED or row is not last[row.id])
+    ]
 
 
 def by_owner(shell: Shell, owners: Collection[str], since: datetime) -> list[JobReport]:
@@ -67,7 +81,7 @@ def parse_row(row: dict[str, str]) -> JobReport:
         reason="",
         submitted_at=fields.moment(row["Submit"]),
         started_at=fields.moment(row["Start"]) if node_list else None,
-        ended_at=fields.moment(row["End"]) if state in FINAL_STATES else None,
+        ended_at=fields.moment(row["End"]) if state in FINAL_STATES or row["State"] == REQUEUED else None,
         time_limit=fields.seconds(row["Timelimit"]),
         nodes=fields.count(row["NNodes"]),
         cpus=fields.count(row["NCPUS"]),

@@ -1,5 +1,6 @@
 """squeue, and the commands that change a job or a node."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -37,6 +38,8 @@ COLUMNS = (
 )
 # One argument may be 128 kB long.
 MAX_IDS = 5000
+# scontrol fails for an array of which any task has finished, and says for each of the others that it worked.
+NO_FAULT = re.compile(r"^\d+_\S+: (?:Job has already finished|No error)$\n?", re.MULTILINE)
 
 
 def list_jobs(shell: Shell, job_ids: Collection[str] | None) -> list[JobReport]:
@@ -51,8 +54,17 @@ def list_jobs(shell: Shell, job_ids: Collection[str] | None) -> list[JobReport]:
 
 def control(shell: Shell, *argv: str) -> None:
     result = call(shell, *argv)
-    if result.status:
-        raise CommandFailed(result.message)
+    faults, harmless = NO_FAULT.subn("", result.message)
+    if result.status and (faults or not harmless):
+        raise CommandFailed(faults.strip())
+
+
+def requeue(shell: Shell, job_id: str) -> None:
+    """Slurm would also run again a job or task that has finished, over its own output."""
+    running = [report for report in list_jobs(shell, {job_id}) if report.raw_state in ("RUNNING", "SUSPENDED")]
+    ids = sorted({report.id if report.kind is JobKind.TASK else job_id for report in running})
+    for start in range(0, len(ids), MAX_IDS):
+        control(shell, "scontrol", "requeue", ",".join(ids[start : start + MAX_IDS]))
 
 
 def parse_row(row: dict[str, str]) -> JobReport:
