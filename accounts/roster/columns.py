@@ -13,7 +13,7 @@ SEARCHED_ROWS = 50
 OF_A_STUDENT = r"(d[oa]a?(alun[oa]+|estudante|discente)|студента|обучающегося|учащегося|ученика|слушателя|участника)?"
 TITLES = {
     "email": r".*(mail|correio|correo|courriel|adresse[eé]lectronique|почт|[еиэ]?м[еэ]йл|メール|メアド).*",
-    "first": r"(students?)?((first|given|preferred)(names?)?|forenames?)|name(first|given)|primeironome|prenome"
+    "first": r"(students?)?((first|given|preferred)(names?)?|forenames?)|name(first|given)|primeironome|prenome|nomepr[oó]prio"
     r"|pr[eé]noms?|vornamen?|名|氏名名|下の名前",
     "last": r"(students?)?((last|family)(names?)?|surnames?)|name(last|family)|sobrenomes?|[uú]ltimonome|apelidos?"
     rf"|(primer)?apellidos?|apellidopaterno|nomdefamille|nachname|familienname|фамилия{OF_A_STUDENT}|姓|氏|氏名姓|名字|苗字",
@@ -21,7 +21,8 @@ TITLES = {
     "name": r"((full|display|sortable|students?|person|participant)?(full)?names?|nome|nombres?|nom|(полное)?имя)"
     rf"(completo|complet|yapellidos?|esobrenome|etpr[eé]nom|и?фамилия|и?отчество)?{OF_A_STUDENT}"
     rf"|apellidosynombres?|(фио?|fio|фамилияи?имя(отчество)?){OF_A_STUDENT}"
-    r"|(学生|生徒|受講者|履修者|漢字)?(氏名|姓名)|(学生|生徒|受講者|履修者)名|お?名前|フルネーム",
+    r"|(学生|生徒|受講者|履修者|漢字)?(氏名|姓名)|(学生|生徒|受講者|履修者)名|お?名前|フルネーム"
+    r"|firstname(last|sur)name|(last|sur)namefirstname|名姓",  # Moodle's list of participants has both in one column.
     "person": r"students?|participant|alun[oa]+|estudante|discente|participante"
     r"|студент|обучающийся|учащийся|ученик|слушатель|участник|学生|生徒|受講者|受講生",
 }
@@ -33,7 +34,7 @@ CANVAS_TITLES = {"sisloginid", "canvasuserid"}
 PRONUNCIATION = re.compile("カナ|かな|ガナ|がな|ローマ字|英字")  # As in 氏名（カナ）, beside the name itself.
 # What a gradebook or a spreadsheet puts in the name's place, on a row that is about the whole class.
 SUMMARY = re.compile(
-    r"(due )?date|(max |maximum )?points( possible)?|maximum|minimum|median|count"
+    r"(due )?date|(max |maximum )?points( possible)?|maximum|minimum|median|count|test student"
     r"|((class|course|group|overall) )?average( score| grade)?|(grand |sub)?totals?( .+)?"
     r"|data( de entrega)?|pontos( possíveis)?|pontuação( máxima)?|média( geral| d[aeo] .+)?"
     r"|дата|срок сдачи|баллы?|максимум|(общее )?средн(ее|ий|яя)( .+)?|максимальн(ый|ая) .+|(итого|всего)( .+)?"

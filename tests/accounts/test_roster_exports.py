@@ -58,6 +58,9 @@ def test_a_file_with_no_addresses_is_one_error():
         ('Student,ID,SIS Login ID\n"山田, 太郎",7,@', "山田 太郎", "utf-8"),
         ('Student;ID;SIS Login ID\n"Stone, Ben, Jr.";7;@', "Ben Stone Jr.", "cp1252"),
         ("LastName,FirstName,ID,SIS Login ID\nLima,Ana,7,@", "Ana Lima", "cp1252"),
+        ("Nome próprio;Apelido;Endereço de e-mail\nJoão;Conceição;@", "João Conceição", "cp1252"),
+        ("First name / Last name,Email address,Roles\nAna Lima,@,Student", "Ana Lima", "cp1252"),
+        ("名 / 姓,メールアドレス,ロール\n太郎 山田,@,学生", "太郎 山田", "cp932"),
         ("Name (last),Name (first),Username\nLima,Ana,@", "Ana Lima", "cp1252"),
     ],
     ids=ascii,
@@ -81,6 +84,7 @@ def test_a_short_list_in_utf_8_is_never_taken_for_another_encoding(name):
         *("Дата,,,3 мар.", "Баллы,,,100", "Средний балл,,,4", "Итого: 25 чел.,,,"),
         *("日付,,,2026/03/03", "点数,,,100", "クラスの平均点,,,80", "合計 25名,,,"),
         "Last Name,First Name,Email Address,Quiz",
+        "Student,Test,,",
     ],
     ids=ascii,
 )
