@@ -90,3 +90,11 @@ def test_no_shell_command_is_put_into_another_language(moved):
 def test_output_goes_where_it_did(moved, text, files):
     job = moved(text).job
     assert (job.stdout, job.stderr, job.join) == files
+
+
+def test_exclusive_use_in_the_old_spelling_is_kept(moved, edit):  # noqa: F811
+    text = "#PBS -l nodes=1:ppn=2#excl"
+    job = moved(text).job
+    assert (job.nodes, job.tasks_per_node, job.exclusive) == (1, 2, True)
+    [problem] = edit(f"{text}\n")["problems"]
+    assert "place=excl" in edit(f"{text}\n", "fix", problem["key"])["script"]

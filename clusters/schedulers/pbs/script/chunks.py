@@ -68,6 +68,7 @@ def asked_for(header: Header) -> list[Chunk]:
         return split(text)
     if key is None:
         return [Chunk([f"{name}={header.value(name)}" for name in PER_CHUNK if header.value(name)])]
+    text = text.removesuffix("#excl").removesuffix("#shared")
     chunks = (
         [_from_torque(chunk) for chunk in split(text)] if key == "nodes" else [Chunk([text, "ncpus=1", "mpiprocs=1"])]
     )

@@ -37,7 +37,7 @@ def _job(header: Header) -> Component:
     place = (header.value("place") or "").lower().split(":")
     job.placement = next((word for word in place if word in fields.ARRANGEMENTS), None)
     job.placement = job.placement or ("scatter" if chunks.source(header) == "nodes" else None)
-    job.exclusive = any(word in fields.EXCLUSIVE for word in place)
+    job.exclusive = any(word in fields.EXCLUSIVE for word in place) or torque.is_exclusive(header)
     if job.array and "%" not in job.array and (throttle := header.value(fields.THROTTLE)):
         job.array += f"%{throttle}"
     job.job_resources = ",".join(f"{s.key}={s.value}".rstrip("=") for s in other_resources(header)) or None

@@ -39,6 +39,10 @@ def check(header: Header, flavour: Flavour) -> None:
             header.problems.warn(nodes.line, "torque_nodes", fix, text=_spelt(nodes))
 
 
+def is_exclusive(header: Header) -> bool:
+    return (header.value("nodes") or "").endswith("#excl")
+
+
 def convert(script: str, flavour: Flavour) -> str:
     script = with_select(script)
     for setting in foreign_settings(Header(script), flavour):
@@ -75,7 +79,9 @@ def with_select(script: str) -> str:
     for name in [name for name in replaced if name != "select"] + ["pmem"] * (key in ("nodes", "procs")):
         script = put(script, name, None)
     if key == "nodes" and sum(chunk.count or 1 for chunk in asked) > 1 and not header.get("place"):
-        script = put(script, "place", "scatter")
+        script = put(script, "place", "scatter:excl" if is_exclusive(header) else "scatter")
+    elif is_exclusive(header) and not header.get("place"):
+        script = put(script, "place", "excl")
     return script
 
 

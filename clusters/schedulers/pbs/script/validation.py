@@ -27,14 +27,14 @@ SIZES = ("mem", "vmem", "pmem", "pvmem", "hbmem", "file")
 COUNTS = ("ncpus", "ngpus", "mpiprocs", "ompthreads")
 PLACE = r"(?i)(?:(?:free|pack|scatter|vscatter|excl|exclhost|shared|group=\w+)(?::(?!$)|$))+"
 DEPENDENCY = r"(?:(?:(?:after|before)(?:ok|notok|any)?|on|runone)(?::[\w.@\[\]-]+)+(?:,(?!$)|$))+"
-PATH = r"(?:[\w.-]+:(?=/))?[ -9;-~]+"
+PATH = r"(?:[\w.-]+:)?[ -9;-~]+"
 # Each option's values, and an example for the message.
 CHOICES = {
     "-j": (r"oe|eo|n", "oe, eo, n"),
-    "-k": (r"n|[oed]{1,3}", "oed, oe, n"),
-    "-m": (r"n|[abej]{1,4}", "abe, ae, n"),
+    "-k": (r"n|[oed]+", "oed, oe, n"),
+    "-m": (r"n|[abej]+", "abe, ae, n"),
     "-r": (r"y|n", "y, n"),
-    "-p": (r"[-+]?\d{1,3}|[-+]?10[01]\d|[-+]?102[0-3]|-1024", "0, -10"),
+    "-p": (r"[-+]?0{0,9}(?:\d{1,3}|10[01]\d|102[0-3])|-1024", "0, -10"),
     "place": (PLACE, "scatter, pack:excl"),
     "-W depend": (DEPENDENCY, "afterok:12.server"),
 }
