@@ -141,8 +141,13 @@ class JobShell:
     """Defines `node_groups`, which prints NAME:COUNT for each set of nodes, and `on_nodes NAME:COUNT FUNCTION...`."""
     list_hosts: str
     """Defines `list_hosts`, which prints the node of each task."""
-    end_time: str
-    """Prints the epoch second of the time limit."""
+    describe_job: str
+    """Prints the job's number as `12` or `12_3`, how often it has been requeued, and when its time ends, or 0."""
+    default_scratch: str
+    outlive_signal: str
+    """Gives the script time to clean up after it is told to stop; empty where the scheduler does."""
+    run_on: Callable[[str, str, str], list[str]]
+    """What a person types before a command to run it on one node, given the node, a partition and an account."""
     launcher_name: str
     launcher: Callable[[int, str], str]
     """The scheduler's own way to start an MPI program, given the number of components and the site's flags."""

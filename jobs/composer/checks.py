@@ -9,23 +9,18 @@ from clusters.schedulers import dialects_in
 from clusters.schedulers.indices import runs
 from clusters.schedulers.scripts import Reading, splice
 from jobs import sessions
-from jobs.composer import dependencies, limits, maintenance, markers, moving
+from jobs.composer import cleanup, dependencies, limits, maintenance, markers, moving
 from jobs.composer.blocks.parallel import Sweep
-from jobs.composer.blocks.staging import Staging
 from jobs.composer.composition import SIZE, Composer, is_bash
 from jobs.composer.fit import check as fit
 from jobs.next_run import arrays, review
 
-OWN_TRAP = re.compile(r"^[ \t]*+(?:trap .{0,300} (?:EXIT|0)\b|exec [^\s<>\d{])", re.MULTILINE)
-RETURNS_TO_FOLDER = re.compile(
-    r"""^[ \t]*+cd "?\$\{?(?:PBS_O_WORKDIR|SLURM_SUBMIT_DIR)\}?"?(?: \|\| exit)?$""", re.MULTILINE
-)
 OWN_TO_A_MEMBER = re.compile(r"%\d*[ajJ]|\^array_index\^|^/dev/|/$")
 FOR_ANY_SHELL = (SIZE, arrays.NAME, review.NAME)
 LIMIT_CHECKS = {"slurm": limits.check, "pbs": fit.check}
 
 
-def check(composer: Composer, script: str) -> Reading:
+def check(composer: Composer, script: str, folder: str = "~") -> Reading:
     reading = composer.bench.read(script)
     bench, first, problems = composer.bench, reading.components[0], reading.problems
     if not _offer_conversion(composer, script, reading):
@@ -36,6 +31,7 @@ def check(composer: Composer, script: str) -> Reading:
         problems.error(first.line_of("time_seconds"), "session_refused", refusal=refusal)
     _check_array_output(composer, script, reading)
     _check_blocks(composer, script, reading)
+    cleanup.check(composer, script, reading.problems, folder)
     arrays.check(composer, script, reading)
     reading.problems.sort(key=lambda problem: problem.line)
     return reading
@@ -89,11 +85,3 @@ def _check_blocks(composer: Composer, script: str, reading: Reading) -> None:
 
     if script.startswith("#!") and not is_bash(script) and any(marked.name not in FOR_ANY_SHELL for marked in blocks):
         problems.error(1, "needs_bash", partial(splice, script, 0, script.find("\n"), "#!/bin/bash"))
-    staging = next((marked for marked in blocks if marked.name == Staging.name), None)
-    if staging and (back := RETURNS_TO_FOLDER.search(script, staging.end)):
-        fix = partial(splice, script, back.start(), back.start(), "# ")
-        problems.warn(script.count("\n", 0, back.start()) + 1, "leaves_scratch", fix)
-    at_exit = next((marked for marked in blocks if marked.name == "at-exit"), None)
-    traps = (trap.start() for trap in OWN_TRAP.finditer(script, at_exit.end)) if at_exit else ()
-    if own := next((at for at in traps if not any(marked.start < at < marked.end for marked in blocks)), None):
-        problems.warn(script.count("\n", 0, own) + 1, "own_exit_trap")

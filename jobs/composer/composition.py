@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -11,8 +12,9 @@ from clusters.schedulers.scripts import Component, insert_lines, splice
 from jobs.composer import markers
 from jobs.composer.blocks import ExitRecord, WorkFolder, all_blocks
 from jobs.composer.blocks.base import Block
-from jobs.composer.blocks.helpers import helpers
+from jobs.composer.blocks.helpers import GUARD, helpers
 from jobs.composer.blocks.parallel import MachineFile, Mpi, Sweep
+from jobs.composer.blocks.staging import FUNCTIONS, REPLACED, Staging
 from jobs.composer.markers import Marked
 from jobs.composer.workbench import Workbench
 from jobs.models import Size
@@ -29,7 +31,8 @@ class Composer:
         self.helpers = helpers(bench.dialect.job_shell)
 
     def adopt(self, script: str) -> str:
-        """What a script that was written elsewhere gains: its sizes, and an exit record where one is needed."""
+        """What a script that was written elsewhere gains: today's blocks, its sizes, and an exit record if needed."""
+        script = self._up_to_date(script)
         if not self.bench.cluster.keeps_history and is_bash(script) and not self.find(script, ExitRecord.name):
             script = self.set_block(script, ExitRecord(self.bench, {}))
         return self.resized(script)
@@ -134,7 +137,7 @@ class Composer:
             script = self.set_block(script, MachineFile(self.bench, {}))
         if block.uses_folder:
             script = self.in_folder(script)
-        return self._with_helpers(script)
+        return self.with_helpers(script)
 
     def in_folder(self, script: str) -> str:
         """Have the job start in the folder that it is submitted from, if the scheduler does not see to that."""
@@ -147,7 +150,7 @@ class Composer:
             raise ValidationError({f"use-{name}": _("mpirun needs the machine file.")})
         if name == Sweep.name and self.find(script, name):
             script = self.set_fields(script, 0, {"array": None})
-        return self._with_helpers(self._without(script, name))
+        return self.with_helpers(self._without(script, name))
 
     def _require_unedited(self, script: str, name: str) -> None:
         if (marked := self.find(script, name)) and marked.is_edited:
@@ -155,19 +158,32 @@ class Composer:
 
     def _refreshed(self, script: str, name: str) -> str:
         marked = self.find(script, name)
-        if not marked or marked.is_edited:
-            return script
-        block = self.blocks[name]
-        data = {block.add_prefix(field): value for field, value in block.from_marker(marked).items()}
-        return self.set_block(script, all_blocks(self.bench, data)[name])
+        return self.rewritten(script, marked) if marked and not marked.is_edited else script
 
-    def _with_helpers(self, script: str) -> str:
-        for name, (use, _text) in reversed(self.helpers.items()):
+    def rewritten(self, script: str, marked: Marked) -> str:
+        """With this block written again from its settings, over any edits."""
+        block = self.blocks[marked.name]
+        data = {block.add_prefix(field): value for field, value in block.from_marker(marked).items()}
+        note = REPLACED if marked.name == Staging.name and Staging.is_outdated(marked) else ""
+        script = splice(script, marked.start, marked.end, note + markers.wrap(marked.name, {}, ""))
+        return self.set_block(script, all_blocks(self.bench, data)[marked.name])
+
+    def _up_to_date(self, script: str) -> str:
+        """A script keeps its blocks as they were when it was saved, perhaps on another cluster."""
+        marked = self.find(script, Staging.name)
+        if marked and not marked.is_edited and not Staging(self.bench).is_current(marked):
+            with suppress(ValidationError):  # The checks then say what is wrong with it.
+                return self.rewritten(script, marked)
+        return self.with_helpers(script) if self.find(script, "at-exit") else script
+
+    def with_helpers(self, script: str) -> str:
+        """With today's text of each one that is called, and without the others."""
+        for name, (use, text) in reversed(self.helpers.items()):
             marked = self.find(script, name)
             callers = self._without(script, name) if marked else "".join(block.body for block in markers.find(script))
             if not re.search(use, callers):
                 script = callers if marked and not marked.is_edited else script
-            elif not marked:
+            elif not marked or not (marked.is_edited or marked.body == text):
                 script = self.with_helper(script, name)
         return script
 
@@ -176,12 +192,16 @@ class Composer:
 
     def _put(self, script: str, name: str, text: str) -> str:
         """In its old place, or else in order among the others, after a blank line."""
-        present, order = markers.find(script), [SIZE, *self.helpers, *self.blocks]
         if marked := self.find(script, name):
             return splice(script, marked.start, marked.end, text)
-        if name in self.blocks and self.blocks[name].goes_last:
+        first = [other for other, block in self.blocks.items() if not block.goes_last]
+        order = [SIZE, *(helper for helper in self.helpers if helper not in (GUARD, FUNCTIONS)), *first, GUARD]
+        if name not in order:
+            functions = self.find(script, FUNCTIONS)
+            if functions and not script[functions.end :].strip():
+                return insert_lines(script, functions.start, f"{text}\n")
             return insert_lines(script, len(script), f"\n{text}")
-        earlier = [marked.end for marked in present if marked.name in order[: order.index(name)]]
+        earlier = [marked.end for marked in markers.find(script) if marked.name in order[: order.index(name)]]
         return insert_lines(script, max([self.bench.read(script).header_end, *earlier]), f"\n{text}")
 
     def _without(self, script: str, name: str) -> str:

@@ -99,6 +99,22 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     ),
     "sweep_indices": (_("The sweep's values have the indices %(mended)s, and the array does not."), USE_MENDED),
     "leaves_scratch": (_("This leaves scratch, so the commands after it do not run there."), _("Comment it out")),
+    "missing_helper": (_("This block needs the block “%(name)s”, which is missing."), _("Put it back")),
+    "whole_home": (
+        _("This copies your whole home to scratch. Choose a folder for the job, or name what to copy in."),
+        _("Copy my whole home"),
+    ),
+    "old_staging": (
+        _("This scratch block is an old one, which can overwrite files at home and delete results."),
+        _("Replace it, and lose my edits to it"),
+    ),
+    "staging_replaced": (
+        _(
+            "The old scratch block could lose files, so it was replaced. A path such as data/in.txt now keeps its "
+            "folders in scratch, and what you do not copy back stays there unless you choose to discard it."
+        ),
+        _("Remove the note"),
+    ),
     # Another scheduler's
     "other_scheduler": (_("This script is for %(source)s, and this cluster runs %(target)s."), _("Convert it")),
     "left_behind": (_("This could not be carried over: %(text)s"), _("Remove the note")),

@@ -93,7 +93,8 @@ class Sheet:
 
     @cached_property
     def reading(self) -> Reading:
-        reading = checks.check(self.composer, "#!/bin/bash\n" if "script" in self.errors else self.draft.script)
+        script = "#!/bin/bash\n" if "script" in self.errors else self.draft.script
+        reading = checks.check(self.composer, script, self.draft.directory)
         if self.converted:
             reading.problems.warn(1, "converted")
         return reading

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
 from clusters.shell import ClusterError
-from jobs import monitoring
+from jobs import monitoring, scratch
 from jobs.models import FAILED_STATES, JobSettings
 from jobs.output import STREAMS, NoOutput, output_source, read_output
 from jobs.views.jobs import own_job
@@ -61,6 +61,19 @@ def new_output(request: SignedInRequest, pk: UUID) -> HttpResponse:
     if chunk.size < start or chunk.size > chunk.end or chunk.is_binary:
         return JsonResponse({"again": True})
     return JsonResponse(chunk.as_on_a_terminal | {"over": is_over})
+
+
+@require_safe
+def scratch_report(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    job = own_job(request, pk)
+    context: dict[str, object] = {"job": job, "is_complete": job.is_final or not scratch.may_stage(job)}
+    try:
+        if job.scheduler_id and scratch.may_stage(job):
+            report = scratch.read(job)
+            context |= {"report": report, "leftovers": report.with_leftovers}
+    except ClusterError as error:
+        context |= {"error": error, "is_complete": False}
+    return render(request, "jobs/_scratch.html", context)
 
 
 @require_safe

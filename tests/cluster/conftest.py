@@ -17,6 +17,7 @@ from clusters.ssh import SshShell
 from portal.data_dir import write_private
 from portal.demo.site import connect_sandbox
 from portal.sandbox import Sandbox, SandboxError
+from tests.cluster.work import Work
 from tests.pbs.conftest import pbs  # noqa: F401
 from tests.portal_driver import Portal
 from tests.support import missing, quicken_logins
@@ -159,3 +160,8 @@ def lab(sandbox, transactional_db, people, monkeypatch):
 @pytest.fixture
 def member(lab):
     return lab.admit()
+
+
+@pytest.fixture
+def work(lab, member, client):
+    return Work(lab, member, client)

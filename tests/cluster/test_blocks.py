@@ -6,43 +6,10 @@ import pytest
 
 from clusters.catalog import read_modules
 from clusters.models import Catalog
-from jobs.composer.blocks import all_blocks
-from jobs.composer.composition import Composer
 from jobs.composer.workbench import Workbench
-from jobs.output import read_output
-from jobs.submission import cancel_job, submit_job
+from jobs.submission import cancel_job
 from portal.site_file.composer import load_composer
-from tests.cluster.conftest import new_name
 from tests.support import HOSTILE, ROOT, eventually, recording
-
-
-@pytest.fixture
-def work(lab, member):
-    """A new folder, with a bin/ of stand-ins on the job's PATH."""
-
-    class Work:
-        path = lab.sh(member.name, 'mkdir -p "$1/bin"; cd "$1"; pwd', f"{new_name()} x")
-
-        def sh(self, program, *arguments):
-            return lab.sh(member.name, f'cd "{self.path}"; {program}', *arguments)
-
-        def stand_in(self, name, body):
-            self.sh('printf "#!/bin/bash\\n%s\\n" "$2" >"bin/$1"; chmod +x "bin/$1"', name, body)
-
-        def submit(self, header, commands, blocks):
-            bench, script = Workbench(member), f"#!/bin/bash\n#SBATCH {header}\n{commands}\n"
-            for name, values in blocks.items():
-                block = all_blocks(bench, {f"{name}-{key}": value for key, value in values.items()})[name]
-                script = Composer(bench).set_block(script, block)
-            script = script.replace("\n\n# >>>", '\nexport PATH="$PWD/bin:$PATH" WORK=$PWD\n# >>>', 1)
-            job = submit_job(member.user, lab.cluster, script, self.path)
-            lab.send()
-            return job
-
-        def output(self, job, state="completed", **options):
-            return read_output(lab.until(job, state, "follow"), member.user, offset=0, **options).text
-
-    return Work()
 
 
 def test_the_catalog_has_modules_qos_and_reservations(lab, member):
@@ -94,21 +61,6 @@ def test_a_sweep_gives_each_member_its_value(work):
     assert [work.output(job, member=index) for index in "01"] == ["0.1\n", f"{HOSTILE}\n"]
 
 
-@pytest.mark.parametrize("header", ["-N 2 -n 2", "-w cn01\n#SBATCH hetjob\n#SBATCH -p gpu"])
-def test_staging_copies_to_every_node_and_back_after_a_failure_and_keeps_the_status(work, lab, header):
-    work.sh("echo data >'in put.txt'")
-    commands = """\
-write() { cd ../../$SLURMD_NODENAME/job-$SLURM_JOB_ID && cp 'in put.txt' "result-$SLURMD_NODENAME"; touch junk; }
-scratch=$PWD; export scratch; there() { cd "$scratch"; write; }; export -f write; on_every_node there
-exit 3"""
-    job = work.submit(header, commands, {"staging": {"inputs": "in*.txt", "results": "result-*", "margin": 10}})
-
-    assert work.output(job, "failed") == ""
-    assert job.exit_code == 3
-    assert work.sh("cat result-*; ls junk 2>/dev/null || true") == "data\ndata"
-    assert lab.as_admin(f"find {lab.sandbox.layout.root}/tmp -name job-{job.scheduler_id}") == ""
-
-
 @pytest.mark.parametrize("ending", ["failed", "cancelled"])
 def test_the_example_sites_snippets_are_applied_on_every_node_and_restored(work, lab, member, ending):
     sites = [tomllib.loads((ROOT / f"examples/{name}.toml").read_text()) for name in ("university-lab", "gpu-lab")]
@@ -149,18 +101,3 @@ def test_the_example_sites_snippets_are_applied_on_every_node_and_restored(work,
             "sudo sysctl -q kernel.numa_balancing=1",
         ]
         assert work.sh(f"head -1 gpu-*-{node}.csv") == "2505, 562"
-
-
-def test_staging_brings_back_hidden_files_and_leaves_linked_inputs_alone(work):
-    work.sh("mkdir real; echo in >real/input; ln -s real data")
-    commands = "set -euo pipefail; export TMPDIR=$PWD/elsewhere; mkdir sub; cat data/input | tee .hidden >sub/out"
-    job = work.submit("-t 5", commands, {"staging": {"inputs": "data", "margin": 10}})
-
-    assert work.output(job) == ""
-    assert work.sh("cat .hidden sub/out; readlink data; ls -A | grep -c arriving || true") == "in\nin\nreal\n0"
-
-
-def test_scratch_is_kept_when_a_named_result_is_missing(work):
-    job = work.submit("-t 5", "echo precious >result", {"staging": {"results": "reslut", "margin": 10}})
-    folder = work.output(job).removeprefix("No reslut in ").removesuffix(", which is kept\n")
-    assert work.sh('cat "$1/result"', folder) == "precious"

@@ -130,6 +130,7 @@ PAGES = """
 /jobs/{job}/output/                          GET                   member
 /jobs/{job}/command/                         GET                   member
 /jobs/{job}/output/new/                      GET                   member
+/jobs/{job}/scratch/                         GET                   member
 /jobs/{job}/charts/                          GET                   member
 /jobs/{job}/way-in/                          GET                   member
 /jobs/{job}/cancel/                          POST                  member

@@ -12,9 +12,9 @@ node_groups() {
 }
 on_nodes() {
   local group=${1%:*} count=${1#*:} options=(); shift
-  [ "$group:$count" != all:1 ] || { ("$@"); return; }
+  [ "$group:$count" != all:1 ] || { ("$@"); return $?; }
   [ "$group" = all ] || options=(--het-group="$group")
-  srun "${options[@]}" --overlap --export=ALL --mpi=none --chdir=/ \\
+  srun "${options[@]}" --overlap --export=ALL --mpi=none --chdir=/ --wait=0 --kill-on-bad-exit=0 \\
     --nodes="$count" --ntasks="$count" --ntasks-per-node=1 bash -c "$(declare -f "$@")"'; "$@"' bash "$@"
 }
 """
@@ -33,10 +33,12 @@ list_hosts() {
 }
 """
 
-END_TIME = (
-    "SLURM_TIME_FORMAT=%s squeue --noheader --format=%e "
-    '--jobs="${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}" | head -n 1'
-)
+# The variables are second best: a job that was submitted by another job inherits those that it does not set itself.
+DESCRIBE_JOB = """\
+SLURM_TIME_FORMAT=%s squeue -h -t all -j "$SLURM_JOB_ID" -O JobID:30,JobArrayID:30,RestartCnt,EndTime 2>/dev/null |
+  awk -v id="$SLURM_JOB_ID" '$1 == id {sub(/[+].*/, "", $2); print $2, $3, $4 + 0}' | grep . ||
+  echo "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID} ${SLURM_RESTART_COUNT:-0} 0"
+"""
 
 
 def launcher(components: int, flags: str) -> str:
@@ -44,6 +46,11 @@ def launcher(components: int, flags: str) -> str:
     # 22.05 does not pass --cpus-per-task from sbatch on to srun.
     cores = '--cpus-per-task="${SLURM_CPUS_PER_TASK:-1}"' if components == 1 else ""
     return " ".join(filter(None, ["srun", flags, groups, cores]))
+
+
+def run_on(node: str, partition: str, account: str) -> list[str]:
+    options = {"nodelist": node, "partition": partition, "account": account}
+    return ["srun", *(f"--{name}={value}" for name, value in options.items() if value)]
 
 
 JOB_SHELL = JobShell(
@@ -54,7 +61,10 @@ JOB_SHELL = JobShell(
     enter_folder="",
     node_groups=NODE_GROUPS,
     list_hosts=LIST_HOSTS,
-    end_time=END_TIME,
+    describe_job=DESCRIBE_JOB,
+    default_scratch="${TMPDIR:-/tmp}",
+    outlive_signal="",
+    run_on=run_on,
     launcher_name="srun",
     launcher=launcher,
 )

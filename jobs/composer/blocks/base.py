@@ -75,11 +75,7 @@ def quote_words(text: str) -> str:
     return " ".join(map(shlex.quote, shlex.split(text)))
 
 
-def quote_patterns(text: str) -> str:
-    """Paths in which * and ? keep their meaning too."""
-
-    def quote_pattern(pattern: str) -> str:
-        home, rest = ("~/", pattern[2:]) if pattern.startswith("~/") else ("", pattern)
-        return home + "".join(part if part in "*?" else shlex.quote(part) for part in re.split(r"([*?])", rest))
-
-    return " ".join(map(quote_pattern, shlex.split(text)))
+def quote_pattern(pattern: str) -> str:
+    """A path in which * and ? keep their meaning too."""
+    home, rest = (pattern[:2], pattern[2:]) if pattern.partition("/")[0] == "~" else ("", pattern)
+    return home + "".join(part if part in "*?" else shlex.quote(part) for part in re.split(r"([*?])", rest))

@@ -1,5 +1,6 @@
 """Hostile text in every field of the composer: it is one value of one directive, or one word to a real bash."""
 
+import posixpath
 import shlex
 import subprocess
 
@@ -24,7 +25,7 @@ set -f; exec 9>&1 >/dev/null; PATH=/nonexistent HOME='~'
 note() { printf '%s\\0' "$@" >&9; printf '\\0\\0' >&9; }
 command_not_found_handle() { note "$@"; }
 source() { note source "$@"; }; cd() { :; }; [() { note [ "$@"; }
-at_exit() { stage_in; stage_out early; exit; }
+work_in_scratch() { stage_inputs; stage_results; }
 apply_until_exit() { "$1"; }
 trap 'note kept "${sweep_values[@]}" $(compgen -e)' EXIT
 """
@@ -90,6 +91,7 @@ def test_a_block_hands_bash_what_was_typed_and_runs_none_of_it(bench, edit, tmp_
             assert not [call for call in calls if call[:2] == ["touch", "pwned"] or "pwned" in call[0]], (block, name)
             is_words = isinstance(form.fields[name], WordsField)
             for word in shlex.split(text.strip()) if is_words else text.replace("\r", "\n").split("\n"):
+                word = posixpath.normpath(word) if block == "staging" and word else word
                 assert any(word.strip() in argument for call in calls for argument in call), (block, name)
 
 

@@ -13,7 +13,7 @@ FIRST_JOB=${FIRST_JOB:-$PBS_JOBID} RESTARTS=${RESTARTS:-0}
 # A sample that counts steps. Put your own program in its place, as: exec python train.py --resume
 STEPS=5
 train() {
-  local checkpoint="checkpoint-$FIRST_JOB" step=0
+  local checkpoint="$PBS_O_WORKDIR/checkpoint-$FIRST_JOB" step=0
   [ ! -f "$checkpoint" ] || step=$(cat "$checkpoint")
   echo "Starting at step $step"
   trap 'echo "$step" >"$checkpoint"; echo "Saved step $step"; exit 99' USR1
@@ -34,4 +34,5 @@ if ((RESTARTS >= MAX_RESTARTS)); then
   echo "Not finished after $MAX_RESTARTS restarts; the checkpoint is kept." >&2
   exit 99
 fi
-qsub -v "FIRST_JOB=$FIRST_JOB,RESTARTS=$((RESTARTS + 1))" "$0"
+# From the job's own folder, and after this run has ended, in case it works in scratch.
+cd "$PBS_O_WORKDIR" && qsub -W "depend=afterany:$PBS_JOBID" -v "FIRST_JOB=$FIRST_JOB,RESTARTS=$((RESTARTS + 1))" "$0"
