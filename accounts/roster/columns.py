@@ -13,8 +13,8 @@ SEARCHED_ROWS = 50
 OF_A_STUDENT = r"(d[oa]a?(alun[oa]+|estudante|discente)|студента|обучающегося|учащегося|ученика|слушателя|участника)?"
 TITLES = {
     "email": r".*(mail|correio|correo|courriel|adresse[eé]lectronique|почт|[еиэ]?м[еэ]йл|メール|メアド).*",
-    "first": r"(students?)?((first|given|preferred)(names?)?|forenames?)|name(first|given)|primeironome|prenome|nomepr[oó]prio"
-    r"|pr[eé]noms?|vornamen?|名|氏名名|下の名前",
+    "first": r"(students?)?((first|given|preferred)(names?)?|forenames?)|name(first|given)|primeironome|prenome"
+    r"|nomepr[oó]prio|pr[eé]noms?|vornamen?|名|氏名名|下の名前",
     "last": r"(students?)?((last|family)(names?)?|surnames?)|name(last|family)|sobrenomes?|[uú]ltimonome|apelidos?"
     rf"|(primer)?apellidos?|apellidopaterno|nomdefamille|nachname|familienname|фамилия{OF_A_STUDENT}|姓|氏|氏名姓|名字|苗字",
     "second_last": r"segundoapellido|apellidomaterno",

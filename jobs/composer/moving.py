@@ -40,7 +40,7 @@ def convert(composer: Composer, script: str, source: Dialect) -> str:
         script = splice(script, marked.start - script[: marked.start].endswith("\n\n"), marked.end)
     script = _with_shebang(source.without_directives(script), reading)
     if _relies_on_home(script, source, reading, blocks):
-        translation.first_commands.insert(0, "cd ~ || exit")
+        translation.first_commands.insert(0, "cd ~ || exit  # Where PBS starts a job.")
     if bench.dialect.job_shell.enter_folder and not is_bash(script):  # Bash gets a block for it.
         translation.first_commands.insert(0, bench.dialect.job_shell.enter_folder)
     script, needs_machine_file = _with_variables(script, translation)

@@ -181,7 +181,7 @@ def to_slurm(parts: list[Component], used: Collection[str]) -> Translation:
         index = "PBS_ARRAY_INDEX" if "-J" in job.options else "PBS_ARRAYID"
         result.first_commands.append(f"export {index}=$SLURM_ARRAY_TASK_ID")
     if "TMPDIR" in used:  # PBS makes one for each job. Slurm's is the /tmp that everyone shares.
-        lost.append("$TMPDIR")
+        lost.append("$TMPDIR as a folder for this job alone")
     stdout, stderr = (_slurm_file(job.stdout, "out"), _slurm_file(job.stderr, "err"))
     if stdout and not stderr and job.join != "eo":  # Slurm would mix the errors into the named file.
         stderr = "slurm-%j.err"
