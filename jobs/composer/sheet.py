@@ -121,6 +121,11 @@ class Sheet:
         return review.of(self.draft.script)
 
     @property
+    def notes(self) -> dict[str, list[tuple[str, str, str]]]:
+        texts = vars(self.review) | {"failures": [self.failure] if self.failure else []}
+        return {kind: list(map(review.parts, notes)) for kind, notes in texts.items()}
+
+    @property
     def has_errors(self) -> bool:
         return any(problem.severity is Severity.ERROR for problem in self.reading.problems)
 

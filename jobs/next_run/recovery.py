@@ -67,10 +67,10 @@ class Recovery:
         return Recovered(review.add(script, self.review), name, directory)
 
     def _found(self, note: str, **details: object) -> None:
-        self.review.found.append(note % details)
+        self.review.found.append(review.note(note, **details))
 
     def _doubt(self, note: str, **details: object) -> None:
-        self.review.doubts.append(note % details)
+        self.review.doubts.append(review.note(note, **details))
 
     def _refusal(self, cause: str) -> ValidationError:
         return ValidationError(" ".join([cause, *self.review.found[:1]])[: review.MAX_NOTE])

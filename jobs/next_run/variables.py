@@ -10,7 +10,7 @@ from clusters import lossless
 from clusters.schedulers.scripts import Component
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.shell import Command, Shell
-from jobs.next_run.review import Review
+from jobs.next_run.review import Review, note
 
 NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # These belong to the terminal's session or to the scheduler, and would be false in another job.
@@ -39,13 +39,13 @@ def exports(shell: Shell, record: SubmitRecord, asked: Component, review: Review
     secrets = [name for name in own if SECRET.search(name) and not _is_named(name, record)]
     copied = {name: value for name, value in own.items() if name not in secrets}
     if copied:
-        review.found.append(_("Variables, now export lines: %(names)s") % {"names": ", ".join(copied)})
+        review.found.append(note(_("Variables, now export lines: %(names)s"), names=", ".join(copied)))
     if secrets:
         doubt = _("These variables look like secrets, and were not copied: %(names)s")
-        review.doubts.append(doubt % {"names": ", ".join(secrets)})
+        review.doubts.append(note(doubt, names=", ".join(secrets)))
     if escaped := [name for name, value in copied.items() if "\\" in value]:
         doubt = _("The scheduler may have recorded quotes or backslashes wrongly in: %(names)s")
-        review.doubts.append(doubt % {"names": ", ".join(escaped)})
+        review.doubts.append(note(doubt, names=", ".join(escaped)))
     return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in copied.items())
 
 
@@ -57,7 +57,7 @@ def _doubt_inherited(asked: Component, review: Review) -> None:
     export = asked.options.get("export", "")
     if names := UNRECORDED.findall(export):
         doubt = _("The job took these variables from your shell, and their values were not recorded: %(names)s")
-        review.doubts.append(doubt % {"names": ", ".join(names)})
+        review.doubts.append(note(doubt, names=", ".join(names)))
     if export.upper() != "NONE":
         review.doubts.append(
             _(

@@ -42,7 +42,7 @@ def test_options_variables_and_arguments_come_back_with_the_script_as_it_was(lab
     page = me.opens(first)
 
     assert "--partition=gpu --gres=gpu:1 --cpus-per-task=4 --export=ALL,SEED=7" in page.found
-    for doubt in ("run.sh has changed since", "a word of its own: a.csv --fast", "your shell were not recorded"):
+    for doubt in ("run.sh` has changed since", "a word of its own: `a.csv --fast", "your shell were not recorded"):
         assert doubt in page.doubts
     assert "confirm it" in page.submit(anyway="")
     second = page.confirm().run()
@@ -104,10 +104,10 @@ def test_once_slurm_has_no_copy_the_file_is_used_and_its_changes_are_told(lab, m
     me.types("echo date >>edited.sh; rm gone.sh")
     same, edited, gone = map(me.opens, jobs)
 
-    assert ("same.sh, which has not changed" in same.found, same.asked.cpus_per_task) == (True, 2)
-    assert "edited.sh has changed since" in edited.doubts
+    assert ("same.sh`, which has not changed" in same.found, same.asked.cpus_per_task) == (True, 2)
+    assert "edited.sh` has changed since" in edited.doubts
     assert ("gone.sh is gone" in gone.sheet.failure, gone.sheet.text) == (True, "")
-    assert "may have been options of sbatch: -c 2" in me.opens(wrapped).doubts
+    assert "may have been options of sbatch: `-c 2" in me.opens(wrapped).doubts
 
 
 def test_where_the_site_stores_the_environment_inherited_variables_come_back_without_secrets(lab, me):
