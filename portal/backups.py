@@ -15,6 +15,7 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from accounts.models import User
@@ -77,6 +78,7 @@ def restore(source: Path) -> Path | None:
             with closing(sqlite3.connect(folder / "database")) as saved:
                 saved.backup(connection.connection)
         else:
+            _drop_tables()
             _run_postgresql(
                 "pg_restore",
                 "--clean",
@@ -116,6 +118,13 @@ def _keys() -> dict[str, str]:
 def _has_data() -> bool:
     tables = connection.introspection.table_names()
     return any(model._meta.db_table in tables and model.objects.exists() for model in (User, Cluster))
+
+
+def _drop_tables() -> None:
+    """pg_restore drops only what the backup has, and a later version's empty tables would be in its way."""
+    tables = [MigrationRecorder.Migration._meta.db_table, *connection.introspection.django_table_names()]
+    with connection.cursor() as cursor:
+        cursor.execute(f"DROP TABLE IF EXISTS {', '.join(map(connection.ops.quote_name, tables))} CASCADE")
 
 
 def _unpack(source: Path, folder: Path) -> None:

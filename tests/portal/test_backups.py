@@ -15,6 +15,11 @@ print(Cluster.objects.get().ca_public_key, User.objects.count(), AuditEvent.obje
 print(User.objects.get(username="admin").get_session_auth_hash())
 """
 
+ADD_A_LATER_TABLE = """
+from django.db import connection
+connection.cursor().execute("CREATE TABLE accounts_later (user_id bigint REFERENCES accounts_user)")
+"""
+
 
 @pytest.fixture
 def portal(tmp_path):
@@ -52,6 +57,16 @@ def test_a_backup_restores_with_its_keys_and_never_over_data(old, portal, tmp_pa
     assert "Ours" in (tmp_path / "new/settings.env.restored").read_text()
     assert "append-only" in new("shell", "-c", "AuditEvent.objects.all().delete()").stderr
     assert "This portal has data" in new("restore", archive).stderr
+
+
+def test_a_backup_restores_into_an_empty_portal_whose_version_has_more_tables(old, portal, tmp_path):
+    new, archive = portal("new"), tmp_path / "portal.tar.gz"
+    old("backup", archive)
+    assert new("migrate").returncode == new("shell", "-c", ADD_A_LATER_TABLE).returncode == 0
+
+    done = new("restore", archive)
+    assert done.returncode == 0, done.stderr
+    assert "ssh-ed25519" in described(new) == described(old)
 
 
 def test_after_rotation_the_old_encryption_key_opens_nothing(old, tmp_path):
