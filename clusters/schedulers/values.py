@@ -237,6 +237,10 @@ class DryRun:
     refusal: str = ""
     lacks_nodes: bool = False
     """The refusal would not stand if the partition had more nodes."""
+    may_wait: bool = False
+    """A job that only has to wait for a drained, down or reserved node gets this refusal too, and is then accepted."""
+    is_early: bool = False
+    """So does a job whose reservation has not begun."""
     starts_at: datetime | None = None
 
 

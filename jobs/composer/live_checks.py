@@ -1,18 +1,22 @@
 """The checks that ask the cluster: its folders, then the scheduler's own dry run."""
 
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
 from clusters.connections import live, shell_of
 from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.scripts import Reading, Severity
+from clusters.schedulers.values import NodeReport, NodeState
 from clusters.shell import ClusterError
 from jobs import folders
 from jobs.composer.demand import Demand
 from jobs.composer.fit.check import landing_of
 from jobs.composer.workbench import Workbench
+
+OUT_OF_SERVICE = (NodeState.DRAINING, NodeState.DRAINED, NodeState.DOWN, NodeState.RESERVED)
+NODES_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,9 @@ def check_live(bench: Workbench, script: str, script_name: str, directory: str, 
         if any(problem.severity is Severity.ERROR for problem in problems):
             return Outlook()
         with live(bench.cluster, shell_of(bench.login)) as shell:
-            verdict = SCHEDULERS[bench.cluster.scheduler](shell).dry_run(script, directory)
+            scheduler = SCHEDULERS[bench.cluster.scheduler](shell)
+            verdict = scheduler.dry_run(script, directory)
+            awaited = _awaited_nodes(bench, reading, scheduler.nodes()) if verdict and verdict.may_wait else ""
     except ClusterError as error:
         return Outlook(unreachable=str(error))
     if verdict is None:
@@ -42,9 +48,27 @@ def check_live(bench: Workbench, script: str, script_name: str, directory: str, 
     on_demand = any(bench.shapes(bench.offer_for(component)) for component in reading.components)
     if verdict.refusal and verdict.lacks_nodes and on_demand:
         problems.warn(reading.components[0].line_of("partition"), "nodes_on_demand")
+    elif awaited:
+        problems.warn(reading.components[0].line_of("partition"), "nodes_out_of_service", nodes=awaited)
+    elif verdict.is_early and reading.components[0].reservation:
+        problems.warn(reading.components[0].line_of("reservation"), "reservation_not_begun")
     elif verdict.refusal:
         problems.error(reading.components[0].first_line, "scheduler_refuses", refusal=verdict.refusal)
     return Outlook(not verdict.refusal, verdict.starts_at, _roomy_partitions(bench, reading))
+
+
+def _awaited_nodes(bench: Workbench, reading: Reading, nodes: list[NodeReport]) -> str:
+    """Those that take no jobs now, in partitions that would have room for the job with them."""
+    awaited = set()
+    for asked in reading.components:
+        named = (asked.partition or "").split(",")
+        offers = filter(None, (bench.offer_for(replace(asked, partition=name)) for name in named))
+        possible = {offer.name for offer in offers if Demand(asked).fits(offer.capacity.nodes, now=False)}
+        if not possible:
+            return ""
+        awaited |= {node.name for node in nodes if node.state in OUT_OF_SERVICE and possible & set(node.partitions)}
+    names = sorted(awaited)
+    return ", ".join(names[:NODES_NAMED] + ["…"] * (len(names) > NODES_NAMED))
 
 
 def _check_folders(bench: Workbench, script: str, script_name: str, directory: str, reading: Reading) -> None:

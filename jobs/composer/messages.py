@@ -161,6 +161,11 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "closed_folder": (_("You cannot write in %(folder)s, so the job could not save its output."), None),
     "output_folder_varies": (_("The folder in %(value)s is not created, and the job fails unless it exists."), None),
     "nodes_on_demand": (_("The dry run finds no nodes, which is usual here: they are created for waiting jobs."), None),
+    "nodes_out_of_service": (
+        _("It cannot start while these nodes are drained, down or reserved: %(nodes)s. You can submit it to wait."),
+        None,
+    ),
+    "reservation_not_begun": (_("Its reservation has not begun. You can submit it to wait."), None),
     "scheduler_refuses": (_("The scheduler would refuse this job: %(refusal)s"), None),
     **pbs_messages.MESSAGES,
 }

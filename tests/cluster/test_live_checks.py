@@ -61,3 +61,26 @@ def test_a_script_opened_on_the_cluster_keeps_its_name_and_folder(edit, lab, mem
     assert (job.name, job.directory.endswith("/old")) == ("my run.sh", True)
     assert "not a file" in edit("-t 5", "open", "~/old/pipe").errors[""]
     assert "1 MiB" in edit("-t 5", "open", "/bin/bash").errors[""]
+
+
+def test_a_job_that_only_needs_a_drained_node_is_not_called_refused(edit, lab):
+    lab.as_admin("scontrol update nodename=gpu01 state=drain reason=fan")
+    try:
+        sheet = edit("-p gpu --gres=gpu:a100:1")
+        assert (sheet.has_errors, "reserved: gpu01." in sheet.problems()[0]["message"]) == (False, True)
+        assert edit("-p gpu --gres=gpu:a100:9").has_errors
+        job = sheet.submit(despite_errors=False)
+        lab.send()
+        lab.until(job, "pending", "follow")
+    finally:
+        lab.as_admin("scontrol update nodename=gpu01 state=resume")
+
+
+def test_a_job_whose_reservation_has_not_begun_is_not_called_refused(edit, lab, member):
+    lab.as_admin(f"scontrol create reservation=later start=now+1days duration=60 nodes=cn01 users={member.unix_name}")
+    try:
+        lab.run("catalog")
+        sheet = edit("--reservation=later -t 5")
+        assert (sheet.has_errors, "has not begun" in sheet.problems()[0]["message"]) == (False, True)
+    finally:
+        lab.as_admin("scontrol delete reservation=later")

@@ -17,6 +17,7 @@ LACKS_NODES = re.compile(
     r"More processors requested|Requested (node|partition) configuration|Node count specification invalid"
     r"|Required node not available|Invalid feature specification|Memory specification can not be satisfied"
 )
+NO_NODES_NOW = re.compile("Requested node configuration is not available|Required node not available")
 VERDICT = re.compile(r"^allocation failure: (.*)", re.MULTILINE)
 
 
@@ -28,7 +29,12 @@ def try_script(shell: Shell, script: str, directory: str) -> DryRun:
         lines = (
             re.sub(r"^(sbatch: (error: )?|allocation failure: )", "", line) for line in result.message.splitlines()
         )
-        return DryRun(refusal="\n".join(lines)[:1000], lacks_nodes=bool(LACKS_NODES.search(result.message)))
+        return DryRun(
+            refusal="\n".join(lines)[:1000],
+            lacks_nodes=bool(LACKS_NODES.search(result.message)),
+            may_wait=bool(NO_NODES_NOW.search(result.message)),
+            is_early="allocation failure: Invalid time specified" in result.message,
+        )
     start = re.search(r"to start at (\d+)\b", result.message)
     return DryRun(starts_at=fields.moment(start[1]) if start else None)
 
