@@ -26,9 +26,10 @@ Noticed = Job.Noticed
 @routine(NOTICE)
 def tell_of_events(cluster: Cluster) -> float:
     jobs = cluster.jobs.filter(~Q(noticed=Noticed.END), parent=None)
+    started = jobs.filter(Q(is_session=False) | Q(session=Job.Session.READY), state=JobState.RUNNING)
     for event, due in [
         (Noticed.END, jobs.filter(state__in=FINAL_STATES)),
-        (Noticed.START, jobs.filter(state=JobState.RUNNING).exclude(noticed=Noticed.START)),
+        (Noticed.START, started.exclude(noticed=Noticed.START)),
         (Noticed.STUCK, stuck_jobs(cluster).filter(noticed=Noticed.NOTHING)),
     ]:
         for job in first_in_turn(due.select_related("login__user"), BATCH, whose="login", since="created_at"):
@@ -47,14 +48,16 @@ def _tell(job: Job, event: Job.Noticed) -> None:
     wishes = NoticeSettings.of(user)
     # One quota stops every job of a partition, and is one piece of news for as long as it does.
     told = _told_as_stuck(job) if event == Noticed.STUCK else set()
+    # Someone is waiting to hear that it is ready.
+    never_ready = job.is_session and job.noticed != Noticed.START and job.state != JobState.CANCELLED
     is_wanted = {
         Noticed.STUCK: user.pk not in told,
         Noticed.START: wishes.on_start or job.is_session,
-        Noticed.END: wishes.on_end or (wishes.on_failure and job.state in FAILED_STATES),
+        Noticed.END: wishes.on_end or never_ready or (wishes.on_failure and job.state in FAILED_STATES),
     }
     if not is_wanted[event]:
         return
-    template, context = f"jobs/mail/{event}.txt", {"job": job, "tally": job.tally()}
+    template, context = f"jobs/mail/{event}.txt", {"job": job, "tally": job.tally(), "never_ready": never_ready}
     addresses = {user.email} if wishes.by_mail else set()
     if event == Noticed.STUCK and not told:
         addresses |= set(User.objects.staff().values_list("email", flat=True))

@@ -12,11 +12,13 @@ from clusters.connections import live, shell_of
 from clusters.schedulers.values import JobKind, JobState
 from clusters.shell import Command, CommandFailed, bash
 from jobs.models import FAILED_STATES, Job
+from jobs.output_sharing import NEVER_OPENED, Sharing, sharing_of
 
 STREAMS = ("stdout", "stderr")
 MAX_READ_BYTES = 1024 * 1024
 MAX_OPEN_LINE_BYTES = 8 * 1024
-MISSING, NOT_A_FILE, FORBIDDEN = 3, 4, 5
+MISSING, NOT_A_FILE, FORBIDDEN, TOO_OLD, TOO_NEW = 3, 4, 5, 6, 7
+NUL_SIGN = "\N{SYMBOL FOR NULL}"
 # Colours and cursor moves; titles and links; the short ones, as from tput. Any may be cut off by the end of a read.
 ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|\Z)|\][^\x07\x1b\n]*\x07?|[ -/]*(?:[0-~]|\Z))")
 UNFINISHED = re.compile(rb"(?:[\xc0-\xff][\x80-\xbf]{0,2}|\x1b\[?[0-?]*)?\Z")
@@ -26,7 +28,10 @@ READ = """
 [ -e "$1" ] || exit 3
 [ -f "$1" ] || exit 4
 [ -r "$1" ] || exit 5
-size=$(stat -L -c %s -- "$1") || exit
+status=$(stat -L -c '%s %Y' -- "$1") || exit
+size=${status% *} written=${status#* }
+[ "$written" -ge "${NOT_BEFORE:-$written}" ] || exit 6
+[ "$written" -le "${NOT_AFTER:-$written}" ] || exit 7
 offset=${2:-$((size > $3 ? size - $3 : 0))}
 echo "$size $offset"
 [ "$offset" -ge "$size" ] || tail -c "+$((offset + 1))" -- "$1" | head -c "$3"
@@ -37,6 +42,14 @@ class NoOutput(Exception):
     """There is nothing to read; the message says why."""
 
 
+class NotItsOutput(NoOutput):
+    """The file is there, and what it holds is not known to be this job's."""
+
+    def __init__(self, message: str, path: str, writer: Job | None = None) -> None:
+        super().__init__(message % {"path": path})
+        self.path, self.writer = path, writer
+
+
 @dataclass(frozen=True)
 class Chunk:
     path: str
@@ -45,14 +58,12 @@ class Chunk:
     size: int = 0
     is_spooled: bool = False
     """Nothing can be read until the job has ended."""
+    is_mixed: bool = False
+    """Other jobs or tasks write to the same file."""
 
     @property
     def text(self) -> str:
         return self.data.decode(errors="replace")
-
-    @property
-    def is_binary(self) -> bool:
-        return b"\0" in self.data
 
     @property
     def settled(self) -> int:
@@ -81,8 +92,8 @@ def _unfinished(data: bytes) -> int:
 
 
 def _on_screen(data: bytes) -> str:
-    """Without colour codes, and with only the last state of each progress bar."""
-    lines = ESCAPE.sub("", data.decode(errors="replace")).split("\n")
+    """Without colour codes, and with only the last state of each progress bar. A run of NUL bytes is one sign."""
+    lines = re.sub("\0+", NUL_SIGN, ESCAPE.sub("", data.decode(errors="replace"))).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
@@ -109,16 +120,26 @@ def read_output(
     if not (source.output_is_live or source.is_final):
         return replace(nothing_yet, is_spooled=True)
     # Before the job starts, a file of that name is an earlier job's.
-    if not (path and (source.started_at or source.exit_code is not None or source.state == JobState.UNKNOWN)):
+    has_run = source.started_at or source.exit_code is not None or source.state == JobState.UNKNOWN
+    if not (path and has_run) or source.state == JobState.STARTING or source.signal == NEVER_OPENED:
         if source.is_final:
             raise NoOutput(_("This job left no output that the portal knows of."))
         return nothing_yet
 
+    sharing = sharing_of(source, path)
+    if later := sharing.replaced_by:
+        writer = later.parent or later
+        message = _("A later job has used %(path)s too, so it no longer holds this job's output alone.")
+        raise NotItsOutput(message, path, writer if writer.login.user == actor else None)
     argv = bash(READ, path, "" if offset is None else str(offset), str(limit))
     with live(job.cluster, shell_of(job.login)) as shell:
-        result = shell.run(Command(argv, login_shell=False, max_bytes=limit))
-    if result.status == MISSING and not source.is_final:
+        result = shell.run(Command(argv, env=_times(sharing), login_shell=False, max_bytes=limit))
+    if result.status in (MISSING, TOO_OLD) and not source.is_final:
         return nothing_yet
+    if result.status == TOO_OLD:
+        raise NotItsOutput(_("%(path)s was last written before this job started, so it is not its output."), path)
+    if result.status == TOO_NEW:
+        raise NotItsOutput(_("%(path)s has changed since this job ended, so it may not be its output."), path)
     causes = {
         MISSING: _("%(path)s does not exist. It may have been moved or deleted, or never have been written."),
         NOT_A_FILE: _("%(path)s is not a regular file."),
@@ -130,4 +151,9 @@ def read_output(
         raise CommandFailed(result.message)
     header, _newline, data = result.stdout.partition(b"\n")
     size, start = map(int, header.split())
-    return Chunk(path, data, start, max(size, start + len(data)) if data else size)
+    return Chunk(path, data, start, max(size, start + len(data)) if data else size, is_mixed=sharing.is_mixed)
+
+
+def _times(sharing: Sharing) -> dict[str, str]:
+    bounds = {"NOT_BEFORE": sharing.not_before, "NOT_AFTER": sharing.not_after}
+    return {name: str(int(moment.timestamp())) if moment else "" for name, moment in bounds.items()}

@@ -102,6 +102,7 @@ def record(job: Job, family: Family, asked_at: datetime) -> None:
             digest = 0  # A member's ending is still to be found, so the next poll must not pass over the job.
         if is_plain and values["restarts"] > job.restarts:
             keep_run(job, family[0], asked_at)
+            values["session"] = Job.Session.WAITING
         if job.is_final and job.scheduler_id and values["state"] in QUEUED_STATES:
             values |= FOR_A_NEW_RUN
         if (job.state == JobState.HELD or NOT_YET.search(job.reason)) and values["reason"] != job.reason:

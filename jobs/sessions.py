@@ -1,5 +1,6 @@
 """Jobs that someone works in: reserved resources to open a shell in, and web programs such as JupyterLab."""
 
+import logging
 import re
 import shlex
 from dataclasses import dataclass
@@ -7,15 +8,30 @@ from dataclasses import dataclass
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
+from accounts.turns import first_in_turn
 from clusters.connections import live, shell_of
-from clusters.models import Login
+from clusters.models import Cluster, Login
+from clusters.routines import routine
 from clusters.schedulers.scripts import Component
-from clusters.shell import Command, bash
+from clusters.schedulers.values import FINAL_STATES, JobState
+from clusters.shell import ClusterError, Command, Shell, bash
 from clusters.templatetags.clusters import duration
 from jobs.models import Job, JobSettings
 
+logger = logging.getLogger(__name__)
+
+SESSIONS = "sessions"
+PAUSE_SECONDS = 2
+BATCH = 20
+
 MARK = "# cluster-portal: session"
 READ = 'file=~/.cluster-portal/session-$1; [ ! -f "$file" ] || head -c 1000 "$file"'
+REMOVE = 'rm -f ~/.cluster-portal/session-"$1"'
+# From the login node, as the tunnel goes. A program may listen long before it serves, so an answer is waited for.
+ASK = r"""
+exec 3<>"/dev/tcp/$1/$2" && printf 'GET / HTTP/1.0\r\nHost: localhost\r\n\r\n' >&3 && head -c 5 <&3
+"""
+ASK_SECONDS = 3
 ADDRESS = re.compile(r"([A-Za-z0-9][\w.-]{0,252}) ([1-9]\d{0,4}) (/[\w./?=&%~-]*)\n?", re.ASCII)
 
 
@@ -27,6 +43,11 @@ class Tunnel:
 
 def is_session(script: str) -> bool:
     return f"\n{MARK}\n" in script
+
+
+def has_program(job: Job) -> bool:
+    """Whether it serves something to open in a browser. Otherwise it only holds its nodes."""
+    return job.from_portal and ".cluster-portal/session-" in job.submission.script
 
 
 def refusal(login: Login, asked: Component) -> str:
@@ -68,9 +89,52 @@ def tunnel_to(job: Job) -> Tunnel | None:
     """From the file in which the job has written its host, port and path. Raises ClusterError."""
     login = job.login
     with live(job.cluster, shell_of(login)) as shell:
-        address = ADDRESS.fullmatch(shell.run(Command(bash(READ, job.scheduler_id), login_shell=False)).text)
+        address = _address(shell, job)
     if not address:
         return None
     host, port, path = address.groups()
     command = shlex.join(["ssh", "-N", "-L", f"{port}:{host}:{port}", *login.ssh_options, login.ssh_address])
     return Tunnel(command, f"http://localhost:{port}{path}")
+
+
+@routine(SESSIONS)
+def check_sessions(cluster: Cluster) -> float:
+    """Finds out which have become ready, and removes the token files of those that have ended."""
+    sessions = cluster.jobs.filter(is_session=True).select_related("login__user", "submission")
+    ended = sessions.filter(session__in=(Job.Session.WAITING, Job.Session.READY), state__in=FINAL_STATES)
+    starting = sessions.filter(session=Job.Session.WAITING, state=JobState.RUNNING)
+    for step, jobs in (
+        (_check, list(starting)),
+        (_close, list(first_in_turn(ended, BATCH, whose="login", since="created_at"))),
+    ):
+        for job in jobs:
+            try:
+                step(job)
+            except ClusterError as error:
+                logger.warning("Session %s could not be looked at: %s", job.pk, error)
+    return PAUSE_SECONDS
+
+
+def _check(job: Job) -> None:
+    if not has_program(job) or _answers(job):
+        Job.objects.filter(pk=job.pk, state=job.state, restarts=job.restarts).update(session=Job.Session.READY)
+
+
+def _answers(job: Job) -> bool:
+    shell = shell_of(job.login)
+    if not (address := _address(shell, job)):
+        return False
+    argv = ["timeout", str(ASK_SECONDS), *bash(ASK, address[1], address[2])]
+    return shell.run(Command(argv, login_shell=False)).stdout == b"HTTP/"
+
+
+def _close(job: Job) -> None:
+    """The portal does this because a job that is killed cannot. A closed account's files are out of reach."""
+    is_reused = job.cluster.jobs.queued().filter(scheduler_id=job.scheduler_id, owner=job.owner).exists()
+    if job.scheduler_id and has_program(job) and job.login.exists and job.login.user.is_active and not is_reused:
+        shell_of(job.login).run(Command(bash(REMOVE, job.scheduler_id), login_shell=False))
+    Job.objects.filter(pk=job.pk, state=job.state).update(session=Job.Session.CLOSED)
+
+
+def _address(shell: Shell, job: Job) -> re.Match[str] | None:
+    return ADDRESS.fullmatch(shell.run(Command(bash(READ, job.scheduler_id), login_shell=False)).text)

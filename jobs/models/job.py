@@ -65,6 +65,13 @@ class Job(models.Model):
         START = "start"
         END = "end"
 
+    class Session(models.TextChoices):
+        WAITING = "waiting"
+        READY = "ready"
+        """It runs, and its web program, if it has one, has answered."""
+        CLOSED = "closed"
+        """It has ended, and the file with its token has been removed."""
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="jobs", db_index=False)
     login = models.ForeignKey(Login, models.PROTECT, related_name="jobs", db_index=False)
@@ -93,6 +100,7 @@ class Job(models.Model):
         default=False, help_text="It was submitted or changed here, so it is polled often."
     )
     is_session = models.BooleanField(default=False, help_text="Someone is waiting to work in it.")
+    session = models.CharField(max_length=8, choices=Session, default=Session.WAITING)
     noticed = models.CharField(
         max_length=8, choices=Noticed, default=Noticed.NOTHING, help_text="The last event dealt with."
     )
@@ -145,11 +153,13 @@ class Job(models.Model):
             ),
             models.Index(fields=["state", "cluster", "partition"], name="jobs_by_state"),
             models.Index(fields=["scheduler_id", "cluster"], name="jobs_by_id"),
+            models.Index(fields=["ended_at"], name="jobs_by_end", condition=models.Q(ended_at__isnull=False)),
             # The sweeps look only at these few, however long the history grows.
             models.Index(fields=TO_SWEEP, name="jobs_to_follow", condition=models.Q(is_followed=True) & IS_WHOLE),
             models.Index(fields=TO_SWEEP, name="jobs_to_notice", condition=~models.Q(noticed="end") & IS_WHOLE),
             models.Index(fields=TO_SWEEP, name="jobs_to_measure", condition=models.Q(is_measured=False) & IS_WHOLE),
             models.Index(fields=["cluster", "state"], name="jobs_to_count", condition=models.Q(is_counted=False)),
+            models.Index(fields=["cluster", "session"], name="jobs_open_sessions", condition=models.Q(is_session=True)),
             models.Index(
                 fields=["cluster", "kind"], name="jobs_runs_to_read", condition=models.Q(kind="run", is_measured=False)
             ),

@@ -25,7 +25,7 @@ def output(request: SignedInRequest, pk: UUID) -> HttpResponse:
     context: dict[str, object] = {"job": job}
     try:
         source = context["source"] = output_source(job, request.GET.get("member", ""), prefer_failed=job.is_final)
-        has_errors = source.state in FAILED_STATES and source.stderr_path != source.stdout_path
+        has_errors = source.state in FAILED_STATES and source.stderr_path not in (source.stdout_path, "/dev/null")
         for stream in [chosen] if chosen in STREAMS else ["stderr"] * has_errors + ["stdout"]:
             context["stream"] = stream
             chunk = read_output(job, request.user, stream=stream, member=source.member, offset=None, limit=SHOWN_BYTES)
@@ -33,7 +33,7 @@ def output(request: SignedInRequest, pk: UUID) -> HttpResponse:
                 break
         query = urlencode({"stream": stream, "member": source.member})
         context |= {"chunk": chunk, "query": query}
-        if chunk.data and not (source.is_final or chunk.is_binary):
+        if chunk.data and not source.is_final:
             context["follow"] = f"{reverse('job-new-output', args=[job.pk])}?{query}"
     except NoOutput as cause:
         context["no_output"] = cause
@@ -58,7 +58,7 @@ def new_output(request: SignedInRequest, pk: UUID) -> HttpResponse:
     except ClusterError:
         return JsonResponse({"text": "", "next": start}, status=503)
     # The file was cut short, or grows faster than anyone reads.
-    if chunk.size < start or chunk.size > chunk.end or chunk.is_binary:
+    if chunk.size < start or chunk.size > chunk.end:
         return JsonResponse({"again": True})
     return JsonResponse(chunk.as_on_a_terminal | {"over": is_over})
 

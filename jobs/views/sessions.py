@@ -88,8 +88,9 @@ def way_in(request: SignedInRequest, pk: UUID) -> HttpResponse:
     if job.state == "running":
         if command := sessions.shell_command(job):
             context |= {"command": shlex.join(command), "remote_command": sessions.on_login_node(job.login, command)}
+        context["is_starting"] = is_starting = sessions.has_program(job) and job.session != Job.Session.READY
         try:
-            context["tunnel"] = sessions.tunnel_to(job)
+            context["tunnel"] = None if is_starting else sessions.tunnel_to(job)
         except ClusterError as error:
             context["error"] = error
     return render(request, "jobs/_way_in.html", context)

@@ -6,10 +6,12 @@ from playwright.sync_api import expect
 from tests.browser.conftest import fill, press, submit
 from tests.support import eventually
 
-# A stand-in that shows how it was started, and serves nothing.
-JUPYTER = (
-    "mkdir -p bin; printf '#!/bin/sh\\necho \"$* has ${#JUPYTER_TOKEN}\"; sleep 300' >bin/jupyter; chmod +x bin/jupyter"
-)
+# A stand-in that shows how it was started, and serves an empty folder.
+JUPYTER = """mkdir -p bin empty; cat >bin/jupyter <<'END'; chmod +x bin/jupyter
+#!/bin/sh
+echo "$* has ${#JUPYTER_TOKEN}"
+exec python3 -m http.server -d empty -b "${3#--ip=}" "${4#--port=}"
+END"""
 
 
 def test_output_grows_in_place_and_ticked_jobs_are_cancelled(visit, demo):

@@ -59,7 +59,7 @@ def test_only_new_bytes_are_read_and_a_progress_bar_stays_one_line(lab, member, 
     ("then", "words"),
     [
         ('yes | head -c 99999 >"$1.x"; truncate -s 10G "$1"; cat "$1.x" >>"$1"', "This is the last 64"),
-        ('cp /bin/true "$1"', "not text"),
+        ('cp /bin/true "$1"', "\N{SYMBOL FOR NULL}"),
         ('rm "$1"', "does not exist"),
         ('ln -sf "$1" "$1.x"; rm "$1"; ln -s "$1.x" "$1"', "does not exist"),
     ],

@@ -46,7 +46,7 @@ def test_an_array_is_one_message_and_a_name_adds_no_header(login, make_job, subj
 
 
 def test_a_session_is_announced_unasked(make_job, subjects):
-    make_job(state="running", is_session=True)
+    make_job(state="running", is_session=True, session="ready")
     assert subjects() == ["Your session job.sh on Lab is ready"]
 
 
