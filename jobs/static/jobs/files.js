@@ -48,12 +48,12 @@ function ask(clashes) {
 async function upload(files) {
   const [label, bar, errors, stop, show] = ["[role=status]", "progress", "ul", "#stop-upload", "a"].map((part) => panel.querySelector(part));
   const report = (file, words) => errors.append(make("li", { textContent: `${nameOf(file)}: ${words}` }));
-  let [count, bytes, isStopped] = [0, 0, false];
+  let [count, written, bytes, isStopped] = [0, 0, 0, false];
   stop.onclick = () => {
     isStopped = true;
     request?.abort();
   };
-  [panel.hidden, stop.hidden, show.hidden, isBusy] = [false, false, true, true];
+  [panel.hidden, bar.hidden, stop.hidden, show.hidden, isBusy] = [false, false, false, true, true];
   errors.replaceChildren();
 
   async function transfer(file, consent = {}) {
@@ -62,6 +62,7 @@ async function upload(files) {
     label.textContent = `${++count} / ${files.length}: ${nameOf(file)}`;
     const refusal = await send(file, { name: nameOf(file), ...consent }, (loaded) => (bar.value = bytes + loaded));
     if (refusal) report(file, isStopped ? panel.dataset.stopped : refusal.detail);
+    else written++;
     bar.value = bytes += file.size;
   }
 
@@ -86,10 +87,11 @@ async function upload(files) {
     stop.hidden = false;
     for (const clash of clashes) {
       if (agreed.has(clash)) await transfer(clash.file, { replace: "", stamp: clash.stamp });
-      else report(clash.file, `${clash.detail} ${panel.dataset.notSent}`);
+      else report(clash.file, panel.dataset.kept);
     }
   }
-  [stop.hidden, show.hidden, isBusy] = [true, false, false];
+  label.textContent = `${panel.dataset.finished} ${written} / ${files.length}`;
+  [bar.hidden, stop.hidden, show.hidden, isBusy] = [true, true, false, false];
   if (!errors.children.length) show.click();
 }
 
