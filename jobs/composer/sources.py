@@ -95,7 +95,7 @@ def _moved(composer: Composer, draft: Draft) -> str:
     # Each scheduler has its own way to rerun some of an array's tasks, so that block is written again.
     rerun, script = arrays.rerun_in(composer, draft.script), review.confirm(draft.script)
     try:
-        script = moving.convert(composer, arrays.without_rerun(composer, script), source)
+        script = moving.convert(composer, arrays.widened(composer, script, rerun, source) if rerun else script, source)
         return review.add(arrays.narrowed(composer, script, rerun) if rerun else script, review.of(draft.script))
     except ValueError as error:
         raise ValidationError(_("The script could not be converted: %(error)s") % {"error": error}) from None

@@ -25,7 +25,7 @@ def ways_to_rerun(job: Job, members: list[Job]) -> dict[str, str]:
     starved = _starved(job, members)
     ways = {MORE: _label_for_more(starved)} if starved else {}
     if failed_tasks(members) != failed_tasks(starved):
-        ways[FAILED] = _("Rerun all the failed ones, with more") if starved else _("Rerun the failed ones")
+        ways[FAILED] = _label_for_failed(starved)
     return ways
 
 
@@ -48,11 +48,24 @@ def _starved(job: Job, members: list[Job]) -> list[Job]:
 
 
 def _label_for_more(starved: list[Job]) -> str:
-    states = {part.state for part in starved}
-    if len(states) > 1:
-        return _("Rerun those that ran out, with more time and memory")
-    if failed_tasks(starved) and JobState.TIMEOUT in states:
-        return _("Rerun those that timed out, with more time")
-    if failed_tasks(starved):
-        return _("Rerun those that ran out of memory, with more")
-    return _("Run again with more time") if JobState.TIMEOUT in states else _("Run again with more memory")
+    lacked = _lacked(starved)
+    if not failed_tasks(starved):
+        return _("Run again with more time") if JobState.TIMEOUT in lacked else _("Run again with more memory")
+    return {
+        (JobState.TIMEOUT,): _("Rerun those that timed out, with more time"),
+        (JobState.OUT_OF_MEMORY,): _("Rerun those that ran out of memory, with more memory"),
+        sizing.RAN_OUT: _("Rerun those that ran out, with more time and memory"),
+    }[lacked]
+
+
+def _label_for_failed(starved: list[Job]) -> str:
+    return {
+        (): _("Rerun the failed ones"),
+        (JobState.TIMEOUT,): _("Rerun all the failed ones, with more time"),
+        (JobState.OUT_OF_MEMORY,): _("Rerun all the failed ones, with more memory"),
+        sizing.RAN_OUT: _("Rerun all the failed ones, with more time and memory"),
+    }[_lacked(starved)]
+
+
+def _lacked(starved: list[Job]) -> tuple[JobState, ...]:
+    return tuple(state for state in sizing.RAN_OUT if any(part.state == state for part in starved))

@@ -9,7 +9,8 @@ from functools import partial
 from django.utils.translation import gettext as _
 
 from clusters.schedulers.indices import folded, runs
-from clusters.schedulers.scripts import Reading, splice
+from clusters.schedulers.protocol import Dialect
+from clusters.schedulers.scripts import Flavour, Reading, splice
 from clusters.schedulers.values import JobKind
 from jobs.composer.blocks.parallel import Sweep
 from jobs.composer.composition import Composer
@@ -44,12 +45,18 @@ def only(composer: Composer, script: str, tasks: list[int], members: list[Job]) 
 
 
 def narrowed(composer: Composer, script: str, rerun: Rerun) -> str:
-    throttle = "".join((composer.bench.read(script).components[0].array or "").partition("%")[1:])
+    throttle = _throttle(composer.bench.read(script))
     array, body = _on_pbs(rerun) if composer.bench.dialect.name == "pbs" else _on_slurm(rerun)
     script = composer.set_fields(script, 0, {"array": array + throttle})
     if len(_indices(array)) > len(rerun.tasks):
         script = _with_default_output(composer, script)
     return preamble.prepend(composer, script, wrap(NAME, {"of": rerun.whole, "tasks": folded(rerun.tasks)}, body))
+
+
+def widened(composer: Composer, script: str, rerun: Rerun, dialect: Dialect) -> str:
+    """The whole array again."""
+    throttle = _throttle(dialect.read(script, Flavour()))
+    return dialect.set_field(without_rerun(composer, script), 0, "array", rerun.whole + throttle, Flavour())
 
 
 def rerun_in(composer: Composer, script: str) -> Rerun | None:
@@ -105,6 +112,10 @@ def _with_default_output(composer: Composer, script: str) -> str:
     )
     script = composer.set_fields(script, 0, dict.fromkeys(own))
     return review.add(script, review.Review(doubts=[doubt % {"path": path} for path in own.values()]))
+
+
+def _throttle(reading: Reading) -> str:
+    return "".join((reading.components[0].array or "").partition("%")[1:])
 
 
 def _indices(array: str) -> set[int]:
