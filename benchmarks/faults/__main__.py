@@ -107,6 +107,7 @@ def main() -> None:
         )
         verdict = recover(site, ledger, hurry=options.hurry)
         print(f"After {time.monotonic() - calm:.0f} s more: {listed(verdict.outcomes)}")
+        print(f"{sum(bool(order.array) for order in ledger.orders)} arrays, whose tasks are {listed(verdict.tasks)}")
         print(f"{verdict.mails} mails, and {verdict.copies} second copies")
         for kind, cases in verdict.problems.items():
             print(f"FAILED, {kind}: {len(cases)}", *cases[:10], sep="\n  ")

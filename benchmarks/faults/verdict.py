@@ -2,12 +2,14 @@
 
 import email
 import email.policy
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from benchmarks.faults.workload import Ledger, Order
+from benchmarks.faults.workload import ENDINGS, TASKS, Ledger, Order
 from benchmarks.installation import Installation
 
 MOST_UNCONFIRMED = 0.01
@@ -20,12 +22,19 @@ class Record(NamedTuple):
     state: str
     exit_code: str
 
+    @property
+    def job_id(self) -> str:
+        """The same for all the tasks of an array."""
+        return self.id.partition("_")[0]
+
 
 @dataclass
 class Verdict:
     problems: dict[str, list[str]]
     """By kind. There are none after a good run."""
     outcomes: Counter[str]
+    tasks: Counter[str]
+    """The states of the arrays' tasks, by `sacct`."""
     mails: int
     copies: int
     """Mails that came again under the same Message-ID, which mailboxes drop."""
@@ -45,7 +54,11 @@ def scheduler_records(site: Installation) -> dict[str, list[Record]]:
 def judge(site: Installation, ledger: Ledger) -> Verdict:
     records, problems = scheduler_records(site), defaultdict(list)
     jobs = {job["id"]: job for person in site.people for job in _jobs_of(site, person)}
+    tasks = Counter[str]()
     for order in ledger.orders:
+        if order.array and order.id in jobs:
+            jobs[order.id]["members"] = site.api(order.owner, f"jobs/{order.id}/")[1]["members"]
+            tasks.update(state for state, _exit_code in _recorded_tasks(records[order.name]).values())
         if kind := _fault_of(order, jobs.get(order.id), records[order.name]):
             problems[kind].append(f"{order}: the portal has {jobs.get(order.id)}, and Slurm {records[order.name]}")
     if strangers := jobs.keys() - {order.id for order in ledger.orders}:
@@ -65,7 +78,7 @@ def judge(site: Installation, ledger: Ledger) -> Verdict:
     distinct = list({letter["Message-ID"]: letter for letter in letters}.values())
     if faults := _faults_of_mail(ledger, jobs, distinct):
         problems["mail"] = faults
-    return Verdict(dict(problems), outcomes, len(distinct), len(letters) - len(distinct))
+    return Verdict(dict(problems), outcomes, tasks, len(distinct), len(letters) - len(distinct))
 
 
 def _jobs_of(site: Installation, person: str) -> list[dict[str, Any]]:
@@ -79,7 +92,7 @@ def _jobs_of(site: Installation, person: str) -> list[dict[str, Any]]:
 
 
 def _fault_of(order: Order, job: dict[str, Any] | None, records: list[Record]) -> str:
-    if len(records) > 1:
+    if len({record.job_id for record in records}) > 1:
         return "doubled"
     if not job:
         return "lost"
@@ -88,11 +101,39 @@ def _fault_of(order: Order, job: dict[str, Any] | None, records: list[Record]) -
         return "" if (as_ordered and not job["scheduler_id"]) or job["state"] == "unconfirmed" else "lost"
     if job["state"] == "unconfirmed":
         return "held by the scheduler, yet unconfirmed"
+    if order.array:
+        return _fault_of_array(order, job, records)
     [record] = records
     is_same = (record.id, record.owner, record.state) == (job["scheduler_id"], order.owner, job["state"])
     is_right = is_same and record.state == order.ending
     is_right &= record.state == "cancelled" or record.exit_code == str(job["exit_code"])
     return "" if is_right else "wrong outcome"
+
+
+def _fault_of_array(order: Order, job: dict[str, Any], records: list[Record]) -> str:
+    """Slurm may keep no record of a task that was cancelled while pending. The portal may then leave it out too."""
+    if (records[0].job_id, records[0].owner, order.ending) != (job["scheduler_id"], order.owner, job["state"]):
+        return "wrong outcome"
+    recorded = _recorded_tasks(records)
+    shown = _by_index((task["member"], task["state"], str(task["exit_code"])) for task in job["members"])
+    unrecorded = {None, ("cancelled", "")} if order.ending == "cancelled" else set()
+    is_right = all(shown.get(index) in ({recorded[index]} if index in recorded else unrecorded) for index in TASKS)
+    has_ended = all(state in ENDINGS for state, _exit_code in recorded.values())
+    return "" if is_right and has_ended else "wrong outcome of a task"
+
+
+def _recorded_tasks(records: list[Record]) -> dict[int, tuple[str, str]]:
+    return _by_index((record.id.partition("_")[2], record.state, record.exit_code) for record in records)
+
+
+def _by_index(rows: Iterable[tuple[str, str, str]]) -> dict[int, tuple[str, str]]:
+    """Each task's state and exit code. Its own row counts for more than one of a range, such as [3,5-6%2]."""
+    return {
+        index: (state, "" if state == "cancelled" else exit_code)
+        for indices, state, exit_code in sorted(rows, key=lambda row: row[0].isdigit())
+        for first, last in re.findall(r"(\d+)-?(\d*)", indices.partition("%")[0])
+        for index in range(int(first), int(last or first) + 1)
+    }
 
 
 def _fault_of_access(site: Installation, ledger: Ledger, person: str) -> str:

@@ -16,6 +16,24 @@ ENDINGS = {
 }
 SHARE_CUT = 0.12
 
+TASKS = range(1, 7)
+# For each kind of array, how the whole ends, and the branches of a `case` on the task's index.
+# Two tasks run at a time, so a cancellation finds some ended, some running and some pending.
+ARRAYS = {
+    "completed": ("completed", "*) sleep 1"),
+    "part failed": ("failed", "2 | 5) exit 3"),
+    "cancelled in the portal": ("cancelled", "1) ;; *) sleep 3000"),
+    "two tasks cancelled": (
+        "cancelled",
+        '2) while sleep 1; do scancel "$SLURM_ARRAY_JOB_ID"_{5,2}; done ;; *) sleep 2',
+    ),
+    "cancelled by name": (
+        "cancelled",
+        '1) ;; 3) while sleep 1; do scancel -n "$SLURM_JOB_NAME"; done ;; *) sleep 3000',
+    ),
+}
+SHARE_ARRAYS = 0.08
+
 
 @dataclass
 class Order:
@@ -24,11 +42,20 @@ class Order:
     ending: str
     cut: str = ""
     """What happens to the SSH connection around its `sbatch`."""
+    array: str = ""
     id: str = ""
+
+    @property
+    def is_to_cancel(self) -> bool:
+        """Through the portal. The other arrays that end so call `scancel` themselves, as their owner might."""
+        return self.array == "cancelled in the portal" if self.array else self.ending == "cancelled"
 
     def place(self, site: Installation) -> None:
         header = [f"#SBATCH --job-name={self.name} --time=60 --output=/dev/null", f"# cut: {self.cut}"]
-        self.id = site.submit(self.owner, *header, ENDINGS[self.ending][0])
+        rest = [ENDINGS[self.ending][0]]
+        if self.array:
+            rest = [f"#SBATCH --array=1-{TASKS[-1]}%2", f"case $SLURM_ARRAY_TASK_ID in {ARRAYS[self.array][1]} ;; esac"]
+        self.id = site.submit(self.owner, *header, *rest)
 
 
 @dataclass
@@ -42,10 +69,19 @@ class Ledger:
 
 
 def plan_jobs(site: Installation, dice: Random, count: int) -> list[Order]:
-    """The first few have each kind of cut, so that a short run has them all."""
+    """The first few have each kind of cut and of array, so that a short run has them all."""
     endings = dice.choices(list(ENDINGS), [share for _line, share in ENDINGS.values()], k=count)
     cuts = [*CUTS, *(dice.choice(CUTS) if dice.random() < SHARE_CUT else "" for _job in range(count))]
-    return [Order(f"job{number}", dice.choice(site.people), endings[number], cuts[number]) for number in range(count)]
+    arrays = [
+        "",
+        "",
+        *ARRAYS,
+        *(dice.choice([*ARRAYS]) if dice.random() < SHARE_ARRAYS else "" for _job in range(count)),
+    ]
+    return [
+        Order(f"job{number}", dice.choice(site.people), ARRAYS[array][0] if array else ending, cut, array)
+        for number, (ending, cut, array) in enumerate(zip(endings, cuts, arrays, strict=False))
+    ]
 
 
 def submit_jobs(site: Installation, orders: list[Order], dice: Random, pause: float) -> None:
@@ -53,7 +89,7 @@ def submit_jobs(site: Installation, orders: list[Order], dice: Random, pause: fl
     to_cancel: list[Order] = []
     for order in orders:
         order.place(site)
-        to_cancel += [order] * (order.ending == "cancelled")
+        to_cancel += [order] * order.is_to_cancel
         while to_cancel and (dice.random() < 0.3 or order is orders[-1]):
             doomed = to_cancel.pop(0)
             _require(site.api(doomed.owner, f"jobs/{doomed.id}/cancel/", {})[0], 200, 202)

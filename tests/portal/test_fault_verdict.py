@@ -31,6 +31,32 @@ def test_a_job_is_held_against_the_schedulers_records(ending, state, scheduler_i
     assert verdict._fault_of(Order("job0", "ann", ending), job, records) == fault
 
 
+CUT_SHORT = "1:completed 2:cancelled [2-6%2]:cancelled"
+
+
+@pytest.mark.parametrize(
+    ("in_sacct", "in_portal", "fault"),
+    [
+        (CUT_SHORT, "1:completed 2:cancelled [3-6]:cancelled", ""),
+        ("[1-6%2]:cancelled 1:completed", "1:completed [2,3-6]:cancelled", ""),
+        ("1:completed 2:cancelled", "1:completed 2:cancelled 3:cancelled", ""),
+        ("1:completed 2:cancelled", "1:completed 2:cancelled 3:completed", "wrong outcome of a task"),
+        (CUT_SHORT, "1:completed 2:running [3-6]:cancelled", "wrong outcome of a task"),
+        (CUT_SHORT, "[1-6%2]:cancelled", "wrong outcome of a task"),
+        (CUT_SHORT, "1:completed 2:cancelled", "wrong outcome of a task"),
+        ("1:running [2-6]:cancelled", "1:running [2-6]:cancelled", "wrong outcome of a task"),
+    ],
+)
+def test_so_is_each_task_of_an_array(in_sacct, in_portal, fault):
+    recorded, shown = ([task.split(":") for task in tasks.split()] for tasks in (in_sacct, in_portal))
+    records = [Record(f"7_{member}", "ann", state, "0") for member, state in recorded]
+    members = [{"member": member, "state": state, "exit_code": 0} for member, state in shown]
+    job = {"state": "cancelled", "scheduler_id": "7", "members": members}
+    order = Order("job0", "ann", "cancelled", array="cancelled by name")
+    assert verdict._fault_of(order, job, records) == fault
+    assert verdict._fault_of(order, job, [*records, DONE._replace(id="8_1")]) == "doubled"
+
+
 @pytest.mark.parametrize(("refused_with", "is_fault"), [("--partition=astro", False), ("sbatch", True), ("", True)])
 def test_a_revocation_must_take_the_project_and_no_more(refused_with, is_fault):
     site = SimpleNamespace(
