@@ -1,5 +1,7 @@
 """Carries out what an owner asked of a queued job: cancel, hold, release or requeue."""
 
+from datetime import timedelta
+
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -8,6 +10,9 @@ from clusters.schedulers.values import JobState
 from clusters.shell import ClusterError
 from jobs.models import Job
 from jobs.tracking import track
+
+# Each qdel signals the job afresh, which would interrupt a program that is saving its work.
+TIME_TO_STOP = timedelta(minutes=10)
 
 
 def carry_out_pending_action(job: Job) -> None:
@@ -21,12 +26,16 @@ def carry_out_pending_action(job: Job) -> None:
 
 
 def _cancel(job: Job) -> None:
+    """Repeated until the job has ended, in case it was requeued just then."""
+    is_stopping = job.cancel_sent_at is not None and timezone.now() < job.cancel_sent_at + TIME_TO_STOP
+    if is_stopping and job.state == JobState.RUNNING:
+        return
     try:
         scheduler_of(job.login).cancel(job.scheduler_id)
     except ClusterError as error:
         Job.objects.filter(pk=job.pk, cancel_accepted=False).update(control_error=str(error))
     else:
-        Job.objects.filter(pk=job.pk, cancel_accepted=False).update(cancel_accepted=True, control_error="")
+        Job.objects.filter(pk=job.pk).update(cancel_accepted=True, cancel_sent_at=timezone.now(), control_error="")
 
 
 def _hold_or_release(job: Job, hold: bool) -> None:

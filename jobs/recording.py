@@ -48,7 +48,7 @@ IDENTITY = ("scheduler_id", "owner", "command", "created_at")
 
 FOR_A_NEW_RUN = {
     **dict.fromkeys(["cancel_accepted", "is_counted", "is_measured"], False),
-    **{"cancel_requested_at": None, "noticed": Job.Noticed.NOTHING},
+    **{"cancel_requested_at": None, "cancel_sent_at": None, "noticed": Job.Noticed.NOTHING},
 }
 
 NOT_YET = re.compile("epend|BeginTime")

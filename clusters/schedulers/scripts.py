@@ -144,8 +144,6 @@ class JobShell:
     describe_job: str
     """Prints the job's number as `12` or `12_3`, how often it has been requeued, and when its time ends, or 0."""
     default_scratch: str
-    outlive_signal: str
-    """Gives the script time to clean up after it is told to stop; empty where the scheduler does."""
     run_on: Callable[[str, str, str], list[str]]
     """What a person types before a command to run it on one node, given the node, a partition and an account."""
     launcher_name: str

@@ -84,6 +84,7 @@ class Job(models.Model):
     state = models.CharField(max_length=16, choices=JOB_STATES, default="submitting")
     scheduler_id = models.TextField(blank=True, help_text="Reused in time, so never enough to identify a job.")
     cancel_requested_at = models.DateTimeField(null=True, blank=True)
+    cancel_sent_at = models.DateTimeField(null=True, blank=True, help_text="When the scheduler last accepted it.")
     cancel_accepted = models.BooleanField(default=False, help_text="Where there is no history, all that shows it.")
     hold_requested = models.BooleanField(null=True, help_text="False asks for a release. Null once it has been tried.")
     requeue_requested = models.BooleanField(default=False)

@@ -9,6 +9,7 @@ from clusters.schedulers.slurm import Slurm
 from jobs.composer.composition import Composer
 from jobs.composer.workbench import Workbench
 from jobs.tracking import track
+from tests.again import Person
 from tests.cluster.conftest import running_sandbox
 from tests.cluster.group_access import walk_group_access
 from tests.support import eventually
@@ -64,3 +65,14 @@ def test_a_group_opens_and_closes_a_partition(lab, people, as_user):
     lab.as_admin("groupadd chem")
     with lab.helper_configured(groups=["chem"]):
         walk_group_access(lab, people, as_user, "chem")
+
+
+def test_a_job_from_a_shell_runs_again_and_its_lost_options_are_told(lab, member, as_user):
+    me = Person(lab, member, as_user(member.user))
+    first = me.submits("sbatch -p gpu --gres=gpu:1 -c 4 run.sh a", run_sh='#!/bin/bash\necho "given $1"\n')
+    page = me.opens(first)
+    assert [words in page.doubts for words in ("options of its command line were not", "4 cores", "1 GPU")] == [
+        True
+    ] * 3
+    second = page.confirm().run()
+    assert (lab.output(second), second.partition) == ("given a\n", "gpu")

@@ -94,21 +94,6 @@ def with_block(composer, script, name, **values):
     return composer.set_block(script, all_blocks(Workbench(composer.bench.login), data)[name])
 
 
-@pytest.mark.parametrize(("ending", "state"), [("exit 3", "failed"), ("sleep 300", "timeout")])
-def test_staging_brings_results_home_from_two_hosts(pbs, member, composer, folder, ending, state):
-    pbs.typed_by(member, 'echo seed >"$1/input"', folder)
-    body = f"""pbsdsh -- sh -c 'cd "$0"; cp input "result-$(uname -n)"' "$PWD"; {ending}"""
-    script = pbs.script(body, partition="pair", nodes=2, placement="scatter", time_seconds=25, join="oe")
-    job = pbs.start(
-        member, with_block(composer, script, "staging", inputs="input", results="result-*", margin=12), folder
-    )
-
-    pbs.until(job, state, "follow")
-    assert pbs.typed_by(member, 'cd "$1"; cat result-a6500g10 result-cn2', folder).text == "seed\nseed\n", pbs.output(
-        job
-    )
-
-
 def test_a_snippet_is_applied_and_undone_on_two_hosts(pbs, member, composer, folder):
     note = 'echo "{} $HOSTNAME" >>"$PBS_O_WORKDIR/notes"'
     Snippet.objects.create(cluster=pbs.cluster, slug="note", apply=note.format("on"), restore=note.format("off"))

@@ -9,8 +9,9 @@ on_nodes() {
   local host=${1%:*} relay task status=0; shift
   [ "$host" != "$(head -n 1 "$PBS_NODEFILE")" ] || { ("$@"); return $?; }
   relay=$(mktemp -d ~/.pbs-relay-XXXXXX) && : >"$relay/out" || return
-  { export -p; declare -f "$@"; echo 'HOSTNAME=$(uname -n)'; printf '%q ' "$@"
-    echo '< <(trap "" TERM; until [ -s "${0%/*}/in" ]; do sleep 1; done; cat "${0%/*}/in") >"${0%/*}/out"'
+  { export -p; declare -f "$@"; echo 'HOSTNAME=$(uname -n)'
+    echo 'exec < <(trap "" TERM; until [ -s "${0%/*}/in" ]; do sleep 1; done; cat "${0%/*}/in") >"${0%/*}/out"'
+    printf '%q ' "$@"
   } >"$relay/run"
   { read -r; echo "$REPLY" >"$relay/in"; } <&0 >/dev/null 2>&1 &
   pbs_tmrsh "$host" /bin/bash "$relay/run" >/dev/null & task=$!
@@ -50,7 +51,6 @@ JOB_SHELL = JobShell(
     list_hosts='list_hosts() { cat "$PBS_NODEFILE"; }\n',
     describe_job=DESCRIBE_JOB,
     default_scratch=DEFAULT_SCRATCH,
-    outlive_signal="",
     run_on=run_on,
     launcher_name="mpiexec",
     launcher=launcher,

@@ -63,7 +63,6 @@ JOB_SHELL = JobShell(
     list_hosts=LIST_HOSTS,
     describe_job=DESCRIBE_JOB,
     default_scratch="${TMPDIR:-/tmp}",
-    outlive_signal="",
     run_on=run_on,
     launcher_name="srun",
     launcher=launcher,

@@ -72,7 +72,7 @@ rest_of_script() { echo; sed "1,$1d" "$job_script" || echo exit 1; }
 def helpers(shell: JobShell) -> dict[str, tuple[str, str]]:
     """By block name: a pattern for its use, and its text. One may call those before it."""
     return {
-        "at-exit": (r"\bat_exit\b", AT_EXIT + shell.outlive_signal),
+        "at-exit": (r"\bat_exit\b", AT_EXIT),
         "every-node": (r"\bon_(every_node|nodes)\b", shell.node_groups + ON_EVERY_NODE),
         "keep-on-nodes": (r"\bkeep_on_nodes\b", KEEP_ON_NODES),
         "apply-until-exit": (r"\bapply_until_exit\b", APPLY_UNTIL_EXIT),
