@@ -158,7 +158,7 @@ class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
         """What the composer would say of a script, from the last poll. Nothing is submitted."""
         data = self.body(NewJobSerializer)
         composer = Composer(Workbench(working_login(data["cluster"], self.actor)))
-        found = checks.check(composer, script_text.tidy(data["script"])).problems
+        found = checks.check(composer, script_text.tidy(data["script"]), data["directory"]).problems
         problems = [{"line": one.line, "severity": one.severity.value, "message": describe(one)[0]} for one in found]
         return Response({"problems": problems})
 

@@ -1,6 +1,9 @@
 import pytest
+from django.db.models import F
 from django.utils import timezone
 
+from clusters.schedulers.slurm import Slurm
+from jobs.actions import TIME_TO_STOP
 from jobs.models import Job
 from jobs.output import NoOutput, read_output
 from jobs.submission import cancel_job
@@ -152,3 +155,17 @@ def test_naming_someone_elses_file_as_output_does_not_reveal_it(lab, member):
     job = lab.until(lab.submit(member, f"#SBATCH -o {theirs.stdout_path}"), "failed", "follow")
     with pytest.raises(NoOutput):
         output(job)
+
+
+def test_a_job_that_is_stopping_is_not_cancelled_again_until_it_has_had_time(lab, member, monkeypatch):
+    job = lab.until(lab.submit(member, "sleep 300"), "running", "follow")
+    sent = []
+    with monkeypatch.context() as patch:
+        patch.setattr(Slurm, "cancel", lambda _self, job_id: sent.append(job_id))
+        cancel_job(job, member.user)
+        lab.run("follow")
+        lab.run("follow")
+    assert sent == [job.scheduler_id]
+
+    Job.objects.filter(pk=job.pk).update(cancel_sent_at=F("cancel_sent_at") - TIME_TO_STOP)
+    lab.until(job, "cancelled", "follow")

@@ -6,6 +6,7 @@ import pytest
 
 from tests.browser.conftest import browser  # noqa: F401
 from tests.cluster.conftest import running_sandbox
+from tests.install.releases import RELEASES, Program
 from tests.support import ROOT
 
 
@@ -41,3 +42,23 @@ def unprepared(tmp_path_factory):
     with running_sandbox(tmp_path_factory.mktemp("cluster"), prepared=False) as sandbox:
         assert sandbox.run("root", "id", "portal").returncode
         yield sandbox
+
+
+@pytest.fixture(scope="package", params=RELEASES, ids=lambda release: release.commit)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(scope="package")
+def released_source(release, tmp_path_factory):
+    return release.unpack(tmp_path_factory.mktemp("source"))
+
+
+@pytest.fixture(scope="package")
+def released(released_source, environment, tmp_path_factory):
+    return Program.installed(released_source, tmp_path_factory.mktemp("released"), environment)
+
+
+@pytest.fixture(scope="package")
+def todays(released, home, tmp_path_factory):
+    return released.upgraded(next(home.glob("*.whl")), tmp_path_factory.mktemp("todays") / "env")

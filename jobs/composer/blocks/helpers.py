@@ -55,17 +55,23 @@ hold_change() {
 
 # A signal for the script alone, such as --signal=B:USR1, must be passed on. One that went to every process must not
 # arrive twice, and the death of an idle process, the witness, tells which it was.
+# Bash can lose a child that ends just as a signal interrupts `wait`, and then waits for ever. So a shell that ignores
+# signals does the waiting, and reports the commands' process id and exit status through a pipe.
 GUARD_COMMANDS = """\
 # The rest of the script runs in a shell of its own, so that its traps, or an exec, cannot skip the clean-up.
-new_witness() { sleep infinity & witness=$!; disown; }
-pass_on() { again=1; sleep 0.1; if kill -0 "$witness"; then kill -"$1" "$commands"; else new_witness; fi; } 2>/dev/null
+passed_on=(HUP INT QUIT ALRM TERM USR1 USR2 URG XCPU); exec {job_output}>&1
+new_witness() { (cd /; exec sleep infinity) & witness=$!; disown; }
+pass_on() { sleep 0.1; if kill -0 "$witness"; then kill -"$1" "$commands"; else new_witness; fi; } 2>/dev/null
+own_shell() { trap - "${passed_on[@]}"; exec >&"$job_output" {job_output}>&-; catch_exit || exit; }
+report_exit() { set +e; echo $!; wait $! 2>/dev/null; echo $?; }
 follow_commands() {
-  commands=$! again=1; set +e; new_witness; at_exit 'kill -KILL "$witness" 2>/dev/null'
-  for signal in HUP INT QUIT ALRM TERM USR1 USR2 URG XCPU; do trap "pass_on $signal" "$signal"; done
-  while [ "$again" ]; do again=; wait "$commands" 2>/dev/null; status=$?; done; exit "$status"
+  set +e; read -r commands; new_witness; at_exit 'kill -KILL "$witness" 2>/dev/null'
+  for signal in "${passed_on[@]}"; do trap "pass_on $signal" "$signal"; done
+  until read -r status || (($? <= 128)); do :; done; exit "${status:-1}"
 }
 rest_of_script() { echo; sed "1,$1d" "$job_script" || echo exit 1; }
-{ trap - INT QUIT; catch_exit || exit; eval "$(rest_of_script $LINENO)"; } <&0 & follow_commands
+last_line=$((LINENO + 1))
+follow_commands < <(trap '' "${passed_on[@]}"; { own_shell; eval "$(rest_of_script $last_line)"; } <&0 & report_exit)
 """
 
 

@@ -10,16 +10,19 @@ work_in_scratch() {
   at_exit 'cd "$STAGE_HOME"'
   cd -P "$(stage_settings; echo "$scratch")/job-$STAGE_JOB" || exit
 }
+
 stage_node() { # Runs on each node for as long as the job does.
   set +efu -o pipefail; shopt -s lastpipe; export LC_ALL=C; stage_settings; stage_names
   declare -gA origin=() settled=() version=() aside=()
   IFS=' ' keeper=$BASHPID format=%i:%s:%T@:%C@ folder=$scratch/job-$STAGE_JOB tag=$STAGE_JOB-$node
-  stopped= shared= succeeded= status= passes=0; trap stopped=1 TERM; trap '' HUP INT PIPE USR1 USR2
+  stopped= shared= succeeded= status= passes=0
+  trap 'stopped=1; trap "" TERM' TERM; trap '' HUP INT PIPE USR1 USR2
   ((STAGE_RUN == 0)) || tag+=-run$((STAGE_RUN + 1)); record=~/.cluster-portal/staging/$tag
   stage_in >&2 </dev/null && echo ready || { echo failed; return; }
   until read -rt 1 status || [[ $? -le 128 || $status ]]; do [ "$shared" ] || stage_early >&2; done
   [ "$shared" ] || stage_last >&2 || return; echo done
 }
+
 stage_note() { printf '%s %s %s\0' "$1" "${2:--}" "$3" >&"$notes"; } # For the job's page, and for its next run.
 stage_version() { find -L "${1:-$STAGE_HOME/$path}" -maxdepth 0 -printf "$format" 2>/dev/null; }
 stage_is_untouched() { [ "$(stage_version)" = "${origin[$path]:-never}" ]; }
@@ -42,11 +45,16 @@ stage_in() { # Nodes may share a disk. The one that makes the claim then stages 
   ((STAGE_RUN)) || [ "$(ls -A "$folder")" = "$claim" ] || { echo "$node:$folder is another job's"; return 1; }
   [ -f "$folder/.portal-staging" ] || { cd "$STAGE_HOME" && stage_inputs; } || { rm -rf "$folder"; return 1; }
   cd -P "$folder" && folder=$PWD && . ./.portal-staging && exec {notes}>"$record" || return
-  [[ $scratch/$(findmnt -no FSROOT -T .)/ = *[^[:alnum:]]"$job_id"[^[:alnum:]]* ]] && life=passing || life=lasting
+  life=lasting # A scratch that is named or mounted by the job's number is deleted when the job ends.
+  [[ $scratch/$(findmnt -no FSROOT -T .)/ != *[^[:alnum:]]"$job_id"[^[:alnum:]]* ]] || life=passing
   stage_note started "$STAGE_START" "$STAGE_HOME" && stage_note "$life" "$node" "$folder" || return
   ((STAGE_RUN == 0)) || stage_resume
 }
-stage_is_not_home() { [[ $whole_home || ! $1 -ef ~ ]] || { echo "$1 is your whole home. Name what to copy in."; false; }; }
+
+stage_is_not_home() {
+  [[ $whole_home || ! $1 -ef ~ ]] || { echo "$1 is your whole home. Name what to copy in."; return 1; }
+}
+
 stage_copy_in() { # What lies outside the job's folder comes in under its last name.
   local files=()
   for input; do
@@ -60,16 +68,22 @@ stage_copy_in() { # What lies outside the job's folder comes in under its last n
       origin[$path]=${version[$path]} files+=("$path")
     done
   done
-  [ -z "$files" ] || printf '%s\0' "${files[@]}" | xargs -0 cp -Lf --parents --preserve=timestamps -t "$folder" || return
+  [ -z "$files" ] || printf '%s\0' "${files[@]}" |
+    xargs -0 cp -Lf --parents --preserve=timestamps -t "$folder" || return
   cd "$folder" && stage_list . && for path in "${paths[@]}"; do settled[$path]=${version[$path]}; done &&
     declare -p origin settled | sed 's/^declare/& -g/' >.portal-staging && sleep 1 # Some disks count whole seconds.
 }
+
 stage_folder() { [ -d "$2/$1" ] || mkdir -p -m "7$(stat -Lc %03a "$1" | tail -c 3)" "$2/$1"; }
 stage_resume() { # A requeued job takes up what its earlier runs sent home, unless it has newer still in scratch.
   ls -tr "${record%/*}/$STAGE_JOB"-* | while read -r run; do
     while IFS= read -rd '' note; do
       read -r kind was _ <<<"$note"; path=${note#* * }
-      case $kind in home) from=$STAGE_HOME/$path ;; kept) from=$STAGE_HOME/$path.kept-${run##*/} ;; *) continue ;; esac
+      case $kind in
+        home) from=$STAGE_HOME/$path ;;
+        kept) from=$STAGE_HOME/$path.kept-${run##*/} ;;
+        *) continue ;;
+      esac
       [[ -e $from || -L $from ]] || continue
       origin[$path]=$was; [[ $path -nt $from && $(stage_version "$path") != "${settled[$path]}" ]] && continue
       mkdir -p "${path%/*}" && cp -PT --remove-destination --preserve=timestamps "$from" "$path" || return
@@ -82,6 +96,7 @@ stage_early() { # Before the time limit, and when told to stop, in case the job 
   local is_due=$((STAGE_END > 0 && now >= STAGE_END - margin && 2 * now >= STAGE_START + STAGE_END))
   ((stopped + is_due > passes && ++passes)) && stage_out early
 }
+
 stage_last() {
   for ((tries = stopped ? 1500 : 10; tries > 0; tries--)); do # Programs may still be saving their work.
     [ "$(cd / && find /proc/[0-9]*/{cwd,fd} -maxdepth 1 ! -path "/proc/$keeper/*" \
@@ -102,14 +117,17 @@ stage_last() {
   fi
   echo "Not everything was copied back. See $node:$folder"; stage_note ended "${failed:+failed}"; [ ! "$failed" ]
 }
+
 stage_left() {
   stage_list . -type d -o; local listed=$?
   stage_note count "${#paths[@]}"; for path in "${paths[@]:0:50}"; do stage_note left - "$path"; done; return "$listed"
 }
+
 stage_pick() { # A link among named results stands for what it points to.
   results=() follow=-L
   for path; do [ -d "$path" ] && path=${path%/}/; [ -e "$path" ] && results+=("$path") || missing=1; done
 }
+
 stage_out() { # All of it goes home if the job is to run again, perhaps on another node.
   results=(.) follow=-P missing= failed=; read -r _ runs _ < <(stage_job)
   if ((runs > STAGE_RUN)); then succeeded=; else stage_results; fi
@@ -120,6 +138,7 @@ stage_out() { # All of it goes home if the job is to run again, perhaps on anoth
     if ! stage_file "$1"; then failed=1; elif [ "$1" = last ]; then settled[$path]=${version[$path]}; fi
   done
 }
+
 stage_file() { # The copy is made in the file's own folder, to get that folder's group, and is named once it is whole.
   home=$STAGE_HOME/$path; kept=$home.kept-$tag copy=${home%/*}/.portal-staging-$tag
   if [[ -d $path && ! -L $path ]]; then stage_folder "$path" "$STAGE_HOME"; return; fi
@@ -136,6 +155,7 @@ stage_file() { # The copy is made in the file's own folder, to get that folder's
   aside[$path]=${version[$path]}; stage_note kept "${origin[$path]}" "$path"
   [ "$1" = early ] || echo "$path at home was not replaced. This job's version is $path.kept-$tag"
 }
+
 stage_replace() { # Of two jobs that end together, only the one that makes the lock may try.
   local lock=$home.portal-staging old=$home.portal-staging-$tag replaced=
   [[ $succeeded && -w $home && ! -d $home && (! -L $home || -L $copy) ]] && mkdir "$lock" 2>/dev/null || return

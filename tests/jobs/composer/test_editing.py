@@ -4,6 +4,7 @@ import pytest
 
 from accounts.models import Membership
 from clusters.models import Node
+from jobs import script_text
 from jobs.composer.blocks.helpers import AT_EXIT
 from jobs.composer.sizes import propose, refresh_proposals
 from jobs.models import ComposerSettings, Job, Size
@@ -190,7 +191,7 @@ def test_a_change_that_could_not_take_effect_is_refused(edit):
     assert edit.block("machine-file", with_mpirun, use="")["script"] == with_mpirun
 
     odd = '#!/bin/sh\n#SBATCH -o "a\rb$USER"\n'
-    assert edit(odd, "fix", edit(odd)["problems"][0]["key"])["script"] == odd
+    assert edit(odd, "fix", edit(odd)["problems"][0]["key"])["script"] == script_text.for_textarea(odd)
 
 
 def test_a_marker_with_odd_settings_still_gives_json(edit):

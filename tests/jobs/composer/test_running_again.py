@@ -101,7 +101,8 @@ def test_a_rerun_that_moves_to_pbs_and_back_is_the_same_rerun(me, make_array, ed
     describe_pbs_sample()
     rerun = Composing(me, me.buttons(make_array(ARRAY.replace("%2", ""), failed="124"))["Rerun the failed ones"])
     there = Composing(me, f"/jobs/new/?cluster=pbs-sample&move={edit(rerun.sheet.text)['draft']}")
-    assert (there.asked.array, "in 1|2|4)" in there.sheet.text, "SLURM" in there.sheet.text) == ("1-4", True, False)
+    assert (there.asked.array, "in 1|2|4)" in there.sheet.text) == ("1-4", True)
+    assert "SLURM_ARRAY_TASK_COUNT" not in there.sheet.text
     assert there.sheet.problems() == []
 
     back = Composing(me, f"/jobs/new/?cluster=lab&move={there.confirm().form['draft']}")
