@@ -92,7 +92,7 @@ class Sandbox:
     def start(self, *daemons: str) -> None:
         for name in daemons:
             if not self.processes.find(name):
-                self.processes.spawn(name, self._inside(self._daemon_command(name)))
+                self.processes.spawn(name, self._inside(self._daemon_command(name)), forks=self.layout.several_users)
         for name in daemons:
             self.processes.wait_until(name, lambda name=name: self._listens(name))  # type: ignore[misc]
 
@@ -112,7 +112,8 @@ class Sandbox:
         variables = layout.environment | {"HOME": str(home), "USER": name, "LOGNAME": name}
         command = ["env", "-i", "-C", str(home), *(f"{key}={value}" for key, value in variables.items()), *argv]
         if layout.several_users:
-            command = ["setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups", *command]
+            # nsenter stays outside as its parent, and whoever ends that means the command.
+            command = ["setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups", "--pdeathsig=KILL", *command]
         return self._inside(command)
 
     def run(self, user: str, *argv: str, stdin: str = "", timeout: float = 60) -> subprocess.CompletedProcess[str]:
@@ -156,13 +157,16 @@ class Sandbox:
         ready = root / "run/namespace.ready"
         ready.unlink(missing_ok=True)
         users.write_helper_and_hosts(self.layout)
-        unshare = ["unshare", "--mount", "--propagation=private"]
-        self.processes.spawn("namespace", [*unshare, "sh", "-ec", users.HOLD_NAMESPACE, "sh", str(root)])
+        # Sandboxes share uids, so each needs its own processes: locking an account ends all that it runs.
+        unshare = ["unshare", "--mount", "--propagation=private", "--pid", "--fork", "--mount-proc"]
         try:
+            self.processes.spawn(
+                "namespace", [*unshare, "bash", "-ec", users.HOLD_NAMESPACE, "bash", str(root)], forks=True
+            )
             self.processes.wait_until("namespace", ready.exists)
         except SandboxError as error:
             raise SandboxError(
-                f"{error}\nAs root the sandbox needs a mount namespace, which a container may forbid. "
+                f"{error}\nAs root the sandbox needs mount and process namespaces, which a container may forbid. "
                 "Run it as an ordinary user instead."
             ) from None
 
@@ -172,7 +176,7 @@ class Sandbox:
         holder = self.processes.find("namespace")
         if holder is None:
             raise SandboxError("The sandbox is down. Start it with: cluster-portal sandbox up")
-        return ["nsenter", f"--target={holder.pid}", "--mount", *argv]
+        return ["nsenter", f"--target={holder.pid}", "--mount", "--pid", *argv]
 
     def _daemon_command(self, name: str) -> list[str]:
         root = self.layout.root

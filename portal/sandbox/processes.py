@@ -18,14 +18,17 @@ class Processes:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
 
-    def spawn(self, name: str, argv: Sequence[str]) -> None:
+    def spawn(self, name: str, argv: Sequence[str], *, forks: bool = False) -> None:
+        """If it `forks`, as a command must to enter a process namespace, the daemon is its child."""
         pid = subprocess.check_output(
             ["bash", "-c", DETACH, "bash", self.log(name), *argv],
             env=self.layout.environment,
             cwd=self.layout.root,
             umask=0o022,
         )
-        self._pid_file(name).write_text(f"{int(pid)} {_birth(int(pid))}")
+        self._note_pid(name, int(pid))
+        if forks:
+            self.wait_until(name, lambda: self._pass_to_child(name))
 
     def find(self, name: str) -> psutil.Process | None:
         try:
@@ -73,6 +76,17 @@ class Processes:
 
     def log(self, name: str) -> Path:
         return self.layout.root / f"log/{name}.log"
+
+    def _pass_to_child(self, name: str) -> bool:
+        parent = self.find(name)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for child in parent.children() if parent else []:
+                self._note_pid(name, child.pid)
+                return True
+        return False
+
+    def _note_pid(self, name: str, pid: int) -> None:
+        self._pid_file(name).write_text(f"{pid} {_birth(pid)}")
 
     def _pid_file(self, name: str) -> Path:
         return self.layout.root / f"run/{name}.pid"

@@ -14,13 +14,15 @@ CA_GROUP = "portal-users"
 OPERATOR_UID, FIRST_UID, LAST_UID = 42000, 42100, 59999
 
 # An overlay on the whole of /etc lets useradd replace its files and leaves the host's unchanged.
+# The shell stays, as the namespace's first process, to collect those that have lost their parents.
 HOLD_NAMESPACE = """
 mount -t overlay overlay -o "lowerdir=/etc,upperdir=$1/ns/etc,workdir=$1/ns/work" /etc
 mount --bind "$1/home" /home
 mount --bind "$1/ns/run" /run
 [ ! -d "$1/ns/sbin" ] || mount --bind "$1/ns/sbin" /usr/local/sbin
 touch "$1/run/namespace.ready"
-exec sleep infinity
+trap exit TERM
+sleep infinity & wait
 """
 
 
