@@ -7,10 +7,11 @@ from django import forms
 from django.contrib import admin
 from django.contrib.admin.widgets import AutocompleteSelect
 from django.contrib.auth.models import Group
-from django.db import models
+from django.db import models, transaction
 from django.http import HttpRequest
 
 from accounts.authentication import SignedInRequest
+from accounts.changes import difference, record_deletion, stored_values
 from accounts.forms.fields import is_id
 from accounts.models import AuditEvent, ExternalIdentity, Mail, Site, User
 
@@ -24,7 +25,7 @@ class PersonSelect(AutocompleteSelect):
 
 
 class StaffAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
-    """Open to every administrator. Edits are audited, and nothing is deleted: decisions refer to it."""
+    """Open to every administrator. Every change is audited. By default nothing is deleted: decisions refer to it."""
 
     # The admin's own pair of boxes has one label for both.
     formfield_overrides = {
@@ -54,10 +55,24 @@ class StaffAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
+    def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
+        form.stored_before = stored_values(form.instance, form.fields) if change else {}
+        return super().save_form(request, form, change)
+
     def save_related(self, request: SignedInRequest, form: Any, formsets: Any, change: bool) -> None:  # type: ignore[override]
         super().save_related(request, form, formsets, change)
-        changes = "; ".join(f"{name}: {_shown(form.cleaned_data.get(name))}" for name in form.changed_data)
-        AuditEvent.record(request.user, AuditEvent.Action.RECORD_EDITED, form.instance, changes)
+        if changes := difference(form.stored_before, stored_values(form.instance, form.fields)):
+            action = AuditEvent.Action.RECORD_EDITED if change else AuditEvent.Action.RECORD_ADDED
+            AuditEvent.record(request.user, action, form.instance, changes=changes)
+
+    def delete_model(self, request: SignedInRequest, obj: Any) -> None:  # type: ignore[override]
+        record_deletion(request.user, obj)
+        super().delete_model(request, obj)
+
+    @transaction.atomic
+    def delete_queryset(self, request: SignedInRequest, queryset: Any) -> None:  # type: ignore[override]
+        for row in queryset:
+            self.delete_model(request, row)
 
 
 class ReadOnlyAdmin(StaffAdmin):
@@ -66,10 +81,6 @@ class ReadOnlyAdmin(StaffAdmin):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
-
-
-def _shown(value: Any) -> str:
-    return ", ".join(map(str, value)) if hasattr(value, "model") else str(value)
 
 
 @admin.register(User)

@@ -12,8 +12,9 @@ from django.utils.translation import gettext as _
 
 from accounts import inbox, login_names, rate_limits, supervision
 from accounts.errors import Conflict, atomic_or_conflict
-from accounts.models import AccountRequest, AuditEvent, Site, User
+from accounts.models import AccountRequest, AuditedPerson, AuditEvent, Site, User
 from accounts.models.account_request import STATUS_SALT
+from accounts.models.audit import id_of
 from accounts.outbox import queue_mail
 from accounts.signals import admitted, vet_sign_up
 
@@ -146,12 +147,20 @@ def _admit(request: AccountRequest, actor: User, reason: str) -> User:
     )
     if request.ssh_key:
         user.ssh_keys.create(key=request.ssh_key)
+    _file_earlier_events(request, user)
     _decide(request, actor, State.APPROVED, Action.ACCOUNT_APPROVED, reason)
     if request.is_professor:
         user = supervision.list_professor(actor, user.name, user.email)
     if request.login:
         admitted.send(User, user=user)
     return user
+
+
+def _file_earlier_events(request: AccountRequest, user: User) -> None:
+    """They were recorded when there was no person to file them under. Version 0.1 recorded no ids."""
+    by_name = Q(subject_id="", at__gte=request.created_at, subject__in=[str(request), request.email])
+    events = AuditEvent.objects.filter(Q(subject_id=id_of(request)) | by_name)
+    AuditedPerson.objects.bulk_create(AuditedPerson(event=event, person=user) for event in events)
 
 
 @transaction.atomic
@@ -184,13 +193,13 @@ def change_login(request: AccountRequest, name: str) -> None:
     request = _locked(request)
     if not needs_other_login(request) or login_names.is_taken_here(name):
         raise Conflict(_("The login could not be changed, because the request has moved on."))
-    earlier = request.login
+    changes = {"username": (request.login, name)}
     request.login, request.login_refused = name, False
     request.save()
     if user := request.user:
         user.username = name
         user.save(update_fields=["username"])
-        AuditEvent.record(user, Action.LOGIN_CHANGED, request, earlier)
+        AuditEvent.record(user, Action.LOGIN_CHANGED, request, changes=changes)
         admitted.send(User, user=user)
 
 

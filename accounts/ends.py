@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import memberships
+from accounts.changes import audited
 from accounts.errors import Conflict
 from accounts.models import AuditEvent, Membership, User
 from accounts.models.renewal import renewal_path
@@ -31,8 +32,8 @@ def set_end(person: User, actor: User, ends_on: date | None) -> None:
 
 def move_end(person: User, actor: User, ends_on: date | None) -> None:
     """The caller has checked the actor. It reopens an account that has expired, but not a suspended one."""
-    if User.objects.filter(pk=person.pk).exclude(ends_on=ends_on).update(ends_on=ends_on, warned_days=None):
-        AuditEvent.record(actor, Action.END_SET, person.username, str(ends_on or "-"))
+    with audited(actor, Action.END_SET, person, ["ends_on"]):
+        User.objects.filter(pk=person.pk).exclude(ends_on=ends_on).update(ends_on=ends_on, warned_days=None)
     _reopen(person, actor, "")
 
 
@@ -41,7 +42,7 @@ def suspend(person: User, actor: User, reason: str, *, cancel_jobs: bool = False
     _require_staff(person, actor)
     if not User.objects.filter(pk=person.pk, is_suspended=False).update(is_suspended=True, is_active=False):
         raise Conflict(_("This account is suspended already."))
-    AuditEvent.record(actor, Action.ACCOUNT_SUSPENDED, person.username, reason)
+    AuditEvent.record(actor, Action.ACCOUNT_SUSPENDED, person, reason)
     _close(person, actor, reason, cancel_jobs=cancel_jobs)
 
 
@@ -60,7 +61,7 @@ def expire() -> None:
     for person in overdue:
         with transaction.atomic():
             if overdue.filter(pk=person.pk).update(is_active=False):
-                AuditEvent.record(None, Action.ACCOUNT_EXPIRED, person.username, str(person.ends_on))
+                AuditEvent.record(None, Action.ACCOUNT_EXPIRED, person, str(person.ends_on))
                 _close(person, None, "", cancel_jobs=False)
     for membership in Membership.objects.granted().filter(ends_on__lt=today):
         memberships.expire(membership)
@@ -109,7 +110,7 @@ def _reopen(person: User, actor: User, reason: str) -> bool:
     is_reopened = bool(may_reopen.exclude(ends_on__lt=timezone.localdate()).update(is_active=True))
     person.refresh_from_db()
     if is_reopened:
-        AuditEvent.record(actor, Action.ACCOUNT_REINSTATED, person.username, reason)
+        AuditEvent.record(actor, Action.ACCOUNT_REINSTATED, person, reason)
         access_changed.send(User, user=person)
         queue_mail(person.email, "accounts/mail/reopened.txt", person=person)
     return is_reopened

@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import inbox
+from accounts.changes import audited, difference, stored_values
 from accounts.errors import Conflict
 from accounts.models import AuditEvent, Membership, Project, User
 from accounts.models.renewal import renewal_path
@@ -58,8 +59,8 @@ def move_end(membership: Membership, actor: User, ends_on: date | None) -> None:
     membership.refresh_from_db(from_queryset=Membership.objects.select_for_update())
     if not membership.is_renewable:
         raise Conflict(_("This membership has been ended, so it has no last day to move."))
-    if Membership.objects.filter(pk=membership.pk).exclude(ends_on=ends_on).update(ends_on=ends_on, warned_days=None):
-        AuditEvent.record(actor, Action.END_SET, membership, str(ends_on or "-"))
+    with audited(actor, Action.END_SET, membership, ["ends_on"]):
+        Membership.objects.filter(pk=membership.pk).exclude(ends_on=ends_on).update(ends_on=ends_on, warned_days=None)
     if membership.state == State.EXPIRED:
         _move(membership, actor, [State.EXPIRED], State.APPROVED, "")
         access_changed.send(User, user=membership.user)
@@ -138,6 +139,7 @@ def _not_theirs() -> PermissionDenied:
 def _move(
     membership: Membership, actor: User, sources: Collection[State], target: State, reason: str, **fields: object
 ) -> None:
+    before = stored_values(membership, ["state", *fields])
     moved = Membership.objects.filter(pk=membership.pk, state__in=sources).update(
         state=target, decider=actor, decided_at=timezone.now(), decision_reason=reason, **fields
     )
@@ -147,7 +149,8 @@ def _move(
             _("Nothing was changed, because this request is now: %(state)s.")
             % {"state": membership.get_state_display()}
         )
-    AuditEvent.record(actor, Action(f"access.{target}"), membership, reason)
+    changes = difference(before, stored_values(membership, before))
+    AuditEvent.record(actor, Action(f"access.{target}"), membership, reason, changes=changes)
 
 
 def _tell_member(membership: Membership, **context: object) -> None:

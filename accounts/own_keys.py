@@ -21,7 +21,7 @@ def add_key(actor: User, text: str, label: str = "") -> SshKey:
     if actor.ssh_keys.count() >= MAX_KEYS:
         raise ValidationError(_("You have %d keys, which is the most. Remove one first.") % MAX_KEYS)
     key = actor.ssh_keys.create(key=line, label=label)
-    AuditEvent.record(actor, AuditEvent.Action.KEY_ADDED, actor.username, str(key))
+    AuditEvent.record(actor, AuditEvent.Action.KEY_ADDED, actor, str(key))
     queue_mail(actor.email, "accounts/mail/key_added.txt", key=key)
     access_changed.send(User, user=actor)
     return key
@@ -31,6 +31,6 @@ def add_key(actor: User, text: str, label: str = "") -> SshKey:
 def remove_key(key: SshKey, actor: User) -> None:
     if key.user != actor:
         raise PermissionDenied
-    AuditEvent.record(actor, AuditEvent.Action.KEY_REMOVED, actor.username, str(key))
+    AuditEvent.record(actor, AuditEvent.Action.KEY_REMOVED, actor, str(key))
     key.delete()
     access_changed.send(User, user=actor)

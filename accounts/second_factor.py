@@ -44,7 +44,7 @@ def set_up(actor: User, key: bytes, code: str) -> list[str]:
     if not (step and User.objects.filter(pk=actor.pk, encrypted_totp_key="").update(totp_step=step, **values)):
         raise _wrong_code()
     actor.refresh_from_db()
-    AuditEvent.record(actor, AuditEvent.Action.TOTP_SET, actor.username)
+    AuditEvent.record(actor, AuditEvent.Action.TOTP_SET, actor)
     queue_mail(actor.email, "accounts/mail/second_factor.txt", is_set=True)
     return codes
 
@@ -75,7 +75,7 @@ def remove(person: User, actor: User | None) -> None:
         .exclude(encrypted_totp_key="")
         .update(encrypted_totp_key="", recovery_digests=[])
     ):
-        AuditEvent.record(actor, AuditEvent.Action.TOTP_REMOVED, person.username)
+        AuditEvent.record(actor, AuditEvent.Action.TOTP_REMOVED, person)
         queue_mail(person.email, "accounts/mail/second_factor.txt", is_set=False)
 
 

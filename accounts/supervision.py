@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts import inbox, login_names
+from accounts.changes import audited, difference, plain, stored_values
 from accounts.errors import Conflict
 from accounts.models import AccountRequest, AuditEvent, User
 from accounts.outbox import queue_mail
@@ -34,7 +35,7 @@ def list_professor(actor: User, name: str, email: str) -> User:
     if not professor.is_supervisor:
         professor.is_supervisor = True
         professor.save(update_fields=["is_supervisor"])
-        AuditEvent.record(actor, Action.PROFESSOR_LISTED, professor, email)
+        AuditEvent.record(actor, Action.PROFESSOR_LISTED, professor, email, changes={"is_supervisor": (False, True)})
     for request in AccountRequest.objects.pending().filter(supervisor=None, unlisted_email__iexact=email):
         assign_professor(request, actor, professor)
     return professor
@@ -50,7 +51,7 @@ def assign_professor(request: AccountRequest, actor: User, professor: User) -> N
         .update(supervisor=professor)
     ):
         request.refresh_from_db()
-        AuditEvent.record(actor, Action.SUPERVISOR_CHANGED, request, professor.email)
+        AuditEvent.record(actor, Action.SUPERVISOR_CHANGED, request, professor.email, people=[professor])
         inbox.announce(request)
 
 
@@ -73,7 +74,8 @@ def hand_over(person: User, actor: User, supervisor: User) -> None:
         return
     if not User.objects.filter(pk=person.pk, supervisor=person.supervisor_id).update(supervisor=supervisor):
         raise Conflict(_("Someone else has just changed their supervisor."))
-    AuditEvent.record(actor, Action.SUPERVISOR_CHANGED, person.username, supervisor.email)
+    changes = {"supervisor": (plain(person.supervisor), plain(supervisor))}
+    AuditEvent.record(actor, Action.SUPERVISOR_CHANGED, person, changes=changes, people=[person.supervisor, supervisor])
     for reader in {person, supervisor, person.supervisor or actor} - {actor}:
         queue_mail(reader.email, "accounts/mail/handed_over.txt", person=person, supervisor=supervisor, actor=actor)
     person.supervisor = supervisor
@@ -84,9 +86,14 @@ def set_preferences(actor: User, *, wants_digest: bool, delegate: User | None, d
     """A delegate decides requests, and can neither manage people nor pass the task on."""
     if delegate == actor:
         raise ValidationError(_("Choose someone other than yourself."))
-    if (delegate, delegate_until) != (actor.delegate, actor.delegate_until):
-        AuditEvent.record(actor, Action.DELEGATE_SET, delegate.username if delegate else "-", str(delegate_until or ""))
+    before = stored_values(actor, ["delegate", "delegate_until"])
+    earlier, was_standing_in = actor.delegate, actor.current_delegate
+    actor.wants_digest, actor.delegate, actor.delegate_until = wants_digest, delegate, delegate_until
+    with audited(actor, Action.PROFILE_CHANGED, actor, ["wants_digest"]):
+        actor.save(update_fields=["wants_digest", "delegate", "delegate_until"])
+    if changes := difference(before, stored_values(actor, before)):
+        AuditEvent.record(actor, Action.DELEGATE_SET, actor, changes=changes, people=[earlier, delegate])
         if delegate:
             queue_mail(delegate.email, "accounts/mail/delegated.txt", actor=actor, until=delegate_until)
-    actor.wants_digest, actor.delegate, actor.delegate_until = wants_digest, delegate, delegate_until
-    actor.save(update_fields=["wants_digest", "delegate", "delegate_until"])
+        if was_standing_in and was_standing_in != delegate:
+            queue_mail(was_standing_in.email, "accounts/mail/delegation_ended.txt", actor=actor)

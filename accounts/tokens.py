@@ -31,10 +31,10 @@ def create_token(
     if actor.api_tokens.count() >= MAX_TOKENS:
         raise Conflict(_("You have %d tokens, which is the most. Revoke one first.") % MAX_TOKENS)
     secret = PREFIX + secrets.token_urlsafe(32)
-    ApiToken.objects.create(
+    token = ApiToken.objects.create(
         user=actor, name=name, digest=_digest(secret), scopes=list(scopes), is_read_only=is_read_only, ends_on=ends_on
     )
-    AuditEvent.record(actor, AuditEvent.Action.TOKEN_CREATED, name, " ".join([*scopes, *["read-only"] * is_read_only]))
+    AuditEvent.record(actor, AuditEvent.Action.TOKEN_CREATED, token, " ".join([*scopes, *["read-only"] * is_read_only]))
     return secret
 
 

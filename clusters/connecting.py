@@ -4,6 +4,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from accounts.changes import difference, stored_values
 from accounts.models import AuditEvent, User
 from clusters.access.logins import change_identity, want_logins
 from clusters.models import Cluster, Identity, Routine
@@ -12,7 +13,7 @@ from clusters.routines import request_run
 
 @transaction.atomic
 def save_cluster(cluster: Cluster, actor: User | None) -> None:
-    """`actor` is None for a site file. Raises ValidationError."""
+    """`actor` is None for a site file, which records its own changes. Raises ValidationError."""
     if actor and not actor.is_staff:
         raise PermissionDenied
     before = Cluster.objects.filter(pk=cluster.pk).first()
@@ -24,12 +25,12 @@ def save_cluster(cluster: Cluster, actor: User | None) -> None:
         raise ValidationError(_("A cluster with logins cannot go back to being only watched."))
     if before and (before.host_keys, before.jump_host_keys) != (cluster.host_keys, cluster.jump_host_keys):
         cluster.refused_host_key = ""
+    values = stored_values(cluster)
     cluster.save()
     if has_new_identity:
         change_identity(cluster.logins.all())
-    if actor:
-        way = f"{cluster.operator}@{cluster.host}:{cluster.port}, {cluster.identity}, helper {cluster.helper or '-'}"
-        AuditEvent.record(actor, AuditEvent.Action.CLUSTER_SAVED, cluster.slug, way)
+    if actor and (changes := difference(values, stored_values(cluster))):
+        AuditEvent.record(actor, AuditEvent.Action.CLUSTER_SAVED, cluster, changes=changes)
     for routine in (Routine.POLL, Routine.ACCESS, Routine.CATALOG, Routine.DRIFT):
         request_run(cluster, routine)
 
@@ -46,4 +47,4 @@ def give_logins(cluster: Cluster, actor: User) -> None:
         raise PermissionDenied
     for user in approved_without_login(cluster):
         want_logins(user, only=cluster)
-        AuditEvent.record(actor, AuditEvent.Action.LOGIN_ASSIGNED, f"{user.username} on {cluster.slug}")
+        AuditEvent.record(actor, AuditEvent.Action.LOGIN_ASSIGNED, user.logins.get(cluster=cluster))

@@ -6,6 +6,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Q
 
+from accounts.changes import difference, stored_values
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
 from clusters.models import Cluster
@@ -38,7 +39,7 @@ def stop_traffic(mismatch: HostKeyMismatch) -> None:
     )
     for cluster in Cluster.objects.filter(reached):
         if Cluster.objects.filter(pk=cluster.pk, refused_host_key="").update(refused_host_key=str(mismatch)):
-            AuditEvent.record(None, AuditEvent.Action.HOST_KEY_REFUSED, cluster.slug, str(mismatch))
+            AuditEvent.record(None, AuditEvent.Action.HOST_KEY_REFUSED, cluster, str(mismatch))
             for person in User.objects.staff():
                 queue_mail(person.email, "clusters/mail/host_key.txt", cluster=cluster, cause=mismatch)
 
@@ -49,8 +50,8 @@ def confirm(cluster: Cluster, actor: User, offer: Offer | None) -> None:
     if not actor.is_staff:
         raise PermissionDenied
     pinned = {"jump_host_keys" if offer.is_jump else "host_keys": [offer.key]} if offer else {}
+    changes = difference(stored_values(cluster, pinned), pinned)
     Cluster.objects.filter(pk=cluster.pk).update(refused_host_key="", **pinned)
     cluster.routines.update(requested=True)
-    AuditEvent.record(
-        actor, AuditEvent.Action.HOST_KEY_PINNED, cluster.slug, f"{offer.host} {offer.fingerprint}" if offer else ""
-    )
+    detail = f"{offer.host} {offer.fingerprint}" if offer else ""
+    AuditEvent.record(actor, AuditEvent.Action.HOST_KEY_PINNED, cluster, detail, changes=changes)

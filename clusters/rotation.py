@@ -33,5 +33,5 @@ def finish(cluster: Cluster, kind: str) -> str:
             shell_of(login).run(Command(["true"], login_shell=False))
     with transaction.atomic():
         Cluster.objects.filter(pk=cluster.pk).update(**{field: getattr(trial, field), next_field: ""})
-        AuditEvent.record(None, AuditEvent.Action.KEY_ROTATED, cluster.slug, kind)
+        AuditEvent.record(None, AuditEvent.Action.KEY_ROTATED, cluster, kind)
     return public_key_of(decrypt(getattr(cluster, field)))

@@ -9,7 +9,7 @@ from django.db import connection
 from django.test import Client
 from rest_framework.test import APIClient
 
-from accounts import tokens
+from accounts import append_only, tokens
 from tests import cast
 from tests.support import missing
 
@@ -35,7 +35,8 @@ def _emptied_audit_log():
     operations = type(connection.ops)
 
     def sql_flush(*args, real=operations.sql_flush, **kwargs):
-        return ["DROP TRIGGER IF EXISTS audit_no_delete"] * (connection.vendor == "sqlite") + real(*args, **kwargs)
+        drops = [f"DROP TRIGGER IF EXISTS {name}_no_delete" for name in append_only.TABLES]
+        return drops * (connection.vendor == "sqlite") + real(*args, **kwargs)
 
     with mock.patch.object(operations, "sql_flush", sql_flush):
         yield

@@ -4,12 +4,13 @@ from typing import Any
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm, UsernameField
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
 from accounts import rate_limits
 from accounts.authentication import username_for
 from accounts.errors import ProviderFailed
-from accounts.models import User
+from accounts.models import AuditEvent, User
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +53,9 @@ class NewPasswordForm(SetPasswordForm):  # type: ignore[type-arg]
         """Django's writes the whole row, which would undo a suspension made while the password was hashed."""
         user: User = super().save(commit=False)
         if commit:
-            user.save(update_fields=["password"])
+            with transaction.atomic():
+                user.save(update_fields=["password"])
+                AuditEvent.record(user, AuditEvent.Action.PASSWORD_SET, user)
         return user
 
 

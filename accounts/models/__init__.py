@@ -1,6 +1,6 @@
 from accounts.models.account_request import AccountRequest
 from accounts.models.attempt import Attempt
-from accounts.models.audit import AuditEvent
+from accounts.models.audit import AuditedPerson, AuditEvent
 from accounts.models.enrolment import Enrolment
 from accounts.models.identity import ExternalIdentity
 from accounts.models.mail import Mail
@@ -17,6 +17,7 @@ __all__ = [
     "ApiToken",
     "Attempt",
     "AuditEvent",
+    "AuditedPerson",
     "Enrolment",
     "ExternalIdentity",
     "Mail",

@@ -1,4 +1,7 @@
+import json
 import logging
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from django.db import models, transaction
 from django.utils import timezone
@@ -7,6 +10,20 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models.user import User
 
 logger = logging.getLogger("accounts.audit")
+
+Changes = Mapping[str, tuple[Any, Any]]
+
+
+class SearchableJSON(json.JSONEncoder):
+    """Keeps accented letters as they are, so that a search finds an old name."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{**options, "ensure_ascii": False})
+
+
+def action_choices() -> list[tuple[str, Any]]:
+    """As a function, so that a new action needs no migration."""
+    return AuditEvent.Action.choices
 
 
 class AuditEvent(models.Model):
@@ -62,7 +79,13 @@ class AuditEvent(models.Model):
         INTERVENTION_FAILED = "intervention.failed", _("Job or node: not done")
         TOKEN_CREATED = "token.created", _("API token created")
         TOKEN_REVOKED = "token.revoked", _("API token revoked")
+        PASSWORD_SET = "password.set", _("Password set")
+        PROFILE_CHANGED = "profile.changed", _("Profile changed")
+        ADMINISTRATOR_KEPT = "administrator.kept", _("Last administrator kept")
+        RENEWAL_WITHDRAWN = "renewal.withdrawn", _("Renewal withdrawn")
+        RECORD_ADDED = "record.added", _("Record added")
         RECORD_EDITED = "record.edited", _("Record edited")
+        RECORD_DELETED = "record.deleted", _("Record deleted")
         CLUSTER_SAVED = "cluster.saved", _("Cluster's connection saved")
         HOST_KEY_PINNED = "host_key.pinned", _("Host key confirmed")
         HOST_KEY_REFUSED = "host_key.refused", _("Host key changed")
@@ -71,9 +94,19 @@ class AuditEvent(models.Model):
 
     at = models.DateTimeField(default=timezone.now, db_index=True)
     actor = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
-    action = models.CharField(max_length=32, choices=Action)
+    action = models.CharField(max_length=32, choices=action_choices)
     subject = models.TextField(help_text="As text, so that the row outlives what it is about.")
+    subject_id = models.CharField(
+        max_length=100,
+        blank=True,
+        default="",
+        db_index=True,
+        help_text="Such as accounts.user:7. No renaming moves it.",
+    )
     detail = models.TextField(blank=True)
+    changes = models.JSONField(
+        default=dict, blank=True, encoder=SearchableJSON, help_text="For each field, its old and its new value."
+    )
 
     class Meta:
         ordering = ["-at", "-pk"]
@@ -83,8 +116,60 @@ class AuditEvent(models.Model):
         return f"{self.action}: {self.subject}"
 
     @classmethod
-    def record(cls, actor: User | None, action: Action, subject: object, detail: str = "") -> None:
-        """`actor` is None for an applicant, and for the portal itself."""
-        cls.objects.create(actor=actor, action=action, subject=str(subject), detail=detail)
+    def record(
+        cls,
+        actor: User | None,
+        action: Action,
+        subject: models.Model | str,
+        detail: str = "",
+        *,
+        changes: Changes | None = None,
+        people: Iterable[User | None] = (),
+    ) -> None:
+        """`actor` is None for an applicant, and for the portal itself.
+
+        Pass the row as `subject`, not its name. The event is then filed under the row's id, and under the person
+        whom the row is or belongs to. `people` are any others whom it concerns.
+        """
+        is_row = isinstance(subject, models.Model)
+        with transaction.atomic(savepoint=False):
+            event = cls.objects.create(
+                actor=actor,
+                action=action,
+                subject=name_of(subject),
+                subject_id=id_of(subject) if is_row else "",  # type: ignore[arg-type]
+                detail=detail,
+                changes=changes or {},
+            )
+            ids = {_owner_of(subject), *(person.pk for person in people if person)}
+            AuditedPerson.objects.bulk_create(AuditedPerson(event=event, person_id=pk) for pk in ids if pk)
         fields = {"actor": actor and actor.username, "action": action.value}
-        transaction.on_commit(lambda: logger.info("%s: %s", action.value, subject, extra={"fields": fields}))
+        transaction.on_commit(lambda: logger.info("%s: %s", action.value, event.subject, extra={"fields": fields}))
+
+
+class AuditedPerson(models.Model):
+    """Files an event under a person. It is a table apart, so that an event can be filed later without changing."""
+
+    event = models.ForeignKey(AuditEvent, models.DO_NOTHING, related_name="people")
+    person = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "event"], name="filed_once_for_each_person")]
+
+    def __str__(self) -> str:
+        return f"{self.event_id} for {self.person_id}"
+
+
+def id_of(row: models.Model) -> str:
+    return f"{row._meta.label_lower}:{row.pk}"
+
+
+def name_of(subject: models.Model | str) -> str:
+    """People, projects and clusters go by their short names, which no two share."""
+    return subject.username if isinstance(subject, User) else str(getattr(subject, "slug", subject))
+
+
+def _owner_of(subject: models.Model | str) -> int | None:
+    if isinstance(subject, User):
+        return subject.pk
+    return getattr(subject, "user_id", None) or getattr(getattr(subject, "login", None), "user_id", None)

@@ -74,7 +74,7 @@ def enrol(
             verifier=actor if actor.is_staff else None,
             ends_on=ends_on,
         )
-        AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_INVITED, person.email, name)
+        AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_INVITED, request, name)
         queue_mail(person.email, "accounts/mail/invitation.txt", caused_by=actor.email, request=request)
     return enrolment, steps
 
@@ -88,5 +88,5 @@ def withdraw_invitation(request: AccountRequest, actor: User) -> None:
         invitation := AccountRequest.objects.select_for_update().filter(pk=request.pk, state=State.INVITED).first()
     ):
         raise Conflict(_("This invitation has been accepted or withdrawn."))
+    AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_DECLINED, invitation, f"{request.enrolment}: {request.email}")
     invitation.delete()
-    AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_DECLINED, request.email, str(request.enrolment))

@@ -1,3 +1,4 @@
+import json
 from datetime import date, datetime, time
 
 from django import forms
@@ -11,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
-from accounts.models import AuditEvent, Project, User
+from accounts.models import AuditedPerson, AuditEvent, Project, User
 from accounts.paging import SearchPaginator
 from accounts.spreadsheets import csv_download
 
@@ -26,16 +27,23 @@ class AuditForm(forms.Form):
     start = forms.DateField(label=_("From"), required=False, widget=forms.DateInput({"type": "date"}))
     end = forms.DateField(label=_("To"), required=False, widget=forms.DateInput({"type": "date"}))
 
+    person = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1, widget=forms.HiddenInput)
+    about = forms.CharField(required=False, max_length=100, widget=forms.HiddenInput)
+
     def events(self) -> QuerySet[AuditEvent]:
         if not self.is_valid():
             return AuditEvent.objects.none()
         data = self.cleaned_data
         exact = {
             "action": data["action"],
+            "subject_id": data["about"],
             "at__gte": _at(data["start"], time.min),
             "at__lte": _at(data["end"], time.max),
         }
         events = AuditEvent.objects.filter(**{name: value for name, value in exact.items() if value})
+        if data["person"]:
+            filed = AuditedPerson.objects.filter(person=data["person"]).values("event")
+            events = events.filter(Q(pk__in=filed) | Q(actor=data["person"]))
         if not (words := data["q"]):
             return events
         actors = User.objects.filter(_any_has(words, "name", "username", "email"))
@@ -47,7 +55,13 @@ class AuditForm(forms.Form):
         ]
         named = (Q(subject__icontains=name) for name in short_names)
         return events.filter(
-            Q(_any_has(words, "subject", "detail"), *named, Q(actor__in=actors), Q(action__in=actions), _connector="OR")
+            Q(
+                _any_has(words, "subject", "detail", "changes"),
+                *named,
+                Q(actor__in=actors),
+                Q(action__in=actions),
+                _connector="OR",
+            )
         )
 
 
@@ -68,8 +82,21 @@ def audit_log(request: SignedInRequest) -> HttpResponseBase:
         raise PermissionDenied(_("The audit log is for administrators."))
     form = AuditForm(request.GET)
     if "csv" in request.GET and form.is_valid():
-        events = form.events().values_list("at", "actor__username", "action", "subject", "detail").iterator()
-        rows = ((at.isoformat(), *rest) for at, *rest in events)
-        return csv_download("audit", ["at", "actor", "action", "subject", "detail"], rows)
+        return _as_csv(form.events())
     pages = (SearchPaginator if request.GET.get("q") else Paginator)(form.events().select_related("actor"), 50)
-    return render(request, "accounts/audit.html", {"page": pages.get_page(request.GET.get("page")), "form": form})
+    context = {
+        "page": pages.get_page(request.GET.get("page")),
+        "form": form,
+        "person": User.objects.filter(pk=form.cleaned_data.get("person")).first(),
+    }
+    return render(request, "accounts/audit.html", context)
+
+
+def _as_csv(events: QuerySet[AuditEvent]) -> HttpResponseBase:
+    columns = ["action", "subject", "detail", "subject_id"]
+    stored = events.values_list("at", "actor__username", *columns, "changes").iterator()
+    rows = (
+        (at.isoformat(), *rest, json.dumps(changes, ensure_ascii=False) if changes else "")
+        for at, *rest, changes in stored
+    )
+    return csv_download("audit", ["at", "actor", *columns, "changes"], rows)

@@ -8,8 +8,9 @@ from django.views import i18n
 from django.views.decorators.http import require_http_methods, require_POST
 
 from accounts.authentication import SignedInRequest
+from accounts.changes import audited
 from accounts.locales import zones
-from accounts.models import User
+from accounts.models import AuditEvent, User
 
 FOLLOW = ("", _("As my browser says"))
 
@@ -26,7 +27,7 @@ def preferences(request: SignedInRequest) -> HttpResponse:
     user = request.user
     form = LocaleForm(request.POST or None, initial={"language": user.language, "time_zone": user.time_zone})
     if form.is_valid():
-        User.objects.filter(pk=user.pk).update(**form.cleaned_data)
+        _save(user, **form.cleaned_data)
         response = redirect("profile")
         response.delete_cookie(settings.LANGUAGE_COOKIE_NAME)
         return response
@@ -37,5 +38,10 @@ def preferences(request: SignedInRequest) -> HttpResponse:
 @require_POST
 def set_language(request: HttpRequest) -> HttpResponse:
     if request.user.is_authenticated and request.POST.get("language") in dict(settings.LANGUAGES):
-        User.objects.filter(pk=request.user.pk).update(language=request.POST["language"])
+        _save(request.user, language=request.POST["language"])
     return i18n.set_language(request)
+
+
+def _save(user: User, **values: str) -> None:
+    with audited(user, AuditEvent.Action.PROFILE_CHANGED, user, values):
+        User.objects.filter(pk=user.pk).update(**values)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
 from clusters.encryption import decrypt, new_encrypted_key
+from clusters.models.access import Login
 from clusters.models.cluster import Cluster
 from clusters.ssh.keys import public_key_of
 
@@ -80,6 +81,11 @@ class Drift(models.Model):
 
     def __str__(self) -> str:
         return " in ".join(filter(None, (self.name, self.place))) + f" on {self.cluster.slug}"
+
+    @property
+    def login(self) -> Login | None:
+        """The audit log files this under its owner."""
+        return self.cluster.logins.filter(name=self.name).exclude(state=Login.State.TAKEN).first()
 
     @property
     def is_extra(self) -> bool:

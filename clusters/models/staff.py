@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
+from clusters.models.access import Login
 from clusters.models.cluster import Cluster
 
 
@@ -84,6 +85,11 @@ class Intervention(models.Model):
 
     def __str__(self) -> str:
         return f"{self.target} on {self.cluster.slug}"
+
+    @property
+    def login(self) -> Login | None:
+        """That of the job's owner, under whom the audit log files this."""
+        return self.cluster.logins.filter(name=self.owner).exclude(state=Login.State.TAKEN).first()
 
     @property
     def is_on_node(self) -> bool:

@@ -7,12 +7,14 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.models import Project, User
+from accounts.changes import difference, record_deletion, stored_values
+from accounts.models import AuditEvent, Project, User
 from jobs import script_text
 from jobs.models import Draft, JobTemplate
 
 KEPT_DRAFTS = 20
 MAX_TEMPLATES = 200
+SITE_WIDE_AUDITED = ("name", "description", "script")
 
 
 @transaction.atomic
@@ -38,11 +40,17 @@ def save_template(template: JobTemplate, actor: User) -> None:
     if not may_share or (template.site_wide and not actor.is_staff):
         raise PermissionDenied(_("You may not share a template so widely."))
     own = JobTemplate.objects.filter(owner=actor, cluster=template.cluster)
-    own.filter(name=template.name, project=template.project, site_wide=template.site_wide).delete()
+    replaced = own.filter(name=template.name, project=template.project, site_wide=template.site_wide)
+    before = replaced.values(*SITE_WIDE_AUDITED).first() or {}
+    template.pk = replaced.values_list("pk", flat=True).first()
+    replaced.delete()
     if own.count() >= MAX_TEMPLATES:
         raise ValidationError(_("You have %(most)d templates already. Delete one first.") % {"most": MAX_TEMPLATES})
     template.owner, template.script = actor, script_text.tidy(template.script)
     template.save()
+    if template.site_wide and (changes := difference(before, stored_values(template, SITE_WIDE_AUDITED))):
+        action = AuditEvent.Action.RECORD_EDITED if before else AuditEvent.Action.RECORD_ADDED
+        AuditEvent.record(actor, action, template, changes=changes)
 
 
 def may_delete(template: JobTemplate, actor: User) -> bool:
@@ -51,7 +59,14 @@ def may_delete(template: JobTemplate, actor: User) -> bool:
     return template.owner == actor or (template.site_wide and actor.is_staff)
 
 
+@transaction.atomic
 def delete_template(template: JobTemplate, actor: User) -> None:
     if not may_delete(template, actor):
         raise PermissionDenied(_("Only its author or whoever manages its audience may delete a template."))
+    if template.site_wide:
+        record_deletion(actor, template)
+    elif template.project:  # Its script is for the project's members, and staff read the log.
+        AuditEvent.record(
+            actor, AuditEvent.Action.RECORD_DELETED, template, template.project.slug, people=[template.owner]
+        )
     template.delete()

@@ -2,12 +2,15 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from accounts.authentication import SignedInRequest
+from accounts.changes import difference
+from accounts.models import AuditEvent, User
 from clusters.encryption import encrypt
 from jobs import chat
 from jobs.models import ChatMessage, NoticeSettings
@@ -42,11 +45,25 @@ class NoticeForm(forms.ModelForm):  # type: ignore[type-arg]
         return super().save(commit)
 
 
+@transaction.atomic
+def _save(form: NoticeForm, user: User) -> None:
+    before = _values(NoticeSettings.of(user))
+    changes = difference(before, _values(form.save()))
+    detail = "A new webhook" if form.cleaned_data["webhook"] else ""
+    if changes or detail:
+        AuditEvent.record(user, AuditEvent.Action.PROFILE_CHANGED, user, detail, changes=changes)
+
+
+def _values(settings: NoticeSettings) -> dict[str, bool]:
+    values = {name: getattr(settings, name) for name in NoticeForm.Meta.fields}
+    return values | {"webhook": bool(settings.encrypted_webhook)}
+
+
 @require_http_methods(["GET", "HEAD", "POST"])
 def notices(request: SignedInRequest) -> HttpResponse:
     form = NoticeForm(request.POST if request.method == "POST" else None, instance=NoticeSettings.of(request.user))
     if form.is_valid():
-        form.save()
+        _save(form, request.user)
         if form.cleaned_data["webhook"]:
             chat.queue_message(request.user, str(_("Notices of your jobs will come here.")))
         messages.success(request, _("Saved."))

@@ -31,7 +31,7 @@ def test_it_is_searched_and_exported_without_formulas(events, people, as_user):
     ]
     assert [len(staff.get("/audit/", query).context["page"]) for query in queries] == [2, 1, 0, 0]
     text = staff.get("/audit/", {"q": "1+1", "csv": 1}).getvalue().decode("utf-8-sig")
-    assert [row[1:] for row in csv.reader(io.StringIO(text))][1:] == [
+    assert [row[1:5] for row in csv.reader(io.StringIO(text))][1:] == [
         ["admin", "account.suspended", "student", "'=1+1"]
     ]
 

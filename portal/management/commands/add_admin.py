@@ -8,6 +8,7 @@ from django.core.validators import validate_email
 from django.db import transaction
 
 from accounts import login_names, passwords
+from accounts.changes import difference, stored_values
 from accounts.models import AuditEvent, User
 
 
@@ -26,11 +27,13 @@ class Command(BaseCommand):
         call_command("migrate", verbosity=0)
         with transaction.atomic():
             user = User.objects.filter(email__iexact=email).first()
+            before = stored_values(user) if user else {}
             user = user or User.objects.create_user(login_names.free_username(email), email)
             if not user.is_active:
                 raise CommandError(f"The account of {email} is closed. Give another address.")
             user.is_staff, user.name = True, name[:150] or user.name or user.username
             user.save()
-            AuditEvent.record(None, AuditEvent.Action.RECORD_EDITED, user, "is_staff: True, by add_admin")
+            action = AuditEvent.Action.RECORD_EDITED if before else AuditEvent.Action.RECORD_ADDED
+            AuditEvent.record(None, action, user, "By add_admin", changes=difference(before, stored_values(user)))
         self.stdout.write(f"{user} is an administrator. This link sets their password, once, within three days:")
         self.stdout.write(settings.PORTAL_URL + passwords.password_path(user))
