@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.admin.widgets import AutocompleteSelect
 from django.contrib.auth.models import Group
 from django.db import models, transaction
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
 
+from accounts import addresses, single_sign_on
 from accounts.authentication import SignedInRequest
 from accounts.changes import difference, record_deletion, stored_values
 from accounts.forms.fields import is_id
@@ -39,6 +41,11 @@ class StaffAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if db_field.name in self.autocomplete_fields:
             kwargs["widget"] = PersonSelect(db_field, self.admin_site)
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django lets an address filter by any column, which would spell out a password's digest or a mailed link."""
+        field = lookup.partition("__")[0]
+        return field in self.list_filter and super().lookup_allowed(lookup, value, request)
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_staff
@@ -83,10 +90,19 @@ class ReadOnlyAdmin(StaffAdmin):
         return False
 
 
+class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
+    def clean_email(self) -> str:
+        address: str = self.cleaned_data["email"]
+        if self.instance.pk and "email" in self.changed_data:
+            addresses.check_proposal(self.instance, address)
+        return address
+
+
 @admin.register(User)
 class UserAdmin(StaffAdmin):
     """People choose their own passwords, by the link on the sign-in page."""
 
+    form = PersonForm
     fields = ["name", "username", "email", "affiliation", "supervisor", "is_supervisor", "is_staff"]
     list_display = ["name", "username", "email", "supervisor", "is_supervisor", "is_staff", "is_active"]
     list_filter = ["is_supervisor", "is_staff", "is_active"]
@@ -94,11 +110,18 @@ class UserAdmin(StaffAdmin):
     search_fields = ["name", "username", "email"]
     autocomplete_fields = ["supervisor"]
 
-    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+    def save_model(self, request: SignedInRequest, obj: User, form: Any, change: bool) -> None:  # type: ignore[override]
         if not change:
             obj.set_unusable_password()
+            obj.save()
+            return
+        address, obj.email = obj.email, form.initial["email"]
         # The whole row would undo a suspension made since it was read.
-        obj.save(update_fields=form.changed_data if change else None)
+        obj.save(update_fields=set(form.changed_data) - {"email"})
+        if "email" in form.changed_data:
+            addresses.propose(obj, request.user, address)
+            words = _("The address stays as it is until its owner confirms %(address)s, by a link sent there.")
+            messages.warning(request, words % {"address": address})
 
 
 @admin.register(ExternalIdentity)
@@ -110,6 +133,9 @@ class IdentityAdmin(ReadOnlyAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.is_staff
+
+    def delete_model(self, request: SignedInRequest, obj: ExternalIdentity) -> None:  # type: ignore[override]
+        single_sign_on.unlink(obj, request.user)
 
 
 @admin.register(Site)

@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 from accounts import inbox, login_names, rate_limits, supervision
 from accounts.errors import Conflict, atomic_or_conflict
 from accounts.models import AccountRequest, AuditedPerson, AuditEvent, Site, User
-from accounts.models.account_request import STATUS_SALT
 from accounts.models.audit import id_of
 from accounts.outbox import queue_mail
 from accounts.signals import admitted, vet_sign_up
@@ -28,10 +27,12 @@ ACCEPT_WITHIN = timedelta(days=30)
 
 def request_for_token(token: str) -> AccountRequest | None:
     try:
-        pk = UUID(signing.Signer(salt=STATUS_SALT, sep=".").unsign(token))
-    except signing.BadSignature:
+        pk = UUID(token.partition(".")[0])
+        request = AccountRequest.objects.exclude(_lapsed()).select_related("supervisor", "user").get(pk=pk)
+        request.signer.unsign(token)
+    except (ValueError, AccountRequest.DoesNotExist, signing.BadSignature):
         return None
-    return AccountRequest.objects.exclude(_lapsed()).select_related("supervisor", "user").filter(pk=pk).first()
+    return request
 
 
 def require_sign_up_open() -> None:
@@ -254,4 +255,5 @@ def _decide(request: AccountRequest, actor: User, state: State, action: Action, 
 
 def _tell_applicant(request: AccountRequest, template: str, *, caused_by: str = "") -> None:
     context = {"account_request": request, "path": request.applicant_path}
-    queue_mail(request.email, f"accounts/mail/{template}.txt", caused_by=caused_by, **context)
+    address = request.user.email if request.user else request.email  # It may have changed since they applied.
+    queue_mail(address, f"accounts/mail/{template}.txt", caused_by=caused_by, **context)

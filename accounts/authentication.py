@@ -37,7 +37,7 @@ class UsernameOrEmailBackend(ModelBackend):
     def authenticate(
         self, request: HttpRequest | None, username: str | None = None, password: str | None = None, **kwargs: Any
     ) -> User | None:
-        """Raises ProviderFailed. The portal's own passwords come first, so they work while a directory is down."""
+        """Raises ProviderFailed and NotLinked. The portal's own passwords come first, and need no directory."""
         user = super().authenticate(request, username and username_for(username), password, **kwargs)
         if user or not (settings.PORTAL_LDAP_URL and username and password):
             return user

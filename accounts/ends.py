@@ -1,4 +1,4 @@
-"""Last days, suspension and reinstatement. Nothing here deletes anything, so all of it can be undone."""
+"""Last days, suspension and reinstatement. Reopening gives all back, except the credentials that closing ended."""
 
 from collections import defaultdict
 from datetime import date, timedelta
@@ -9,8 +9,9 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import memberships
+from accounts import credentials, memberships
 from accounts.changes import audited
+from accounts.credentials import Credential
 from accounts.errors import Conflict
 from accounts.models import AuditEvent, Membership, User
 from accounts.models.renewal import renewal_path
@@ -20,6 +21,7 @@ from accounts.supervision import require_manager
 from accounts.turns import CALENDAR
 
 WARN_DAYS = (7, 30)
+ENDED_BY_SUSPENSION = (Credential.SESSIONS, Credential.TOKENS)
 
 Action = AuditEvent.Action
 
@@ -43,6 +45,7 @@ def suspend(person: User, actor: User, reason: str, *, cancel_jobs: bool = False
     if not User.objects.filter(pk=person.pk, is_suspended=False).update(is_suspended=True, is_active=False):
         raise Conflict(_("This account is suspended already."))
     AuditEvent.record(actor, Action.ACCOUNT_SUSPENDED, person, reason)
+    credentials.end(person, ENDED_BY_SUSPENSION)
     _close(person, actor, reason, cancel_jobs=cancel_jobs)
 
 
@@ -51,7 +54,9 @@ def reinstate(person: User, actor: User, reason: str = "") -> None:
     _require_staff(person, actor)
     if not User.objects.filter(pk=person.pk, is_suspended=True).update(is_suspended=False):
         raise Conflict(_("This account is not suspended."))
-    if not _reopen(person, actor, reason):
+    # Again, for a suspension by version 0.1, which ended none of them.
+    credentials.end(person, ENDED_BY_SUSPENSION)
+    if not _reopen(person, actor, reason, was_suspended=True):
         raise Conflict(_("Its last day has passed. Give it a later one first."))
 
 
@@ -105,12 +110,14 @@ def _close(person: User, actor: User | None, reason: str, *, cancel_jobs: bool) 
     queue_mail(person.email, "accounts/mail/closed.txt", caused_by="" if actor else CALENDAR, **context)
 
 
-def _reopen(person: User, actor: User, reason: str) -> bool:
+def _reopen(person: User, actor: User, reason: str, *, was_suspended: bool = False) -> bool:
     may_reopen = User.objects.filter(pk=person.pk, is_active=False, is_suspended=False)
     is_reopened = bool(may_reopen.exclude(ends_on__lt=timezone.localdate()).update(is_active=True))
     person.refresh_from_db()
     if is_reopened:
         AuditEvent.record(actor, Action.ACCOUNT_REINSTATED, person, reason)
+        # No session works while an account is closed, and none from before may work again.
+        credentials.end_sessions(person)
         access_changed.send(User, user=person)
-        queue_mail(person.email, "accounts/mail/reopened.txt", person=person)
+        queue_mail(person.email, "accounts/mail/reopened.txt", person=person, was_suspended=was_suspended)
     return is_reopened

@@ -19,6 +19,10 @@ class ProviderFailed(Exception):
     """A provider of single sign-on gave no usable answer. The message is for the log."""
 
 
+class NotLinked(Exception):
+    """The directory took someone's password, but no account here is linked to their entry."""
+
+
 @contextmanager
 def atomic_or_conflict() -> Iterator[None]:
     """For checking that a name is free and then taking it. On PostgreSQL two can pass the check together."""

@@ -4,6 +4,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from accounts import credentials
 from accounts.models import AuditEvent, SshKey, User
 from accounts.outbox import queue_mail
 from accounts.signals import access_changed
@@ -15,7 +16,7 @@ MAX_KEYS = 20
 @transaction.atomic
 def add_key(actor: User, text: str, label: str = "") -> SshKey:
     line = read_public_key(text)
-    User.objects.select_for_update().get(pk=actor.pk)
+    credentials.require_current(actor)
     if actor.ssh_keys.filter(key=line).exists():
         raise ValidationError(_("You have added this key already."))
     if actor.ssh_keys.count() >= MAX_KEYS:

@@ -1,4 +1,4 @@
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import transaction
 from django.urls import reverse
 from django.utils.encoding import force_bytes
@@ -10,6 +10,17 @@ from accounts.models.renewal import renewal_path
 from accounts.outbox import queue_mail
 
 
+class PasswordLinks(PasswordResetTokenGenerator):
+    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+        """Such a link is mailed, and signs its holder in, so it ends with the person's links or their sessions."""
+        value = super()._make_hash_value(user, timestamp)
+        counts = (user.sessions_ended, user.links_ended)
+        return f"{value} {counts}" if any(counts) else value
+
+
+password_links = PasswordLinks()
+
+
 @transaction.atomic
 def send_password_link(address: str) -> None:
     """Unlike Django's own form, this serves people with no password yet: it is how a professor gets one."""
@@ -18,9 +29,13 @@ def send_password_link(address: str) -> None:
     if user and not user.is_active:
         queue_mail(user.email, "accounts/mail/closed.txt", person=user, path=renewal_path(user))
     elif user:
-        queue_mail(user.email, "accounts/mail/password_link.txt", user=user, path=password_path(user))
+        mail_password_link(user)
+
+
+def mail_password_link(user: User) -> None:
+    queue_mail(user.email, "accounts/mail/password_link.txt", user=user, path=password_path(user))
 
 
 def password_path(user: User) -> str:
-    arguments = [urlsafe_base64_encode(force_bytes(user.pk)), default_token_generator.make_token(user)]
+    arguments = [urlsafe_base64_encode(force_bytes(user.pk)), password_links.make_token(user)]
     return reverse("password-set", args=arguments)

@@ -10,8 +10,9 @@ from django.utils.translation import gettext as _
 
 from accounts import ends, inbox, memberships
 from accounts.errors import Conflict
+from accounts.forms.fields import is_id
 from accounts.models import AuditEvent, Membership, Renewal, User
-from accounts.models.renewal import LINK_SALT
+from accounts.models.renewal import renewal_signer
 from accounts.outbox import queue_mail
 
 LINK_WORKS_FOR = timedelta(days=90)
@@ -20,11 +21,15 @@ State = Renewal.State
 
 
 def person_for_token(token: str) -> User | None:
+    pk = token.partition(".")[0]
+    person = User.objects.filter(pk=pk).first() if is_id(pk) else None
+    if person is None:
+        return None
     try:
-        pk = signing.TimestampSigner(salt=LINK_SALT, sep=".").unsign(token, LINK_WORKS_FOR)
+        renewal_signer(person).unsign(token, LINK_WORKS_FOR)
     except signing.BadSignature:
         return None
-    return User.objects.filter(pk=pk).first()
+    return person
 
 
 @transaction.atomic

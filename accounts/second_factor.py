@@ -16,7 +16,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
-from accounts import rate_limits
+from accounts import credentials, rate_limits
 from accounts.encryption import cipher
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
@@ -38,6 +38,7 @@ def is_required_of(user: User) -> bool:
 @transaction.atomic
 def set_up(actor: User, key: bytes, code: str) -> list[str]:
     """Gives the recovery codes, which are not kept."""
+    credentials.require_current(actor)
     step = _step_of(key, code)
     codes = [f"{secrets.token_hex(4)}-{secrets.token_hex(4)}" for _number in range(RECOVERY_CODES)]
     values = {"encrypted_totp_key": cipher().encrypt(key).decode(), "recovery_digests": list(map(_digest, codes))}
@@ -54,14 +55,14 @@ def check(user: User, code: str) -> None:
     with transaction.atomic():
         # Under the lock, so that guesses sent together are counted one by one.
         user.refresh_from_db(from_queryset=User.objects.select_for_update())
-        rate_limits.CODES_BY_PERSON.check(user.username)
+        rate_limits.CODES_BY_PERSON.check(str(user.pk))
         step = _step_of(cipher().decrypt(user.encrypted_totp_key), code)
         if step > user.totp_step or _digest(code) in user.recovery_digests:
             user.totp_step = max(step, user.totp_step)
             user.recovery_digests = [digest for digest in user.recovery_digests if digest != _digest(code)]
             user.save(update_fields=["totp_step", "recovery_digests"])
             return
-        rate_limits.CODES_BY_PERSON.record(user.username)
+        rate_limits.CODES_BY_PERSON.record(str(user.pk))
     raise _wrong_code()
 
 
@@ -77,6 +78,9 @@ def remove(person: User, actor: User | None) -> None:
     ):
         AuditEvent.record(actor, AuditEvent.Action.TOTP_REMOVED, person)
         queue_mail(person.email, "accounts/mail/second_factor.txt", is_set=False)
+        if actor != person:
+            # A browser that gave the password, and waits for the code, would now be let in.
+            credentials.end_sessions(person)
 
 
 def mark_passed(request: HttpRequest, user: User) -> None:

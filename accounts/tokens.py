@@ -10,6 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts import credentials
 from accounts.errors import Conflict
 from accounts.models import ApiToken, AuditEvent, User
 
@@ -28,6 +29,7 @@ def create_token(
     ends_on: date | None = None,
 ) -> str:
     """The token itself is returned once, and never stored."""
+    credentials.require_current(actor)
     if actor.api_tokens.count() >= MAX_TOKENS:
         raise Conflict(_("You have %d tokens, which is the most. Revoke one first.") % MAX_TOKENS)
     secret = PREFIX + secrets.token_urlsafe(32)

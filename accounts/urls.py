@@ -14,6 +14,7 @@ from accounts.views import (
     renewal,
     second_factor,
     sign_in,
+    sign_on,
 )
 
 urlpatterns = [
@@ -49,6 +50,9 @@ urlpatterns = [
     path("profile/keys/", profile.keys, name="keys"),
     path("profile/keys/<int:pk>/remove/", profile.remove_key, name="key-remove"),
     path("profile/second-factor/", second_factor.manage, name="second-factor"),
+    path("profile/sign-on/", sign_on.manage, name="sign-on"),
+    path("profile/sign-on/<int:pk>/unlink/", sign_on.unlink, name="sign-on-unlink"),
+    path("profile/address/refuse/", profile.refuse_address, name="address-refuse"),
     path("profile/locale/", locale.preferences, name="locale"),
     path("language/", locale.set_language, name="language"),
     path("audit/", audit.audit_log, name="audit"),

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from clusters.views import claims, connection, projects, status, upkeep
+from clusters.views import addresses, claims, connection, projects, status, upkeep
 
 urlpatterns = [
     path("queue/", status.queue, name="queue"),
@@ -18,5 +18,6 @@ urlpatterns = [
     path("projects/<slug:slug>/edit/", projects.edit, name="project-edit"),
     path("claim/", claims.start, name="claim"),
     path("claim/<token>/", claims.status, name="claim-status"),
+    path("new-address/<token>/", addresses.confirm, name="address-confirm"),
     path("profile/logins/check/", status.check_logins, name="logins-check"),
 ]

@@ -9,7 +9,8 @@ SECRETS = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|\Z)"
     r"|\b(?:cpt_|gAAAAA)[\w=-]+"  # API tokens, and what is encrypted
     r"|(?<=://)[^\s/:]*:[^\s/]+(?=@)"  # Up to the last @, since a mail login is often an address.
-    r"|(?:(?<=/apply/status/)|(?<=/claim/)|(?<=/renew/)|(?<=/password/))[\w.-]{2,}(?:/[\w-]+)?"  # mailed links
+    r"|(?:(?<=/apply/status/)|(?<=/claim/)|(?<=/renew/)|(?<=/password/)|(?<=/new-address/))"
+    r"[\w.-]{2,}(?:/[\w-]+)?"  # mailed links
     r"|(?:(?<=token=)|(?<=secret=)|(?<=\bcode=)|(?<=password=)|(?<=\bBearer ))[^\s&]+",
     re.DOTALL,
 )

@@ -9,7 +9,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from accounts.models import AccountRequest, ApiToken, Mail
+from accounts.models import AccountRequest, AddressChange, ApiToken, Mail
 from clusters.models import Announcement, Claim, Intervention
 from clusters.schedulers.values import FINAL_STATES
 from jobs.models import Job, Usage
@@ -26,6 +26,7 @@ def forget_old_rows() -> None:
         Usage.objects.filter(day__lt=_ago(settings.PORTAL_KEEP_USAGE_DAYS).date()),
         Mail.objects.filter(due_at=None, created_at__lt=month),
         Claim.objects.filter(created_at__lt=month),
+        AddressChange.objects.filter(created_at__lt=month),
         Announcement.objects.filter(ends_at__lt=year),
         AccountRequest.objects.filter(
             Q(state="declined", decided_at__lt=year) | Q(state="invited", created_at__lt=year)

@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from django.utils.translation import gettext_lazy as _
 
-from accounts.views.sign_in import admin_sign_in
+from accounts.views.sign_in import ChangePassword, admin_sign_in
 from portal import health, pages
 from portal.api import reference
 from portal.demo.mailbox import mailbox
@@ -22,6 +22,8 @@ urlpatterns = [
     path("logo", pages.logo, name="logo"),
     path("demo/mail/", mailbox, name="demo-mail"),
     path("admin/login/", admin_sign_in),
+    # The admin's own form writes the person's whole row, which could undo a suspension or a revocation.
+    path("admin/password_change/", admin.site.admin_view(ChangePassword.as_view())),
     path("admin/", admin.site.urls),
 ]
 

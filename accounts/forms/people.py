@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from accounts.credentials import USUAL, Credential
 from accounts.forms.fields import LastDayField, SupervisorField
 from accounts.roster import MAX_BYTES
 
@@ -18,6 +19,23 @@ class SupervisorForm(forms.Form):
 class SuspensionForm(forms.Form):
     reason = forms.CharField(label=_("Reason"), max_length=300, help_text=_("It is audited, and mailed to them."))
     cancel_jobs = forms.BooleanField(label=_("Also cancel their jobs"), required=False)
+
+
+class RevocationForm(forms.Form):
+    prefix = "revoke"
+
+    kinds = forms.MultipleChoiceField(
+        label=_("What to revoke"), choices=Credential, initial=list(USUAL), widget=forms.CheckboxSelectMultiple
+    )
+    reason = forms.CharField(label=_("Reason"), max_length=300, help_text=_("It is audited, and mailed to them."))
+
+
+class AddressForm(forms.Form):
+    address = forms.EmailField(
+        label=_("New address"),
+        max_length=254,
+        help_text=_("The old one is told. Nothing changes until they confirm it, by a link sent to the new one."),
+    )
 
 
 class ClassForm(forms.Form):

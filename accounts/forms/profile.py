@@ -8,13 +8,16 @@ from accounts.forms.fields import LastDayField
 from accounts.models import ApiToken, User
 from accounts.ssh_keys import is_private_key
 
+# Only administrators are offered the scope for people, and must tick it themselves.
+USUAL_SCOPES = [(value, label) for value, label in ApiToken.Scope.choices if value != ApiToken.Scope.PEOPLE]
+
 
 class TokenForm(forms.Form):
     name = forms.CharField(label=_("Token name"), max_length=80, help_text=_("Where you will use it, such as laptop."))
     scopes = forms.MultipleChoiceField(
         label=_("It reaches"),
         choices=ApiToken.Scope,
-        initial=ApiToken.Scope.values,
+        initial=[value for value, _label in USUAL_SCOPES],
         widget=forms.CheckboxSelectMultiple,
     )
     is_read_only = forms.BooleanField(label=_("It only reads"), required=False)
@@ -23,6 +26,8 @@ class TokenForm(forms.Form):
     def __init__(self, user: User, data: Any = None) -> None:
         super().__init__(data)
         self.user = user
+        if not user.is_staff:
+            self.fields["scopes"].choices = USUAL_SCOPES  # type: ignore[attr-defined]
 
     def clean_name(self) -> str:
         """Also what stops a reload of the page from making a second token."""

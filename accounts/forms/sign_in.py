@@ -1,15 +1,18 @@
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm, UsernameField
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
-from accounts import rate_limits
+from accounts import credentials, rate_limits
 from accounts.authentication import username_for
-from accounts.errors import ProviderFailed
+from accounts.errors import NotLinked, ProviderFailed
 from accounts.models import AuditEvent, User
 
 logger = logging.getLogger(__name__)
@@ -33,19 +36,34 @@ class SignInForm(AuthenticationForm):
         # By name and address together, so that a stranger elsewhere cannot lock someone out.
         name = f"{username_for(self.cleaned_data.get('username', ''))} {address}"
         limits = {rate_limits.FAILED_SIGN_INS_BY_ADDRESS: address, rate_limits.FAILED_SIGN_INS_BY_NAME: name}
-        for limit, who in limits.items():
-            limit.check(who)
-        try:
+        with _counting_failures(limits), _directory_errors():
             return super().clean()
-        except ProviderFailed as error:
-            logger.warning("The directory could not be asked: %s", error)
-            for limit, who in limits.items():
-                limit.record(who)
-            raise ValidationError(_("The directory that checks passwords is not answering. Try again later.")) from None
-        except ValidationError:
-            for limit, who in limits.items():
-                limit.record(who)
-            raise
+
+
+class DirectoryForm(forms.Form):
+    """Once it is valid, `visitor` is who the directory says they are."""
+
+    name = forms.CharField(
+        label=_("Your name there"), max_length=254, widget=forms.TextInput({"autocapitalize": "none"})
+    )
+    password = forms.CharField(label=_("Your password there"), strip=False, widget=forms.PasswordInput)
+
+    def __init__(self, user: User, data: Any = None) -> None:
+        super().__init__(data)
+        self.user = user
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        if not settings.PORTAL_LDAP_URL:
+            raise ValidationError(_("This site has no directory."))
+        from accounts.single_sign_on import directory  # python-ldap is an extra.
+
+        with _counting_failures({rate_limits.FAILED_SIGN_INS_BY_NAME: f"linking {self.user.pk}"}), _directory_errors():
+            entry = directory.find_entry(**self.cleaned_data)
+            if entry is None:
+                raise ValidationError(_("That name and that password do not match an entry in the directory."))
+        self.visitor = entry.visitor
 
 
 class NewPasswordForm(SetPasswordForm):  # type: ignore[type-arg]
@@ -54,6 +72,7 @@ class NewPasswordForm(SetPasswordForm):  # type: ignore[type-arg]
         user: User = super().save(commit=False)
         if commit:
             with transaction.atomic():
+                credentials.require_current(user)
                 user.save(update_fields=["password"])
                 AuditEvent.record(user, AuditEvent.Action.PASSWORD_SET, user)
         return user
@@ -73,3 +92,30 @@ class CodeForm(forms.Form):
         max_length=40,
         widget=forms.TextInput({"autocomplete": "one-time-code", "autocapitalize": "none", "autofocus": True}),
     )
+
+
+@contextmanager
+def _counting_failures(limits: dict[rate_limits.RateLimit, str]) -> Iterator[None]:
+    for limit, who in limits.items():
+        limit.check(who)
+    try:
+        yield
+    except ValidationError:
+        for limit, who in limits.items():
+            limit.record(who)
+        raise
+
+
+@contextmanager
+def _directory_errors() -> Iterator[None]:
+    try:
+        yield
+    except ProviderFailed as error:
+        logger.warning("The directory could not be asked: %s", error)
+        raise ValidationError(_("The directory that checks passwords is not answering. Try again later.")) from None
+    except NotLinked:
+        words = _(
+            "The directory knows you, but your entry is not linked to an open account here. If you have one, sign in "
+            "once with this portal's own password, which you can set below, and link the entry on your profile."
+        )
+        raise ValidationError(words) from None

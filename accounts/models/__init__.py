@@ -1,4 +1,5 @@
 from accounts.models.account_request import AccountRequest
+from accounts.models.address_change import AddressChange
 from accounts.models.attempt import Attempt
 from accounts.models.audit import AuditedPerson, AuditEvent
 from accounts.models.enrolment import Enrolment
@@ -14,6 +15,7 @@ from accounts.models.user import SshKey, User
 
 __all__ = [
     "AccountRequest",
+    "AddressChange",
     "ApiToken",
     "Attempt",
     "AuditEvent",

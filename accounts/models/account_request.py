@@ -123,7 +123,11 @@ class AccountRequest(Request):
     @property
     def applicant_path(self) -> str:
         """Its address is the applicant's only credential, and goes only to their mailbox."""
-        return reverse("application", args=[signing.Signer(salt=STATUS_SALT, sep=".").sign(self.pk.hex)])
+        return reverse("application", args=[self.signer.sign(self.pk.hex)])
+
+    @property
+    def signer(self) -> signing.Signer:
+        return signing.Signer(salt=self.user.link_salt(STATUS_SALT) if self.user else STATUS_SALT, sep=".")
 
     @property
     def waiting_since(self) -> datetime:

@@ -1,8 +1,13 @@
+from urllib.parse import urlsplit
+
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models.user import User
+
+DIRECTORY = "ldap"
 
 
 class ExternalIdentity(models.Model):
@@ -11,6 +16,7 @@ class ExternalIdentity(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="identities")
     issuer = models.TextField()
     subject = models.TextField()
+    label = models.TextField(default="", help_text="What the provider called them when it was linked.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -23,3 +29,15 @@ class ExternalIdentity(models.Model):
 
     def __str__(self) -> str:
         return f"{self.subject} at {self.issuer}"
+
+    @property
+    def provider(self) -> str:
+        if self.issuer == DIRECTORY:
+            return "LDAP"
+        if self.issuer == settings.PORTAL_OIDC_ISSUER and settings.PORTAL_OIDC_NAME:
+            return settings.PORTAL_OIDC_NAME
+        return urlsplit(self.issuer).hostname or self.issuer
+
+    @property
+    def shown_as(self) -> str:
+        return self.label or self.subject

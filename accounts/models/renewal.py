@@ -15,7 +15,11 @@ LINK_SALT = "accounts.renewal"
 
 def renewal_path(user: User) -> str:
     """Someone whose account has expired cannot sign in, so this link is their credential for asking."""
-    return reverse("renew-by-link", args=[signing.TimestampSigner(salt=LINK_SALT, sep=".").sign(str(user.pk))])
+    return reverse("renew-by-link", args=[renewal_signer(user).sign(str(user.pk))])
+
+
+def renewal_signer(user: User) -> signing.TimestampSigner:
+    return signing.TimestampSigner(salt=user.link_salt(LINK_SALT), sep=".")
 
 
 class RenewalQuerySet(models.QuerySet["Renewal"]):

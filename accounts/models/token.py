@@ -13,6 +13,7 @@ class ApiToken(models.Model):
         JOBS = "jobs", _("Jobs and their output")
         FILES = "files", _("Files")
         REQUESTS = "requests", _("Requests and projects")
+        PEOPLE = "people", _("Suspending people and revoking their credentials")
 
     user = models.ForeignKey(User, models.CASCADE, related_name="api_tokens")
     name = models.CharField(_("Token name"), max_length=80)

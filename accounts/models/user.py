@@ -12,6 +12,7 @@ from django.db.models import Q
 from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 
@@ -84,6 +85,10 @@ class User(AbstractBaseUser, PermissionsMixin):
     totp_step = models.BigIntegerField(default=0, help_text="That of the last code taken, so that none works twice.")
     recovery_digests = models.JSONField(default=list, blank=True)
 
+    # Sessions and mailed links are signed with these counts, so raising one ends them. See accounts/credentials.py.
+    sessions_ended = models.PositiveIntegerField(default=0, editable=False)
+    links_ended = models.PositiveIntegerField(default=0, editable=False)
+
     objects: ClassVar[People] = People()
 
     USERNAME_FIELD = "username"
@@ -109,6 +114,18 @@ class User(AbstractBaseUser, PermissionsMixin):
 
     def get_absolute_url(self) -> str:
         return reverse("person", args=[self.pk])
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        """Django keeps this in each session, and ends a session in which it differs."""
+        of_password: str = super()._get_session_auth_hash(secret)  # type: ignore[misc]
+        if not self.sessions_ended:
+            return of_password
+        counted = f"{of_password} {self.sessions_ended}"
+        return salted_hmac("accounts.sessions", counted, secret, algorithm="sha256").hexdigest()
+
+    def link_salt(self, salt: str) -> str:
+        """For signing a link that is mailed to this person. It changes whenever their links are ended."""
+        return f"{salt} {self.links_ended}" if self.links_ended else salt
 
     @property
     def current_delegate(self) -> "User | None":

@@ -1,24 +1,45 @@
 """A password checked by an LDAP directory: find the person's entry, then bind as it."""
 
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import ldap
 from django.conf import settings
 from ldap.filter import escape_filter_chars
 
-from accounts.errors import ProviderFailed
+from accounts.errors import NotLinked, ProviderFailed
 from accounts.models import User
-from accounts.single_sign_on import person_for
+from accounts.models.identity import DIRECTORY
+from accounts.single_sign_on import Visitor, link_by_directory, person_for
 
 TIMEOUT_SECONDS = 5
-ISSUER = "ldap"
 UNIQUE_IDS = ("entryUUID", "objectGUID")
 
 
+@dataclass(frozen=True)
+class Entry:
+    visitor: Visitor
+    logins: list[str]
+    addresses: list[str]
+
+
 def authenticate(name: str, password: str) -> User | None:
+    """Raises ProviderFailed, and NotLinked if the password is right but opens no account here."""
+    entry = find_entry(name, password)
+    if entry is None:
+        return None
+    person = person_for(entry.visitor) or link_by_directory(entry.visitor, entry.logins, entry.addresses)
+    if person is None:
+        raise NotLinked
+    return person
+
+
+def find_entry(name: str, password: str) -> Entry | None:
+    """Raises ProviderFailed."""
     if not password:  # To LDAP that is an anonymous bind, which succeeds.
         return None
     query = settings.PORTAL_LDAP_FILTER.replace("{name}", escape_filter_chars(name))
+    wanted = ["mail", settings.PORTAL_LDAP_LOGIN_ATTRIBUTE, *UNIQUE_IDS]
     connection = ldap.initialize(settings.PORTAL_LDAP_URL)
     try:
         for option in (ldap.OPT_NETWORK_TIMEOUT, ldap.OPT_TIMEOUT):
@@ -28,7 +49,7 @@ def authenticate(name: str, password: str) -> User | None:
         if address.scheme == "ldap" and address.hostname not in ("127.0.0.1", "::1", "localhost"):
             connection.start_tls_s()
         connection.simple_bind_s(settings.PORTAL_LDAP_BIND_DN, settings.PORTAL_LDAP_PASSWORD)
-        found = connection.search_s(settings.PORTAL_LDAP_BASE, ldap.SCOPE_SUBTREE, query, ["mail", *UNIQUE_IDS])
+        found = connection.search_s(settings.PORTAL_LDAP_BASE, ldap.SCOPE_SUBTREE, query, wanted)
         entries = [(dn, values) for dn, values in found if dn]
         if len(entries) != 1:
             return None
@@ -42,4 +63,11 @@ def authenticate(name: str, password: str) -> User | None:
     finally:
         connection.unbind_s()
     subject = next((values[name][0].hex() for name in UNIQUE_IDS if name in values), dn)
-    return person_for(ISSUER, subject, [address.decode() for address in values.get("mail", [])])
+    logins = _texts(values, settings.PORTAL_LDAP_LOGIN_ATTRIBUTE)
+    return Entry(Visitor(DIRECTORY, subject, label=dn), logins, _texts(values, "mail"))
+
+
+def _texts(values: dict[str, list[bytes]], attribute: str) -> list[str]:
+    """The server spells an attribute's name in its own way."""
+    found = next((texts for name, texts in values.items() if name.lower() == attribute.lower()), [])
+    return [text.decode(errors="replace") for text in found]

@@ -24,6 +24,11 @@ class Claims:
     email: str
     is_verified: bool
 
+    @property
+    def label(self) -> str:
+        """Not a name, or an address that nobody vouches for: anyone could choose someone else's."""
+        return self.email if self.is_verified and self.email else self.subject
+
 
 def begin(request: HttpRequest) -> HttpResponse:
     with _provider() as provider:

@@ -5,8 +5,10 @@ import logging
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
@@ -14,7 +16,8 @@ from django.views.decorators.http import require_safe
 from accounts import rate_limits
 from accounts.errors import ProviderFailed
 from accounts.models import User
-from accounts.single_sign_on import person_for
+from accounts.single_sign_on import Visitor, holder_of, person_for
+from accounts.views import sign_on
 from accounts.views.sign_in import next_page
 
 logger = logging.getLogger(__name__)
@@ -48,20 +51,45 @@ def finish(request: HttpRequest) -> HttpResponse:
         claims = oidc.finish(request)
     except ProviderFailed as error:
         return _failed(request, error)
-    user = person_for(settings.PORTAL_OIDC_ISSUER, claims.subject, [claims.email] * claims.is_verified)
-    if user and user.is_active:
-        target = request.session.pop("after_sign_in", "home")
-        auth.login(request, user)
-        return redirect(target)
-    if user:
-        return _refuse(request, _("Your account is closed. The password link below mails you the way to renew it."))
+    visitor = Visitor(settings.PORTAL_OIDC_ISSUER, claims.subject, claims.label)
+    if user := person_for(visitor):
+        return _sign_in(request, user)
+    if request.user.is_authenticated:
+        sign_on.offer(request, visitor)
+        return redirect("sign-on")
     if not claims.is_verified:
         return _refuse(request, _("The provider did not vouch for your address. Sign in with a password instead."))
-    if User.objects.filter(email__iexact=claims.email).exists():
-        return _refuse(request, _("The account with this address is linked to someone else at the provider."))
+    if holder := holder_of(claims.email):
+        return _ask_owner(request, holder, visitor)
     request.session["known_as"] = {"name": claims.name, "email": claims.email}
     messages.info(request, _("You have no account here yet. Ask for one below."))
     return redirect("apply")
+
+
+def _sign_in(request: HttpRequest, user: User) -> HttpResponse:
+    if not user.is_active:
+        return _closed(request)
+    target = request.session.pop("after_sign_in", "home")
+    auth.login(request, user)
+    return redirect(target)
+
+
+def _ask_owner(request: HttpRequest, holder: User, visitor: Visitor) -> HttpResponse:
+    if not holder.is_active:
+        return _closed(request)
+    if holder.identities.filter(issuer=visitor.issuer).exists():
+        return _refuse(request, _("The account with this address is linked to someone else at the provider."))
+    sign_on.offer(request, visitor)
+    words = _(
+        "An account here has your address. To link it, sign in once with this portal's own password. "
+        "If you have none, the link below mails you one."
+    )
+    messages.info(request, words)
+    return redirect_to_login(reverse("sign-on"))
+
+
+def _closed(request: HttpRequest) -> HttpResponse:
+    return _refuse(request, _("Your account is closed. The password link below mails you the way to renew it."))
 
 
 def _failed(request: HttpRequest, error: ProviderFailed) -> HttpResponse:

@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods
 
-from accounts import ends, second_factor, supervision
+from accounts import addresses, credentials, ends, second_factor, supervision
 from accounts.authentication import SignedInRequest
 from accounts.forms.fields import is_id
-from accounts.forms.people import EndForm, SupervisorForm, SuspensionForm
+from accounts.forms.people import AddressForm, EndForm, RevocationForm, SupervisorForm, SuspensionForm
 from accounts.forms.refusals import shown_in
 from accounts.models import Enrolment, User
 
@@ -59,6 +59,8 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
     end = EndForm(request.POST if step == "end" else None, initial={"ends_on": person.ends_on})
     handover = SupervisorForm(request.POST if step == "supervisor" else None, initial={"supervisor": person.supervisor})
     suspension = SuspensionForm(request.POST if step == "suspend" else None)
+    revocation = RevocationForm(request.POST if step == "revoke" else None)
+    address = AddressForm(request.POST if step == "address" else None)
     if end.is_valid():
         ends.set_end(person, actor, **end.cleaned_data)
     elif handover.is_valid():
@@ -66,11 +68,18 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
             supervision.hand_over(person, actor, **handover.cleaned_data)
     elif suspension.is_valid():
         ends.suspend(person, actor, **suspension.cleaned_data)
+    elif revocation.is_valid():
+        credentials.revoke(person, actor, **revocation.cleaned_data)
+    elif address.is_valid():
+        with shown_in(address, "address"):
+            addresses.propose(person, actor, **address.cleaned_data)
+    elif step == "keep-address":
+        addresses.withdraw(person, actor)
     elif step == "reinstate":
         ends.reinstate(person, actor)
     elif step == "second-factor" and person != actor:
         second_factor.remove(person, actor)
-    if step and not (end.errors or handover.errors or suspension.errors):
+    if step and not any(form.errors for form in (end, handover, suspension, revocation, address)):
         messages.success(request, _("Saved."))
         return redirect(person if actor.is_staff or person.supervisor == actor else "people")
     context = {
@@ -79,6 +88,9 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
         "end": end,
         "handover": handover,
         "suspension": suspension,
+        "revocation": revocation,
+        "address": address,
+        "address_change": addresses.waiting_for(person) if actor.is_staff else None,
     }
     return render(request, "accounts/person.html", context)
 

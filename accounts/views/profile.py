@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -6,7 +7,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from accounts import own_keys, tokens
+from accounts import addresses, own_keys, tokens
 from accounts.authentication import SignedInRequest
 from accounts.forms.profile import KeyForm, TokenForm
 from accounts.forms.refusals import shown_in
@@ -19,7 +20,20 @@ def profile(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         # No redirect: that would mean keeping the token somewhere.
         form, secret = TokenForm(request.user), tokens.create_token(request.user, **form.cleaned_data)
-    return render(request, "accounts/profile.html", {"form": form, "secret": secret})
+    context = {
+        "form": form,
+        "secret": secret,
+        "address_change": addresses.waiting_for(request.user),
+        "has_sign_on": bool(settings.PORTAL_OIDC_ISSUER or settings.PORTAL_LDAP_URL),
+    }
+    return render(request, "accounts/profile.html", context)
+
+
+@require_POST
+def refuse_address(request: SignedInRequest) -> HttpResponse:
+    addresses.withdraw(request.user, request.user)
+    messages.success(request, _("Your address stays as it is."))
+    return redirect("profile")
 
 
 @require_POST

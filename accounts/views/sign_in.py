@@ -16,7 +16,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from accounts import rate_limits
 from accounts.forms.sign_in import ChangePasswordForm, NewPasswordForm, ResetRequestForm, SignInForm
 from accounts.models import User
-from accounts.passwords import send_password_link
+from accounts.passwords import password_links, send_password_link
 
 
 class SignIn(auth_views.LoginView):
@@ -35,6 +35,7 @@ def next_page(request: HttpRequest) -> str:
 class SetPassword(SuccessMessageMixin, auth_views.PasswordResetConfirmView):  # type: ignore[type-arg]
     form_class = NewPasswordForm
     template_name = "accounts/password_set.html"
+    token_generator = password_links
     post_reset_login = True
     success_url = reverse_lazy("home")
     success_message = _("Your password is set.")

@@ -1,5 +1,6 @@
 from rest_framework.routers import SimpleRouter
 
+from accounts.api.people import PeopleRoutes
 from accounts.api.requests import AccessRequestRoutes, AccountRequestRoutes, RenewalRoutes
 from clusters.api.interventions import InterventionRoutes
 from clusters.api.projects import ProjectRoutes
@@ -19,6 +20,7 @@ router.register("openings", OpeningRoutes, "opening")
 router.register("announcements", AnnouncementRoutes, "announcement")
 router.register("usage", UsageRoutes, "usage")
 router.register("interventions", InterventionRoutes, "intervention")
+router.register("people", PeopleRoutes, "person")
 router.register("projects", ProjectRoutes, "project")
 router.register("access-requests", AccessRequestRoutes, "access-request")
 router.register("account-requests", AccountRequestRoutes, "account-request")

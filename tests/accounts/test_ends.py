@@ -28,7 +28,7 @@ def test_two_reminders_come_and_the_last_day_is_still_theirs(people):
     assert people.student.is_active
 
 
-def test_expiry_ends_sessions_and_tokens_and_a_renewal_by_the_mailed_link_brings_them_back(
+def test_expiry_ends_sessions_and_stops_tokens_and_a_renewal_by_the_mailed_link_brings_the_tokens_back(
     people, as_user, api, client
 ):
     script = api(people.student)

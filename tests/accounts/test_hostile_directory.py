@@ -4,7 +4,9 @@ import ldap
 import pytest
 from hypothesis import example, given
 
-from accounts.models import Attempt
+from accounts import single_sign_on
+from accounts.models import Attempt, User
+from accounts.single_sign_on.directory import find_entry
 from clusters.helper.directory import DirectoryAccounts
 from tests.directory import GROUPS, MANAGER, PASSWORD, PEOPLE, running_directory
 from tests.hostile import MARKUP, SHELL, TEXT, examples
@@ -29,6 +31,7 @@ def test_no_name_or_password_but_the_right_ones_signs_in(directory, people, clie
         return client.post("/sign-in/", {"username": name, "password": password})
 
     settings.PORTAL_LDAP_URL, settings.PORTAL_LDAP_BASE = directory.uri, PEOPLE
+    single_sign_on.link(User.objects.get(username="student"), find_entry("s123", "campus").visitor)
     assert sign_in("s123", "campus").status_code == 302
     for name, password in [(f"s{text}23", "campus"), ("s123", text)][text == "1" :]:
         page = sign_in(name, password)

@@ -7,12 +7,13 @@ import requests
 from django.test import Client
 
 from accounts import ends
-from accounts.models import User
+from accounts.models import AuditEvent, ExternalIdentity, User
+from accounts.views import sign_on
 from benchmarks.ports import free_port
 from tests.conftest import PASSWORD
-from tests.directory import PEOPLE, running_directory
-from tests.support import ROOT, eventually, listens
+from tests.support import ROOT, eventually, link_in, listens, mail_to, subjects_to
 
+SIGN_ON = "/profile/sign-on/"
 STUDENT = {"sub": "1001", "email": "Student@example.org"}
 
 
@@ -58,11 +59,91 @@ def who(response):
     return response.wsgi_request.user.username
 
 
-def test_the_provider_identifies_by_address_once_and_then_by_its_own_name(arrive):
+@pytest.fixture
+def link(way_back, as_user):
+    """As an owner does, from their profile."""
+
+    def link(person, claims):
+        browser = as_user(person)
+        assert "Is this you?" in browser.get(way_back(browser, claims), follow=True).text
+        return browser.post(SIGN_ON, {"step": "link", "subject": claims["sub"]}, follow=True)
+
+    return link
+
+
+@pytest.mark.parametrize("name", ["student", "admin"])
+def test_an_identity_with_someones_address_is_not_signed_in_as_them(arrive, name):
+    page = arrive(sub="666", email=f"{name}@example.org")
+    assert (who(page), ExternalIdentity.objects.count()) == ("", 0)
+    assert "sign in once with this portal" in page.text
+    assert page.client.post(SIGN_ON, {"step": "link", "subject": "666"}).url.startswith("/sign-in/")
+
+
+def test_the_owner_confirms_once_and_is_told_and_then_the_providers_own_name_counts(arrive, people):
+    first = arrive(**STUDENT)
+    credentials = {"username": "student", "password": PASSWORD, "next": first.context["next"]}
+    offer = first.client.post("/sign-in/", credentials, follow=True)
+    assert ("Student@example.org" in offer.text, ExternalIdentity.objects.count()) == (True, 0)
+    first.client.post(SIGN_ON, {"step": "link", "subject": "1001"})
+    assert subjects_to(people.student) == ["Single sign-on was linked to your account"]
+    assert AuditEvent.objects.get(action="identity.linked").actor == people.student
+
     page = arrive(**STUDENT)
     assert (who(page), page.request["PATH_INFO"]) == ("student", "/jobs/")
     assert who(arrive(**STUDENT | {"email": "admin@example.org"})) == "student"
     assert "linked to someone else" in arrive(**STUDENT | {"sub": "1002"}).text
+
+
+def test_someone_with_no_password_confirms_through_a_password_link(arrive, people):
+    browser = arrive(**STUDENT).client
+    browser.post("/password/", {"email": people.student.email})
+    form = browser.get(link_in(mail_to(people.student.email)[0])).url
+    browser.post(form, {"new_password1": PASSWORD, "new_password2": PASSWORD})
+    browser.post(SIGN_ON, {"step": "link", "subject": "1001"})
+    assert who(arrive(**STUDENT)) == "student"
+
+
+def test_an_owner_links_an_identity_that_has_another_address(link, arrive, people):
+    claims = {"sub": "5", "email": "other@example.org"}
+    assert "other@example.org" in link(people.student, claims).text
+    assert who(arrive(**claims)) == "student"
+    assert "linked to another already" in link(people.student, {"sub": "6", "email": "x@example.org"}).text
+
+
+@pytest.mark.parametrize("flaw", ["declined", "late", "other subject", "no second factor"])
+def test_an_offer_links_nothing_unless_it_is_taken_as_shown(arrive, people, monkeypatch, flaw):
+    if flaw == "late":
+        monkeypatch.setattr(sign_on, "OFFER_SECONDS", -1)
+    if flaw == "no second factor":
+        User.objects.filter(username="student").update(encrypted_totp_key="set")
+    browser = arrive(**STUDENT).client
+    browser.post("/sign-in/", {"username": "student", "password": PASSWORD})
+    if flaw == "declined":
+        browser.post(SIGN_ON, {"step": "decline"})
+    browser.post(SIGN_ON, {"step": "link", "subject": "7" if flaw == "other subject" else "1001"})
+    assert not ExternalIdentity.objects.exists()
+
+
+@pytest.mark.parametrize("by", ["owner", "staff"])
+def test_unlinking_ends_the_sessions_that_the_identity_opened(link, arrive, people, as_user, by):
+    owner, other = link(people.student, STUDENT).client, arrive(**STUDENT).client
+    identity = ExternalIdentity.objects.get()
+    if by == "owner":
+        assert who(owner.post(f"{SIGN_ON}{identity.pk}/unlink/", follow=True)) == "student"
+    else:
+        as_user(people.admin).post(f"/admin/accounts/externalidentity/{identity.pk}/delete/", {"post": "yes"})
+    assert (other.get("/profile/").status_code, who(arrive(**STUDENT))) == (302, "")
+    assert subjects_to(people.student)[-1] == "Single sign-on was unlinked from your account"
+
+
+def test_a_closed_account_is_not_linked_and_a_link_does_not_open_it(arrive, issuer, people):
+    people.teammate.identities.create(issuer=issuer, subject="2")
+    for person, subject in {people.student: "1", people.teammate: "2"}.items():
+        ends.suspend(person, people.admin, "Left")
+        page = arrive(sub=subject, email=person.email)
+        assert (who(page), "account is closed" in page.text) == ("", True)
+        ends.reinstate(person, people.admin)
+    assert [who(arrive(sub=subject, email="student@example.org")) for subject in "12"] == ["", "teammate"]
 
 
 def test_it_never_stands_in_for_approval(arrive, people):
@@ -74,7 +155,8 @@ def test_it_never_stands_in_for_approval(arrive, people):
     assert "account is closed" in arrive(**STUDENT).text
 
 
-def test_a_way_back_works_once_and_only_in_the_browser_that_set_out(way_back):
+def test_a_way_back_works_once_and_only_in_the_browser_that_set_out(way_back, link, people):
+    link(people.student, STUDENT)
     client = Client()
     path = way_back(client, STUDENT)
     assert "did not work" in Client().get(path, follow=True).text
@@ -83,7 +165,8 @@ def test_a_way_back_works_once_and_only_in_the_browser_that_set_out(way_back):
     assert who(client.get(path, follow=True)) == ""
 
 
-def test_the_second_factor_is_asked_for_after_it_too(arrive, settings):
+def test_the_second_factor_is_asked_for_after_it_too(arrive, link, people, settings):
+    link(people.admin, {"sub": "9", "email": "admin@example.org"})
     settings.PORTAL_REQUIRE_TOTP = True
     assert arrive(sub="9", email="admin@example.org").request["PATH_INFO"] == "/profile/second-factor/"
 
@@ -91,34 +174,3 @@ def test_the_second_factor_is_asked_for_after_it_too(arrive, settings):
 def test_a_provider_that_is_down_is_explained(settings, closed_port, client, db):
     settings.PORTAL_OIDC_ISSUER = f"http://127.0.0.1:{closed_port}"
     assert "did not work" in client.get("/sign-in/oidc/", follow=True).text
-
-
-def test_a_directory_checks_passwords_and_admits_nobody_new(settings, people, tmp_path):
-    def sign_in(name, password):
-        return Client().post("/sign-in/", {"username": name, "password": password}, follow=True)
-
-    with running_directory(tmp_path) as directory:
-        settings.PORTAL_LDAP_URL, settings.PORTAL_LDAP_BASE = directory.uri, PEOPLE
-        for uid, mail in {"s123": "student@example.org", "teammate": "stranger@example.org"}.items():
-            directory.add(
-                f"uid={uid},{PEOPLE}",
-                objectClass="inetOrgPerson",
-                uid=uid,
-                cn="S",
-                sn="S",
-                mail=mail,
-                userPassword="campus",
-            )
-        assert [who(sign_in(name, "campus")) for name in ("s123", "student@example.org")] == ["student"] * 2
-        for name, password in [
-            ("s123", "wrong"),
-            ("s123", ""),
-            ("s1*", "campus"),
-            ("x)(uid=s123", "campus"),
-            ("teammate", "campus"),
-        ]:
-            assert who(sign_in(name, password)) == ""
-        ends.suspend(people.student, people.admin, "Left")
-        assert who(sign_in("s123", "campus")) == ""
-    assert "checks passwords is not answering" in sign_in("s123", "campus").text
-    assert who(sign_in("admin", PASSWORD)) == "admin"

@@ -20,7 +20,7 @@ from django.db import connection, transaction
 from django.test import Client, RequestFactory, override_settings
 from django.utils import timezone
 
-from accounts import inbox, memberships, passwords, renewals, tokens
+from accounts import addresses, inbox, memberships, passwords, renewals, tokens
 from accounts.models import Mail, Site
 from accounts.models.renewal import renewal_path
 from accounts.roster import Person, enrolment
@@ -100,6 +100,7 @@ class World:
             "job": submit_job(student, cluster, "#!/bin/sh\n#SBATCH -J private-job\necho private-script\n").pk,
             "token": student.api_tokens.get().pk,
             "key": student.ssh_keys.create(key=public_key_of(generate_private_key()), label="private-key").pk,
+            "identity": student.identities.create(issuer="ldap", subject="1").pk,
             "template": cluster.templates.create(owner=student, name="private-template").pk,
         }
 
@@ -111,7 +112,6 @@ class World:
         cluster.queue.create(scheduler_id="7", job_id="7", number=7, nodes=1, cpus=1, gpus=0, **queued)
         Site.objects.create()
         Announcement.objects.create(text="Sample")
-        people.student.identities.create(issuer="ldap", subject="1")
         refresh_proposals(cluster)
         unmade = Login.objects.create(cluster=cluster, user=people.other_coordinator, name="mistyped")
         held = cluster.interventions.create(actor=people.admin, action="hold", target="7", reason="private-hold")
@@ -136,6 +136,7 @@ class World:
         visitors = {role: Visitor(_session_of(user), tokens.create_token(user, "test")) for role, user in roles.items()}
         visitors["member"].links = {
             "renewal_link": _end_of(renewal_path(people.student)),
+            "address_link": _end_of(addresses.propose(people.student, people.admin, "a@example.org").confirmation_path),
             "password_link": passwords.password_path(people.student).removeprefix("/password/").rstrip("/"),
         }
         visitors["supervisor"].links = {
