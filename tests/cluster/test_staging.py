@@ -136,6 +136,27 @@ def test_a_named_link_brings_what_it_points_to(work, stage):
     assert work.sh("cat best.pt") == "five"
 
 
+def test_a_link_from_home_into_scratch_is_not_taken_for_a_copy(work, lab, stage):
+    job = stage('echo result >log; ln -s "$PWD/log" "$WORK/log"')
+    work.output(job)
+
+    assert not scratch_of(lab, job).exists()
+    assert work.sh("cat log.kept-*") == "result"
+
+
+def test_nothing_is_copied_back_through_a_link_into_scratch(work, lab, stage):
+    job = stage('mkdir out; echo result >out/log; ln -s "$PWD/out" "$WORK/out"')
+
+    assert "leads back into scratch" in work.output(job, "failed")
+    assert "Not copied back: out/log " in work.said_of_scratch(job)
+    assert work.sh('cat "$1/out/log"', str(scratch_of(lab, job))) == "result"
+
+
+def test_a_job_may_clear_its_scratch_of_hidden_files(work, stage):
+    assert work.output(stage("find . -mindepth 1 -delete; echo built >result")) == ""
+    assert work.sh("cat result") == "built"
+
+
 @pytest.mark.parametrize(
     "commands",
     ["trap 'echo done >result' EXIT; exit 3", "exec sh -c 'echo done >result; exit 3'"],
@@ -223,6 +244,20 @@ def test_a_requeued_job_continues_from_its_changed_input_and_replaces_it_only_at
     work.output(job)
 
     assert work.sh("cat state").split() == ["0", "run", "run"]
+
+
+def test_a_requeued_job_keeps_a_version_that_its_last_run_could_not_send(work, lab, stage, member):
+    """The first run's early copy is older than its last version, but then looks newer."""
+    commands = f"""[ "$SLURM_RESTART_COUNT" ] && exit
+echo early >state; trap '' TERM; {BEGUN}
+until [ -e "$WORK"/state.kept-* ]; do sleep .1; done; echo unsent >state; touch "$WORK"/state.kept-*; sleep 300"""
+    job = stage(commands, "--requeue")
+    work.wait_for("begun")
+    requeue_job(lab.until(job, "running", "follow"), member.user)
+    lab.run("follow")
+    work.output(job)
+
+    assert set(work.sh("cat state*").split()) == {"early", "unsent"}
 
 
 @pytest.mark.parametrize("inputs", [".", "*"])
