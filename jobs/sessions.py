@@ -3,6 +3,7 @@
 import logging
 import re
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.core.exceptions import PermissionDenied
@@ -15,6 +16,7 @@ from clusters.routines import routine
 from clusters.schedulers.scripts import Component
 from clusters.schedulers.values import FINAL_STATES, JobState
 from clusters.shell import ClusterError, Command, Shell, bash
+from clusters.ssh import LoginRefused
 from clusters.templatetags.clusters import duration
 from jobs.models import Job, JobSettings
 
@@ -131,8 +133,10 @@ def _answers(job: Job) -> bool:
 def _close(job: Job) -> None:
     """The portal does this because a job that is killed cannot. A closed account's files are out of reach."""
     is_reused = job.cluster.jobs.queued().filter(scheduler_id=job.scheduler_id, owner=job.owner).exists()
-    if job.scheduler_id and has_program(job) and job.login.exists and job.login.user.is_active and not is_reused:
-        shell_of(job.login).run(Command(bash(REMOVE, job.scheduler_id), login_shell=False))
+    if job.scheduler_id and has_program(job) and job.login.exists and not is_reused:
+        # Trying again every few seconds could get the portal's address banned, and the token no longer opens anything.
+        with suppress(LoginRefused):
+            shell_of(job.login).run(Command(bash(REMOVE, job.scheduler_id), login_shell=False))
     Job.objects.filter(pk=job.pk, state=job.state).update(session=Job.Session.CLOSED)
 
 

@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from clusters.connections import scheduler_of
+from clusters.connections import pool, scheduler_of
 from jobs.models import Job, Usage
 from jobs.submission import cancel_job
 from tests.support import ROOT, mail_to
@@ -156,3 +156,14 @@ def test_a_session_whose_program_fails_is_said_to_have_failed(lab, member, jupyt
     [mail] = lab.eventually(lambda: news(lab, member))
     assert (mail.subject.startswith("Failed"), "before it was ready" in mail.body) == (True, True)
     assert token_files(lab, member) == ""
+
+
+@pytest.mark.several_users
+def test_a_login_that_is_refused_is_not_tried_for_ever_to_remove_a_token(lab, member, jupyter):
+    cancel_job(jupyter, member.user)
+    lab.until(jupyter, "cancelled", "follow")
+    lab.as_admin(f"usermod --expiredate 1 {jupyter.owner}")
+    pool.close()
+    lab.run("sessions")
+
+    assert Job.objects.get(pk=jupyter.pk).session == Job.Session.CLOSED
