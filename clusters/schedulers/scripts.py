@@ -135,6 +135,8 @@ class JobShell:
     array_index: str
     node_name: str
     """These four are names of variables."""
+    overrides: frozenset[str]
+    """Other variables that the scheduler sets for a job, whatever they were where it was submitted."""
     enter_folder: str
     """Changes to the folder that the job was submitted from; empty where jobs start there."""
     node_groups: str

@@ -62,7 +62,8 @@ class Recovery:
         except ValueError:
             raise self._refusal(_("An option of that job cannot be written in a script.")) from None
         asked = self.bench.read(script).components[0]
-        if lines := variables.exports(self.shell, self.record, asked, self.review) + self._arguments(invocation):
+        exports = variables.exports(self.shell, self.record, asked, self.bench.dialect.job_shell, self.review)
+        if lines := exports + self._arguments(invocation):
             script = preamble.prepend(self.composer, script, lines)
         return Recovered(review.add(script, self.review), name, directory)
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from django.utils.translation import gettext as _
 
 from clusters import lossless
-from clusters.schedulers.scripts import Component
+from clusters.schedulers.scripts import Component, JobShell
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.shell import Command, Shell
 from jobs.next_run.review import Review, note
@@ -23,7 +23,7 @@ SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 UNRECORDED = re.compile(r"(?:^|,)(?!(?:ALL|NONE|NIL)(?:,|$))(\w+)(?=,|$)", re.IGNORECASE)
 
 
-def exports(shell: Shell, record: SubmitRecord, asked: Component, review: Review) -> str:
+def exports(shell: Shell, record: SubmitRecord, asked: Component, job_shell: JobShell, review: Review) -> str:
     """Lines of shell that set them."""
     if record.variables is None:
         _doubt_inherited(asked, review)
@@ -32,9 +32,15 @@ def exports(shell: Shell, record: SubmitRecord, asked: Component, review: Review
     own = {
         name: value
         for name, value in record.variables.items()
-        if NAME.fullmatch(name) and not TRANSIENT.fullmatch(name) and f",{name}={value}," not in f",{directives},"
+        if NAME.fullmatch(name) and not TRANSIENT.fullmatch(name)
+        if f",{name}={value}," not in f",{directives},"
         if value != at_login.get(name) or _is_named(name, record)
     }
+    # An export line comes after the scheduler's own value, and would give the job another's GPU, for example.
+    if overridden := sorted(own.keys() & job_shell.overrides):
+        doubt = _("The scheduler may set these variables for each job, so your values were not copied: %(names)s")
+        review.doubts.append(note(doubt, names=", ".join(overridden)))
+        own = {name: value for name, value in own.items() if name not in overridden}
     # One that was only inherited was never meant for this job, and must not end up in a shared template.
     secrets = [name for name in own if SECRET.search(name) and not _is_named(name, record)]
     copied = {name: value for name, value in own.items() if name not in secrets}

@@ -119,6 +119,15 @@ def test_where_the_site_stores_the_environment_inherited_variables_come_back_wit
     assert "seed=4  $(x)" in lab.output(first)
 
 
+def test_an_inherited_variable_does_not_hide_the_gpu_that_the_job_is_given(lab, me):
+    body = '#!/bin/bash\necho "gpu=$CUDA_VISIBLE_DEVICES"\n'
+    with configured(lab, "AccountingStoreFlags=job_script,job_env"):
+        first = me.submits("export CUDA_VISIBLE_DEVICES=7 SEED=4; sbatch -p gpu --gres=gpu:1 run.sh", run_sh=body)
+        page = lab.eventually(lambda: "SEED" in (page := me.opens(first)).found and page)
+    assert "CUDA_VISIBLE_DEVICES" in page.doubts
+    assert lab.output(page.confirm().run()) == lab.output(first) == "gpu=0\n"
+
+
 def test_a_heterogeneous_job_keeps_each_components_options(lab, me):
     first = me.submits("sbatch -c 2 : -p gpu -c 3 run.sh", run_sh=RUN)
     second = me.opens(first).confirm().run()

@@ -38,6 +38,16 @@ def test_a_variable_that_was_taken_from_the_shell_comes_back_with_its_value(pbs,
     assert pbs.output(me.opens(first).confirm().run()) == pbs.output(first) == "cores=1 seed=a, é from user02\n"
 
 
+@live_only
+def test_a_variable_that_pbs_sets_itself_is_left_to_it(pbs, me):
+    body = RUN + 'echo "threads=$OMP_NUM_THREADS ${TMPDIR%%.*}"\n'
+    first = me.submits("qsub -v OMP_NUM_THREADS=9,TMPDIR=/tmp run.sh", run_sh=body)
+    page = me.opens(first)
+    assert "OMP_NUM_THREADS, TMPDIR" in page.doubts
+    assert pbs.output(page.confirm().run()) == pbs.output(first)
+    assert "threads=1 " in pbs.output(first)
+
+
 def test_a_command_comes_back_with_its_words_and_standard_input_does_not(pbs, me):
     first = me.submits("qsub -j oe -k oed -l walltime=300 -- /usr/bin/printf '[%s]' 'a b' c")
     assert pbs.output(me.opens(first).confirm().run()) == pbs.output(first) == "[a b][c]"

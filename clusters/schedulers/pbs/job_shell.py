@@ -46,6 +46,7 @@ JOB_SHELL = JobShell(
     array_id="PBS_ARRAY_ID",
     array_index="PBS_ARRAY_INDEX",
     node_name="HOSTNAME",
+    overrides=frozenset({"TMPDIR", "NCPUS", "OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES"}),
     enter_folder='cd "$PBS_O_WORKDIR" || exit',
     node_groups=NODE_GROUPS,
     list_hosts='list_hosts() { cat "$PBS_NODEFILE"; }\n',

@@ -58,6 +58,7 @@ JOB_SHELL = JobShell(
     array_id="SLURM_ARRAY_JOB_ID",
     array_index="SLURM_ARRAY_TASK_ID",
     node_name="SLURMD_NODENAME",
+    overrides=frozenset({"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"}),
     enter_folder="",
     node_groups=NODE_GROUPS,
     list_hosts=LIST_HOSTS,
