@@ -27,7 +27,7 @@ grep -zHv '^home ' -- "${records[@]:0:$2}" | while IFS= read -rd '' line; do
   note=${line#*:} path=${line#* * }
   [ "${line%%:*}" = "$record" ] || { record=${line%%:*} kept=0; printf 'record %s \0' "$record"; }
   case $note in
-    started\ *) folder=$path ;;
+    started\ *) folder=$path; [ ! -d "$folder/scratch.kept-$record" ] || printf 'fetched - \0' ;;
     kept\ *) [[ -e $folder/$path.kept-$record || -L $folder/$path.kept-$record ]] && ((kept++ <= 2 * $3)) || continue ;;
   esac
   printf '%s\0' "$note"
@@ -54,6 +54,8 @@ class Record:
     has_ended: bool = False
     has_failed: bool = False
     is_removed: bool = False
+    is_fetched: bool = False
+    """The folder that a fetch makes is there. The copy may not be whole."""
     left_count: int | None = None
     left: list[str] = field(default_factory=list)
     kept: dict[str, str] = field(default_factory=dict)
@@ -74,8 +76,19 @@ class Record:
                 self.kept[path.removeprefix("./")] = posixpath.normpath(f"{self.home}/{path}.kept-{self.name}")
             case "ended":
                 self.has_ended, self.has_failed = True, value == "failed"
+            case "fetched":
+                self.is_fetched = True
             case "removed":
                 self.has_ended = self.is_removed = True
+
+    @property
+    def fetched_to(self) -> str:
+        return f"{self.home}/scratch.kept-{self.name}"
+
+    @property
+    def copy_command(self) -> list[str]:
+        """With backups, because the files of an earlier fetch may have been edited since."""
+        return ["cp", "-aT", "--backup=numbered", self.folder, self.fetched_to]
 
     @property
     def unlisted(self) -> int:
@@ -108,11 +121,11 @@ class Report:
         return self.job.is_final or (run is not None and (run.is_final or run.restarts >= record.run))
 
     def _fetch_command(self, record: Record) -> str:
-        copy = ["cp", "-aT", record.folder, f"{record.home}/scratch.kept-{record.name}"]
         job, node = self.job, self.job.cluster.nodes.filter(name=record.node).first()
         # The node may be that of another component.
         partition = job.partition if not node or job.partition in node.partitions else ",".join(node.partitions)
-        return shlex.join([*job.cluster.dialect.job_shell.run_on(record.node, partition, job.account), *copy])
+        on_node = job.cluster.dialect.job_shell.run_on(record.node, partition, job.account)
+        return shlex.join([*on_node, *record.copy_command])
 
 
 def may_stage(job: Job) -> bool:

@@ -22,6 +22,7 @@ urlpatterns = [
     path("jobs/<uuid:pk>/output/new/", output.new_output, name="job-new-output"),
     path("jobs/<uuid:pk>/command/", command.command, name="job-command"),
     path("jobs/<uuid:pk>/scratch/", output.scratch_report, name="job-scratch"),
+    path("jobs/<uuid:pk>/scratch/fetch/", output.fetch_scratch, name="job-fetch-scratch"),
     path("jobs/<uuid:pk>/charts/", output.charts, name="job-charts"),
     path("jobs/<uuid:pk>/way-in/", sessions.way_in, name="job-way-in"),
     path("jobs/<uuid:pk>/cancel/", jobs.change, {"how": cancel_job}, name="job-cancel"),

@@ -12,6 +12,7 @@ from typing import Any
 
 MARKER = re.compile(r"^# (>>>|<<<) cluster-portal ([\w-]+)(?: (.*))?(?:\n|\Z)", re.MULTILINE | re.ASCII)
 MAX_BLOCKS = 200
+LONGEST_UNFOLDED = 6
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ def find(script: str) -> list[Marked]:
             blocks.append(Marked(marker[2], _settings(settings), body, opening.start(), marker.end(), is_edited))
             opening = None
     return blocks
+
+
+def folded(script: str) -> str:
+    """For reading only. Each long block that is as the composer wrote it becomes its first line."""
+    for block in reversed(find(script)):
+        if not block.is_edited and block.body.count("\n") > LONGEST_UNFOLDED:
+            opening = script[block.start : block.end].partition("\n")[0]
+            script = f"{script[: block.start]}{opening} …\n{script[block.end :]}"
+    return script
 
 
 def wrap(name: str, settings: dict[str, Any], body: str) -> str:

@@ -1,7 +1,10 @@
 from django import forms, template
 from django.utils.translation import get_language
 
+from jobs.composer import markers
+
 register = template.Library()
+register.filter("folded", markers.folded)
 
 _drawn: dict[tuple[type, str, str], str] = {}
 

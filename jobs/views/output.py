@@ -2,15 +2,19 @@
 
 from uuid import UUID
 
+from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import urlencode
-from django.views.decorators.http import require_safe
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
+from accounts.errors import Conflict
 from clusters.shell import ClusterError
-from jobs import monitoring, scratch
+from jobs import monitoring, scratch, scratch_fetching
 from jobs.models import FAILED_STATES, JobSettings
 from jobs.output import STREAMS, NoOutput, output_source, read_output
 from jobs.views.jobs import own_job
@@ -74,6 +78,22 @@ def scratch_report(request: SignedInRequest, pk: UUID) -> HttpResponse:
     except ClusterError as error:
         context |= {"error": error, "is_complete": False}
     return render(request, "jobs/_scratch.html", context)
+
+
+@require_POST
+def fetch_scratch(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    job = own_job(request, pk)
+    try:
+        leftovers = scratch.read(job).with_leftovers if job.scheduler_id else []
+        for record, _command in leftovers:
+            if record.name == request.POST.get("record"):
+                return redirect(scratch_fetching.fetch(job, record))
+        messages.warning(request, _("The job's notes no longer name that folder."))
+    except ValidationError as problem:
+        messages.warning(request, " ".join(problem.messages))
+    except (ClusterError, Conflict) as problem:
+        messages.warning(request, str(problem))
+    return redirect(job)
 
 
 @require_safe

@@ -53,7 +53,7 @@ def test_two_hosts_send_their_results_home_and_undo_their_settings(pbs, work, st
     assert "on the node" not in work.said_of_scratch(job)
 
 
-def test_the_default_scratch_outlives_the_job_that_says_it_is_kept(work, stage):
+def test_the_default_scratch_outlives_the_job_that_says_it_is_kept(pbs, work, stage):
     job = stage("echo model >model.pt", results="result.txt")
     work.output(job)
 
@@ -61,6 +61,14 @@ def test_the_default_scratch_outlives_the_job_that_says_it_is_kept(work, stage):
     assert "Not copied back: model.pt " in said
     work.sh(re.search("qsub .*", said)[0].replace("qsub", "qsub -q pair -W block=true"))
     assert work.sh("cat scratch.kept-*/model.pt") == "model"
+
+    work.sh("echo edited | tee scratch.kept-*/model.pt")
+    record = work.sh("ls -d scratch.kept-*").removeprefix("scratch.kept-")
+    work.client.post(f"/jobs/{job.pk}/scratch/fetch/", {"record": record})
+    fetch = job.login.jobs.exclude(pk=job.pk).get()
+    pbs.send()
+    assert "Copied to" in work.output(fetch)
+    assert work.sh("cat scratch.kept-*/model.pt*").split() == ["model", "edited"]
 
 
 def test_a_job_that_is_rerun_gets_its_checkpoint_back(pbs, work, stage):

@@ -131,6 +131,7 @@ PAGES = """
 /jobs/{job}/command/                         GET                   member
 /jobs/{job}/output/new/                      GET                   member
 /jobs/{job}/scratch/                         GET                   member
+/jobs/{job}/scratch/fetch/                   POST                  member
 /jobs/{job}/charts/                          GET                   member
 /jobs/{job}/way-in/                          GET                   member
 /jobs/{job}/cancel/                          POST                  member
