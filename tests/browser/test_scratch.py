@@ -23,17 +23,16 @@ def test_on_a_phone_both_versions_are_reached_and_a_second_fetch_loses_no_edit(v
     expect(page.locator("#job-script")).to_contain_text(COMMANDS)
     expect(page.locator("#job-script")).not_to_contain_text("stage_note")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    job = page.url
     page.get_by_role("link", name="history.log.kept-").click()
     expect(page.get_by_label("Text", exact=True)).to_have_value("new\n")
 
     for button in ("Fetch it", "Fetch it again"):
-        page.goto(job)
+        page.go_back()
         press(page, button)
         expect(page.locator("#log")).to_contain_text("Copied to")
         expect(page.locator("#job-state")).to_have_text("Completed")
         at_home("echo edited | tee -a scratch.kept-*/model.pt")
     assert at_home("cat scratch.kept-*/model.pt.~1~") == "model\nedited\n"
-    page.goto(job)
+    page.go_back()
     page.get_by_role("link", name="scratch.kept-").click()
     expect(page.get_by_role("link", name="model.pt", exact=True)).to_be_visible()
