@@ -92,14 +92,13 @@ def change_from_shell(person: User, address: str) -> None:
 def _move(person: User, actor: User | None, address: str, how: str) -> None:
     _check_address(person, address)
     earlier = person.email
-    context = {"person": person, "earlier": earlier, "address": address}
     # Before the change, while the old address still says which language its reader has chosen.
-    queue_mail(earlier, "accounts/mail/address_changed.txt", **context)
+    queue_mail(earlier, "accounts/mail/address_changed.txt", person=person, earlier=earlier, address=address)
     person.email = address
     person.save(update_fields=["email"])
     credentials.end_links(person)
     AuditEvent.record(actor, Action.ADDRESS_CHANGED, person, how, changes={"email": (earlier, address)})
-    queue_mail(address, "accounts/mail/address_changed.txt", **context)
+    queue_mail(address, "accounts/mail/address_changed.txt", person=person, earlier=earlier, address=address)
 
 
 def _check_address(person: User, address: str) -> None:

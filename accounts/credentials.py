@@ -1,15 +1,16 @@
 """Ends, for good, what someone other than a person may hold of theirs.
 
-Sessions and mailed links are signed, not listed. Each carries a count from the person's row, and raising that count
-ends them all. Tokens, keys and sign-on identities are rows, and are deleted.
+Sessions and mailed links are signed, not listed. Each is signed with a salt from the person's row, and a new salt
+ends them all. It is random, since a count would come round again after a restore. Tokens, keys and sign-on identities
+are rows, and are deleted.
 """
 
+import secrets
 from collections.abc import Collection
 
-from django.contrib.auth.hashers import make_password
 from django.core.exceptions import PermissionDenied
 from django.db import models, transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -47,8 +48,8 @@ def revoke(person: User, actor: User | None, kinds: Collection[str] = USUAL, rea
 @transaction.atomic
 def end(person: User, kinds: Collection[str]) -> list[str]:
     """For a caller that checks the actor, audits and tells the person itself. Gives what was ended, for the log."""
-    row, ended = User.objects.filter(pk=person.pk), []
-    row.select_for_update().get()
+    User.objects.select_for_update().get(pk=person.pk)
+    ended = []
     if Credential.SESSIONS in kinds:
         end_sessions(person)
         end_links(person)
@@ -59,8 +60,8 @@ def end(person: User, kinds: Collection[str]) -> list[str]:
         ended += _delete("key", person.ssh_keys.all())
         access_changed.send(User, user=person)
     if Credential.PASSWORD in kinds:
-        row.update(password=make_password(None))
-        person.refresh_from_db(fields=["password"])
+        person.set_unusable_password()
+        person.save(update_fields=["password"])
         end_sessions(person)
         ended.append("password")
     if Credential.IDENTITIES in kinds:
@@ -71,19 +72,19 @@ def end(person: User, kinds: Collection[str]) -> list[str]:
 
 def end_sessions(person: User) -> None:
     """Also the links that set a password, since each of those signs its holder in."""
-    User.objects.filter(pk=person.pk).update(sessions_ended=F("sessions_ended") + 1)
-    person.refresh_from_db(fields=["sessions_ended"])
+    person.session_salt = secrets.token_hex(16)
+    person.save(update_fields=["session_salt"])
 
 
 def end_links(person: User) -> None:
-    User.objects.filter(pk=person.pk).update(links_ended=F("links_ended") + 1)
-    person.refresh_from_db(fields=["links_ended"])
+    person.link_salt = secrets.token_hex(16)
+    person.save(update_fields=["link_salt"])
     AddressChange.objects.filter(user=person).delete()
 
 
 def require_current(actor: User) -> None:
     """Locks the person's row. A request that began before a revocation must not leave a new credential after it."""
-    if not User.objects.select_for_update().filter(pk=actor.pk, sessions_ended=actor.sessions_ended).first():
+    if not User.objects.select_for_update().filter(pk=actor.pk, session_salt=actor.session_salt).first():
         raise PermissionDenied(_("You have been signed out. Sign in again."))
 
 

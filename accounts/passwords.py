@@ -11,11 +11,9 @@ from accounts.outbox import queue_mail
 
 
 class PasswordLinks(PasswordResetTokenGenerator):
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         """Such a link is mailed, and signs its holder in, so it ends with the person's links or their sessions."""
-        value = super()._make_hash_value(user, timestamp)
-        counts = (user.sessions_ended, user.links_ended)
-        return f"{value} {counts}" if any(counts) else value
+        return super()._make_hash_value(user, timestamp) + user.session_salt + user.link_salt
 
 
 password_links = PasswordLinks()

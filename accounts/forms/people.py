@@ -27,7 +27,7 @@ class RevocationForm(forms.Form):
     kinds = forms.MultipleChoiceField(
         label=_("What to revoke"), choices=Credential, initial=list(USUAL), widget=forms.CheckboxSelectMultiple
     )
-    reason = forms.CharField(label=_("Reason"), max_length=300, help_text=_("It is audited, and mailed to them."))
+    reason = forms.CharField(label=_("Why"), max_length=300, help_text=_("It is audited, and mailed to them."))
 
 
 class AddressForm(forms.Form):

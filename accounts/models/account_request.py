@@ -127,7 +127,7 @@ class AccountRequest(Request):
 
     @property
     def signer(self) -> signing.Signer:
-        return signing.Signer(salt=self.user.link_salt(STATUS_SALT) if self.user else STATUS_SALT, sep=".")
+        return signing.Signer(salt=STATUS_SALT + (self.user.link_salt if self.user else ""), sep=".")
 
     @property
     def waiting_since(self) -> datetime:

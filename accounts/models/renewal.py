@@ -19,7 +19,7 @@ def renewal_path(user: User) -> str:
 
 
 def renewal_signer(user: User) -> signing.TimestampSigner:
-    return signing.TimestampSigner(salt=user.link_salt(LINK_SALT), sep=".")
+    return signing.TimestampSigner(salt=LINK_SALT + user.link_salt, sep=".")
 
 
 class RenewalQuerySet(models.QuerySet["Renewal"]):

@@ -85,9 +85,9 @@ class User(AbstractBaseUser, PermissionsMixin):
     totp_step = models.BigIntegerField(default=0, help_text="That of the last code taken, so that none works twice.")
     recovery_digests = models.JSONField(default=list, blank=True)
 
-    # Sessions and mailed links are signed with these counts, so raising one ends them. See accounts/credentials.py.
-    sessions_ended = models.PositiveIntegerField(default=0, editable=False)
-    links_ended = models.PositiveIntegerField(default=0, editable=False)
+    # Sessions and mailed links are signed with these, so replacing one ends them. Each is empty until then.
+    session_salt = models.CharField(max_length=32, blank=True, default="", editable=False)
+    link_salt = models.CharField(max_length=32, blank=True, default="", editable=False)
 
     objects: ClassVar[People] = People()
 
@@ -118,14 +118,9 @@ class User(AbstractBaseUser, PermissionsMixin):
     def _get_session_auth_hash(self, secret: str | None = None) -> str:
         """Django keeps this in each session, and ends a session in which it differs."""
         of_password: str = super()._get_session_auth_hash(secret)  # type: ignore[misc]
-        if not self.sessions_ended:
+        if not self.session_salt:
             return of_password
-        counted = f"{of_password} {self.sessions_ended}"
-        return salted_hmac("accounts.sessions", counted, secret, algorithm="sha256").hexdigest()
-
-    def link_salt(self, salt: str) -> str:
-        """For signing a link that is mailed to this person. It changes whenever their links are ended."""
-        return f"{salt} {self.links_ended}" if self.links_ended else salt
+        return salted_hmac(self.session_salt, of_password, secret, algorithm="sha256").hexdigest()
 
     @property
     def current_delegate(self) -> "User | None":

@@ -98,6 +98,15 @@ def test_the_link_in_an_approval_does_not_set_a_first_password_after_a_suspensio
     )
 
 
+def test_a_revocation_after_a_restore_does_not_revive_links_from_after_the_backup(person, people, client):
+    backup = copy(person)
+    credentials.revoke(person, people.admin)
+    link = renewal_path(person)
+    backup.save()
+    credentials.revoke(backup, people.admin)
+    assert client.get(link).status_code == 404
+
+
 def test_until_something_is_revoked_the_signatures_are_djangos_own(person):
     """Which is why an upgrade signs nobody out."""
     assert person.get_session_auth_hash() == base_user.AbstractBaseUser._get_session_auth_hash(person)
@@ -155,7 +164,8 @@ def test_nor_does_it_bring_a_revoked_password_back(person, people, as_user, monk
     browser, hash_password = as_user(person), base_user.make_password
 
     def slowly(password):
-        credentials.revoke(person, people.admin, ["password"])
+        if password:
+            credentials.revoke(person, people.admin, ["password"])
         return hash_password(password)
 
     monkeypatch.setattr(base_user, "make_password", slowly)

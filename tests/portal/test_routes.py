@@ -49,7 +49,8 @@ PAGES = """
 /apply/status/{application_link}/            GET POST              applicant
 /apply/status/{invitation_link}/             GET POST              applicant
 /password/{password_link}/                   *                     member
-/renew/{renewal_link}/                       GET POST              member suspended
+/renew/{renewal_link}/                       GET POST              member
+/new-address/{address_link}/                 GET POST              member
 /claim/{claim_link}/                         GET POST              supervisor
 
 # Closed until a site sets them up
@@ -70,6 +71,9 @@ PAGES = """
 /profile/keys/                               GET POST              signed-in
 /profile/keys/{key}/remove/                  POST                  member
 /profile/tokens/{token}/revoke/              POST                  member
+/profile/sign-on/                            GET POST              signed-in
+/profile/sign-on/{identity}/unlink/          POST                  member
+/profile/address/refuse/                     POST                  signed-in
 /renew/                                      GET POST              signed-in
 /notices/                                    GET POST              signed-in
 
@@ -179,6 +183,10 @@ API = """
 /api/v1/openings/?cluster=lab                     GET              with-login
 /api/v1/interventions/                            GET POST         staff
 /api/v1/interventions/{intervention}/             GET              staff
+
+/api/v1/people/student/suspend/                   POST             staff
+/api/v1/people/student/reinstate/                 POST             staff
+/api/v1/people/student/revoke/                    POST             staff
 
 /api/v1/projects/                                 GET              signed-in
                                                   POST             staff
