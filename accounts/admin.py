@@ -11,11 +11,12 @@ from django.db import models, transaction
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from accounts import addresses, single_sign_on
+from accounts import addresses, administrators, single_sign_on
 from accounts.authentication import SignedInRequest
 from accounts.changes import difference, record_deletion, stored_values
 from accounts.forms.fields import is_id
 from accounts.models import AuditEvent, ExternalIdentity, Mail, Site, User
+from accounts.telling import tell_of_changes
 
 admin.site.unregister(Group)
 
@@ -71,6 +72,8 @@ class StaffAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if changes := difference(form.stored_before, stored_values(form.instance, form.fields)):
             action = AuditEvent.Action.RECORD_EDITED if change else AuditEvent.Action.RECORD_ADDED
             AuditEvent.record(request.user, action, form.instance, changes=changes)
+            if change and isinstance(form.instance, User):
+                tell_of_changes(form.instance, request.user, changes)
 
     def delete_model(self, request: SignedInRequest, obj: Any) -> None:  # type: ignore[override]
         record_deletion(request.user, obj)
@@ -96,6 +99,13 @@ class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
         if self.instance.pk and "email" in self.changed_data:
             addresses.check_proposal(self.instance, address)
         return address
+
+    def clean_is_staff(self) -> bool:
+        """The admin validates and saves in one transaction, so the answer holds until then."""
+        is_staff: bool = self.cleaned_data["is_staff"]
+        if not is_staff and administrators.is_last(self.instance):
+            raise forms.ValidationError(administrators.refusal(self.instance))
+        return is_staff
 
 
 @admin.register(User)

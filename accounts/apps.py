@@ -1,5 +1,5 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_delete, post_migrate
 from django.utils.translation import gettext_lazy as _
 
 
@@ -8,6 +8,8 @@ class AccountsConfig(AppConfig):
     verbose_name = _("People and projects")
 
     def ready(self) -> None:
+        from accounts.administrators import refuse_deleting_the_last
         from accounts.append_only import protect_audit_log
 
         post_migrate.connect(protect_audit_log, sender=self)
+        post_delete.connect(refuse_deleting_the_last, sender=self.get_model("User"))

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import credentials, memberships
+from accounts import administrators, credentials, memberships
 from accounts.changes import audited
 from accounts.credentials import Credential
 from accounts.errors import Conflict
@@ -29,7 +29,11 @@ Action = AuditEvent.Action
 @transaction.atomic
 def set_end(person: User, actor: User, ends_on: date | None) -> None:
     require_manager(person, actor)
+    earlier = User.objects.values_list("ends_on", flat=True).get(pk=person.pk)
     move_end(person, actor, ends_on)
+    if ends_on != earlier and not person.is_suspended:
+        context = {"actor": actor, "ends_on": ends_on, "earlier": earlier}
+        queue_mail(person.email, "accounts/mail/end_set.txt", caused_by=actor.email, **context)
 
 
 def move_end(person: User, actor: User, ends_on: date | None) -> None:
@@ -42,6 +46,7 @@ def move_end(person: User, actor: User, ends_on: date | None) -> None:
 @transaction.atomic
 def suspend(person: User, actor: User, reason: str, *, cancel_jobs: bool = False) -> None:
     _require_staff(person, actor)
+    administrators.require_another(person)
     if not User.objects.filter(pk=person.pk, is_suspended=False).update(is_suspended=True, is_active=False):
         raise Conflict(_("This account is suspended already."))
     AuditEvent.record(actor, Action.ACCOUNT_SUSPENDED, person, reason)
@@ -65,7 +70,9 @@ def expire() -> None:
     overdue = User.objects.filter(is_active=True, ends_on__lt=today)
     for person in overdue:
         with transaction.atomic():
-            if overdue.filter(pk=person.pk).update(is_active=False):
+            if administrators.is_last(person):
+                administrators.keep_past_expiry(person)
+            elif overdue.filter(pk=person.pk).update(is_active=False):
                 AuditEvent.record(None, Action.ACCOUNT_EXPIRED, person, str(person.ends_on))
                 _close(person, None, "", cancel_jobs=False)
     for membership in Membership.objects.granted().filter(ends_on__lt=today):

@@ -51,7 +51,11 @@ def add_member(project: Project, actor: User, user: User, ends_on: date | None =
 @transaction.atomic
 def set_end(membership: Membership, actor: User, ends_on: date | None) -> None:
     _require_manager(membership, actor)
+    earlier = Membership.objects.values_list("ends_on", flat=True).get(pk=membership.pk)
     move_end(membership, actor, ends_on)
+    if ends_on != earlier:
+        context = {"actor": actor, "membership": membership, "ends_on": ends_on, "earlier": earlier}
+        queue_mail(membership.user.email, "accounts/mail/end_set.txt", caused_by=actor.email, **context)
 
 
 def move_end(membership: Membership, actor: User, ends_on: date | None) -> None:
@@ -106,7 +110,19 @@ def mark_active(membership: Membership) -> None:
     if Membership.objects.filter(pk=membership.pk, state=State.APPROVED).update(state=State.ACTIVE):
         membership.state = State.ACTIVE
         AuditEvent.record(None, Action.ACCESS_ACTIVE, membership)
-        _tell_member(membership)
+        _tell_of_joining(membership)
+
+
+def _tell_of_joining(membership: Membership) -> None:
+    shares, logins = membership.project.partitions.all(), membership.user.logins.values("cluster")
+    expiries = AuditEvent.objects.filter(
+        people__person=membership.user,
+        action=Action.ACCESS_EXPIRED,
+        at__gte=membership.created_at,
+        subject__endswith=f" in {membership.project.slug}",
+    )
+    usable, without_login = shares.filter(cluster__in=logins), shares.exclude(cluster__in=logins)
+    _tell_member(membership, usable=usable, without_login=without_login, is_back=expiries.exists())
 
 
 def may_decide(membership: Membership, actor: User) -> bool:

@@ -11,6 +11,7 @@ from accounts.changes import audited, difference, plain, stored_values
 from accounts.errors import Conflict
 from accounts.models import AccountRequest, AuditEvent, User
 from accounts.outbox import queue_mail
+from accounts.telling import tell_of_changes, tell_of_handover
 
 Action = AuditEvent.Action
 
@@ -27,15 +28,17 @@ def list_professor(actor: User, name: str, email: str) -> User:
         raise PermissionDenied
     if AccountRequest.objects.pending().filter(email__iexact=email).exists():
         raise Conflict(_("That professor has applied themselves. Decide their request first."))
-    professor = User.objects.filter(email__iexact=email).first() or User.objects.create_user(
-        login_names.free_username(email), email, name=name
-    )
+    known = User.objects.filter(email__iexact=email).first()
+    professor = known or User.objects.create_user(login_names.free_username(email), email, name=name)
     if not professor.is_active:
         raise Conflict(_("That professor's own account is closed. Choose another supervisor."))
     if not professor.is_supervisor:
         professor.is_supervisor = True
         professor.save(update_fields=["is_supervisor"])
-        AuditEvent.record(actor, Action.PROFESSOR_LISTED, professor, email, changes={"is_supervisor": (False, True)})
+        changes = {"is_supervisor": (False, True)}
+        AuditEvent.record(actor, Action.PROFESSOR_LISTED, professor, email, changes=changes)
+        if known and known.last_login:  # A newcomer hears of it with their approval, or their first request.
+            tell_of_changes(professor, actor, changes)
     for request in AccountRequest.objects.pending().filter(supervisor=None, unlisted_email__iexact=email):
         assign_professor(request, actor, professor)
     return professor
@@ -76,8 +79,7 @@ def hand_over(person: User, actor: User, supervisor: User) -> None:
         raise Conflict(_("Someone else has just changed their supervisor."))
     changes = {"supervisor": (plain(person.supervisor), plain(supervisor))}
     AuditEvent.record(actor, Action.SUPERVISOR_CHANGED, person, changes=changes, people=[person.supervisor, supervisor])
-    for reader in {person, supervisor, person.supervisor or actor} - {actor}:
-        queue_mail(reader.email, "accounts/mail/handed_over.txt", person=person, supervisor=supervisor, actor=actor)
+    tell_of_handover(person, actor, person.supervisor, supervisor)
     person.supervisor = supervisor
 
 

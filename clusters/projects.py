@@ -1,13 +1,46 @@
 """Staff make projects, and give them partitions."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 
+from accounts.changes import difference, stored_values
 from accounts.errors import atomic_or_conflict
 from accounts.models import AuditEvent, Project, User
+from accounts.models.audit import Changes
+from accounts.outbox import queue_mail
 from clusters.models import Cluster, Partition, ProjectPartition, Routine
 from clusters.routines import request_run
+
+
+@dataclass(frozen=True)
+class Makeup:
+    """A project's coordinators and partitions at one moment."""
+
+    coordinators: frozenset[User]
+    shares: dict[tuple[int, str], ProjectPartition]
+
+    @classmethod
+    def of(cls, project: Project) -> "Makeup":
+        if not project.pk:
+            return cls(frozenset(), {})
+        shares = project.partitions.select_related("cluster")
+        return cls(frozenset(project.coordinators.all()), {(share.cluster_id, share.name): share for share in shares})
+
+    @property
+    def labels(self) -> list[str]:
+        return [_label(share) for share in self.shares.values()]
+
+    def partitions_not_in(self, other: "Makeup") -> list[ProjectPartition]:
+        return [share for place, share in self.shares.items() if place not in other.shares]
+
+    def changes_since(self, before: "Makeup") -> Changes:
+        return difference(before._values(), self._values())
+
+    def _values(self) -> dict[str, list[str]]:
+        return {"coordinators": sorted(person.username for person in self.coordinators), "partitions": self.labels}
 
 
 def ways_in(partition: Partition) -> list[tuple[str, str]]:
@@ -27,6 +60,7 @@ def save_project(
     """Raises ValidationError, having changed nothing. `shares` are unsaved, and replace the project's own."""
     if not actor.is_staff:
         raise PermissionDenied
+    values, before = stored_values(project), Makeup.of(project)
     project.save()
     project.coordinators.set(coordinators)
     project.partitions.all().delete()
@@ -34,9 +68,32 @@ def save_project(
         share.project = project
         share.full_clean()
         share.save()
-    places = [f"{share.cluster.slug}/{share.name} ({share.account or share.group})" for share in shares]
-    detail = f"coordinators: {', '.join(person.username for person in coordinators)}; partitions: {', '.join(places)}"
-    AuditEvent.record(actor, AuditEvent.Action.PROJECT_SAVED, project.slug, detail)
+    after = Makeup.of(project)
+    if changes := {**difference(values, stored_values(project)), **after.changes_since(before)}:
+        people = before.coordinators ^ after.coordinators
+        AuditEvent.record(actor, AuditEvent.Action.PROJECT_SAVED, project, changes=changes, people=people)
+    tell_of_makeup(project, actor, before, after)
     for cluster in Cluster.objects.connected():
         request_run(cluster, Routine.ACCESS)
         request_run(cluster, Routine.DRIFT)
+
+
+def tell_of_makeup(project: Project, actor: User | None, before: Makeup, after: Makeup) -> None:
+    """`actor` is None for a site file."""
+    context: dict[str, Any] = {"project": project, "actor": actor, "caused_by": f"project {project.pk}"}
+    for person in (before.coordinators ^ after.coordinators) - {actor}:
+        if person.is_active:
+            queue_mail(person.email, "clusters/mail/coordinator.txt", is_named=person in after.coordinators, **context)
+    context |= {"lost": before.partitions_not_in(after), "gained": after.partitions_not_in(before)}
+    context["reopened"] = [
+        share for place, share in after.shares.items() if place in before.shares and _label(share) not in before.labels
+    ]
+    if context["lost"] or context["gained"] or context["reopened"]:
+        members = User.objects.filter(memberships__in=project.memberships.granted())
+        for person in {*members, *(before.coordinators & after.coordinators)} - {actor}:
+            if person.is_active:
+                queue_mail(person.email, "clusters/mail/partitions.txt", has_none=not after.shares, **context)
+
+
+def _label(share: ProjectPartition) -> str:
+    return f"{share.cluster.slug}/{share.name} ({' + '.join(filter(None, (share.account, share.group)))})"

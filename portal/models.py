@@ -18,3 +18,13 @@ class Pulse(models.Model):
     @classmethod
     def is_beating(cls) -> bool:
         return cls.objects.filter(sender=cls.BEAT, at__gte=timezone.now() - timedelta(seconds=60)).exists()
+
+
+class LoadedValues(models.Model):
+    """What site files last said about a row. It tells a change to the file from a decision made in the portal."""
+
+    subject_id = models.CharField(primary_key=True, max_length=100, help_text="As in the audit log.")
+    values = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return self.subject_id

@@ -126,6 +126,11 @@ class Membership(Request):
         return User.objects.to_ask(self.project.coordinators.all(), but=self.user)
 
     @property
+    def was_requested(self) -> bool:
+        """A request always has a reason. If not, a coordinator added them."""
+        return bool(self.reason)
+
+    @property
     def is_renewable(self) -> bool:
         return self.is_granted or (self.state == self.State.EXPIRED and not self.is_superseded)
 

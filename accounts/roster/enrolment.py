@@ -90,3 +90,4 @@ def withdraw_invitation(request: AccountRequest, actor: User) -> None:
         raise Conflict(_("This invitation has been accepted or withdrawn."))
     AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_DECLINED, invitation, f"{request.enrolment}: {request.email}")
     invitation.delete()
+    queue_mail(request.email, "accounts/mail/invitation_withdrawn.txt", caused_by=actor.email, actor=actor)

@@ -1,5 +1,7 @@
 """A supervisor's people, and everyone for staff."""
 
+from datetime import date
+
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
@@ -15,6 +17,7 @@ from accounts.authentication import SignedInRequest
 from accounts.forms.fields import is_id
 from accounts.forms.people import AddressForm, EndForm, RevocationForm, SupervisorForm, SuspensionForm
 from accounts.forms.refusals import shown_in
+from accounts.forms.ticked import TickedEndForm
 from accounts.models import Enrolment, User
 
 PAGE_SIZE = 50
@@ -28,14 +31,11 @@ STANDINGS = {
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def people(request: SignedInRequest) -> HttpResponse:
-    everyone, form = _managed(request.user), EndForm(request.POST or None)
+    everyone, form = _managed(request.user), TickedEndForm(request.POST or None)
     ticked = [pk for pk in request.POST.getlist("person") if is_id(pk)]
     if form.is_valid():
         chosen = everyone.filter(pk__in=ticked[:PAGE_SIZE]).exclude(pk=request.user.pk)
-        for person in chosen:
-            ends.set_end(person, request.user, form.cleaned_data["ends_on"])
-        words = ngettext("The last day of %d person is set.", "The last day of %d people is set.", len(chosen))
-        messages.success(request, words % len(chosen))
+        _set_ends(request, list(chosen), form.cleaned_data["ends_on"])
         return redirect(request.get_full_path())
     words = request.GET.get("q", "").replace("\0", "").strip()[:200]
     found = everyone.filter(
@@ -93,6 +93,19 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
         "address_change": addresses.waiting_for(person) if actor.is_staff else None,
     }
     return render(request, "accounts/person.html", context)
+
+
+def _set_ends(request: SignedInRequest, chosen: list[User], ends_on: date | None) -> None:
+    if not chosen:
+        messages.warning(request, _("Nobody was ticked, so nothing was changed."))
+        return
+    for person in chosen:
+        ends.set_end(person, request.user, ends_on)
+    if ends_on:
+        words = ngettext("The last day of %d person is set.", "The last day of %d people is set.", len(chosen))
+    else:
+        words = ngettext("%d person now has no last day.", "%d people now have no last day.", len(chosen))
+    messages.success(request, words % len(chosen))
 
 
 def _managed(user: User) -> QuerySet[User]:

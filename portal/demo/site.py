@@ -10,7 +10,7 @@ from clusters.schedulers.values import QUEUED_STATES, JobState
 from jobs.models import Job
 from portal.sandbox import Sandbox
 from portal.sandbox.cluster import DEFAULT_ACCOUNT
-from portal.site_file import load_site
+from portal.site_file import Load, load_site
 
 SLUG = "sandbox"
 
@@ -64,7 +64,7 @@ def sandbox_cluster(sandbox: Sandbox) -> dict[str, Any]:
 @transaction.atomic
 def connect_sandbox(sandbox: Sandbox, *, is_new: bool) -> Cluster:
     """At every start, since the sandbox's port may have changed."""
-    [cluster] = load_site({"clusters": [sandbox_cluster(sandbox)]})
+    [cluster] = load_site({"clusters": [sandbox_cluster(sandbox)]}, Load(overrule=True))
     sandbox.trust(operator_key=cluster.operator_public_key, ca_key=cluster.ca_public_key)
     if is_new:  # After `sandbox wipe`, its jobs are gone, and everyone needs their account again.
         Job.objects.filter(cluster=cluster, state__in=QUEUED_STATES).update(

@@ -2,7 +2,8 @@
 
 from clusters.models import Cluster
 from jobs.models import JobSettings
-from portal.site_file.tables import SiteFileError, Table, check, save, tables
+from portal.site_file.merging import Load
+from portal.site_file.tables import SiteFileError, Table, check, tables
 
 SETTINGS = {
     **dict.fromkeys(["stuck_minutes", "session_minutes", "sessions_per_person"], int),
@@ -12,8 +13,8 @@ SETTINGS = {
 CHART = {"title": str, "unit": str, "query": str}
 
 
-def load_job_settings(where: str, cluster: Cluster, table: Table) -> None:
+def load_job_settings(load: Load, where: str, cluster: Cluster, table: Table) -> None:
     for inner, chart in tables("charts", check(where, table, SETTINGS), CHART, f"{where}."):
         if not (chart.get("title") and chart.get("query")):
             raise SiteFileError(inner, "expected a title and a query")
-    save(where, JobSettings.of(cluster), table)
+    load.merge(where, JobSettings.of(cluster), table)

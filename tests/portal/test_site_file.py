@@ -21,6 +21,7 @@ def load(transactional_db, tmp_path):
 
 
 def test_the_example_loads_twice_and_keeps_its_keys(load):
+    load(EXAMPLE)
     printed = load(EXAMPLE)
     assert load(EXAMPLE.replace("\n", "\r\n"), "utf-8-sig") == printed
 
@@ -72,7 +73,8 @@ def test_unchecked_names_on_a_shared_login_never_become_real_logins(load):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.toml")), ids=lambda path: path.stem)
 def test_every_example_loads_twice(load, path):
-    assert load(path.read_text()) == load(path.read_text())
+    assert "# Changed cluster" in load(path.read_text())
+    assert "already agrees" in load(path.read_text())
     assert Cluster.objects.get().templates.count() == path.read_text().count("composer.templates]]")
 
 

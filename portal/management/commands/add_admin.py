@@ -10,6 +10,7 @@ from django.db import transaction
 from accounts import login_names, passwords
 from accounts.changes import difference, stored_values
 from accounts.models import AuditEvent, User
+from accounts.telling import tell_of_changes
 
 
 class Command(BaseCommand):
@@ -34,6 +35,9 @@ class Command(BaseCommand):
             user.is_staff, user.name = True, name[:150] or user.name or user.username
             user.save()
             action = AuditEvent.Action.RECORD_EDITED if before else AuditEvent.Action.RECORD_ADDED
-            AuditEvent.record(None, action, user, "By add_admin", changes=difference(before, stored_values(user)))
+            changes = difference(before, stored_values(user))
+            AuditEvent.record(None, action, user, "By add_admin", changes=changes)
+            if before:
+                tell_of_changes(user, None, changes)
         self.stdout.write(f"{user} is an administrator. This link sets their password, once, within three days:")
         self.stdout.write(settings.PORTAL_URL + passwords.password_path(user))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import DatabaseError
+from django.db import DatabaseError, transaction
 
 from accounts import background
 from clusters import preparation
@@ -13,7 +13,7 @@ from clusters.connections import unconfirmed_host_key
 from clusters.models import Cluster
 from clusters.shell import ClusterError
 from portal.logs import one_line
-from portal.site_file import SiteFileError, load_site
+from portal.site_file import Load, SiteFileError, load_site
 
 
 class Command(BaseCommand):
@@ -21,8 +21,11 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, help="a TOML file; see examples/site.toml")
+        parser.add_argument("--overrule", action="store_true", help="also undo what was changed in the portal since")
+        parser.add_argument("--dry-run", action="store_true", help="print what would change, and change nothing")
 
-    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+    def handle(self, *args: Any, file: Path, overrule: bool, dry_run: bool, **options: Any) -> None:
+        load = Load(overrule=overrule)
         # The portal need not be running: it finds the work when it starts.
         level = background.logger.level
         background.logger.setLevel(logging.ERROR)
@@ -31,7 +34,9 @@ class Command(BaseCommand):
             if not (document := tomllib.loads(text)):
                 raise CommandError(f"{file}: it describes nothing. See examples/site.toml. Nothing was changed.")
             call_command("migrate", verbosity=0)
-            clusters = load_site(document)
+            with transaction.atomic():
+                clusters = load_site(document, load)
+                transaction.set_rollback(dry_run)
         except UnicodeDecodeError:
             raise CommandError(f"{file}: this is not UTF-8 text. Save it as UTF-8. Nothing was changed.") from None
         except SiteFileError as error:
@@ -46,7 +51,12 @@ class Command(BaseCommand):
             raise CommandError(f"{file}: {error}\nNothing was changed.") from None
         finally:
             background.logger.setLevel(level)
+        if dry_run:
+            self.stdout.write(f"# A dry run of {one_line(str(file))}. Nothing was changed.")
+            self._show_changes(load, "Would change", "Would keep")
+            return
         self.stdout.write(f"# Loaded {one_line(str(file))}.")
+        self._show_changes(load, "Changed", "Kept")
         for cluster in clusters:
             if not cluster.host_keys or (cluster.jump_host and not cluster.jump_host_keys):
                 self._show_host_key(cluster)
@@ -55,6 +65,15 @@ class Command(BaseCommand):
                 self.stdout.write("# To get the helper: cluster-portal write_helper cluster-portal-helper")
             for step in preparation.steps(cluster):
                 self.stdout.write(f"\n# {step.words}\n{step.lines}")
+
+    def _show_changes(self, load: Load, changed: str, kept: str) -> None:
+        """As comments, since the rest of the output is for pasting into a shell."""
+        lines = [f"{changed} {line}" for line in load.changed] + [f"{kept} {line}" for line in load.kept]
+        for line in lines or ["The portal already agrees with it."]:
+            self.stdout.write(f"# {one_line(line)}")
+        if load.kept:
+            self.stdout.write("# What is kept was changed in the portal. Correct the file to match, or undo the change")
+            self.stdout.write("# in the portal. With --overrule the file wins, except for a person's address.")
 
     def _show_host_key(self, cluster: Cluster) -> None:
         try:

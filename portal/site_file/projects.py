@@ -1,0 +1,73 @@
+"""The file's `projects`, with their coordinators and partitions."""
+
+from functools import partial
+
+from accounts.models import Project, User
+from clusters.models import Cluster, ProjectPartition
+from clusters.projects import Makeup, tell_of_makeup
+from portal.site_file import history
+from portal.site_file.merging import Load
+from portal.site_file.people import Addresses
+from portal.site_file.tables import SiteFileError, Table, find, save, tables
+
+PROJECT = {
+    "slug": str,
+    "name": str,
+    "description": str,
+    "acknowledgement": str,
+    "coordinators": list,
+    "partitions": list,
+}
+PARTITION = {"cluster": str, "name": str, "account": str, "group": str}
+
+
+def load_projects(load: Load, document: Table, addresses: Addresses) -> None:
+    for where, table in tables("projects", document, PROJECT):
+        project = Project.objects.select_for_update().filter(slug=table.get("slug")).first() or Project()
+        if table.get("slug", "").strip() == "new" and not project.pk:
+            raise SiteFileError(f"{where}.slug", "expected another, since /projects/new/ is the page that makes one")
+        load.merge(where, project, {key: value for key, value in table.items() if PROJECT[key] is str})
+        before = Makeup.of(project)
+        if "coordinators" in table:
+            _load_coordinators(load, f"{where}.coordinators", project, table["coordinators"], addresses)
+        if "partitions" in table:
+            _load_partitions(load, where, project, table)
+        after = Makeup.of(project)
+        load.record(project, after.changes_since(before), before.coordinators ^ after.coordinators)
+        tell_of_makeup(project, None, before, after)
+
+
+def _load_coordinators(load: Load, where: str, project: Project, listed: list[str], addresses: Addresses) -> None:
+    found = [addresses.coordinator(str(address)) or find(where, User, "email", address) for address in listed]
+    present = list(project.coordinators.all())
+    stored, wanted = ({str(person.pk): True for person in people} for people in (present, found))
+    names = {str(person.pk): person.username for person in [*present, *found]}
+    was_decided = partial(history.coordinator_was_decided, project)
+    project.coordinators.set(map(int, load.merge_list(project, "coordinators", stored, wanted, was_decided, names)))
+
+
+def _load_partitions(load: Load, where: str, project: Project, table: Table) -> None:
+    stored = {
+        f"{share.cluster.slug}/{share.name}": {"account": share.account, "group": share.group}
+        for share in project.partitions.all()
+    }
+    wanted, places = {}, {}
+    for inner, partition in tables("partitions", table, PARTITION, f"{where}."):
+        cluster = find(f"{inner}.cluster", Cluster, "slug", partition.get("cluster", ""))
+        name = partition.get("name", "").strip()
+        if (place := f"{cluster.slug}/{name}") in wanted:
+            raise SiteFileError(f"{inner}.name", f"expected one of its own, but {places[place]} has {name!r} too")
+        account = partition.get("account", _usual_account(project, cluster, partition))
+        wanted[place], places[place] = {"account": account.strip(), "group": partition.get("group", "").strip()}, inner
+    merged = load.merge_list(project, "partitions", stored, wanted, partial(history.partition_was_decided, project))
+    project.partitions.all().delete()
+    for place, way_in in merged.items():
+        slug, _slash, name = place.partition("/")
+        share = ProjectPartition(project=project, cluster=Cluster.objects.get(slug=slug), name=name)
+        save(places.get(place, f"{where}.partitions"), share, way_in)
+
+
+def _usual_account(project: Project, cluster: Cluster, partition: Table) -> str:
+    if not cluster.dialect.has_accounts:
+        return str(partition.get("name", ""))
+    return "" if "group" in partition else project.slug

@@ -1,0 +1,44 @@
+"""A cluster's `sizes`, which staff also add and edit in the admin."""
+
+from collections.abc import Iterable
+
+from django.core.exceptions import ValidationError
+
+from accounts.changes import difference, stored_values
+from clusters.models import Cluster
+from jobs.composer.fields import MemoryField
+from jobs.models import Size
+from portal.site_file import history
+from portal.site_file.merging import Load, loaded_as
+from portal.site_file.tables import SiteFileError, Table
+
+LEFT_OUT = {"gpu_type": "", "gpus": 0}
+
+
+def load_sizes(load: Load, cluster: Cluster, listed: Iterable[tuple[str, Table]]) -> None:
+    """Each keeps its row, so that one that is no longer offered stays so."""
+    loaded = loaded_as(Size, "name")
+    own = list(cluster.sizes.filter(is_proposed=False))
+    earlier = {pk: name for name, pk in history.earlier_values(Size, "name").items()}
+    unlisted = {size.pk: size for size in own}
+    by_name = {earlier.get(str(size.pk)): size for size in own} | {size.name: size for size in own}
+    by_name |= {loaded[str(size.pk)]: size for size in own if str(size.pk) in loaded}
+    for where, table in listed:
+        cluster.sizes.filter(is_proposed=True).delete()
+        size = by_name.pop(table.get("name", "").strip(), None)
+        if size is None or unlisted.pop(size.pk, None) is None:
+            size = Size(cluster=cluster)
+        load.merge(where, size, _values(where, table))
+    for size in unlisted.values():
+        if load.overrule or str(size.pk) in loaded or not history.was_edited(size):
+            load.record(size, difference(stored_values(size), {}))
+            size.delete()
+
+
+def _values(where: str, table: Table) -> Table:
+    values = LEFT_OUT | dict(table)
+    try:
+        values["memory_mib"] = MemoryField().clean(values.pop("memory", ""))
+    except ValidationError as error:
+        raise SiteFileError(f"{where}.memory", error.messages[0]) from None
+    return values
