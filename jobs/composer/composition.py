@@ -207,8 +207,7 @@ class Composer:
     def _without(self, script: str, name: str) -> str:
         if not (marked := self.find(script, name)):
             return script
-        has_gap = script[: marked.start].endswith("\n\n")
-        return splice(script, marked.start - has_gap, marked.end)
+        return markers.remove(script, marked)
 
 
 def is_bash(script: str) -> bool:

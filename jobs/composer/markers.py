@@ -56,6 +56,14 @@ def wrap(name: str, settings: dict[str, Any], body: str) -> str:
     return f"{opening}\n{body}# <<< cluster-portal {name} {_checksum(written, body)}\n"
 
 
+def remove(script: str, marked: Marked) -> str:
+    """The blank line above it goes too."""
+    before = script[: marked.start]
+    if before.endswith("\n\n"):
+        before = before[:-1]
+    return before + script[marked.end :]
+
+
 def _checksum(settings: str, body: str) -> str:
     return f"{zlib.crc32((settings + body).encode()):08x}"
 

@@ -8,7 +8,7 @@ from clusters.schedulers import variables
 from clusters.schedulers.lines import after_shebang
 from clusters.schedulers.lints import LEFT_BEHIND, with_shebang_first
 from clusters.schedulers.protocol import Dialect
-from clusters.schedulers.scripts import Flavour, Reading, Severity, insert_lines, splice
+from clusters.schedulers.scripts import Flavour, Reading, Severity, insert_lines
 from clusters.schedulers.translation import TRANSLATIONS, Translation, commands
 from jobs.composer import markers
 from jobs.composer.blocks import ExitRecord, WorkFolder, all_blocks
@@ -37,7 +37,7 @@ def convert(composer: Composer, script: str, source: Dialect) -> str:
     lost += [*_unread(script, reading), *SUM_WITH_JOB_ID.findall(script)[:10]]
 
     for marked in reversed(blocks):
-        script = splice(script, marked.start - script[: marked.start].endswith("\n\n"), marked.end)
+        script = markers.remove(script, marked)
     script = _with_shebang(source.without_directives(script), reading)
     if _relies_on_home(script, source, reading, blocks):
         translation.first_commands.insert(0, "cd ~ || exit  # Where PBS starts a job.")

@@ -10,11 +10,11 @@ from django.utils.translation import gettext as _
 
 from clusters.schedulers.indices import folded, runs
 from clusters.schedulers.protocol import Dialect
-from clusters.schedulers.scripts import Flavour, Reading, splice
+from clusters.schedulers.scripts import Flavour, Reading
 from clusters.schedulers.values import JobKind
+from jobs.composer import markers
 from jobs.composer.blocks.parallel import Sweep
 from jobs.composer.composition import Composer
-from jobs.composer.markers import wrap
 from jobs.models import FAILED_STATES, Job
 from jobs.next_run import preamble, review
 
@@ -50,7 +50,8 @@ def narrowed(composer: Composer, script: str, rerun: Rerun) -> str:
     script = composer.set_fields(script, 0, {"array": array + throttle})
     if len(_indices(array)) > len(rerun.tasks):
         script = _with_default_output(composer, script)
-    return preamble.prepend(composer, script, wrap(NAME, {"of": rerun.whole, "tasks": folded(rerun.tasks)}, body))
+    block = markers.wrap(NAME, {"of": rerun.whole, "tasks": folded(rerun.tasks)}, body)
+    return preamble.prepend(composer, script, block)
 
 
 def widened(composer: Composer, script: str, rerun: Rerun, dialect: Dialect) -> str:
@@ -69,7 +70,7 @@ def rerun_in(composer: Composer, script: str) -> Rerun | None:
 def without_rerun(composer: Composer, script: str) -> str:
     if not (marked := composer.find(script, NAME)):
         return script
-    return splice(script, marked.start - script[: marked.start].endswith("\n\n"), marked.end)
+    return markers.remove(script, marked)
 
 
 def check(composer: Composer, script: str, reading: Reading) -> None:

@@ -6,7 +6,7 @@ It is a marked block of comments, so it stays with the script in a draft, a temp
 import re
 from dataclasses import dataclass, field
 
-from clusters.schedulers.scripts import insert_lines, splice
+from clusters.schedulers.scripts import insert_lines
 from jobs.composer import markers
 
 NAME = "to-confirm"
@@ -51,7 +51,7 @@ def add(script: str, review: Review) -> str:
 
 def confirm(script: str) -> str:
     for marked in reversed(_blocks(script)):
-        script = splice(script, marked.start - script[: marked.start].endswith("\n\n"), marked.end)
+        script = markers.remove(script, marked)
     return script
 
 

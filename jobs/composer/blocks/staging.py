@@ -98,7 +98,7 @@ class Staging(Block):
         swept = [posixpath.dirname(path) or "." for path in inputs if posixpath.basename(path) == "*"]
         copy_in = [f"stage_is_not_home {arguments([folder])}" for folder in swept if "*" not in folder]
         copy_in.append(f"stage_copy_in {arguments(inputs)}".rstrip())
-        switches = " ".join(f"{name}={'1' * data[name]}" for name in ("discard", "whole_home"))
+        switches = " ".join(f"{name}={'1' if data[name] else ''}" for name in ("discard", "whole_home"))
         return (
             f'stage_settings() {{ scratch="{self.scratch}" margin={data["margin"]} {switches}; }}\n'
             f"stage_inputs() {{ {' && '.join(copy_in)}; }}\n"
@@ -126,7 +126,7 @@ class Staging(Block):
         """Whether it would copy in a whole home that its owner has not allowed it to."""
         if marked.is_edited or marked.settings.get("whole_home"):
             return False
-        whole = ALL_OF_THE_HOME + ALL_OF_THE_FOLDER * starts_at_home
+        whole = (*ALL_OF_THE_HOME, *ALL_OF_THE_FOLDER) if starts_at_home else ALL_OF_THE_HOME
         try:
             return any(path in whole for path in paths_in(str(marked.settings.get("inputs", ""))[:2000]))
         except ValueError:
