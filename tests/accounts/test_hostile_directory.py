@@ -9,7 +9,7 @@ from accounts.models import Attempt, User
 from accounts.single_sign_on.directory import find_entry
 from clusters.helper.directory import DirectoryAccounts
 from tests.directory import GROUPS, MANAGER, PASSWORD, PEOPLE, running_directory
-from tests.hostile import MARKUP, SHELL, TEXT, examples
+from tests.hostile import MARKUP, SHELL, TEXT, examples, markup_in
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +37,22 @@ def test_no_name_or_password_but_the_right_ones_signs_in(directory, people, clie
         page = sign_in(name, password)
         assert page.context["form"].errors
         assert "checks passwords is not answering" not in page.text
+
+
+@examples(3, 150)
+@given(text=TEXT)
+@example(text="*")
+@example(text=MARKUP)
+def test_no_name_or_password_but_the_right_ones_links_an_entry(directory, people, as_user, settings, text):
+    settings.PORTAL_LDAP_URL, settings.PORTAL_LDAP_BASE = directory.uri, PEOPLE
+    for name, password in [(f"s{text}23", "campus"), ("s123", text)][text == "1" :]:
+        Attempt.objects.all().delete()
+        page = as_user(people.admin).post(
+            "/profile/sign-on/", {"step": "directory", "name": name, "password": password}
+        )
+        assert page.context["form"].errors
+        assert "checks passwords is not answering" not in page.text
+        assert not markup_in(page.text)
 
 
 @examples(3, 150)

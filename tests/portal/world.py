@@ -73,6 +73,7 @@ class World:
         student, professor = self.people.student, self.people.professor
         student.email, student.ends_on = "private-address@example.org", in_days(5)
         student.save()
+        addresses.propose(student, self.people.admin, "proposed@example.org")
         self.application.purpose, self.application.login_refused = "private-purpose", True
         self.application.save()
         inbox.ask(self.application, professor, "private-question")
@@ -136,7 +137,7 @@ class World:
         visitors = {role: Visitor(_session_of(user), tokens.create_token(user, "test")) for role, user in roles.items()}
         visitors["member"].links = {
             "renewal_link": _end_of(renewal_path(people.student)),
-            "address_link": _end_of(addresses.propose(people.student, people.admin, "a@example.org").confirmation_path),
+            "address_link": _end_of(addresses.waiting_for(people.student).confirmation_path),
             "password_link": passwords.password_path(people.student).removeprefix("/password/").rstrip("/"),
         }
         visitors["supervisor"].links = {
