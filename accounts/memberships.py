@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from accounts import inbox
 from accounts.changes import audited, difference, stored_values
 from accounts.errors import Conflict
-from accounts.models import AuditEvent, Membership, Project, User
+from accounts.models import AuditEvent, Membership, Project, Renewal, User
 from accounts.models.renewal import renewal_path
 from accounts.outbox import queue_mail
 from accounts.signals import access_changed
@@ -27,6 +27,7 @@ def request_access(project: Project, actor: User, reason: str) -> Membership:
     except IntegrityError:
         raise Conflict(_("You are already in this project, or have already asked to join it.")) from None
     AuditEvent.record(actor, Action.ACCESS_REQUESTED, membership, reason)
+    _withdraw_renewals(membership, actor)
     inbox.announce(membership)
     return membership
 
@@ -167,8 +168,20 @@ def _move(
         )
     changes = difference(before, stored_values(membership, before))
     AuditEvent.record(actor, Action(f"access.{target}"), membership, reason, changes=changes)
+    _withdraw_renewals(membership, actor)
+
+
+def _withdraw_renewals(membership: Membership, actor: User) -> None:
+    """Those of a membership that has been ended, or replaced by a newer one, could never be approved."""
+    theirs = Renewal.objects.pending().filter(user=membership.user, membership__project=membership.project)
+    for renewal in theirs.select_related("membership"):
+        if renewal.membership and not renewal.membership.is_renewable:
+            values = {"state": Renewal.State.WITHDRAWN, "decider": actor, "decided_at": timezone.now()}
+            if Renewal.objects.pending().filter(pk=renewal.pk).update(**values):
+                AuditEvent.record(actor, Action.RENEWAL_WITHDRAWN, renewal)
 
 
 def _tell_member(membership: Membership, **context: object) -> None:
     template, project = f"accounts/mail/access_{membership.state}.txt", f"project {membership.project_id}"
-    queue_mail(membership.user.email, template, caused_by=project, membership=membership, **context)
+    sender = None if membership.state == State.EXPIRED else membership.decider
+    queue_mail(membership.user.email, template, caused_by=project, sender=sender, membership=membership, **context)

@@ -2,17 +2,22 @@
 
 import logging
 import smtplib
+from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import timedelta
 from email.utils import parseaddr
+from typing import Any
 
 from django.conf import settings
 from django.core.mail import EmailMessage
+from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.encoding import force_str
 
 from accounts.background import next_try, nudge, send_each_due
 from accounts.locales import as_read_by
-from accounts.models import Mail
+from accounts.models import Mail, User
 from accounts.turns import Turns
 
 logger = logging.getLogger(__name__)
@@ -23,11 +28,39 @@ GIVE_UP_AFTER = timedelta(days=5)
 # Few threads in each worker, so that a mail server that hangs cannot hold them all.
 _turns = Turns(at_once=2, whose="caused_by", since="due_at")
 
+_request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
 
-def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context: object) -> None:
+
+class SenderMiddleware:
+    """Lets `queue_mail` know whose action a mail reports, so that no service can forget to say."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        try:
+            return self.get_response(request)
+        finally:
+            _request.set(None)
+
+    def process_view(self, request: HttpRequest, view: Callable[..., Any], *args: Any) -> None:
+        """Not on a public form, where the mail itself would tell whether an address has an account."""
+        if getattr(view, "login_required", True) or request.path.startswith("/api/"):
+            _request.set(request)
+
+
+def _signed_in_person() -> User | None:
+    request = _request.get()
+    return request.user if request and request.user.is_authenticated else None
+
+
+def queue_mail(
+    recipient: str, template: str, *, caused_by: str = "", sender: User | None = None, **context: object
+) -> None:
     """The template extends `part`, and fills the blocks `subject` and `body`.
 
     Mail waits in its recipient's line. Whoever may write to many people at once is named in `caused_by`, and has one.
+    The `sender` sees it if it fails. By default that is the signed-in person whose request is being answered.
     """
     with as_read_by(recipient):
         context |= {"portal_name": settings.PORTAL_SITE_NAME, "portal_url": settings.PORTAL_URL}
@@ -36,6 +69,7 @@ def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context:
         )
     Mail.objects.create(
         recipient=recipient,
+        sender=sender or _signed_in_person(),
         caused_by=caused_by or recipient,
         subject=" ".join(subject.split()),
         body=body.strip() + "\n",
@@ -57,11 +91,20 @@ def _send(mail: Mail) -> None:
     except (OSError, ValueError) as error:
         logger.warning("Mail %s was not sent: %s", mail.pk, error)
         if _is_permanent(error) or timezone.now() - mail.created_at > GIVE_UP_AFTER:
-            row.update(error=str(error), due_at=None, body="")
+            row.update(error=_in_words(error), due_at=None, body="")
         else:
-            row.update(error=str(error), due_at=next_try(mail.attempts + 1, at_most=600))
+            row.update(error=_in_words(error), due_at=next_try(mail.attempts + 1, at_most=600))
     else:
         row.update(sent_at=timezone.now(), due_at=None, body="", error="")
+
+
+def _in_words(error: Exception) -> str:
+    """Never empty, since a mail with no error counts as not yet tried."""
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return "; ".join(f"{code} {force_str(text, errors='replace')}" for code, text in error.recipients.values())
+    if isinstance(error, smtplib.SMTPResponseException):
+        return f"{error.smtp_code} {force_str(error.smtp_error, errors='replace')}"
+    return str(error) or type(error).__name__
 
 
 def _is_permanent(error: Exception) -> bool:

@@ -34,6 +34,8 @@ def person_for_token(token: str) -> User | None:
 
 @transaction.atomic
 def request_renewal(actor: User, membership: Membership | None, ends_on: date, reason: str) -> Renewal:
+    if membership:  # Under the lock, so that a revocation at this moment sees the renewal.
+        membership.refresh_from_db(from_queryset=Membership.objects.select_for_update())
     if actor.is_suspended or (membership and (membership.user != actor or not membership.is_renewable)):
         raise PermissionDenied(_("This cannot be renewed. Write to the administrators."))
     try:
@@ -76,6 +78,8 @@ def _decide(renewal: Renewal, actor: User, state: State, reason: str, ends_on: d
         .update(state=state, decider=actor, decided_at=timezone.now(), decision_reason=reason, ends_on=ends_on)
     )
     renewal.refresh_from_db()
+    if renewal.state == State.WITHDRAWN:
+        raise Conflict(_("This renewal no longer applies, because the membership was ended or replaced."))
     if not moved:
         raise Conflict(_("%(name)s has already decided this request.") % {"name": renewal.decider})
     AuditEvent.record(actor, AuditEvent.Action(f"renewal.{state}"), renewal, reason)

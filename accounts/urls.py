@@ -15,6 +15,7 @@ from accounts.views import (
     second_factor,
     sign_in,
     sign_on,
+    unsent,
 )
 
 urlpatterns = [
@@ -55,5 +56,6 @@ urlpatterns = [
     path("profile/address/refuse/", profile.refuse_address, name="address-refuse"),
     path("profile/locale/", locale.preferences, name="locale"),
     path("language/", locale.set_language, name="language"),
+    path("mail/", unsent.unsent_mail, name="unsent-mail"),
     path("audit/", audit.audit_log, name="audit"),
 ]

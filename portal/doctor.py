@@ -130,6 +130,6 @@ def _mail(recipient: str) -> Finding:
         )
     if stuck := Mail.objects.exclude(due_at=None).exclude(error="").first():
         return Finding(
-            Level.WARNING, "Mail", f"The server answers, but refused: {stuck.error}", "See Administration, Outbox."
+            Level.WARNING, "Mail", f"The server answers, but refused: {stuck.error}", f"See {settings.PORTAL_URL}/mail/"
         )
     return Finding(Level.OK, "Mail", f"A test went to {recipient}." if recipient else "The server answers.")

@@ -44,6 +44,7 @@ class Renewal(Request):
         PENDING = "pending", _("Waiting for a decision")
         APPROVED = "approved", _("Approved")
         DECLINED = "declined", _("Declined")
+        WITHDRAWN = "withdrawn", _("No longer applies")
 
     kind = "renewal"
 

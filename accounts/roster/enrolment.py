@@ -10,6 +10,7 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from accounts import unsent
 from accounts.admission import ACCEPT_WITHIN, require_sign_up_open
 from accounts.errors import Conflict, atomic_or_conflict
 from accounts.models import AccountRequest, AuditEvent, Enrolment, User
@@ -75,7 +76,7 @@ def enrol(
             ends_on=ends_on,
         )
         AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_INVITED, request, name)
-        queue_mail(person.email, "accounts/mail/invitation.txt", caused_by=actor.email, request=request)
+        queue_mail(person.email, "accounts/mail/invitation.txt", caused_by=actor.email, sender=actor, request=request)
     return enrolment, steps
 
 
@@ -90,4 +91,7 @@ def withdraw_invitation(request: AccountRequest, actor: User) -> None:
         raise Conflict(_("This invitation has been accepted or withdrawn."))
     AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_DECLINED, invitation, f"{request.enrolment}: {request.email}")
     invitation.delete()
-    queue_mail(request.email, "accounts/mail/invitation_withdrawn.txt", caused_by=actor.email, actor=actor)
+    if never_sent := unsent.invitations([request]).get(request.email):
+        never_sent.delete()
+    else:
+        queue_mail(request.email, "accounts/mail/invitation_withdrawn.txt", caused_by=actor.email, actor=actor)

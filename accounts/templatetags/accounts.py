@@ -1,8 +1,8 @@
 from django import template
 from django.core.exceptions import PermissionDenied
 
-from accounts import admission, inbox
-from accounts.models import User
+from accounts import admission, inbox, unsent
+from accounts.models import Mail, User
 
 register = template.Library()
 
@@ -11,6 +11,16 @@ register = template.Library()
 def requests_waiting(user: User) -> int | None:
     """How many requests wait for this person; None for someone who decides nothing."""
     return inbox.count_awaiting(user) if user.is_approver else None
+
+
+@register.simple_tag
+def mail_in_trouble(user: User) -> int:
+    return unsent.in_trouble(user).count()
+
+
+@register.simple_tag
+def latest_mail_to(address: str) -> Mail | None:
+    return Mail.objects.filter(recipient__iexact=address).defer("body").first()
 
 
 @register.simple_tag

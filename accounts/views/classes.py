@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from accounts import unsent
 from accounts.authentication import SignedInRequest
 from accounts.forms.people import ClassForm
 from accounts.models import AccountRequest, Enrolment, Site
@@ -40,7 +41,7 @@ def new_class(request: SignedInRequest) -> HttpResponse:
         if "send" in request.POST and roster.people:
             row, steps = enrolment.enrol(user, data["supervisor"], data["name"], roster.people, data["ends_on"])
             count = sum(step.outcome == "invite" for step in steps)
-            messages.success(request, ngettext("%d invitation is sent.", "%d invitations are sent.", count) % count)
+            messages.success(request, ngettext("%d invitation is queued.", "%d invitations are queued.", count) % count)
             return redirect(row)
         steps = enrolment.plan(roster.people)
         context |= {
@@ -63,9 +64,15 @@ def progress(request: SignedInRequest, pk: int) -> HttpResponse:
         ready=Count("pk", filter=Q(user__isnull=False) & ~Q(pk__in=unready.values("pk"))),
     )
     page = Paginator(students, PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(
-        request, "accounts/class.html", {"class": row, "counts": counts, "latest": row.requests.last(), "page": page}
-    )
+    mails = unsent.invitations(page)
+    context = {
+        "class": row,
+        "counts": counts,
+        "latest": row.requests.last(),
+        "page": page,
+        "rows": [(student, mails.get(student.email)) for student in page],
+    }
+    return render(request, "accounts/class.html", context)
 
 
 @require_POST

@@ -132,7 +132,10 @@ def _act(request: SignedInRequest, subject: Request, form: DecisionForm) -> Http
     decision = form.cleaned_data["decision"]
     if decision == "ask":
         inbox.ask(subject, request.user, form.cleaned_data["remark"])
-        messages.success(request, _("Your question is sent. You will get a mail with the answer."))
+        messages.success(
+            request,
+            _("Your question is saved, and a mail to the applicant is queued. You will get a mail with the answer."),
+        )
     elif decision in ("approve", "decline"):
         decisions.decide(subject, request.user, decision, form.cleaned_data["reason"], **form.terms)
         messages.success(request, _("Your decision is recorded."))

@@ -30,7 +30,7 @@ def project(request: SignedInRequest, slug: str) -> HttpResponse:
     form = AccessRequestForm(None if is_adding else request.POST or None)
     if form.is_valid():
         membership = memberships.request_access(project, request.user, form.cleaned_data["reason"])
-        messages.success(request, _("Your request is sent. You will get a mail when it is decided."))
+        messages.success(request, _("Your request is saved. You will get a mail when it is decided."))
         return redirect(membership)
     if is_adding and not manages:
         raise PermissionDenied

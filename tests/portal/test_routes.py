@@ -94,6 +94,7 @@ PAGES = """
 /projects/astro/                             GET POST              signed-in
 /projects/astro/edit/                        GET POST              staff
 /projects/new/                               GET POST              staff
+/mail/                                       GET POST              signed-in
 /audit/                                      GET                   staff
 /audit/?csv                                  GET                   staff
 

@@ -51,7 +51,7 @@ class Command(BaseCommand):
 
     def _describe(self, file: Path, roster: Roster, steps: list[enrolment.Step], *, is_sent: bool) -> None:
         for step in steps:
-            words = "Invited" if is_sent and step.outcome == "invite" else step.words
+            words = "Invited; the mail is queued" if is_sent and step.outcome == "invite" else step.words
             self.stdout.write(f"{step.person.name} <{step.person.email}>: {words}".strip())
         for problem in roster.problems:
             place = f"{file}, row {problem.row}" if problem.row else file
