@@ -10,11 +10,11 @@ from django.utils.translation import gettext as _
 
 from accounts import login_names, signals
 from accounts.models import User
+from clusters.access import closures
 from clusters.access.logins import check_again, want_logins
 from clusters.access.name_service import name_exists
 from clusters.connections import live, operator_shell
-from clusters.interventions import intervene
-from clusters.models import Cluster, Identity, Intervention, Login
+from clusters.models import Cluster, Identity, Login
 from clusters.shell import ClusterError
 
 logger = logging.getLogger(__name__)
@@ -31,12 +31,8 @@ def reconcile(user: User, **kwargs: Any) -> None:
 
 
 @receiver(signals.closed)
-def cancel_jobs(user: User, actor: User | None, reason: str, cancel_jobs: bool, **kwargs: Any) -> None:
-    """On a shared login the queue does not say whose a job is."""
-    for login in user.logins.all() if cancel_jobs else []:
-        if actor and login.exists and not login.cluster.is_shared:
-            for job_id in set(login.cluster.queue.filter(owner=login.name).values_list("job_id", flat=True)):
-                intervene(actor, login.cluster, Intervention.Action.CANCEL, job_id, reason)
+def see_closure_through(user: User, actor: User | None, cancel_jobs: bool, **kwargs: Any) -> None:
+    closures.begin(user, actor, cancel_jobs=cancel_jobs)
 
 
 @receiver(signals.vet_login_name)

@@ -31,7 +31,9 @@ def _cancel(job: Job) -> None:
     if is_stopping and job.state == JobState.RUNNING:
         return
     try:
-        scheduler_of(job.login).cancel(job.scheduler_id)
+        # A shared login is the operator's, which still works once the job's owner is suspended.
+        scheduler = operator_scheduler(job.cluster) if job.cluster.is_shared else scheduler_of(job.login)
+        scheduler.cancel(job.scheduler_id)
     except ClusterError as error:
         Job.objects.filter(pk=job.pk, cancel_accepted=False).update(control_error=str(error))
     else:

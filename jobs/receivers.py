@@ -10,6 +10,8 @@ from jobs.submission import cancel_job
 
 
 @receiver(signals.closed)
-def withdraw_unsent_jobs(user: User, **kwargs: Any) -> None:
-    for job in Job.objects.visible_to(user).filter(state=JobState.SUBMITTING):
-        cancel_job(job, user)
+def withdraw_jobs(user: User, cancel_jobs: bool, **kwargs: Any) -> None:
+    """Queued jobs are cancelled by owner, except on a shared login, where only the portal knows whose each is."""
+    for job in Job.objects.visible_to(user).unfinished().filter(parent=None).select_related("cluster"):
+        if job.state == JobState.SUBMITTING or (cancel_jobs and job.cluster.is_shared):
+            cancel_job(job, user)

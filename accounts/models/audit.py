@@ -79,6 +79,7 @@ class AuditEvent(models.Model):
         GRANT_ADDED = "grant.added", _("Added to the scheduler")
         GRANT_BLOCKED = "grant.blocked", _("New jobs blocked")
         GRANT_REMOVED = "grant.removed", _("Removed from the scheduler")
+        JOBS_CANCELLED = "jobs.cancelled", _("All their jobs cancelled")
         INTERVENTION_ASKED = "intervention.asked", _("Job or node: asked")
         INTERVENTION_DONE = "intervention.done", _("Job or node: done")
         INTERVENTION_FAILED = "intervention.failed", _("Job or node: not done")

@@ -33,8 +33,10 @@ def put_on_list(cluster: Cluster, wishes: dict[Login, Wish]) -> None:
     new = {login: wish for login, wish in wishes.items() if login.for_staff != wish}
     for login, wish in new.items():
         Login.objects.filter(pk=login.pk).update(for_staff=wish, done_by_hand=False, problem="")
-    for person in User.objects.staff() if new else []:
-        queue_mail(person.email, "clusters/mail/checklist.txt", cluster=cluster, logins=list(new))
+    # Of a lock they hear in a mail of its own, which says what else of the closure has not held.
+    told = [login for login, wish in new.items() if not wish["locked"]]
+    for person in User.objects.staff() if told else []:
+        queue_mail(person.email, "clusters/mail/checklist.txt", cluster=cluster, logins=told)
 
 
 @transaction.atomic
@@ -77,6 +79,11 @@ def _account_steps(login: Login, wish: Wish) -> Iterator[Step]:
 
 
 def _lock_steps(login: Login, wish: Wish) -> Iterator[Step]:
-    if wish["locked"] != login.applied.get("locked", False):
-        words = _("Lock it, and end its open sessions.") if wish["locked"] else _("Unlock it.")
-        yield words, f"chage --expiredate {1 if wish['locked'] else -1} {login.name}"
+    if wish["locked"] == login.applied.get("locked", False):
+        return
+    if wish["locked"]:
+        yield _("Lock it."), f"chage --expiredate 1 {login.name}"
+        words = _("End its processes on each login node. On one that also runs jobs, this would end those too.")
+        yield words, f"pkill -KILL --uid {login.name}"
+    else:
+        yield _("Unlock it."), f"chage --expiredate -1 {login.name}"

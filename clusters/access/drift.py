@@ -125,13 +125,10 @@ def _differences(cluster: Cluster) -> Iterator[Difference]:
     for name, uid in uids.items():
         if name not in users or uid not in (None, users[name].uid):
             yield Kind.OTHER_UID if name in users else Kind.NO_ACCOUNT, name, ""
-    owned, closed = (
-        {share.account for share in shares},
-        set(settled.filter(user__is_active=False).values_list("name", flat=True)),
-    )
+    owned = {share.account for share in shares}
     for permit in permits:
         is_ours = (permit.user.lower(), permit.account, False) in granted or permit.user == cluster.operator
-        if not is_ours and (permit.account in owned or permit.user in closed):
+        if not is_ours and permit.account in owned:
             yield Kind.EXTRA_PERMIT, permit.user, permit.account
     for group, members in groups.items():
         yield from (

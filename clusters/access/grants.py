@@ -22,10 +22,14 @@ class Place(NamedTuple):
         return cls(grant.login_id, grant.account, grant.is_group)
 
 
-def wanted_grants(cluster: Cluster) -> dict[Place, list[tuple[str, str]]]:
-    """For each, the accounts and partitions that it is meant to open; "" is the default."""
-    present = cluster.logins.filter(user__is_active=True).exclude(state__in=[Login.State.WANTED, Login.State.TAKEN])
-    logins, wanted = dict(present.values_list("user_id", "pk")), defaultdict(list)
+def wanted_grants(cluster: Cluster, *, of_closed: bool = False) -> dict[Place, list[tuple[str, str]]]:
+    """For each, the accounts and partitions that it is meant to open; "" is the default.
+
+    With `of_closed`, those that closed accounts would have if they were open.
+    """
+    present = cluster.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN])
+    logins = dict(present.filter(user__is_active=not of_closed).values_list("user_id", "pk"))
+    wanted = defaultdict(list)
     for login_id in logins.values() if cluster.default_account else []:
         wanted[Place(login_id, cluster.default_account, False)].append((cluster.default_account, ""))
     members = Membership.objects.granted().filter(project__partitions__cluster=cluster)
@@ -43,9 +47,17 @@ def plan_grants(cluster: Cluster) -> list[Grant]:
     missing = wanted - {Place(*values) for values in rows.values_list(*Place._fields)}
     Grant.objects.bulk_create(Grant(**place._asdict()) for place in missing)
     grants = list(rows.select_related("login").defer("login__applied", "login__accounts", "login__encrypted_key"))
+    # An association can be blocked until its account is reopened. A group can only be left.
+    on_hold = {place for place in wanted_grants(cluster, of_closed=True) if not place.is_group}
     for grant in grants:
-        if (Place.of(grant) in wanted) == grant.is_leaving:
-            advance(grant, State.WANTED if grant.is_leaving else State.UNWANTED)
+        if Place.of(grant) in wanted:
+            if grant.is_leaving or grant.state == State.CLOSED:
+                advance(grant, State.WANTED)
+        elif Place.of(grant) in on_hold:
+            if grant.state != State.CLOSED:
+                advance(grant, State.CLOSED)
+        elif not grant.is_leaving:
+            advance(grant, State.UNWANTED)
     return [grant for grant in grants if not grant.is_group]
 
 

@@ -2,67 +2,76 @@
 
 from dataclasses import asdict
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, Q
 from django.utils import timezone
 
-from clusters.access import proof
+from clusters.access import closures, giving, proof, taking
 from clusters.access.grants import note_group_changes, plan_grants
 from clusters.access.key_files import write_keys
 from clusters.access.permits import Permits
 from clusters.access.turns import Turn, turns
 from clusters.access.unix_accounts import provision
 from clusters.connections import operator_scheduler
-from clusters.models import Cluster, Grant, Login, Routine
+from clusters.models import Closure, Cluster, Grant, Login, Routine, SavedPermit
+from clusters.models.access import GrantQuerySet
 from clusters.routines import routine
 from clusters.schedulers.protocol import Scheduler
-from clusters.shell import CommandFailed
+from clusters.shell import ClusterError, CommandFailed
 
 AT_REST_SECONDS = 300
 
 
 @routine(Routine.ACCESS)
 def reconcile_access(cluster: Cluster) -> float:
+    # Taken first, so that a suspension which comes during the run is not reported as having failed.
+    closing = closures.pending(cluster)
+    try:
+        _reconcile(cluster, closing)
+    except ClusterError as error:
+        closures.follow_up_after_failure(cluster, closing, error)
+        raise
+    return _pause(cluster)
+
+
+def _reconcile(cluster: Cluster, closing: list[Closure]) -> None:
     scheduler = operator_scheduler(cluster)
     try:
-        installation = scheduler.installation()
+        Cluster.objects.filter(pk=cluster.pk).update(**asdict(scheduler.installation()))
+        permits, doomed = _block(cluster, scheduler)
     except CommandFailed:
-        provision(cluster, Turn(), scheduler_users=None)  # A suspension must not wait for the controller.
+        provision(cluster, Turn(), scheduler_users=None)  # A lock must not wait for the scheduler or its accounting.
         raise
-    Cluster.objects.filter(pk=cluster.pk).update(**asdict(installation))
-
-    permits = None if cluster.is_shared else _block(cluster, scheduler)
     for turn in turns(cluster):
-        _apply(cluster, permits, turn)
+        # An association made before its Unix account is listed, but Slurm refuses its jobs.
+        provision(cluster, turn, permits.users if permits else ())
+        note_group_changes(cluster)
+        if permits and not turn.is_cut_short:
+            grants = turn.among(plan_grants(cluster))
+            giving.give(permits, grants, turn)
+            taking.remove(permits, doomed, grants, turn)
+        if not turn.is_cut_short:
+            closures.follow_up(cluster, turn.among(closing), permits)
         proof.prove_logins(cluster, turn)
         proof.prove_grants(cluster, turn)
         proof.prove_departures(cluster, turn)
         proof.activate_memberships(turn)
         if not cluster.is_shared:
             write_keys(cluster, turn)
-    return _pause(cluster)
 
 
-def _block(cluster: Cluster, scheduler: Scheduler) -> Permits | None:
+def _block(cluster: Cluster, scheduler: Scheduler) -> tuple[Permits | None, list[SavedPermit]]:
     """For everyone at once, since it takes one command for each account."""
+    if cluster.is_shared:
+        return None, []
     grants = plan_grants(cluster)
-    try:
-        permits = Permits(cluster, scheduler) if manages_permits(cluster) else None
-    except CommandFailed:
-        provision(cluster, Turn(), scheduler_users=None)  # Nor for the accounting.
-        raise
-    if permits:
-        permits.block(grants)
-    return permits
-
-
-def _apply(cluster: Cluster, permits: Permits | None, turn: Turn) -> None:
-    # An association made before its Unix account is listed, but Slurm refuses its jobs.
-    provision(cluster, turn, permits.users if permits else ())
-    note_group_changes(cluster)
-    if permits and not turn.is_cut_short:
-        grants = turn.among(plan_grants(cluster))
-        permits.add(grants)
-        permits.remove(grants, turn)
+    logins = cluster.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN])
+    closed = list(logins.filter(user__is_active=False))
+    reopened = logins.filter(saved_permits__needs_grant=False).values_list("name", flat=True)
+    names = {login.name for login in closed}.union(reopened)
+    if not (names or manages_permits(cluster)):
+        return None, []
+    permits = Permits(cluster, scheduler, names)
+    return permits, taking.block(permits, grants, closed)
 
 
 def manages_permits(cluster: Cluster) -> bool:
@@ -71,7 +80,7 @@ def manages_permits(cluster: Cluster) -> bool:
     return bool(cluster.default_account or has_projects or _grants(cluster).filter(is_group=False).exists())
 
 
-def _grants(cluster: Cluster) -> QuerySet[Grant]:
+def _grants(cluster: Cluster) -> GrantQuerySet:
     return Grant.objects.filter(login__cluster=cluster)
 
 
@@ -79,7 +88,8 @@ def _pause(cluster: Cluster) -> float:
     """What has just stalled is tried again at once, and ever less often the longer it stays so."""
     unsettled = (
         cluster.logins.filter(Q(state__in=[Login.State.WANTED, Login.State.EXISTS]) | ~Q(problem="")),
-        _grants(cluster).exclude(state=Grant.State.PROVEN),
+        _grants(cluster).under_way(),
+        Closure.objects.filter(login__cluster=cluster),
     )
     changes = [latest for rows in unsettled if (latest := rows.aggregate(at=Max("changed_at"))["at"])]
     if not changes:

@@ -15,13 +15,13 @@ from django.db.models import Q, Value
 
 from accounts.models import Membership
 from accounts.turns import CALENDAR, rounds
-from clusters.models import Cluster, Grant, Login, Routine
+from clusters.models import Closure, Cluster, Grant, Login, Routine, SavedPermit
 from clusters.routines import is_requested
 
 SHORT_LINE = 5
 PEOPLE_A_TURN = 50
 
-Row = TypeVar("Row", Login, Grant, Membership)
+Row = TypeVar("Row", Login, Grant, Membership, SavedPermit, Closure)
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Turn:
     is_cut_short: bool = False
 
     def among(self, rows: Iterable[Row]) -> list[Row]:
-        return [row for row in rows if self.includes((row.login if isinstance(row, Grant) else row).user_id)]
+        return [row for row in rows if self.includes(_person_of(row))]
 
     def slices(self, rows: list[Row], size: int) -> Iterator[list[Row]]:
         """After each, the turn may be cut short. What is left, of this step and the later ones, is for the next run."""
@@ -63,13 +63,17 @@ def turns(cluster: Cluster) -> Iterator[Turn]:
             return
 
 
+def _person_of(row: Row) -> int:
+    return row.user_id if isinstance(row, Login | Membership) else row.login.user_id
+
+
 def _lines(cluster: Cluster) -> list[set[int]]:
     """The people for whom there is work: a line for each approver, each project, and those whose last day has passed.
 
     A suspension waits in none.
     """
     logins = cluster.logins.filter(user__is_suspended=False)
-    grants = Grant.objects.filter(login__in=logins).exclude(state=Grant.State.PROVEN)
+    grants = Grant.objects.filter(login__in=logins).under_way()
     to_open = Q(state__in=[Login.State.WANTED, Login.State.EXISTS])
     to_open |= Q(pk__in=grants.filter(account=cluster.default_account).values("login"))
     to_close = Q(state__in=[Login.State.EXISTS, Login.State.READY]) | Q(pk__in=grants.values("login"))

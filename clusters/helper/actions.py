@@ -3,14 +3,13 @@
 import grp
 import os
 import pwd
-import re
 from typing import List, Union
 
-from . import homes
+from . import homes, processes
 from .directory import DirectoryAccounts
 from .guards import passes, require_in_range, require_no_sudo, require_ordinary
 from .local import LocalAccounts
-from .system import Json, Refused, Taken, checked, exists, run
+from .system import Json, Refused, Taken, checked, exists
 
 NAME = r"[a-z][a-z0-9_-]{1,31}"
 EXISTING_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}"
@@ -110,7 +109,6 @@ class Actions:
             return False
         if (expiry == LOCKED) != is_locked:
             self.store.set_expiry(name, LOCKED * is_locked)
-        if is_locked:  # Its open SSH sessions, the portal's among them. Jobs are not sshd's children.
-            title = f"^sshd(-session)?: {re.escape(name)}(@|$)"
-            run("pkill", "-KILL", "--uid", str(account.pw_uid), "--full", title, fine=1)
+        if is_locked:
+            processes.end_all_but_jobs(account.pw_uid)
         return True

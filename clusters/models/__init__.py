@@ -1,4 +1,5 @@
 from clusters.models.access import Grant, Login, ProjectPartition
+from clusters.models.closing import Closure, SavedPermit
 from clusters.models.cluster import Cluster, Identity, Routine
 from clusters.models.existing import Claim, Drift, ImportedLogin
 from clusters.models.snapshot import Catalog, Node, Partition, QueueEntry
@@ -8,6 +9,7 @@ __all__ = [
     "Announcement",
     "Catalog",
     "Claim",
+    "Closure",
     "Cluster",
     "Drift",
     "Grant",
@@ -20,4 +22,5 @@ __all__ = [
     "ProjectPartition",
     "QueueEntry",
     "Routine",
+    "SavedPermit",
 ]

@@ -44,9 +44,6 @@ class Login(models.Model):
     for_staff = models.JSONField(null=True, editable=False, help_text="A request that waits on the checklist.")
     done_by_hand = models.BooleanField(default=False, editable=False, help_text="Staff have ticked that request.")
     written_keys = models.JSONField(default=list, editable=False, help_text="Those written as the person.")
-    kept_settings = models.JSONField(
-        default=dict, editable=False, help_text="Those of the associations that closing it removed, by account."
-    )
     node_asked_at = models.DateTimeField(null=True, editable=False, help_text="When the job that checks it was sent.")
     changed_at = models.DateTimeField(default=timezone.now)
     problem = models.TextField(_("problem"), blank=True)
@@ -180,6 +177,11 @@ class ProjectPartition(models.Model):
         return not (by_account or partition.allowed_groups == [self.group])
 
 
+class GrantQuerySet(models.QuerySet["Grant"]):
+    def under_way(self) -> "GrantQuerySet":
+        return self.exclude(state=Grant.State.PROVEN).exclude(state=Grant.State.CLOSED)
+
+
 class Grant(models.Model):
     """A login's place in a scheduler account or a Unix group. The portal takes away only what has a row here."""
 
@@ -188,6 +190,7 @@ class Grant(models.Model):
         LISTED = "listed", _("Added, being checked")
         JOINING = "joining", _("In the group; waiting for Slurm to see it, which takes up to ten minutes")
         PROVEN = "proven", _("In force")
+        CLOSED = "closed", _("On hold while the account is closed")
         UNWANTED = "unwanted", _("Being removed")
         BLOCKED = "blocked", _("New jobs blocked; removed when the last job ends")
         PARTING = "parting", _("Out of the group; waiting for Slurm to see it, which takes up to ten minutes")
@@ -198,7 +201,8 @@ class Grant(models.Model):
     state = models.CharField(max_length=8, choices=State, default=State.WANTED)
     changed_at = models.DateTimeField(default=timezone.now)
     problem = models.TextField(blank=True)
-    limits_before_block = models.TextField(blank=True, help_text="Empty unless the portal blocked it.")
+
+    objects = GrantQuerySet.as_manager()
 
     class Meta:
         indexes = [models.Index("login", condition=~models.Q(state="proven"), name="grants_under_way")]

@@ -1,6 +1,6 @@
 """What every scheduler implements. Any method of Scheduler may raise ClusterError."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -15,6 +15,7 @@ from clusters.schedulers.values import (
     NodeReport,
     PartitionReport,
     Permit,
+    Rows,
     SubmitReply,
 )
 from clusters.shell import Command
@@ -50,6 +51,8 @@ class Scheduler(Protocol):
 
     def cancel(self, job_id: str) -> None: ...
 
+    def cancel_all(self, owner: str) -> None: ...
+
     def hold(self, job_id: str, *, as_staff: bool = False) -> None:
         """The owner cannot release a hold by staff. This and the three below may succeed and change nothing."""
 
@@ -63,19 +66,22 @@ class Scheduler(Protocol):
     def may_manage(self, user: str) -> bool:
         """Whether they may change who has access."""
 
-    def permits(self) -> list[Permit]:
-        """The only proof of the changes below, which may fail silently or fail having worked."""
+    def permits(self, closed: Collection[str] = ()) -> list[Permit]:
+        """The only proof of the changes below, which may fail silently or fail having worked.
+
+        For the users in `closed` it gives every right to submit, even one that is no account's, and `outlives_block`.
+        """
 
     def add_permits(self, account: str, users: Collection[str]) -> None: ...
 
     def block(self, account: str, users: Collection[str]) -> None:
         """Refuse new jobs, and leave those already in the queue."""
 
-    def unblock(self, account: str, user: str, limits: str) -> None:
-        """`limits` are the permit's own from before it was blocked."""
+    def without_block(self, rows: Rows, earlier: Rows) -> Rows:
+        """A permit's rows with the block taken off, given what they were before it. Runs no command."""
 
-    def restore_settings(self, account: str, user: str, settings: Mapping[str, str]) -> None:
-        """Those of an earlier permit."""
+    def restore(self, account: str, users: Collection[str], rows: Rows, present: Rows) -> None:
+        """Makes each of `rows` that is not `present`, and takes the block off the others."""
 
     def set_default_account(self, account: str, user: str) -> None: ...
 

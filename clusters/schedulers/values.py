@@ -202,18 +202,21 @@ class Installation:
     """If not, a job may name any account, so an account restricts nothing."""
 
 
+Rows = dict[str, dict[str, str]]
+"""What a permit is made of, in a form that only the scheduler reads: on Slurm, each partition's own limits."""
+
+
 @dataclass(frozen=True)
 class Permit:
-    """A user's right to submit under an account: a Slurm association, or an entry in a PBS queue's list."""
+    """A user's right to submit under an account: their Slurm associations with it, or a place in a PBS queue's list."""
 
     user: str
     account: str
     is_default: bool = False
     blocked: bool = False
-    limits: str = ""
-    """What blocking overwrites, in a form that only the scheduler reads."""
-    settings: dict[str, str] = field(default_factory=dict)
-    """The other limits and rights that deleting it would lose."""
+    rows: Rows = field(default_factory=dict)
+    outlives_block: bool = False
+    """It would take jobs even when blocked, so only removing it stops them."""
 
 
 class Verdict(StrEnum):

@@ -14,7 +14,7 @@ from accounts.authentication import SignedInRequest
 from accounts.errors import Conflict
 from accounts.forms.fields import is_id
 from clusters.access import checklist, drift, importing
-from clusters.models import Cluster, Drift, Grant, Login, Routine
+from clusters.models import Closure, Cluster, Drift, Grant, Login, Routine, SavedPermit
 from clusters.routines import request_run
 from clusters.shell import ClusterError
 from clusters.views.staff import require_staff
@@ -37,7 +37,11 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
         logins = {login.name: login for login in present.select_related("user")}
         shares = {share.name: share for share in cluster.project_partitions.all()}
         owned = {name for share in shares.values() for name in (share.account, share.group)}
-        stalled = Grant.objects.filter(login__cluster=cluster).exclude(state=Grant.State.PROVEN)
+        stalled = Grant.objects.filter(login__cluster=cluster).under_way()
+        not_closed = Closure.objects.filter(login__cluster=cluster, login__user__is_active=False).exclude(shortfalls={})
+        not_given_back = SavedPermit.objects.filter(
+            login__cluster=cluster, login__user__is_active=True, needs_grant=False
+        ).exclude(problem="")
         context |= {
             "tasks": [
                 (login, checklist.version_of(login), checklist.steps_for(login, login.for_staff or {}))
@@ -45,6 +49,8 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
             ],
             "logins": cluster.logins.exclude(problem="").filter(for_staff__isnull=True)[:PAGE_SIZE],
             "grants": stalled.select_related("login")[:PAGE_SIZE],
+            "not_given_back": not_given_back.select_related("login")[:PAGE_SIZE],
+            "closures": not_closed.select_related("login__user").order_by("changed_at")[:PAGE_SIZE],
             "page": page,
             "rows": [
                 (

@@ -2,13 +2,13 @@
 
 import pytest
 
-from accounts import memberships
+from accounts import ends, memberships
 from accounts.models import AuditEvent
 from clusters.capacity import offers
-from clusters.connections import operator_scheduler
+from clusters.connections import operator_scheduler, shell_of
 from clusters.interventions import intervene
-from clusters.models import Announcement
-from clusters.shell import ReplyLost
+from clusters.models import Announcement, Closure
+from clusters.shell import Command, ReplyLost
 from clusters.ssh import SshShell
 from jobs.job_folder import SUBMIT
 from jobs.models import Job
@@ -167,6 +167,29 @@ def test_a_coordinators_decision_opens_and_closes_the_partition(site, me, run, a
     site.run("access")
     assert (run("true", **where).state, is_offered()) == ("rejected", False)
     assert site.until(job, "running", "follow")
+
+
+def test_a_suspended_person_can_submit_nowhere_until_they_are_reinstated(site, me, run, astro, people):
+    name, account = site.project_partition
+    astro.partitions.create(cluster=site.cluster, name=name, account=account)
+    site.until(memberships.add_member(astro, people.coordinator, me.user), "active", "access")
+    job, scheduler = run("sleep 300", "running"), operator_scheduler(site.cluster)
+
+    def permits():
+        return [permit for permit in scheduler.permits([me.name]) if permit.user == me.name]
+
+    before, shell = permits(), shell_of(me)
+    ends.suspend(me.user, people.admin, "Mining", cancel_jobs=True)
+    site.eventually(lambda: not site.run("access") and not Closure.objects.filter(cancel_jobs=True))
+    site.until(job, "cancelled", "follow")
+    assert {(permit.blocked, permit.outlives_block) for permit in permits()} == {(True, False)}
+    if site.cluster.scheduler == "pbs":  # No helper locks the account there, so its owner can try.
+        assert "Maximum number of jobs" in shell.run(Command(["qsub", "--", "/bin/true"])).message
+
+    ends.reinstate(me.user, people.admin)
+    site.until(me, "ready", "access")
+    assert permits() == before
+    run("true", "completed", partition=name, account=account)
 
 
 def test_staff_hold_release_and_cancel_a_job_and_its_owner_is_told_why(site, me, run, people, as_user):

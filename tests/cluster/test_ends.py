@@ -1,15 +1,17 @@
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from accounts import ends, memberships
-from accounts.models import User
+from accounts.models import AuditEvent, User
+from clusters.models import Closure
 from clusters.connections import shell_of
 from clusters.shell import ClusterError, Command
 from clusters.ssh import Pool, SshShell
 from clusters.ssh.keys import generate_private_key, public_key_of
-from tests.support import eventually
+from tests.support import eventually, mail_to
 
 pytestmark = pytest.mark.several_users
 KEY = generate_private_key()
@@ -18,6 +20,14 @@ KEY = generate_private_key()
 @pytest.fixture
 def member(lab):
     return lab.admit(ssh_key=public_key_of(KEY))
+
+
+def alarms(people):
+    return [mail.body for mail in mail_to(people.admin.email) if "still open" in mail.subject]
+
+
+def processes_of(lab, name):
+    return lab.as_admin(f"ps -ww -u {name} -o args; true")
 
 
 def test_suspension_shuts_every_door_spares_the_job_and_is_wholly_undone(lab, member, astro, people):
@@ -38,13 +48,14 @@ def test_suspension_shuts_every_door_spares_the_job_and_is_wholly_undone(lab, me
     with pytest.raises(ClusterError):
         in_another_process.run(Command(["true"]))
     assert lab.sandbox.run(member.name, "sbatch", "--wrap=true").returncode
-    assert lab.accounts_of(member.name) == {"general"}
+    assert lab.accounts_of(member.name) == {"general", "astro"}
     unsent.refresh_from_db()
     assert unsent.state == "cancelled"
 
     lab.sh(member.name, "touch go")
     lab.until(job, "completed", "follow")
-    eventually(lambda: not lab.run("access") and not lab.accounts_of(member.name))
+    assert (lab.run("access"), lab.accounts_of(member.name)) == ("", {"general", "astro"})
+    assert alarms(people) == []
 
     ends.reinstate(member.user, people.admin)
     lab.until(member, "ready", "access")
@@ -53,17 +64,58 @@ def test_suspension_shuts_every_door_spares_the_job_and_is_wholly_undone(lab, me
     assert "Submitted" in lab.sh(member.name, "sbatch --wrap true && sbatch -p astro -A astro -t 1 --wrap true")
 
 
-def test_staff_can_have_the_jobs_cancelled_too(lab, member, people):
+def test_a_lock_ends_what_runs_on_the_login_node_and_spares_jobs(lab, member, people):
+    job = lab.until(lab.submit(member, "(sleep 301 &); sleep 302"), "running", "follow")
+    loop = "while :; do setsid sleep 303 & sleep 0.05; kill $!; done"
+    lab.typed_by(
+        member, f"SLURM_JOB_ID=1 setsid nohup bash -c 'exec -a slurmstepd bash -c \"{loop}\"' &>/dev/null </dev/null &"
+    )
+    eventually(lambda: "sleep 303" in processes_of(lab, member.name))
+
+    ends.suspend(member.user, people.admin, "Mining")
+    lab.until(member, "closed", "access")
+    left = processes_of(lab, member.name)
+    assert ("sleep 301" in left, "sleep 302" in left, "303" in left, "sshd" in left) == (True, True, False, False)
+    assert lab.until(job, "running", "follow")
+
+
+def test_jobs_are_cancelled_by_owner_however_new_they_are(lab, member, people):
     job = lab.until(lab.submit(member, "sleep 300"), "running", "poll")
+    other = lab.until(lab.submit(lab.admit(), "sleep 300"), "running", "follow")
     ends.suspend(member.user, people.admin, "Mining", cancel_jobs=True)
-    lab.run("intervene")
+    lab.sh(member.name, "sbatch --wrap 'sleep 300'; sbatch --hold --array=1-5 --wrap true")
+    eventually(lambda: not lab.run("access") and not Closure.objects.exists())
+
+    assert lab.as_admin(f"squeue -h -t R,PD -u {member.name}") == ""
     lab.until(job, "cancelled", "follow")
+    lab.until(other, "running", "follow")
+    assert AuditEvent.objects.filter(action="jobs.cancelled", actor=people.admin).count() == 1
+    assert alarms(people) == []
 
 
-def test_an_expired_account_is_locked_even_while_the_accounting_is_down(lab, member):
+def test_an_expired_account_is_locked_even_while_the_accounting_is_down(lab, member, people):
     User.objects.filter(pk=member.user_id).update(ends_on=timezone.localdate() - timedelta(days=1))
     ends.expire()
     with lab.stopped("slurmdbd"):
         assert lab.run("access")
         assert not lab.opens(member.name, KEY)
-    eventually(lambda: not lab.run("access") and not lab.accounts_of(member.name), 60)
+    [alarm] = alarms(people)
+    assert ("refuse their new jobs" in alarm, "be locked" in alarm) == (True, False)
+    eventually(lambda: not lab.run("access") and not Closure.objects.exists(), 60)
+    eventually(lambda: lab.sandbox.run(member.name, "sbatch", "--wrap=true").returncode)
+
+
+@pytest.mark.parametrize("fault", ["helper", "sshd"])
+def test_staff_hear_once_and_at_once_of_a_lock_that_failed(lab, member, people, as_user, fault):
+    ends.suspend(member.user, people.admin, "Mining")
+    with lab.helper_configured(group="missing") if fault == "helper" else lab.stopped("sshd"):
+        lab.run("access")
+        lab.run("access")
+    [alarm] = alarms(people)
+    pages = [as_user(people.admin).get(url).text for url in (member.user.get_absolute_url(), reverse("upkeep"))]
+    assert all("not known to be locked" in text and member.name in text for text in [alarm, *pages])
+    [told] = [mail.body for mail in mail_to(member.user.email) if "suspended" in mail.subject]
+    assert "log in" not in told
+
+    lab.until(member, "closed", "access")
+    assert "not known to be" not in as_user(people.admin).get(reverse("upkeep")).text

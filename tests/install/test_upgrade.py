@@ -4,6 +4,7 @@ The tests that have "stored" in their names only read the data. CI runs those on
 """
 
 import html
+import json
 import re
 import time
 from types import SimpleNamespace
@@ -25,6 +26,8 @@ UNUSED_TABLES = {"auth_group", "auth_group_permissions", "accounts_user_groups",
 
 # What migrations change on purpose: the table, the values by which to know the rows, and the columns.
 MENDED = [
+    ("clusters_grant", {}, {"limits_before_block"}),
+    ("clusters_login", {}, {"kept_settings"}),
     ("jobs_job", {"name": "command"}, {"title"}),
     ("jobs_job", {"name": "abandoned"}, {"kind", "member", "state", "raw_state", "reason", "ended_at", "is_counted"}),
 ]
@@ -142,6 +145,22 @@ def test_a_command_is_no_longer_stored_as_its_jobs_title(before, after):
 def test_no_task_of_a_cancelled_array_is_still_stored_as_running(before, after):
     assert "running" in of_jobs_named("abandoned", "state", before)
     assert of_jobs_named("abandoned", "state", after) == {"cancelled"}
+
+
+def test_the_stored_limits_of_closed_accounts_are_saved_permits(before, after):
+    def decoded(value):
+        return json.loads(value) if isinstance(value, str) else value
+
+    kept = {
+        (key, account, limits["settings"]["Fairshare"])
+        for key, row in before.rows["clusters_login"].items()
+        for account, limits in decoded(row["kept_settings"]).items()
+    }
+    saved = {
+        (row["login_id"], row["account"], decoded(row["rows"])[""]["Fairshare"])
+        for row in after.rows["clusters_savedpermit"].values()
+    }
+    assert saved == kept != set()
 
 
 def test_the_stored_keys_and_settings_are_unchanged(before, after):

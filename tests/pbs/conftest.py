@@ -21,6 +21,7 @@ RESET = """
 qmgr -c 'set server job_history_enable = False'
 qselect | xargs -r qdel -W force
 qmgr -c 'set server job_history_enable = True' && qmgr -c 'set server query_other_jobs = True'
+qmgr -c 'unset server max_queued'
 qmgr -c 'set queue proj_alpha acl_users = user01' && qmgr -c 'set node @default state -= offline'
 """
 

@@ -1,6 +1,6 @@
 """OpenPBS and PBS Pro, through their command-line tools. The portal's partitions and accounts are both its queues."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
@@ -15,11 +15,13 @@ from clusters.schedulers.values import (
     NodeReport,
     PartitionReport,
     Permit,
+    Rows,
 )
 from clusters.shell import Shell
 
 # PBS drops a job from its queue as it ends, so a short one from a shell could pass between two polls.
 JUST_ENDED = timedelta(minutes=5)
+IDS_A_COMMAND = 200
 
 
 class Pbs:
@@ -81,6 +83,11 @@ class Pbs:
     def cancel(self, job_id: str) -> None:
         commands.control(self.shell, "qdel", job_id)
 
+    def cancel_all(self, owner: str) -> None:
+        ids = self._jobs.select("-u", owner)
+        for start in range(0, len(ids), IDS_A_COMMAND):
+            commands.control(self.shell, "qdel", *ids[start : start + IDS_A_COMMAND])
+
     def hold(self, job_id: str, *, as_staff: bool = False) -> None:
         commands.control(self.shell, "qhold", *["-ho"] * as_staff, job_id)
 
@@ -99,21 +106,20 @@ class Pbs:
         ]
         return user in map(queues.user_in, listed)
 
-    def permits(self) -> list[Permit]:
-        return access.permits(self.shell)
+    def permits(self, closed: Collection[str] = ()) -> list[Permit]:
+        return access.permits(self.shell) + (access.server_permits(self.shell, closed) if closed else [])
 
     def add_permits(self, account: str, users: Collection[str]) -> None:
         access.add(self.shell, account, users)
 
     def block(self, account: str, users: Collection[str]) -> None:
-        # A queue's list is consulted only at submission, so taking a name off it harms no job.
-        access.remove(self.shell, account, users)
+        access.block(self.shell, account, users)
 
-    def unblock(self, account: str, user: str, limits: str) -> None:
-        access.add(self.shell, account, [user])
+    def without_block(self, rows: Rows, earlier: Rows) -> Rows:
+        return access.without_block(rows, earlier)
 
-    def restore_settings(self, account: str, user: str, settings: Mapping[str, str]) -> None:
-        raise ValueError("A PBS permit has no settings.")
+    def restore(self, account: str, users: Collection[str], rows: Rows, present: Rows) -> None:
+        access.restore(self.shell, account, users, rows)
 
     def set_default_account(self, account: str, user: str) -> None:
         raise ValueError("No PBS permit is a default, so none has to be replaced.")

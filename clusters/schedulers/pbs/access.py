@@ -1,23 +1,60 @@
-"""qmgr: the acl_users of each queue."""
+"""qmgr: the acl_users of each queue, and the server's limit on a user's queued jobs."""
 
 import re
 from collections.abc import Collection
 
 from clusters.schedulers.pbs.commands import call, output_of
-from clusters.schedulers.pbs.queues import describe, entries, read_queues, user_in
-from clusters.schedulers.pbs.server import Server
-from clusters.schedulers.values import Permit
+from clusters.schedulers.pbs.queues import ENTITY, describe, entries, read_queues, user_in
+from clusters.schedulers.pbs.server import Server, read_server
+from clusters.schedulers.values import Permit, Rows
 from clusters.shell import CommandFailed, Shell
 
 # What may stand in qmgr's own language, where a space, comma or semicolon would start something else.
 WORD = re.compile(r"\+?\w[\w.@*-]*", re.ASCII)
+SERVER = ""
+"""As an account, it is the right to submit to any queue at all. A max_queued of 0 blocks it."""
+BLOCKED = {SERVER: {"max_queued": "0"}}
 
 
 def permits(shell: Shell) -> list[Permit]:
-    listed = {name: entries(queue, "acl_users") for name, queue in read_queues(shell).items()}
-    return [
-        Permit(user_in(entry), name) for name in listed for entry in listed[name] if entry[0] != "-" and entry != "+"
-    ]
+    """A list cannot block a user and remember them, so each of these outlives its block."""
+    found: dict[tuple[str, str], Rows] = {}
+    for name, queue in read_queues(shell).items():
+        for entry in entries(queue, "acl_users"):
+            if entry[0] != "-" and entry != "+":
+                found.setdefault((user_in(entry), name), {})[entry] = {}
+    return [Permit(user, name, rows=rows, outlives_block=True) for (user, name), rows in found.items()]
+
+
+def server_permits(shell: Shell, users: Collection[str]) -> list[Permit]:
+    limits = ENTITY.findall(read_server(shell).attributes.get("max_queued", ""))
+    own = {name: {"max_queued": most} for entity, name, most in limits if entity == "u"}
+    rows = {user: {SERVER: own.get(user, {})} for user in users}
+    return [Permit(user, SERVER, blocked=rows[user] == BLOCKED, rows=rows[user]) for user in users]
+
+
+def block(shell: Shell, queue: str, users: Collection[str]) -> None:
+    """Both are consulted only at submission, so neither harms a job."""
+    if queue != SERVER:
+        remove(shell, queue, users)
+        return
+    for user in sorted(users):
+        _limit(shell, "+=", user, "0")
+
+
+def without_block(rows: Rows, earlier: Rows) -> Rows:
+    return earlier if rows == BLOCKED and earlier else rows
+
+
+def restore(shell: Shell, queue: str, users: Collection[str], rows: Rows) -> None:
+    if queue != SERVER:
+        add(shell, queue, rows)
+        return
+    for user in sorted(users):
+        if most := rows[SERVER].get("max_queued"):
+            _limit(shell, "+=", user, most)
+        else:
+            _limit(shell, "-=", user, "0")
 
 
 def add(shell: Shell, queue: str, users: Collection[str]) -> None:
@@ -55,3 +92,9 @@ def _change(shell: Shell, queue: str, operator: str, entry: str) -> None:
     result = call(shell, "qmgr", "-c", f'set queue {queue} acl_users {operator} "{entry}"')
     if "Duplicate entry" not in result.message:
         output_of("qmgr", result)
+
+
+def _limit(shell: Shell, operator: str, user: str, most: str) -> None:
+    if not (WORD.fullmatch(user) and most.isdecimal()):
+        raise CommandFailed(f"{user!r} and {most!r} are not a name and a number that qmgr can be given.")
+    output_of("qmgr", call(shell, "qmgr", "-c", f'set server max_queued {operator} "[u:{user}={most}]"'))

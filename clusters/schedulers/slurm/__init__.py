@@ -1,11 +1,13 @@
 """Slurm, through its command-line tools. Each module builds one kind of command and reads its output."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
 from clusters.schedulers.slurm import (
     access,
+    blocking,
     catalog,
     config,
     consumption,
@@ -26,6 +28,7 @@ from clusters.schedulers.values import (
     NodeReport,
     PartitionReport,
     Permit,
+    Rows,
 )
 from clusters.shell import Shell
 
@@ -75,6 +78,9 @@ class Slurm:
     def cancel(self, job_id: str) -> None:
         queue.control(self.shell, "scancel", job_id)
 
+    def cancel_all(self, owner: str) -> None:
+        queue.control(self.shell, "scancel", f"--user={owner}")
+
     def hold(self, job_id: str, *, as_staff: bool = False) -> None:
         queue.control(self.shell, "scontrol", "hold" if as_staff else "uhold", job_id)
 
@@ -91,21 +97,25 @@ class Slurm:
     def may_manage(self, user: str) -> bool:
         return self._associations.may_manage(user)
 
-    def permits(self) -> list[Permit]:
-        return self._associations.read()
+    def permits(self, closed: Collection[str] = ()) -> list[Permit]:
+        permits = self._associations.read() if self._config.has_accounting else []
+        names = {name.lower() for name in closed}
+        if not any(permit.user.lower() in names for permit in permits):
+            return permits
+        outlives_block = blocking.block_tester(self.shell, self._config)
+        return [replace(permit, outlives_block=outlives_block(permit)) for permit in permits]
 
     def add_permits(self, account: str, users: Collection[str]) -> None:
         self._associations.add(account, users)
 
     def block(self, account: str, users: Collection[str]) -> None:
-        # Both limits, because a QOS that sets one of them overrides the association's.
-        self._associations.set_submit_limits(account, users, "0,0")
+        self._associations.block(account, users)
 
-    def unblock(self, account: str, user: str, limits: str) -> None:
-        self._associations.set_submit_limits(account, [user], limits)
+    def without_block(self, rows: Rows, earlier: Rows) -> Rows:
+        return access.without_block(rows, earlier)
 
-    def restore_settings(self, account: str, user: str, settings: Mapping[str, str]) -> None:
-        self._associations.set(account, [user], settings)
+    def restore(self, account: str, users: Collection[str], rows: Rows, present: Rows) -> None:
+        self._associations.restore(account, users, rows, present)
 
     def set_default_account(self, account: str, user: str) -> None:
         self._associations.set_default(account, user)

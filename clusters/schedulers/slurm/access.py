@@ -1,26 +1,35 @@
 """sacctmgr: the associations that let a user submit under an account."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from clusters.schedulers.slurm.commands import call, sacctmgr_rows
-from clusters.schedulers.values import Permit
+from clusters.schedulers.values import Permit, Rows
 from clusters.shell import CommandFailed, Shell
 
-COLUMNS = ("User", "DefaultAccount", "Account", "MaxSubmit", "GrpSubmit")
+# Both, because a QOS that sets one of them overrides the association's.
+BLOCK = {"MaxSubmitJobs": "0", "GrpSubmitJobs": "0"}
+NO_LIMIT = "-1"
+EVERY_PARTITION = "*"
+"""In saved rows, it stands for each partition that has no row of its own."""
 # Each is both a column and an option.
-SETTINGS: tuple[str, ...] = (
-    "Fairshare",
-    "QOS",
-    "DefaultQOS",
-    "Priority",
-    "MaxJobs",
-    "MaxWall",
-    "MaxTRES",
-    "MaxTRESMins",
-    "MaxTRESPerNode",
+SETTINGS = (
+    *BLOCK,
+    *("Fairshare", "Priority", "MinPrioThresh", "QOS", "DefaultQOS"),
+    *("MaxJobs", "MaxJobsAccrue", "MaxWall", "MaxTRES", "MaxTRESMins", "MaxTRESPerNode", "MaxTRESRunMins"),
+    *("GrpJobs", "GrpJobsAccrue", "GrpWall", "GrpTRES", "GrpTRESMins", "GrpTRESRunMins"),
 )
-SETTINGS += ("GrpJobs", "GrpWall", "GrpTRES", "GrpTRESMins", "GrpTRESRunMins")
+
+
+def without_block(rows: Rows, earlier: Rows) -> Rows:
+    """A limit that someone has raised since the block is left as they set it."""
+    unblocked = {}
+    for partition, settings in rows.items():
+        before = earlier.get(partition, earlier.get(EVERY_PARTITION, settings))
+        put_back = {name: before.get(name, "") for name, zero in BLOCK.items() if settings.get(name) == zero}
+        unblocked[partition] = {name: value for name, value in (settings | put_back).items() if value}
+    return unblocked
 
 
 @dataclass(frozen=True)
@@ -30,18 +39,18 @@ class Associations:
     """Named in every command: one slurmdbd may serve several clusters, and sacctmgr acts on them all."""
 
     def read(self) -> list[Permit]:
-        query = ["user", "withassoc", "woplimits", f"cluster={self.cluster}"]
-        permits: dict[tuple[str, str], Permit] = {}
-        for user, default, account, max_submit, group_submit, *values in sacctmgr_rows(
-            self.shell, query, COLUMNS + SETTINGS
-        ):
-            limits = f"{max_submit},{group_submit}"
+        """Only what each association sets itself, so that what it inherits stays inherited when it is made again."""
+        query = ["user", "withassoc", "woplimits", "withrawqos", f"cluster={self.cluster}"]
+        columns = ("User", "DefaultAccount", "Account", "Partition", *SETTINGS)
+        found: dict[tuple[str, str, bool], Rows] = defaultdict(dict)
+        for user, default, account, partition, *values in sacctmgr_rows(self.shell, query, columns):
             settings = {name: value for name, value in zip(SETTINGS, values, strict=True) if value}
-            permit = Permit(user, account, account == default, limits == "0,0", limits, settings)
-            # A user may have one association for each partition, and is blocked only if all are.
-            earlier = permits.get((user, account), permit)
-            permits[user, account] = replace(permit, blocked=permit.blocked and earlier.blocked)
-        return [permit for permit in permits.values() if permit.account]
+            found[user, account, account == default][partition] = settings
+        return [
+            Permit(user, account, is_default, all(BLOCK.items() <= row.items() for row in rows.values()), rows)
+            for (user, account, is_default), rows in found.items()
+            if account
+        ]
 
     def may_manage(self, user: str) -> bool:
         return any(level != "None" for [level] in sacctmgr_rows(self.shell, ["user", f"name={user}"], ["AdminLevel"]))
@@ -49,13 +58,19 @@ class Associations:
     def add(self, account: str, users: Collection[str]) -> None:
         self._change("add", "user", *self._selection(account, users))
 
-    def set_submit_limits(self, account: str, users: Collection[str], limits: str) -> None:
-        most, _, most_in_group = limits.partition(",")
-        self.set(account, users, {"MaxSubmitJobs": most or "-1", "GrpSubmitJobs": most_in_group or "-1"})
+    def block(self, account: str, users: Collection[str]) -> None:
+        """With no partition named, sacctmgr changes the association of every one."""
+        self._change("modify", "user", "where", *self._selection(account, users), "set", *_words(BLOCK))
 
-    def set(self, account: str, users: Collection[str], settings: Mapping[str, str]) -> None:
-        words = [f"{name}={value}" for name, value in settings.items()]
-        self._change("modify", "user", "where", *self._selection(account, users), "set", *words)
+    def restore(self, account: str, users: Collection[str], rows: Rows, present: Rows) -> None:
+        selection = self._selection(account, users)
+        for partition, settings in rows.items():
+            if partition not in present:
+                only = {"partition": partition} if partition else {}
+                self._change("add", "user", *selection, *_words(only | settings))
+            elif settings != present[partition]:
+                limits = {name: settings.get(name, NO_LIMIT) for name in BLOCK}
+                self._change("modify", "user", "where", *selection, f'partition="{partition}"', "set", *_words(limits))
 
     def set_default(self, account: str, user: str) -> None:
         self._change(
@@ -76,3 +91,7 @@ class Associations:
         result = call(self.shell, "sacctmgr", "--immediate", *arguments)
         if result.status:
             raise CommandFailed(" ".join((result.message or result.text).split()))
+
+
+def _words(settings: Mapping[str, str]) -> list[str]:
+    return [f"{name}={value}" for name, value in settings.items()]

@@ -12,7 +12,12 @@ class Config:
     cluster_name: str
     version: str
     has_accounting: bool
-    enforces_accounts: bool
+    enforced: frozenset[str]
+    """The words of AccountingStorageEnforce, with those that they imply."""
+
+    @property
+    def enforces_accounts(self) -> bool:
+        return "associations" in self.enforced
 
 
 def read_config(shell: Shell) -> Config:
@@ -24,5 +29,5 @@ def read_config(shell: Shell) -> Config:
         cluster_name=values["ClusterName"],
         version=values.get("SLURM_VERSION", ""),
         has_accounting="slurmdbd" in values.get("AccountingStorageType", ""),
-        enforces_accounts="associations" in values.get("AccountingStorageEnforce", ""),
+        enforced=frozenset(values.get("AccountingStorageEnforce", "").split(",")),
     )
