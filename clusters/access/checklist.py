@@ -84,6 +84,6 @@ def _lock_steps(login: Login, wish: Wish) -> Iterator[Step]:
     if wish["locked"]:
         yield _("Lock it."), f"chage --expiredate 1 {login.name}"
         words = _("End its processes on each login node. On one that also runs jobs, this would end those too.")
-        yield words, f"pkill -KILL --uid {login.name}"
+        yield words, f"pkill -KILL --uid {login.name} || true"
     else:
         yield _("Unlock it."), f"chage --expiredate -1 {login.name}"

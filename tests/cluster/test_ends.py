@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from accounts import ends, memberships
 from accounts.models import AuditEvent, User
-from clusters.models import Closure
 from clusters.connections import shell_of
+from clusters.models import Closure
 from clusters.shell import ClusterError, Command
 from clusters.ssh import Pool, SshShell
 from clusters.ssh.keys import generate_private_key, public_key_of
