@@ -1,9 +1,12 @@
 """What every page shares."""
 
+from collections.abc import Callable
+
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.forms.renderers import TemplatesSetting
-from django.http import FileResponse, Http404, HttpRequest
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.utils.cache import patch_cache_control
 from django.views.decorators.http import require_safe
 
 
@@ -25,6 +28,18 @@ def site(request: HttpRequest) -> dict[str, object]:
         "is_demo": settings.PORTAL_DEMO,
         "layout": "components/content_only.html" if is_refresh else "base.html",
     }
+
+
+def uncached_fragments(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """A refresh has the address of its page, so Back would take the bare fragment from the browser's cache."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if getattr(request, "htmx", False):
+            patch_cache_control(response, no_store=True)
+        return response
+
+    return middleware
 
 
 @login_not_required

@@ -9,7 +9,6 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
@@ -69,7 +68,6 @@ def new_output(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 
 @require_safe
-@never_cache  # After Back from a fetch, the card must know of it.
 def scratch_report(request: SignedInRequest, pk: UUID) -> HttpResponse:
     job = own_job(request, pk)
     context: dict[str, object] = {"job": job, "is_complete": job.is_final or not scratch.may_stage(job)}
