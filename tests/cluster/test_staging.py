@@ -94,6 +94,13 @@ def test_a_file_that_was_not_copied_in_or_was_edited_meanwhile_is_not_replaced(w
     assert work.said_of_scratch(job) == ""
 
 
+def test_the_output_says_when_a_name_to_copy_in_or_back_is_mistyped(work, stage):
+    no_input, no_result = stage("echo ran", inputs="inptu"), stage("touch result", results="result reslut")
+
+    assert work.output(no_input, "failed").endswith("Copying in failed, so nothing was run.\n")
+    assert re.fullmatch(r"These are to be copied back, but are not in cn01:\S+: \./reslut\n", work.output(no_result))
+
+
 def test_the_jobs_own_output_is_not_staged(work, stage):
     job = stage("echo before; ls; chmod -R u+w .; touch *; echo after", "-o log -e errors", inputs=".")
     assert work.output(job) == "before\nbin\nafter\n"

@@ -66,7 +66,7 @@ stage_in() {
   stage_claim || return
   [ ! "$shared" ] || return 0
   if [ ! -f "$folder/.portal-staging" ]; then # A requeued job may find its earlier run's scratch.
-    cd "$STAGE_HOME" && stage_inputs || { rm -rf "$folder"; return 1; }
+    cd "$STAGE_HOME" && stage_inputs || { echo "Copying in failed, so nothing was run."; rm -rf "$folder"; return 1; }
   fi
   cd -P "$folder" || return
   folder=$PWD
@@ -174,6 +174,7 @@ stage_last() {
   stage_out last
   stage_left || failed=1
   [ . -ef "$folder" ] || { echo "$node:$folder was deleted while the job ran"; failed=1; }
+  [ -z "$missing" ] || echo "These are to be copied back, but are not in $node:$folder:$missing"
   if [[ ! $failed && (! $paths || ($discard && ! $missing)) ]]; then
     stage_remove
     return 0
@@ -220,7 +221,7 @@ stage_pick() { # A link among named results stands for what it points to.
   results=() follow=-L
   for path; do
     [ ! -d "$path" ] || path=${path%/}/
-    if [ -e "$path" ]; then results+=("$path"); else missing=1; fi
+    if [ -e "$path" ]; then results+=("$path"); else missing+=" $path"; fi
   done
 }
 
