@@ -7,6 +7,7 @@ are rows, and are deleted.
 
 import secrets
 from collections.abc import Collection
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db import models, transaction
@@ -41,7 +42,7 @@ def revoke(person: User, actor: User | None, kinds: Collection[str] = USUAL, rea
     ended = end(person, chosen)
     detail = "; ".join(filter(None, [reason, *ended]))
     AuditEvent.record(actor, AuditEvent.Action.CREDENTIALS_REVOKED, person, detail)
-    context = {"kinds": chosen, "reason": reason, "person": person}
+    context: dict[str, Any] = {"kinds": chosen, "reason": reason, "person": person}
     queue_mail(person.email, "accounts/mail/credentials_revoked.txt", caused_by=actor.email if actor else "", **context)
 
 

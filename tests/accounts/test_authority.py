@@ -7,7 +7,7 @@ from accounts import admission, ends, inbox, memberships, renewals, supervision
 from accounts.errors import Conflict
 from accounts.models import AccountRequest, User
 from accounts.roster import Person, enrolment
-from accounts.single_sign_on import person_for
+from accounts.single_sign_on import holder_of
 from tests.support import in_days
 
 
@@ -75,5 +75,5 @@ def test_a_providers_address_that_only_looks_alike_is_nobodys(people, monkeypatc
     """PostgreSQL compares in upper case, where these are I and S. SQLite is made to do so here."""
     real = User.objects.filter
     monkeypatch.setattr(User.objects, "filter", lambda email__iexact: real(email__iexact=email__iexact.upper()))
-    assert person_for("issuer", "stranger", [address]) is None
-    assert person_for("issuer", "owner", ["ADMIN@example.org"]) == people.admin
+    assert holder_of(address) is None
+    assert holder_of("ADMIN@example.org") == people.admin

@@ -20,7 +20,8 @@ def test_a_student_from_a_roster_becomes_ready_and_is_suspended_and_reinstated(v
         {"name": "optics.csv", "mimeType": "text/csv", "buffer": ROSTER.encode()}
     )
     press(professor, "Preview")
-    expect(professor.locator("tbody td")).to_have_text(["Inês Sample", "ines@example.org", "Will be invited"])
+    invited = professor.locator("tbody").first
+    expect(invited.locator("td")).to_have_text(["Inês Sample", "ines@example.org", "Will be invited"])
     expect(professor.locator(".facts dd")).to_have_text(["Optics", "Sample Professor", "No end"])
     press(professor, "Send 1 invitation")
 
@@ -44,6 +45,8 @@ def test_a_student_from_a_roster_becomes_ready_and_is_suspended_and_reinstated(v
 
     press(admin, "Reinstate")
     eventually(scheduler_admits)
+    student.goto("/profile/")
+    expect(student.get_by_role("heading", name="Sign in")).to_be_visible()
     student.goto("/sign-in/")
     sign_in(student, "ines", PASSWORD)
     expect(student.get_by_role("heading", name="Hello, Inês Sample")).to_be_visible()

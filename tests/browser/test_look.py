@@ -24,6 +24,7 @@ PAGES = {
         "/projects/",
         "/profile/",
         "/profile/keys/",
+        "/profile/sign-on/",
         "/profile/second-factor/",
         "/renew/",
         "/profile/locale/",
