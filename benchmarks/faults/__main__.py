@@ -9,6 +9,7 @@ from random import Random
 from benchmarks import faults
 from benchmarks.faults import cuts, workload
 from benchmarks.faults.outages import Outages
+from benchmarks.faults.suspensions import Suspensions
 from benchmarks.faults.verdict import Verdict, judge, scheduler_records
 from benchmarks.faults.workload import Ledger, Order
 from benchmarks.installation import Installation, installed
@@ -19,7 +20,7 @@ SECONDS_A_JOB = 0.4
 RECOVERY_SECONDS = 720
 
 
-def storm(site: Installation, options: argparse.Namespace) -> tuple[Ledger, Counter[str]]:
+def storm(site: Installation, suspensions: Suspensions, options: argparse.Namespace) -> tuple[Ledger, Counter[str]]:
     ledger, is_over = Ledger(workload.plan_jobs(site, Random(options.seed), options.jobs)), threading.Event()
     seconds = options.jobs * SECONDS_A_JOB
     with ThreadPoolExecutor() as threads:
@@ -31,20 +32,25 @@ def storm(site: Installation, options: argparse.Namespace) -> tuple[Ledger, Coun
             access = threads.submit(
                 workload.decide_access, site, ledger, dice, options.decisions, seconds / options.decisions
             )
+            turns = max(options.decisions // 3, 1)
+            closing = threads.submit(suspensions.decide, Random(f"{options.seed}/suspensions"), turns, seconds / turns)
             workload.submit_jobs(site, ledger.orders, Random(f"{options.seed}/jobs"), SECONDS_A_JOB)
             access.result()
+            closing.result()
         finally:
             is_over.set()
         return ledger, outages.result()
 
 
-def recover(site: Installation, ledger: Ledger, *, hurry: bool) -> Verdict:
+def recover(site: Installation, ledger: Ledger, suspensions: Suspensions, *, hurry: bool) -> Verdict:
     """Until nothing is wrong, or something that cannot come right, or time is up."""
     deadline = time.monotonic() + (180 if hurry else RECOVERY_SECONDS)
     while True:
         if hurry:
             end_the_waiting()
         verdict = judge(site, ledger)
+        if faults := suspensions.faults():
+            verdict.problems["suspension not in force, or not undone"] = faults
         if not verdict.problems or "doubled" in verdict.problems or time.monotonic() > deadline:
             return verdict
         time.sleep(3)
@@ -94,18 +100,22 @@ def main() -> None:
     parser.add_argument("--hurry", action="store_true", help="once the outages are over, wait for no lease or pause")
     options = parser.parse_args()
 
-    with installed(people=max(options.decisions // 5, 3), machines=options.machines) as site:
+    workers, to_suspend = max(options.decisions // 5, 3), max(options.decisions // 20, 2)
+    with installed(people=workers + to_suspend, machines=options.machines) as site:
+        suspensions = Suspensions(site, site.people[workers:])
+        del site.people[workers:]
         ask_for_notices()
         cuts.arm_cuts(site)
         began = time.monotonic()
-        ledger, outages = storm(site, options)
+        ledger, outages = storm(site, suspensions, options)
         calm = time.monotonic()
         print(f"{options.jobs} jobs and {options.decisions} decisions in {calm - began:.0f} s")
+        print(f"{suspensions.count} suspensions and reinstatements")
         print(f"Outages: {listed(outages)}")
         print(
             f"SSH cut around sbatch: {listed(Counter(order.cut for order in ledger.orders if order.cut))}", flush=True
         )
-        verdict = recover(site, ledger, hurry=options.hurry)
+        verdict = recover(site, ledger, suspensions, hurry=options.hurry)
         print(f"After {time.monotonic() - calm:.0f} s more: {listed(verdict.outcomes)}")
         print(f"{sum(bool(order.array) for order in ledger.orders)} arrays, whose tasks are {listed(verdict.tasks)}")
         print(f"{verdict.mails} mails, and {verdict.copies} second copies")

@@ -141,6 +141,9 @@ def _fault_of_access(site: Installation, ledger: Ledger, person: str) -> str:
     dry_run = partial(site.sandbox.run, person, "sbatch", "--test-only", "--wrap=true")
     if (usual := dry_run()).returncode:
         return f"refused even outside the project, {usual.stderr.strip()}"
+    held = set(site.as_root('sacctmgr -nP show assoc user="$1" format=Account', person).split())
+    if extra := held - {"general", *["astro"] * ledger.is_member(person)}:
+        return f"holds {extra}, after {ledger.decisions.get(person)}"
     trial = dry_run("--partition=astro", "--account=astro")
     if (trial.returncode == 0) != ledger.is_member(person):
         return f"after {ledger.decisions.get(person)}, {trial.stderr.strip()}"

@@ -92,7 +92,7 @@ def submit_jobs(site: Installation, orders: list[Order], dice: Random, pause: fl
         to_cancel += [order] * order.is_to_cancel
         while to_cancel and (dice.random() < 0.3 or order is orders[-1]):
             doomed = to_cancel.pop(0)
-            _require(site.api(doomed.owner, f"jobs/{doomed.id}/cancel/", {})[0], 200, 202)
+            require(site.api(doomed.owner, f"jobs/{doomed.id}/cancel/", {})[0], 200, 202)
         time.sleep(dice.uniform(0, 2 * pause))
 
 
@@ -102,13 +102,13 @@ def decide_access(site: Installation, ledger: Ledger, dice: Random, count: int, 
         person = dice.choice(site.people)
         decision = "revoke" if ledger.is_member(person) else dice.choice(["approve", "approve", "approve", "decline"])
         if decision != "revoke":
-            _require(site.api(person, "access-requests/", {"project": "astro", "reason": "-"})[0], 201, 409)
+            require(site.api(person, "access-requests/", {"project": "astro", "reason": "-"})[0], 201, 409)
         request = max(row["id"] for row in site.api(person, "access-requests/")[1]["results"])
-        _require(site.api("coordinator", f"access-requests/{request}/{decision}/", {"reason": "-"})[0], 200, 409)
+        require(site.api("coordinator", f"access-requests/{request}/{decision}/", {"reason": "-"})[0], 200, 409)
         ledger.decisions.setdefault(person, []).append((request, decision))
         time.sleep(dice.uniform(0, 2 * pause))
 
 
-def _require(status: int, *expected: int) -> None:
+def require(status: int, *expected: int) -> None:
     if status not in expected:
         raise RuntimeError(f"The portal answered {status}, not one of {expected}.")
