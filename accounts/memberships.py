@@ -13,7 +13,7 @@ from accounts.changes import audited, difference, stored_values
 from accounts.errors import Conflict
 from accounts.models import AuditEvent, Membership, Project, Renewal, User
 from accounts.models.renewal import renewal_path
-from accounts.outbox import queue_mail
+from accounts.outbox import queue_mail, sent_by
 from accounts.signals import access_changed
 
 State = Membership.State
@@ -123,7 +123,8 @@ def _tell_of_joining(membership: Membership) -> None:
         subject__endswith=f" in {membership.project.slug}",
     )
     usable, without_login = shares.filter(cluster__in=logins), shares.exclude(cluster__in=logins)
-    _tell_member(membership, usable=usable, without_login=without_login, is_back=expiries.exists())
+    with sent_by(membership.decider):
+        _tell_member(membership, usable=usable, without_login=without_login, is_back=expiries.exists())
 
 
 def may_decide(membership: Membership, actor: User) -> bool:
@@ -183,5 +184,4 @@ def _withdraw_renewals(membership: Membership, actor: User) -> None:
 
 def _tell_member(membership: Membership, **context: object) -> None:
     template, project = f"accounts/mail/access_{membership.state}.txt", f"project {membership.project_id}"
-    sender = None if membership.state == State.EXPIRED else membership.decider
-    queue_mail(membership.user.email, template, caused_by=project, sender=sender, membership=membership, **context)
+    queue_mail(membership.user.email, template, caused_by=project, membership=membership, **context)

@@ -2,7 +2,8 @@
 
 import logging
 import smtplib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from email.utils import parseaddr
@@ -29,6 +30,7 @@ GIVE_UP_AFTER = timedelta(days=5)
 _turns = Turns(at_once=2, whose="caused_by", since="due_at")
 
 _request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
+_sender: ContextVar[User | None] = ContextVar("sender", default=None)
 
 
 class SenderMiddleware:
@@ -49,18 +51,26 @@ class SenderMiddleware:
             _request.set(request)
 
 
+@contextmanager
+def sent_by(person: User | None) -> Iterator[None]:
+    """Names the sender of mail that a worker or a command writes."""
+    token = _sender.set(person)
+    try:
+        yield
+    finally:
+        _sender.reset(token)
+
+
 def _signed_in_person() -> User | None:
     request = _request.get()
     return request.user if request and request.user.is_authenticated else None
 
 
-def queue_mail(
-    recipient: str, template: str, *, caused_by: str = "", sender: User | None = None, **context: object
-) -> None:
+def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context: object) -> None:
     """The template extends `part`, and fills the blocks `subject` and `body`.
 
     Mail waits in its recipient's line. Whoever may write to many people at once is named in `caused_by`, and has one.
-    The `sender` sees it if it fails. By default that is the signed-in person whose request is being answered.
+    Its sender sees it if it fails. That is the signed-in person whose request is being answered, or see `sent_by`.
     """
     with as_read_by(recipient):
         context |= {"portal_name": settings.PORTAL_SITE_NAME, "portal_url": settings.PORTAL_URL}
@@ -69,7 +79,7 @@ def queue_mail(
         )
     Mail.objects.create(
         recipient=recipient,
-        sender=sender or _signed_in_person(),
+        sender=_sender.get() or _signed_in_person(),
         caused_by=caused_by or recipient,
         subject=" ".join(subject.split()),
         body=body.strip() + "\n",

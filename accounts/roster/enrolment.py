@@ -14,7 +14,7 @@ from accounts import unsent
 from accounts.admission import ACCEPT_WITHIN, require_sign_up_open
 from accounts.errors import Conflict, atomic_or_conflict
 from accounts.models import AccountRequest, AuditEvent, Enrolment, User
-from accounts.outbox import queue_mail
+from accounts.outbox import queue_mail, sent_by
 from accounts.roster.reading import Person
 
 State = AccountRequest.State
@@ -76,7 +76,8 @@ def enrol(
             ends_on=ends_on,
         )
         AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_INVITED, request, name)
-        queue_mail(person.email, "accounts/mail/invitation.txt", caused_by=actor.email, sender=actor, request=request)
+        with sent_by(actor):
+            queue_mail(person.email, "accounts/mail/invitation.txt", caused_by=actor.email, request=request)
     return enrolment, steps
 
 

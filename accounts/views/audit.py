@@ -87,7 +87,7 @@ def audit_log(request: SignedInRequest) -> HttpResponseBase:
     context = {
         "page": pages.get_page(request.GET.get("page")),
         "form": form,
-        "person": User.objects.filter(pk=form.cleaned_data.get("person")).first(),
+        "person": User.objects.filter(pk=form.cleaned_data.get("person") or 0).first(),
     }
     return render(request, "accounts/audit.html", context)
 

@@ -9,16 +9,19 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils.text import slugify
 
+from accounts.changes import difference
 from accounts.models import AuditEvent, Project, User
+from accounts.models.audit import Changes
 from clusters.access import name_service
 from clusters.connections import live, operator_shell
-from clusters.models import Cluster, ImportedLogin, Login, ProjectPartition, Routine
+from clusters.models import Cluster, ImportedLogin, LeftOutLogin, Login, ProjectPartition, Routine
 from clusters.models.cluster import validate_unix_name
 from clusters.projects import save_project, ways_in
 from clusters.routines import request_run
 from clusters.schedulers import SCHEDULERS
 
 FIRST_UID, NOBODY = 1000, 65534
+LEFT_OUT = "left out"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Found:
     accounts: list[str]
     groups: list[str]
     is_known: bool
+    was_left_out: bool
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,27 @@ class Survey:
     people: list[Found]
     projects: dict[str, list[ProjectPartition]]
     """By slug: one for each account or group that alone opens partitions which no project owns."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    claimable: int
+    changes: Changes
+    """By login. None stands for one that the portal does not know."""
+    projects: list[str]
+
+    @property
+    def names(self) -> dict[str, list[str]]:
+        """The logins, by what became of them."""
+        found = defaultdict(list)
+        for name, (old, new) in self.changes.items():
+            if new is None:
+                found["gone"].append(name)
+            elif new == LEFT_OUT:
+                found["left_out"].append(name)
+            else:
+                found["imported" if old in (None, LEFT_OUT) else "updated"].append(name)
+        return dict(found)
 
 
 def survey(cluster: Cluster) -> Survey:
@@ -51,8 +76,9 @@ def survey(cluster: Cluster) -> Survey:
         users |= name_service.users(shell, {*accounts, *groups} - users.keys())
     known = {*cluster.logins.exclude(state=Login.State.TAKEN).values_list("name", flat=True), cluster.operator}
     imported = set(cluster.imported.values_list("name", flat=True))
+    left_out = _left_out(cluster, users)
     people = [
-        Found(user, sorted(accounts[name]), sorted(groups[name]), name in imported)
+        Found(user, sorted(accounts[name]), sorted(groups[name]), name in imported, name in left_out)
         for name, user in sorted(users.items())
         if name not in known and _is_a_persons(user)
     ]
@@ -60,25 +86,67 @@ def survey(cluster: Cluster) -> Survey:
 
 
 @transaction.atomic
-def take_in(cluster: Cluster, actor: User, found: Survey, left_out: Collection[str], projects: Collection[str]) -> int:
-    """Safe to repeat. Gives how many accounts their owners can now claim."""
+def take_in(
+    cluster: Cluster,
+    actor: User,
+    found: Survey,
+    left_out: Collection[str],
+    projects: Collection[str],
+    let_in: Collection[str] = (),
+) -> Outcome:
+    """Safe to repeat: an account that was left out before stays out, unless it is in `let_in`."""
     if not actor.is_staff:
         raise PermissionDenied
-    rows = [
-        ImportedLogin(
-            cluster=cluster, name=p.user.name, uid=p.user.uid, accounts=p.accounts, groups=p.groups, importer=actor
-        )
-        for p in found.people
-        if p.user.name not in left_out
-    ]
-    cluster.imported.all().delete()
-    ImportedLogin.objects.bulk_create(rows)
-    for slug, shares in _proposals(cluster).items():
-        if slug in projects:
-            save_project(Project(slug=slug, name=slug), actor, [], shares)
-    AuditEvent.record(actor, AuditEvent.Action.CLUSTER_IMPORTED, cluster.slug, " ".join(row.name for row in rows))
+    Cluster.objects.select_for_update().get(pk=cluster.pk)
+    names = {person.user.name for person in found.people}
+    was_out = _left_out(cluster, names)
+    is_out = (was_out - set(let_in)) | (names & set(left_out))
+    before = _standings(cluster)
+    cluster.left_out.all().delete()
+    LeftOutLogin.objects.bulk_create(LeftOutLogin(cluster=cluster, name=name) for name in is_out)
+    _store_imported(cluster, actor, [person for person in found.people if person.user.name not in is_out])
+    made = {slug: shares for slug, shares in _proposals(cluster).items() if slug in projects}
+    for slug, shares in made.items():
+        save_project(Project(slug=slug, name=slug), actor, [], shares)
+    changes = dict(sorted(difference(before, _standings(cluster)).items()))
+    AuditEvent.record(actor, AuditEvent.Action.CLUSTER_IMPORTED, cluster, changes=changes)
     request_run(cluster, Routine.DRIFT)
-    return len(rows)
+    return Outcome(cluster.imported.count(), changes, list(made))
+
+
+def _store_imported(cluster: Cluster, actor: User, people: list[Found]) -> None:
+    importers = dict(cluster.imported.values_list("name", "importer"))
+    cluster.imported.all().delete()
+    ImportedLogin.objects.bulk_create(
+        ImportedLogin(
+            cluster=cluster,
+            name=person.user.name,
+            uid=person.user.uid,
+            accounts=person.accounts,
+            groups=person.groups,
+            importer_id=importers.get(person.user.name, actor.pk),
+        )
+        for person in people
+    )
+
+
+def _left_out(cluster: Cluster, names: Collection[str]) -> set[str]:
+    """Version 0.1 kept no ticks. After its import, each of `names` that is not imported may have had one."""
+    imports = AuditEvent.objects.filter(action=AuditEvent.Action.CLUSTER_IMPORTED, subject=cluster.slug)
+    if (last := imports.first()) and not last.subject_id:
+        return set(names) - set(cluster.imported.values_list("name", flat=True))
+    return set(cluster.left_out.values_list("name", flat=True))
+
+
+def was_imported(cluster: Cluster) -> bool:
+    return AuditEvent.objects.filter(action=AuditEvent.Action.CLUSTER_IMPORTED, subject=cluster.slug).exists()
+
+
+def _standings(cluster: Cluster) -> dict[str, str]:
+    """For the audit log. An account that has been claimed is no longer the import's concern."""
+    unclaimed = cluster.imported.exclude(name__in=cluster.logins.exclude(state=Login.State.TAKEN).values("name"))
+    imported = {row.name: ", ".join([f"uid {row.uid}", *row.accounts, *row.groups]) for row in unclaimed}
+    return imported | {row.name: LEFT_OUT for row in cluster.left_out.all()}
 
 
 def _is_a_persons(user: name_service.UnixUser) -> bool:

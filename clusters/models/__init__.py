@@ -1,7 +1,7 @@
 from clusters.models.access import Grant, Login, ProjectPartition
 from clusters.models.closing import Closure, SavedPermit
 from clusters.models.cluster import Cluster, Identity, Routine
-from clusters.models.existing import Claim, Drift, ImportedLogin
+from clusters.models.existing import Claim, Drift, ImportedLogin, LeftOutLogin
 from clusters.models.snapshot import Catalog, Node, Partition, QueueEntry
 from clusters.models.staff import Announcement, Intervention
 
@@ -16,6 +16,7 @@ __all__ = [
     "Identity",
     "ImportedLogin",
     "Intervention",
+    "LeftOutLogin",
     "Login",
     "Node",
     "Partition",

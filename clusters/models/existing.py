@@ -34,6 +34,19 @@ class ImportedLogin(models.Model):
         return self.name
 
 
+class LeftOutLogin(models.Model):
+    """An account that staff chose not to import. A later import leaves it out too, unless they say otherwise."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="left_out")
+    name = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="left_out_once")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Claim(models.Model):
     """Someone's word that an account is theirs, and the key with which they are to prove it."""
 

@@ -33,7 +33,12 @@ class Announcement(models.Model):
     )
     text = models.TextField(_("text"), max_length=2000)
     is_maintenance = models.BooleanField(
-        _("maintenance"), default=False, help_text=_("No job can run between its start and its end.")
+        _("maintenance"),
+        default=False,
+        help_text=_(
+            "Shows it from now on, and warns whoever composes a job that would overlap it. It stops no job by itself: "
+            "for that, make a maintenance reservation in the scheduler, which the portal then announces."
+        ),
     )
     starts_at = models.DateTimeField(_("start"), default=timezone.now)
     ends_at = models.DateTimeField(_("end"), null=True, blank=True)

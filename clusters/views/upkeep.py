@@ -21,6 +21,7 @@ from clusters.views.staff import require_staff
 from clusters.views.status import chosen_cluster
 
 PAGE_SIZE = 100
+SHOWN_NAMES = 40
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -77,19 +78,36 @@ def take_in(request: SignedInRequest, slug: str) -> HttpResponse:
     except ClusterError as error:
         return render(request, "clusters/import.html", {"cluster": cluster, "error": error})
     if request.method == "POST":
-        chosen = {name: request.POST.getlist(name) for name in ("left_out", "projects")}
+        chosen = {name: request.POST.getlist(name) for name in ("left_out", "let_in", "projects")}
         try:
-            count = importing.take_in(cluster, request.user, found, **chosen)
+            outcome = importing.take_in(cluster, request.user, found, **chosen)
         except ValidationError as error:
             raise Conflict(_("Nothing was imported. %s") % " ".join(error.messages)) from None
-        words = ngettext(
-            "%d account can now be claimed by its owner.", "%d accounts can now be claimed by their owners.", count
-        )
-        messages.success(request, words % count)
+        _report_import(request, outcome)
         return redirect(reverse("upkeep", query={"cluster": slug}))
-    return render(
-        request, "clusters/import.html", {"cluster": cluster, "found": found, "is_repeat": cluster.imported.exists()}
+    context = {"cluster": cluster, "found": found, "is_repeat": importing.was_imported(cluster)}
+    return render(request, "clusters/import.html", context)
+
+
+def _report_import(request: SignedInRequest, outcome: importing.Outcome) -> None:
+    count = outcome.claimable
+    words = ngettext(
+        "%d account can now be claimed by its owner.", "%d accounts can now be claimed by their owners.", count
     )
+    messages.success(request, words % count)
+    kinds = {
+        "imported": _("Imported: %s"),
+        "left_out": _("Left out: %s"),
+        "updated": _("Their uid, accounts or groups have changed: %s"),
+        "gone": _("No longer on the cluster: %s"),
+        "projects": _("New projects: %s"),
+    }
+    for kind, names in (outcome.names | {"projects": outcome.projects}).items():
+        if names:
+            more = " " + _("The audit log has the rest.") if len(names) > SHOWN_NAMES else ""
+            messages.info(request, kinds[kind] % ", ".join(names[:SHOWN_NAMES]) + "." + more)
+    if not (outcome.changes or outcome.projects):
+        messages.info(request, _("This import changed nothing."))
 
 
 def _act(request: SignedInRequest, cluster: Cluster) -> None:

@@ -38,7 +38,7 @@ def was_decided(row: models.Model, key: str, stored: Any, wanted: Any) -> bool:
 
 
 def coordinator_was_decided(project: Project, person_id: str) -> bool:
-    named_or_removed = _decisions(project).filter(people__person=person_id)
+    named_or_removed = _decisions(project).filter(people__person=int(person_id))
     return named_or_removed.exists() or _project_was_saved(project)
 
 

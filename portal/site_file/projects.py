@@ -51,7 +51,8 @@ def _load_partitions(load: Load, where: str, project: Project, table: Table) -> 
         f"{share.cluster.slug}/{share.name}": {"account": share.account, "group": share.group}
         for share in project.partitions.all()
     }
-    wanted, places = {}, {}
+    wanted: dict[str, Table] = {}
+    places: dict[str, str] = {}
     for inner, partition in tables("partitions", table, PARTITION, f"{where}."):
         cluster = find(f"{inner}.cluster", Cluster, "slug", partition.get("cluster", ""))
         name = partition.get("name", "").strip()

@@ -42,6 +42,7 @@ def test_an_imported_account_is_claimed_by_its_owner_alone_and_keeps_its_project
     preview = staff.get("/clusters/sandbox/import/")
     assert (name in preview.text, ">root<" in preview.text, lab.cluster.imported.count()) == (True, False, 0)
     staff.post("/clusters/sandbox/import/", {"projects": "astro", "left_out": left_out})
+    assert "changed nothing" in staff.post("/clusters/sandbox/import/", follow=True).text
     lab.run("access")
     lab.run("drift")
     assert (lab.accounts_of(name), name in staff.get("/clusters/").text) == ({"astro"}, False)

@@ -51,3 +51,12 @@ def test_an_import_whose_projects_clash_says_so_and_saves_nothing(cluster, peopl
     page = as_user(people.admin).post("/clusters/lab/import/", {"projects": ["wet", "dry"]}, follow=True)
     assert "already serves" in page.text
     assert not Project.objects.filter(slug__in=["wet", "dry"]).exists()
+
+
+def test_a_project_that_was_not_wanted_is_not_ticked_at_the_next_import(cluster, people, as_user, monkeypatch):
+    Partition.objects.create(cluster=cluster, name="wet", allowed_accounts=["wet"])
+    monkeypatch.setattr(importing, "survey", lambda cluster: importing.Survey([], {"wet": []}))
+    staff = as_user(people.admin)
+    assert 'value="wet" checked' in staff.get("/clusters/lab/import/").text
+    staff.post("/clusters/lab/import/")
+    assert 'value="wet">' in staff.get("/clusters/lab/import/").text

@@ -36,3 +36,9 @@ def test_an_administrator_links_an_account_but_never_reassigns_one(login, people
     client.post("/admin/clusters/login/add/", fields | {"name": "prof"})
     assert people.professor.logins.get().state == "wanted"
     assert AuditEvent.objects.filter(action="login.assigned", subject="prof on lab", actor=people.admin).exists()
+
+
+def test_an_announcement_says_that_it_stops_no_job(people, as_user):
+    page = as_user(people.admin).get("/admin/clusters/announcement/add/").text
+    assert "It stops no job by itself" in page
+    assert "No job can run" not in page
