@@ -9,6 +9,7 @@ from accounts.models.project import Membership, Project
 from accounts.models.remark import Remark
 from accounts.models.renewal import Renewal
 from accounts.models.request import Request
+from accounts.models.restore import Restore
 from accounts.models.site import Site
 from accounts.models.token import ApiToken
 from accounts.models.user import SshKey, User
@@ -28,6 +29,7 @@ __all__ = [
     "Remark",
     "Renewal",
     "Request",
+    "Restore",
     "Site",
     "SshKey",
     "User",

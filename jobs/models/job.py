@@ -250,6 +250,13 @@ class Submission(models.Model):
         HOME = "home", _("The script could not be saved in your home folder, which may be full or missing.")
         DIRECTORY = "directory", _("The job's folder does not exist, or you may not enter it.")
         REFUSED = "refused", _("The scheduler refused this job.")
+        RESTORED = (
+            "restored",
+            _(
+                "The portal was restored from a backup, in which this job was waiting to be sent. It was not sent "
+                "afterwards. If you still want it, check that it has not run, and submit it again."
+            ),
+        )
 
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="submission")
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
