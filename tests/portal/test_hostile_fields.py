@@ -100,7 +100,7 @@ VALID = {
 SENDERS = ("anonymous", "staff", "member", "supervisor", "applicant")
 SENDER_OF = dict.fromkeys(("/renew/", "/jobs/new/", "/jobs/", "/api/v1/jobs/", "/api/v1/access-requests/"), "member")
 SENDER_OF |= {"/projects/astro/": "coordinator"}
-SET_BY_THE_PAGE = ("draft", "script_name", "opened_at")
+SET_BY_THE_PAGE = ("draft", "page", "script_name", "opened_at")
 HEADERS = {"Content-Type", "MIME-Version", "Content-Transfer-Encoding", "Subject", "From", "To", "Date", "Message-ID"}
 
 

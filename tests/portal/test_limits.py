@@ -16,7 +16,7 @@ from clusters.schedulers import scripts
 from clusters.schedulers.pbs.commands import call
 from clusters.schedulers.slurm import nodes
 from clusters.shell import Command
-from jobs import folders, output, script_text, sending, submission, tracking
+from jobs import folders, output, scratch, script_text, sending, submission, tracking
 from jobs.composer import markers, moving, saved
 from jobs.composer.blocks.parallel import MAX_SWEEP
 from jobs.files import commands, downloads, places, reading
@@ -72,6 +72,7 @@ def test_the_documented_figures_are_the_codes():
         "Its problems": [scripts.MAX_PROBLEMS],
         "Its generated blocks": [markers.MAX_BLOCKS],
         "Repeats of one option": [scripts.MAX_REMOVED],
+        "The [scratch](scratch.md) report on a job's page": [scratch.MAX_RECORDS, scratch.MAX_LISTED],
         "A sweep": [MAX_SWEEP],
         "Moving it to another scheduler": [moving.MAX_REREAD_BYTES],
         "A roster": [tables.MAX_PEOPLE, tables.MAX_BYTES, tables.MAX_LINES, tables.MAX_COLUMNS],
