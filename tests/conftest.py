@@ -26,7 +26,7 @@ def pytest_collection_modifyitems(items):
     """With several workers, the tests that share a sandbox or a demo stay together."""
     for item in items:
         folder = item.path.parent.name
-        item.add_marker(pytest.mark.xdist_group(folder if folder in ("cluster", "browser") else "rest"))
+        item.add_marker(pytest.mark.xdist_group(folder if folder in ("cluster", "history", "browser") else "rest"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,6 +11,8 @@ SANDBOX_NEEDS=(
   mpicc:libopenmpi-dev mpirun:openmpi-bin gcc:gcc /usr/include/stdio.h:libc6-dev
   nsenter:util-linux mount:mount /usr/bin/python3:python3
 )
+# The login shells of the site with history.
+HISTORY_NEEDS=(tcsh:tcsh zsh:zsh)
 # Lmod does as well, and the two packages conflict.
 [ -e /etc/profile.d/lmod.sh ] || SANDBOX_NEEDS+=(/etc/profile.d/modules.sh:environment-modules)
 

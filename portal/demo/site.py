@@ -9,7 +9,7 @@ from clusters.models import Cluster, Grant, Identity, Login
 from clusters.schedulers.values import QUEUED_STATES, JobState
 from jobs.models import Job
 from portal.sandbox import Sandbox
-from portal.sandbox.cluster import DEFAULT_ACCOUNT
+from portal.sandbox.accounting import DEFAULT_ACCOUNT
 from portal.site_file import Load, load_site
 
 SLUG = "sandbox"

@@ -34,7 +34,7 @@ def start_jobs(sandbox: Sandbox, cluster: Cluster) -> None:
     # So that the sample administrator can drain a node.
     layout = sandbox.layout
     sandbox.run(layout.owner, "sacctmgr", "--immediate", "modify", "user", layout.operator, "set", "adminlevel=admin")
-    if sandbox.run(layout.operator, "squeue", "--noheader").stdout:
+    if sandbox.run("researcher", "squeue", "--me", "--noheader").stdout:
         return
     researcher = User.objects.get(username="researcher")
     is_first = not Job.objects.visible_to(researcher).exists()

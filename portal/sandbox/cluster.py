@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -12,12 +13,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from portal.sandbox import configuration, users
-from portal.sandbox.layout import NODES, PATH, Layout, SandboxError, free_ports, ports_are_free
+from portal.sandbox.accounting import first_steps, install_database
+from portal.sandbox.history.homes import write_people
+from portal.sandbox.history.jobs import Workload
+from portal.sandbox.layout import NODES, PATH, Layout, Profile, SandboxError, free_ports, ports_are_free
 from portal.sandbox.processes import Processes
 
 DAEMONS = ("munged", "mariadb", "slurmdbd", "slurmctld", *NODES, "sshd")
 PROGRAMS = ("munged", "mariadbd", "mariadb-install-db", "slurmdbd", "slurmctld", "slurmd", "sbatch", "sshd")
-DEFAULT_ACCOUNT = "general"
 
 
 class Sandbox:
@@ -54,7 +57,7 @@ class Sandbox:
     def running(self) -> list[str]:
         return [name for name in DAEMONS if self.exists and self.processes.find(name)]
 
-    def up(self, *, accounting: bool = True, prepared: bool = True) -> None:
+    def up(self, *, accounting: bool = True, prepared: bool = True, profile: Profile | None = None) -> None:
         """Start whatever is not running. The options count only when the sandbox is first made."""
         if missing := [program for program in PROGRAMS if not shutil.which(program, path=PATH)]:
             raise SandboxError(
@@ -62,7 +65,12 @@ class Sandbox:
                 "To use a real cluster instead, see docs/install.md."
             )
         if not self.exists:
-            self._create(accounting, prepared)
+            self._create(accounting, prepared, profile or Profile.PLAIN)
+        if profile not in (None, self.layout.profile):
+            raise SandboxError(
+                f"This data directory's sandbox has the profile {self.layout.profile}. "
+                f"For {profile}, set PORTAL_DATA_DIR to another folder, or first run: cluster-portal sandbox wipe"
+            )
         if not self.running():
             self._configure()
         if self.layout.several_users:
@@ -72,6 +80,8 @@ class Sandbox:
             self._start_accounting()
         self.start("slurmctld", *NODES, "sshd")
         self.processes.wait_until("slurmctld", self._nodes_answer)
+        if self.layout.profile == Profile.HISTORY:
+            Workload(self._output_of, self.processes).start()
 
     def down(self) -> None:
         if not self.exists:
@@ -120,25 +130,35 @@ class Sandbox:
         command = self.command(user, argv)
         return subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", timeout=timeout)
 
+    def _output_of(self, user: str, *argv: str) -> str:
+        done = self.run(user, *argv)
+        if done.returncode:
+            raise SandboxError(f"{' '.join(argv)} failed: {done.stderr}")
+        return done.stdout
+
     def _read_pointer(self) -> Layout:
         fields = json.loads(self._pointer.read_text())
-        return Layout(Path(fields["root"]), fields["first_port"], fields["accounting"], fields.get("prepared", True))
+        profile = Profile(fields.get("profile", Profile.PLAIN))
+        return Layout(**fields | {"root": Path(fields["root"]), "profile": profile})
 
     def _write_pointer(self, layout: Layout) -> None:
         self._pointer.parent.mkdir(parents=True, exist_ok=True)
         self._pointer.write_text(json.dumps(asdict(layout), default=str))
 
-    def _create(self, accounting: bool, prepared: bool) -> None:
-        layout = Layout(
-            Path(tempfile.mkdtemp(prefix="cluster-portal-", dir="/var/tmp")), free_ports(), accounting, prepared
-        )
+    def _create(self, accounting: bool, prepared: bool, profile: Profile) -> None:
+        if profile == Profile.HISTORY:
+            _require_for_history(accounting)
+        root = Path(tempfile.mkdtemp(prefix="cluster-portal-", dir="/var/tmp"))
+        layout = Layout(root, free_ports(), accounting, prepared, profile)
         try:
             layout.root.chmod(0o755)
             configuration.write_fixtures(layout)
             if layout.several_users:
                 users.write_users(layout)
+            if profile == Profile.HISTORY:
+                write_people(layout)
             if accounting:
-                _install_database(layout)
+                install_database(layout)
             configuration.write_configuration(layout)
         except BaseException:
             shutil.rmtree(layout.root)
@@ -149,6 +169,7 @@ class Sandbox:
         if not ports_are_free(self.layout.first_port):
             self._write_pointer(replace(self.layout, first_port=free_ports()))
         configuration.write_configuration(self.layout)
+        (self.layout.root / "run/jobs.started").unlink(missing_ok=True)
 
     def _hold_namespace(self) -> None:
         if self.processes.find("namespace"):
@@ -216,15 +237,7 @@ class Sandbox:
         seeded = layout.root / "state/accounts.seeded"
         if seeded.exists():
             return
-        steps = [
-            "add cluster sandbox",
-            "add qos short MaxWall=00:30:00 MaxTRESPerUser=cpu=8 Flags=DenyOnLimit",
-            f"add account {DEFAULT_ACCOUNT},astro QOS=normal,short DefaultQOS=normal",
-            f"add user {layout.operator} account={DEFAULT_ACCOUNT} adminlevel=operator",
-        ]
-        if not layout.several_users:
-            steps.append(f"add user {layout.operator} account=astro")
-        for step in steps if layout.prepared else steps[:1]:
+        for step in first_steps(layout):
             done = self.run(layout.owner, "sacctmgr", "--immediate", *step.split())
             if done.returncode and "already" not in (done.stdout + done.stderr) and "Nothing" not in done.stdout:
                 raise SandboxError(f"sacctmgr {step} failed: {done.stderr}")
@@ -245,21 +258,8 @@ class Sandbox:
                 time.sleep(0.2)
 
 
-def _install_database(layout: Layout) -> None:
-    done = subprocess.run(
-        [
-            "mariadb-install-db",
-            "--no-defaults",
-            f"--datadir={layout.root}/db",
-            "--innodb-log-file-size=16M",
-            "--innodb-flush-log-at-trx-commit=0",
-            "--skip-test-db",
-            "--skip-name-resolve",
-            "--force",
-        ],
-        env=layout.environment,
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        raise SandboxError(f"mariadb-install-db failed:\n{done.stdout}{done.stderr}")
+def _require_for_history(accounting: bool) -> None:
+    if os.geteuid() or not accounting:
+        raise SandboxError("The site with history needs accounting, and root for its many Unix users.")
+    if missing := [shell for shell in ("tcsh", "zsh") if not shutil.which(shell, path=PATH)]:
+        raise SandboxError(f"The site with history needs {' and '.join(missing)}, which bin/demo installs for it.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 
 from clusters.ssh.keys import generate_private_key, public_key_of
-from portal.sandbox.layout import NODES, PATH, PORTS_PER_SANDBOX, Layout
+from portal.sandbox.layout import NODES, PATH, PORTS_PER_SANDBOX, Layout, Profile
 
 TEMPLATES = Path(__file__).with_name("templates")
 # Each only sets a variable, such as SAMPLE_CUDA=12.4.
@@ -34,6 +34,12 @@ def render(template: str, layout: Layout, **values: object) -> str:
         address=layout.slurm_address,
         **values,
     )
+
+
+def of_profile(name: str, layout: Layout) -> str:
+    """What the sandbox's profile adds to that file, if anything."""
+    template = f"{layout.profile}/{name}"
+    return render(template, layout) if (TEMPLATES / template).exists() else ""
 
 
 def write_fixtures(layout: Layout) -> None:
@@ -68,14 +74,18 @@ def write_configuration(layout: Layout) -> None:
     etc = layout.root / "etc"
     srun_ports = f"{layout.first_port + 20}-{layout.first_port + PORTS_PER_SANDBOX - 1}"
     slurm = render("slurm.conf", layout, srun_ports=srun_ports, mpi="pmix" if _has_pmix() else "none")
+    slurm += of_profile("slurm.conf", layout)
     if layout.accounting:
         password = (etc / "database.password").read_text()
-        slurm += render("accounting.conf", layout)
-        write(etc / "slurmdbd.conf", render("slurmdbd.conf", layout, password=password), 0o600)
+        slurm += render("accounting.conf", layout) + of_profile("accounting.conf", layout)
+        slurmdbd = render("slurmdbd.conf", layout, password=password) + of_profile("slurmdbd.conf", layout)
+        write(etc / "slurmdbd.conf", slurmdbd, 0o600)
         write(etc / "init.sql", render("init.sql", layout, password=password), 0o600)
         write(etc / "my.cnf", render("my.cnf", layout))
     write(etc / "slurm.conf", slurm)
-    write(etc / "gres.conf", render("gres.conf", layout))
+    write(etc / "gres.conf", of_profile("gres.conf", layout))
+    if layout.profile == Profile.HISTORY:
+        write(etc / "job_submit.lua", of_profile("job_submit.lua", layout))
 
     variables = " ".join(f"{name}={value}" for name, value in layout.session_variables.items())
     identities = "sshd_several_users" if layout.several_users else "sshd_one_user"

@@ -5,6 +5,7 @@ import pwd
 import random
 import socket
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
@@ -22,6 +23,13 @@ class SandboxError(Exception):
     """The sandbox cannot do what was asked; the message says why."""
 
 
+class Profile(StrEnum):
+    """The kind of site. Each has a folder of templates."""
+
+    PLAIN = "plain"
+    HISTORY = "history"
+
+
 @dataclass(frozen=True)
 class Layout:
     root: Path
@@ -29,6 +37,7 @@ class Layout:
     accounting: bool
     prepared: bool = True
     """If not, it knows nothing of the portal, and keeps its sshd_config and sudoers where a real cluster does."""
+    profile: Profile = Profile.PLAIN
 
     @property
     def several_users(self) -> bool:

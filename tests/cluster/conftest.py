@@ -72,6 +72,9 @@ class Lab(Portal):
     def as_admin(self, program):
         return self.sh(self.sandbox.layout.owner, program)
 
+    def cancel_jobs(self):
+        self.as_admin("squeue --noheader --format=%F | sort -u | xargs -r scancel")
+
     def copies_of(self, job):
         """By the controller's own records."""
         return self.as_admin("squeue --states=all --noheader --format=%o").count(str(job.pk))
@@ -145,16 +148,21 @@ def new_name():
 
 
 @pytest.fixture
-def lab(sandbox, transactional_db, people, monkeypatch):
+def lab_class():
+    return Lab
+
+
+@pytest.fixture
+def lab(lab_class, sandbox, transactional_db, people, monkeypatch):
     def run_outside_transactions(shell, command, run=SshShell.run):
         assert not connection.in_atomic_block, "SSH inside a transaction would hold the database's lock"
         return run(shell, command)
 
     monkeypatch.setattr(SshShell, "run", run_outside_transactions)
-    lab = Lab(sandbox, people.professor)
+    lab = lab_class(sandbox, people.professor)
     yield lab
     connections.pool.close()
-    lab.as_admin("squeue --noheader --format=%F | sort -u | xargs -r scancel")
+    lab.cancel_jobs()
 
 
 @pytest.fixture

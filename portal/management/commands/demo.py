@@ -16,6 +16,7 @@ from portal.demo import mailbox, population, workload
 from portal.demo.pbs_sample import describe_pbs_sample
 from portal.demo.site import connect_sandbox
 from portal.sandbox import Sandbox, SandboxError
+from portal.sandbox.layout import Profile
 from portal.supervisor import Supervisor, address, foreground, ignore_stop_signals
 
 STOPPED = "Stopped. The sandbox's jobs are cancelled. Your data is kept for the next start."
@@ -31,17 +32,23 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="a loopback address (default: 127.0.0.1)")
         parser.add_argument("--port", type=int, default=8000, help="the port to listen on (default: 8000)")
+        parser.add_argument(
+            "--profile",
+            type=Profile,
+            choices=list(Profile),
+            help="the kind of a new sandbox (default: plain)",
+        )
 
-    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+    def handle(self, *args: Any, host: str, port: int, profile: Profile | None, **options: Any) -> None:
         host = _loopback(host)
         try:
             with foreground(host, port) as supervisor, ExitStack() as cleanup:
-                self._run(supervisor, f"http://{address(host, port)}", cleanup)
+                self._run(supervisor, f"http://{address(host, port)}", profile, cleanup)
         except SandboxError as error:
             raise CommandError(error) from None
         self._say(STOPPED)
 
-    def _run(self, supervisor: Supervisor, url: str, cleanup: ExitStack) -> None:
+    def _run(self, supervisor: Supervisor, url: str, profile: Profile | None, cleanup: ExitStack) -> None:
         data_dir, began = settings.PORTAL_DATA_DIR, timezone.now()
         (data_dir / "demo.json").unlink(missing_ok=True)
         call_command("migrate", verbosity=0)
@@ -52,7 +59,7 @@ class Command(BaseCommand):
         is_new = not sandbox.exists
         cleanup.callback(sandbox.down)
         cleanup.callback(ignore_stop_signals)
-        sandbox.up()
+        sandbox.up(profile=profile)
 
         self._say("Starting the portal ...")
         smtp_port, mail_server = mailbox.mail_server()

@@ -7,6 +7,7 @@ from django.core.management import BaseCommand, CommandError
 
 from portal.sandbox import Sandbox, SandboxError
 from portal.sandbox.cluster import DAEMONS
+from portal.sandbox.layout import Profile
 
 
 class Command(BaseCommand):
@@ -18,6 +19,12 @@ class Command(BaseCommand):
         up = actions.add_parser("up", help="start it, making it first if need be")
         up.add_argument(
             "--unprepared", action="store_true", help="make one that knows nothing of the portal; needs root"
+        )
+        up.add_argument(
+            "--profile",
+            type=Profile,
+            choices=list(Profile),
+            help="the kind of a new sandbox (default: plain)",
         )
         actions.add_parser("down", help="cancel its jobs and stop it, keeping its files")
         actions.add_parser("wipe", help="stop it and delete its files")
@@ -45,7 +52,7 @@ class Command(BaseCommand):
             elif action == "up":
                 if options["unprepared"] and os.geteuid():
                     raise CommandError("An unprepared sandbox needs root.")
-                sandbox.up(prepared=not options["unprepared"])
+                sandbox.up(prepared=not options["unprepared"], profile=options["profile"])
             elif action != "status":
                 getattr(sandbox, action)()
             if action in ("down", "wipe"):
