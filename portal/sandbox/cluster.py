@@ -14,12 +14,13 @@ from pathlib import Path
 
 from portal.sandbox import configuration, users
 from portal.sandbox.accounting import first_steps, install_database
+from portal.sandbox.cloud import write_cloud
 from portal.sandbox.history.homes import write_people
 from portal.sandbox.history.jobs import Workload
 from portal.sandbox.layout import NODES, PATH, Layout, Profile, SandboxError, free_ports, ports_are_free
 from portal.sandbox.processes import Processes
 
-DAEMONS = ("munged", "mariadb", "slurmdbd", "slurmctld", *NODES, "sshd")
+DAEMONS = ("munged", "mariadb", "slurmdbd", "slurmctld", *NODES, "sshd", "autoscaler")
 PROGRAMS = ("munged", "mariadbd", "mariadb-install-db", "slurmdbd", "slurmctld", "slurmd", "sbatch", "sshd")
 
 
@@ -82,13 +83,15 @@ class Sandbox:
         self.processes.wait_until("slurmctld", self._nodes_answer)
         if self.layout.profile == Profile.HISTORY:
             Workload(self._output_of, self.processes).start()
+        if self.layout.profile == Profile.CLOUD:
+            self.start("autoscaler")
 
     def down(self) -> None:
         if not self.exists:
             return
         if self.processes.find("slurmctld"):
             self._cancel_jobs()
-        self.processes.stop("sshd", "slurmctld", *NODES)
+        self.processes.stop("autoscaler", "sshd", "slurmctld", *NODES)
         self.processes.stop("slurmdbd")
         self.processes.stop("mariadb", "munged")
         self.processes.stop_strays()
@@ -100,6 +103,8 @@ class Sandbox:
         self._pointer.unlink(missing_ok=True)
 
     def start(self, *daemons: str) -> None:
+        if "autoscaler" in daemons and self.layout.profile != Profile.CLOUD:
+            raise SandboxError("Only the cloud profile has an autoscaler.")
         for name in daemons:
             if not self.processes.find(name):
                 self.processes.spawn(name, self._inside(self._daemon_command(name)), forks=self.layout.several_users)
@@ -169,6 +174,8 @@ class Sandbox:
         if not ports_are_free(self.layout.first_port):
             self._write_pointer(replace(self.layout, first_port=free_ports()))
         configuration.write_configuration(self.layout)
+        if self.layout.profile == Profile.CLOUD:
+            write_cloud(self.layout)
         (self.layout.root / "run/jobs.started").unlink(missing_ok=True)
 
     def _hold_namespace(self) -> None:
@@ -212,6 +219,7 @@ class Sandbox:
                 f"--seed-file={root}/run/munge.seed",
             ],
             "mariadb": ["mariadbd", f"--defaults-file={root}/etc/my.cnf"],
+            "autoscaler": [f"{root}/bin/cloud-autoscale"],
             "slurmdbd": ["slurmdbd", "-D"],
             "slurmctld": ["slurmctld", "-D"],
             "sshd": [str(shutil.which("sshd", path=PATH)), "-D", "-e", "-f", self.layout.sshd_config],
@@ -220,6 +228,8 @@ class Sandbox:
 
     def _listens(self, name: str) -> bool:
         layout = self.layout
+        if name == "autoscaler":
+            return True
         if name == "munged":
             with socket.socket(socket.AF_UNIX) as probe:
                 return probe.connect_ex(str(layout.root / "run/munge.sock")) == 0
@@ -244,7 +254,8 @@ class Sandbox:
         seeded.touch()
 
     def _nodes_answer(self) -> bool:
-        states = self.run(self.layout.owner, "sinfo", "--noheader", "--Node", "--format=%t").stdout.split()
+        sinfo = ["sinfo", "--noheader", "--Node", f"--nodes={','.join(NODES)}", "--format=%t"]
+        states = self.run(self.layout.owner, *sinfo).stdout.split()
         return bool(states) and not any(state.startswith("unk") or state.endswith("*") for state in states)
 
     def _cancel_jobs(self) -> None:

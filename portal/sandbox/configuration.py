@@ -38,8 +38,9 @@ def render(template: str, layout: Layout, **values: object) -> str:
 
 def of_profile(name: str, layout: Layout) -> str:
     """What the sandbox's profile adds to that file, if anything."""
-    template = f"{layout.profile}/{name}"
-    return render(template, layout) if (TEMPLATES / template).exists() else ""
+    folders = [Profile.PLAIN, Profile.CLOUD] if layout.profile == Profile.CLOUD else [layout.profile]
+    templates = [f"{folder}/{name}" for folder in folders]
+    return "".join(render(template, layout) for template in templates if (TEMPLATES / template).exists())
 
 
 def write_fixtures(layout: Layout) -> None:
@@ -72,8 +73,11 @@ def write_fixtures(layout: Layout) -> None:
 def write_configuration(layout: Layout) -> None:
     """What is written at every start, because the ports or the host's name may have changed."""
     etc = layout.root / "etc"
-    srun_ports = f"{layout.first_port + 20}-{layout.first_port + PORTS_PER_SANDBOX - 1}"
-    slurm = render("slurm.conf", layout, srun_ports=srun_ports, mpi="pmix" if _has_pmix() else "none")
+    kept_for_daemons = 40 if layout.profile == Profile.CLOUD else 20
+    srun_ports = f"{layout.first_port + kept_for_daemons}-{layout.first_port + PORTS_PER_SANDBOX - 1}"
+    mpi = "pmix" if _has_pmix() else "none"
+    enforce = "ALL" if layout.profile == Profile.PLAIN else "NO"
+    slurm = render("slurm.conf", layout, srun_ports=srun_ports, mpi=mpi, enforce=enforce)
     slurm += of_profile("slurm.conf", layout)
     if layout.accounting:
         password = (etc / "database.password").read_text()

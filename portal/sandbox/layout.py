@@ -28,6 +28,7 @@ class Profile(StrEnum):
 
     PLAIN = "plain"
     HISTORY = "history"
+    CLOUD = "cloud"
 
 
 @dataclass(frozen=True)
