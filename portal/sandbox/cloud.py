@@ -11,12 +11,14 @@ QUOTA = 3
 
 def write_cloud(layout: Layout) -> None:
     etc, first = layout.root / "etc", layout.first_port
-    nodes = render(
-        "cloud/nodes.conf", layout, p1_ports=f"{first + 10}-{first + 19}", p2_ports=f"{first + 20}-{first + 29}"
-    )
-    write(etc / "cloud.conf", nodes)
-    variables = layout.environment | {"FIRST_CREATED_PORT": str(first + 30), "LAST_CREATED_PORT": str(first + 39)}
-    write(etc / "cloud.env", "".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items()))
+    ports = {
+        "p1_ports": f"{first + 10}-{first + 19}",
+        "p2_ports": f"{first + 20}-{first + 29}",
+        "created_port": first + 30,
+    }
+    write(etc / "cloud.conf", render("cloud/nodes.conf", layout, **ports))
+    variables = [f"{name}={shlex.quote(value)}\n" for name, value in layout.environment.items()]
+    write(etc / "cloud.env", "".join(variables))
     write(etc / "cloud.quota", f"{QUOTA}\n")
     for action in ("resume", "suspend", "autoscale"):
         write(layout.root / f"bin/cloud-{action}", (TEMPLATES / "cloud/provider.sh").read_text(), 0o755)

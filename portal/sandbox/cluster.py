@@ -153,6 +153,8 @@ class Sandbox:
     def _create(self, accounting: bool, prepared: bool, profile: Profile) -> None:
         if profile == Profile.HISTORY:
             _require_for_history(accounting)
+        if profile == Profile.CLOUD and os.geteuid():
+            raise SandboxError("The cloud needs root, to give the nodes that it creates their own host names.")
         root = Path(tempfile.mkdtemp(prefix="cluster-portal-", dir="/var/tmp"))
         layout = Layout(root, free_ports(), accounting, prepared, profile)
         try:

@@ -33,27 +33,36 @@ boot() {
   mkdir -p -m 1777 "$root/tmp/$name"
   (
     flock 8
-    setsid --fork bash -c 'sleep 1; slurmd -D -N "$@" 8>&-; exit' bash "$name" "$@" 9>&-
+    setsid --fork env --default-signal bash -c 'sleep 1; "$@" 8>&-; exit' bash "$@" 9>&-
   ) 8>"$machines/$name"
 }
 
 halt() {
-  is_on "$1" && kill "$(cat "$root/run/$1.own")"
+  is_on "$1" && kill -KILL "$(cat "$root/run/$1.own")"
   flock --wait 5 "$machines/$1" rm -f "$machines/$1" "$root/run/$1.own"
 }
 
+# Slurm gives every such node the same port, so each has a host name and a loopback address of its own.
 create() {
-  local port name=compute-hpc-node-$((100 + RANDOM % 900))
-  for port in $(seq "$FIRST_CREATED_PORT" "$LAST_CREATED_PORT"); do
-    [[ " ${ports[*]} " == *" $port "* ]] && continue
-    is_on "$name" && return
-    boot "$name" -Z --conf "Port=$port Feature=hpc-default,created CPUs=4 RealMemory=8192" && ports[$name]=$port
-    return
+  local joined number=$((100 + RANDOM % 150))
+  local name=compute-hpc-node-$number
+  is_on "$name" && return
+  sed -i "/ $name\$/d" /etc/hosts
+  echo "127.0.1.$number $name" >>/etc/hosts
+  boot "$name" unshare --uts bash -c 'hostname "$0" && exec "$@"' "$name" \
+    slurmd -D -N "$name" -Z --conf "Feature=hpc-default RealMemory=8192" || return
+  for _try in $(seq 50); do
+    sleep 0.2
+    scontrol update "NodeName=$name" "NodeAddr=127.0.1.$number" 2>/dev/null && break
   done
+  # slurmd has its address now. srun must listen on 127.0.0.1, which is where it seems to call from.
+  sed -i "/ $name\$/s/^[^ ]*/127.0.0.1/" /etc/hosts
+  joined=$(sinfo --noheader --partition=compute --format=%N)
+  scontrol update PartitionName=compute "Nodes=${joined:+$joined,}$name"
 }
 
 delete() {
-  scontrol delete "NodeName=$1" && halt "$1" && unset "ports[$1]" "idle_since[$1]"
+  scontrol delete "NodeName=$1" && halt "$1" && unset "idle_since[$1]"
 }
 
 # What a site's cron script does: nodes for the first job that waits, and none that stay idle.
@@ -61,7 +70,7 @@ autoscale() {
   local wanted name state
   wanted=$(squeue --noheader --partition=compute --states=pending --format='%D %r' | grep -v 'Held\|Depend\|BeginTime')
   wanted=${wanted%% *}
-  for ((count = ${#ports[@]}; count < ${wanted:-0}; count++)); do
+  for ((count = $(count_on compute); count < ${wanted:-0}; count++)); do
     create
   done
   while read -r name state; do
@@ -78,13 +87,13 @@ case $0 in
 *-resume)
   exec 9>"$root/run/cloud.lock"
   flock 9
-  for name in $(scontrol show hostnames "$1"); do boot "$name" -b; done
+  for name in $(scontrol show hostnames "$1"); do boot "$name" slurmd -D -N "$name" -b; done
   ;;
 *-suspend)
   for name in $(scontrol show hostnames "$1"); do halt "$name"; done
   ;;
 *-autoscale)
-  declare -A ports=() idle_since=()
+  declare -A idle_since=()
   while sleep 1; do autoscale; done
   ;;
 esac
