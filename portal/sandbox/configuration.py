@@ -7,6 +7,7 @@ from pathlib import Path
 from string import Template
 
 from clusters.ssh.keys import generate_private_key, public_key_of
+from portal.sandbox.cgroups import cgroup_conf
 from portal.sandbox.layout import NODES, PATH, PORTS_PER_SANDBOX, Layout, Profile
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -87,6 +88,7 @@ def write_configuration(layout: Layout) -> None:
         write(etc / "init.sql", render("init.sql", layout, password=password), 0o600)
         write(etc / "my.cnf", render("my.cnf", layout))
     write(etc / "slurm.conf", slurm)
+    write(etc / "cgroup.conf", cgroup_conf(layout))
     write(etc / "gres.conf", of_profile("gres.conf", layout))
     if layout.profile == Profile.HISTORY:
         write(etc / "job_submit.lua", of_profile("job_submit.lua", layout))

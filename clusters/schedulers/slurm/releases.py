@@ -1,0 +1,17 @@
+"""Slurm's releases, which are named for their year and month."""
+
+import re
+
+Release = tuple[int, int]
+
+OLDEST = (22, 5)
+
+
+def release(version: str) -> Release | None:
+    match = re.match(r"(\d+)\.(\d+)", version)
+    return (int(match[1]), int(match[2])) if match else None
+
+
+def is_at_least(version: str, since: Release) -> bool:
+    """A version that is not known counts as the oldest."""
+    return (release(version) or OLDEST) >= since
