@@ -1,6 +1,7 @@
 """Puts the portal's reading of a script into the words that `sbatch -v` prints, to compare the two."""
 
 import posixpath
+import re
 
 from clusters.schedulers.slurm.script.values import read_memory, write_time
 
@@ -13,7 +14,7 @@ def comparable(printed):
     def value(name, text):
         if name in MEMORY:
             return read_memory(text.rstrip("?"))
-        return True if name in REWORDED else text.replace("gres:", "")
+        return True if name in REWORDED else re.sub("gres[:/]", "", text)
 
     return {name: value(name, text) for name, text in printed.items() if name not in ("test-only", "verbose")}
 

@@ -1,6 +1,7 @@
 """The portal's reading of generated headers, against the sandbox's own sbatch."""
 
 import re
+from functools import cache
 
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
@@ -9,7 +10,7 @@ from clusters.schedulers import DIALECTS
 from clusters.schedulers.scripts import Flavour
 from tests.oracle import as_sbatch_prints, comparable
 
-slurm, FLAVOUR = DIALECTS["slurm"], Flavour("22.05")
+slurm = DIALECTS["slurm"]
 SETTINGS = settings(max_examples=400, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 
 NUMBER = st.integers(1, 40).map(str)
@@ -60,6 +61,11 @@ LINES = st.one_of(
 )
 
 
+@cache
+def version_of(sandbox):
+    return sandbox.run(sandbox.layout.owner, "sbatch", "--version").stdout.split()[-1]
+
+
 def sbatch_reads(sandbox, script):
     """Each component's options, or None if sbatch could not read them."""
     said = sandbox.run(sandbox.layout.operator, "sbatch", "-v", "--test-only", stdin=script).stderr
@@ -75,7 +81,7 @@ def sbatch_reads(sandbox, script):
 @given(lines=st.lists(LINES, min_size=1, max_size=5))
 def test_generated_headers_are_read_as_sbatch_reads_them(sandbox, lines):
     script = "\n".join(["#!/bin/bash", *lines, "true\n"])
-    reading, theirs = slurm.read(script, FLAVOUR), sbatch_reads(sandbox, script)
+    reading, theirs = slurm.read(script, Flavour(version_of(sandbox))), sbatch_reads(sandbox, script)
     errors = {problem.code for problem in reading.problems if problem.severity == "error"}
 
     if theirs is None:
@@ -91,5 +97,5 @@ def test_generated_headers_are_read_as_sbatch_reads_them(sandbox, lines):
     name=TEXT | st.sampled_from(["hetjob", ":", "-N"]), start=st.sampled_from(["", "#SBATCH -J x\n", "#SBATCH -Jx\n"])
 )
 def test_whatever_name_the_form_writes_sbatch_reads_back(sandbox, name, start):
-    script = slurm.set_field(f"#!/bin/bash\n{start}true\n", 0, "name", name, FLAVOUR)
+    script = slurm.set_field(f"#!/bin/bash\n{start}true\n", 0, "name", name, Flavour(version_of(sandbox)))
     assert sbatch_reads(sandbox, script) == [{"job-name": name}]
