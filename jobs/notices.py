@@ -10,7 +10,7 @@ from accounts.models import User
 from accounts.outbox import queue_mail
 from accounts.turns import first_in_turn
 from clusters.models import Cluster
-from clusters.routines import routine
+from clusters.routines import request_run, routine
 from clusters.schedulers.values import FINAL_STATES, JobState
 from jobs import chat
 from jobs.models import FAILED_STATES, Job, NoticeSettings
@@ -18,7 +18,8 @@ from jobs.waiting import stuck_jobs
 
 NOTICE = "notice"
 PAUSE_SECONDS = 3
-BATCH = 200
+# Small, since whoever comes during a batch waits for its end. After a full one, the next begins at once.
+BATCH = 20
 
 Noticed = Job.Noticed
 
@@ -32,8 +33,11 @@ def tell_of_events(cluster: Cluster) -> float:
         (Noticed.START, started.exclude(noticed=Noticed.START)),
         (Noticed.STUCK, stuck_jobs(cluster).filter(noticed=Noticed.NOTHING)),
     ]:
-        for job in first_in_turn(due.select_related("login__user"), BATCH, whose="login", since="created_at"):
+        batch = list(first_in_turn(due.select_related("login__user"), BATCH, whose="login", since="created_at"))
+        for job in batch:
             _tell(job, event)
+        if len(batch) == BATCH:
+            request_run(cluster, NOTICE)
     return PAUSE_SECONDS
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from clusters.routines import is_requested
 from jobs import chat, notices, usage
 from jobs.models import Job, NoticeSettings
 from tests.support import mail_to
@@ -26,6 +27,7 @@ def test_its_notice_is_in_the_first_batch(single, people, monkeypatch):
         NoticeSettings.objects.create(user=person, on_end=True)
     notices.tell_of_events(single.cluster)
     assert [len(mail_to(person.email)) for person in (people.student, people.teammate)] == [1, 1]
+    assert is_requested(single.cluster, notices.NOTICE)
 
 
 def test_it_is_counted_and_measured_in_the_first_batch(single, monkeypatch):
