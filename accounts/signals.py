@@ -16,3 +16,6 @@ vet_login_name = Signal()
 
 vet_sign_up = Signal()
 """Someone wants the public form. A receiver closes it by raising PermissionDenied."""
+
+directory_named = Signal()
+"""`user` has just signed in with an entry of the site's directory that names these Unix `logins`."""

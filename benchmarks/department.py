@@ -70,7 +70,8 @@ def unchanged_people(demo: RunningDemo) -> None:
                 User(username=f"old{n}", email=f"old{n}@example.org") for n in range(1, count + 1)
             )
             logins = Login.objects.bulk_create(
-                Login(cluster=cluster, user=user, name=user.username, origin="linked", state="ready") for user in users
+                Login(cluster=cluster, user=user, name=user.username, origin="linked", proof="directory", state="ready")
+                for user in users
             )
             Grant.objects.bulk_create(Grant(login=login, account="general", state="proven") for login in logins)
             for login, wish in wishes.unmet_wishes(cluster).items():

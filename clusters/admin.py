@@ -3,8 +3,11 @@
 from typing import Any
 
 from django.contrib import admin
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from accounts.admin import ReadOnlyAdmin, StaffAdmin
+from clusters.access import unlinking
 from clusters.access.logins import assign_login
 from clusters.models import Announcement, Cluster, Login
 
@@ -18,22 +21,39 @@ class ClusterAdmin(ReadOnlyAdmin):
 
 @admin.register(Login)
 class LoginAdmin(StaffAdmin):
-    fields = ["cluster", "user", "name", "origin", "uses_key", "state", "uid", "problem"]
-    list_display = ["name", "cluster", "user", "origin", "state", "problem"]
-    list_filter = ["state", "cluster"]
+    fields = ["cluster", "user", "name", "origin", "uses_key", "state", "proof", "power", "uid", "problem"]
+    list_display = ["name", "cluster", "user", "origin", "state", "proof", "problem"]
+    list_filter = ["state", "proof", "cluster"]
     search_fields = ["name", "user__name"]
     autocomplete_fields = ["user"]
 
     def get_readonly_fields(self, request: Any, obj: Login | None = None) -> list[str]:
-        """A login is never reassigned, and keeps its name once its account exists."""
-        fixed = ["state", "uid", "problem"]
+        """A login is never reassigned, and keeps its name once it has stood for an account."""
+        fixed = ["state", "proof", "power", "uid", "problem"]
         if obj:
-            fixed += ["cluster", "user", "name", "origin"] if obj.exists else ["cluster", "user"]
+            fixed += ["cluster", "user"] if obj.is_unused else ["cluster", "user", "name", "origin"]
+        if obj and obj.proof == Login.Proof.KEY and obj.uses_key:
+            fixed.append("uses_key")
         return fixed
 
     def has_delete_permission(self, request: Any, obj: Login | None = None) -> bool:
-        """Only one that never came to be, such as a mistyped link."""
-        return bool(request.user.is_staff and obj and not obj.exists)
+        return bool(request.user.is_staff and obj and (obj.is_unused or not obj.is_proven))
+
+    def get_deleted_objects(self, objs: Any, request: Any) -> Any:
+        [login] = objs
+        if login.is_proven:
+            return super().get_deleted_objects(objs, request)
+        lines = [_("The link between %(person)s and %(login)s") % {"person": login.user, "login": login}]
+        if count := login.jobs.filter(parent=None).count():
+            words = ngettext("The portal's record of its %d job", "The portal's records of its %d jobs", count)
+            lines.append(words % count)
+        return lines, {Login._meta.verbose_name_plural: 1}, set(), []
+
+    def delete_model(self, request: Any, obj: Login) -> None:
+        if obj.is_proven:
+            super().delete_model(request, obj)
+        else:
+            unlinking.undo(obj, request.user)
 
     def save_model(self, request: Any, obj: Login, form: Any, change: bool) -> None:
         assign_login(obj, request.user)

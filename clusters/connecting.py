@@ -7,8 +7,11 @@ from django.utils.translation import gettext as _
 from accounts.changes import difference, stored_values
 from accounts.models import AuditEvent, User
 from clusters.access.logins import change_identity, want_logins
+from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Identity, Routine
 from clusters.routines import request_run
+
+ADDRESS = ("host", "port", "jump_host", "jump_port")
 
 
 @transaction.atomic
@@ -23,6 +26,11 @@ def save_cluster(cluster: Cluster, actor: User | None) -> None:
         raise ValidationError({"identity": _("A cluster with logins cannot change to or from shared.")})
     if before and cluster.is_read_only and not before.is_read_only and cluster.logins.exists():
         raise ValidationError(_("A cluster with logins cannot go back to being only watched."))
+    if before and actor:
+        _refuse_moving(before, cluster)
+        if _lends_operator(cluster) and _lends_operator(cluster) != _lends_operator(before):
+            # Whoever added the old key did not agree to that, so they are to add a new one.
+            cluster.encrypted_operator_key, cluster.encrypted_next_operator_key = new_encrypted_key(), ""
     if before and (before.host_keys, before.jump_host_keys) != (cluster.host_keys, cluster.jump_host_keys):
         cluster.refused_host_key = ""
     values = stored_values(cluster)
@@ -33,6 +41,20 @@ def save_cluster(cluster: Cluster, actor: User | None) -> None:
         AuditEvent.record(actor, AuditEvent.Action.CLUSTER_SAVED, cluster, changes=changes)
     for routine in (Routine.POLL, Routine.ACCESS, Routine.CATALOG, Routine.DRIFT):
         request_run(cluster, routine)
+
+
+def _refuse_moving(before: Cluster, cluster: Cluster) -> None:
+    """A host of an administrator's own would be sent people's scripts and files, and could vouch for any account."""
+    if any(getattr(before, name) != getattr(cluster, name) for name in ADDRESS) and cluster.logins.exists():
+        words = _("People have logins here, so only a site file can move the cluster to another host or port.")
+        raise ValidationError(words)
+
+
+def _lends_operator(cluster: Cluster) -> tuple[object, ...]:
+    """The account in which everyone's jobs would run, if there is one."""
+    if cluster.is_shared and not cluster.is_read_only:
+        return cluster.operator, *(getattr(cluster, name) for name in ADDRESS)
+    return ()
 
 
 def approved_without_login(cluster: Cluster) -> list[User]:

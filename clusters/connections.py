@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from datetime import datetime
 
 from clusters import host_keys
 from clusters.encryption import decrypt
 from clusters.models import Claim, Cluster, Identity, Login
+from clusters.powers.gate import Gate
 from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.protocol import Scheduler
 from clusters.shell import NotSent
@@ -78,21 +80,31 @@ def shell_of(login: Login) -> SshShell:
         raise NotSent(f"The account {login} has not been set up.")
     if not login.user.is_active:
         raise LoginRefused(f"The account {login} is closed.")
-    cluster = login.cluster
-    if login.identity == Identity.SHARED:
-        return operator_shell(cluster)
-    if login.identity == Identity.KEY:
-        return _shell(cluster, login.name, KeyCredential(decrypt(login.encrypted_key)))
-    return _shell(cluster, login.name, CertificateCredential(decrypt(cluster.encrypted_ca_key)))
+    if not login.is_proven:
+        raise LoginRefused(f"The owner of {login} has yet to prove that it is theirs.")
+    if login.needs_tag_check:
+        raise NotSent(f"The host key has changed, and the portal has yet to find its tag on {login} again.")
+    return _own_shell(login)
 
 
-def claimant_shell(claim: Claim) -> SshShell:
-    return _shell(claim.cluster, claim.name, KeyCredential(decrypt(claim.encrypted_key)))
+def doubted_shell(login: Login) -> SshShell:
+    """Only for removing the keys that the portal wrote while it believed an old link."""
+    return _own_shell(login)
+
+
+def claimant_shell(holder: Claim | Login) -> SshShell:
+    """It gets in only if the account's owner has added the key."""
+    return _shell(holder.cluster, holder.name, KeyCredential(decrypt(holder.encrypted_key)))
+
+
+def checking_afresh(shell: SshShell, since: datetime) -> AbstractContextManager[None]:
+    """The block ends well only if a check that began after `since` has found no special rights."""
+    return shell.guard.checking(since) if isinstance(shell.guard, Gate) else nullcontext()
 
 
 def certified_shell(cluster: Cluster, name: str) -> SshShell:
     """Only for finding out whether the CA opens an account that it should not."""
-    return _shell(cluster, name, CertificateCredential(decrypt(cluster.encrypted_ca_key)))
+    return _certified_shell(cluster, name)
 
 
 def unconfirmed_host_key(cluster: Cluster) -> host_keys.Offer | None:
@@ -144,6 +156,26 @@ def files_of(login: Login, *, is_transfer: bool = False) -> Iterator[Files]:
     shell = shell_of(login)
     with slots.take(login.cluster, _person(login.cluster, shell)), open_files(shell, patience) as files:
         yield files
+
+
+def _own_shell(login: Login) -> SshShell:
+    cluster = login.cluster
+    if login.identity == Identity.SHARED:
+        return operator_shell(cluster)
+    shell = claimant_shell(login) if login.identity == Identity.KEY else _certified_shell(cluster, login.name)
+    if not login.must_be_ordinary:
+        return shell
+    return replace(shell, guard=Gate(login, lambda: _checking_shell(cluster), shell))
+
+
+def _checking_shell(cluster: Cluster) -> SshShell:
+    """The operator's other commands may all be waiting for the scheduler."""
+    shell = operator_shell(cluster)
+    return replace(shell, route=replace(shell.route, lane="checks"))
+
+
+def _certified_shell(cluster: Cluster, name: str) -> SshShell:
+    return _shell(cluster, name, CertificateCredential(decrypt(cluster.encrypted_ca_key)))
 
 
 def _person(cluster: Cluster, shell: SshShell) -> str | None:

@@ -8,20 +8,24 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from clusters import preparation
 from clusters.access.reconcile import manages_permits
-from clusters.access.site_commands import helper_argv
 from clusters.connections import LIVE_READ_SECONDS, certified_shell, files_of, operator_shell, shell_of
 from clusters.helper_archive import helper_archive
-from clusters.models import Cluster, Identity, Login
+from clusters.models import Cluster, Drift, Identity, Login
+from clusters.powers import survey
 from clusters.schedulers import SCHEDULERS, detect
 from clusters.shell import ClusterError, Command
 from clusters.ssh import LoginRefused, SshShell
 from clusters.ssh.keys import CERTIFICATE_SECONDS
 
 SKEW_TO_MENTION = 30
+# Someone is waiting. The comparison checks the rest.
+MOST_CHECKED = 200
 TRUE = Command(["true"])
 TRIED_STATES = (Login.State.READY, Login.State.EXISTS)
 
@@ -61,7 +65,7 @@ def examine(cluster: Cluster, login_name: str = "") -> Iterator[Finding]:
     yield _quietness(cluster.operator, noise)
     checks: list[Callable[[Cluster, SshShell], Iterator[Finding]]] = [_clock, _scheduler]
     if not cluster.is_read_only:
-        checks += [_helper, _trust, lambda cluster, _shell: _as_a_person(cluster, login_name)]
+        checks += [_helper, _trust, _powers, _old_links, lambda cluster, _shell: _as_a_person(cluster, login_name)]
     for check in checks:
         try:
             yield from check(cluster, shell)
@@ -136,7 +140,7 @@ def _helper(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
     if not cluster.helper:
         return
     remedy = _("Install it by the lines on the cluster's connection page.")
-    answer = shell.run(Command(helper_argv(cluster), "[]"))
+    answer = shell.run(Command(cluster.helper_argv, "[]"))
     if answer.status or answer.text.strip() != "[]":
         yield Finding(Level.FAILED, _("Helper"), answer.message or answer.text[:200], remedy)
     elif cluster.helper == preparation.HELPER and not _is_current(shell):
@@ -162,9 +166,34 @@ def _trust(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
     yield finding
 
 
+def _powers(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
+    if cluster.is_shared:
+        return
+    link, found = _("Special rights"), set(survey.sweep(cluster, MOST_CHECKED))
+    if cluster.logins.count() > MOST_CHECKED:
+        found.update(cluster.drift.filter(kind=Drift.Kind.POWER_UNDER_CA).values_list("name", flat=True))
+    if found:
+        words = _("The CA opens these accounts, which have sudo or scheduler rights: %s") % ", ".join(sorted(found))
+        remedy = _("Take them out of the group portal-users. A helper does that for those that have a login here.")
+        yield Finding(Level.FAILED, link, words, remedy)
+    elif moved := ", ".join(cluster.logins.exclude(power="").values_list("name", flat=True)):
+        yield Finding(Level.OK, link, _("These accounts have them, and have left the CA: %s") % moved)
+    else:
+        yield Finding(Level.OK, link, _("None was found under the CA."))
+
+
+def _old_links(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
+    if count := cluster.logins.filter(proof=Login.Proof.OLD_LINK).count():
+        words = ngettext("%d was made without its owner's proof.", "%d were made without their owners' proof.", count)
+        yield Finding(Level.WARNING, _("Links to review"), words % count, _("Review them under Clusters."))
+
+
 def _as_a_person(cluster: Cluster, name: str) -> Iterator[Finding]:
     link = _("SSH as a person")
     logins = cluster.logins.filter(state__in=TRIED_STATES, user__is_active=True)
+    logins = logins.exclude(pk__in=cluster.logins.unproven())
+    if not name:
+        logins = logins.exclude(Q(state=Login.State.EXISTS) & ~Q(power=""))
     if not (login := (logins.filter(name=name) if name else logins).order_by("-state", "uses_key", "name").first()):
         yield Finding(
             Level.WARNING, link, _("There is no login to try yet."), _("Check again once an account is approved.")

@@ -32,6 +32,8 @@ def _operator(cluster: Cluster) -> Step:
         _("Let the portal log in as %s. If that is your own login, run only the two lines before END, as yourself.")
         % name
     )
+    if cluster.is_shared and not cluster.is_read_only:
+        words += " " + _("Everyone who has a login in the portal can then do all that this account can.")
     if cluster.jump_host:
         words += " " + _("Add the same key for %(user)s on %(host)s.") % {
             "user": cluster.jump_user or name,

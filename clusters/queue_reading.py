@@ -28,7 +28,11 @@ class QueueReader:
     @cached_property
     def me(self) -> str | None:
         login = self.user.login_on.get(self.cluster.pk)
-        return (self.cluster.operator if self.cluster.is_shared else login.name) if login and login.exists else None
+        if not (login and login.exists):
+            return None
+        if self.cluster.is_shared:
+            return self.cluster.operator
+        return login.name if login.is_proven else None
 
     def as_stranger(self) -> "QueueReader":
         """The same reader, if none of the jobs were theirs."""

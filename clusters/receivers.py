@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from accounts import login_names, signals
 from accounts.models import User
-from clusters.access import closures
+from clusters.access import closures, ownership
 from clusters.access.logins import check_again, want_logins
 from clusters.access.name_service import name_exists
 from clusters.connections import live, operator_shell
@@ -33,6 +33,11 @@ def reconcile(user: User, **kwargs: Any) -> None:
 @receiver(signals.closed)
 def see_closure_through(user: User, actor: User | None, cancel_jobs: bool, **kwargs: Any) -> None:
     closures.begin(user, actor, cancel_jobs=cancel_jobs)
+
+
+@receiver(signals.directory_named)
+def take_the_directorys_word(user: User, logins: list[str], **kwargs: Any) -> None:
+    ownership.prove_by_directory(user, logins)
 
 
 @receiver(signals.vet_login_name)

@@ -19,5 +19,5 @@ urlpatterns = [
     path("claim/", claims.start, name="claim"),
     path("claim/<token>/", claims.status, name="claim-status"),
     path("new-address/<token>/", addresses.confirm, name="address-confirm"),
-    path("profile/logins/check/", status.check_logins, name="logins-check"),
+    path("profile/logins/check/", claims.check_logins, name="logins-check"),
 ]

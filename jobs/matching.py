@@ -55,7 +55,7 @@ def of_our_people(cluster: Cluster, reports: Iterable[JobReport]) -> list[Family
 def match(cluster: Cluster, batch: list[Family]) -> list[tuple[Job, Family]]:
     """Pairs each family in the queue with its job. One from a shell gets a new, unsaved Job."""
     owners = set() if cluster.is_shared else {family[0].owner for family in batch}
-    logins = {login.name: login for login in cluster.logins.filter(name__in=owners) if login.exists}
+    logins = {login.name: login for login in cluster.logins.filter(name__in=owners) if login.exists and login.is_proven}
     ids, tokens = [family[0].job_id for family in batch], [token_of(family) for family in batch]
     jobs = cluster.jobs.filter(Q(scheduler_id__in=ids) | Q(pk__in=tokens), parent=None)
     by_key: dict[object, list[Job]] = defaultdict(list)

@@ -4,7 +4,9 @@ from django.dispatch import receiver
 
 from accounts import signals
 from accounts.models import User
+from clusters.models import Login
 from clusters.schedulers.values import JobState
+from clusters.signals import disowned
 from jobs.models import Job
 from jobs.submission import cancel_job
 
@@ -15,3 +17,9 @@ def withdraw_jobs(user: User, cancel_jobs: bool, **kwargs: Any) -> None:
     for job in Job.objects.visible_to(user).unfinished().filter(parent=None).select_related("cluster"):
         if job.state == JobState.SUBMITTING or (cancel_jobs and job.cluster.is_shared):
             cancel_job(job, user)
+
+
+@receiver(disowned)
+def forget_jobs(login: Login, **kwargs: Any) -> None:
+    """They are the jobs of someone else's account, which this person must not go on seeing."""
+    Job.objects.filter(login=login).delete()

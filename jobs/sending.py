@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from accounts.background import after, next_try, nudge
 from accounts.turns import Turns
-from clusters.connections import shell_of
+from clusters.connections import checking_afresh, shell_of
 from clusters.models import Cluster, Routine
 from clusters.routines import request_run
 from clusters.schedulers.values import JobState, SubmitReply, Verdict
@@ -65,8 +65,9 @@ class Sender:
             try:
                 shell = stack.enter_context(shell_of(self.job.login).logging_in())
                 folder = JobFolder(shell, self.job.pk, submission.script_name)
-                if not submission.maybe_sent:
-                    folder.upload(submission.script)
+                with checking_afresh(shell, since=self.job.created_at):
+                    if not submission.maybe_sent:
+                        folder.upload(submission.script)
             except CommandFailed as error:
                 return self._reject(Problem.HOME, error)
             except ClusterError as error:

@@ -10,6 +10,7 @@ from ldap.filter import escape_filter_chars
 from accounts.errors import NotLinked, ProviderFailed
 from accounts.models import User
 from accounts.models.identity import DIRECTORY
+from accounts.signals import directory_named
 from accounts.single_sign_on import Visitor, link_by_directory, person_for
 
 TIMEOUT_SECONDS = 5
@@ -31,6 +32,7 @@ def authenticate(name: str, password: str) -> User | None:
     person = person_for(entry.visitor) or link_by_directory(entry.visitor, entry.logins, entry.addresses)
     if person is None:
         raise NotLinked
+    directory_named.send(User, user=person, logins=entry.logins)
     return person
 
 

@@ -24,7 +24,7 @@ READ_OWN_FILE = f"[ -f {FILE} ] && [ ! -L {FILE} ] && [ -O {FILE} ] && head -c 1
 def logins_to_prove(person: User) -> list[Login]:
     """Empty where an administrator could have arranged the answer from a browser."""
     logins = list(person.logins.exclude(state=Login.State.TAKEN).select_related("cluster"))
-    if any(login.cluster.is_shared or not login.exists for login in logins):
+    if any(login.cluster.is_shared or not (login.exists and login.is_proven) for login in logins):
         return []
     if not any(map(_was_not_linked_by_staff, logins)) or _host_was_replaced(person, logins):
         return []
@@ -67,8 +67,7 @@ def _read(login: Login) -> str:
 
 
 def _was_not_linked_by_staff(login: Login) -> bool:
-    claims = AuditEvent.objects.filter(action=AuditEvent.Action.ACCOUNT_CLAIMED, actor=login.user_id)
-    return login.origin == Login.Origin.CREATED or claims.filter(subject=str(login)).exists()
+    return login.origin == Login.Origin.CREATED or login.proof in (Login.Proof.KEY, Login.Proof.DIRECTORY)
 
 
 def _host_was_replaced(person: User, logins: list[Login]) -> bool:

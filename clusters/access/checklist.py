@@ -59,10 +59,11 @@ def tick(cluster: Cluster, actor: User, versions: set[str]) -> None:
 def _account_steps(login: Login, wish: Wish) -> Iterator[Step]:
     name, before = login.name, login.applied
     if login.is_to_be_created:
-        command = ["useradd", "--create-home", "--shell", "/bin/bash", "--password", "*", name]
-        yield _("Create the account."), shlex.join(command)
+        command = ["useradd", "--create-home", "--shell", "/bin/bash", "--password", "*"]
+        words = _("Create the account. Its comment (gecos) must hold this tag, by which the portal knows it.")
+        yield words, shlex.join([*command, "--comment", f",,,,{login.tag}", name])
     # Whoever links an existing account has already seen to the way in.
-    if wish["join"] != before.get("join", wish["join"] and not login.is_to_be_created):
+    if bool(wish["join"]) != bool(before.get("join", wish["join"] and not login.is_to_be_created)):
         if wish["join"]:
             yield _("Add it to the group for which sshd trusts the portal."), f"gpasswd --add {name} portal-users"
         else:

@@ -14,13 +14,10 @@ from accounts import admission, login_names, rate_limits
 from accounts.errors import Conflict, atomic_or_conflict
 from accounts.models import AuditEvent, Membership, Site, User
 from accounts.outbox import queue_mail
-from clusters.access import drift
-from clusters.connections import claimant_shell, live
+from clusters.access import drift, ownership
 from clusters.models import Claim, Cluster, ImportedLogin, Login, Routine
 from clusters.models.existing import CLAIM_SALT
 from clusters.routines import request_run
-from clusters.shell import ClusterError, Command
-from clusters.ssh import LoginRefused
 
 PROVE_WITHIN = timedelta(days=3)
 
@@ -30,7 +27,7 @@ def start(cluster: Cluster, name: str, actor: User | None, full_name: str = "", 
     """A newcomer gets the claim's link by mail alone, so that the page says nothing of who has an account."""
     Claim.objects.filter(created_at__lt=timezone.now() - PROVE_WITHIN).delete()
     if actor:
-        _require_no_login(cluster, actor)
+        _require_no_login(cluster, actor, unless_unproven=name)
         return Claim.objects.get_or_create(cluster=cluster, name=name, user=actor)[0]
     admission.require_sign_up_open()
     rate_limits.MAIL_BY_RECIPIENT.spend(email)
@@ -60,22 +57,21 @@ def prove(claim: Claim) -> Login:
     )
     if not (claim.user or imported) or claim.name == cluster.operator:
         raise unproven
-    try:
-        with live(cluster, claimant_shell(claim)) as shell:
-            uid = shell.run(Command(["id", "-u"], login_shell=False)).text.strip()
-    except LoginRefused:
-        raise unproven from None
-    except ClusterError:
-        raise ValidationError(_("The cluster did not answer. Try again in a moment.")) from None
-    if not uid.isdecimal() or uid == "0" or (imported and imported.uid != int(uid)):
+    uid = ownership.uid_opened_by(claim)
+    if uid is None or (imported and imported.uid != uid):
         raise unproven
-    return _link(claim, int(uid), imported)
+    return _link(claim, uid, imported)
 
 
 @atomic_or_conflict()
 def _link(claim: Claim, uid: int, imported: ImportedLogin | None) -> Login:
     cluster = claim.cluster
     Cluster.objects.select_for_update().get(pk=cluster.pk)
+    recorded = cluster.logins.unproven().filter(name=claim.name, user=claim.user).first()
+    if recorded and recorded.uid in (None, uid):
+        ownership.accept_key(recorded, uid, claim.encrypted_key)
+        claim.delete()
+        return recorded
     if cluster.logins.filter(name=claim.name).exclude(state=Login.State.TAKEN).exists():
         raise Conflict(_("This account is linked to someone in the portal already. Tell the administrators."))
     user = claim.user or _admit(claim)
@@ -86,6 +82,7 @@ def _link(claim: Claim, uid: int, imported: ImportedLogin | None) -> Login:
         name=claim.name,
         uid=uid,
         origin=Login.Origin.LINKED,
+        proof=Login.Proof.KEY,
         uses_key=True,
         encrypted_key=claim.encrypted_key,
         state=Login.State.EXISTS,
@@ -120,6 +117,7 @@ def _admit(claim: Claim) -> User:
     return User.objects.create_user(username, claim.email, name=claim.full_name, ends_on=Site.current().usual_end)
 
 
-def _require_no_login(cluster: Cluster, user: User) -> None:
-    if cluster.logins.filter(user=user).exclude(state=Login.State.TAKEN).exists():
+def _require_no_login(cluster: Cluster, user: User, unless_unproven: str = "") -> None:
+    login = cluster.logins.filter(user=user).exclude(state=Login.State.TAKEN).first()
+    if login and (login.is_proven or login.name != unless_unproven):
         raise Conflict(_("You already have a login on %(cluster)s.") % {"cluster": cluster})

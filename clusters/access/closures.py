@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import AuditEvent, User
@@ -30,7 +31,7 @@ def begin(user: User, actor: User | None, *, cancel_jobs: bool) -> None:
 
 def pending(cluster: Cluster) -> list[Closure]:
     closures = Closure.objects.filter(login__cluster=cluster)
-    closures.filter(login__user__is_active=True).delete()
+    closures.filter(Q(login__user__is_active=True) | Q(login__is_undone=True)).delete()
     return list(closures.select_related("login", "actor"))
 
 

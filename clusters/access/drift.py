@@ -14,8 +14,11 @@ from accounts.outbox import queue_mail
 from clusters.access import name_service
 from clusters.access.reconcile import manages_permits
 from clusters.access.site_commands import ask_helper
+from clusters.access.wishes import IN_DOUBT
 from clusters.connections import operator_scheduler, operator_shell
+from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Drift, Grant, Login, Routine
+from clusters.powers import survey
 from clusters.routines import request_run, routine
 from clusters.shell import CommandFailed
 
@@ -33,11 +36,12 @@ def compare(cluster: Cluster) -> float:
         return AT_REST_SECONDS
     if not cluster.last_poll.succeeded_at:
         return WHILE_FIXING_SECONDS
+    powerful: set[Difference] = {(Kind.POWER_UNDER_CA, name, "") for name in survey.sweep(cluster)}
     found = set(_differences(cluster))
     asked = [row for row in cluster.drift.exclude(fix_asked_by=None) if (row.kind, row.name, row.place) in found]
     for row in asked:
         _remove_stranger(row)
-    _store(cluster, set(_differences(cluster)) if asked else found)
+    _store(cluster, (set(_differences(cluster)) if asked else found) | powerful)
     return WHILE_FIXING_SECONDS if asked else AT_REST_SECONDS
 
 
@@ -61,10 +65,7 @@ def fix(row: Drift, actor: User) -> None:
     if row.is_extra:
         _adopt_as_unwanted(login, row)
     elif row.kind == Kind.NO_ACCOUNT:
-        # A linked account has no tag, so only its uid tells it from that of the name's next owner.
-        uid = login.uid if login.origin == Login.Origin.LINKED else None
-        Login.objects.filter(pk=login.pk).update(state=Login.State.WANTED, uid=uid, changed_at=timezone.now())
-        login.grants.filter(is_group=False, state=Grant.State.PROVEN).update(state=Grant.State.WANTED)
+        _set_up_again(login, actor)
     else:
         _remember_membership(login, row.place, is_member=False)
         login.grants.filter(account=row.place, is_group=True).update(
@@ -80,6 +81,8 @@ def adopt(row: Drift, actor: User) -> None:
     login, project = _login_of(row, actor), project_of(row)
     if not (login and project and login.user.is_active):
         raise Conflict(_("Only someone with an open account in the portal can be made a member."))
+    if not login.is_proven:
+        raise Conflict(_("Its owner has yet to prove that this login is theirs."))
     if not project.memberships.granted().filter(user=login.user).exists():
         memberships.add_member(project, actor, login.user, reason=_("Had this access on the cluster already."))
     row.delete()
@@ -95,6 +98,19 @@ def _login_of(row: Drift, actor: User) -> Login | None:
     if not actor.is_staff:
         raise PermissionDenied
     return next((login for login in row.cluster.logins.filter(name=row.name) if login.exists), None)
+
+
+def _set_up_again(login: Login, actor: User) -> None:
+    row = Login.objects.filter(pk=login.pk)
+    row.update(state=Login.State.WANTED, written_keys=[], changed_at=timezone.now())
+    login.grants.filter(is_group=False, state=Grant.State.PROVEN).update(state=Grant.State.WANTED)
+    if login.origin == Login.Origin.CREATED:
+        row.update(uid=None)
+        return
+    # A linked account has no tag, and the name's next owner may even get the same uid.
+    row.update(proof=Login.Proof.NONE, encrypted_key=new_encrypted_key(), applied=login.applied | {IN_DOUBT: True})
+    if login.user.is_active:
+        queue_mail(login.user.email, "clusters/mail/prove_login.txt", login=login, actor=actor, was_working=True)
 
 
 def _adopt_as_unwanted(login: Login, row: Drift) -> None:
@@ -181,6 +197,10 @@ def _store(cluster: Cluster, found: set[Difference]) -> None:
         Drift(cluster=cluster, kind=kind, name=name, place=place, is_unclaimed=(name, place) in imported)
         for kind, name, place in found
     )
+    if names := sorted(name for kind, name, _place in found if kind == Kind.POWER_UNDER_CA):
+        strangers = sorted(set(names) - set(cluster.logins.exclude(power="").values_list("name", flat=True)))
+        for person in User.objects.staff() if strangers else []:
+            queue_mail(person.email, "clusters/mail/power_under_ca.txt", cluster=cluster, names=strangers)
     if opened := sorted(place for kind, _name, place in found if kind == Kind.OPEN_PARTITION):
         for person in User.objects.staff():
             queue_mail(person.email, "clusters/mail/open_partition.txt", cluster=cluster, partitions=opened)

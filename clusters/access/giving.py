@@ -3,6 +3,8 @@
 import json
 from collections import defaultdict
 
+from django.db.models import Q
+
 from accounts.models import AuditEvent
 from clusters.access.permits import Permits
 from clusters.access.progress import advance, note_problem
@@ -65,7 +67,8 @@ def _give_back(permits: Permits, grants: list[Grant], turn: Turn) -> list[SavedP
 
 def _due(permits: Permits, grants: list[Grant], turn: Turn) -> list[SavedPermit]:
     granted = {(grant.login_id, grant.account): not grant.is_leaving for grant in grants}
-    of_open = SavedPermit.objects.filter(login__cluster=permits.cluster, login__user__is_active=True)
+    is_open = Q(login__user__is_active=True) | Q(login__is_undone=True)
+    of_open = SavedPermit.objects.filter(is_open, login__cluster=permits.cluster)
     rows = turn.among(of_open.select_related("login").order_by("-was_default", "pk"))
     # One that was reopened after the scheduler was read is for the next run.
     known = [saved for saved in rows if saved.needs_grant or saved.login.name in permits.closed]

@@ -45,7 +45,9 @@ def plan_grants(cluster: Cluster) -> list[Grant]:
     """Brings the rows into line with the decisions, and returns those for scheduler accounts."""
     wanted, rows = set(wanted_grants(cluster)), Grant.objects.filter(login__cluster=cluster)
     missing = wanted - {Place(*values) for values in rows.values_list(*Place._fields)}
-    Grant.objects.bulk_create(Grant(**place._asdict()) for place in missing)
+    # An account that may be a stranger's is given nothing.
+    unproven = set(cluster.logins.unproven().values_list("pk", flat=True))
+    Grant.objects.bulk_create(Grant(**place._asdict()) for place in missing if place.login_id not in unproven)
     grants = list(rows.select_related("login").defer("login__applied", "login__accounts", "login__encrypted_key"))
     # An association can be blocked until its account is reopened. A group can only be left.
     on_hold = {place for place in wanted_grants(cluster, of_closed=True) if not place.is_group}

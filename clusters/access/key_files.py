@@ -7,7 +7,7 @@ from clusters.access.progress import advance, note_problem
 from clusters.access.turns import Turn
 from clusters.connections import shell_of
 from clusters.models import Cluster, Login
-from clusters.shell import ClusterError, Command, CommandFailed, bash
+from clusters.shell import ClusterError, Command, CommandFailed, Shell, bash
 
 # The lines that end in the mark are the portal's. A link is followed, so that it stays a link.
 REPLACE_MARKED = """
@@ -27,17 +27,17 @@ def write_keys(cluster: Cluster, turn: Turn) -> None:
     for user_id, key in SshKey.objects.values_list("user_id", "key"):
         keys[user_id].append(key)
     logins = cluster.logins.filter(state=Login.State.READY, user__is_active=True)
-    without_helper = turn.among(logins.filter(origin=Login.Origin.LINKED) if cluster.helper else logins)
+    without_helper = turn.among(logins.exclude(origin=Login.Origin.CREATED, power="") if cluster.helper else logins)
     for [login] in turn.slices([login for login in without_helper if keys[login.user_id] != login.written_keys], 1):
         try:
-            _write(login, keys[login.user_id])
+            replace_keys(shell_of(login), keys[login.user_id])
         except ClusterError as error:
             note_problem(login, error)
         else:
             advance(login, login.state, AuditEvent.Action.LOGIN_UPDATED, "keys", written_keys=keys[login.user_id])
 
 
-def _write(login: Login, keys: list[str]) -> None:
+def replace_keys(shell: Shell, keys: list[str]) -> None:
     lines = "".join(f"{key} cluster-portal\n" for key in keys)
-    if (result := shell_of(login).run(Command(bash(REPLACE_MARKED), lines, login_shell=False))).status:
+    if (result := shell.run(Command(bash(REPLACE_MARKED), lines, login_shell=False))).status:
         raise CommandFailed(f"Your keys could not be written: {result.message}")

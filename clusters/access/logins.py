@@ -4,10 +4,13 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from accounts import admission
+from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
-from clusters.models import Cluster, Login, Routine
+from accounts.outbox import queue_mail
+from clusters.models import Closure, Cluster, Login, Routine
 from clusters.routines import request_run
 
 
@@ -18,7 +21,7 @@ def want_logins(user: User, only: Cluster | None = None) -> None:
             cluster=cluster, user=user, state=Login.State.TAKEN
         )
         if login.state == Login.State.TAKEN:
-            login.name, login.problem, login.changed_at = user.username, "", timezone.now()
+            _start_afresh(login, user.username, Login.Origin.CREATED)
             held = cluster.logins.filter(name=login.name).exclude(state=Login.State.TAKEN).exists()
             login.state = Login.State.TAKEN if held else Login.State.WANTED
             login.save()
@@ -27,18 +30,54 @@ def want_logins(user: User, only: Cluster | None = None) -> None:
 
 @transaction.atomic
 def assign_login(login: Login, actor: User) -> None:
-    """An administrator's word that this person owns this account, or is to have it."""
+    """An administrator's word that this person owns this account, or is to have it. It is no proof.
+
+    Of a saved login it takes only the name, the origin and `uses_key`.
+    """
     if not actor.is_staff:
         raise PermissionDenied
-    if not login.exists:
-        login.state, login.problem, login.changed_at = Login.State.WANTED, "", timezone.now()
-        login.save()
-        if not login.user.logins.filter(state=Login.State.TAKEN).exists():
-            admission.stop_asking_for_login(login.user)
-    elif Login.objects.filter(pk=login.pk).exclude(uses_key=login.uses_key).update(uses_key=login.uses_key):
-        change_identity(Login.objects.filter(pk=login.pk))
-    AuditEvent.record(actor, AuditEvent.Action.LOGIN_ASSIGNED, login, f"{login.origin}, for {login.user.username}")
-    request_run(login.cluster, Routine.ACCESS)
+    stored = Login.objects.select_for_update().filter(pk=login.pk).first()
+    row = stored or Login(pk=login.pk, cluster=login.cluster, user=login.user, name=login.name)
+    if row.is_unused:
+        _record(row, login, actor, is_new=stored is None)
+    elif row.uses_key != login.uses_key:
+        _switch_key(row, uses_key=login.uses_key)
+    AuditEvent.record(actor, AuditEvent.Action.LOGIN_ASSIGNED, row, f"{row.origin}, for {row.user.username}")
+    request_run(row.cluster, Routine.ACCESS)
+    login.refresh_from_db()
+
+
+def _record(row: Login, wanted: Login, actor: User, *, is_new: bool) -> None:
+    if is_new or (row.name, row.origin) != (wanted.name, wanted.origin):
+        _start_afresh(row, wanted.name, wanted.origin)
+    row.uses_key, row.problem, row.changed_at = wanted.uses_key, "", timezone.now()
+    # With nothing to set up, it counts at once, so that closing can block it.
+    row.state = Login.State.WANTED if row.is_proven else Login.State.EXISTS
+    row.save()
+    if not row.user.logins.filter(state=Login.State.TAKEN).exists():
+        admission.stop_asking_for_login(row.user)
+    if row.is_proven:
+        return
+    if row.user.is_active:
+        queue_mail(row.user.email, "clusters/mail/prove_login.txt", login=row, actor=actor)
+    else:
+        Closure.objects.get_or_create(login=row, defaults={"actor": actor})
+
+
+def _start_afresh(login: Login, name: str, origin: str) -> None:
+    """What was known of one name says nothing of another."""
+    if (login.name, login.origin) != (name, origin):
+        login.proof, login.tag_seen_on, login.uid = Login.Proof.NONE, [], None
+        login.for_staff, login.done_by_hand, login.applied = None, False, {}
+    login.name, login.origin, login.problem, login.changed_at = name, origin, "", timezone.now()
+
+
+def _switch_key(login: Login, *, uses_key: bool) -> None:
+    if not uses_key and login.proof == Login.Proof.KEY:
+        raise Conflict(_("Its owner let the portal in with a key, and only that key may open it."))
+    # If the account still has its special rights, the next check finds them again.
+    Login.objects.filter(pk=login.pk).update(uses_key=uses_key, power="")
+    change_identity(Login.objects.filter(pk=login.pk))
 
 
 def change_identity(logins: QuerySet[Login]) -> None:

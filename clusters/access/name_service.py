@@ -16,6 +16,7 @@ class UnixUser:
     uid: int
     full_name: str
     shell: str
+    comment: str = ""
 
 
 def name_exists(shell: Shell, name: str) -> bool:
@@ -24,7 +25,7 @@ def name_exists(shell: Shell, name: str) -> bool:
 
 def users(shell: Shell, names: Collection[str] | None = None) -> dict[str, UnixUser]:
     rows = (row for row in _entries(shell, "passwd", names) if len(row) == 7)
-    return {row[0]: UnixUser(row[0], int(row[2]), row[4].partition(",")[0], row[6]) for row in rows}
+    return {row[0]: UnixUser(row[0], int(row[2]), row[4].partition(",")[0], row[6], row[4]) for row in rows}
 
 
 def group_members(shell: Shell, names: Collection[str]) -> dict[str, set[str]]:

@@ -12,6 +12,7 @@ from clusters.access.progress import advance, forget, note_problem
 from clusters.access.turns import Turn
 from clusters.connections import disconnect, scheduler_of, shell_of
 from clusters.models import Cluster, Grant, Identity, Login, Routine
+from clusters.powers import survey
 from clusters.routines import request_run
 from clusters.shell import ClusterError, Command, CommandFailed, bash
 
@@ -26,7 +27,7 @@ Found = TypeVar("Found")
 def prove_logins(cluster: Cluster, turn: Turn) -> None:
     def is_set_up(login: Login) -> bool:
         has_way_in = login.applied.get("join") == (login.identity == Identity.CERTIFICATE)
-        return has_way_in and (login.pk in listed or not needs_grant)
+        return login.is_proven and has_way_in and (login.pk in listed or not needs_grant)
 
     def try_login(login: Login) -> tuple[int, list[str]]:
         try:
@@ -118,6 +119,7 @@ def _each(trial: Callable[[Row], Found], rows: list[Row], turn: Turn) -> Iterato
     """Those that pass. The trials run a few at a time, in threads that must not use the database."""
     with ThreadPoolExecutor(AT_ONCE) as threads:
         for some in turn.slices(rows, 2 * AT_ONCE):
+            survey.check_ahead([row if isinstance(row, Login) else row.login for row in some])
             for row, future in [(row, threads.submit(trial, row)) for row in some]:
                 try:
                     found = future.result()

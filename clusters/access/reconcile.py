@@ -5,7 +5,7 @@ from dataclasses import asdict
 from django.db.models import Max, Q
 from django.utils import timezone
 
-from clusters.access import closures, giving, proof, taking
+from clusters.access import closures, giving, proof, taking, unlinking
 from clusters.access.grants import note_group_changes, plan_grants
 from clusters.access.key_files import write_keys
 from clusters.access.permits import Permits
@@ -35,6 +35,7 @@ def reconcile_access(cluster: Cluster) -> float:
 
 def _reconcile(cluster: Cluster, closing: list[Closure]) -> None:
     scheduler = operator_scheduler(cluster)
+    unlinking.take_keys_back(cluster)
     try:
         Cluster.objects.filter(pk=cluster.pk).update(**asdict(scheduler.installation()))
         permits, doomed = _block(cluster, scheduler)
@@ -57,6 +58,7 @@ def _reconcile(cluster: Cluster, closing: list[Closure]) -> None:
         proof.activate_memberships(turn)
         if not cluster.is_shared:
             write_keys(cluster, turn)
+    unlinking.delete_undone(cluster)
 
 
 def _block(cluster: Cluster, scheduler: Scheduler) -> tuple[Permits | None, list[SavedPermit]]:
@@ -65,7 +67,7 @@ def _block(cluster: Cluster, scheduler: Scheduler) -> tuple[Permits | None, list
         return None, []
     grants = plan_grants(cluster)
     logins = cluster.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN])
-    closed = list(logins.filter(user__is_active=False))
+    closed = list(logins.closed())
     reopened = logins.filter(saved_permits__needs_grant=False).values_list("name", flat=True)
     names = {login.name for login in closed}.union(reopened)
     if not (names or manages_permits(cluster)):

@@ -20,12 +20,8 @@ class Answer:
     """If not, locking and unlocking this account is left to staff."""
 
 
-def helper_argv(cluster: Cluster) -> list[str]:
-    return [*["sudo", "--non-interactive"] * cluster.helper_needs_sudo, cluster.helper]
-
-
 def ask_helper(cluster: Cluster, requests: list[Wish]) -> list[Answer]:
-    argv = helper_argv(cluster)
+    argv = cluster.helper_argv
     result = operator_shell(cluster).run(Command(argv, stdin=json.dumps(requests), seconds=30 + 12 * len(requests)))
     if result.status:
         raise CommandFailed(f"The provisioning helper did not run: {result.message}")

@@ -1,7 +1,6 @@
 """The first step: each Unix account is made, changed or locked, or its name is found taken."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from django.db import transaction
 
@@ -14,6 +13,7 @@ from clusters.access.turns import PEOPLE_A_TURN, Turn
 from clusters.access.wishes import IN_DOUBT, Wish, unmet_wishes
 from clusters.connections import disconnect, operator_shell
 from clusters.models import Cluster, Login
+from clusters.powers import survey
 from clusters.shell import ClusterError
 
 # About a second's work for the helper, which is how long anybody else waits for it.
@@ -60,7 +60,7 @@ def _ask(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
 
 def _act_on(cluster: Cluster, wishes: Wishes, answers: dict[Login, Answer]) -> None:
     done, for_staff = {}, {}
-    for login, answer in answers.items():
+    for login, answer in _without_powers(cluster, wishes, answers).items():
         wish = wishes[login]
         if wish["locked"]:
             disconnect(login)
@@ -85,6 +85,18 @@ def _act_on(cluster: Cluster, wishes: Wishes, answers: dict[Login, Answer]) -> N
             _settle(login, wishes[login], uid)
 
 
+def _without_powers(cluster: Cluster, wishes: Wishes, answers: dict[Login, Answer]) -> dict[Login, Answer]:
+    """The helper refuses to put an account with special rights under the CA, and passes over its new keys."""
+    asked = [login for login in answers if login.exists and login.is_proven and not wishes[login]["locked"]]
+    if not (cluster.helper and (watched := [login for login in asked if login.must_be_ordinary])):
+        return answers
+    try:
+        found = survey.check(cluster, watched)
+    except ClusterError as error:
+        return answers | dict.fromkeys(watched, Answer("failed", message=str(error)))
+    return {login: answer for login, answer in answers.items() if login.name not in found}
+
+
 def _by_helper(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
     requests = [wish | {"uid": None if login.is_to_be_created else login.uid} for login, wish in wishes.items()]
     _note_doubt(wishes)
@@ -103,20 +115,31 @@ def _settled(login: Login) -> Wish:
 
 
 def _by_hand(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
-    """A name is checked before it goes on the list, or staff might take a stranger's account for the new one."""
-    new = [login.name for login in wishes if login.is_to_be_created]
-    found, answers = name_service.users(operator_shell(cluster), new), {}
-    for login, wish in wishes.items():
-        answer, user = Answer("ok", login.uid, locks=False), found.get(login.name)
-        if user and not login.for_staff:
-            answer = Answer("taken", message=f"an account named {login.name} already exists")
-        elif user:
-            answer = replace(answer, uid=user.uid)
-        elif login.is_to_be_created and not _needs_staff(login, wish):
-            Login.objects.filter(pk=login.pk).update(done_by_hand=False)
-            answer = Answer("failed", message=f"It was ticked, but the login node knows no {login.name}.")
-        answers[login] = answer
-    return answers
+    unknown = [login.name for login in wishes if _must_show_tag(login, wishes[login]) or not login.is_proven]
+    found = name_service.users(operator_shell(cluster), unknown)
+    return {login: _judge(login, wish, found.get(login.name)) for login, wish in wishes.items()}
+
+
+def _judge(login: Login, wish: Wish, user: name_service.UnixUser | None) -> Answer:
+    """A name is checked before it goes on the list, and the tag after, since a tick is only an administrator's word."""
+    answer = Answer("ok", user.uid if user else login.uid, locks=False)
+    if not (login.is_proven or user):
+        return Answer("refused", message=f"there is no account named {login.name}")
+    if not _must_show_tag(login, wish) or (user and login.tag in user.comment.split(",")):
+        return answer
+    if user and login.is_to_be_created and not login.for_staff:
+        return Answer("taken", message=f"an account named {login.name} already exists")
+    if login.is_to_be_created and _needs_staff(login, wish):
+        return answer
+    Login.objects.filter(pk=login.pk).update(done_by_hand=False)
+    if user:
+        mend = f"usermod --comment ,,,,{login.tag} {login.name}"
+        return Answer("failed", message=f"{login.name} lacks the portal's tag. If it was made for this person: {mend}")
+    return Answer("failed", message=f"It was ticked, but the login node knows no {login.name}.")
+
+
+def _must_show_tag(login: Login, wish: Wish) -> bool:
+    return login.is_to_be_created or (login.needs_tag_check and not wish["locked"])
 
 
 def _needs_staff(login: Login, wish: Wish) -> bool:
@@ -132,7 +155,9 @@ def _settle(login: Login, wish: Wish, uid: int | None) -> None:
         action = Action.LOGIN_CREATED
     elif changed:
         action = Action.LOGIN_CLOSED if wish["locked"] else Action.LOGIN_UPDATED
-    fields = {"uid": login.uid or uid, "applied": wish, "for_staff": None, "done_by_hand": False}
+    fields: dict[str, object] = {"uid": login.uid or uid, "applied": wish, "for_staff": None, "done_by_hand": False}
+    if _must_show_tag(login, wish):
+        fields["tag_seen_on"] = login.cluster.host_keys
     advance(
         login,
         state,

@@ -26,7 +26,7 @@ def unmet_wishes(cluster: Cluster) -> dict[Login, Wish]:
 
 
 def _is_unmet(login: Login, wish: Wish) -> bool:
-    if login.for_staff or IN_DOUBT in login.applied:
+    if login.for_staff or IN_DOUBT in login.applied or (login.needs_tag_check and login.is_open):
         return True
     return wish != login.applied if login.exists else login.user.is_active
 
@@ -35,12 +35,21 @@ def _wish(login: Login, keys: list[str], groups: dict[str, bool]) -> Wish:
     wish = {
         "action": "link",
         "name": login.name,
-        "join": login.identity == Identity.CERTIFICATE,
-        "locked": not login.user.is_active,
+        "join": _join(login),
+        "locked": not login.is_open,
         "groups": groups,
     }
     if login.origin == Login.Origin.LINKED:
         return wish
-    own = [login.public_key] if login.identity == Identity.KEY else []
-    keys = (keys if login.helper_writes_keys else []) + own
+    own = [login.public_key] if login.identity == Identity.KEY and not login.power else []
+    # To an account with special rights the helper adds none of these, but it removes any other.
+    keys = (keys if login.cluster.helper else []) + own
     return wish | {"action": "create", "tag": str(login.pk), "full_name": login.user.name, "keys": keys}
+
+
+def _join(login: Login) -> bool | None:
+    if login.is_proven:
+        return login.identity == Identity.CERTIFICATE
+    # The portal takes out only an account that it put in, and only once it has removed its keys from it.
+    before: bool | None = login.applied.get("join")
+    return before if before is None or login.proof == Login.Proof.DOUBTED else False

@@ -7,7 +7,7 @@ from typing import List, Union
 
 from . import homes, processes
 from .directory import DirectoryAccounts
-from .guards import passes, require_in_range, require_no_sudo, require_ordinary
+from .guards import passes, power_of, require_in_range, require_no_sudo, require_ordinary
 from .local import LocalAccounts
 from .system import Json, Refused, Taken, checked, exists
 
@@ -58,6 +58,9 @@ class Actions:
         account = pwd.getpwnam(name)
         if request.get("uid") not in (None, account.pw_uid):
             raise Refused(f"the name {name} has passed to another uid")
+        if "check" in request:
+            power = power_of(self.config, name, asks_scheduler=request["check"] == "all")
+            return {"uid": account.pw_uid, "power": power}
         may_lock = (
             "locked" in request
             and bool(self.config.get("lock_linked"))

@@ -27,32 +27,48 @@ def sudo_rules(name: str) -> Set[str]:
     return {line.strip() for line in listing.splitlines()[1:] if line.strip()}
 
 
+def is_protected(config: Json, name: str) -> bool:
+    return name == os.environ.get("SUDO_USER") or name in config.get("protected", [])
+
+
+def may_sudo(config: Json, name: str) -> bool:
+    return bool(sudo_rules(name) - set(config.get("harmless_sudo_rules", [])))
+
+
+def administers_scheduler(config: Json, name: str) -> bool:
+    # A configuration must name qmgr, or else say whether there is a sacctmgr.
+    if "qmgr" in config:
+        return name in pbs_administrators(config["qmgr"])
+    return bool(config["sacctmgr"]) and name in slurm_administrators(config["sacctmgr"])
+
+
+def power_of(config: Json, name: str, *, asks_scheduler: bool) -> str:
+    if is_protected(config, name):
+        return "protected"
+    if may_sudo(config, name):
+        return "sudo"
+    return "scheduler" if asks_scheduler and administers_scheduler(config, name) else ""
+
+
 def require_in_range(config: Json, account: pwd.struct_passwd) -> None:
     name = account.pw_name
     if not config["uid_min"] <= account.pw_uid <= config["uid_max"]:
         raise Refused(f"the uid of {name} is outside the range that the portal may touch")
-    if name == os.environ.get("SUDO_USER") or name in config.get("protected", []):
+    if is_protected(config, name):
         raise Refused(f"{name} is a protected account")
 
 
 def require_no_sudo(config: Json, account: pwd.struct_passwd) -> None:
-    name = account.pw_name
     require_in_range(config, account)
-    if sudo_rules(name) - set(config.get("harmless_sudo_rules", [])):
-        raise Refused(f"{name} may use sudo")
+    if may_sudo(config, account.pw_name):
+        raise Refused(f"{account.pw_name} may use sudo")
 
 
 def require_ordinary(config: Json, account: pwd.struct_passwd) -> None:
     """Whoever holds the portal's keys can become this account, so it must have no powers."""
-    name = account.pw_name
     require_no_sudo(config, account)
-    # A configuration must name qmgr, or else say whether there is a sacctmgr.
-    if "qmgr" in config:
-        administrators = pbs_administrators(config["qmgr"])
-    else:
-        administrators = slurm_administrators(config["sacctmgr"]) if config["sacctmgr"] else set()
-    if name in administrators:
-        raise Refused(f"{name} is a scheduler administrator")
+    if administers_scheduler(config, account.pw_name):
+        raise Refused(f"{account.pw_name} is a scheduler administrator")
 
 
 def passes(guard: Callable[[Json, pwd.struct_passwd], None], config: Json, account: pwd.struct_passwd) -> bool:

@@ -25,6 +25,10 @@ def answer(actions: Actions, request: Json) -> Json:
         return {"status": "failed", "message": str(error)}
 
 
+def only_reads(request: object) -> bool:
+    return isinstance(request, dict) and request.get("action") == "link" and "check" in request
+
+
 def read_config() -> Json:
     for path in (CONFIG, CONFIG.parent):
         if path.stat().st_uid != 0 or path.stat().st_mode & 0o022:
@@ -43,5 +47,6 @@ def main() -> None:
         sys.exit(f"provisioning helper: {error}")
     LOCK.touch(0o600)
     with LOCK.open() as lock:  # Two at once could choose the same uid.
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not all(map(only_reads, requests)):  # Someone's job may be waiting for a check.
+            fcntl.flock(lock, fcntl.LOCK_EX)
         print(json.dumps([answer(actions, request) for request in requests]))

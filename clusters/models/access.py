@@ -13,8 +13,17 @@ from clusters.models.snapshot import Partition
 from clusters.ssh.keys import public_key_of
 
 
+class LoginQuerySet(models.QuerySet["Login"]):
+    def unproven(self) -> "LoginQuerySet":
+        linked = self.filter(origin=Login.Origin.LINKED).exclude(cluster__identity=Identity.SHARED)
+        return linked.filter(proof__in=Login.NOT_PROOFS)
+
+    def closed(self) -> "LoginQuerySet":
+        return self.filter(user__is_active=False, is_undone=False)
+
+
 class Login(models.Model):
-    """A person's Unix account on one cluster. It is never reassigned."""
+    """A person's Unix account on one cluster. Once proven, it is never reassigned."""
 
     class Origin(models.TextChoices):
         CREATED = "created", _("Created by the portal")
@@ -27,6 +36,23 @@ class Login(models.Model):
         READY = "ready", _("Ready")
         CLOSED = "closed", _("Locked")
 
+    class Proof(models.TextChoices):
+        """Why the portal believes that an existing account is this person's."""
+
+        NONE = "", _("None")
+        KEY = "key", _("Its owner added the portal's key")
+        DIRECTORY = "directory", _("The site's directory names it")
+        OLD_LINK = "old_link", _("Linked before proof was required")
+        KEPT = "kept", _("Linked before proof was required, and reviewed")
+        DOUBTED = "doubted", _("None; the keys that the portal wrote there are being removed")
+
+    class Power(models.TextChoices):
+        SUDO = "sudo", _("It may use sudo.")
+        SCHEDULER = "scheduler", _("It may administer the scheduler.")
+        PROTECTED = "protected", _("The helper's configuration protects it.")
+
+    NOT_PROOFS = (Proof.NONE, Proof.DOUBTED)
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="logins", verbose_name=_("cluster"))
     user = models.ForeignKey(User, models.PROTECT, related_name="logins", verbose_name=_("person"))
@@ -38,6 +64,12 @@ class Login(models.Model):
         help_text=_("For a sudoer or a scheduler administrator, whom the portal's certificates must never open."),
     )
     encrypted_key = models.TextField(default=new_encrypted_key, editable=False)
+    proof = models.CharField(_("proof"), max_length=10, choices=Proof, blank=True, editable=False)
+    tag_seen_on = models.JSONField(default=list, editable=False, help_text="The keys of the host that showed its tag.")
+    is_undone = models.BooleanField(default=False, editable=False, help_text="It goes once all is given back.")
+    power = models.CharField(
+        _("special rights"), max_length=10, choices=Power, blank=True, editable=False, help_text=_("Why it uses a key.")
+    )
 
     state = models.CharField(_("state"), max_length=8, choices=State, default=State.WANTED)
     applied = models.JSONField(default=dict, editable=False, help_text="The last request that was carried out.")
@@ -52,6 +84,8 @@ class Login(models.Model):
         default=dict, blank=True, help_text="For each scheduler account, what the catalog poll read."
     )
     groups = models.JSONField(default=list, blank=True)
+
+    objects = LoginQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("login")
@@ -76,6 +110,38 @@ class Login(models.Model):
         holders = Login.objects.filter(cluster_id=self.cluster_id, name=self.name).exclude(state=self.State.TAKEN)
         if holders.exclude(pk=self.pk).exists():
             raise ValidationError(_("This login belongs to someone else."))
+
+    @property
+    def is_proven(self) -> bool:
+        """If not, only staff say that it is this person's, and the portal must not open it."""
+        return self.origin == self.Origin.CREATED or self.proof not in self.NOT_PROOFS or self.cluster.is_shared
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the Unix account should be unlocked and unblocked."""
+        return self.is_undone or self.user.is_active
+
+    @property
+    def is_unused(self) -> bool:
+        """It has never stood for an account, so its name can still change."""
+        return not self.exists and "name" not in self.applied and self.uid is None
+
+    @property
+    def tag(self) -> str:
+        return f"cluster-portal={self.pk}"
+
+    @property
+    def needs_tag_check(self) -> bool:
+        """The host that vouched for it had another key, and may have been another host."""
+        is_other_host = bool(self.tag_seen_on) and set(self.tag_seen_on).isdisjoint(self.cluster.host_keys)
+        return is_other_host and self.identity == Identity.CERTIFICATE
+
+    @property
+    def must_be_ordinary(self) -> bool:
+        """The portal gets in by a way that the owner did not open, so the account may have no special rights."""
+        if self.identity == Identity.KEY:
+            return self.origin == self.Origin.CREATED and not self.power
+        return self.identity == Identity.CERTIFICATE
 
     @property
     def identity(self) -> str:
@@ -117,7 +183,7 @@ class Login(models.Model):
     @property
     def helper_writes_keys(self) -> bool:
         """If not, the portal logs in as the person to write them."""
-        return self.origin == self.Origin.CREATED and bool(self.cluster.helper)
+        return self.origin == self.Origin.CREATED and bool(self.cluster.helper) and not self.power
 
     @property
     def has_current_keys(self) -> bool:

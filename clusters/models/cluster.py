@@ -138,6 +138,10 @@ class Cluster(models.Model):
         return self.identity == Identity.SHARED
 
     @property
+    def helper_argv(self) -> list[str]:
+        return [*["sudo", "--non-interactive"] * self.helper_needs_sudo, self.helper]
+
+    @property
     def operator_public_key(self) -> str:
         return public_key_of(decrypt(self.encrypted_operator_key))
 

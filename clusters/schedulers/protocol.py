@@ -66,6 +66,9 @@ class Scheduler(Protocol):
     def may_manage(self, user: str) -> bool:
         """Whether they may change who has access."""
 
+    def administrators(self, among: Collection[str]) -> set[str]:
+        """Those of these users who have an AdminLevel, or are PBS operators or managers."""
+
     def permits(self, closed: Collection[str] = ()) -> list[Permit]:
         """The only proof of the changes below, which may fail silently or fail having worked.
 

@@ -47,6 +47,8 @@ class Hop:
 class Route:
     target: Hop
     jump: Hop | None = None
+    lane: str = ""
+    """Each lane has a connection of its own, so that commands which hang in one cannot hold up another."""
 
 
 @dataclass(frozen=True)

@@ -210,6 +210,7 @@ class Files:
 @contextmanager
 def open_files(shell: SshShell, patience: float) -> Iterator[Files]:
     """`patience` is for each answer, since a transfer may rightly take hours."""
+    shell.guard(patience)
     deadline = Deadline(patience)
     with shell.pool.session(shell.route, deadline) as channel:
         try:

@@ -1,7 +1,7 @@
 """Runs one command on a pooled connection, capped in time and bytes."""
 
 import selectors
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 
@@ -25,10 +25,13 @@ class SshShell:
     """A tighter deadline than the commands' own, for a caller that someone is waiting on."""
     waiting: paramiko.Channel | None = None
     """A login shell that has been started, for the first command that needs one."""
+    guard: Callable[[float | None], None] = lambda _seconds: None
+    """Is called before each use, with the time that it may take. It refuses by raising NotSent."""
 
     @contextmanager
     def logging_in(self) -> Iterator["SshShell"]:
         """Starts a login shell now, so that commands which need none can run while it reads its files."""
+        self.guard(self.max_seconds)
         deadline = Deadline(Command.seconds)
         with self.pool.early_session(self.route, deadline) as channel:
             if not channel:
@@ -45,6 +48,7 @@ class SshShell:
                     _drain(channel, deadline, 0)
 
     def run(self, command: Command) -> Result:
+        self.guard(self.max_seconds)
         frame = Frame(command)
         program = frame.program()
         deadline = Deadline(min(command.seconds, self.max_seconds or command.seconds))

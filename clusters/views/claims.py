@@ -4,19 +4,24 @@ from django import forms
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import SetPasswordForm
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
 
 from accounts import rate_limits
+from accounts.authentication import SignedInRequest
 from accounts.forms.refusals import shown_in
 from accounts.models import Site, User
-from clusters.access import claims
-from clusters.models import Cluster, Identity
+from clusters.access import claims, ownership
+from clusters.access.logins import check_again
+from clusters.models import Cluster, Identity, Login
 from clusters.models.cluster import validate_unix_name
+
+PROVEN = _("The account is yours. Keep the key's line: the portal logs in with it.")
 
 
 class ClaimForm(forms.Form):
@@ -74,7 +79,7 @@ def status(request: HttpRequest, token: str) -> HttpResponse:
             user = claims.prove(claim).user
             if is_newcomer:
                 auth.login(request, _with_password(user, form.cleaned_data["new_password1"]))
-            messages.success(request, _("The account is yours. Keep the key's line: the portal logs in with it."))
+            messages.success(request, PROVEN)
             return redirect("home")
     return render(request, "clusters/claim_status.html", {"claim": claim, "form": form})
 
@@ -83,3 +88,21 @@ def _with_password(user: User, password: str) -> User:
     user.set_password(password)
     user.save(update_fields=["password"])
     return user
+
+
+@require_POST
+def check_logins(request: SignedInRequest) -> HttpResponse:
+    for login in request.user.logins.unproven().select_related("cluster"):
+        if login.cluster.slug == request.POST.get("prove"):
+            _prove(request, login)
+    check_again(request.user)
+    return redirect("profile")
+
+
+def _prove(request: SignedInRequest, login: Login) -> None:
+    try:
+        ownership.prove_by_key(login, request.user)
+    except ValidationError as error:
+        messages.error(request, error.message)
+    else:
+        messages.success(request, PROVEN)

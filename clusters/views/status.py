@@ -11,10 +11,9 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts.authentication import SignedInRequest
-from clusters.access.logins import check_again
 from clusters.capacity import Capacity, offers
 from clusters.interventions import intervene
 from clusters.memo import drawn_once
@@ -130,12 +129,6 @@ def queued_job(request: SignedInRequest, slug: str, job_id: str) -> HttpResponse
 def partitions(request: SignedInRequest) -> HttpResponse:
     cluster, context = chosen_cluster(request)
     return render(request, "clusters/partitions.html", context | {"offers": cluster and offers(cluster, request.user)})
-
-
-@require_POST
-def check_logins(request: SignedInRequest) -> HttpResponse:
-    check_again(request.user)
-    return redirect("profile")
 
 
 def chosen_cluster(request: SignedInRequest) -> tuple[Cluster | None, dict[str, object]]:

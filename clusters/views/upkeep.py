@@ -1,8 +1,11 @@
 """Staff's page for each cluster: the checklist, what has not arrived, and where cluster and decisions differ."""
 
+from collections.abc import Callable
+
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -13,7 +16,8 @@ from django.views.decorators.http import require_http_methods
 from accounts.authentication import SignedInRequest
 from accounts.errors import Conflict
 from accounts.forms.fields import is_id
-from clusters.access import checklist, drift, importing
+from accounts.models import User
+from clusters.access import checklist, drift, importing, unlinking
 from clusters.models import Closure, Cluster, Drift, Grant, Login, Routine, SavedPermit
 from clusters.routines import request_run
 from clusters.shell import ClusterError
@@ -43,15 +47,19 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
         not_given_back = SavedPermit.objects.filter(
             login__cluster=cluster, login__user__is_active=True, needs_grant=False
         ).exclude(problem="")
+        troubled = cluster.logins.exclude(problem="").filter(for_staff__isnull=True)
         context |= {
             "tasks": [
                 (login, checklist.version_of(login), checklist.steps_for(login, login.for_staff or {}))
                 for login in listed
             ],
-            "logins": cluster.logins.exclude(problem="").filter(for_staff__isnull=True)[:PAGE_SIZE],
+            "logins": troubled.exclude(pk__in=cluster.logins.unproven())[:PAGE_SIZE],
             "grants": stalled.select_related("login")[:PAGE_SIZE],
             "not_given_back": not_given_back.select_related("login")[:PAGE_SIZE],
             "closures": not_closed.select_related("login__user").order_by("changed_at")[:PAGE_SIZE],
+            "old_links": cluster.logins.filter(proof=Login.Proof.OLD_LINK).select_related("user")[:PAGE_SIZE],
+            "unproven": cluster.logins.unproven().select_related("user")[:PAGE_SIZE],
+            "powerful": cluster.logins.exclude(power="").select_related("user")[:PAGE_SIZE],
             "page": page,
             "rows": [
                 (
@@ -116,8 +124,21 @@ def _act(request: SignedInRequest, cluster: Cluster) -> None:
     elif "compare" in request.POST:
         request_run(cluster, Routine.POLL)
         request_run(cluster, Routine.DRIFT)
+    for name, review in {"keep": unlinking.keep, "doubt": unlinking.doubt}.items():
+        if name in request.POST:
+            _review(request, cluster, review)
     for name, act in {"fix": drift.fix, "adopt": drift.adopt}.items():
         if is_id(pk := request.POST.get(name, "")):
             if not (row := Drift.objects.filter(cluster=cluster, pk=pk).first()):
                 raise Conflict(_("That difference is gone already."))
             act(row, request.user)
+
+
+@transaction.atomic
+def _review(request: SignedInRequest, cluster: Cluster, review: Callable[[Login, User], None]) -> None:
+    ticked = set(request.POST.getlist("link"))
+    links = [login for login in cluster.logins.filter(proof=Login.Proof.OLD_LINK) if str(login.pk) in ticked]
+    if not links:
+        messages.warning(request, _("Tick the links first."))
+    for login in links:
+        review(login, request.user)

@@ -126,7 +126,7 @@ def test_no_cluster_vouches_where_staff_could_have_arranged_its_answer(login, pe
     if flaw == "shared":
         Cluster.objects.update(identity="shared")
     elif flaw == "linked by staff":
-        Login.objects.update(origin="linked")
+        Login.objects.update(origin="linked", proof="kept")
     elif flaw == "one is not made yet":
         second = Cluster.objects.create(slug="second", name="Second", host="127.0.0.1", operator="portal")
         Login.objects.create(cluster=second, user=people.student, name="student")

@@ -146,3 +146,15 @@ def test_a_key_is_removed_though_the_rest_is_refused(ask, lab):
     lab.as_admin(f"echo '{name} ALL=(root) /bin/ls' >>/etc/sudoers")
     ask(name, keys=[other], join=False)
     assert lab.sh(name, "cat .ssh/authorized_keys") == ""
+
+
+def test_a_check_says_what_rights_an_account_has_and_changes_nothing(ask, lab):
+    sudoer, manager, ordinary = (new_name() for _ in range(3))
+    for name in (sudoer, manager, ordinary):
+        lab.as_admin(f"useradd -K UID_MIN=50000 -K UID_MAX=51000 {name}")
+    lab.as_admin(f"echo '{sudoer} ALL=(root) /bin/ls' >>/etc/sudoers")
+    lab.as_admin(f"sacctmgr -i add user {manager} account=general adminlevel=admin")
+
+    powers = [ask(name, "link", check="all")["power"] for name in (sudoer, manager, ordinary, "portal")]
+    assert (powers, ask(manager, "link", check="sudo")["power"]) == (["sudo", "scheduler", "", "protected"], "")
+    assert ordinary not in lab.as_admin("getent group portal-users")

@@ -4,6 +4,7 @@ import pytest
 
 from accounts import admission, ends, own_keys
 from accounts.models import AccountRequest, AuditEvent
+from clusters.access import ownership
 from clusters.access.logins import assign_login
 from clusters.connections import shell_of
 from clusters.models import Login
@@ -87,24 +88,6 @@ def test_in_key_mode_the_account_is_never_under_the_ca(lab):
     assert "PRIVATE KEY" not in login.encrypted_key
 
 
-def test_a_sudoer_is_linked_only_by_adding_the_key_themselves(lab, people, as_user):
-    name = new_name()
-    lab.as_admin(f"useradd -m -p '*' -s /bin/bash -K UID_MIN=50000 {name}; echo '{name} ALL=(ALL) ALL' >>/etc/sudoers")
-    login = Login(cluster=lab.cluster, user=people.admin, name=name, origin="linked")
-    assign_login(login, people.admin)
-    lab.run("access")
-    assert "may use sudo" in Login.objects.get().problem
-
-    login.uses_key = True
-    assign_login(login, people.admin)
-    lab.until(login, "exists", "access")
-    line = f"restrict {login.public_key} portal"
-    assert line in as_user(people.admin).get("/profile/").text
-
-    lab.sh(name, 'mkdir -m 700 .ssh; echo "$1" >.ssh/authorized_keys', line)
-    assert whoami(lab.until(login, "ready", "access")) == name
-
-
 def test_on_a_shared_login_nothing_is_created_and_the_pages_say_so(lab, as_user):
     lab.configure(identity="shared")
     login = lab.admit()
@@ -114,27 +97,12 @@ def test_on_a_shared_login_nothing_is_created_and_the_pages_say_so(lab, as_user)
     assert "not isolated" in as_user(login.user).get("/").text
 
 
-def test_someone_who_becomes_a_sudoer_leaves_the_ca_and_keeps_their_association(lab, member, people):
-    lab.as_admin(f"echo '{member.name} ALL=(ALL) ALL' >>/etc/sudoers")
-    assign_login(member, people.admin)
-    assert Login.objects.get().is_ready
-
-    member.uses_key = True
-    assign_login(member, people.admin)
-    lab.run("access")
-
-    assert "portal-users" not in lab.as_admin(f"id {member.name}")
-    assert lab.sh(member.name, "cat .ssh/authorized_keys || true") == ""
-    assert not AuditEvent.objects.filter(action__in=["grant.blocked", "grant.removed"]).exists()
-    lab.sh(member.name, 'mkdir -m 700 .ssh; echo "$1" >.ssh/authorized_keys', member.public_key)
-    assert whoami(lab.until(member, "ready", "access")) == member.name
-
-
 def test_linking_the_account_that_was_found_taken_settles_the_request(lab, people):
     login = lab.approve()
     lab.as_admin(f"useradd -m -p '*' -K UID_MIN=50000 {login.name}")
     lab.until(login, "taken", "access").origin = "linked"
     assign_login(login, people.admin)
+    ownership.prove_by_directory(login.user, [login.name])
 
     assert whoami(lab.until(login, "ready", "access")) == login.name
     assert not admission.needs_other_login(AccountRequest.objects.get())
@@ -145,7 +113,7 @@ def test_a_sites_own_command_takes_the_helpers_place(lab):
     relay = lab.program(f"#!/bin/sh\ntee -a ~/asked-{name} | sudo {lab.cluster.helper}\n")
     lab.configure(helper=relay, helper_needs_sudo=False)
     assert whoami(lab.admit(name=name)) == name
-    assert json.loads(lab.sh("portal", f"cat asked-{name}"))[0]["action"] == "create"
+    assert json.JSONDecoder().raw_decode(lab.sh("portal", f"cat asked-{name}"))[0][0]["action"] == "create"
 
     lab.configure(helper=lab.program("#!/bin/sh\necho done"))
     login = lab.approve()
@@ -228,6 +196,7 @@ def test_peoples_keys_come_and_go_and_those_added_by_hand_stay(lab, people, orig
     if origin == "linked":
         lab.as_admin(f"useradd -m -p '*' -s /bin/bash -K UID_MIN=50000 {name}")
         assign_login(Login(cluster=lab.cluster, user=people.student, name=name, origin=origin), people.admin)
+        ownership.prove_by_directory(people.student, [name])
     login = lab.until(Login.objects.first() or lab.approve(name), "ready", "access")
     lab.sh(name, 'mkdir -p .ssh; printf %s "$1" >>.ssh/authorized_keys', public_key_of(by_hand))
 

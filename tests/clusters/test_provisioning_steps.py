@@ -31,6 +31,7 @@ def site(cluster, monkeypatch):
     cluster.save()
     monkeypatch.setattr(unix_accounts, "ask_helper", helper)
     monkeypatch.setattr(unix_accounts, "run_hook", hook)
+    monkeypatch.setattr(unix_accounts.survey, "check", lambda cluster, logins: {})
     return site
 
 

@@ -47,14 +47,20 @@ class PbsLab(Portal):
 
     def admit(self, name="user02"):
         user = {"user01": self.people.teammate, "user02": self.people.student}[name]
-        login = self.cluster.logins.create(user=user, name=name, origin="linked", encrypted_key=self.key)
+        login = self.cluster.logins.create(user=user, name=name, origin="linked", proof="key", encrypted_key=self.key)
         self.until(login, "ready", "access")
         self.cluster.refresh_from_db()
         return login
 
     def as_admin(self, program):
         manager = Login(
-            cluster=self.cluster, user=self.people.admin, name="manager", state="ready", encrypted_key=self.key
+            cluster=self.cluster,
+            user=self.people.admin,
+            name="manager",
+            origin="linked",
+            proof="key",
+            state="ready",
+            encrypted_key=self.key,
         )
         result = connections.shell_of(manager).run(Command(bash('eval "$1"', program)))
         assert result.status == 0, result.message

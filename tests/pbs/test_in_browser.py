@@ -17,7 +17,8 @@ from clusters.encryption import encrypt
 key = encrypt(Path({key_file!r}).read_text())
 cluster = Cluster.objects.get(slug="gpu-server")
 Cluster.objects.filter(pk=cluster.pk).update(encrypted_operator_key=key, poll_seconds=2)
-cluster.logins.create(user=User.objects.get(username="student"), name="user02", origin="linked", encrypted_key=key)
+student = User.objects.get(username="student")
+cluster.logins.create(user=student, name="user02", origin="linked", proof="key", encrypted_key=key)
 cluster.routines.update(requested=True)
 """
 

@@ -34,7 +34,7 @@ def test_an_administrator_links_an_account_but_never_reassigns_one(login, people
     assert Login.objects.values_list("user", "name").get(pk=login.pk) == (people.student.pk, "student")
 
     client.post("/admin/clusters/login/add/", fields | {"name": "prof"})
-    assert people.professor.logins.get().state == "wanted"
+    assert not people.professor.logins.get().is_proven
     assert AuditEvent.objects.filter(action="login.assigned", subject="prof on lab", actor=people.admin).exists()
 
 

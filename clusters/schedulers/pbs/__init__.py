@@ -101,10 +101,13 @@ class Pbs:
         nodes.set_offline(self.shell, node, None)
 
     def may_manage(self, user: str) -> bool:
+        return bool(self.administrators([user]))
+
+    def administrators(self, among: Collection[str]) -> set[str]:
         listed = [
             entry for name in ("operators", "managers") for entry in queues.entries(self._server.attributes, name)
         ]
-        return user in map(queues.user_in, listed)
+        return set(among).intersection(map(queues.user_in, listed))
 
     def permits(self, closed: Collection[str] = ()) -> list[Permit]:
         return access.permits(self.shell) + (access.server_permits(self.shell, closed) if closed else [])

@@ -95,7 +95,10 @@ class Slurm:
         queue.control(self.shell, "scontrol", "update", f"NodeName={node}", "State=RESUME")
 
     def may_manage(self, user: str) -> bool:
-        return self._associations.may_manage(user)
+        return bool(self.administrators([user]))
+
+    def administrators(self, among: Collection[str]) -> set[str]:
+        return access.administrators(self.shell, among)
 
     def permits(self, closed: Collection[str] = ()) -> list[Permit]:
         permits = self._associations.read() if self._config.has_accounting else []

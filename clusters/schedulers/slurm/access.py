@@ -32,6 +32,14 @@ def without_block(rows: Rows, earlier: Rows) -> Rows:
     return unblocked
 
 
+def administrators(shell: Shell, among: Collection[str]) -> set[str]:
+    """Slurm stores user names in lower case unless it is told otherwise."""
+    only = [f"name={name}" for name in among] if len(among) == 1 else []
+    rows = sacctmgr_rows(shell, ["user", *only], ["User", "AdminLevel"])
+    found = {user.lower() for user, level in rows if level != "None"}
+    return {name for name in among if name.lower() in found}
+
+
 @dataclass(frozen=True)
 class Associations:
     shell: Shell
@@ -51,9 +59,6 @@ class Associations:
             for (user, account, is_default), rows in found.items()
             if account
         ]
-
-    def may_manage(self, user: str) -> bool:
-        return any(level != "None" for [level] in sacctmgr_rows(self.shell, ["user", f"name={user}"], ["AdminLevel"]))
 
     def add(self, account: str, users: Collection[str]) -> None:
         self._change("add", "user", *self._selection(account, users))
