@@ -34,6 +34,10 @@ class Capacity:
         return {name: Capacity(own) for name, own in nodes.items()}
 
     @cached_property
+    def failed_boots(self) -> int:
+        return sum(node.failed_to_boot for node in self.nodes)
+
+    @cached_property
     def cpus(self) -> int:
         return sum(node.cpus for node in self.nodes)
 

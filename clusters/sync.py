@@ -30,6 +30,7 @@ from clusters.schedulers.values import (
     PartitionReport,
 )
 from clusters.signals import polled
+from clusters.unlisted_nodes import read_unlisted
 
 OWN_FIELDS = ("id", "cluster", "scheduler_id", "number", "is_listed", "members", "digest", "ends_by")
 QUEUE_FIELDS = [field.name for field in QueueEntry._meta.fields if field.name not in OWN_FIELDS]
@@ -43,6 +44,7 @@ def poll(cluster: Cluster) -> float:
         _detect_scheduler(cluster)
     scheduler, asked_at = operator_scheduler(cluster), timezone.now()
     reports, nodes, partitions = _read(scheduler)
+    nodes += read_unlisted(cluster, partitions, nodes)
     for_cloud = cluster.preemptible_partitions
     partitions = [replace(part, is_preemptible=True) if part.name in for_cloud else part for part in partitions]
     store(cluster, reports, nodes, partitions)
@@ -58,11 +60,15 @@ def store(
     leaders = _leaders(queued)
     counts = _counts(queued, leaders) | _waits(queued)
     with transaction.atomic():
-        _mirror(cluster, Partition, "name", map(asdict, partitions))
+        _mirror(cluster, Partition, "name", map(_partition_row, partitions))
         _mirror(cluster, Node, "name", map(asdict, nodes))
         _mirror_queue(cluster, queued, leaders)
         cluster.queue_counts, cluster.snapshot_id = counts, uuid4()
         cluster.save(update_fields=["queue_counts", "snapshot_id"])
+
+
+def _partition_row(report: PartitionReport) -> dict[str, Any]:
+    return {name: value for name, value in asdict(report).items() if name != "node_list"}
 
 
 def _read(scheduler: Scheduler) -> tuple[list[JobReport], list[NodeReport], list[PartitionReport]]:

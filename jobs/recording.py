@@ -12,6 +12,7 @@ from clusters.models import Cluster
 from clusters.schedulers import indices
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
+from jobs.boots import boot_values
 from jobs.matching import BATCH, Family, digest_of
 from jobs.models import Job, Submission
 from jobs.ranges import UNSEEN, waiting_again, with_range_named
@@ -118,7 +119,7 @@ def _is_plain(family: Family) -> bool:
 def _values(row: Job, report: JobReport) -> Values:
     values = {name: getattr(report, name) for name in REPORTED}
     values |= {name: getattr(report, name) or getattr(row, name) for name in KEPT}
-    return values | {"scheduler_id": report.id}
+    return values | boot_values(row, report) | {"scheduler_id": report.id}
 
 
 def _changes(row: Job, values: Values) -> Values:

@@ -8,6 +8,7 @@ from django.utils import timezone
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster
 from clusters.schedulers.values import JobKind, JobReport, JobState
+from jobs.boots import is_booting
 from jobs.exit_record import CLOCK_SKEW
 from jobs.models import Job
 
@@ -26,6 +27,7 @@ def keep_run(row: Job, successor: JobReport | None, asked_at: datetime) -> None:
     if not row.started_at:
         return
     values = {name: getattr(row, name) for name in (*OF_A_RUN, *ENDING, "counted_until", "is_counted")}
+    values["ended_booting"] = row.ended_booting or is_booting(row)
     if not row.is_final:
         # Slurm's new submit time is that of the requeue. Otherwise the run was over by the next start, or by now.
         moments = (successor.submitted_at, successor.started_at) if successor else ()

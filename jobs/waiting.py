@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -13,6 +13,7 @@ from clusters.models import Catalog, Cluster, QueueEntry
 from clusters.queue_reading import SOONEST_END, QueueReader
 from clusters.schedulers.values import JobState, Qos, Scope
 from clusters.templatetags.clusters import amounts
+from jobs.boots import FAILED_TO_BOOT
 from jobs.models import Job, JobSettings
 
 SHOWN_JOBS = 3
@@ -79,7 +80,10 @@ def is_stuck(job: Job) -> bool:
 def stuck_jobs(cluster: Cluster) -> QuerySet[Job]:
     since = timezone.now() - timedelta(minutes=JobSettings.of(cluster).stuck_minutes)
     jobs = _awaiting_nodes(cluster).alias(since=Coalesce("started_at", "freed_at", "submitted_at", "created_at"))
-    return jobs.filter(since__lt=since)
+    # Each new try starts the clock again, so a job whose boots keep failing would never be late.
+    failed_runs = Job.objects.filter(FAILED_TO_BOOT, parent=OuterRef("pk"))
+    retrying = cluster.jobs.filter(Exists(failed_runs), state__in=[JobState.PENDING, JobState.STARTING], parent=None)
+    return cluster.jobs.filter(Q(pk__in=jobs.filter(since__lt=since).values("pk")) | Q(pk__in=retrying.values("pk")))
 
 
 def _awaiting_nodes(cluster: Cluster) -> QuerySet[Job]:

@@ -14,6 +14,7 @@ from tests import cast
 from tests.support import missing
 
 PASSWORD = cast.PASSWORD
+HAVE_A_SANDBOX = ("cluster", "history", "cloud", "browser")
 
 
 def pytest_runtest_setup(item):
@@ -26,7 +27,7 @@ def pytest_collection_modifyitems(items):
     """With several workers, the tests that share a sandbox or a demo stay together."""
     for item in items:
         folder = item.path.parent.name
-        item.add_marker(pytest.mark.xdist_group(folder if folder in ("cluster", "history", "browser") else "rest"))
+        item.add_marker(pytest.mark.xdist_group(folder if folder in HAVE_A_SANDBOX else "rest"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -155,4 +155,5 @@ def quicken_logins(sandbox):
 def snapshot_of(cluster):
     """Its nodes and partitions, as a poll would report them."""
     kinds = {NodeReport: cluster.nodes, PartitionReport: cluster.partitions}
-    return [[kind(**row) for row in rows.values(*kind.__dataclass_fields__)] for kind, rows in kinds.items()]
+    stored = {kind: set(kind.__dataclass_fields__) - {"node_list"} for kind in kinds}
+    return [[kind(**row) for row in rows.values(*stored[kind])] for kind, rows in kinds.items()]

@@ -2,10 +2,14 @@
 
 from django.db import models
 from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from clusters.models.cluster import Cluster
 from clusters.schedulers.values import QUEUED_STATES, Limit, NodeState, Scope
 from clusters.wording import JOB_STATES, NODE_MEANINGS, NODE_STATES
+
+# The reasons that Slurm itself gives such a node.
+BOOT_FAILURES = ("ResumeTimeout reached", "reboot timed out")
 
 
 class Partition(models.Model):
@@ -103,7 +107,18 @@ class Node(models.Model):
         return reverse("node", args=[self.cluster.slug, self.name])
 
     @property
+    def failed_to_boot(self) -> bool:
+        return self.state == NodeState.DOWN and any(words in self.reason for words in BOOT_FAILURES)
+
+    @property
+    def state_words(self) -> str:
+        """Where they say more than the state's own."""
+        return _("Failed to boot") if self.failed_to_boot else ""
+
+    @property
     def meaning(self) -> str:
+        if self.failed_to_boot:
+            return _("It did not come up in time, and takes no jobs until it is brought back.")
         return str(NODE_MEANINGS[self.state])
 
     @property

@@ -192,6 +192,8 @@ class PartitionReport:
     is_routed_only: bool = False
     """Jobs reach it only as another's destination."""
     limits: list[Limit] = field(default_factory=list)
+    node_list: str = field(default="", compare=False)
+    """Where the scheduler may leave some of these out of its list of nodes. It is not stored."""
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,7 @@ class Job(models.Model):
         null=True, blank=True, help_text="When a hold, a dependency or a start time let it go."
     )
     missing_since = models.DateTimeField(null=True, blank=True)
+    ended_booting = models.BooleanField(default=False, help_text="It was last seen waiting for its nodes to boot.")
     digest = models.BigIntegerField(default=0, help_text="Of its last reports, so that a poll can pass over it.")
 
     is_followed = models.BooleanField(
@@ -171,6 +172,10 @@ class Job(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])
+
+    @property
+    def failed_to_boot(self) -> bool:
+        return (self.ended_booting and self.state == JobState.NODE_FAILURE) or self.raw_state == "BOOT_FAIL"
 
     @property
     def has_wish(self) -> bool:

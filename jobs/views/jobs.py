@@ -14,7 +14,7 @@ from accounts.models import User
 from accounts.paging import SearchPaginator
 from clusters.models import Cluster, Intervention
 from clusters.schedulers.values import JobKind
-from jobs import next_run, waiting
+from jobs import boots, next_run, waiting
 from jobs.composer import dependencies
 from jobs.models import Job, JobSettings
 from jobs.submission import cancel_job
@@ -67,6 +67,7 @@ def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "ways": next_run.ways_to_rerun(job, members),
         "use": next_run.use_of(job, members),
         "wait": waiting.explain(job),
+        "failed_boot": boots.failed_boot(job),
         "awaits_nodes": awaits_nodes,
         "is_stuck": awaits_nodes and waiting.is_stuck(job),
         "lost_parent": dependencies.cancelled_parent(job),

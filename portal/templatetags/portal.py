@@ -49,9 +49,8 @@ def words_for(thing: Any, field: str) -> str:
 @register.simple_tag
 def state(thing: Any, tone: str = "") -> str:
     """A state as a colour and a word."""
-    return SafeString(
-        f'<span class="state {escape(tone or tone_of(thing))}">{escape(words_for(thing, "state"))}</span>'
-    )
+    words = getattr(thing, "state_words", "") or words_for(thing, "state")
+    return SafeString(f'<span class="state {escape(tone or tone_of(thing))}">{escape(words)}</span>')
 
 
 @register.filter

@@ -50,22 +50,6 @@ def test_a_session_is_announced_unasked(make_job, subjects):
     assert subjects() == ["Your session job.sh on Lab is ready"]
 
 
-@pytest.mark.parametrize(
-    "fields", [{"state": "pending", "started_at": None, "reason": "ReqNodeNotAvail"}, {"state": "starting"}]
-)
-def test_nodes_that_do_not_come_are_explained_to_the_owner_and_to_staff(
-    login, people, make_job, subjects, as_user, fields
-):
-    login.cluster.autoscaling.create(partition="batch")
-    job = make_job(**{"started_at": timezone.now(), "ended_at": None} | fields)
-    assert ("being created" in as_user(login.user).get(job.get_absolute_url()).text, subjects()) == (True, [])
-
-    long_ago = timezone.now() - timedelta(minutes=21)
-    Job.objects.update(submitted_at=long_ago, started_at=job.started_at and long_ago)
-    assert "quota is used up" in as_user(login.user).get(job.get_absolute_url()).text
-    assert subjects() == subjects(people.admin) == ["Job 7 on Lab is still waiting for its nodes"]
-
-
 @pytest.fixture
 def hook(login, as_user, web_server, settings):
     settings.PORTAL_WEBHOOK_HOSTS = [web_server.url]

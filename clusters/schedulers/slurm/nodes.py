@@ -4,11 +4,12 @@ import itertools
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from clusters.schedulers.slurm import fields
-from clusters.schedulers.slurm.commands import Table, call
+from clusters.schedulers.slurm.commands import OPTION_VARIABLES, Table, call
 from clusters.schedulers.values import MAX_AMOUNT, MAX_COUNT, NodeReport, NodeState
-from clusters.shell import Shell
+from clusters.shell import Command, Result, Shell, bash
 
 COLUMNS = (
     "NodeList",
@@ -22,6 +23,7 @@ COLUMNS = (
     "Features",
     "Reason",
 )
+EACH_NODE = 'for name in "${@:2}"; do sinfo --all --Node --noheader "$1" --nodes="$name" || exit; done'
 MAX_NODES = 100_000
 MAX_BRACKETS = 8
 MAX_NAME_LENGTH = 255
@@ -31,6 +33,17 @@ GPU = re.compile(r"(?:gres[:/])?gpu(?::(?P<model>[^:]+))??(?::no_consume)?(?::(?
 def list_nodes(shell: Shell) -> list[NodeReport]:
     table = Table("sinfo", COLUMNS)
     result = call(shell, "sinfo", "--all", "--Node", "--noheader", table.format_option)
+    return _nodes_in(table, result)
+
+
+def named_nodes(shell: Shell, names: Sequence[str]) -> list[NodeReport]:
+    """Asked for several names at once, sinfo would only filter its usual list."""
+    table = Table("sinfo", COLUMNS)
+    command = Command(bash(EACH_NODE, table.format_option, *names), unset_prefixes=OPTION_VARIABLES)
+    return _nodes_in(table, shell.run(command))
+
+
+def _nodes_in(table: Table, result: Result) -> list[NodeReport]:
     nodes: dict[str, NodeReport] = {}
     # A node has a row for each of its partitions.
     for row in filter(None, table.read(result, parse_row)):

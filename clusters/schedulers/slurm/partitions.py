@@ -37,6 +37,7 @@ def _partition(values: dict[str, str]) -> PartitionReport:
         allowed_qos=fields.names(values.get("AllowQos", "")),
         denied_qos=fields.names(values.get("DenyQos", "")),
         qos=fields.text(values.get("QoS", "")),
+        node_list=fields.text(values.get("Nodes", "")),
         max_cpus_per_node=fields.limit(values.get("MaxCPUsPerNode", "")),
         max_memory_mib=fields.limit(values.get("MaxMemPerNode", ""), MAX_AMOUNT),
     )
