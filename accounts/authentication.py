@@ -4,6 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.backends import ModelBackend
+from django.db.models import Exists
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from rest_framework.authentication import TokenAuthentication
@@ -11,7 +12,7 @@ from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
-from accounts.models import ApiToken, User
+from accounts.models import ApiToken, Restore, User
 from accounts.second_factor import is_required_of
 from accounts.tokens import use_token
 
@@ -34,6 +35,11 @@ def username_for(name_or_address: str) -> str:
 
 
 class UsernameOrEmailBackend(ModelBackend):
+    def get_user(self, user_id: int) -> User | None:
+        """Every page must know whether a restore waits for its review, and here that costs no query of its own."""
+        people = User.objects.annotate(restore_waits=Exists(Restore.objects.filter(is_waiting=True)))
+        return next(iter(people.filter(pk=user_id, is_active=True).order_by()), None)
+
     def authenticate(
         self, request: HttpRequest | None, username: str | None = None, password: str | None = None, **kwargs: Any
     ) -> User | None:

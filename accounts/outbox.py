@@ -18,7 +18,7 @@ from django.utils.encoding import force_str
 
 from accounts.background import next_try, nudge, send_each_due
 from accounts.locales import as_read_by
-from accounts.models import Mail, User
+from accounts.models import Mail, Restore, User
 from accounts.turns import Turns
 
 logger = logging.getLogger(__name__)
@@ -88,7 +88,10 @@ def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context:
 
 
 def send_due_mail() -> None:
-    send_each_due(Mail.objects.all(), _send, _turns, LEASE_SECONDS)
+    outbox = Mail.objects.all()
+    if restore := Restore.waiting():
+        outbox = outbox.filter(created_at__gte=restore.restored_at)
+    send_each_due(outbox, _send, _turns, LEASE_SECONDS)
 
 
 def _send(mail: Mail) -> None:

@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from accounts import admission, ends, inbox, outbox, rate_limits
+from accounts.models import Restore
 
 
 @shared_task
@@ -10,12 +11,15 @@ def send_mail() -> None:
 
 @shared_task
 def tidy() -> None:
-    admission.forget_unconfirmed()
+    if not Restore.waiting():
+        admission.forget_unconfirmed()
     rate_limits.forget_old_attempts()
 
 
 @shared_task
 def keep_dates() -> None:
+    if Restore.waiting():
+        return
     ends.expire()
     ends.warn()
     inbox.chase()

@@ -78,6 +78,10 @@ def shell_of(login: Login) -> SshShell:
     # Until then the name is only a claim, and may be a stranger's account that trusts our certificates.
     if not (login.exists and login.cluster.is_connected):
         raise NotSent(f"The account {login} has not been set up.")
+    if login.cluster.awaits_review:
+        raise NotSent(
+            f"The portal was restored from a backup, and {login.cluster} waits for an administrator's review."
+        )
     if not login.user.is_active:
         raise LoginRefused(f"The account {login} is closed.")
     if not login.is_proven:

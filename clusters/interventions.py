@@ -52,7 +52,10 @@ def intervene(actor: User, cluster: Cluster, action: str, target: str, reason: s
 def carry_out(cluster: Cluster) -> float:
     # Each owner's jobs are a line, and the nodes are one, so what is asked of one target stays in order.
     turns = Turns(at_once=1, whose="owner", since="created_at")
-    turns.serve(lambda: cluster.interventions.filter(state=State.WANTED), _carry_out_one)
+    wanted = cluster.interventions.filter(state=State.WANTED)
+    if cluster.awaits_review:
+        wanted = wanted.filter(created_at__gte=cluster.restored_at)
+    turns.serve(wanted.all, _carry_out_one)
     return AT_REST_SECONDS
 
 

@@ -39,6 +39,8 @@ Work = Callable[[Cluster], float | Rest]
 
 _registry: dict[str, Work] = {}
 _paced: set[str] = set()
+# While a cluster awaits the review of a restore, these only read it, or see to that themselves. All others wait.
+DURING_REVIEW = {Routine.POLL, Routine.CATALOG, Routine.ACCESS, "intervene"}
 
 
 def routine(name: str, *, paced: bool = False) -> Callable[[Work], Work]:
@@ -67,14 +69,16 @@ def is_requested(cluster: Cluster, name: str) -> bool:
 
 def start_due() -> None:
     resting = set(Routine.objects.exclude(_claimable()).values_list("cluster_id", "name"))
-    for cluster_id in Cluster.objects.connected().values_list("pk", flat=True):
-        for name in _registry:
+    for cluster_id, restored_at in Cluster.objects.connected().values_list("pk", "restored_at"):
+        for name in DURING_REVIEW if restored_at else _registry:
             if (cluster_id, name) not in resting:
                 _nudge(cluster_id, name)
 
 
 def run_if_due(cluster_id: int, name: str) -> None:
     state, _ = Routine.objects.select_related("cluster").get_or_create(cluster_id=cluster_id, name=name)
+    if state.cluster.awaits_review and name not in DURING_REVIEW:
+        return
     row, holder, began = Routine.objects.filter(pk=state.pk), uuid.uuid4(), timezone.now()
     # It stays due until it has finished, so that a killed worker's run is repeated when the lease ends.
     if not row.filter(_claimable()).update(

@@ -5,3 +5,6 @@ polled = Signal()
 
 disowned = Signal()
 """`login` is about to be deleted, since it was never shown to be its person's. Sent inside the transaction."""
+
+comparing = Signal()
+"""`cluster` is being compared with a restored backup. Sent outside any transaction. ClusterError fails that."""

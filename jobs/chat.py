@@ -11,7 +11,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from accounts.background import next_try, nudge, send_each_due
-from accounts.models import User
+from accounts.models import Restore, User
 from accounts.turns import Turns
 from clusters.encryption import decrypt
 from clusters.shell import NotSent
@@ -38,7 +38,8 @@ def queue_message(user: User, text: str) -> None:
 
 
 def send_due() -> None:
-    send_each_due(ChatMessage.objects.all(), _send, _turns, LEASE_SECONDS)
+    if not Restore.waiting():
+        send_each_due(ChatMessage.objects.all(), _send, _turns, LEASE_SECONDS)
 
 
 def _send(message: ChatMessage) -> None:

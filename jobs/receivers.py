@@ -4,11 +4,12 @@ from django.dispatch import receiver
 
 from accounts import signals
 from accounts.models import User
-from clusters.models import Login
+from clusters.models import Cluster, Login
 from clusters.schedulers.values import JobState
-from clusters.signals import disowned
+from clusters.signals import comparing, disowned
 from jobs.models import Job
 from jobs.submission import cancel_job
+from jobs.tracking import search_unsent
 
 
 @receiver(signals.closed)
@@ -23,3 +24,8 @@ def withdraw_jobs(user: User, cancel_jobs: bool, **kwargs: Any) -> None:
 def forget_jobs(login: Login, **kwargs: Any) -> None:
     """They are the jobs of someone else's account, which this person must not go on seeing."""
     Job.objects.filter(login=login).delete()
+
+
+@receiver(comparing)
+def find_jobs_sent_since(cluster: Cluster, **kwargs: Any) -> None:
+    search_unsent(cluster)

@@ -37,6 +37,8 @@ def start_due() -> None:
 
 
 def send_due(cluster: Cluster) -> None:
+    if cluster.awaits_review:
+        return
     turns = _turns.setdefault(cluster.pk, Turns(at_once=SENDERS, whose="user", since="due_at"))
     turns.serve(lambda: _due().filter(job__cluster=cluster).select_related("job__login__cluster"), _claim_and_send)
 

@@ -24,6 +24,9 @@ def working_login(cluster: Cluster, actor: User) -> Login:
         raise PermissionDenied(_("The portal is not connected to %(cluster)s.") % {"cluster": cluster})
     if cluster.is_read_only:
         raise PermissionDenied(_("The portal only watches %(cluster)s.") % {"cluster": cluster})
+    if cluster.awaits_review:
+        words = _("The portal was restored from a backup, and %(cluster)s waits for an administrator's review.")
+        raise PermissionDenied(words % {"cluster": cluster})
     login = cluster.logins.filter(user=actor, state=Login.State.READY).first()
     if login is None:
         raise PermissionDenied(_("You have no working login on %(cluster)s.") % {"cluster": cluster})

@@ -14,8 +14,8 @@ from clusters.models import Cluster
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
 from clusters.shell import ClusterError
 from jobs.exit_record import CLOCK_SKEW
-from jobs.matching import BATCH, Family, digest_of, families, is_about, match, of_our_people
-from jobs.models import HAS_WISH, Job, JobQuerySet, Submission
+from jobs.matching import BATCH, Family, digest_of, families, is_about, match, of_our_people, token_of
+from jobs.models import HAS_WISH, UNSENT_STATES, Job, JobQuerySet, Submission
 from jobs.ranges import is_bare, waiting_again, with_range_named
 from jobs.recording import record, record_all
 from jobs.without_history import ask_records, conclude, give_up, has_unrecorded_members, with_script_paths
@@ -105,6 +105,21 @@ def search_unconfirmed(cluster: Cluster, asked_at: datetime) -> None:
     for job in cluster.jobs.filter(state=JobState.UNCONFIRMED, created_at__lt=asked_at - SEARCH_FOR):
         Submission.objects.filter(job=job).update(due_at=None)
         conclude(job, JobState.UNKNOWN)
+
+
+def search_unsent(cluster: Cluster) -> None:
+    """After a restore: a job that was unsent at the backup may have been sent since. Raises ClusterError."""
+    if not (jobs := list(cluster.jobs.filter(state__in=UNSENT_STATES))):
+        return
+    scheduler, asked_at = operator_scheduler(cluster), timezone.now()
+    found = families(scheduler.queue())
+    if cluster.keeps_history:
+        since = min(job.created_at for job in jobs) - CLOCK_SKEW
+        found += families(scheduler.history_of({job.owner for job in jobs}, since))
+    by_token = {token_of(family): family for family in reversed(found)}
+    for job in jobs:
+        if (family := by_token.get(job.pk)) and is_about(family, job):
+            record(job, with_script_paths(job, family), asked_at)
 
 
 def _has_gaps(job: Job, family: Family) -> bool:

@@ -9,6 +9,7 @@ import tarfile
 import tempfile
 import zlib
 from contextlib import closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from django.conf import settings
@@ -21,6 +22,7 @@ from django.utils import timezone
 from accounts.models import User
 from clusters.models import Cluster
 from portal.data_dir import flush, write_private
+from portal.review import holding
 from portal.rotation import is_readable
 
 FORMAT = 1
@@ -64,7 +66,10 @@ def back_up(target: Path) -> None:
 
 
 def restore(source: Path) -> Path | None:
-    """Into an empty portal. Gives where the old settings were put, which may name another database or address."""
+    """Into an empty portal, which then waits for a review.
+
+    Gives where the old settings were put, which may name another database or address.
+    """
     if _has_data():
         raise CommandError("This portal has data, and restoring never replaces any. Use a new directory or database.")
     with tempfile.TemporaryDirectory(dir=settings.PORTAL_DATA_DIR, prefix=".restore-") as name:
@@ -73,6 +78,7 @@ def restore(source: Path) -> Path | None:
         _check(folder)
         for file in _keys():
             _put_key(settings.PORTAL_DATA_DIR / file, (folder / file).read_text())
+        holding.expect(_made_at(source))
         if connection.vendor == "sqlite":
             connection.ensure_connection()
             with closing(sqlite3.connect(folder / "database")) as saved:
@@ -89,10 +95,17 @@ def restore(source: Path) -> Path | None:
                 str(folder / "database"),
             )
         call_command("migrate", verbosity=0)
+        holding.hold_if_expected()
         if not (folder / SETTINGS).exists():
             return None
         write_private(kept := settings.PORTAL_DATA_DIR / f"{SETTINGS}.restored", (folder / SETTINGS).read_text())
         return kept
+
+
+def _made_at(source: Path) -> datetime:
+    """The manifest is the first member, and is written just before the database is read."""
+    with tarfile.open(source, "r:gz") as archive:
+        return datetime.fromtimestamp(next(iter(archive)).mtime, UTC)
 
 
 def _may_replace(target: Path) -> bool:

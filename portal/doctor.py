@@ -18,6 +18,7 @@ from clusters.diagnosis import TRIED_STATES, Finding, Level, examine
 from clusters.models import Cluster, Login
 from portal.logs import without_secrets
 from portal.models import Pulse
+from portal.review import deciding
 from portal.rotation import is_readable, stored_secrets
 
 PATIENCE_SECONDS = 8
@@ -32,6 +33,8 @@ def findings(mail_to: str = "", login: str = "") -> Iterator[Finding]:
     yield _encryption_key()
     yield from _background()
     yield _mail(mail_to)
+    if deciding.is_waiting():
+        yield Finding(Level.WARNING, "Restore", "It waits for a review.", "Run: cluster-portal review_restore")
     if not User.objects.staff().exists():
         yield Finding(Level.FAILED, "Administrator", "There is none.", "Add one with: cluster-portal add_admin EMAIL")
     if not Cluster.objects.connected().exists():

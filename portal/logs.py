@@ -11,6 +11,7 @@ SECRETS = re.compile(
     r"|(?<=://)[^\s/:]*:[^\s/]+(?=@)"  # Up to the last @, since a mail login is often an address.
     r"|(?:(?<=/apply/status/)|(?<=/claim/)|(?<=/renew/)|(?<=/password/)|(?<=/new-address/))"
     r"[\w.-]{2,}(?:/[\w-]+)?"  # mailed links
+    r"|(?<=/restore/)\d+/[\w-]+"
     r"|(?:(?<=token=)|(?<=secret=)|(?<=\bcode=)|(?<=password=)|(?<=\bBearer ))[^\s&]+",
     re.DOTALL,
 )

@@ -51,6 +51,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "portal.review.gate.RestoreMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "accounts.locales.LocaleMiddleware",
     "accounts.second_factor.SecondFactorMiddleware",

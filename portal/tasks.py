@@ -1,6 +1,7 @@
 from celery import shared_task
 from django.utils import timezone
 
+from accounts.models import Restore
 from portal import retention
 from portal.models import Pulse
 
@@ -12,4 +13,6 @@ def pulse(sender: str = Pulse.BEAT) -> None:
 
 @shared_task
 def forget_old_rows() -> None:
-    retention.forget_old_rows()
+    # A restored portal may not have its settings yet, which say how long things are kept.
+    if not Restore.waiting():
+        retention.forget_old_rows()

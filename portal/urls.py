@@ -6,6 +6,7 @@ from accounts.views.sign_in import ChangePassword, admin_sign_in
 from portal import health, pages
 from portal.api import reference
 from portal.demo.mailbox import mailbox
+from portal.review import views as review
 
 admin.site.site_header = admin.site.site_title = _("Administration")
 
@@ -20,6 +21,8 @@ urlpatterns = [
     path("health/ready/", health.ready, name="health-ready"),
     path("metrics", health.metrics, name="metrics"),
     path("logo", pages.logo, name="logo"),
+    path("restore/", review.review, name="restore-review"),
+    path("restore/<int:pk>/<token>/", review.enter, name="restore-enter"),
     path("demo/mail/", mailbox, name="demo-mail"),
     path("admin/login/", admin_sign_in),
     # The admin's own form writes the person's whole row, which could undo a suspension or a revocation.

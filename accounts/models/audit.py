@@ -101,6 +101,11 @@ class AuditEvent(models.Model):
         HOST_KEY_PINNED = "host_key.pinned", _("Host key confirmed")
         HOST_KEY_REFUSED = "host_key.refused", _("Host key changed")
         KEY_ROTATED = "key.rotated", _("Portal's key replaced")
+        RESTORED = "restore.made", _("Backup restored")
+        RESTORE_LINK_MADE = "restore.link_made", _("Restore: link to review made")
+        RESTORE_ACCEPTED = "restore.accepted", _("Restore: accepted")
+        RESTORE_REFUSED = "restore.refused", _("Restore: refused")
+        RESTORE_REVIEWED = "restore.reviewed", _("Restore reviewed")
         SITE_LOADED = "site.loaded", _("Site file loaded")
 
     at = models.DateTimeField(default=timezone.now, db_index=True)

@@ -5,10 +5,11 @@ from dataclasses import asdict
 from django.db.models import Max, Q
 from django.utils import timezone
 
-from clusters.access import closures, giving, proof, taking, unlinking
+from clusters.access import closures, giving, proof, restored, taking, unlinking
 from clusters.access.grants import note_group_changes, plan_grants
 from clusters.access.key_files import write_keys
 from clusters.access.permits import Permits
+from clusters.access.restored import saved_limits
 from clusters.access.turns import Turn, turns
 from clusters.access.unix_accounts import provision
 from clusters.connections import operator_scheduler
@@ -23,6 +24,8 @@ AT_REST_SECONDS = 300
 
 @routine(Routine.ACCESS)
 def reconcile_access(cluster: Cluster) -> float:
+    if cluster.awaits_review:
+        return restored.stand_in(cluster)
     # Taken first, so that a suspension which comes during the run is not reported as having failed.
     closing = closures.pending(cluster)
     try:
@@ -59,6 +62,8 @@ def _reconcile(cluster: Cluster, closing: list[Closure]) -> None:
         if not cluster.is_shared:
             write_keys(cluster, turn)
     unlinking.delete_undone(cluster)
+    if permits:
+        saved_limits.remember(permits)
 
 
 def _block(cluster: Cluster, scheduler: Scheduler) -> tuple[Permits | None, list[SavedPermit]]:

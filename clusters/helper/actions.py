@@ -3,6 +3,7 @@
 import grp
 import os
 import pwd
+import time
 from typing import List, Union
 
 from . import homes, processes
@@ -67,6 +68,20 @@ class Actions:
             and passes(require_no_sudo, self.config, account)
         )
         return {"uid": account.pw_uid, "locks": self._set_access(account, request, may_lock=may_lock)}
+
+    def inspect(self, request: Json) -> Json:
+        """Changes nothing. It gives the keys only of an account that it made."""
+        name = checked(request["name"], EXISTING_NAME, "login name")
+        tag = "cluster-portal=" + checked(request["tag"], TAG, "tag")
+        account = self._resolved(name)
+        require_in_range(self.config, account)
+        is_tagged, expiry = self.store.is_tagged(name, tag), self.store.expiry(name)
+        return {
+            "tagged": is_tagged,
+            "locked": expiry.isdecimal() and 0 < int(expiry) <= time.time() // 86400,
+            "joined": self.store.is_member(name, self.config["group"]),
+            "keys": self.store.read_keys(account) if is_tagged else None,
+        }
 
     def _add(self, name: str, tag: str, full_name: str) -> None:
         if exists(grp.getgrnam, name) or os.path.lexists(str(homes.home_for(self.config, name))):

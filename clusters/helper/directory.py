@@ -4,7 +4,7 @@ import base64
 import grp
 import pwd
 import re
-from typing import Dict, List, Sequence, Tuple
+from typing import Dict, List, Optional, Sequence, Tuple
 
 from . import homes
 from .system import Json, Refused, exists, run
@@ -58,8 +58,11 @@ class DirectoryAccounts:
             return False
         return not exists(pwd.getpwnam, name) or found[0].get("uidNumber") == [str(pwd.getpwnam(name).pw_uid)]
 
+    def is_member(self, name: str, group: str) -> bool:
+        return name in self._group(group).get("memberUid", [])
+
     def set_member(self, name: str, group: str, member: bool) -> None:
-        entry = self._one("groups", f"(&(objectClass=posixGroup)(cn={group}))", "memberUid")
+        entry = self._group(group)
         if (name in entry.get("memberUid", [])) != member:
             self._modify(entry, "add" if member else "delete", "memberUid", [name])
 
@@ -68,6 +71,12 @@ class DirectoryAccounts:
 
     def set_expiry(self, name: str, day: str) -> None:
         self._modify(self._person(name, "shadowAccount"), "replace", "shadowExpire", [day] if day else [])
+
+    def read_keys(self, account: pwd.struct_passwd) -> Optional[List[str]]:
+        if self.ldap.get("keys_in_home"):
+            return homes.read_keys(account)
+        lines = self._person(account.pw_name).get("sshPublicKey", [])
+        return [line[: -len(KEY_MARK)] for line in lines if line.endswith(KEY_MARK)]
 
     def write_keys(self, account: pwd.struct_passwd, keys: List[str], *, may_add: bool) -> None:
         if self.ldap.get("keys_in_home"):
@@ -96,6 +105,9 @@ class DirectoryAccounts:
         if with_class and with_class.lower() not in map(str.lower, entry["objectClass"]):
             self._modify(entry, "add", "objectClass", [with_class])
         return entry
+
+    def _group(self, name: str) -> Entry:
+        return self._one("groups", f"(&(objectClass=posixGroup)(cn={name}))", "memberUid")
 
     def _one(self, base: str, query: str, *attributes: str) -> Entry:
         found = self._search(base, query, *attributes)

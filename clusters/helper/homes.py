@@ -3,12 +3,14 @@
 import os
 import pwd
 import signal
+import tempfile
 from pathlib import Path
-from typing import Callable, List
+from typing import Callable, List, Optional
 
 from .system import Json, run
 
 KEY_MARK = b" cluster-portal"
+MAX_KEY_FILE_BYTES = 100000
 
 
 def home_for(config: Json, name: str) -> Path:
@@ -26,6 +28,27 @@ def make_home(account: pwd.struct_passwd) -> None:
 def write_keys(account: pwd.struct_passwd, keys: List[str], *, may_add: bool) -> None:
     path = Path(account.pw_dir, ".ssh", "authorized_keys")
     _as_owner(account, f"write {path}", lambda: _replace_marked(path, keys, may_add=may_add))
+
+
+def read_keys(account: pwd.struct_passwd) -> Optional[List[str]]:
+    """Those that carry the portal's mark. None if the owner could not read the file, or it is too long."""
+    path = Path(account.pw_dir, ".ssh", "authorized_keys")
+    with tempfile.TemporaryFile(buffering=0) as copy:
+        try:
+            _as_owner(account, f"read {path}", lambda: copy.write(_start_of(path)))
+        except OSError:
+            return None
+        copy.seek(0)
+        text = copy.read(MAX_KEY_FILE_BYTES)
+    marked = [line[: -len(KEY_MARK)] for line in text.splitlines() if line.endswith(KEY_MARK)]
+    return [line.decode("ascii", "ignore") for line in marked] if len(text) < MAX_KEY_FILE_BYTES else None
+
+
+def _start_of(path: Path) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(MAX_KEY_FILE_BYTES)
 
 
 def _replace_marked(path: Path, keys: List[str], *, may_add: bool) -> None:

@@ -2,7 +2,7 @@
 
 import grp
 import pwd
-from typing import List
+from typing import List, Optional
 
 from . import homes
 from .system import Json, run
@@ -40,8 +40,11 @@ class LocalAccounts:
     def is_tagged(self, name: str, tag: str) -> bool:
         return pwd.getpwnam(name).pw_gecos.split(",")[4:] == [tag]
 
+    def is_member(self, name: str, group: str) -> bool:
+        return name in grp.getgrnam(group).gr_mem
+
     def set_member(self, name: str, group: str, member: bool) -> None:
-        if (name in grp.getgrnam(group).gr_mem) != member:
+        if self.is_member(name, group) != member:
             run("gpasswd", "--add" if member else "--delete", name, group)
 
     def expiry(self, name: str) -> str:
@@ -49,6 +52,9 @@ class LocalAccounts:
 
     def set_expiry(self, name: str, day: str) -> None:
         run("chage", f"--expiredate={day or -1}", name)
+
+    def read_keys(self, account: pwd.struct_passwd) -> Optional[List[str]]:
+        return homes.read_keys(account)
 
     def write_keys(self, account: pwd.struct_passwd, keys: List[str], *, may_add: bool) -> None:
         homes.write_keys(account, keys, may_add=may_add)

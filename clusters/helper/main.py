@@ -16,7 +16,8 @@ MAX_INPUT_BYTES = 16 * 1024 * 1024
 
 def answer(actions: Actions, request: Json) -> Json:
     try:
-        return {"status": "ok", **{"create": actions.create, "link": actions.link}[request["action"]](request)}
+        action = {"create": actions.create, "link": actions.link, "inspect": actions.inspect}[request["action"]]
+        return {"status": "ok", **action(request)}
     except Refused as refusal:
         return {"status": refusal.status, "message": str(refusal)}
     except (LookupError, TypeError, ValueError) as error:
@@ -26,7 +27,9 @@ def answer(actions: Actions, request: Json) -> Json:
 
 
 def only_reads(request: object) -> bool:
-    return isinstance(request, dict) and request.get("action") == "link" and "check" in request
+    if not isinstance(request, dict):
+        return False
+    return request.get("action") == "inspect" or (request.get("action") == "link" and "check" in request)
 
 
 def read_config() -> Json:

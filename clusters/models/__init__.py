@@ -2,6 +2,7 @@ from clusters.models.access import Grant, Login, ProjectPartition
 from clusters.models.closing import Closure, SavedPermit
 from clusters.models.cluster import Cluster, Identity, Routine
 from clusters.models.existing import Claim, Drift, ImportedLogin, LeftOutLogin
+from clusters.models.restoring import KnownPermits
 from clusters.models.snapshot import Catalog, Node, Partition, QueueEntry
 from clusters.models.staff import Announcement, Intervention
 
@@ -16,6 +17,7 @@ __all__ = [
     "Identity",
     "ImportedLogin",
     "Intervention",
+    "KnownPermits",
     "LeftOutLogin",
     "Login",
     "Node",

@@ -76,6 +76,7 @@ class Login(models.Model):
     for_staff = models.JSONField(null=True, editable=False, help_text="A request that waits on the checklist.")
     done_by_hand = models.BooleanField(default=False, editable=False, help_text="Staff have ticked that request.")
     written_keys = models.JSONField(default=list, editable=False, help_text="Those written as the person.")
+    found = models.JSONField(null=True, editable=False, help_text="What the cluster has, while a restore is reviewed.")
     node_asked_at = models.DateTimeField(null=True, editable=False, help_text="When the job that checks it was sent.")
     changed_at = models.DateTimeField(default=timezone.now)
     problem = models.TextField(_("problem"), blank=True)
@@ -188,6 +189,8 @@ class Login(models.Model):
     @property
     def has_current_keys(self) -> bool:
         own = [key.key for key in self.user.ssh_keys.all()]
+        if self.found is not None:
+            return bool(own == self.found.get("keys"))
         written = self.applied.get("keys", []) if self.helper_writes_keys else self.written_keys
         return own == [key for key in written if key != self.public_key]
 

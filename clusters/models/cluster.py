@@ -46,6 +46,9 @@ class ClusterQuerySet(models.QuerySet["Cluster"]):
     def taking_logins(self) -> "ClusterQuerySet":
         return self.connected().filter(is_read_only=False)
 
+    def awaiting_review(self) -> "ClusterQuerySet":
+        return self.connected().exclude(restored_at=None)
+
     def with_polls(self) -> "ClusterQuerySet":
         """So that `last_poll` takes no query."""
         poll = models.FilteredRelation("routines", condition=models.Q(routines__name=Routine.POLL))
@@ -104,6 +107,9 @@ class Cluster(models.Model):
     )
     snapshot_id = models.UUIDField(null=True, editable=False, help_text="New with each poll, which ends what was kept.")
 
+    restored_at = models.DateTimeField(null=True, editable=False, help_text="Set by a restore, until its review.")
+    compared_at = models.DateTimeField(null=True, editable=False, help_text="With the restored database.")
+
     objects = ClusterQuerySet.as_manager()
 
     class Meta:
@@ -140,6 +146,11 @@ class Cluster(models.Model):
     @property
     def helper_argv(self) -> list[str]:
         return [*["sudo", "--non-interactive"] * self.helper_needs_sudo, self.helper]
+
+    @property
+    def awaits_review(self) -> bool:
+        """After a restore. Meanwhile the portal changes nothing on it, except to close an account."""
+        return self.restored_at is not None
 
     @property
     def operator_public_key(self) -> str:

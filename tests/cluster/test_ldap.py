@@ -8,10 +8,12 @@ from contextlib import ExitStack
 import pytest
 
 from accounts import ends, own_keys
+from clusters.models import Login
 from clusters.ssh.keys import generate_private_key, public_key_of
 from tests.cluster.conftest import new_name
 from tests.cluster.group_access import walk_group_access
 from tests.directory import BASE, GROUPS, MANAGER, PASSWORD, PEOPLE, running_directory
+from tests.restoring import Backup, review
 from tests.support import HOSTILE, eventually
 
 pytestmark = pytest.mark.several_users
@@ -89,6 +91,18 @@ def test_an_account_its_keys_and_its_lock_live_in_the_directory(lab, directory, 
     name = new_name()
     directory.add(f"uid={name},{PEOPLE}", objectClass="account", uid=name)
     lab.until(lab.approve(name), "taken", "access")
+
+
+def test_a_restore_reads_locks_and_keys_from_the_directory(lab, directory, people):
+    kept, careless, miner = (lab.admit(ssh_key=public_key_of(generate_private_key())) for _number in range(3))
+    backup = Backup()
+    own_keys.remove_key(careless.user.ssh_keys.get(), careless.user)
+    ends.suspend(miner.user, people.admin, "Mining")
+    lab.until(miner, "closed", "access")
+    backup.restore()
+    found = {(item["kind"], item["person"]) for item in review()["items"] if not item["suggested"]}
+    assert found == {("key", careless.name), ("unlock", miner.name), ("key", miner.name)}
+    assert Login.objects.get(pk=kept.pk).has_current_keys
 
 
 def test_a_group_in_the_directory_opens_and_closes_a_partition(lab, directory, people, as_user):

@@ -1,5 +1,6 @@
 """Each portal here is a process and a data directory of its own."""
 
+import json
 import tarfile
 
 import pytest
@@ -11,7 +12,8 @@ from tests.postgresql import own_database
 from tests.support import ROOT, manage
 
 DESCRIBE = """
-print(Cluster.objects.get().ca_public_key, User.objects.count(), AuditEvent.objects.count())
+print(Cluster.objects.get().ca_public_key, User.objects.count())
+print(AuditEvent.objects.exclude(action="restore.made").count())
 print(User.objects.get(username="admin").get_session_auth_hash())
 """
 
@@ -67,6 +69,20 @@ def test_a_backup_restores_into_an_empty_portal_whose_version_has_more_tables(ol
     done = new("restore", archive)
     assert done.returncode == 0, done.stderr
     assert "ssh-ed25519" in described(new) == described(old)
+
+
+def test_each_restore_waits_for_a_review_of_its_own(old, portal, tmp_path):
+    def waits(portal, *arguments):
+        return json.loads(portal("review_restore", "--json", *arguments).stdout)["waiting"]
+
+    first, second, archive = portal("first"), portal("second"), tmp_path / "portal.tar.gz"
+    old("shell", "-c", "Cluster.objects.update(is_connected=False)")  # The example's host is not ours to call.
+    old("backup", archive)
+    assert "review_restore" in first("restore", archive).stdout
+    first("backup", archive)
+    assert (waits(old), waits(first), waits(first, "--finish")) == (False, True, False)
+    second("restore", archive)
+    assert (waits(second), waits(second, "--finish")) == (True, False)
 
 
 def test_after_rotation_the_old_encryption_key_opens_nothing(old, tmp_path):

@@ -60,6 +60,9 @@ PAGES = """
 /logo                                        GET                   nobody
 /demo/mail/                                  GET                   nobody
 
+# Open only while a restore waits for its review
+/restore/1/link/                             GET POST              nobody
+
 # One's own account
 /sign-in/code/                               GET POST              signed-in
 /sign-out/                                   POST OPTIONS          signed-in
@@ -97,6 +100,7 @@ PAGES = """
 /mail/                                       GET POST              signed-in
 /audit/                                      GET                   staff
 /audit/?csv                                  GET                   staff
+/restore/                                    GET POST              staff
 
 # Clusters
 /queue/                                      GET                   signed-in

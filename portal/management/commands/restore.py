@@ -21,6 +21,10 @@ class Command(BaseCommand):
                 old_settings = restore(file)
         except (OSError, DatabaseError) as error:
             raise CommandError(f"{file} was not restored: {error}") from None
-        self.stdout.write("Restored. Decisions made since the backup are lost: review Clusters once the portal runs.")
+        self.stdout.write(
+            "Restored. Decisions made since the backup are lost, so the portal changes and sends nothing until it is "
+            "reviewed.\nTo review it here: cluster-portal review_restore\n"
+            "To review it on a page: cluster-portal review_restore --link EMAIL"
+        )
         if old_settings:
             self.stdout.write(f"Its settings are in {old_settings}. To use them, rename that to settings.env.")

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, call_command
 from django.db import connection
 
+from portal.review import holding
 from portal.supervisor import address, foreground
 
 MIGRATION_LOCK = 0x706F7274616C  # Any number that no other program uses in this database.
@@ -36,4 +37,5 @@ def _migrate() -> None:
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
     call_command("migrate", verbosity=0)
+    holding.before_serving()
     connection.close()
