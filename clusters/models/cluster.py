@@ -102,6 +102,7 @@ class Cluster(models.Model):
     version = models.CharField(_("version"), max_length=64, blank=True, editable=False)
     keeps_history = models.BooleanField(default=True, editable=False)
     enforces_accounts = models.BooleanField(default=True, editable=False)
+    privacy = models.JSONField(default=dict, editable=False, help_text="What the scheduler keeps from ordinary users.")
     queue_counts = models.JSONField(
         default=dict, editable=False, help_text="From the last poll, so that no page has to count a long queue."
     )
