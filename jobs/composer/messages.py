@@ -54,6 +54,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "bad_time": (_("“%(value)s” is not a time for %(option)s. Write minutes, HH:MM:SS or DAYS-HH:MM:SS."), USE_MENDED),
     "bad_memory": (_("“%(value)s” is not a size for %(option)s. Write a whole number with K, M, G or T."), USE_MENDED),
     "bad_count": (_("%(option)s needs a whole number above zero, not “%(value)s”."), USE_MENDED),
+    "bad_value": (_("“%(value)s” is not a value that %(option)s takes."), None),
     "bad_array": (_("“%(value)s” is not a list of indices. Write such as 1-10, 1,3,7 or 0-100:5%%4."), USE_MENDED),
     "bad_gpus": (_("“%(value)s” is not a request for GPUs. Write a count, or MODEL:COUNT."), USE_MENDED),
     "conflict": (_("%(option)s and %(other)s cannot be used together."), _("Remove %(other)s")),

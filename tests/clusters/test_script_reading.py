@@ -83,6 +83,28 @@ def test_options_and_abbreviations_depend_on_the_version_and_the_site():
 
 
 @pytest.mark.parametrize(
+    ("options", "taken_by", "refused_by"),
+    [
+        ("--get-user-env=10L", "24.11.5", "25.05.0"),
+        ("--requeue=expedite", "25.11.0", "25.05.0"),
+        ("--mem-update=10@5 --container-type=oci", "26.05.0", "25.11.0"),
+        ("--gres=gpu:1 --gpus-per-node=1", "25.11.0", "26.05.0"),
+    ],
+)
+def test_the_releases_that_no_sandbox_runs_are_read_as_their_source_says(options, taken_by, refused_by):
+    assert errors(read(f"#SBATCH {options}", version=taken_by)) == errors(read(f"#SBATCH {options}")) == []
+    assert errors(read(f"#SBATCH {options}", version=refused_by))
+
+
+@pytest.mark.parametrize(("cores", "resources"), [(8, "cpu=8,gres/gpu=1"), (None, "gres/gpu=1")])
+def test_cores_in_tres_per_task_are_read_and_changed_there(cores, resources):
+    script = "#!/bin/bash\n#SBATCH -c 4\n#SBATCH --tres-per-task=cpu=4,gres/gpu=1\n"
+    changed = slurm.set_field(script, 0, "cpus_per_task", cores, Flavour())
+    assert changed == f"#!/bin/bash\n#SBATCH --tres-per-task={resources}\n"
+    assert slurm.read(changed, Flavour()).components[0].cpus_per_task == cores
+
+
+@pytest.mark.parametrize(
     ("mistake", "code", "mended"),
     [
         ("#SBATCH --partiton=gpu # here", "misspelt_option", "#SBATCH --partition=gpu # here"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from operator import attrgetter
 
-from clusters.schedulers.slurm import fields
+from clusters.schedulers.slurm import fields, output
 from clusters.schedulers.slurm.commands import Table, call
 from clusters.schedulers.slurm.queue import MAX_IDS
 from clusters.schedulers.values import FINAL_STATES, JobReport, JobState
@@ -31,6 +31,8 @@ COLUMNS = (
     "WorkDir",
     "ExitCode",
 )
+# From 24.05. They are empty for a job that ran under an older release.
+OUTPUT_COLUMNS = ("StdOut", "StdErr")
 REQUEUED = "REQUEUED"
 
 
@@ -56,9 +58,14 @@ def by_owner(shell: Shell, owners: Collection[str], since: datetime) -> list[Job
 
 
 def _sacct(shell: Shell, *filters: str) -> list[JobReport]:
-    table = Table("sacct", COLUMNS)
-    layout = ["--noheader", "--parsable", f"--delimiter={table.delimiter}", f"--format={','.join(COLUMNS)}"]
-    return table.read(call(shell, "sacct", "--allocations", *layout, *filters), parse_row)
+    """Only sacct can say which fields it has: a login node's commands may be older than the controller."""
+    for columns in ((*COLUMNS, *OUTPUT_COLUMNS), COLUMNS):
+        table = Table("sacct", columns)
+        layout = ["--noheader", "--parsable", f"--delimiter={table.delimiter}", f"--format={','.join(columns)}"]
+        result = call(shell, "sacct", "--allocations", *layout, *filters)
+        if "Invalid field requested" not in result.message:
+            break
+    return table.read(result, parse_row)
 
 
 def parse_row(row: dict[str, str]) -> JobReport:
@@ -66,7 +73,7 @@ def parse_row(row: dict[str, str]) -> JobReport:
     state = fields.job_state(row["State"], "")
     exit_code, signal = fields.ending(state, row["ExitCode"])
     node_list = fields.text(row["NodeList"])
-    return JobReport(
+    report = JobReport(
         id=row["JobID"],
         job_id=job_id,
         raw_id=row["JobIDRaw"],
@@ -93,3 +100,8 @@ def parse_row(row: dict[str, str]) -> JobReport:
         exit_code=exit_code,
         signal=signal,
     )
+    if not row.get("StdOut"):
+        return report
+    stdout = "" if row["StdOut"] == output.default_pattern(report.directory, kind) else row["StdOut"]
+    stdout_path, stderr_path = output.paths(report, stdout, row["StdErr"])
+    return replace(report, stdout_path=stdout_path, stderr_path=stderr_path)

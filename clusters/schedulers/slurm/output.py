@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from clusters.schedulers.scripts import Flavour
+from clusters.schedulers.slurm.releases import is_at_least
 from clusters.schedulers.slurm.script import reading
 from clusters.schedulers.values import JobKind, JobReport
 
@@ -23,6 +24,11 @@ def paths(job: JobReport, stdout: str, stderr: str) -> tuple[str, str]:
     return stdout_path, _expand(stderr, job) if stderr else stdout_path
 
 
+def default_pattern(directory: str, kind: JobKind) -> str:
+    """What newer releases report for a job that names no file. The node expands nothing in this folder's name."""
+    return f"{directory}/slurm-%A_%a.out" if kind in (JobKind.TASK, JobKind.RANGE) else f"{directory}/slurm-%j.out"
+
+
 def from_script(report: JobReport, script: str) -> JobReport:
     asked = reading.read(script, Flavour()).components[0]
     stdout_path, stderr_path = paths(report, asked.stdout or "", asked.stderr or "")
@@ -34,6 +40,10 @@ def folder_of(pattern: str, job_name: str, user: str) -> str | None:
     if any(letter not in known for _width, letter in PLACEHOLDER.findall(posixpath.dirname(pattern))):
         return None
     return posixpath.dirname(PLACEHOLDER.sub(lambda match: known.get(match[2], ""), pattern))
+
+
+def makes_folders(version: str) -> bool:
+    return is_at_least(version, (23, 2))
 
 
 def _expand(pattern: str, job: JobReport) -> str:

@@ -74,9 +74,10 @@ def parse_row(row: dict[str, str]) -> JobReport:
     node_list = fields.text(row["NodeList"])
     # Until they happen, the start and end times are estimates.
     started = bool(node_list) and state not in WAITING_STATES
-    # Where the script names no file, squeue prints this one, even for an array, whose default differs.
+    # Where the script names no file, an older squeue prints this one, even for an array, whose default differs.
     default = f"{row['WorkDir']}/slurm-{row['JobID']}.out"
-    patterns = ["" if row[column] == default else fields.text(row[column]) for column in ("StdOut", "StdErr")]
+    defaults = (default, output.default_pattern(row["WorkDir"], kind))
+    patterns = ["" if row[column] in defaults else fields.text(row[column]) for column in ("StdOut", "StdErr")]
     report = JobReport(
         id=row["JobArrayID"],
         job_id=job_id,

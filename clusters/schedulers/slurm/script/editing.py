@@ -60,6 +60,8 @@ class Editor:
         if name == "nodes" and value and (given := self._given("nodes")):
             most = re.fullmatch(r"\d+-(\d{1,9})", given[-1].value)
             value = f"{value}-{most[1]}" if most and int(most[1]) > value else value
+        if name == "cpus_per_task" and (given := self._given("tres-per-task")) and values.cpus_among(given[-1].value):
+            return self._set_cpus_among(given[-1].value, value)
         field = FIELDS[name]
         return self.set_option(field.option, None if value is None else field.write(value))
 
@@ -81,6 +83,12 @@ class Editor:
         text = "" if value is FLAG else f"={quote(str(value))}"
         offset = self.section.unfinished.start if self.section.unfinished else self.header.end_of(self.index)
         return insert_lines(script, offset, f"#SBATCH --{option}{text}\n")
+
+    def _set_cpus_among(self, resources: str, count: int | None) -> str:
+        """sbatch refuses a --cpus-per-task that differs from the cores in --tres-per-task."""
+        editor = Editor(self.set_option("cpus-per-task", None), self.index, self.flavour)
+        entries = values.CPUS.sub(f"cpu={count}" if count else "", resources).split(",")
+        return editor.set_option("tres-per-task", ",".join(filter(None, entries)) or None)
 
     def _set_size(self, name: str | None) -> str:
         if not self.section.size:

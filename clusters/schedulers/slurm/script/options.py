@@ -1,11 +1,11 @@
 """sbatch's options, version by version."""
 
-import re
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
 
 from clusters.schedulers.scripts import Flavour
+from clusters.schedulers.slurm.releases import OLDEST, Release, release
 
 
 class Takes(Enum):
@@ -32,11 +32,11 @@ class Option:
 # Each is NAME, then /LETTER if it has one, then its kind of value as in Takes.
 FOR_THE_JOB = """
     account/A= acctg-freq= array/a= autocomplete= batch= bbf= begin/b= chdir/D= cluster= cluster-constraint=
-    clusters/M= comment= container= container-id= context= deadline= delay-boot= dependency/d= error/e= exclude/x=
-    export= export-file= external extra= get-user-env? gid= help/h hold/H ignore-pbs input/i= job-name/J=
-    kill-on-invalid-dep= mcs-label= mem= nice? no-kill/k? no-requeue oom-kill-step? open-mode= output/o= parsable
-    prefer= priority= profile= propagate? qos/q= quiet/Q reboot requeue reservation= signal= stepmgr test-only
-    time/t= time-min= uid= usage verbose/v version/V wait/W wait-all-nodes= wckey= wrap=
+    clusters/M= comment= container= container-id= container-type= context= deadline= delay-boot= dependency/d=
+    error/e= exclude/x= export= export-file= external extra= get-user-env? gid= help/h hold/H ignore-pbs input/i=
+    job-name/J= kill-on-invalid-dep= mcs-label= mem= mem-update= nice? no-kill/k? no-requeue oom-kill-step? open-mode=
+    output/o= parsable prefer= priority= profile= propagate? qos/q= quiet/Q reboot requeue reservation= signal= stepmgr
+    test-only time/t= time-min= uid= usage verbose/v version/V wait/W wait-all-nodes= wckey= wrap=
 """
 FOR_ONE_COMPONENT = """
     bb= consolidate-segments constraint/C= contiguous core-spec/S= cores-per-socket= cpu-freq= cpus-per-gpu=
@@ -49,7 +49,6 @@ FOR_ONE_COMPONENT = """
 """
 ALIASES = {"tasks-per-node": "ntasks-per-node", "cluster": "clusters"}
 
-OLDEST = (22, 5)
 ADDED = {
     (23, 2): ("autocomplete", "container-id", "extra", "tres-per-task"),
     (23, 11): ("tres-bind",),
@@ -57,12 +56,8 @@ ADDED = {
     (24, 11): ("oom-kill-step",),
     (25, 5): ("external",),
     (25, 11): ("consolidate-segments", "resources", "spread-segments"),
+    (26, 5): ("container-type", "mem-update"),
 }
-
-
-def release(version: str) -> tuple[int, int] | None:
-    match = re.match(r"(\d+)\.(\d+)", version)
-    return (int(match[1]), int(match[2])) if match else None
 
 
 class OptionTable:
@@ -88,12 +83,16 @@ def table_for(flavour: Flavour) -> OptionTable:
 
 
 @lru_cache(maxsize=32)
-def _table(version: tuple[int, int] | None, site_options: tuple[str, ...]) -> OptionTable:
+def _table(version: Release | None, site_options: tuple[str, ...]) -> OptionTable:
     """With no version, every version's options are known, and a new one spoils no old abbreviation."""
     later = frozenset(name for since, names in ADDED.items() if since > (version or OLDEST) for name in names)
     specs = dict.fromkeys(FOR_THE_JOB.split(), True) | dict.fromkeys([*FOR_ONE_COMPONENT.split(), *site_options], False)
     if version is None or version >= (25, 11):
         specs["requeue?"] = specs.pop("requeue")
+    if version and version >= (25, 5):
+        specs["get-user-env"] = specs.pop("get-user-env?")
+    if version == (23, 11):
+        del specs["export-file="]  # It came back in the next release.
     options = []
     for spec, carries_over in specs.items():
         option = Option.of(spec, carries_over=carries_over)

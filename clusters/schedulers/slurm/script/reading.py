@@ -5,13 +5,19 @@ from dataclasses import replace
 from functools import partial
 
 from clusters.schedulers.scripts import Component, Flavour, Reading
-from clusters.schedulers.slurm.script import foreign, lints, values
-from clusters.schedulers.slurm.script.editing import with_value, without
+from clusters.schedulers.slurm.script import conflicts, foreign, lints, values
+from clusters.schedulers.slurm.script.editing import with_value
 from clusters.schedulers.slurm.script.fields import BY_OPTION, FIELDS, GPU_OPTIONS, gpus_in
 from clusters.schedulers.slurm.script.header import Directive, Header, Section
 
-MEMORY_OPTIONS = ("mem", "mem-per-cpu", "mem-per-gpu")
 OTHER_COUNTS = ("ntasks-per-core", "ntasks-per-gpu", "ntasks-per-socket", "mincpus")
+OTHER_VALUES = {
+    "oom-kill-step": r"(\+?0*[01])?",
+    "segment": r"\+?\d{1,5}",
+    "resv-ports": r"(\+?\d{1,10})?",
+    "requeue": r"(expedite)?",
+    "mem-update": r"\+?0*[1-9]\d{0,4}@[\d:-]+",
+}
 
 
 def read(script: str, flavour: Flavour) -> Reading:
@@ -24,7 +30,7 @@ def read(script: str, flavour: Flavour) -> Reading:
         for directive in section.directives:
             if _check_value(header, directive):
                 in_force[directive.name] = _accumulate(in_force.get(directive.name), directive)
-        _check_conflicts(header, in_force)
+        conflicts.check(header, in_force, flavour.version)
         components.append(_component(section, in_force | translated))
     if len(components) > 1 and (with_array := next((part for part in components if part.array), None)):
         header.problems.error(with_array.line_of("array"), "heterogeneous_array")
@@ -56,6 +62,8 @@ def _component(section: Section, in_force: dict[str, Directive]) -> Component:
             name, component.exclusive = option, directive.value.lower() != "oversubscribe"
         if name:
             component.lines[name] = directive.line.number
+    if (per_task := in_force.get("tres-per-task")) and (cpus := values.cpus_among(per_task.value)):
+        component.cpus_per_task, component.lines["cpus_per_task"] = cpus, per_task.line.number
     if "nodes" in in_force:
         component.max_nodes = values.read_node_range(in_force["nodes"].value)[1]
     component.gpu_type = models.pop() if len(models) == 1 else None
@@ -81,6 +89,9 @@ def _check_value(header: Header, directive: Directive) -> bool:
         elif option == "time-min":
             kind = "time"
             values.read_time(value)
+        elif option in OTHER_VALUES:
+            kind = "value"
+            values.require_form(OTHER_VALUES[option], value)
     except ValueError:
         if directive.line.number not in header.unreadable:
             mended = _mended(option, kind, value)
@@ -103,12 +114,3 @@ def _mended(option: str, kind: str, value: str) -> str | None:
     except (KeyError, ValueError):
         return None
     return text
-
-
-def _check_conflicts(header: Header, in_force: dict[str, Directive]) -> None:
-    given = sorted((in_force[name] for name in MEMORY_OPTIONS if name in in_force), key=lambda d: d.word.start)
-    if len(given) > 1:
-        fix = partial(without, header.script, given[0])
-        header.problems.error(
-            given[-1].line.number, "conflict", fix, option=f"--{given[-1].name}", other=f"--{given[0].name}"
-        )

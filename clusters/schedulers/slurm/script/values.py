@@ -9,6 +9,7 @@ MEMORY = re.compile(r"\s*\+?(\d{1,18})(?:([KMGT])B?)?", re.IGNORECASE | re.ASCII
 NUMBER = re.compile(r"\s*\+?(\d{1,18})", re.ASCII)
 NODES = re.compile(r"\s*\+?(\d{1,9})(k?)(m?)\s*", re.IGNORECASE | re.ASCII)
 GPUS = re.compile(r"(?:(?P<type>[^:=]+)[:=])??(?P<count>\d{1,9})|(?P<only_type>[^:=]+)", re.ASCII)
+CPUS = re.compile(r"(?<![^,])cpu[:=](\d{1,9})(?![^,])", re.IGNORECASE | re.ASCII)
 # Slurm passes over spaces, brackets, empty items and whatever follows the %.
 INDICES = re.compile(r"[\s\[]*+(?:\+?(\d{1,9})(?:-(\d{1,9})(?::\d{1,9})?)?\]?)?", re.ASCII)
 
@@ -78,6 +79,17 @@ def read_gpus(text: str) -> list[tuple[str, int]]:
             raise ValueError(text)
         found.append((match["type"] or match["only_type"] or "", int(match["count"] or 1)))
     return found
+
+
+def require_form(pattern: str, text: str) -> None:
+    if not re.fullmatch(pattern, text, re.IGNORECASE | re.ASCII):
+        raise ValueError(text)
+
+
+def cpus_among(resources: str) -> int | None:
+    """The cores in --tres-per-task=cpu=4,gres/gpu=1."""
+    match = CPUS.search(resources)
+    return int(match[1]) if match else None
 
 
 def is_gpu_resource(entry: str) -> bool:
