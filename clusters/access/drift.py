@@ -12,6 +12,8 @@ from accounts.errors import Conflict
 from accounts.models import AuditEvent, Project, User
 from accounts.outbox import queue_mail
 from clusters.access import name_service
+from clusters.access.default_accounts import next_default
+from clusters.access.open_partitions import open_partitions
 from clusters.access.reconcile import manages_permits
 from clusters.access.site_commands import ask_helper
 from clusters.access.wishes import IN_DOUBT
@@ -153,10 +155,8 @@ def _differences(cluster: Cluster) -> Iterator[Difference]:
     for name, group, _is_group in proven:
         if name not in groups.get(group, {name}):
             yield Kind.NOT_IN_GROUP, name, group
-    partitions = {partition.name: partition for partition in cluster.partitions.all()}
-    for share in shares:
-        if share.name in partitions and share.is_open_in(partitions[share.name]):
-            yield Kind.OPEN_PARTITION, "", share.name
+    for partition in open_partitions(cluster, permits, granted):
+        yield Kind.OPEN_PARTITION, "", partition
 
 
 def _remove_stranger(row: Drift) -> None:
@@ -174,6 +174,10 @@ def _remove_stranger(row: Drift) -> None:
 
 def _remove_permit(row: Drift) -> None:
     scheduler = operator_scheduler(row.cluster)
+    own = [permit for permit in scheduler.permits() if permit.user == row.name]
+    others = [permit for permit in own if permit.account != row.place]
+    if others and not any(permit.is_default for permit in others):
+        scheduler.set_default_account(next_default(row.cluster, others), row.name)
     try:
         scheduler.remove_permit(row.place, row.name)
     except CommandFailed:

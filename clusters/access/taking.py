@@ -7,6 +7,7 @@ its grant, or when a block would not stop its jobs.
 from django.db import transaction
 
 from accounts.models import AuditEvent
+from clusters.access.default_accounts import next_default
 from clusters.access.permits import Permits
 from clusters.access.progress import advance, forget, note_problem
 from clusters.access.turns import Turn
@@ -44,7 +45,7 @@ def remove(permits: Permits, doomed: list[SavedPermit], grants: list[Grant], tur
     still_saved = SavedPermit.objects.in_bulk([saved.pk for saved in doomed])
     present = [saved for saved in turn.among(doomed) if saved.pk in still_saved and permits.of(saved)]
     # The default goes last, since Slurm may refuse to remove it while the user has others.
-    present.sort(key=lambda saved: saved.was_default)
+    present.sort(key=lambda saved: _is_default(permits.of(saved)))
     permits.change(turn.slices(present, 1), remove_one)
     for saved in present:
         if not permits.of(saved):
@@ -98,18 +99,17 @@ def _bring_up_to_date(permits: Permits, saved: SavedPermit, permit: Permit | Non
 
 
 def _move_default_away(permits: Permits, saved: SavedPermit, doomed: list[SavedPermit]) -> None:
-    """Without a default account, every job that names none would be refused."""
-    permit, everyones = permits.of(saved), permits.cluster.default_account
     going = {other.account for other in doomed if other.login_id == saved.login_id}
     others = [other for other in permits.of_user(saved.login.name) if other.account not in going]
-    if not (permit and permit.is_default and others):
+    if not (_is_default(permits.of(saved)) and others):
         return
-    of_projects = set(permits.cluster.project_partitions.values_list("account", flat=True))
-    # An account that the site gave them comes before everyone's, which comes before a project's.
-    best = min(others, key=lambda one: (one.blocked, one.account in of_projects, one.account == everyones))
-    saved.was_default, saved.default_moved_to = True, best.account
+    saved.was_default, saved.default_moved_to = True, next_default(permits.cluster, others)
     saved.save(update_fields=["was_default", "default_moved_to"])
-    permits.scheduler.set_default_account(best.account, saved.login.name)
+    permits.scheduler.set_default_account(saved.default_moved_to, saved.login.name)
+
+
+def _is_default(permit: Permit | None) -> bool:
+    return permit is not None and permit.is_default
 
 
 def _takes_jobs(permit: Permit | None) -> bool:

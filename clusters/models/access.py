@@ -238,6 +238,12 @@ class ProjectPartition(models.Model):
         if self.account and self.account == self.cluster.default_account:
             raise ValidationError({"account": _("%(name)s already serves everyone.") % {"name": self.account}})
 
+    @property
+    def other_accounts(self) -> list[str]:
+        """Those that its partition admits as well as its own, sub-accounts included."""
+        partition = self.cluster.partitions.filter(name=self.name).first()
+        return [name for name in partition.allowed_accounts if name != self.account] if partition else []
+
     def is_open_in(self, partition: Partition) -> bool:
         """Whether the scheduler would run a non-member's job there."""
         if not self.cluster.dialect.has_accounts:
