@@ -6,9 +6,12 @@ from django.core.management import CommandError
 from accounts import ends, memberships, own_keys, tokens
 from accounts.models import User
 from clusters import routines
+from clusters.access import checklist, ownership
+from clusters.access.logins import assign_login
 from clusters.models import Closure, Login
 from clusters.ssh.keys import generate_private_key, public_key_of
 from jobs.submission import cancel_job, hold_job
+from tests.cluster.conftest import new_name
 from tests.restoring import Backup, differences, review, reviewer
 from tests.support import eventually, mail_to
 
@@ -234,6 +237,55 @@ def test_an_account_made_after_the_backup_is_not_taken_for_a_strangers(lab):
     restore(lab, backup)
     finish(lab, "--accept", "all")
     assert lab.until(Login.objects.get(pk=login.pk), "ready", "access").uid == login.uid
+
+
+def test_a_group_that_was_left_after_the_backup_is_not_joined_again(lab, member, astro, people):
+    lab.as_admin(f"groupadd {(group := new_name())}")
+    with lab.helper_configured(groups=[group]):
+        astro.partitions.create(cluster=lab.cluster, name="astro", group=group)
+        membership = memberships.add_member(astro, people.coordinator, member.user)
+        lab.run("access")
+        assert group in lab.as_admin(f"id {member.name}")
+        backup = Backup()
+        memberships.revoke(membership, people.coordinator)
+        lab.run("access")
+
+        restore(lab, backup)
+        assert differences() == {f"membership:{lab.cluster.slug}/{member.name}/astro"}
+        assert group not in lab.as_admin(f"id {member.name}")
+        finish(lab, "--accept", "membership")
+        assert group in lab.as_admin(f"id {member.name}")
+
+
+def test_with_no_helper_a_lock_is_found_by_logging_in_and_unlocking_goes_on_the_checklist(lab, member):
+    lab.configure(helper="")
+    lab.run("access")
+    backup = Backup()
+    lab.as_admin(f"chage --expiredate 1 {member.name}")
+
+    restore(lab, backup)
+    assert f"unlock:{lab.cluster.slug}/{member.name}" in differences()
+    finish(lab, "--accept", "all")
+    login = fresh(member)
+    assert [words for words, _command in checklist.steps_for(login, login.for_staff)] == ["Unlock it."]
+    assert login.state != "ready"
+
+
+def test_a_linked_accounts_keys_are_read_as_its_owner(lab, people):
+    lab.as_admin(f"useradd -m -p '*' -s /bin/bash -K UID_MIN=50000 {(name := new_name())}")
+    assign_login(Login(cluster=lab.cluster, user=people.student, name=name, origin="linked"), people.admin)
+    ownership.prove_by_directory(people.student, [name])
+    kept, lost = (own_keys.add_key(people.student, public_key_of(key)) for key in (KEY, OTHER_KEY))
+    lab.until(Login.objects.get(), "ready", "access")
+    backup, item = Backup(), f"key:{lab.cluster.slug}/{name}/{lost.pk}"
+    own_keys.remove_key(lost, people.student)
+    lab.run("access")
+
+    restore(lab, backup)
+    assert differences() == {item}
+    finish(lab, "--refuse", "key")
+    assert (lab.opens(name, KEY), lab.opens(name, OTHER_KEY)) == (True, False)
+    assert list(people.student.ssh_keys.all()) == [kept]
 
 
 def test_an_account_that_was_not_made_yet_waits(lab):
