@@ -1,14 +1,16 @@
 """What each partition holds, what of it is free, and whether a person may use it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from accounts.models import Membership, Project, User
+from clusters import policy
 from clusters.memo import once
 from clusters.models import Cluster, Login, Node, Partition, ProjectPartition
 from clusters.routing import Routes
+from clusters.schedulers.slurm.policy import admission
 from clusters.schedulers.values import Scope
 
 
@@ -18,7 +20,7 @@ class Capacity:
 
     @classmethod
     def of(cls, cluster: Cluster) -> "Capacity":
-        return once(cluster, "capacity", lambda: cls(list(cluster.nodes.all())))
+        return once(cluster, "capacity", lambda: cls(policy.nodes_of(cluster)))
 
     def within(self, partitions: set[str]) -> "Capacity":
         if len(partitions) == 1:
@@ -121,17 +123,18 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
     owned = {share.name: share for share in cluster.project_partitions.select_related("project")}
     memberships = {membership.project_id: membership for membership in user.memberships.open()} if owned else {}
     held = _accounts_held(login, owned.values(), memberships) if login else []
+    usable = _usable_accounts(login, held, [share.account for share in owned.values() if share.account in held])
 
     def accounts_for(partition: Partition) -> list[str]:
         if (share := owned.get(partition.name)) and share.account:
-            accounts = [share.account] if share.account in held else []
+            accounts = [share.account] if share.account in usable(partition) else []
         elif share:
             is_member = (
                 share.project_id in memberships and memberships[share.project_id].state == Membership.State.ACTIVE
             )
-            accounts = [name for name in held if is_member and partition.admits_account(name)]
+            accounts = usable(partition) if is_member else []
         elif login and partition.admits_user(login.unix_name) and partition.admits_groups(login.groups):
-            accounts = [name for name in held if partition.admits_account(name)]
+            accounts = usable(partition)
         else:
             accounts = []
         return accounts if cluster.dialect.has_accounts else [""] * bool(accounts)
@@ -166,6 +169,17 @@ def _accounts_held(login: Login, shares: Iterable[ProjectPartition], memberships
     of_projects = {share.account: share.project_id in active for share in shares if share.account}
     candidates = [login.cluster.default_account, *sorted(login.accounts), *of_projects]
     return [account for account in dict.fromkeys(candidates) if of_projects.get(account, True)]
+
+
+def _usable_accounts(login: Login | None, held: list[str], granted: list[str]) -> Callable[[Partition], list[str]]:
+    """Gives a function that says under which of the accounts `held` a partition would take some job of theirs."""
+    if not (login and login.cluster.dialect.has_accounts):
+        return lambda _partition: held
+    site, person = policy.site_of(login.cluster), policy.person_of(login, granted)
+    in_order = sorted(held, key=lambda name: name != person.default_account)
+    return lambda partition: [
+        name for name in in_order if admission.may_use(site, person, name, site.partitions[partition.name])
+    ]
 
 
 def _total(counts: Iterable[dict[str, int]]) -> dict[str, int]:

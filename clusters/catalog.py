@@ -3,12 +3,15 @@
 import re
 from collections import defaultdict
 from dataclasses import asdict
+from uuid import uuid4
 
 from django.db import transaction
 
+from clusters import policy
 from clusters.connections import operator_scheduler, operator_shell
 from clusters.models import Announcement, Catalog, Cluster, Routine
 from clusters.routines import routine
+from clusters.schedulers.values import CatalogReport
 from clusters.shell import Command
 
 REFRESH_SECONDS = 300
@@ -20,18 +23,22 @@ START = "--- modules ---"
 @routine(Routine.CATALOG)
 def refresh_catalog(cluster: Cluster) -> float:
     catalog = operator_scheduler(cluster).catalog()
-    accounts: dict[str, dict[str, object]] = defaultdict(dict)
-    for entitlement in catalog.entitlements:
-        accounts[entitlement.user.lower()][entitlement.account] = {
-            "qos": entitlement.qos,
-            "default": entitlement.default_qos,
-            "is_usual": entitlement.is_default,
-        }
+    modules = read_modules(operator_shell(cluster).run(Command([*LIST_MODULES, START])).text.partition(START)[2])
+    store(cluster, catalog, modules)
+    return REFRESH_SECONDS
+
+
+def store(cluster: Cluster, catalog: CatalogReport, modules: list[str]) -> None:
+    associations = defaultdict(list)
+    for association in catalog.associations:
+        associations[association.user.lower()].append(association)
     values = {
+        "settings": asdict(catalog.settings),
+        "accounts": [asdict(account) for account in catalog.accounts],
         "qos": [asdict(qos) for qos in catalog.qos],
         "reservations": [asdict(reservation) for reservation in catalog.reservations],
         "resources": catalog.resources,
-        "modules": read_modules(operator_shell(cluster).run(Command([*LIST_MODULES, START])).text.partition(START)[2]),
+        "modules": modules,
     }
     with transaction.atomic():
         Catalog.objects.update_or_create(cluster=cluster, defaults=values)
@@ -49,9 +56,10 @@ def refresh_catalog(cluster: Cluster) -> float:
             for outage in catalog.outages
         )
         for login in cluster.logins.all():
-            if login.accounts != (own := accounts[login.unix_name.lower()]):
+            if login.accounts != (own := policy.stored(associations[login.unix_name.lower()])):
                 cluster.logins.filter(pk=login.pk).update(accounts=own)
-    return REFRESH_SECONDS
+        # What was worked out from the last catalog is kept under the snapshot's id.
+        Cluster.objects.filter(pk=cluster.pk, snapshot_id__isnull=False).update(snapshot_id=uuid4())
 
 
 def read_modules(listing: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 
 from django.utils.translation import gettext_lazy as _
 
+from clusters import slurm_reasons
 from clusters.schedulers.values import JobState, NodeState
 
 JOB_STATES = {
@@ -49,23 +50,9 @@ NODE_MEANINGS = {
     NodeState.DOWN.value: _("It is not answering, or has been found faulty."),
 }
 
-# By a pattern for the start of Slurm's reason, or for PBS's comment. The first match counts.
+# By a pattern for the start of PBS's comment. The first match counts.
 WAIT_REASONS = {
-    "Resources": _("Next in line, for resources to come free"),
-    "Priority": _("Other jobs are ahead"),
-    "DependencyNeverSatisfied": _("A job it depends on did not end as required"),
-    "Dependency": _("Another job must end first"),
-    "BeginTime": _("Its start time has not come"),
-    "JobHeldUser": _("Held by its owner"),
-    "JobHeldAdmin": _("Held by an administrator"),
-    "JobArrayTaskLimit|max_run_subjobs": _("The array is running as many tasks as it may"),
-    "PartitionDown": _("The partition is down"),
-    "Partition": _("It is outside the partition's limits"),
-    "ReqNodeNotAvail": _("Nodes it needs are down or reserved"),
-    "Nodes required": _("Nodes it needs are down or reserved"),
-    "Reservation": _("Its reservation has not begun"),
-    "Assoc": _("An account limit is reached"),
-    "QOS": _("A usage limit is reached"),
+    "max_run_subjobs": _("The array is running as many tasks as it may"),
     "Can Never Run": _("It can never run as it is: it asks for more than its queue's nodes have"),
     ".*Insufficient amount of resource: ngpus": _("Waiting for GPUs to come free"),
     ".*Insufficient amount of resource: ncpus": _("Waiting for cores to come free"),
@@ -104,7 +91,8 @@ ENDINGS = {
 
 
 def wait_reason(reason: str) -> str:
-    return next((str(words) for pattern, words in WAIT_REASONS.items() if re.match(pattern, reason)), "")
+    of_pbs = (str(words) for pattern, words in WAIT_REASONS.items() if re.match(pattern, reason))
+    return slurm_reasons.meaning(reason) or next(of_pbs, "")
 
 
 def ending(reason: str) -> str:

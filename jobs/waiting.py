@@ -9,17 +9,21 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from clusters.models import Catalog, Cluster, QueueEntry
+from clusters.models import Cluster, QueueEntry
 from clusters.queue_reading import SOONEST_END, QueueReader
-from clusters.schedulers.values import JobState, Qos, Scope
+from clusters.schedulers.slurm.policy import Obstacle, Outcome
+from clusters.schedulers.slurm.policy.accounting import BUDGETS
+from clusters.schedulers.values import JobState, Scope
 from clusters.templatetags.clusters import amounts
+from jobs import obstacles
 from jobs.boots import FAILED_TO_BOOT
-from jobs.models import Job, JobSettings
+from jobs.models import Job, JobSettings, Submission
+from jobs.verdicts import verdict_on_queued
 
 SHOWN_JOBS = 3
 NO_NODES = r"^(ReqNodeNotAvail|Nodes required|PartitionConfig|PartitionNodeLimit|Resources|BadConstraints|$)"
-OVER_OWN_LIMIT = re.compile(r"PerUser|AssocMax|AssocGrp|per-user|User has reached|for user")
-OVER_SHARED_LIMIT = re.compile(r"QOSGrp|overall limit")
+OVER_OWN_LIMIT = re.compile(r"PerUser|AssocMaxJobs|per-user|User has reached|for user")
+OVER_SHARED_LIMIT = re.compile(r"QOSGrp|AssocGrp|PerAccount|overall limit")
 LACKS_ROOM = re.compile(r"Resources|Nodes required|.*(Insufficient amount|Not enough|No available)")
 
 
@@ -39,9 +43,16 @@ def explain(job: Job) -> Wait:
     def first_to_end(entries: QuerySet[QueueEntry]) -> tuple[QueueEntry, ...]:
         return tuple(reader.shown(entries.order_by(SOONEST_END, "number")[:SHOWN_JOBS]))
 
+    verdict = verdict_on_queued(job, _script_of(job)) if job.cluster.dialect.has_accounts else None
+    if verdict and verdict.outcome is Outcome.NEVER:
+        causes = " ".join(map(obstacles.describe, verdict.obstacles[:1]))
+        return Wait(f"{_('It will never start as it is. Cancel it, and change what it asks for.')} {causes}".strip())
     if "epend" in job.reason and (numbers := re.findall(r":(\d{1,18})", job.dependency)):
         parents = job.cluster.queue.filter(number__in=numbers[:50], is_listed=True)
         return Wait("", _("It waits for"), first_to_end(parents))
+    if verdict and (limit := next((own for own in verdict.obstacles if own.source != "partition"), None)):
+        title, rivals = _counted_against(job, limit, running)
+        return Wait(obstacles.describe(limit), title, first_to_end(rivals))
     own, shared = _limits(job)
     asked = {"gpus": job.gpus or 0, "cpus": job.cpus or 0, "memory_mib": job.memory_mib}
     for limits in (own, shared):
@@ -66,6 +77,24 @@ def explain(job: Job) -> Wait:
         )
         return Wait(_("Jobs there that have waited longer: %d. Recent use counts too.") % earlier.count())
     return Wait()
+
+
+def _script_of(job: Job) -> str:
+    return Submission.objects.filter(job=job.parent_id or job.pk).values_list("script", flat=True).first() or ""
+
+
+def _counted_against(job: Job, limit: Obstacle, running: QuerySet[QueueEntry]) -> tuple[str, QuerySet[QueueEntry]]:
+    """The running jobs whose end would make room under that limit, and a title for them."""
+    if limit.rule in BUDGETS:
+        return "", running.none()
+    if limit.source == "qos":
+        partitions = job.cluster.partitions.filter(qos=limit.name).values("name")
+        running = running.filter(Q(qos=limit.name) | Q(partition__in=partitions))
+    if limit.source != "qos" or limit.rule.endswith("PA"):
+        running = running.filter(account=job.account)
+    if obstacles.is_personal(limit):
+        return _("Yours that are running"), running.filter(owner=job.owner)
+    return _("The first to end there"), running
 
 
 def awaits_nodes(job: Job) -> bool:
@@ -93,13 +122,7 @@ def _awaiting_nodes(cluster: Cluster) -> QuerySet[Job]:
 
 
 def _limits(job: Job) -> tuple[dict[str, int], dict[str, int]]:
-    """For one user and for all: its PBS queue's, or those of its partition's QOS over its own."""
+    """For one user and for all: its PBS queue's."""
     if not (partition := job.cluster.partitions.filter(name=job.partition).first()):
         return {}, {}
-    own, shared = partition.bounds(Scope.USER, job.owner), partition.bounds(Scope.ALL)
-    known = Catalog.objects.filter(cluster=job.cluster).values_list("qos", flat=True).first() or []
-    by_name = {values["name"]: Qos(**values) for values in known}
-    order = [by_name.get(job.qos), by_name.get(partition.qos)]
-    for qos in filter(None, reversed(order) if order[0] and order[0].beats_partition_qos else order):
-        own, shared = own | qos.for_one_user, shared | qos.for_all
-    return own, shared
+    return partition.bounds(Scope.USER, job.owner), partition.bounds(Scope.ALL)

@@ -75,7 +75,8 @@ def _listing(scheduler: str, call: methodcaller, answers: list[bytes], fixed: di
 def _of_slurm() -> dict[str, Target]:
     config = {"scontrol show config": b"ClusterName = lab\nAccountingStorageType = slurmdbd\n"}
     reservation = b"ReservationName=m StartTime=1767225600 EndTime=1767229200 Nodes=cn[01-03] Flags=MAINT Users=a,b\n"
-    qos = b"short|OverPartQOS|00:10:00|2|9|cpu=8,mem=1.5G|gres/gpu=1|node=2K\n"
+    qos = b"short|OverPartQOS|1.0|9||1:00:00|node=2K|||00:10:00|cpu=8,mem=1.5G||||gres/gpu=1||2|||\n"
+    no_associations = {f"sacctmgr --noheader --parsable2 show {what}": b"" for what in ("user", "association")}
     ask = partial(_listing, "slurm")
     return {
         "squeue": ask(methodcaller("queue"), seeds.table(queue.COLUMNS, "squeue_final_states"), {}),
@@ -84,9 +85,7 @@ def _of_slurm() -> dict[str, Target]:
         "sinfo": ask(methodcaller("nodes"), seeds.table(nodes.COLUMNS), {}),
         "scontrol-partitions": ask(methodcaller("partitions"), seeds.recorded("scontrol_show_partition"), {}),
         "scontrol-reservations": ask(methodcaller("catalog"), [reservation], config | {"sacctmgr": b""}),
-        "sacctmgr-qos": ask(
-            methodcaller("catalog"), [qos], config | {"scontrol": b"", "sacctmgr --noheader --parsable2 show user": b""}
-        ),
+        "sacctmgr-qos": ask(methodcaller("catalog"), [qos], config | {"scontrol": b""} | no_associations),
         "sbatch-test": ask(methodcaller("dry_run", "", "."), seeds.recorded("*testonly*"), {}),
         "sbatch": Target(partial(listings.submit_reply, "slurm"), seeds.replies("*sbatch*")),
     }

@@ -30,6 +30,12 @@ class Partition(models.Model):
     qos = models.TextField(blank=True)
     max_cpus_per_node = models.IntegerField(null=True)
     max_memory_mib = models.BigIntegerField(null=True)
+    min_nodes = models.IntegerField(default=0)
+    memory = models.JSONField(default=dict)
+    billing_weights = models.JSONField(default=dict)
+    is_exclusive = models.BooleanField(default=False)
+    is_root_only = models.BooleanField(default=False)
+    needs_reservation = models.BooleanField(default=False)
     starts_jobs = models.BooleanField(default=True)
     is_preemptible = models.BooleanField(default=False)
     allowed_users = models.JSONField(null=True)
@@ -44,9 +50,6 @@ class Partition(models.Model):
 
     def __str__(self) -> str:
         return self.name
-
-    def admits_account(self, account: str) -> bool:
-        return account not in self.denied_accounts and account in (self.allowed_accounts or [account])
 
     def admits_qos(self, qos: str) -> bool:
         return qos not in self.denied_qos and qos in (self.allowed_qos or [qos])
@@ -71,6 +74,8 @@ class Partition(models.Model):
 
 class Catalog(models.Model):
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="catalog")
+    settings = models.JSONField(default=dict)
+    accounts = models.JSONField(default=list)
     qos = models.JSONField(default=list)
     reservations = models.JSONField(default=list)
     resources = models.JSONField(null=True)
@@ -175,6 +180,8 @@ class QueueEntry(models.Model):
     cpus = models.IntegerField()
     gpus = models.IntegerField()
     gpu_type = models.TextField(blank=True)
+    memory_mib = models.BigIntegerField(default=0)
+    qos = models.TextField(blank=True)
     nice = models.IntegerField(default=0)
     request = models.TextField(blank=True)
     node_list = models.TextField(blank=True)

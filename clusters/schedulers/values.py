@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from clusters.schedulers.associations import Account, Association, Qos, Settings
+
 # A scheduler prints whatever a job asked for. More than the tables hold is read as these, or one job would stop a poll.
 MAX_COUNT = 2**31 - 1
 MAX_AMOUNT = 2**53
@@ -182,6 +184,14 @@ class PartitionReport:
     """Its limits hold for every job in the partition."""
     max_cpus_per_node: int | None = None
     max_memory_mib: int | None = None
+    min_nodes: int = 0
+    memory: dict[str, int] = field(default_factory=dict)
+    """Those of Slurm's DefMemPerCPU, DefMemPerNode, MaxMemPerCPU and MaxMemPerNode that are set."""
+    billing_weights: dict[str, float] = field(default_factory=dict)
+    is_exclusive: bool = False
+    """Every job gets whole nodes."""
+    is_root_only: bool = False
+    needs_reservation: bool = False
     starts_jobs: bool = True
     is_preemptible: bool = False
     allowed_users: list[str] | None = None
@@ -250,27 +260,6 @@ class DryRun:
 
 
 @dataclass(frozen=True)
-class Entitlement:
-    user: str
-    account: str
-    qos: list[str]
-    default_qos: str
-    is_default: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class Qos:
-    name: str
-    limits: dict[str, int]
-    """The most that one job can have of time_seconds, cpus, nodes, gpus and memory_mib."""
-    for_one_user: dict[str, int] = field(default_factory=dict)
-    for_all: dict[str, int] = field(default_factory=dict)
-    """These two are for running jobs together, and may also limit `jobs`."""
-    beats_partition_qos: bool = False
-    lifts_partition_time: bool = False
-
-
-@dataclass(frozen=True)
 class Reservation:
     """A name with a - before it is shut out; a list of only such names admits everyone else."""
 
@@ -292,7 +281,9 @@ class Outage:
 
 @dataclass(frozen=True, kw_only=True)
 class CatalogReport:
-    entitlements: list[Entitlement] = field(default_factory=list)
+    settings: Settings = field(default_factory=Settings)
+    associations: list[Association] = field(default_factory=list)
+    accounts: list[Account] = field(default_factory=list)
     qos: list[Qos] = field(default_factory=list)
     reservations: list[Reservation] = field(default_factory=list)
     outages: list[Outage] = field(default_factory=list)

@@ -1,34 +1,46 @@
 """Checks one component against what the snapshot knows of the cluster. The scheduler has the last word."""
 
 import difflib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from django.utils.translation import gettext_lazy as _
+
 from clusters.capacity import Offer
+from clusters.schedulers.demand import Demand
 from clusters.schedulers.scripts import Component, Problems, Reading
-from clusters.templatetags.clusters import duration
+from clusters.schedulers.slurm.policy import Judgement, Obstacle, Outcome
+from clusters.schedulers.slurm.policy.accounting import ENDLESS, ON_MINUTES
+from jobs import obstacles
 from jobs.composer.composition import GPU_FIELDS, MEMORY_FIELDS
-from jobs.composer.demand import Demand
 from jobs.composer.fields import show_memory
+from jobs.composer.messages import ASK_FOR_LESS, MESSAGES, USE_NEAREST
 from jobs.composer.workbench import Workbench
 
-SHOWN: dict[str, Callable[[int], str]] = {
-    "time_seconds": duration,
-    "memory_mib": show_memory,
-    "memory_per_node": show_memory,
-}
 # For each amount, the fields that it may come from.
 SOURCES = {
-    "time_seconds": ("time_seconds",),
-    "nodes": ("nodes",),
-    "cpus": ("cpus_per_task", "tasks", "tasks_per_node"),
-    "cpus_per_node": ("cpus_per_task", "tasks_per_node"),
-    "memory_mib": MEMORY_FIELDS,
-    "memory_per_node": MEMORY_FIELDS,
-    "gpus": GPU_FIELDS,
-    "gpus_per_node": GPU_FIELDS,
+    "wall": ("time_seconds",),
+    "node": ("nodes",),
+    "cpu": ("cpus_per_task", "tasks", "tasks_per_node"),
+    "cpu_per_node": ("cpus_per_task", "tasks_per_node"),
+    "mem": MEMORY_FIELDS,
+    "mem_per_node": MEMORY_FIELDS,
+    "gres/gpu": GPU_FIELDS,
+    "gpu_per_node": GPU_FIELDS,
+    "jobs": ("array",),
 }
+# The names that messages have for them.
+ON_A_NODE = {"cpu_per_node": "cpus_per_node", "mem_per_node": "memory_per_node", "gpu_per_node": "gpus_per_node"}
+
+MESSAGES.update(
+    needs_qos=(_("On %(partition)s your job needs the QOS %(nearest)s."), USE_NEAREST),
+    over_limit=("%(words)s", ASK_FOR_LESS),
+    never_starts=(_("%(words)s Slurm would accept this job, and never start it."), ASK_FOR_LESS),
+    limit_reached=(_("%(words)s For now, this job would wait."), None),
+    refused_for_now=(_("%(words)s Until some have ended, this job would be refused."), None),
+)
 
 
 def check(bench: Workbench, script: str, reading: Reading, patch: Callable[[str, int, dict[str, Any]], str]) -> None:
@@ -84,103 +96,115 @@ class AccessCheck:
 
 
 class LimitCheck(AccessCheck):
-    """For Slurm."""
-
-    @property
-    def demand(self) -> Demand:
-        return Demand(self.asked)
+    """Puts Slurm's verdict on the lines that it concerns, each with a fix where there is one."""
 
     def run(self) -> None:
-        if self.asked.size:
-            self._require_among("size", self.asked.size, self.bench.sizes)
-        if (offer := self.usable_offer()) and self._check_account(offer):
-            self._check_qos(offer)
-            self._check_partition(offer)
-
-    def _check_account(self, offer: Offer) -> bool:
         bench, asked = self.bench, self.asked
-        if offer.account and bench.account_of(asked) not in offer.accounts:
-            fix = partial(self.patch, account=offer.account)
-            self.problems.error(
-                asked.line_of("account", "partition"), "wrong_account", fix, partition=offer.name, nearest=offer.account
-            )
-            return False
-        if asked.qos and bench.account_of(asked) in bench.login.accounts:
-            self._require_among("qos", asked.qos.lower(), bench.qos_choices(asked))
+        if asked.size:
+            self._require_among("size", asked.size, bench.sizes)
+        offer = self.usable_offer()
+        if not bench.offers or (bench.offer_for(asked) and not offer):
+            return
+        if offer and offer.project and offer.account and bench.account_of(asked) not in offer.accounts:
+            self._ask_for_account(offer)
+            return
         if asked.reservation and asked.reservation not in bench.reservation_choices(asked):
             # A warning, because one made in the last few minutes is not in the catalog yet.
             fix = partial(self.patch, reservation=None)
             self.problems.warn(asked.line_of("reservation"), "unknown_reservation", fix, value=asked.reservation)
-        return True
+        verdict = bench.verdict(asked)
+        for obstacle in _tightest(verdict.obstacles):
+            self._report(obstacle, verdict)
+        if offer and bench.shapes(offer):
+            self._check_shapes(offer)
 
-    def _check_qos(self, offer: Offer) -> None:
-        """Where both the job's QOS and the partition's set a limit, only one of them counts."""
-        own, of_partition = self.bench.qos_of(self.asked), self.bench.qos.get(offer.partition.qos)
-        order = [of_partition, own] if own and own.beats_partition_qos else [own, of_partition]
-        deciding = {amount: qos for qos in order if qos for amount in qos.limits}
-        for amount, qos in deciding.items():
-            self._at_most(amount, qos.limits[amount], "over_qos_limit", qos=qos.name)
+    def _report(self, obstacle: Obstacle, verdict: Judgement) -> None:
+        asked, rule, offer = self.asked, obstacle.rule, self.bench.offers.get(verdict.partition)
+        if rule in ("partition", "no_room", "not_started"):
+            return  # An unknown partition has been named already, and a wait for nodes is no mistake.
+        if rule == "account" and offer and offer.account:
+            self._ask_for_account(offer)
+        elif rule == "qos":
+            self._ask_for_qos(obstacle)
+        elif rule in ("feature", "no_gpus", "largest_node", "does_not_fit"):
+            self._report_misfit(obstacle)
+        elif obstacle.passes:
+            # The queue may have changed since the poll, so even a refusal is only a warning.
+            code = "refused_for_now" if verdict.outcome is Outcome.REFUSED else "limit_reached"
+            self.problems.warn(asked.line_of("qos", "account", "partition"), code, words=obstacles.describe(obstacle))
+        else:
+            code = "never_starts" if verdict.outcome is Outcome.NEVER else "over_limit"
+            self.problems.error(self._line(obstacle), code, self._less(obstacle), words=obstacles.describe(obstacle))
 
-    def _check_partition(self, offer: Offer) -> None:
-        partition, qos, asked = offer.partition, self.bench.qos_of(self.asked), self.asked
-        limits = {
-            "time_seconds": None if qos and qos.lifts_partition_time else partition.max_seconds,
-            "nodes": partition.max_nodes,
-            "cpus_per_node": partition.max_cpus_per_node,
-            "memory_per_node": partition.max_memory_mib,
-        }
-        if shapes := self.bench.shapes(offer):
-            # Its nodes do not exist yet, so only what the site has stated counts.
-            named = [shape for shape in shapes if shape.constraint == (asked.constraint or shape.constraint)]
-            if not named:
-                self._require_among("constraint", asked.constraint or "", [shape.constraint for shape in shapes])
-            elif most := min(
-                filter(None, [named[0].max_nodes, named[0].max_nodes_per_job, limits["nodes"]]), default=None
-            ):
-                limits["nodes"] = most
-        within = [
-            self._at_most(amount, most, "over_partition_limit", partition=offer.name) for amount, most in limits.items()
-        ]
-        if all(within) and not shapes and offer.capacity.nodes:
-            self._check_nodes(offer)
+    def _ask_for_account(self, offer: Offer) -> None:
+        line, fix = self.asked.line_of("account", "partition"), partial(self.patch, account=offer.account)
+        self.problems.error(line, "wrong_account", fix, partition=offer.name, nearest=offer.account)
 
-    def _check_nodes(self, offer: Offer) -> None:
-        nodes, asked, where = offer.capacity.nodes, self.asked, {"partition": offer.name}
-        features = {feature for node in nodes for feature in node.features}
-        wanted = self.demand.features
-        if not all(self._require_among("constraint", name, features, can_fix=len(wanted) == 1) for name in wanted[:20]):
-            return
-        if self.demand.gpus and not any(node.count_gpus(asked.gpu_type) for node in nodes):
-            other = next(
-                (o.name for o in self.bench.open_offers if self.demand.fits(o.capacity.nodes, now=False)), None
+    def _ask_for_qos(self, obstacle: Obstacle) -> None:
+        asked, choices = self.asked, self.bench.qos_choices(replace(self.asked, partition=obstacle.name))
+        if asked.qos:
+            self._require_among("qos", asked.qos.lower(), choices)
+        elif choices:
+            fix = partial(self.patch, qos=choices[0])
+            self.problems.error(
+                asked.line_of("partition"), "needs_qos", fix, partition=obstacle.name, nearest=choices[0]
             )
+        else:
+            self.problems.error(asked.line_of("account", "partition"), "over_limit", words=obstacles.describe(obstacle))
+
+    def _report_misfit(self, obstacle: Obstacle) -> None:
+        asked, demand, where = self.asked, Demand(self.asked), {"partition": obstacle.name}
+        if obstacle.rule == "feature":
+            features = {feature for node in self.bench.site.nodes[obstacle.name] for feature in node.features}
+            missing = next((name for name in demand.features if name not in features), asked.constraint or "")
+            self._require_among("constraint", missing, features, can_fix=len(demand.features) == 1)
+        elif obstacle.rule == "no_gpus":
+            other = next((o.name for o in self.bench.open_offers if demand.fits(o.capacity.nodes, now=False)), None)
             fix = partial(self.patch, partition=other) if other else None
             self.problems.error(
                 asked.line_of(*GPU_FIELDS), "no_such_gpus", fix, model=asked.gpu_type or "", nearest=other, **where
             )
-            return
-        largest = {
-            "cpus_per_node": max(node.cpus for node in nodes),
-            "memory_per_node": max(node.memory_mib for node in nodes),
-            "gpus_per_node": max(node.count_gpus(asked.gpu_type) for node in nodes),
-        }
-        fitting = [self._at_most(amount, most, "larger_than_any_node", **where) for amount, most in largest.items()]
-        if (
-            all(fitting)
-            and self._at_most("nodes", len(nodes), "over_partition_limit", **where)
-            and not self.demand.fits(nodes, now=False)
-        ):
+        elif obstacle.rule == "largest_node":
+            most = show_memory(obstacle.most) if obstacle.amount == "mem_per_node" else obstacle.most
+            line, fix, amount = self._line(obstacle), self._less(obstacle), ON_A_NODE[obstacle.amount]
+            self.problems.error(line, "larger_than_any_node", fix, amount=amount, most=most, **where)
+        else:
             self.problems.error(asked.line_of("tasks", "gpus", "nodes"), "does_not_fit", None, **where)
 
-    def _at_most(self, amount: str, most: int | None, code: str, **details: str) -> bool:
-        wanted = getattr(self.demand, amount)
-        is_endless = amount == "time_seconds" and self.asked.time_seconds == 0
-        if most is None or (wanted <= most and not is_endless):
-            return True
-        # The amount is a product of fields: scale down the first that can take it.
-        values = [(name, value) for name in SOURCES[amount] if (value := getattr(self.asked, name)) is not None]
-        smaller = next(({name: v} for name, value in values if (v := value * most // wanted if wanted else most)), None)
-        show = SHOWN.get(amount, str)
-        fix = partial(self.patch, **smaller) if smaller else None
-        self.problems.error(self.asked.line_of(*SOURCES[amount]), code, fix, amount=amount, most=show(most), **details)
-        return False
+    def _check_shapes(self, offer: Offer) -> None:
+        """Its nodes do not exist yet, so only what the site has stated counts."""
+        asked, shapes, count = self.asked, self.bench.shapes(offer), Demand(self.asked).nodes
+        named = [shape for shape in shapes if shape.constraint == (asked.constraint or shape.constraint)]
+        if not named:
+            self._require_among("constraint", asked.constraint or "", [shape.constraint for shape in shapes])
+        elif count > (most := min(filter(None, [named[0].max_nodes, named[0].max_nodes_per_job]), default=count)):
+            obstacle = Obstacle("partition_limit", "partition", offer.name, "node", most, count)
+            self._report(obstacle, Judgement(Outcome.REFUSED))
+
+    def _line(self, obstacle: Obstacle) -> int:
+        return self.asked.line_of(*_sources(obstacle), "qos", "account", "partition")
+
+    def _less(self, obstacle: Obstacle) -> Callable[[], str] | None:
+        """The amount is a product of fields: scale down the first that can take it."""
+        if obstacle.amount == "wall" and obstacle.most:
+            return partial(self.patch, time_seconds=obstacle.most * 60)
+        if obstacle.wanted <= obstacle.most or obstacle.wanted >= ENDLESS:
+            return None
+        for name in _sources(obstacle):
+            value = getattr(self.asked, name)
+            smaller = value * obstacle.most // obstacle.wanted if isinstance(value, int) else 0
+            if smaller := smaller // 60 * 60 if name == "time_seconds" else smaller:
+                return partial(self.patch, **{name: smaller})
+        return None
+
+
+def _sources(obstacle: Obstacle) -> Sequence[str]:
+    return SOURCES["wall"] if obstacle.rule in ON_MINUTES else SOURCES.get(obstacle.amount.partition(":")[0], ())
+
+
+def _tightest(found: Sequence[Obstacle]) -> list[Obstacle]:
+    """Of several limits on the same thing, the one that leaves least."""
+    kept: dict[object, Obstacle] = {}
+    for obstacle in sorted(found, key=lambda own: (own.passes, own.most / (own.wanted or 1))):
+        kept.setdefault(_sources(obstacle) or obstacle.rule, obstacle)
+    return list(kept.values())

@@ -1,12 +1,15 @@
 """Everything that one person may ask for on one cluster, read from the snapshot as it is needed."""
 
+from dataclasses import replace
 from functools import cached_property
 
+from clusters import policy
 from clusters.capacity import Offer, offers
 from clusters.models import Catalog, Login, Partition
 from clusters.routing import Amounts, Routes, is_within
 from clusters.schedulers.scripts import Component, Flavour, Reading
-from clusters.schedulers.values import Qos, Reservation
+from clusters.schedulers.slurm.policy import Judgement, Person, Site, admission, judge
+from clusters.schedulers.values import Reservation
 from jobs.models import Autoscaling, ComposerSettings, Job, Size, Snippet
 
 RECENT_JOBS = 15
@@ -67,26 +70,41 @@ class Workbench:
 
     @cached_property
     def catalog(self) -> Catalog:
-        return Catalog.objects.filter(cluster=self.cluster).defer("modules").first() or Catalog(cluster=self.cluster)
+        catalogs = Catalog.objects.filter(cluster=self.cluster).only("reservations", "resources")
+        return catalogs.first() or Catalog(cluster=self.cluster)
 
     @cached_property
-    def qos(self) -> dict[str, Qos]:
-        return {values["name"]: Qos(**values) for values in self.catalog.qos}
+    def site(self) -> Site:
+        return policy.site_of(self.cluster, frozenset(shape.partition for shape in self._autoscaling))
+
+    @cached_property
+    def person(self) -> Person:
+        """With the accounts and groups that their projects give them, which may be newer than the last reading."""
+        joined = [offer for offer in self.open_offers if offer.project]
+        person = policy.person_of(self.login, [offer.account for offer in joined])
+        groups = [group for offer in joined for group in offer.partition.allowed_groups]
+        return replace(person, groups=[*person.groups, *groups])
+
+    def verdict(self, component: Component) -> Judgement:
+        """For Slurm."""
+        return judge(self.site, self.person, component)
+
+    def could_start(self, offer: Offer, component: Component) -> bool:
+        """Whether Slurm would start it there now, or a larger job, under any of the person's accounts and QOS."""
+        for account in offer.accounts:
+            asked = replace(component, partition=offer.name, account=account)
+            for qos in self.qos_choices(asked) or [""]:
+                if all(own.rule == "MinTRES" for own in self.verdict(replace(asked, qos=qos)).obstacles):
+                    return True
+        return False
 
     def account_of(self, component: Component) -> str:
-        usual = (name for name, account in self.login.accounts.items() if account.get("is_usual"))
-        return (component.account or "").lower() or next(usual, self.cluster.default_account)
+        return (component.account or "").lower() or self.person.default_account or self.cluster.default_account
 
     def qos_choices(self, component: Component) -> list[str]:
-        offer, allowed = (
-            self.offer_for(component),
-            self.login.accounts.get(self.account_of(component), {}).get("qos", []),
-        )
-        return [name for name in allowed if not offer or offer.partition.admits_qos(name)]
-
-    def qos_of(self, component: Component) -> Qos | None:
-        default = self.login.accounts.get(self.account_of(component), {}).get("default")
-        return self.qos.get((component.qos or "").lower() or default or "normal")
+        offer = self.offer_for(replace(component, partition=(component.partition or "").partition(",")[0]))
+        partition = self.site.partitions.get(offer.name) if offer else None
+        return admission.qos_choices(self.site, self.person, self.account_of(component), partition) if partition else []
 
     def reservation_choices(self, component: Component) -> list[str]:
         return [

@@ -24,7 +24,7 @@ def test_the_catalog_has_modules_qos_and_reservations(lab, member):
 
     assert {"sample-cuda/11.8", "sample-cuda/12.4"} <= set(Catalog.objects.get().modules)
     assert (bench.qos_choices(asked), bench.reservation_choices(asked)) == (["normal", "short"], ["soon"])
-    assert bench.qos["short"].limits == {"time_seconds": 1800, "cpus": 8}
+    assert bench.site.qos["short"].limits == {"MaxWall": {"wall": 30}, "MaxTRESPU": {"cpu": 8}}
 
 
 @pytest.mark.parametrize("tool", ["lmod", "environment_modules"])

@@ -25,7 +25,7 @@ def test_a_wait_names_the_limit_and_the_job_in_the_way(lab, member, client):
     lab.run("catalog")
 
     page = client.get(second.get_absolute_url()).text
-    assert ("One person may run at most 3 cores, 5 jobs here" in page, "blocker" in page) == (True, True)
+    assert (f"The QOS {qos} allows one person at most 3 cores at a time" in page, "blocker" in page) == (True, True)
     assert [entry.name for entry in client.get(third.get_absolute_url()).context["wait"].jobs] == ["blocker"]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.fuzz import seeds
-from clusters.schedulers.slurm import catalog, dry_run, fields, nodes, output, partitions, queue, submit
+from clusters.schedulers.slurm import dry_run, fields, limits, nodes, output, partitions, queue, submit
 from clusters.schedulers.slurm.commands import Table
 from clusters.shell import CommandFailed, Result
 from tests.support import Replay, public_file, recording, report
@@ -185,15 +185,26 @@ def test_one_job_that_asks_for_the_absurd_does_not_spoil_the_queue(cells, name, 
     assert getattr(queued(**cells), name) == value
 
 
-@pytest.mark.parametrize("row", [b"a|||many||||", b"a|||||cpu=8R||", b"a|||||cpu=infK||"])
-def test_a_qos_that_cannot_be_read_is_a_failed_command(row):
+def qos_with(**cells):
+    row = "|".join(cells.get(column, "") for column in ("Name", "Flags", "UsageFactor", *limits.OF_QOS))
+    return limits.list_qos(Replay(Result(0, row.encode(), b"")), "20.11.9")
+
+
+@pytest.mark.parametrize(
+    "cells", [{"MaxJobsPU": "many"}, {"MaxTRES": "cpu=8R"}, {"MaxTRES": "cpu=infK"}, {"UsageFactor": "nan"}]
+)
+def test_a_qos_that_cannot_be_read_is_a_failed_command(cells):
     with pytest.raises(CommandFailed, match="cannot read"):
-        catalog.list_qos(Replay(Result(0, row, b"")))
+        qos_with(**cells)
 
 
 def test_a_qos_has_its_limits_in_the_portals_units():
-    [qos] = catalog.list_qos(Replay(Result(0, b"a||00:10:00|2||cpu=2K,mem=1.5G,billing=x||", b"")))
-    assert (qos.limits, qos.for_one_user) == ({"time_seconds": 600, "cpus": 2048, "memory_mib": 1536}, {"jobs": 2})
+    [qos] = qos_with(MaxWall="00:10:00", MaxJobsPU="2", MaxTRES="cpu=2K,mem=1.5G,bb/lua=x")
+    assert qos.limits == {"MaxWall": {"wall": 10}, "MaxJobsPU": {"jobs": 2}, "MaxTRES": {"cpu": 2048, "mem": 1536}}
+
+
+def test_a_job_whose_number_of_nodes_slurm_has_lost_does_not_stop_the_poll():
+    assert queued(NumNodes="-1").nodes == 0
 
 
 @pytest.mark.parametrize("piece", [0, 5, 40, 1000])

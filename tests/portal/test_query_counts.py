@@ -1,7 +1,10 @@
+from uuid import uuid4
+
 import pytest
 
 from accounts import memberships
 from accounts.models import User
+from clusters.models import Cluster
 
 LISTS = {
     "student": [
@@ -20,7 +23,9 @@ LISTS = {
 
 @pytest.mark.parametrize(("who", "path"), [(who, path) for who, paths in LISTS.items() for path in paths])
 def test_a_list_takes_ten_queries_at_most(login, people, astro, as_user, django_assert_max_num_queries, who, path):
+    """On the first view after a poll, when nothing has been worked out from its snapshot yet."""
     login.cluster.routines.create(name="poll")
+    Cluster.objects.update(snapshot_id=uuid4())
     for number in range(20):
         memberships.add_member(
             astro, people.coordinator, User.objects.create_user(f"p{number}", f"p{number}@example.org")

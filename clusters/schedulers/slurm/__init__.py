@@ -8,14 +8,15 @@ from functools import cached_property
 from clusters.schedulers.slurm import (
     access,
     blocking,
-    catalog,
     config,
     consumption,
     dry_run,
     history,
+    limits,
     nodes,
     partitions,
     queue,
+    reservations,
     submit_record,
 )
 from clusters.schedulers.submit_lines import SubmitRecord
@@ -127,13 +128,21 @@ class Slurm:
         self._associations.remove(account, user)
 
     def catalog(self) -> CatalogReport:
-        has_accounts, reserved = self._config.has_accounting, catalog.read_reservations(self.shell)
-        return CatalogReport(
-            entitlements=catalog.list_entitlements(self.shell, self._config.cluster_name) if has_accounts else [],
-            qos=catalog.list_qos(self.shell) if has_accounts else [],
-            reservations=catalog.reservations_in(reserved),
-            outages=catalog.outages_in(reserved),
+        site, reserved = self._config, reservations.read_reservations(self.shell)
+        report = CatalogReport(
+            settings=site.settings,
+            reservations=reservations.reservations_in(reserved),
+            outages=reservations.outages_in(reserved),
         )
+        if not site.has_accounting:
+            return report
+        associations, accounts, qos = limits.with_spending(
+            self.shell,
+            limits.list_associations(self.shell, site.cluster_name),
+            limits.list_accounts(self.shell, site.cluster_name),
+            limits.list_qos(self.shell, site.version),
+        )
+        return replace(report, associations=associations, accounts=accounts, qos=qos)
 
     def dry_run(self, script: str, directory: str) -> DryRun:
         return dry_run.try_script(self.shell, script, directory)

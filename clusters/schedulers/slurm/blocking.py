@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from clusters.schedulers.slurm import catalog, partitions
+from clusters.schedulers.slurm import limits, partitions
 from clusters.schedulers.slurm.commands import sacctmgr_rows
 from clusters.schedulers.slurm.config import Config
 from clusters.schedulers.values import Permit
@@ -27,8 +27,8 @@ def block_tester(shell: Shell, config: Config) -> Callable[[Permit], bool]:
 
     of_partitions = {partition.qos for partition in partitions.list_partitions(shell)}
     usable: dict[tuple[str, str], set[str]] = {}
-    for entitlement in catalog.list_entitlements(shell, config.cluster_name):
-        usable.setdefault((entitlement.user, entitlement.account), set(of_partitions)).update(entitlement.qos)
+    for association in limits.list_associations(shell, config.cluster_name):
+        usable.setdefault((association.user, association.account), set(of_partitions)).update(association.qos or [])
 
     def outlives_block(permit: Permit) -> bool:
         names = usable.get((permit.user, permit.account), of_partitions)

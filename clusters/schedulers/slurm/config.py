@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from clusters.schedulers.associations import Settings
+from clusters.schedulers.slurm import fields
 from clusters.schedulers.slurm.commands import call, output_of
 from clusters.shell import CommandFailed, Shell
 
@@ -14,6 +16,7 @@ class Config:
     has_accounting: bool
     enforced: frozenset[str]
     """The words of AccountingStorageEnforce, with those that they imply."""
+    settings: Settings
 
     @property
     def enforces_accounts(self) -> bool:
@@ -30,4 +33,16 @@ def read_config(shell: Shell) -> Config:
         version=values.get("SLURM_VERSION", ""),
         has_accounting="slurmdbd" in values.get("AccountingStorageType", ""),
         enforced=frozenset(values.get("AccountingStorageEnforce", "").split(",")),
+        settings=_settings(values),
+    )
+
+
+def _settings(values: dict[str, str]) -> Settings:
+    return Settings(
+        enforced=fields.names(values.get("AccountingStorageEnforce", "")),
+        partition_limits=values.get("EnforcePartLimits", "NO"),
+        counts_memory="MEMORY" in values.get("SelectTypeParameters", "").upper(),
+        shares_nodes=values.get("SelectType") != "select/linear",
+        bills_largest="MAX_TRES" in values.get("PriorityFlags", ""),
+        memory=fields.memory_settings(values),
     )

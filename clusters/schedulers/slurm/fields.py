@@ -55,6 +55,12 @@ def limit(value: str, most: int = MAX_COUNT) -> int | None:
     return min(int(value), most) if re.fullmatch(r"[0-9]{1,20}", value) else None
 
 
+def memory_settings(values: dict[str, str]) -> dict[str, int]:
+    """Of the site or of a partition, in MiB."""
+    settings = ("DefMemPerCPU", "DefMemPerNode", "MaxMemPerCPU", "MaxMemPerNode")
+    return {name: size for name in settings if (size := limit(values.get(name, ""), MAX_AMOUNT))}
+
+
 def whole(value: str, most: int = MAX_COUNT) -> int:
     return max(-most, min(int(value), most))
 
@@ -76,7 +82,9 @@ def seconds(value: str) -> int | None:
 
 @lru_cache(maxsize=1024)
 def count(value: str) -> int:
-    """A range such as 2-4 counts as its least, and large numbers are printed as 1.50K."""
+    """A range such as 2-4 counts as its least, and large numbers are printed as 1.50K. One that is not known is -1."""
+    if value in ("-1", "-2"):
+        return 0
     if not (least := re.fullmatch(rf"({DECIMAL})([KMG]?)", value.partition("-")[0])):
         raise ValueError(f"count {value[:80]!r}")
     return min(round(float(least[1]) * 1024.0 ** " KMG".index(least[2] or " ")), MAX_COUNT)

@@ -1,5 +1,7 @@
 """scontrol show partition, whose values hold no free text."""
 
+import re
+
 from clusters.schedulers.slurm import fields
 from clusters.schedulers.slurm.commands import call, output_of
 from clusters.schedulers.values import MAX_AMOUNT, PartitionReport
@@ -38,6 +40,23 @@ def _partition(values: dict[str, str]) -> PartitionReport:
         denied_qos=fields.names(values.get("DenyQos", "")),
         qos=fields.text(values.get("QoS", "")),
         node_list=fields.text(values.get("Nodes", "")),
+        min_nodes=fields.limit(values.get("MinNodes", "")) or 0,
+        memory=fields.memory_settings(values),
+        billing_weights=_weights(values.get("TRESBillingWeights", "")),
+        is_exclusive=values.get("OverSubscribe") == "EXCLUSIVE" or values.get("Exclusive") == "NODE",
+        is_root_only=values.get("RootOnly") == "YES",
+        needs_reservation=values.get("ReqResv") == "YES",
         max_cpus_per_node=fields.limit(values.get("MaxCPUsPerNode", "")),
         max_memory_mib=fields.limit(values.get("MaxMemPerNode", ""), MAX_AMOUNT),
     )
+
+
+def _weights(listing: str) -> dict[str, float]:
+    """From CPU=1.0,Mem=0.25G, where G makes it the weight of a GiB instead of a MiB."""
+    weights = {}
+    for entry in listing.lower().split(","):
+        if found := re.fullmatch(rf"([^=]+)=({fields.DECIMAL})([kmgtp]?)", entry):
+            unit = "m" if found[1] == "mem" else " "
+            steps = " kmgtp".index(found[3] or unit) - " kmgtp".index(unit)
+            weights[found[1]] = float(found[2]) / 1024.0**steps
+    return weights

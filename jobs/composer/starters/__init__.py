@@ -7,9 +7,9 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from clusters.schedulers.demand import Demand
 from jobs.composer.blocks import all_blocks
 from jobs.composer.composition import Composer
-from jobs.composer.demand import Demand
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ def edit(login, as_user):
     """Posts what the composer's page would, and gives its answer with the problems added."""
     Catalog.objects.create(
         cluster=login.cluster,
-        qos=[{"name": "normal", "limits": {}}, {"name": "short", "limits": {"time_seconds": 600, "cpus": 8}}],
+        qos=[{"name": "normal"}, {"name": "short", "limits": {"MaxWall": {"wall": 10}, "MaxTRES": {"cpu": 8}}}],
         reservations=[
             {"name": "course", "users": [], "groups": [], "accounts": ["general"]},
             {"name": "maint", "users": ["root"], "groups": [], "accounts": []},

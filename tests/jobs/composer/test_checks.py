@@ -21,7 +21,7 @@ def only_problem(edit, options):
         ("-p bacth", "no partition or queue “bacth”", "-p batch"),
         ("-t 3-0", "batch allows a time limit of at most 1 d", "-t 1-00:00:00"),
         ("-t 0", "at most 1 d", "-t 1-00:00:00"),
-        ("-N 4", "batch allows at most 1 nodes", "-N 1"),
+        ("-N 4", "batch allows at most 1 node", "-N 1"),
         ("-c 64", "No node is that large", "-c 32"),
         ("--ntasks-per-node 4 -c 16", "at most 32 cores on a node", "--ntasks-per-node 4 -c 8"),
         ("-c 2 --mem-per-cpu=1T", "at most 64G of memory", "-c 2 --mem-per-cpu=32G"),

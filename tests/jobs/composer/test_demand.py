@@ -1,8 +1,8 @@
 import pytest
 
 from clusters.models import Node
+from clusters.schedulers.demand import FEW, Demand
 from clusters.schedulers.scripts import Component
-from jobs.composer.demand import FEW, Demand
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,107 @@
+"""The snapshot and the catalog, in the terms from which Slurm's verdict on a job is worked out."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import fields
+from datetime import timedelta
+from functools import cache, partial
+from typing import Any
+
+from django.db.models import Count
+from django.utils import timezone
+
+from clusters.memo import once
+from clusters.models import Catalog, Cluster, Login, Node, Partition
+from clusters.routing import Routes
+from clusters.schedulers.associations import Account, Association, Qos, Settings
+from clusters.schedulers.slurm.policy import Holding, Person, Site
+from clusters.schedulers.slurm.policy.resources import counted
+from clusters.schedulers.values import WAITING_STATES, PartitionReport
+
+WHOSE = ("owner", "account", "partition", "qos")
+
+
+def nodes_of(cluster: Cluster) -> list[Node]:
+    return once(cluster, "all nodes", lambda: list(cluster.nodes.all()))
+
+
+def site_of(cluster: Cluster, on_demand: frozenset[str] = frozenset()) -> Site:
+    """Made once for each snapshot. The partitions `on_demand` make their nodes, so those that exist say nothing."""
+    return once(cluster, ("policy", on_demand), partial(_site, cluster, on_demand))
+
+
+def _site(cluster: Cluster, on_demand: frozenset[str]) -> Site:
+    catalog = Catalog.objects.filter(cluster=cluster).defer("modules").first() or Catalog()
+    nodes: dict[str, list[Node]] = {}
+    for node in nodes_of(cluster):
+        for name in set(node.partitions) - on_demand:
+            nodes.setdefault(name, []).append(node)
+    names = {field.name for field in fields(PartitionReport)} & {field.name for field in Partition._meta.fields}
+    return Site(
+        version=cluster.version,
+        settings=Settings(**catalog.settings),
+        partitions={
+            partition.name: PartitionReport(**{name: getattr(partition, name) for name in names})
+            for partition in Routes.of(cluster).partitions.values()
+        },
+        nodes=nodes,
+        qos={values["name"]: Qos(**values) for values in catalog.qos},
+        accounts={values["name"]: Account(**values) for values in catalog.accounts},
+        read_queue=lambda: [*_started(cluster), *_waiting(cluster)],
+    )
+
+
+def _started(cluster: Cluster) -> Iterator[Holding]:
+    now, nodes_in = timezone.now(), cache(cluster.dialect.nodes_in)
+    columns = (*WHOSE, "node_list", "ends_by", "nodes", "cpus", "memory_mib", "gpus", "gpu_type")
+    for row in cluster.queue.exclude(state__in=WAITING_STATES).order_by().values_list(*columns):
+        owner, account, partition, qos, node_list, ends_by, *amounts = row
+        minutes_left = max(-((now - ends_by) // timedelta(minutes=1)), 0) if ends_by else 0
+        yield Holding(owner, account, partition, qos, 1, counted(*amounts), nodes_in(node_list), minutes_left)
+
+
+def _waiting(cluster: Cluster) -> Iterator[Holding]:
+    """The row that stands for an array has the number of its tasks, even if that row itself is running."""
+    listed = cluster.queue.filter(is_listed=True).order_by()
+    single = listed.filter(members__isnull=True, state__in=WAITING_STATES)
+    for *whose, count in single.values_list(*WHOSE).annotate(Count("pk")):
+        yield Holding(*whose, count)
+    for *whose, members in listed.filter(members__isnull=False).values_list(*WHOSE, "members"):
+        yield Holding(*whose, sum(members.get(state, 0) for state in WAITING_STATES))
+
+
+def stored(associations: Collection[Association]) -> dict[str, dict[str, Any]]:
+    """One person's, for `Login.accounts`. An account has "qos" if they have an association for all its partitions."""
+    accounts: dict[str, dict[str, Any]] = {}
+    for own in associations:
+        account = accounts.setdefault(own.account, {"is_usual": own.is_default})
+        terms = {"qos": own.qos, "default": own.default_qos}
+        terms |= {name: value for name, value in (("limits", own.limits), ("spent", own.spent)) if value}
+        if own.partition:
+            account.setdefault("partitions", {})[own.partition] = terms
+        else:
+            account.update(terms)
+    return accounts
+
+
+def person_of(login: Login, granted: Collection[str] = ()) -> Person:
+    """`granted` are accounts that the portal has given them, perhaps since the catalog was read."""
+    user, found = login.unix_name, []
+    for name, account in login.accounts.items():
+        by_partition = ({"": account} if "qos" in account else {}) | account.get("partitions", {})
+        found += [
+            Association(
+                user=user,
+                account=name,
+                partition=partition,
+                qos=terms["qos"],
+                default_qos=terms.get("default", ""),
+                is_default=account.get("is_usual", name == login.cluster.default_account),
+                limits=terms.get("limits", {}),
+                spent=terms.get("spent", {}),
+            )
+            for partition, terms in by_partition.items()
+        ]
+    if not login.accounts:
+        found.append(Association(user, login.cluster.default_account, is_default=True))
+    known = {own.account for own in found}
+    return Person(user, login.groups, found + [Association(user, name) for name in granted if name not in known])

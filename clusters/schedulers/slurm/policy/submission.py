@@ -1,0 +1,69 @@
+"""Whether sbatch takes a job. Slurm stops at its first objection, so the order of these steps decides."""
+
+from collections.abc import Sequence
+
+from clusters.schedulers.slurm.policy import accounting
+from clusters.schedulers.slurm.policy.terms import Obstacle
+from clusters.schedulers.slurm.policy.trial import Trial
+
+
+def refusals(trials: Sequence[Trial], count: int) -> list[Obstacle]:
+    """For `count` jobs that may each run in any of these partitions."""
+    return _by_partitions(trials) or _by_limits(trials, count) or _by_nodes(trials)
+
+
+def _by_partitions(trials: Sequence[Trial]) -> list[Obstacle]:
+    enforced = trials[0].rules.site.settings.partition_limits
+    barred = [obstacle for trial in trials for obstacle in trial.barred()]
+    if barred and (len(trials) == 1 or enforced != "NO"):
+        return barred
+    if enforced == "NO":
+        return []
+    found = [trial.shut_out or _outside(trial) for trial in trials]
+    if enforced == "ALL" or all(found):
+        return next(filter(None, found), [])
+    return []
+
+
+def _outside(trial: Trial) -> list[Obstacle]:
+    if trial.has_too_few_cpus:
+        return trial.outside_partition or trial.no_such_node or trial.does_not_fit
+    return trial.outside_partition
+
+
+def _by_limits(trials: Sequence[Trial], count: int) -> list[Obstacle]:
+    for trial in trials:
+        if found := list(accounting.refusals(trial.rules, trial.requested, trial.minutes or 0, count)):
+            return found
+    return []
+
+
+def _by_nodes(trials: Sequence[Trial]) -> list[Obstacle]:
+    """Slurm tries to place the job, and refuses it if that fails for good in every partition."""
+    found = [_misfit(trial) for trial in trials]
+    return found[0] if all(found) else []
+
+
+def _misfit(trial: Trial) -> list[Obstacle]:
+    """A job that a limit stops before nodes are looked at is accepted, even if no nodes could ever hold it."""
+    is_enforced = trial.rules.site.settings.partition_limits != "NO"
+    if outside := trial.barred() or _outside(trial):
+        return outside if is_enforced else []
+    if any(own.rule in accounting.BEFORE_NODES_ARE_CHOSEN for own in trial.over_limits):
+        return []
+    if trial.shut_out:
+        return trial.shut_out if is_enforced else []
+    if early := [own for own in trial.no_such_node if _is_seen_early(trial, own)]:
+        return early
+    if not trial.is_within_node_limits(as_spread=False):
+        return []
+    if not trial.is_within_node_limits(as_spread=True):
+        return [own for own in trial.over_limits if own.amount == "node"]
+    return trial.no_such_node or trial.does_not_fit or trial.spread_too_wide
+
+
+def _is_seen_early(trial: Trial, misfit: Obstacle) -> bool:
+    """Slurm first sorts nodes by their features, cores and memory. It looks at GPUs only when it places the job."""
+    if misfit.amount == "mem_per_node":
+        return bool(trial.asked.memory_mib)
+    return misfit.rule == "feature" or (misfit.rule, misfit.amount) == ("largest_node", "cpu_per_node")
