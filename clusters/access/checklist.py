@@ -11,9 +11,11 @@ from django.utils.translation import gettext as _
 from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
+from clusters.access.restored import unix_state
 from clusters.access.wishes import Wish
 from clusters.models import Cluster, Login, Routine
 from clusters.routines import request_run
+from clusters.shell import ClusterError
 
 Step = tuple[str, str]
 """In words, and as the command that does it for a local account."""
@@ -39,10 +41,26 @@ def put_on_list(cluster: Cluster, wishes: dict[Login, Wish]) -> None:
         queue_mail(person.email, "clusters/mail/checklist.txt", cluster=cluster, logins=told)
 
 
-@transaction.atomic
 def tick(cluster: Cluster, actor: User, versions: set[str]) -> None:
     if not actor.is_staff:
         raise PermissionDenied
+    _require_locks(cluster, versions)
+    _record_ticks(cluster, actor, versions)
+
+
+def _require_locks(cluster: Cluster, versions: set[str]) -> None:
+    """Only of accounts that the helper made. Any other may be locked in a directory that the helper cannot read."""
+    to_lock = [login for login in cluster.logins.filter(for_staff__locked=True) if version_of(login) in versions]
+    try:
+        states = unix_state.ask_helper(cluster, to_lock)
+    except ClusterError as error:
+        raise Conflict(_("The portal could not check the lock, so nothing was ticked: %s") % error) from None
+    if still_open := [login.name for login, state in states.items() if state.tagged and not state.locked]:
+        raise Conflict(_("Nothing was ticked, because the cluster shows no lock on: %s") % ", ".join(still_open))
+
+
+@transaction.atomic
+def _record_ticks(cluster: Cluster, actor: User, versions: set[str]) -> None:
     listed = cluster.logins.filter(for_staff__isnull=False).select_for_update()
     ticked = [login for login in listed if version_of(login) in versions]
     if len(ticked) < len(versions):
@@ -83,8 +101,10 @@ def _lock_steps(login: Login, wish: Wish) -> Iterator[Step]:
     if wish["locked"] == login.applied.get("locked", False):
         return
     if wish["locked"]:
-        yield _("Lock it."), f"chage --expiredate 1 {login.name}"
+        words = _("Lock it. This replaces any expiry date that it has, so note that date first.")
+        yield words, f"chage --expiredate 1 {login.name}"
         words = _("End its processes on each login node. On one that also runs jobs, this would end those too.")
         yield words, f"pkill -KILL --uid {login.name} || true"
     else:
-        yield _("Unlock it."), f"chage --expiredate -1 {login.name}"
+        words = _("Unlock it. If it had an expiry date before the lock, give that in place of -1.")
+        yield words, f"chage --expiredate -1 {login.name}"

@@ -181,3 +181,23 @@ def test_removing_a_second_factor_does_not_let_in_a_browser_that_waits_for_the_c
     as_user(people.admin).post(person.get_absolute_url(), {"step": "second-factor"})
     assert waiting.get("/profile/").url.startswith("/sign-in/?")
     assert subjects_to(person)[-1] == "Your second factor was removed"
+
+
+@pytest.mark.parametrize("kinds", [["tokens"], ["keys", "password"]])
+def test_reinstating_promises_nothing_that_was_revoked(person, people, as_user, kinds):
+    ends.suspend(person, people.admin, "A stolen laptop")
+    staff = as_user(people.admin)
+    assert "the account stays open" not in staff.get(person.get_absolute_url()).text
+    revoke(staff, person, *kinds)
+    ends.reinstate(person, people.admin)
+
+    suspended, revoked, reopened = mail_to(person.email)[-3:]
+    assert "The reason given: A stolen laptop" in suspended.body
+    assert "The reason given: A stolen laptop" in revoked.body
+    assert "as you left them" not in reopened.body
+    assert ("/password/" in reopened.body) == ("password" in kinds)
+
+
+def test_a_reason_is_mailed_as_it_was_typed(person, people):
+    ends.suspend(person, people.admin, "Ana's <b> & 100%")
+    assert "Ana's <b> & 100%" in mail_to(person.email)[-1].body

@@ -207,3 +207,25 @@ def test_peoples_keys_come_and_go_and_those_added_by_hand_stay(lab, people, orig
     own_keys.remove_key(key, login.user)
     lab.run("access")
     assert (lab.opens(name, own), lab.opens(name, by_hand)) == (False, True)
+
+
+def test_a_ticked_lock_counts_only_once_the_cluster_shows_it(lab, member, people, as_user):
+    def tick():
+        answer = staff.post("/clusters/", {"done": 1, "task": version}, follow=True)
+        lab.run("access")
+        member.refresh_from_db()
+        return answer.text
+
+    staff = as_user(people.admin)
+    lab.as_admin(f"chage --expiredate 2099-01-01 {member.name}")
+    ends.suspend(member.user, people.admin, "Left")
+    lab.run("access")
+    assert "Open the checklist" in staff.get(member.user.get_absolute_url()).text
+    [(_login, version, [(words, lock), _ending])] = staff.get("/clusters/").context["tasks"]
+    assert "replaces any expiry date" in words
+
+    assert f"the cluster shows no lock on: {member.name}" in tick()
+    assert member.state != "closed"
+    lab.as_admin(lock)
+    tick()
+    assert member.state == "closed"

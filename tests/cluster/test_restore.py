@@ -267,7 +267,8 @@ def test_with_no_helper_a_lock_is_found_by_logging_in_and_unlocking_goes_on_the_
     assert f"unlock:{lab.cluster.slug}/{member.name}" in differences()
     finish(lab, "--accept", "all")
     login = fresh(member)
-    assert [words for words, _command in checklist.steps_for(login, login.for_staff)] == ["Unlock it."]
+    [(_words, command)] = checklist.steps_for(login, login.for_staff)
+    assert command == f"chage --expiredate -1 {login.name}"
     assert login.state != "ready"
 
 
