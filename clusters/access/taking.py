@@ -11,7 +11,7 @@ from clusters.access.default_accounts import next_default
 from clusters.access.permits import Permits
 from clusters.access.progress import advance, forget, note_problem
 from clusters.access.turns import Turn
-from clusters.models import Grant, Login, SavedPermit
+from clusters.models import Cluster, Grant, Login, SavedPermit
 from clusters.schedulers.values import Permit
 
 Action = AuditEvent.Action
@@ -54,7 +54,10 @@ def remove(permits: Permits, doomed: list[SavedPermit], grants: list[Grant], tur
     for grant in grants:
         if grant.is_leaving and not permits.of(grant):
             grant.login.saved_permits.filter(account=grant.account).update(needs_grant=True)
-            forget(grant)
+            if still_open := _open_to_all(permits.cluster, grant):
+                note_problem(grant, still_open)
+            else:
+                forget(grant)
         elif grant.is_leaving and (problem := problems.get((grant.login_id, grant.account))):
             note_problem(grant, problem)
 
@@ -110,6 +113,16 @@ def _move_default_away(permits: Permits, saved: SavedPermit, doomed: list[SavedP
 
 def _is_default(permit: Permit | None) -> bool:
     return permit is not None and permit.is_default
+
+
+def _open_to_all(cluster: Cluster, grant: Grant) -> str:
+    """Says so if a project's PBS queue takes the person's jobs without their entry."""
+    if cluster.dialect.has_accounts or not cluster.project_partitions.filter(account=grant.account).exists():
+        return ""
+    queue, login = cluster.partitions.filter(name=grant.account, allowed_users__isnull=True).first(), grant.login
+    if not (queue and queue.admits_user(login.name) and queue.admits_groups(login.groups)):
+        return ""
+    return f"The queue {queue} still admits {login.name}: its acl_user_enable is off, or its acl_users has a lone +."
 
 
 def _takes_jobs(permit: Permit | None) -> bool:

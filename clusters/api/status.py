@@ -27,13 +27,22 @@ class QueueEntrySerializer(SnapshotSerializer):
 class NodeSerializer(SnapshotSerializer):
     class Meta:
         model = Node
-        exclude = ["id"]
+        exclude = ["id", "placement"]
 
 
 class PartitionSerializer(SnapshotSerializer):
     class Meta:
         model = Partition
-        exclude = ["id", "is_hidden", "allowed_users", "denied_users"]
+        exclude = [
+            "id",
+            "is_hidden",
+            "allowed_users",
+            "denied_users",
+            "group_rules",
+            "defaults",
+            "in_use",
+            "reservation",
+        ]
 
 
 @extend_schema_view(list=extend_schema(parameters=parameters("cluster")))

@@ -5,6 +5,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from clusters.models.cluster import Cluster
+from clusters.schedulers.pbs import acl
 from clusters.schedulers.values import QUEUED_STATES, Limit, NodeState, Scope
 from clusters.wording import JOB_STATES, NODE_MEANINGS, NODE_STATES
 
@@ -43,6 +44,10 @@ class Partition(models.Model):
     destinations = models.JSONField(default=list)
     is_routed_only = models.BooleanField(default=False)
     limits = models.JSONField(default=list)
+    group_rules = models.JSONField(default=list)
+    defaults = models.JSONField(default=dict)
+    in_use = models.JSONField(default=dict)
+    reservation = models.JSONField(null=True)
 
     class Meta:
         ordering = ["cluster_id", "-is_default", "name"]
@@ -55,6 +60,8 @@ class Partition(models.Model):
         return qos not in self.denied_qos and qos in (self.allowed_qos or [qos])
 
     def admits_groups(self, groups: list[str]) -> bool:
+        if self.group_rules:
+            return acl.admits_groups(self.group_rules, groups)
         return not self.allowed_groups or not set(groups).isdisjoint(self.allowed_groups)
 
     def admits_user(self, name: str) -> bool:
@@ -100,6 +107,7 @@ class Node(models.Model):
     memory_used_mib = models.BigIntegerField()
     gpus = models.JSONField(default=dict)
     gpus_used = models.JSONField(default=dict)
+    placement = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["cluster_id", "name"]

@@ -16,6 +16,7 @@ from clusters.models import Cluster, Intervention
 from clusters.schedulers.values import JobKind
 from jobs import boots, next_run, waiting
 from jobs.composer import dependencies
+from jobs.down_nodes import down_nodes
 from jobs.models import Job, JobSettings
 from jobs.submission import cancel_job
 
@@ -70,6 +71,7 @@ def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "failed_boot": boots.failed_boot(job),
         "awaits_nodes": awaits_nodes,
         "is_stuck": awaits_nodes and waiting.is_stuck(job),
+        "down_nodes": down_nodes(job),
         "lost_parent": dependencies.cancelled_parent(job),
         "interventions": interventions.select_related("actor")[:1],
         "earlier_runs": job.children.filter(kind=JobKind.RUN).order_by("-started_at")[:RUNS_SHOWN],
