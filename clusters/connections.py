@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 
+from accounts.errors import TooManyAttempts
+from accounts.rate_limits import REFUSED_SSH_LOGINS
 from clusters import host_keys
 from clusters.encryption import decrypt
 from clusters.models import Claim, Cluster, Identity, Login
@@ -23,13 +25,31 @@ TRANSFER_PAUSE_SECONDS = 30
 
 
 def _connect(route: Route, deadline: Deadline) -> Connection:
+    account = f"{route.target.user}@{route.target}"
+    if route.is_personal:
+        _spare_the_address(account)
     try:
         return connect(route, deadline)
+    except LoginRefused as refusal:
+        if route.is_personal and refusal.hop is route.target:
+            REFUSED_SSH_LOGINS.record(account)
+        raise
     except HostKeyMismatch as mismatch:
         host = str(mismatch.hop)
         pool.close(lambda other: host in (str(other.target), str(other.jump)))
         host_keys.stop_traffic(mismatch)
         raise
+
+
+def _spare_the_address(account: str) -> None:
+    """A host counts refused logins against the portal's address, and blocks it for everyone."""
+    try:
+        REFUSED_SSH_LOGINS.check(account)
+    except TooManyAttempts:
+        minutes = REFUSED_SSH_LOGINS.minutes
+        raise NotSent(
+            f"The SSH login as {account} keeps being refused. The portal waits up to {minutes} minutes."
+        ) from None
 
 
 pool = Pool(connect=_connect)
@@ -208,4 +228,4 @@ def _route(cluster: Cluster, user: str, credential: Credential) -> Route:
         jump = Hop(
             cluster.jump_host, cluster.jump_port, tuple(cluster.jump_host_keys), jump_user, _operator_key(cluster)
         )
-    return Route(target, jump)
+    return Route(target, jump, is_personal=user != cluster.operator)

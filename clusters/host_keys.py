@@ -1,5 +1,6 @@
 """Pinning a host's key, and what happens when it changes."""
 
+import re
 from dataclasses import dataclass
 
 from django.core.exceptions import PermissionDenied
@@ -22,12 +23,22 @@ class Offer:
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint_of(self.key)
+        return fingerprint_of(self.key) if " " in self.key else self.key
 
     @property
     def file(self) -> str:
+        if " " not in self.key:
+            return "<(cat /etc/ssh/ssh_host_*_key.pub)"
         kind = next((name for name in ("ed25519", "ecdsa") if name in self.key.split()[0]), "rsa")
         return f"/etc/ssh/ssh_host_{kind}_key.pub"
+
+
+def last_refused(cluster: Cluster) -> Offer | None:
+    """Behind a name that several login nodes share, the next connection may not reach the one that was refused."""
+    refused = re.match(r"The host key of (\S+) is (SHA256:[\w+/]+),", cluster.refused_host_key)
+    if not refused:
+        return None
+    return Offer(refused[1], refused[2], is_jump=refused[1] != f"{cluster.host}:{cluster.port}")
 
 
 @transaction.atomic
@@ -45,11 +56,14 @@ def stop_traffic(mismatch: HostKeyMismatch) -> None:
 
 
 @transaction.atomic
-def confirm(cluster: Cluster, actor: User, offer: Offer | None) -> None:
-    """With None, the pinned keys are back, and traffic may go on."""
+def confirm(cluster: Cluster, actor: User, offer: Offer | None, *, keep_others: bool = False) -> None:
+    """With None, the pinned keys are back, and traffic may go on. Another login node's key is kept beside them."""
     if not actor.is_staff:
         raise PermissionDenied
-    pinned = {"jump_host_keys" if offer.is_jump else "host_keys": [offer.key]} if offer else {}
+    pinned = {}
+    if offer:
+        field = "jump_host_keys" if offer.is_jump else "host_keys"
+        pinned[field] = [*(getattr(cluster, field) if keep_others else []), offer.key]
     changes = difference(stored_values(cluster, pinned), pinned)
     Cluster.objects.filter(pk=cluster.pk).update(refused_host_key="", **pinned)
     cluster.routines.update(requested=True)

@@ -30,6 +30,18 @@ class LoginRefused(NotSent):
         self.hop = hop
 
 
+class SecondFactorAsked(LoginRefused):
+    """The host took the key, and then asked for more, such as a one-time code."""
+
+    def __init__(self, hop: "Hop", methods: list[str], address: str) -> None:
+        super().__init__(
+            f"{hop} took the portal's key for {hop.user}, then asked for a second factor ({', '.join(methods)}). "
+            f'Two lines in its sshd_config would exempt the portal: "Match Address {address}", '
+            'then "AuthenticationMethods publickey".',
+            hop,
+        )
+
+
 @dataclass(frozen=True)
 class Hop:
     host: str
@@ -49,6 +61,8 @@ class Route:
     jump: Hop | None = None
     lane: str = ""
     """Each lane has a connection of its own, so that commands which hang in one cannot hold up another."""
+    is_personal: bool = False
+    """False for the operator's, on which everyone depends."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +94,11 @@ def connect(route: Route, deadline: Deadline) -> Connection:
         return Connection(transport, resources.pop_all())
 
 
+def _own_address(transport: paramiko.Transport) -> str:
+    """Through a jump host, the portal arrives from that host's address."""
+    return transport.sock.getsockname()[0] if isinstance(transport.sock, socket.socket) else "JUMP_HOST_ADDRESS"
+
+
 def _log_in(transport: paramiko.Transport, hop: Hop, deadline: Deadline) -> paramiko.Transport:
     # A host has a key of each type: ask first for those that are pinned.
     if pinned_types := {key.split()[0] for key in hop.host_keys if " " in key}:
@@ -94,7 +113,8 @@ def _log_in(transport: paramiko.Transport, hop: Hop, deadline: Deadline) -> para
         if key not in hop.host_keys and fingerprint_of(key) not in hop.host_keys:
             raise HostKeyMismatch(hop, key)
         try:
-            transport.auth_publickey(hop.user, hop.credential.for_login(hop.user))
+            if further_methods := transport.auth_publickey(hop.user, hop.credential.for_login(hop.user)):
+                raise SecondFactorAsked(hop, further_methods, _own_address(transport))
         except paramiko.AuthenticationException:
             if not transport.is_active():
                 raise

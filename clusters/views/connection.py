@@ -105,6 +105,16 @@ def connection(request: SignedInRequest, slug: str) -> HttpResponse:
         except ClusterError as error:
             context["error"] = error
         else:
+            context["other_node"] = other_node = offer or host_keys.last_refused(cluster)
+            if "add" in request.POST:
+                refused = host_keys.last_refused(cluster)
+                added = next(
+                    (each for each in (other_node, refused) if each and each.fingerprint == request.POST["add"]), None
+                )
+                if not added:
+                    raise Conflict(_("The host's key has changed again. Compare it once more."))
+                host_keys.confirm(cluster, request.user, added, keep_others=True)
+                return redirect(request.path)
             if "confirm" in request.POST:
                 if request.POST["confirm"] != (offer.fingerprint if offer else "back"):
                     raise Conflict(_("The host's key has changed again. Compare it once more."))

@@ -34,6 +34,7 @@ RATES = {
     "Tries at an invitation's form": rate_limits.TRIES_BY_INVITATION,
     "An applicant's answers and renewals": rate_limits.ANSWERS_BY_APPLICANT,
     "Checks of a claim to an existing login": rate_limits.CLAIM_CHECKS,
+    "Refused SSH logins, for one person's account": rate_limits.REFUSED_SSH_LOGINS,
 }
 
 
