@@ -14,6 +14,8 @@ class Command:
     """Variables that start with one of these are dropped from what the login files set."""
     login_shell: bool = True
     """A login shell has the site's PATH and `module`, and takes tens of milliseconds to start."""
+    interactive: bool = False
+    """The login shell is the person's own, and also reads the files that it would in a terminal, such as .bashrc."""
     seconds: float = 30
     max_bytes: int = 128 * 1024 * 1024
 
@@ -47,6 +49,10 @@ class ClusterError(Exception):
 
 class NotSent(ClusterError):
     """The command certainly did not run."""
+
+
+class LoginEnded(NotSent):
+    """The account's login files, or its shell, ended the session before it could take a command."""
 
 
 class ReplyLost(ClusterError):

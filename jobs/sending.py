@@ -12,8 +12,9 @@ from accounts.turns import Turns
 from clusters.connections import checking_afresh, shell_of
 from clusters.models import Cluster, Routine
 from clusters.routines import request_run
+from clusters.schedulers import submit_command_for
 from clusters.schedulers.values import JobState, SubmitReply, Verdict
-from clusters.shell import ClusterError, CommandFailed, NotSent
+from clusters.shell import ClusterError, CommandFailed, LoginEnded, NotSent
 from clusters.ssh import LoginRefused
 from jobs.job_folder import JobFolder, Outcome, Receipt
 from jobs.models import UNSENT_STATES, Job, Submission
@@ -60,12 +61,14 @@ class Sender:
     def __init__(self, submission: Submission, lease: datetime) -> None:
         self.submission, self.job = submission, submission.job
         self.mine = Submission.objects.filter(pk=submission.pk, due_at=lease)
+        name = self.job.name if self.job.title else ""
+        self.command = submit_command_for(self.job.cluster.dialect, name, submission.script)
 
     def send(self) -> None:
         submission = self.submission
         with contextlib.ExitStack() as stack:
             try:
-                shell = stack.enter_context(shell_of(self.job.login).logging_in())
+                shell = stack.enter_context(shell_of(self.job.login).logging_in(interactive=self.command.interactive))
                 folder = JobFolder(shell, self.job.pk, submission.script_name)
                 with checking_afresh(shell, since=self.job.created_at):
                     if not submission.maybe_sent:
@@ -83,6 +86,8 @@ class Sender:
             receipt = self._use_claim(folder)
         except ClusterError as error:
             certain = isinstance(error, NotSent) and not self.submission.maybe_sent
+            if certain and isinstance(error, LoginEnded):
+                return self._reject(Problem.LOGIN_FILES, error)
             return self._wait(error) if certain else self._unconfirmed(error)
         return self._act_on(receipt)
 
@@ -90,8 +95,9 @@ class Sender:
         submission = self.submission
         if self._cancel_requested():
             return folder.withdraw(submission.claim)
-        command = self.job.cluster.dialect.submit_command(self.job.name if self.job.title else "")
-        return folder.submit(submission.claim, command, submission.directory, make_directory=submission.make_directory)
+        return folder.submit(
+            submission.claim, self.command, submission.directory, make_directory=submission.make_directory
+        )
 
     def _act_on(self, receipt: Receipt) -> None:
         match receipt.outcome:

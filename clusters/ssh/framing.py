@@ -11,16 +11,8 @@ from clusters import lossless
 from clusters.shell import Command, NotSent, ReplyLost, Result
 
 
-def launcher(*, login_shell: bool) -> str:
-    return "bash -l -s" if login_shell else "bash -s"
-
-
 class Frame:
-    """sshd hands its command to the user's own shell, which may be csh or fish. So that command is
-    a fixed call of bash, and the real one goes to bash's standard input.
-
-    It is one line in braces: if it arrives cut short, none of it runs.
-    """
+    """The command goes to bash's standard input as one line in braces: if it arrives cut short, none of it runs."""
 
     def __init__(self, command: Command) -> None:
         self.command = command

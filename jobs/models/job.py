@@ -252,6 +252,7 @@ class Submission(models.Model):
             ),
         )
         LOGIN = "login", _("The cluster refused your login, which may have expired. Tell the administrators.")
+        LOGIN_FILES = "login_files", _("Your login files, such as .bash_profile, stopped the job from being sent.")
         HOME = "home", _("The script could not be saved in your home folder, which may be full or missing.")
         DIRECTORY = "directory", _("The job's folder does not exist, or you may not enter it.")
         REFUSED = "refused", _("The scheduler refused this job.")

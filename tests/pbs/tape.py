@@ -61,7 +61,7 @@ class Tape:
             return Result(status, *("\n".join(lines).encode("latin-1") for lines in streams))
 
         self.monkeypatch.setattr(timezone, "datetime", Then)
-        self.monkeypatch.setattr(SshShell, "logging_in", lambda shell: nullcontext(shell))
+        self.monkeypatch.setattr(SshShell, "logging_in", lambda shell, interactive: nullcontext(shell))
         self.monkeypatch.setattr(SshShell, "run", run)
 
     def _number_jobs_from(self, began):

@@ -4,12 +4,13 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+from clusters import lossless
 from clusters.shell import Command, CommandFailed, Result, Shell
 
 T = TypeVar("T")
 
-# Set in someone's .bashrc, these would hide jobs from a listing or override a script's directives.
-OPTION_VARIABLES = ("SBATCH_", "SQUEUE_", "SINFO_", "SACCT_", "SCANCEL_", "SCONTROL_")
+# Set in someone's .bashrc, these would hide jobs from a listing or send a command to another cluster.
+OPTION_VARIABLES = ("SBATCH_", "SQUEUE_", "SINFO_", "SACCT_", "SCANCEL_", "SCONTROL_", "SLURM_CLUSTERS")
 # Times as epoch seconds, and array ranges at full length.
 FORMATS = {"SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0"}
 PIECE = 2**18
@@ -36,6 +37,17 @@ def sacctmgr_rows(shell: Shell, query: Sequence[str], columns: Sequence[str]) ->
     if odd := next((row for row in rows if len(row) != len(columns)), None):
         raise CommandFailed(f"sacctmgr printed a line that the portal cannot read: {'|'.join(odd)!r}")
     return rows
+
+
+def _text_of(output: bytes) -> str:
+    """A folder's name may be in any encoding, and must lead back to the same bytes."""
+    text = output.decode(errors="replace")
+    return lossless.to_text(output) if "\ufffd" in text or lossless.has_stand_ins(text) else text
+
+
+def readable(cell: str) -> str:
+    """For a cell that is only shown, such as a name."""
+    return lossless.to_bytes(cell).decode(errors="replace") if lossless.has_stand_ins(cell) else cell
 
 
 class Table:
@@ -65,7 +77,7 @@ class Table:
             end = output.find(self.delimiter.encode(), position + PIECE)
             end = len(output) if end < 0 else end + len(self.delimiter)
             # Every row but the first begins with the line end of the one before.
-            text = ("" if position else "\n") + output[position:end].decode(errors="replace")
+            text = ("" if position else "\n") + _text_of(output[position:end])
             *more, rest = text.split(self.delimiter)
             # Most cells repeat, as owners and states do, and can be one string.
             shared: dict[str, str] = {}

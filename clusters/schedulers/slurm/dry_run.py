@@ -2,8 +2,8 @@
 
 import re
 
-from clusters.schedulers.slurm import fields
-from clusters.schedulers.slurm.commands import FORMATS, OPTION_VARIABLES, call
+from clusters.schedulers.slurm import environment, fields
+from clusters.schedulers.slurm.commands import FORMATS, call
 from clusters.schedulers.slurm.submit import NEVER_SEEN, REPLY_LOST
 from clusters.schedulers.values import DryRun
 from clusters.shell import Command, CommandFailed, Result, Shell, bash
@@ -22,8 +22,8 @@ VERDICT = re.compile(r"^allocation failure: (.*)", re.MULTILINE)
 
 
 def try_script(shell: Shell, script: str, directory: str) -> DryRun:
-    argv = bash('cd; cd -- "$1" 2>/dev/null; exec sbatch --test-only', directory)
-    result = shell.run(Command(argv, stdin=script, env=FORMATS, unset_prefixes=OPTION_VARIABLES, max_bytes=2**21))
+    argv = bash('cd; cd -- "$1" 2>/dev/null; shift; exec "$@" --test-only', directory, *environment.sbatch_for(script))
+    result = shell.run(Command(argv, stdin=script, env=FORMATS, interactive=True, max_bytes=2**21))
     _require_answer(result)
     if result.status:
         lines = (

@@ -2,6 +2,7 @@
 
 import re
 
+from clusters.schedulers.slurm import environment
 from clusters.schedulers.slurm.commands import OPTION_VARIABLES
 from clusters.schedulers.values import SubmitReply, Verdict
 from clusters.shell import Command
@@ -20,9 +21,13 @@ REPLY_LOST = re.compile(
 )
 
 
-def command(name: str = "") -> Command:
+def command(name: str = "", script: str | None = None) -> Command:
+    """Without a script, the job is the portal's own, and none of the person's variables apply."""
+    options = ["--parsable", *([f"--job-name={name}"] if name else [])]
     # No format variables here: sbatch passes its environment on to the job.
-    return Command(["sbatch", "--parsable", *([f"--job-name={name}"] if name else [])], unset_prefixes=OPTION_VARIABLES)
+    if script is None:
+        return Command(["sbatch", *options], unset_prefixes=OPTION_VARIABLES)
+    return Command([*environment.sbatch_for(script), *options], interactive=True)
 
 
 def read_reply(status: int, output: str) -> SubmitReply:
@@ -34,7 +39,9 @@ def read_reply(status: int, output: str) -> SubmitReply:
     cause = failure[1] if failure else ""
     if TEST_ONLY.search(output):
         verdict = Verdict.REFUSED
-    elif NEVER_SEEN.search(cause) or (failure and NO_CREDENTIAL.search(output)):
+    elif (
+        message == environment.NO_CLUSTER_NAME or NEVER_SEEN.search(cause) or (failure and NO_CREDENTIAL.search(output))
+    ):
         verdict = Verdict.NEVER_SEEN
     elif status == 0 or 128 < status < 255 or REPLY_LOST.search(cause):
         verdict = Verdict.UNCLEAR
