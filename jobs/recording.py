@@ -119,6 +119,8 @@ def _is_plain(family: Family) -> bool:
 def _values(row: Job, report: JobReport) -> Values:
     values = {name: getattr(report, name) for name in REPORTED}
     values |= {name: getattr(report, name) or getattr(row, name) for name in KEPT}
+    # Accounting has no GPUs unless the site tracks them.
+    values["gpus"] = report.gpus or row.gpus or report.gpus
     return values | boot_values(row, report) | {"scheduler_id": report.id}
 
 

@@ -67,6 +67,7 @@ def _record_run(job: Job, report: JobReport) -> None:
         same.filter(is_measured=False).update(**ending, is_counted=False)
     elif job.is_final and not (job.children.filter(**during) | Job.objects.filter(pk=job.pk, **during)).exists():
         values = {name: getattr(report, name) for name in OF_A_RUN if name != "scheduler_id"}
+        values["gpus"] = report.gpus or job.gpus or report.gpus
         _run_of(job, scheduler_id=report.id, **values, **ending).save()
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from operator import attrgetter
 
 from clusters.schedulers.slurm import fields, output
-from clusters.schedulers.slurm.commands import Table, call
-from clusters.schedulers.slurm.queue import MAX_IDS
+from clusters.schedulers.slurm.commands import Table, call, readable
+from clusters.schedulers.slurm.naming import Naming
+from clusters.schedulers.slurm.queue import MAX_IDS, REVOKED
 from clusters.schedulers.values import FINAL_STATES, JobReport, JobState
 from clusters.shell import Shell
 
@@ -62,13 +64,14 @@ def _sacct(shell: Shell, *filters: str) -> list[JobReport]:
     for columns in ((*COLUMNS, *OUTPUT_COLUMNS), COLUMNS):
         table = Table("sacct", columns)
         layout = ["--noheader", "--parsable", f"--delimiter={table.delimiter}", f"--format={','.join(columns)}"]
-        result = call(shell, "sacct", "--allocations", *layout, *filters)
+        result = call(shell, "sacct", "--allocations", "--federation", *layout, *filters)
         if "Invalid field requested" not in result.message:
             break
-    return table.read(result, parse_row)
+    reports = table.read(result, partial(parse_row, naming=Naming(shell)))
+    return [report for report in reports if report.raw_state != REVOKED]
 
 
-def parse_row(row: dict[str, str]) -> JobReport:
+def parse_row(row: dict[str, str], naming: Naming | None = None) -> JobReport:
     job_id, kind, member = fields.job_identity(row["JobID"])
     state = fields.job_state(row["State"], "")
     exit_code, signal = fields.ending(state, row["ExitCode"])
@@ -79,7 +82,7 @@ def parse_row(row: dict[str, str]) -> JobReport:
         raw_id=row["JobIDRaw"],
         kind=kind,
         member=member,
-        name=row["JobName"],
+        name=readable(row["JobName"]),
         owner=row["User"],
         account=row["Account"],
         partition=row["Partition"],
@@ -103,5 +106,5 @@ def parse_row(row: dict[str, str]) -> JobReport:
     if not row.get("StdOut"):
         return report
     stdout = "" if row["StdOut"] == output.default_pattern(report.directory, kind) else row["StdOut"]
-    stdout_path, stderr_path = output.paths(report, stdout, row["StdErr"])
+    stdout_path, stderr_path = output.paths(replace(report, name=row["JobName"]), stdout, row["StdErr"], naming)
     return replace(report, stdout_path=stdout_path, stderr_path=stderr_path)

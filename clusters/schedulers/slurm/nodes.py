@@ -29,6 +29,9 @@ MAX_BRACKETS = 8
 MAX_NAME_LENGTH = 255
 GPU = re.compile(r"(?:gres[:/])?gpu(?::(?P<model>[^:]+))??(?::no_consume)?(?::(?P<count>\d+))?")
 
+# Shards and MPS: 22.05 lists the GPUs in use, as (IDX:0,2-3), and later releases each GPU's share, as (4/4,0/4).
+SHARED = re.compile(r"(?:^|,)(?:gres[:/])?(?:shard|mps)(?::(?P<model>\(null\)|[^:,()]+))?:\d+\((?P<detail>[^()]*)\)")
+
 
 def list_nodes(shell: Shell) -> list[NodeReport]:
     table = Table("sinfo", COLUMNS)
@@ -68,7 +71,7 @@ def parse_row(row: dict[str, str]) -> NodeReport | None:
         memory_mib=fields.whole(row["Memory"], MAX_AMOUNT),
         memory_used_mib=fields.whole(row["AllocMem"], MAX_AMOUNT),
         gpus=gpus_by_model(row["Gres"]),
-        gpus_used=gpus_by_model(row["GresUsed"]),
+        gpus_used=gpus_in_use(row["Gres"], row["GresUsed"]),
     )
 
 
@@ -98,6 +101,24 @@ def gpus_by_model(gres: str) -> dict[str, int]:
         if match := GPU.fullmatch(entry):
             counts[match["model"] or ""] += int(match["count"] or 1)
     return {model: min(count, MAX_COUNT) for model, count in counts.items() if count}
+
+
+def gpus_in_use(gres: str, gres_used: str) -> dict[str, int]:
+    """A GPU of which a job holds a shard, or a share under MPS, cannot be given whole to another."""
+    present, used = gpus_by_model(gres), Counter(gpus_by_model(gres_used))
+    for shared in SHARED.finditer(gres_used):
+        left = _gpus_shared(shared["detail"])
+        for model in [shared["model"]] if shared["model"] in present else present:
+            taken = max(min(left, present[model] - used[model]), 0)
+            used[model] += taken
+            left -= taken
+    return {model: count for model, count in used.items() if count}
+
+
+def _gpus_shared(detail: str) -> int:
+    if detail.startswith("IDX:"):
+        return sum(len(run) for run, _width in _runs(detail))
+    return sum(bool(share.partition("/")[0].strip("0")) for share in detail.split(",") if "/" in share)
 
 
 def expand(node_list: str) -> list[str]:

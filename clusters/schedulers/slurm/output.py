@@ -5,23 +5,26 @@ import re
 from dataclasses import replace
 
 from clusters.schedulers.scripts import Flavour
+from clusters.schedulers.slurm.naming import Naming
 from clusters.schedulers.slurm.releases import is_at_least
 from clusters.schedulers.slurm.script import reading
 from clusters.schedulers.values import JobKind, JobReport
 
-PLACEHOLDER = re.compile(r"%([0-9]*+)([%AaJjNnstux])")
+PLACEHOLDER = re.compile(r"%([0-9]*+)([%AabJjNnrstux])")
+AS_SLURM_READS = re.compile(r"%([0-9]*+)((?<=%)%|[AabJjNnrstux]|)")
 NO_TASK = "4294967294"
 MAX_PADDING = 10
 
 
-def paths(job: JobReport, stdout: str, stderr: str) -> tuple[str, str]:
+def paths(job: JobReport, stdout: str, stderr: str, naming: Naming | None = None) -> tuple[str, str]:
     """Both streams' files, from the patterns given to --output and --error, which may be empty."""
+    naming = naming or Naming()
     if stdout:
-        stdout_path = _expand(stdout, job)
+        stdout_path = _expand(stdout, job, naming)
     else:
         name = job.id if job.kind is JobKind.TASK else job.raw_id
         stdout_path = posixpath.join(job.directory, f"slurm-{name}.out")
-    return stdout_path, _expand(stderr, job) if stderr else stdout_path
+    return stdout_path, _expand(stderr, job, naming) if stderr else stdout_path
 
 
 def default_pattern(directory: str, kind: JobKind) -> str:
@@ -46,7 +49,7 @@ def makes_folders(version: str) -> bool:
     return is_at_least(version, (23, 2))
 
 
-def _expand(pattern: str, job: JobReport) -> str:
+def _expand(pattern: str, job: JobReport, naming: Naming) -> str:
     # The folder is part of the pattern, and a backslash anywhere turns expansion off.
     path = posixpath.join(job.directory, pattern)
     if "\\" in path:
@@ -55,18 +58,25 @@ def _expand(pattern: str, job: JobReport) -> str:
     numbers = {
         "A": job.job_id if in_array else job.raw_id,
         "a": job.member if in_array else NO_TASK,
+        "b": (job.member if in_array else NO_TASK)[-1],
         "J": job.raw_id,
         "j": job.raw_id,
         "n": "0",
+        "r": str(job.restarts),
         "t": "0",
     }
-    words = {"%": "%", "N": _first_node(job.node_list), "s": "batch", "u": job.owner, "x": job.name}
+    words = {"%": "%", "s": "batch", "u": job.owner, "x": job.name}
 
     def value(match: re.Match[str]) -> str:
         width, letter = min(int(match[1][:3] or 0), MAX_PADDING), match[2]
+        if not (letter and naming.expands(letter)):
+            # Of a width that belongs to nothing, Slurm leaves the last digit.
+            return match[1][-1] + letter if match[1] else match[0]
+        if letter == "N":
+            return naming.host_of(_first_node(job.node_list))
         return numbers[letter].zfill(width) if letter in numbers else words[letter]
 
-    return PLACEHOLDER.sub(value, path)
+    return AS_SLURM_READS.sub(value, path)
 
 
 def _first_node(node_list: str) -> str:

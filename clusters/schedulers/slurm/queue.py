@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
-from clusters.schedulers.slurm import fields, output
-from clusters.schedulers.slurm.commands import Table, call
+from clusters.schedulers.slurm import fields, gpus, output
+from clusters.schedulers.slurm.commands import Table, call, readable
+from clusters.schedulers.slurm.naming import Naming
 from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, JobKind, JobReport, JobState
 from clusters.shell import CommandFailed, Shell
 
@@ -35,21 +37,36 @@ COLUMNS = (
     "Nice",
     "QOS",
     "Dependency",
+    *gpus.COLUMNS,
 )
 # One argument may be 128 kB long.
 MAX_IDS = 5000
+REVOKED = "REVOKED"
 # scontrol fails for an array of which any task has finished, and says for each of the others that it worked.
 NO_FAULT = re.compile(r"^\d+_\S+: (?:Job has already finished|No error)$\n?", re.MULTILINE)
 
 
 def list_jobs(shell: Shell, job_ids: Collection[str] | None) -> list[JobReport]:
+    """In a federation, a job that runs on a sibling leaves a revoked copy here, which says nothing of the job."""
+    reports = _squeue(shell, job_ids)
+    revoked = {report.job_id for report in reports if report.raw_state == REVOKED}
+    if not revoked:
+        return reports
+    found = {
+        report.id: report for report in [*_squeue(shell, revoked, "--sibling"), *reports] if report.raw_state != REVOKED
+    }
+    return list(found.values())
+
+
+def _squeue(shell: Shell, job_ids: Collection[str] | None, *options: str) -> list[JobReport]:
     table = Table("squeue", COLUMNS)
     only = [f"--jobs={','.join(job_ids)}"] if job_ids and len(job_ids) <= MAX_IDS else []
-    result = call(shell, "squeue", "--all", "--states=all", "--noheader", table.format_option, *only)
+    result = call(shell, "squeue", "--all", "--states=all", "--noheader", table.format_option, *options, *only)
     # Among several ids an unknown one is passed over; alone it is an error.
     if only and "Invalid job id specified" in result.message:
         return []
-    return [report for report in table.read(result, parse_row) if job_ids is None or report.job_id in job_ids]
+    reports = table.read(result, partial(parse_row, naming=Naming(shell)))
+    return [report for report in reports if job_ids is None or report.job_id in job_ids]
 
 
 def control(shell: Shell, *argv: str) -> None:
@@ -67,7 +84,7 @@ def requeue(shell: Shell, job_id: str) -> None:
         control(shell, "scontrol", "requeue", ",".join(ids[start : start + MAX_IDS]))
 
 
-def parse_row(row: dict[str, str]) -> JobReport:
+def parse_row(row: dict[str, str], naming: Naming | None = None) -> JobReport:
     job_id, kind, member = fields.job_identity(row["JobArrayID"])
     state = fields.job_state(row["State"], row["Reason"])
     exit_code, signal = fields.ending(state, row["exit_code"])
@@ -78,13 +95,14 @@ def parse_row(row: dict[str, str]) -> JobReport:
     default = f"{row['WorkDir']}/slurm-{row['JobID']}.out"
     defaults = (default, output.default_pattern(row["WorkDir"], kind))
     patterns = ["" if row[column] in defaults else fields.text(row[column]) for column in ("StdOut", "StdErr")]
+    gpu_count, gpu_type = gpus.in_queue_row(row)
     report = JobReport(
         id=row["JobArrayID"],
         job_id=job_id,
         raw_id=row["JobID"],
         kind=kind,
         member=member,
-        name=row["Name"],
+        name=readable(row["Name"]),
         owner=row["UserName"],
         account=fields.text(row["Account"]),
         partition=row["Partition"],
@@ -97,7 +115,7 @@ def parse_row(row: dict[str, str]) -> JobReport:
         time_limit=fields.seconds(row["TimeLimit"]),
         nodes=fields.count(row["NumNodes"]),
         cpus=fields.count(row["NumCPUs"]),
-        gpus=fields.gpus_in_tres(row["tres-alloc"]),
+        gpus=gpu_count,
         node_list=node_list,
         command=fields.text(row["Command"]),
         directory=row["WorkDir"],
@@ -111,9 +129,9 @@ def parse_row(row: dict[str, str]) -> JobReport:
         qos=fields.text(row["QOS"]),
         dependency=fields.text(row["Dependency"]),
         nice=fields.whole(row["Nice"]),
-        gpu_type=fields.gpu_type_in(row["tres-alloc"]),
+        gpu_type=gpu_type,
     )
     if kind is JobKind.JOB and patterns == ["", ""]:
         return report
-    stdout_path, stderr_path = output.paths(report, *patterns)
+    stdout_path, stderr_path = output.paths(replace(report, name=row["Name"]), patterns[0], patterns[1], naming)
     return replace(report, stdout_path=stdout_path, stderr_path=stderr_path)
