@@ -167,7 +167,9 @@ def _accounts_held(login: Login, shares: Iterable[ProjectPartition], memberships
     """A project's account goes by the decision, which the scheduler's list may not yet reflect."""
     active = {project for project, membership in memberships.items() if membership.state == Membership.State.ACTIVE}
     of_projects = {share.account: share.project_id in active for share in shares if share.account}
-    candidates = [login.cluster.default_account, *sorted(login.accounts), *of_projects]
+    everyones = login.cluster.default_account
+    has_others_only = login.origin == Login.Origin.LINKED and login.accounts and everyones not in login.accounts
+    candidates = [*([] if has_others_only else [everyones]), *sorted(login.accounts), *of_projects]
     return [account for account in dict.fromkeys(candidates) if of_projects.get(account, True)]
 
 

@@ -12,6 +12,7 @@ from clusters.access import taking
 from clusters.access.permits import Permits
 from clusters.connections import operator_scheduler
 from clusters.models import Closure, Cluster, Login, Routine
+from clusters.privacy import read_queue
 from clusters.routines import request_run
 from clusters.schedulers.values import QUEUED_STATES
 from clusters.shell import ClusterError, CommandFailed
@@ -74,7 +75,7 @@ def _cancel_jobs(cluster: Cluster, closures: list[Closure]) -> dict[Closure, str
                 closure.cancelled_at = now
     request_run(cluster, Routine.POLL)
     try:
-        queued = [report for report in scheduler.queue() if report.state in QUEUED_STATES]
+        queued = [report for report in read_queue(cluster, scheduler) if report.state in QUEUED_STATES]
     except ClusterError as error:
         return dict.fromkeys(asked, str(error))
     for closure in asked:

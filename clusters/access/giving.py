@@ -6,14 +6,16 @@ from collections import defaultdict
 from django.db.models import Q
 
 from accounts.models import AuditEvent
+from clusters.access.grants import Place, wanted_grants
 from clusters.access.permits import Permits
 from clusters.access.progress import advance, note_problem
 from clusters.access.turns import Turn
-from clusters.models import Grant, SavedPermit
+from clusters.models import Grant, Login, SavedPermit
 from clusters.schedulers.values import Rows
 
 State = Grant.State
 Action = AuditEvent.Action
+ANY_PARTITION = ""
 
 
 def give(permits: Permits, grants: list[Grant], turn: Turn) -> None:
@@ -22,9 +24,46 @@ def give(permits: Permits, grants: list[Grant], turn: Turn) -> None:
     for grant in grants:
         if saved := not_back.get((grant.login_id, grant.account)):
             note_problem(grant, saved.problem)  # A new one in its place would have none of its limits.
-        elif not grant.is_leaving and grant.state != State.CLOSED:
+        elif grant.is_leaving or grant.state == State.CLOSED:
+            continue
+        elif _is_needless(permits, grant):
+            Grant.objects.filter(pk=grant.pk).delete()
+        else:
             staying.append(grant)
+    _add_partitions(permits, staying)
     _add(permits, staying)
+
+
+def _is_needless(permits: Permits, grant: Grant) -> bool:
+    """Everyone's account is for those who have none. To anyone else it would be a way round their lab's budget."""
+    cluster, login = permits.cluster, grant.login
+    if not cluster.dialect.has_accounts or grant.account != cluster.default_account:
+        return False
+    if login.origin != Login.Origin.LINKED or permits.of(grant):
+        return False
+    return bool(permits.of_user(login.name)) or login.saved_permits.exists()
+
+
+def _add_partitions(permits: Permits, grants: list[Grant]) -> None:
+    """A member may have the project's account for other partitions only. They get it for the project's, and no more."""
+    partial = [grant for grant in grants if (permit := permits.of(grant)) and ANY_PARTITION not in permit.rows]
+    if not (partial and permits.cluster.dialect.has_accounts):
+        return
+    wanted = wanted_grants(permits.cluster)
+
+    def lacking(grant: Grant) -> Rows:
+        names = {partition for _account, partition in wanted.get(Place.of(grant), []) if partition}
+        return {name: {} for name in sorted(names - _present(permits, grant).keys())}
+
+    def add(batch: list[Grant]) -> None:
+        [grant] = batch
+        permits.scheduler.restore(grant.account, [grant.login.name], lacking(grant), {})
+
+    short = [grant for grant in partial if lacking(grant)]
+    for grant in short:
+        if grant.is_listed:
+            advance(grant, State.WANTED)
+    permits.change(([grant] for grant in short), add)
 
 
 def _add(permits: Permits, grants: list[Grant]) -> None:
@@ -75,8 +114,8 @@ def _due(permits: Permits, grants: list[Grant], turn: Turn) -> list[SavedPermit]
     return [saved for saved in known if granted.get((saved.login_id, saved.account), not saved.needs_grant)]
 
 
-def _present(permits: Permits, saved: SavedPermit) -> Rows:
-    permit = permits.of(saved)
+def _present(permits: Permits, row: Grant | SavedPermit) -> Rows:
+    permit = permits.of(row)
     return permit.rows if permit else {}
 
 

@@ -22,7 +22,7 @@ cd && mkdir -p -m 700 .cluster-portal && cat >.cluster-portal/node-check.sh && "
 WAITING = "A short job is checking that the compute nodes know this account."
 
 
-def confirm(login: Login, uid: int) -> bool:
+def confirm(login: Login, uid: int, partition: str) -> bool:
     """False until the job has answered. Raises ClusterError. Sets `node_asked_at`, for the caller to save."""
     shell, asked_at = shell_of(login), login.node_asked_at
     if asked_at and (answer := shell.run(Command(bash(TAKE_ANSWER), login_shell=False, max_bytes=1000)).text):
@@ -32,15 +32,16 @@ def confirm(login: Login, uid: int) -> bool:
             raise CommandFailed(f"On {node}, {login.name} has the uid {found or 'none'}, and should have {uid}.")
         return True
     if not asked_at or timezone.now() - asked_at > ASK_AGAIN_AFTER:
-        _submit(login)
+        _submit(login, partition)
         login.node_asked_at = timezone.now()
     return False
 
 
-def _submit(login: Login) -> None:
+def _submit(login: Login, partition: str) -> None:
     dialect, script = login.cluster.dialect, SCRIPT.format(name=login.name)
     for field, value in {
         "name": "portal-check",
+        "partition": partition or None,
         "time_seconds": 60,
         "stdout": "/dev/null",
         "stderr": "/dev/null",

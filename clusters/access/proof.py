@@ -11,7 +11,7 @@ from clusters.access.grants import Place, wanted_grants
 from clusters.access.progress import advance, forget, note_problem
 from clusters.access.turns import Turn
 from clusters.connections import disconnect, scheduler_of, shell_of
-from clusters.models import Cluster, Grant, Identity, Login, Routine
+from clusters.models import Cluster, Grant, Identity, Login, Partition, Routine
 from clusters.powers import survey
 from clusters.routines import request_run
 from clusters.shell import ClusterError, Command, CommandFailed, bash
@@ -27,13 +27,14 @@ Found = TypeVar("Found")
 def prove_logins(cluster: Cluster, turn: Turn) -> None:
     def is_set_up(login: Login) -> bool:
         has_way_in = login.applied.get("join") == (login.identity == Identity.CERTIFICATE)
-        return login.is_proven and has_way_in and (login.pk in listed or not needs_grant)
+        return login.is_proven and has_way_in and (login.pk in listed or login.pk in on_their_own or not needs_grant)
 
     def try_login(login: Login) -> tuple[int, list[str]]:
         try:
             uid, groups = _identify(login)
-            _try_submitting(login, [(cluster.default_account, "")])
-            if cluster.confirms_on_node and not node_check.confirm(login, uid):
+            account = "" if login.pk in on_their_own else cluster.default_account
+            partition = _way_in(login, account, groups, partitions)
+            if cluster.confirms_on_node and not node_check.confirm(login, uid, partition):
                 raise CommandFailed(node_check.WAITING)
             return uid, groups
         finally:
@@ -42,9 +43,13 @@ def prove_logins(cluster: Cluster, turn: Turn) -> None:
 
     needs_grant = cluster.default_account and not cluster.is_shared
     grants = Grant.objects.filter(login__cluster=cluster, login__state=Login.State.EXISTS, is_group=False)
-    listed = {grant.login_id: grant for grant in grants.filter(account=cluster.default_account) if grant.is_listed}
+    of_default = {grant.login_id: grant for grant in grants.filter(account=cluster.default_account)}
+    listed = {login_id: grant for login_id, grant in of_default.items() if grant.is_listed}
     unproven = cluster.logins.filter(state=Login.State.EXISTS, user__is_active=True).select_related("user")
+    linked = {login.pk for login in unproven if login.origin == Login.Origin.LINKED}
+    on_their_own = linked - of_default.keys() if cluster.dialect.has_accounts else set()
     due = turn.among(filter(is_set_up, unproven))
+    partitions = _partitions_to_try(cluster) if due else []
     for login, (uid, groups) in _each(try_login, due, turn):
         if grant := listed.get(login.pk):
             advance(grant, Grant.State.PROVEN)
@@ -57,12 +62,17 @@ def prove_logins(cluster: Cluster, turn: Turn) -> None:
 
 def prove_grants(cluster: Cluster, turn: Turn) -> None:
     def try_grant(grant: Grant) -> list[str]:
-        _try_submitting(grant.login, wanted[Place.of(grant)])
+        for account, partition in wanted[Place.of(grant)]:
+            if not partition:
+                _way_in(grant.login, account, grant.login.groups, partitions)
+            elif refusal := scheduler_of(grant.login).access_refusal(account, partition):
+                raise CommandFailed(refusal)
         return _identify(grant.login)[1] if grant.is_group else grant.login.groups
 
     listed = turn.among(_grants(cluster, Grant.State.LISTED, Grant.State.JOINING))
     wanted = wanted_grants(cluster) if listed else {}
     due = [grant for grant in listed if grant.login.is_ready and Place.of(grant) in wanted]
+    partitions = _partitions_to_try(cluster) if due else []
     for grant, groups in _each(try_grant, due, turn):
         if grant.is_group:  # First, since nothing comes back to a grant that is proven.
             Login.objects.filter(pk=grant.login_id).update(groups=groups)
@@ -137,7 +147,20 @@ def _identify(login: Login) -> tuple[int, list[str]]:
     return int(uid), groups.split()
 
 
-def _try_submitting(login: Login, places: list[tuple[str, str]]) -> None:
-    for account, partition in places:
-        if refusal := scheduler_of(login).access_refusal(account, partition):
-            raise CommandFailed(refusal)
+def _partitions_to_try(cluster: Cluster) -> list[Partition]:
+    """The likeliest first. Where access goes by queue, the account already names one."""
+    partitions = cluster.partitions.filter(accepts_jobs=True) if cluster.dialect.has_accounts else []
+    return sorted(partitions, key=lambda one: (not one.is_default, one.is_restricted, one.is_hidden))
+
+
+def _way_in(login: Login, account: str, groups: list[str], partitions: list[Partition]) -> str:
+    """A partition that takes their jobs. A site's rule may demand one, and an association may hold for only one."""
+    likely = [
+        one.name for one in partitions if one.admits_groups(groups) and (not account or one.admits_account(account))
+    ]
+    refusals = []
+    for name in [*likely, ""]:
+        if not (refusal := scheduler_of(login).access_refusal(account, name)):
+            return name
+        refusals.append(refusal)
+    raise CommandFailed(refusals[0])

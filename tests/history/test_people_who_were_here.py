@@ -20,21 +20,18 @@ def settled(lab, row):
     return row.state
 
 
-@fault("A job_submit rule that demands a partition: every new account stays Being checked")
 def test_a_newcomer_is_admitted_where_every_job_must_name_a_partition(lab):
     lab.run("poll")
     with lab.partition_demanded():
         assert settled(lab, lab.approve()) == "ready"
 
 
-@fault("People in labs' accounts, which have budgets: claiming a login adds the unlimited default account")
 def test_claiming_a_login_adds_no_account(lab):
     lab.run("poll")
     login = lab.claim(lab.twin_of("genomics01"))
     assert (settled(lab, login), lab.accounts_of(login.name)) == ("ready", {"genomics"})
 
 
-@fault("A member who has the project's account for another partition is approved, and never gets in")
 def test_a_member_who_has_the_account_for_another_partition_gets_in(lab, astro, people):
     astro.partitions.create(cluster=lab.cluster, name="astro", account="astro")
     lab.run("poll")
