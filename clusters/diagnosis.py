@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -19,7 +19,9 @@ from clusters.helper_archive import helper_archive
 from clusters.models import Cluster, Drift, Identity, Login
 from clusters.powers import survey
 from clusters.schedulers import SCHEDULERS, detect
-from clusters.shell import ClusterError, Command
+from clusters.schedulers.sites import site_of
+from clusters.shell import ClusterError, Command, CommandFailed
+from clusters.site_settings import EFFECTS, FAULTS
 from clusters.ssh import LoginRefused, SshShell
 from clusters.ssh.keys import CERTIFICATE_SECONDS
 
@@ -41,6 +43,8 @@ class Finding(NamedTuple):
     link: str
     words: str
     remedy: str = ""
+    is_setting: bool = False
+    """It tells of a choice that the site has made."""
 
 
 def examine(cluster: Cluster, login_name: str = "") -> Iterator[Finding]:
@@ -66,7 +70,7 @@ def examine(cluster: Cluster, login_name: str = "") -> Iterator[Finding]:
     checks: list[Callable[[Cluster, SshShell], Iterator[Finding]]] = [_clock, _scheduler]
     if not cluster.is_read_only:
         checks += [_helper, _trust, _powers, _old_links, lambda cluster, _shell: _as_a_person(cluster, login_name)]
-    for check in checks:
+    for check in [*checks, _site_settings]:
         try:
             yield from check(cluster, shell)
         except ClusterError as error:
@@ -134,6 +138,21 @@ def _scheduler(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
             str(error),
             _("See that it runs, and that its commands are on the PATH of a login shell."),
         )
+
+
+def _site_settings(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
+    try:
+        settings = site_of(SCHEDULERS[cluster.scheduler](shell)).site_settings(cluster.operator)
+    except CommandFailed as error:
+        yield Finding(Level.WARNING, _("The site's settings"), str(error), _("Check again once the scheduler answers."))
+        return
+    for setting in settings:
+        is_fault = setting.effect in FAULTS
+        if is_fault and cluster.is_shared:
+            continue
+        remedy = _("To change it, in %(file)s: %(line)s") if setting.file else _("To change it: %(line)s")
+        level = Level.FAILED if is_fault else Level.OK
+        yield Finding(level, setting.found, str(EFFECTS[setting.effect]), remedy % asdict(setting), is_setting=True)
 
 
 def _helper(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:

@@ -19,7 +19,7 @@ class QueuePage:
         pages = Paginator(reader.find(query, grouped=True), PAGE_SIZE)
         self.is_filtered, self.is_grouped = any(map(query.get, FILTERS)), is_grouped(query)
         if not self.is_filtered:
-            pages.count = reader.cluster.queue_counts.get("listed", 0)
+            pages.count = reader.counts.get("listed", 0)
         self.page = pages.get_page(query.get("page"))
         self.entries = list(self.page)
         self._rows = _rows(reader.as_stranger(), self.entries, self.is_grouped)
@@ -28,7 +28,7 @@ class QueuePage:
     def of(cls, reader: QueueReader, query: Mapping[str, str]) -> "QueuePage":
         asked = tuple(query.get(name, "") for name in (*FILTERS, "sort", "page"))
         audience = reader.hides, reader.user.is_staff, reader.me if reader.finds_own(query) else None
-        return drawn_once(reader.cluster, ("queue", asked, audience), lambda: cls(reader, query))
+        return drawn_once(reader.cluster, ("queue", asked, audience, reader.audience), lambda: cls(reader, query))
 
     def rows_for(self, reader: QueueReader) -> SafeString:
         own = iter(_rows(reader, [entry for entry in self.entries if entry.owner == reader.me], self.is_grouped))
@@ -37,7 +37,13 @@ class QueuePage:
 
 
 def draw_rows(reader: QueueReader, entries: Iterable[QueueEntry], *, grouped: bool = False) -> SafeString:
-    context = {"entries": reader.shown(entries), "reader": reader, "cluster": reader.cluster, "is_grouped": grouped}
+    """`entries` are what `reader` has found."""
+    context = {
+        "entries": map(reader.masked, entries),
+        "reader": reader,
+        "cluster": reader.cluster,
+        "is_grouped": grouped,
+    }
     return render_to_string("clusters/_queue_rows.html", context)
 
 

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from copy import copy
 from functools import cache, cached_property
+from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
 from accounts.models import User
 from clusters.memo import once
 from clusters.models import Cluster, QueueEntry
+from clusters.privacy import Sight
 from clusters.schedulers.values import WAITING_STATES, JobState
 from clusters.wording import wait_reason
 
@@ -23,16 +25,40 @@ SOONEST_END = F("ends_by").asc(nulls_last=True)
 class QueueReader:
     def __init__(self, cluster: Cluster, user: User) -> None:
         self.cluster, self.user = cluster, user
+        self.sight = Sight(cluster, user)
         self.hides = cluster.hides_others_jobs and not user.is_staff
 
     @cached_property
     def me(self) -> str | None:
-        login = self.user.login_on.get(self.cluster.pk)
-        if not (login and login.exists):
-            return None
-        if self.cluster.is_shared:
-            return self.cluster.operator
-        return login.name if login.is_proven else None
+        return self.sight.me
+
+    @property
+    def entries(self) -> QuerySet[QueueEntry]:
+        """Those whose existence they may know of."""
+        return self.cluster.queue.filter(self.sight.jobs)
+
+    @property
+    def audience(self) -> int | None:
+        """For the key of whatever is kept: None if they see every job, and otherwise it is theirs alone."""
+        return None if self.sight.all_jobs else self.user.pk
+
+    def count_jobs(self, partitions: Iterable[str] = ("",)) -> dict[str, int]:
+        """By default in all. Each member of an array counts."""
+        counts = [self.counts.get("places", {}).get(name, (0, 0)) for name in partitions]
+        return {"running": sum(count[0] for count in counts), "waiting": sum(count[1] for count in counts)}
+
+    @cached_property
+    def counts(self) -> dict[str, Any]:
+        """In the form of Cluster.queue_counts."""
+        if self.sight.all_jobs:
+            return dict(self.cluster.queue_counts)
+        places: dict[str, list[int]] = defaultdict(lambda: [0, 0])
+        listed = list(self.entries.filter(is_listed=True).order_by().values_list("partition", "state", "members"))
+        for partitions, state, members in listed:
+            for own_state, count in (members or {state: 1}).items():
+                for name in ("", *partitions.split(",")):
+                    places[name][own_state in WAITING_STATES] += count
+        return {"places": dict(places), "listed": len(listed)}
 
     def as_stranger(self) -> "QueueReader":
         """The same reader, if none of the jobs were theirs."""
@@ -46,7 +72,7 @@ class QueueReader:
 
     def find(self, query: Mapping[str, str], *, grouped: bool = False) -> QuerySet[QueueEntry]:
         """What is hidden cannot be searched or sorted by either, or the order would tell."""
-        entries, words = self.cluster.queue.all(), query.get("q", "").replace("\0", "").strip()[:200]
+        entries, words = self.entries, query.get("q", "").replace("\0", "").strip()[:200]
         state, partition, job = (query.get(name, "").replace("\0", "") for name in ("state", "partition", "job"))
         if words:
             private = Q(name__icontains=words) | Q(owner__icontains=words) | Q(account__icontains=words)
@@ -71,9 +97,17 @@ class QueueReader:
         return entries
 
     def shown(self, entries: Iterable[QueueEntry]) -> list[QueueEntry]:
-        return [self._shown(entry) for entry in entries]
+        """Whatever they were selected by, those that the scheduler keeps from this person are left out."""
+        return [self.masked(entry) for entry in self.among(entries)]
 
-    def _shown(self, entry: QueueEntry) -> QueueEntry:
+    def among(self, entries: Iterable[QueueEntry]) -> list[QueueEntry]:
+        return [entry for entry in entries if self.sight.all_jobs or entry.pk in self._seen]
+
+    @cached_property
+    def _seen(self) -> set[int]:
+        return set(self.entries.order_by().values_list("pk", flat=True))
+
+    def masked(self, entry: QueueEntry) -> QueueEntry:
         """The scheduler's reason can name people and jobs, so only its meaning is kept."""
         entry.why = wait_reason(entry.reason) if entry.state in WAITING_STATES else ""
         if self.hides and entry.owner != self.me:

@@ -17,6 +17,7 @@ from django.utils import timezone
 
 from clusters.connections import operator_scheduler, operator_shell
 from clusters.models import Cluster, Grant, Node, Partition, QueueEntry, Routine
+from clusters.privacy import read_queue
 from clusters.routines import request_run, routine
 from clusters.schedulers import detect, indices
 from clusters.schedulers.protocol import Scheduler
@@ -43,7 +44,7 @@ def poll(cluster: Cluster) -> float:
     if cluster.detects_scheduler:
         _detect_scheduler(cluster)
     scheduler, asked_at = operator_scheduler(cluster), timezone.now()
-    reports, nodes, partitions = _read(scheduler)
+    reports, nodes, partitions = _read(cluster, scheduler)
     nodes += read_unlisted(cluster, partitions, nodes)
     for_cloud = cluster.preemptible_partitions
     partitions = [replace(part, is_preemptible=True) if part.name in for_cloud else part for part in partitions]
@@ -71,12 +72,12 @@ def _partition_row(report: PartitionReport) -> dict[str, Any]:
     return {name: value for name, value in asdict(report).items() if name != "node_list"}
 
 
-def _read(scheduler: Scheduler) -> tuple[list[JobReport], list[NodeReport], list[PartitionReport]]:
+def _read(cluster: Cluster, scheduler: Scheduler) -> tuple[list[JobReport], list[NodeReport], list[PartitionReport]]:
     """The first goes alone, so that a refused login is tried once, and what PBS's readings share is read once."""
     partitions = scheduler.partitions()
     with ThreadPoolExecutor(1) as thread:
         nodes = thread.submit(scheduler.nodes)
-        return scheduler.queue(), nodes.result(), partitions
+        return read_queue(cluster, scheduler), nodes.result(), partitions
 
 
 def _detect_scheduler(cluster: Cluster) -> None:

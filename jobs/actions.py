@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from clusters.connections import operator_scheduler, scheduler_of
+from clusters.privacy import read_queue
 from clusters.schedulers.values import JobState
 from clusters.shell import ClusterError
 from jobs.models import Job
@@ -67,7 +68,7 @@ def _hold_or_release(job: Job, hold: bool) -> None:
 def _read_back_hold(job: Job) -> bool:
     """By the reports themselves, since an array's rows wait for the history when one of its tasks has just left."""
     asked_at = timezone.now()
-    reports = operator_scheduler(job.cluster).queue({job.scheduler_id})
+    reports = read_queue(job.cluster, operator_scheduler(job.cluster), {job.scheduler_id})
     track(job.cluster, reports, {job.pk: 0}, asked_at)
     job.refresh_from_db()
     return any(report.state is JobState.HELD for report in reports)

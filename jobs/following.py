@@ -11,6 +11,7 @@ from django.utils import timezone
 from accounts.turns import rounds
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster
+from clusters.privacy import read_queue
 from clusters.routines import Rest, request_run, routine
 from clusters.schedulers.values import JobReport
 from clusters.signals import polled
@@ -40,7 +41,7 @@ def follow(cluster: Cluster) -> float | Rest:
     expected, ids = expectations(watched), set(watched.values_list("scheduler_id", flat=True))
     if not ids:
         return AT_REST_SECONDS
-    reports = operator_scheduler(cluster).queue(ids)
+    reports = read_queue(cluster, operator_scheduler(cluster), ids)
     # Only a job just matched by owner and token is acted on: its id may have passed to another.
     to_act_on = track(cluster, reports, expected, asked_at)
     return Rest(cluster.follow_seconds, partial(_act_in_turn, cluster, to_act_on))

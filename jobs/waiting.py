@@ -38,7 +38,8 @@ def explain(job: Job) -> Wait:
     if job.state != JobState.PENDING:
         return Wait()
     reader = QueueReader(job.cluster, job.login.user)
-    running = job.cluster.queue.filter(state=JobState.RUNNING)
+    running = reader.entries.filter(state=JobState.RUNNING)
+    first_there = _("The first to end there") if reader.sight.all_jobs else _("The first to end of those you may see")
 
     def first_to_end(entries: QuerySet[QueueEntry]) -> tuple[QueueEntry, ...]:
         return tuple(reader.shown(entries.order_by(SOONEST_END, "number")[:SHOWN_JOBS]))
@@ -48,10 +49,10 @@ def explain(job: Job) -> Wait:
         causes = " ".join(map(obstacles.describe, verdict.obstacles[:1]))
         return Wait(f"{_('It will never start as it is. Cancel it, and change what it asks for.')} {causes}".strip())
     if "epend" in job.reason and (numbers := re.findall(r":(\d{1,18})", job.dependency)):
-        parents = job.cluster.queue.filter(number__in=numbers[:50], is_listed=True)
+        parents = reader.entries.filter(number__in=numbers[:50], is_listed=True)
         return Wait("", _("It waits for"), first_to_end(parents))
     if verdict and (limit := next((own for own in verdict.obstacles if own.source != "partition"), None)):
-        title, rivals = _counted_against(job, limit, running)
+        title, rivals = _counted_against(job, limit, running, first_there)
         return Wait(obstacles.describe(limit), title, first_to_end(rivals))
     own, shared = _limits(job)
     asked = {"gpus": job.gpus or 0, "cpus": job.cpus or 0, "memory_mib": job.memory_mib}
@@ -67,10 +68,12 @@ def explain(job: Job) -> Wait:
     in_partition = running.filter(partition__in=job.partition.split(","))
     if OVER_SHARED_LIMIT.search(job.reason):
         words = _("Everyone together may run at most %s here.") % amounts(shared) if shared else ""
-        return Wait(words, _("The first to end there"), first_to_end(in_partition))
+        return Wait(words, first_there, first_to_end(in_partition))
     if LACKS_ROOM.match(job.reason):
         rivals = in_partition.filter(gpus__gt=0) if job.gpus else in_partition
-        return Wait("", _("The first to end there"), first_to_end(rivals))
+        return Wait("", first_there, first_to_end(rivals))
+    if job.reason == "Priority" and not reader.sight.all_jobs:
+        return Wait(_("This site keeps other people's jobs private, so those that are ahead are not counted."))
     if job.reason == "Priority":
         earlier = job.cluster.queue.filter(
             state=JobState.PENDING, partition=job.partition, submitted_at__lt=job.submitted_at or job.created_at
@@ -83,7 +86,9 @@ def _script_of(job: Job) -> str:
     return Submission.objects.filter(job=job.parent_id or job.pk).values_list("script", flat=True).first() or ""
 
 
-def _counted_against(job: Job, limit: Obstacle, running: QuerySet[QueueEntry]) -> tuple[str, QuerySet[QueueEntry]]:
+def _counted_against(
+    job: Job, limit: Obstacle, running: QuerySet[QueueEntry], title: str
+) -> tuple[str, QuerySet[QueueEntry]]:
     """The running jobs whose end would make room under that limit, and a title for them."""
     if limit.rule in BUDGETS:
         return "", running.none()
@@ -94,7 +99,7 @@ def _counted_against(job: Job, limit: Obstacle, running: QuerySet[QueueEntry]) -
         running = running.filter(account=job.account)
     if obstacles.is_personal(limit):
         return _("Yours that are running"), running.filter(owner=job.owner)
-    return _("The first to end there"), running
+    return title, running
 
 
 def awaits_nodes(job: Job) -> bool:

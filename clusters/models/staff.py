@@ -12,10 +12,16 @@ from clusters.models.cluster import Cluster
 
 
 class AnnouncementQuerySet(models.QuerySet["Announcement"]):
-    def current(self) -> "AnnouncementQuerySet":
-        """Maintenance is announced from when it is known, and anything else from its start."""
+    def current(self, reader: User | None = None) -> "AnnouncementQuerySet":
+        """Maintenance is announced from when it is known, and anything else from its start.
+
+        Where reservations are private, those that the scheduler announced are for staff alone.
+        """
         now = timezone.now()
-        return self.filter(Q(ends_at=None) | Q(ends_at__gt=now), Q(is_maintenance=True) | Q(starts_at__lte=now))
+        rows = self.filter(Q(ends_at=None) | Q(ends_at__gt=now), Q(is_maintenance=True) | Q(starts_at__lte=now))
+        if reader and reader.is_staff:
+            return rows
+        return rows.exclude(from_scheduler=True, cluster__in=Cluster.objects.filter(privacy__reservations=True))
 
     def about(self, cluster: Cluster) -> "AnnouncementQuerySet":
         return self.filter(Q(cluster=None) | Q(cluster=cluster))

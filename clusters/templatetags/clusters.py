@@ -9,9 +9,11 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop, ngettext
 
-from accounts.models import Membership, Project
+from accounts.models import Membership, Project, User
 from clusters import wording
 from clusters.models import Announcement, Cluster, Drift, Grant, Login, Partition, ProjectPartition, QueueEntry, Routine
+from clusters.privacy import Sight
+from clusters.queue_reading import QueueReader
 from clusters.schedulers.values import JobState, Scope
 
 register = template.Library()
@@ -72,9 +74,9 @@ def time_range(partition: Partition) -> str:
     return (_("%(least)s to %(most)s") if most else _("%(least)s or more")) % times
 
 
-@register.simple_tag
-def current_announcements(cluster: Cluster | None = None) -> Iterable[Announcement]:
-    current = Announcement.objects.current().select_related("cluster")
+@register.simple_tag(takes_context=True)
+def current_announcements(context: template.Context, cluster: Cluster | None = None) -> Iterable[Announcement]:
+    current = Announcement.objects.current(context.get("user")).select_related("cluster")
     return current.about(cluster) if cluster else current
 
 
@@ -84,6 +86,11 @@ def sort_heading(context: template.Context, key: str, label: str, style: str = "
     order = {key: "ascending", f"-{key}": "descending"}.get(query.get("sort", ""), "none")
     query["sort"] = f"-{key}" if order == "ascending" else key
     return format_html('<th class="{}" aria-sort="{}"><a href="?{}">{}</a></th>', style, order, urlencode(query), label)
+
+
+@register.simple_tag
+def sight_of(cluster: Cluster, user: User) -> Sight:
+    return Sight(cluster, user)
 
 
 @register.simple_tag
@@ -102,13 +109,18 @@ def grants_for(membership: Membership) -> list[Grant]:
 
 
 @register.simple_tag
-def machines_of(project: Project) -> list[tuple[ProjectPartition, bool, list[QueueEntry]]]:
-    """For each partition, whether it is in fact open, and what runs there."""
+def machines_of(project: Project, user: User) -> list[tuple[ProjectPartition, bool, list[QueueEntry]]]:
+    """For each partition, whether it is in fact open, and what the user may see running there."""
+
+    def running_in(share: ProjectPartition) -> list[QueueEntry]:
+        entries = QueueReader(share.cluster, user).entries
+        return list(entries.filter(partition=share.name, state=JobState.RUNNING)[:SHOWN_JOBS])
+
     return [
         (
             share,
             share.cluster.drift.filter(kind=Drift.Kind.OPEN_PARTITION, place=share.name).exists(),
-            list(share.cluster.queue.filter(partition=share.name, state=JobState.RUNNING)[:SHOWN_JOBS]),
+            running_in(share),
         )
         for share in project.partitions.select_related("cluster")
     ]

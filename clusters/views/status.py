@@ -50,16 +50,16 @@ def queue(request: SignedInRequest) -> HttpResponse:
         return render(request, "clusters/queue.html", context)
     reader = QueueReader(cluster, request.user)
     listing = QueuePage.of(reader, {name: str(text) for name, text in request.GET.items()})
-    rows, counts = listing.rows_for(reader), cluster.count_jobs()
+    rows, counts = listing.rows_for(reader), reader.count_jobs()
     context |= counts | {
         "page": listing.page,
         "rows": rows,
         "refresh_seconds": QUEUE_REFRESH_SECONDS,
         "reader": reader,
         "is_filtered": listing.is_filtered,
-        "partitions": sorted(filter(None, cluster.queue_counts.get("places", []))),
+        "partitions": sorted(filter(None, reader.counts.get("places", []))),
     }
-    shown = rows, counts, listing.page.number, listing.page.paginator.count, reader.hides, reader.me
+    shown = rows, counts, listing.page.number, listing.page.paginator.count, reader.hides, reader.me, reader.audience
     return unless_unchanged(
         request, cluster, shown, lambda tag: render(request, "clusters/queue.html", context | {"tag": tag})
     )
@@ -70,13 +70,14 @@ def nodes(request: SignedInRequest) -> HttpResponse:
     cluster, context = chosen_cluster(request)
     if cluster:
         reader, capacity = QueueReader(cluster, request.user), Capacity.of(cluster)
+        reader.sight.require_nodes()
         is_grid = request.GET.get("view") == "grid"
         page = Paginator(capacity.nodes, GRID_SIZE if is_grid else PAGE_SIZE).get_page(request.GET.get("page"))
         context |= {"capacity": capacity, "page": page, "is_grid": is_grid}
         if is_grid:
             context["listing"] = drawn_once(cluster, ("grid", page.number), lambda: _grid(cluster, page))
         else:
-            audience = reader.hides, reader.me if reader.hides else None
+            audience = reader.hides, reader.me if reader.hides else None, reader.audience
             context["listing"] = drawn_once(cluster, ("nodes", page.number, audience), lambda: _table(reader, page))
             context["waiting"] = drawn_once(cluster, ("waiting", audience), lambda: _waiting(reader))
     return render(request, "clusters/nodes.html", context)
@@ -87,7 +88,8 @@ def _grid(cluster: Cluster, nodes: Sequence[Node]) -> str:
 
 
 def _table(reader: QueueReader, nodes: Sequence[Node]) -> str:
-    jobs = jobs_on(reader.cluster, [node.name for node in nodes])
+    placed = jobs_on(reader.cluster, [node.name for node in nodes])
+    jobs = {name: reader.among(entries) for name, entries in placed.items()}
     rows = [
         (node, reader.shown(jobs[node.name][:SHOWN_ON_NODE]), max(len(jobs[node.name]) - SHOWN_ON_NODE, 0))
         for node in nodes
@@ -104,11 +106,13 @@ def _waiting(reader: QueueReader) -> str:
 def node(request: SignedInRequest, slug: str, name: str) -> HttpResponse:
     """A node that has gone still has a page, since cloud nodes come and go."""
     cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
-    outages = Announcement.objects.current().about(cluster).filter(is_maintenance=True)
+    reader = QueueReader(cluster, request.user)
+    reader.sight.require_nodes()
+    outages = Announcement.objects.current(request.user).about(cluster).filter(is_maintenance=True)
     context = {
         "name": name,
         "node": cluster.nodes.filter(name=name).first(),
-        "entries": QueueReader(cluster, request.user).shown(jobs_on(cluster, [name])[name]),
+        "entries": reader.shown(jobs_on(cluster, [name])[name]),
         "announcements": [outage for outage in outages if name in (outage.nodes or [name])],
     }
     return _with_interventions(request, cluster, name, [Action.DRAIN, Action.RESUME], "clusters/node.html", context)

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from accounts.api.base import Routes
 from accounts.models import ApiToken
 from clusters.models import Cluster
+from clusters.privacy import Sight
 from jobs.composer.workbench import Workbench
 from jobs.openings import openings
 from jobs.submission import working_login
@@ -41,6 +42,7 @@ class OpeningRoutes(Routes):
     def list(self, request: Request) -> Response:
         """Where you could start a job now, node by node."""
         login = working_login(self.query(ClusterQuerySerializer)["cluster"], self.actor)
+        Sight(login.cluster, self.actor).require_nodes()
         return self.show_page(openings(Workbench(login))[1])
 
 

@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from clusters.models import Login
+from clusters.queue_reading import QueueReader
 from clusters.schedulers.scripts import Component, Problems
 from clusters.schedulers.values import JobState
 from jobs.composer.workbench import Workbench
@@ -41,7 +42,9 @@ def check(bench: Workbench, component: Component, problems: Problems, patch: Cal
         number = re.sub(r"\D.*", "", job_id)[:18]
         job = _own_job(bench.login, job_id)
         if job is None:
-            if not bench.cluster.queue.filter(number=int(number or 0)).exists():
+            reader = QueueReader(bench.cluster, bench.login.user)
+            # Where jobs are private, a warning or its absence would tell whether someone else's is in the queue.
+            if reader.sight.all_jobs and not reader.entries.filter(number=int(number or 0)).exists():
                 problems.warn(line, f"dependency_unknown_to_{bench.dialect.name}", fix, job=job_id)
         elif job.is_final:
             if "?" in dependency:

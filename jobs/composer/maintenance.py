@@ -25,7 +25,7 @@ def check(bench: Workbench, asked: Component, problems: Problems, patch: Callabl
     seconds = (
         asked.time_seconds if asked.time_seconds is not None else partition.default_seconds or partition.max_seconds
     )
-    for outage in Announcement.objects.current().about(bench.cluster).filter(is_maintenance=True):
+    for outage in Announcement.objects.current(bench.login.user).about(bench.cluster).filter(is_maintenance=True):
         if outage.nodes and not (nodes and nodes <= set(outage.nodes)):
             continue
         left = int((outage.starts_at - timezone.now()).total_seconds())

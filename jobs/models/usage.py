@@ -1,20 +1,27 @@
 from datetime import date
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
-from accounts.models import Project, User
+from accounts.models import Membership, Project, User
 from clusters.models import Cluster
+
+HAVE_JOINED = (*Membership.GRANTED, Membership.State.REVOKED, Membership.State.EXPIRED)
 
 
 class UsageQuerySet(models.QuerySet["Usage"]):
     def visible_to(self, user: User, start: date, end: date) -> "UsageQuerySet":
-        """One's own, one's students', and whatever ran on the machines of one's projects."""
+        """One's own, one's students', and whatever ran on the machines of one's projects.
+
+        Where usage is private, the last is only that of people who are or were members.
+        """
         then = Q(day__range=(start, end))
         if user.is_staff:
             return self.filter(then)
         # With the days inside each part, SQLite finds them by that part's index.
         of_projects = Q(project__in=user.coordinated_projects.all())
+        members = Membership.objects.filter(project=OuterRef("project"), user=OuterRef("user"), state__in=HAVE_JOINED)
+        of_projects &= ~Q(cluster__in=Cluster.objects.filter(privacy__usage=True)) | Q(Exists(members))
         return self.filter(Q(user=user) & then | Q(supervisor=user) & then | of_projects & then)
 
 

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 from accounts.authentication import SignedInRequest
 from clusters.capacity import composing_login, offers
 from clusters.models import Cluster
+from clusters.privacy import Sight
 from clusters.views.status import chosen_cluster
 from jobs.composer.workbench import Workbench
 from jobs.models import Job
@@ -35,6 +36,7 @@ def home(request: HttpRequest) -> HttpResponse:
 def run_now(request: SignedInRequest) -> HttpResponse:
     cluster, context = chosen_cluster(request)
     if cluster and (login := composing_login(cluster, request.user)):
+        Sight(cluster, request.user).require_nodes()
         capacity, found = openings(Workbench(login))
         context |= {"capacity": capacity, "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))}
     return render(request, "jobs/run_now.html", context)

@@ -20,6 +20,7 @@ def troubles(lab):
     return {
         finding.link: finding
         for finding in diagnosis.examine(Cluster.objects.get(pk=lab.cluster.pk))
+        if not finding.is_setting
         if finding.level != "ok"
     }
 

@@ -26,8 +26,9 @@ def poll(login, monkeypatch):
     nodes, _partitions = snapshot_of(login.cluster)
 
     def poll(reports=QUEUE):
-        scheduler = SimpleNamespace(queue=lambda: reports, nodes=lambda: nodes, partitions=list)
+        scheduler = SimpleNamespace(nodes=lambda: nodes, partitions=list)
         monkeypatch.setattr(sync, "operator_scheduler", lambda cluster: scheduler)
+        monkeypatch.setattr(sync, "read_queue", lambda cluster, scheduler: reports)
         sync.poll(Cluster.objects.get())
 
     poll()

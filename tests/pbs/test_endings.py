@@ -128,7 +128,7 @@ def test_a_job_that_the_operator_may_not_see_has_not_ended(pbs, member):
     pbs.as_admin("qmgr -c 'set server query_other_jobs = False'")
     pbs.configure(operator="user01")
 
-    assert (pbs.run("poll"), "operators" in pbs.run("follow")) == ("", True)
+    assert ("cannot see the queue" in pbs.run("poll"), "operators" in pbs.run("follow")) == (True, True)
     job.refresh_from_db()
     assert job.state == "running"
 

@@ -1,0 +1,34 @@
+"""What a stored snapshot shows before a poll, and whose usage a coordinator sees."""
+
+from datetime import date
+from importlib import import_module
+from types import SimpleNamespace
+
+import pytest
+from django.apps import apps
+from django.db import connection
+
+from accounts.models import Membership
+from clusters.models import Cluster
+from jobs.models import Usage
+
+
+def test_an_upgraded_cluster_shows_nobody_elses_jobs_before_its_first_poll(login, as_user):
+    for number, owner in enumerate(["student", "teammate"]):
+        login.cluster.queue.create(number=number, state="running", nodes=1, cpus=1, gpus=0, owner=owner)
+    import_module("clusters.migrations.0009_privacy").close_until_read(apps, SimpleNamespace(connection=connection))
+    client = as_user(login.user)
+    assert [entry["owner"] for entry in client.get("/api/v1/queue/").json()["results"]] == ["student"]
+    assert "teammate" not in client.get("/queue/").text
+    assert client.get("/nodes/").status_code == 403
+
+
+@pytest.mark.parametrize(("is_private", "seen"), [(False, {"student", "teammate"}), (True, {"student"})])
+def test_private_usage_is_shown_to_a_coordinator_for_members_only(cluster, astro, people, is_private, seen):
+    day = date(2026, 1, 5)
+    Cluster.objects.update(privacy={"usage": is_private})
+    Membership.objects.create(project=astro, user=people.student, state="revoked")
+    Membership.objects.create(project=astro, user=people.teammate, state="pending")
+    for user in (people.student, people.teammate):
+        Usage.objects.create(day=day, cluster=cluster, partition="astro", user=user, project=astro, core_seconds=60)
+    assert {row.user.username for row in Usage.objects.visible_to(people.coordinator, day, day)} == seen
