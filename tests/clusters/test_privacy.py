@@ -32,3 +32,10 @@ def test_private_usage_is_shown_to_a_coordinator_for_members_only(cluster, astro
     for user in (people.student, people.teammate):
         Usage.objects.create(day=day, cluster=cluster, partition="astro", user=user, project=astro, core_seconds=60)
     assert {row.user.username for row in Usage.objects.visible_to(people.coordinator, day, day)} == seen
+
+
+@pytest.mark.parametrize("kind", ["nodes", "partitions"])
+def test_a_private_list_is_in_the_api_for_staff_only(cluster, people, as_user, kind):
+    Cluster.objects.update(privacy={kind: True})
+    assert as_user(people.student).get(f"/api/v1/{kind}/").json()["results"] == []
+    assert len(as_user(people.admin).get(f"/api/v1/{kind}/").json()["results"]) == 3
