@@ -7,6 +7,7 @@ from functools import cached_property
 
 from clusters.schedulers.slurm import (
     access,
+    account_lists,
     blocking,
     config,
     consumption,
@@ -53,7 +54,10 @@ class Slurm:
         return nodes.list_nodes(self.shell)
 
     def partitions(self) -> list[PartitionReport]:
-        return partitions.list_partitions(self.shell)
+        reports = partitions.list_partitions(self.shell)
+        if not any(report.allowed_accounts or report.denied_accounts for report in reports):
+            return reports
+        return account_lists.in_effect(self.shell, self._config, reports)
 
     def queue(self, job_ids: Collection[str] | None = None) -> list[JobReport]:
         return queue.list_jobs(self.shell, job_ids)
