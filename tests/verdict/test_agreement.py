@@ -108,7 +108,7 @@ def test_the_portal_and_slurm_agree_on_every_request(sandbox, transactional_db, 
     for _round in range(ROUNDS):
         trials.round()
 
-    print(f"Slurm {trials.lab.cluster.version}, site {seed}: {dict(trials.outcomes)}")
-    if trials.disagreements:
-        pytest.fail("\n".join([str(trials.site.settings), *trials.disagreements]))
+    print(f"Slurm {trials.lab.cluster.version}, site {seed}, {trials.site.settings}: {dict(trials.outcomes)}")
+    print(*trials.disagreements, sep="\n")
+    assert len(trials.disagreements) == 0
     assert trials.outcomes.keys() >= {"runs", "waits", "refused"}

@@ -61,7 +61,9 @@ def judge_totals(site: Site, person: Person, queued: Holding, amounts: Amounts, 
         rules = _rules_for(site, person, partition, queued.account, queued.qos)
         asked = Component(account=queued.account, nodes=amounts["node"])
         trial = Trial(rules, asked, seconds // 60 if seconds else None)
-        over = list(accounting.obstacles(rules, resources.billed(site, partition, amounts), trial.minutes or 0))
+        found = accounting.obstacles(rules, resources.billed(site, partition, amounts), trial.minutes or 0)
+        # It may come to more than these totals, and be spread over more nodes.
+        over = [own for own in found if own.rule not in ("MinTRES", "MaxTRESPerNode")]
         lasting = [own for own in over if not own.passes] + trial.shut_out + trial.outside_partition
         judgements.append(_judgement(rules, lasting or over))
     return _best(judgements) if judgements else Judgement(Outcome.WAITS)

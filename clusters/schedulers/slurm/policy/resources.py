@@ -46,6 +46,9 @@ def requested(site: Site, partition: PartitionReport, asked: Component, nodes: S
 
 def allocated(site: Site, partition: PartitionReport, asked: Component, nodes: Sequence[Node]) -> Amounts:
     """As they are counted when it is about to start on these nodes."""
+    if not site.is_at_least(23, 2):
+        # The cores that it needs only for its memory are not counted against limits.
+        asked = replace(asked, cpus_per_node=None)
     demand, all_memory = Demand(replace(asked, nodes=len(nodes))), sum(node.memory_mib for node in nodes)
     if not asked.exclusive:
         return _amounts(site, partition, asked, len(nodes), demand.cpus, all_memory)

@@ -39,20 +39,25 @@ def _by_limits(trials: Sequence[Trial], count: int) -> list[Obstacle]:
 
 
 def _by_nodes(trials: Sequence[Trial]) -> list[Obstacle]:
-    """Slurm tries to place the job, and refuses it if that fails for good in every partition."""
-    found = [_misfit(trial) for trial in trials]
-    return found[0] if all(found) else []
+    """Slurm tries to place the job in each partition in turn. If none will do, the last one's objection counts."""
+    is_enforced = trials[0].rules.site.settings.partition_limits != "NO"
+    found: list[Obstacle] = []
+    for trial in trials:
+        outside = trial.barred() or _outside(trial)
+        # Only in a list of partitions whose limits are not enforced does it look at nodes all the same.
+        if outside and (is_enforced or len(trials) == 1):
+            found = outside if is_enforced else []
+        elif any(own.rule in accounting.BEFORE_NODES_ARE_CHOSEN for own in trial.over_limits):
+            return []
+        elif trial.shut_out:
+            found = trial.shut_out if is_enforced else []
+        elif not (found := _misfit(trial)):
+            return []
+    return found
 
 
 def _misfit(trial: Trial) -> list[Obstacle]:
-    """A job that a limit stops before nodes are looked at is accepted, even if no nodes could ever hold it."""
-    is_enforced = trial.rules.site.settings.partition_limits != "NO"
-    if outside := trial.barred() or _outside(trial):
-        return outside if is_enforced else []
-    if any(own.rule in accounting.BEFORE_NODES_ARE_CHOSEN for own in trial.over_limits):
-        return []
-    if trial.shut_out:
-        return trial.shut_out if is_enforced else []
+    """A job that a limit on nodes stops first is accepted, even if no nodes could ever hold it."""
     if early := [own for own in trial.no_such_node if _is_seen_early(trial, own)]:
         return early
     if not trial.is_within_node_limits(as_spread=False):
