@@ -1,8 +1,8 @@
 """What a component needs of the nodes, however its script spelt it."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from clusters.schedulers.scripts import Component
@@ -33,6 +33,10 @@ class Demand:
     """The least that it can do with. Where the script leaves the spread open, any spread will do."""
 
     asked: Component
+    most_cpus: int | None = None
+    """What all the partition's jobs may have of one node."""
+    cpus_taken: Mapping[str, int] = field(default_factory=dict)
+    """What they have of it now, by node."""
 
     @property
     def tasks(self) -> int:
@@ -117,6 +121,10 @@ class Demand:
         """How many of its tasks, GPUs and cores the node can give."""
         asked, gpus = self.asked, node.count_gpus(self.asked.gpu_type, free=now)
         cpus, memory = (node.free_cpus, node.free_memory_mib) if now else (node.cpus, node.memory_mib)
+        if self.most_cpus and asked.exclusive and self.most_cpus < node.cpus:
+            return 0, 0, 0
+        if self.most_cpus:
+            cpus = min(cpus, self.most_cpus - self.cpus_taken.get(node.name, 0))
         if asked.memory_per_cpu_mib and asked.exclusive and asked.memory_per_cpu_mib * node.cpus > memory:
             return 0, 0, 0  # It gets every core, and that memory for each.
         if asked.memory_per_cpu_mib:

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from django.utils.translation import gettext_lazy as _
-
 from clusters.capacity import Offer
 from clusters.schedulers.demand import Demand
 from clusters.schedulers.scripts import Component, Problems, Reading
@@ -16,7 +14,6 @@ from clusters.schedulers.slurm.policy.accounting import ENDLESS, ON_MINUTES
 from jobs import obstacles
 from jobs.composer.composition import GPU_FIELDS, MEMORY_FIELDS
 from jobs.composer.fields import show_memory
-from jobs.composer.messages import ASK_FOR_LESS, MESSAGES, USE_NEAREST
 from jobs.composer.workbench import Workbench
 
 # For each amount, the fields that it may come from.
@@ -33,14 +30,6 @@ SOURCES = {
 }
 # The names that messages have for them.
 ON_A_NODE = {"cpu_per_node": "cpus_per_node", "mem_per_node": "memory_per_node", "gpu_per_node": "gpus_per_node"}
-
-MESSAGES.update(
-    needs_qos=(_("On %(partition)s your job needs the QOS %(nearest)s."), USE_NEAREST),
-    over_limit=("%(words)s", ASK_FOR_LESS),
-    never_starts=(_("%(words)s Slurm would accept this job, and never start it."), ASK_FOR_LESS),
-    limit_reached=(_("%(words)s For now, this job would wait."), None),
-    refused_for_now=(_("%(words)s Until some have ended, this job would be refused."), None),
-)
 
 
 def check(bench: Workbench, script: str, reading: Reading, patch: Callable[[str, int, dict[str, Any]], str]) -> None:

@@ -40,6 +40,8 @@ def judge(site: Site, person: Person, asked: Component) -> Judgement:
     except Refused as refused:
         return refused.judgement
     trials = _trials(each, asked)
+    if refusals := submission.too_few_nodes(trials, asked):
+        return Judgement(Outcome.REFUSED, refusals, refusals[0].name)
     count = sum(map(len, indices.runs(asked.array))) if asked.array else 1
     if refusals := submission.refusals(trials, count):
         named = next((own.name for own in refusals if own.source == "partition"), each[0].partition.name)

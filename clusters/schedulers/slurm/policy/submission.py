@@ -1,7 +1,9 @@
 """Whether sbatch takes a job. Slurm stops at its first objection, so the order of these steps decides."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from clusters.schedulers.scripts import Component
 from clusters.schedulers.slurm.policy import accounting
 from clusters.schedulers.slurm.policy.terms import Obstacle
 from clusters.schedulers.slurm.policy.trial import Trial
@@ -10,6 +12,16 @@ from clusters.schedulers.slurm.policy.trial import Trial
 def refusals(trials: Sequence[Trial], count: int) -> list[Obstacle]:
     """For `count` jobs that may each run in any of these partitions."""
     return _by_partitions(trials) or _by_limits(trials, count) or _by_nodes(trials)
+
+
+def too_few_nodes(trials: Sequence[Trial], asked: Component) -> list[Obstacle]:
+    """From 24.11 a job that names no number of nodes is first held against MinNodes as if it had asked for one."""
+    site = trials[0].rules.site
+    if asked.nodes or not site.is_at_least(24, 11) or site.settings.partition_limits == "NO":
+        return []
+    as_asked = (replace(trial, asked=replace(trial.asked, nodes=None)) for trial in trials)
+    found = [[own for own in trial.outside_partition if own.rule == "MinTRES"] for trial in as_asked]
+    return next(filter(None, found), []) if site.settings.partition_limits == "ALL" or all(found) else []
 
 
 def _by_partitions(trials: Sequence[Trial]) -> list[Obstacle]:
@@ -41,11 +53,12 @@ def _by_limits(trials: Sequence[Trial], count: int) -> list[Obstacle]:
 def _by_nodes(trials: Sequence[Trial]) -> list[Obstacle]:
     """Slurm tries to place the job in each partition in turn. If none will do, the last one's objection counts."""
     is_enforced = trials[0].rules.site.settings.partition_limits != "NO"
+    # Whether it looks at the nodes of a partition whose limits the job is outside.
+    tries_anyway = len(trials) > 1 or trials[0].rules.site.is_at_least(24, 11)
     found: list[Obstacle] = []
     for trial in trials:
         outside = trial.barred() or _outside(trial)
-        # Only in a list of partitions whose limits are not enforced does it look at nodes all the same.
-        if outside and (is_enforced or len(trials) == 1):
+        if outside and (is_enforced or not tries_anyway):
             found = outside if is_enforced else []
         elif any(own.rule in accounting.BEFORE_NODES_ARE_CHOSEN for own in trial.over_limits):
             return []
@@ -60,7 +73,7 @@ def _misfit(trial: Trial) -> list[Obstacle]:
     """A job that a limit on nodes stops first is accepted, even if no nodes could ever hold it."""
     if early := [own for own in trial.no_such_node if _is_seen_early(trial, own)]:
         return early
-    if not trial.is_within_node_limits(as_spread=False):
+    if not trial.is_within_node_limits(as_spread=False) or trial.is_outside_node_counts:
         return []
     if not trial.is_within_node_limits(as_spread=True):
         return [own for own in trial.over_limits if own.amount == "node"]

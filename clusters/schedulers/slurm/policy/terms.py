@@ -106,7 +106,7 @@ class Site:
         found: dict[tuple[str, ...], list[Holding]] = {}
         for held in self.read_queue():
             of_partitions = (self.partitions[name].qos for name in held.partition.split(",") if name in self.partitions)
-            keys: list[tuple[str, ...]] = [("user", held.owner, held.account)]
+            keys: list[tuple[str, ...]] = [("user", held.owner, held.account), ("partition", held.partition)]
             keys += [("account", account.name) for account in self.lineage(held.account)]
             for qos in filter(None, {held.qos, *of_partitions}):
                 keys += [("qos", qos), ("qos", qos, "user", held.owner), ("qos", qos, "account", held.account)]

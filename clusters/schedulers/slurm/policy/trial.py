@@ -1,6 +1,7 @@
 """One job in one partition: what stands in its way there, and at which step Slurm notices."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,7 +25,7 @@ class Trial:
 
     @cached_property
     def demand(self) -> Demand:
-        return Demand(self.asked)
+        return Demand(self.asked, self.rules.partition.max_cpus_per_node)
 
     @cached_property
     def all_nodes(self) -> Sequence[Node]:
@@ -152,6 +153,14 @@ class Trial:
             return [self._obstacle("partition_limit", "node", partition.max_nodes, count)]
         return []
 
+    @property
+    def is_outside_node_counts(self) -> bool:
+        """Of the partition's MinNodes and MaxNodes."""
+        partition, flags, count = self.rules.partition, self.rules.qos.flags, self.demand.nodes
+        if partition.max_nodes is not None and count > partition.max_nodes:
+            return "PartitionMaxNodes" not in flags
+        return bool(self.asked.max_nodes) and count < partition.min_nodes and "PartitionMinNodes" not in flags
+
     def is_within_node_limits(self, *, as_spread: bool) -> bool:
         count = len(self._spread) if as_spread else self.demand.nodes
         return all(count <= bound.most for bound in accounting.node_limits(self.rules.in_force))
@@ -175,7 +184,15 @@ class Trial:
         # Under a limit on nodes, Slurm prefers those that count against it already.
         shared = [bound for bound in accounting.node_limits(self.rules.in_force) if bound.rule != "MaxTRES"]
         in_use = {name for bound in shared for held in self.rules.holdings(bound) for name in held.nodes}
-        return self.demand.spread(self.nodes, now=True, most=most, preferred=in_use)
+        demand = replace(self.demand, cpus_taken=self._cpus_in_partition()) if self.demand.most_cpus else self.demand
+        return demand.spread(self.nodes, now=True, most=most, preferred=in_use)
+
+    def _cpus_in_partition(self) -> Counter[str]:
+        """By node. The queue does not say how a job's cores are spread, so they are taken to be even."""
+        taken = Counter[str]()
+        for held in self.rules.site.holdings.get(("partition", self.rules.partition.name), []):
+            taken.update({name: (held.amounts or {})["cpu"] // len(held.nodes) for name in held.nodes})
+        return taken
 
     @cached_property
     def obstacles(self) -> list[Obstacle]:
