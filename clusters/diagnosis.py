@@ -22,7 +22,7 @@ from clusters.schedulers import SCHEDULERS, detect
 from clusters.schedulers.sites import site_of
 from clusters.shell import ClusterError, Command, CommandFailed
 from clusters.site_settings import EFFECTS, FAULTS
-from clusters.ssh import LoginRefused, SshShell
+from clusters.ssh import LoginRefused, SecondFactorAsked, SshShell
 from clusters.ssh.keys import CERTIFICATE_SECONDS
 
 SKEW_TO_MENTION = 30
@@ -52,6 +52,10 @@ def examine(cluster: Cluster, login_name: str = "") -> Iterator[Finding]:
     try:
         shell = _brief(operator_shell(cluster))
         noise = shell.run(TRUE).noise
+    except SecondFactorAsked as error:
+        remedy = _("Add those lines at the end of sshd_config, with the address from which sshd sees the portal.")
+        yield Finding(Level.FAILED, link, str(error), remedy)
+        return
     except LoginRefused as error:
         yield Finding(
             Level.FAILED, link, str(error), _("Run the first block of lines on the cluster's connection page.")

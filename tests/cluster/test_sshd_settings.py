@@ -78,6 +78,7 @@ def test_a_second_factor_is_named_with_lines_that_exempt_the_portal(lab):
             works(lab)
         [finding] = diagnosis.examine(lab.cluster)
         assert "second factor" in finding.words
+        assert "sshd_config" in finding.remedy
     with sshd_with(lab, demand, "\n".join(str(asked.value).split('"')[1::2])):
         assert works(lab)
 

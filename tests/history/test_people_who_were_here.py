@@ -8,10 +8,6 @@ from jobs.submission import cancel_job
 pytestmark = pytest.mark.several_users
 
 
-def fault(reason):
-    return pytest.mark.xfail(strict=True, raises=AssertionError, reason=reason)
-
-
 def settled(lab, row):
     """Its state after enough runs. `until` would wait a minute for what never comes."""
     for _run in range(3):
@@ -45,7 +41,8 @@ def test_a_member_who_has_the_account_for_another_partition_gets_in(lab, astro, 
         "uses_tcsh",
         "uses_zsh",
         "is_greeted",
-        pytest.param("execs_zsh", marks=fault("A login file that runs another shell: every job is Unconfirmed")),
+        "execs_zsh",
+        "is_asked",
     ],
 )
 def test_a_job_is_submitted_and_read_whatever_the_login_shell(lab, name):

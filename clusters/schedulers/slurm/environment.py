@@ -52,23 +52,17 @@ if [ -n "$wanted" ]; then
     exit 1
   fi
 fi
-[ "$1" != --test-only ] || for name in ${{!SBATCH_@}}; do printf '%s=%s\\0' "$name" "${{!name}}"; done
 exec sbatch "$@"
 """
 
 
 def sbatch_for(script: str) -> list[str]:
-    """To be followed by sbatch's arguments. With --test-only first, it also prints the variables that apply."""
+    """To be followed by sbatch's arguments."""
     directives = [directive for section in Header(script, Flavour()).sections for directive in section.directives]
     clusters = dict.fromkeys(directive.value for directive in directives if directive.name == "clusters")
     # sbatch also obeys another scheduler's directives, which may set anything.
     overruled = ALL if TRANSLATED.search(script) else " ".join(_overruled_by({each.name for each in directives}))
     return bash(SBATCH, ",".join(clusters), overruled)
-
-
-def applied_in(printed: str) -> tuple[str, ...]:
-    """Each as NAME=VALUE."""
-    return tuple(printed.split("\0")[:-1])
 
 
 def _overruled_by(options: set[str]) -> list[str]:
