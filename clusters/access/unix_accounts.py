@@ -12,8 +12,9 @@ from clusters.access.site_commands import Answer, ask_helper, run_hook
 from clusters.access.turns import PEOPLE_A_TURN, Turn
 from clusters.access.wishes import IN_DOUBT, Wish, unmet_wishes
 from clusters.connections import disconnect, operator_shell
-from clusters.models import Cluster, Login
+from clusters.models import Cluster, Login, Routine
 from clusters.powers import survey
+from clusters.routines import request_run
 from clusters.shell import ClusterError
 
 # About a second's work for the helper, which is how long anybody else waits for it.
@@ -156,6 +157,8 @@ def _settle(login: Login, wish: Wish, uid: int | None) -> None:
     elif changed:
         action = Action.LOGIN_CLOSED if wish["locked"] else Action.LOGIN_UPDATED
     fields: dict[str, object] = {"uid": login.uid or uid, "applied": wish, "for_staff": None, "done_by_hand": False}
+    if login.power and "join" in changed:
+        request_run(login.cluster, Routine.DRIFT)  # It may be listed as still under the CA.
     if _must_show_tag(login, wish):
         fields["tag_seen_on"] = login.cluster.host_keys
     advance(

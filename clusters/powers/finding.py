@@ -2,13 +2,13 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from clusters.models import Cluster, Login
 from clusters.schedulers import SCHEDULERS
-from clusters.shell import ClusterError, Command, CommandFailed, ReplyLost, bash
+from clusters.shell import Command, CommandFailed, ReplyLost, bash
 from clusters.ssh import SshShell
 
 Power = Login.Power
@@ -41,7 +41,7 @@ class Finder:
         found |= self._by_groups([name for name in names if name not in found])
         return found | self._by_scheduler([name for name in names if not found.get(name)], None)
 
-    def of_one(self, name: str, own_shell: Callable[[], SshShell]) -> str:
+    def of_one(self, name: str, own_shell: SshShell) -> str:
         """Someone is waiting, so the scheduler is asked meanwhile, and briefly. Raises ClusterError."""
         seconds = min(SCHEDULER_SECONDS, (self.operator.max_seconds or Command.seconds) / 2)
         with ThreadPoolExecutor(1) as thread:
@@ -49,7 +49,13 @@ class Finder:
             found = self._by_helper([name], "sudo") or self._by_groups([name])
             if power := found.get(name) or by_scheduler.result().get(name):
                 return power
-        return found[name] if name in found else self._by_own_login(own_shell())
+        return found[name] if name in found else self._by_own_login(own_shell)
+
+    def of_one_again(self, name: str, own_shell: SshShell) -> str:
+        """For someone just found ordinary. It is quick, and looks only for what a job could use at once."""
+        if self._own_rules(own_shell) and (power := self.of_one(name, own_shell)):
+            return power
+        return self._by_scheduler([name], SCHEDULER_SECONDS).get(name, "")
 
     def _by_helper(self, names: Sequence[str], check: str) -> Found:
         """To a command that does not know `check`, each request is a link that changes nothing."""
@@ -90,17 +96,20 @@ class Finder:
         shell = replace(self.operator, max_seconds=seconds or self.operator.max_seconds)
         try:
             return dict.fromkeys(SCHEDULERS[self.cluster.scheduler](shell).administrators(names), Power.SCHEDULER)
-        except CommandFailed:
-            return {}
-        except ClusterError:
+        except ReplyLost:
             self._rest("scheduler", SCHEDULER_REST_SECONDS)
+            return {}
+        except CommandFailed:
             return {}
 
     def _by_own_login(self, shell: SshShell) -> str:
-        """It shows the rules only if one of them needs no password, which is the kind that a job could use."""
-        listing = shell.run(LIST_SUDO).text.partition("may run the following commands")[2]
-        rules = {line.strip() for line in listing.splitlines()[1:] if line.strip()}
+        rules = self._own_rules(shell)
         return Power.SUDO if rules and rules - self._harmless_rules() else ""
+
+    def _own_rules(self, shell: SshShell) -> set[str]:
+        """sudo shows them only if one of them needs no password, which is the kind that a job could use."""
+        listing = shell.run(LIST_SUDO).text.partition("may run the following commands")[2]
+        return {line.strip() for line in listing.splitlines()[1:] if line.strip()}
 
     def _harmless_rules(self) -> set[str]:
         text = self.operator.run(Command(bash(READ_CONFIG), login_shell=False)).text

@@ -47,25 +47,27 @@ class Gate:
     """Unguarded, for asking sudo itself where no helper can."""
 
     def __call__(self, seconds: float | None) -> None:
-        if not is_cleared(self.login):
-            self._judge(timezone.now(), lambda: self._find(seconds))
+        if is_cleared(self.login):
+            return
+        began = timezone.now()
+        finder = Finder(self.login.cluster, replace(self.operator(), max_seconds=seconds))
+        self._judge(lambda: finder.of_one(self.login.name, replace(self.own_shell, max_seconds=seconds)))
+        note(self.login, "", began)
 
     @contextmanager
     def checking(self, since: datetime) -> Iterator[None]:
-        """Checks afresh while the block runs, and raises NotSent after it. One check serves all that came before it."""
+        """Looks again while the block runs, and raises NotSent after it, unless the last check began after `since`."""
+        self(None)
         if is_cleared(self.login, since):
             yield
             return
+        finder = Finder(self.login.cluster, self.operator())
         with ThreadPoolExecutor(1) as thread:
-            began, finding = timezone.now(), thread.submit(self._find, None)
+            finding = thread.submit(finder.of_one_again, self.login.name, self.own_shell)
             yield
-            self._judge(began, finding.result)
+            self._judge(finding.result)
 
-    def _find(self, seconds: float | None) -> str:
-        finder = Finder(self.login.cluster, replace(self.operator(), max_seconds=seconds))
-        return finder.of_one(self.login.name, lambda: replace(self.own_shell, max_seconds=seconds))
-
-    def _judge(self, began: datetime, find: Callable[[], str]) -> None:
+    def _judge(self, find: Callable[[], str]) -> None:
         name = self.login.name
         try:
             power = find()
@@ -73,7 +75,7 @@ class Gate:
             raise
         except ClusterError as error:
             raise NotSent(f"The portal could not check the rights of {name}, so it did not log in: {error}") from error
-        note(self.login, power, began)
         if power:
+            note(self.login, power, timezone.now())
             words = f"The account {name} has special rights, so the portal now needs a key from you. See your profile."
             raise HasPower(words)

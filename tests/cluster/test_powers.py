@@ -1,6 +1,5 @@
 """Whoever gains sudo or scheduler rights leaves the CA, and goes on with a key."""
 
-import json
 from datetime import timedelta
 
 import pytest
@@ -68,7 +67,9 @@ def finding_of(lab):
 
 @pytest.mark.parametrize("way", ["helper", "old command", "strict command", "by hand"])
 @pytest.mark.parametrize("gain", [SUDO, ADMIN_LEVEL], ids=["sudo", "AdminLevel"])
-def test_a_job_sent_just_after_the_gain_over_a_pooled_connection_does_not_run(lab, member, way, gain):
+@pytest.mark.parametrize("seconds", [0, 3600], ids=["checked long ago", "just checked"])
+def test_a_job_sent_after_the_gain_over_a_pooled_connection_does_not_run(lab, member, monkeypatch, way, gain, seconds):
+    monkeypatch.setattr(gate, "TRUSTED_FOR", timedelta(seconds=seconds))
     use(lab, way)
     assert lab.submit(member, "true").state == "pending"
     lab.as_admin(gain.format(member.name))
@@ -161,13 +162,15 @@ def test_a_rule_that_the_site_calls_harmless_moves_nobody(lab, member, way):
 
 
 def test_without_the_accounting_jobs_still_go_and_sudo_is_still_found(lab, member):
+    gate._ordinary_at.clear()
     with lab.stopped("slurmdbd"):
         assert lab.submit(member, "true").state == "pending"
         lab.as_admin(SUDO.format(member.name))
         assert lab.submit(member, "true").state == "submitting"
 
 
-def test_a_command_that_is_too_slow_for_a_check_is_done_without(lab, member):
+def test_a_command_that_is_too_slow_for_a_check_is_done_without(lab, member, later):
+    later()
     lab.configure(helper=lab.program("#!/bin/sh\nsleep 20"), helper_needs_sudo=False)
     assert lab.submit(member, "true").state == "pending"
     lab.as_admin(SUDO.format(member.name))
@@ -180,15 +183,12 @@ def test_if_it_cannot_check_it_does_not_log_in(lab, member, later):
     assert (portal_opens(member), fresh(member).power) == (False, "")
 
 
-def test_one_check_serves_the_jobs_that_were_waiting_for_it(lab, member):
-    log = new_name()
-    lab.configure(
-        helper=lab.program(f"#!/bin/sh\ntee -a ~/{log} | sudo {lab.cluster.helper}\n"), helper_needs_sudo=False
-    )
-    jobs = [lab.submit(member, "true", send=False) for _number in range(5)]
-    lab.send()
-    assert [lab.copies_of(job) for job in jobs] == [1] * 5
-    assert [request["check"] for request in json.loads(lab.sh("portal", f"cat {log}"))] == ["sudo"]
+def test_jobs_that_follow_a_check_do_not_wait_for_the_helper(lab, member, monkeypatch):
+    monkeypatch.setattr(gate, "TRUSTED_FOR", timedelta(hours=1))
+    log = lab.sh("portal", "mktemp")
+    lab.configure(helper=lab.program(f"#!/bin/sh\necho asked >{log}\n"), helper_needs_sudo=False)
+    assert [lab.submit(member, "true").state for _number in range(3)] == ["pending"] * 3
+    assert lab.sh("portal", f"cat {log}") == ""
 
 
 @pytest.mark.parametrize("identity", ["key", "certificate"])

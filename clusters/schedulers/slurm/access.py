@@ -1,16 +1,18 @@
 """sacctmgr: the associations that let a user submit under an account."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from clusters.schedulers.slurm.commands import call, sacctmgr_rows
+from clusters.schedulers.slurm.commands import call, output_of, sacctmgr_rows
 from clusters.schedulers.values import Permit, Rows
 from clusters.shell import CommandFailed, Shell
 
 # Both, because a QOS that sets one of them overrides the association's.
 BLOCK = {"MaxSubmitJobs": "0", "GrpSubmitJobs": "0"}
 NO_LIMIT = "-1"
+CACHED_LEVEL = re.compile(r"^UserName=([^(]+)\(.* AdminLevel=(\w+)", re.MULTILINE)
 EVERY_PARTITION = "*"
 """In saved rows, it stands for each partition that has no row of its own."""
 # Each is both a column and an option.
@@ -34,9 +36,12 @@ def without_block(rows: Rows, earlier: Rows) -> Rows:
 
 def administrators(shell: Shell, among: Collection[str]) -> set[str]:
     """Slurm stores user names in lower case unless it is told otherwise."""
-    only = [f"name={name}" for name in among] if len(among) == 1 else []
-    rows = sacctmgr_rows(shell, ["user", *only], ["User", "AdminLevel"])
-    found = {user.lower() for user, level in rows if level != "None"}
+    if len(among) == 1:  # Someone may be waiting, and the controller answers much sooner than slurmdbd.
+        result = call(shell, "scontrol", "show", "assoc_mgr", "flags=users", *(f"users={name}" for name in among))
+        rows = CACHED_LEVEL.findall(output_of("scontrol", result))
+    else:
+        rows = sacctmgr_rows(shell, ["user"], ["User", "AdminLevel"])
+    found = {user.lower() for user, level in rows if level in ("Operator", "Administrator")}
     return {name for name in among if name.lower() in found}
 
 
