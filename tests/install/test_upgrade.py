@@ -171,6 +171,15 @@ def test_the_stored_audit_log_is_still_append_only(after):
     assert "append-only" in after.program.attempt("shell", "-c", "AuditEvent.objects.all().delete()").stderr
 
 
+def test_the_restored_portal_holds_what_the_release_left_unfinished(restored):
+    """The upgraded portal has not run yet, so the cluster is as it was at the backup."""
+    review = json.loads(restored.program.run("review_restore", "--json"))
+    assert [cluster["compared"] for cluster in review["clusters"]] == [True]
+    assert {"job", "mail", "token", "invitation"} <= {item["kind"] for item in review["items"]}
+    assert [item for item in review["items"] if not item["suggested"]] == []
+    assert json.loads(restored.program.run("review_restore", "--json", "--finish"))["waiting"] is False
+
+
 def test_doctor_finds_nothing_wrong(running):
     """It opens the cluster with the operator's key, and with the CA or the person's own key."""
     findings = running.run("doctor", "--login=researcher")
