@@ -24,9 +24,12 @@ exit 0
 INSPECT = """
 cd
 for folder; do
-  if [ ! -d "$folder" ]; then echo missing
-  elif [ -w "$folder" ] && [ -x "$folder" ]; then echo writable
-  else echo closed; fi
+  nearest=$folder
+  until [ -e "$nearest" ] || [ -L "$nearest" ] || [ "$nearest" = . ]; do nearest=$(dirname -- "$nearest"); done
+  if [ -d "$nearest" ] && [ -w "$nearest" ] && [ -x "$nearest" ]; then
+    if [ -d "$folder" ]; then echo writable; else echo creatable; fi
+  elif [ -d "$folder" ]; then echo closed
+  else echo missing; fi
 done
 """
 
@@ -84,7 +87,7 @@ def read_folder(login: Login, typed: str) -> Folder | None:
 
 
 def inspect_folders(login: Login, paths: Sequence[str]) -> list[str]:
-    """For each normalised path: "writable", "closed" or "missing"."""
+    """For each normalised path: "writable", "closed", "creatable", or "missing" if the person cannot create it."""
     return _run(login, INSPECT, *paths).text.split()
 
 

@@ -126,6 +126,9 @@ class Dialect(Protocol):
     def output_folder(self, pattern: str, job_name: str, user: str) -> str | None:
         """The folder that an output file needs; None if it depends on the job's id, index or node."""
 
+    def makes_output_folders(self, version: str) -> bool:
+        """Whether the scheduler creates that folder, as the job's owner, when the job starts."""
+
     def legal_name(self, title: str) -> str:
         """The nearest job name that the scheduler takes."""
 

@@ -41,6 +41,9 @@ def check_live(bench: Workbench, script: str, script_name: str, directory: str, 
             scheduler = SCHEDULERS[bench.cluster.scheduler](shell)
             verdict = scheduler.dry_run(script, directory)
             awaited = _awaited_nodes(bench, reading, scheduler.nodes()) if verdict and verdict.may_wait else ""
+            if verdict and verdict.may_wait and not awaited:
+                # Nodes may have come back meanwhile. From Slurm 23.11 all are away for a moment at each reconfigure.
+                verdict = scheduler.dry_run(script, directory)
     except ClusterError as error:
         return Outlook(unreachable=str(error))
     if verdict is None:
@@ -72,14 +75,17 @@ def _awaited_nodes(bench: Workbench, reading: Reading, nodes: list[NodeReport]) 
 
 
 def _check_folders(bench: Workbench, script: str, script_name: str, directory: str, reading: Reading) -> None:
-    """The scheduler accepts a job whose output has no folder, and the job then fails without a trace."""
+    """The scheduler accepts a job whose output can have no folder, and the job then fails without a trace."""
     first, problems = reading.components[0], reading.problems
+    makes_folders = bench.dialect.makes_output_folders(bench.cluster.version)
     working = posixpath.join(directory, first.directory) if first.directory else directory
     # The line that names each folder, and whether the job writes there. The form's own folder has no line.
     needed = {directory: (0, False)} | {working: (first.lines.get("directory", 0), not first.stdout)}
     for stream in ("stdout", "stderr"):
         if (pattern := getattr(first, stream)) and not pattern.startswith("/dev/"):
             folder = bench.dialect.output_folder(pattern, first.name or script_name, bench.login.unix_name)
+            if folder is None and makes_folders:
+                folder = posixpath.dirname(pattern.partition("%")[0])
             if folder is None:
                 problems.warn(first.line_of(stream), "output_folder_varies", value=pattern)
             else:
@@ -93,7 +99,9 @@ def _check_folders(bench: Workbench, script: str, script_name: str, directory: s
     for (path, (line, is_written)), state in zip(
         needed.items(), folders.inspect_folders(bench.login, list(needed)), strict=False
     ):
-        if state == "missing":
+        if state == "creatable" and makes_folders and path not in (directory, working):
+            continue
+        if state in ("missing", "creatable"):
             # A ~ or $ here is the script's, which the scheduler would take literally.
             fix = None if line and any(sign in path for sign in "~$") else partial(make, path)
             problems.error(line, "missing_folder", fix, folder=folders.as_typed(path))

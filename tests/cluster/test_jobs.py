@@ -51,7 +51,7 @@ def test_hostile_names_and_paths_stay_text(lab, member, as_user):
 
 @pytest.mark.parametrize(
     ("body", "exit_code", "signal"),
-    [("exit 3", 3, None), ("kill -9 $$", None, 9), ("#SBATCH -o missing/out", None, 53)],
+    [("exit 3", 3, None), ("kill -9 $$", None, 9), ("#SBATCH -o /dev/null/out", None, 53)],
 )
 def test_a_failure_is_shown_as_one(lab, member, body, exit_code, signal):
     job = lab.until(lab.submit(member, body), "failed", "follow")

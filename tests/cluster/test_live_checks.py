@@ -1,6 +1,9 @@
 import pytest
 
+from clusters.schedulers.slurm import Slurm
+from clusters.schedulers.slurm.releases import is_at_least
 from tests.cluster.conftest import new_name
+from tests.cluster.test_script_oracle import version_of
 
 
 @pytest.fixture
@@ -19,13 +22,24 @@ def edit(lab, member, as_user):
 
 def test_missing_folders_are_named_and_made_in_one_click(edit, lab, member):
     folder = f"~/{new_name()}"
-    for line in (0, 2):
+    for line in (0,) if is_at_least(version_of(lab.sandbox), (23, 2)) else (0, 2):
         problem = edit("-J run -o logs/%x/%j.out", folder=folder).problems()[0]
         assert (problem["line"], problem["fix"]) == (line, "Create it")
         sheet = edit("-J run -o logs/%x/%j.out", "fix", problem["key"], folder=folder)
 
     assert sheet.outlook.accepted
+    job = sheet.submit(despite_errors=False)
+    lab.send()
+    lab.until(job, "completed", "follow")
     assert lab.sh(member.name, f"ls {folder}/logs") == "run"
+
+
+@pytest.mark.parametrize("pattern", ["new/deep/%j.out", "new/%j/out", "file/%j.out", "/usr/new/%j/out"])
+def test_an_output_folder_is_a_problem_only_if_the_job_fails_for_it(edit, lab, member, pattern):
+    folder = lab.sh(member.name, f"mkdir {(name := new_name())}; cd {name}; touch file; pwd")
+    sheet = edit(f"-o {pattern}", folder=folder)
+    fails = lab.sandbox.run(member.name, "sbatch", "--wait", "-D", folder, "-o", pattern, "--wrap=true").returncode
+    assert bool(sheet.problems()) == bool(fails)
 
 
 def test_the_dry_run_gives_an_estimate_and_the_partitions_with_room(edit):
@@ -74,6 +88,17 @@ def test_a_job_that_only_needs_a_drained_node_is_not_called_refused(edit, lab):
         lab.until(job, "pending", "follow")
     finally:
         lab.as_admin("scontrol update nodename=gpu01 state=resume")
+
+
+def test_a_node_that_comes_back_during_the_check_is_no_refusal(edit, lab, monkeypatch):
+    def resumed_first(scheduler, nodes=Slurm.nodes):
+        lab.as_admin("scontrol update nodename=gpu01 state=resume")
+        lab.eventually(lambda: lab.as_admin("sinfo -h -n gpu01 -p gpu -o %t") == "idle")
+        return nodes(scheduler)
+
+    lab.as_admin("scontrol update nodename=gpu01 state=drain reason=fan")
+    monkeypatch.setattr(Slurm, "nodes", resumed_first)
+    assert edit("-p gpu --gres=gpu:a100:1").outlook.accepted
 
 
 def test_a_job_whose_reservation_has_not_begun_is_not_called_refused(edit, lab, member):

@@ -24,3 +24,6 @@ class PbsDialect:
 
     def nodes_in(self, node_list: str) -> list[str]:
         return node_list.split(",") if node_list else []
+
+    def makes_output_folders(self, version: str) -> bool:
+        return False

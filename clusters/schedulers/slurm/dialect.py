@@ -14,6 +14,7 @@ class SlurmDialect:
     remove_component = staticmethod(editing.remove_component)
     without_directives = staticmethod(editing.without_directives)
     output_folder = staticmethod(output.folder_of)
+    makes_output_folders = staticmethod(output.makes_folders)
     with_output_paths = staticmethod(output.from_script)
     submit_command = staticmethod(submit.command)
     invocations = staticmethod(submit_line.invocations)
