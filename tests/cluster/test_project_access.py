@@ -80,9 +80,9 @@ def test_the_default_account_is_moved_before_it_is_removed(lab, member, join):
 
 
 def test_the_portal_restores_its_own_associations_and_leaves_others(lab, member, join):
-    lab.as_admin(
-        f"sacctmgr -i add user {member.name} account=astro; sacctmgr -i delete user {member.name} account=general"
-    )
+    lab.as_admin(f"sacctmgr -i add user {member.name} account=astro")
+    lab.as_admin(f"sacctmgr -i modify user {member.name} set DefaultAccount=astro")
+    lab.as_admin(f"sacctmgr -i delete user {member.name} account=general")
     lab.run("access")
     assert accounts(lab, member) == {"general", "astro"}
 

@@ -60,7 +60,8 @@ def test_a_step_that_fails_is_shown_and_finished_later(lab, client):
     lab.configure(default_account="missing")
     login = lab.approve()
     lab.until(login, "exists", "access")
-    assert "doesn&#x27;t exist" in client.get(login.user.account_request.applicant_path).text
+    page = client.get(login.user.account_request.applicant_path).text
+    assert "doesn&#x27;t exist" in page or "No account missing" in page  # Newer releases say the second.
 
     lab.configure(default_account="general")
     assert whoami(lab.until(login, "ready", "access")) == login.name

@@ -273,7 +273,7 @@ def test_a_whole_home_is_copied_in_only_when_that_was_allowed(work, lab, member,
         script = work.with_blocks("#!/bin/bash\nls -d *x\n", {"staging": {"inputs": inputs, "margin": 10, **allowed}})
         return work.output(lab.start(member, script), state)
 
-    assert run("failed") == ". is your whole home. Name what to copy in.\n"
+    assert run("failed") == ". is your whole home. Name what to copy in.\nCopying in failed, so nothing was run.\n"
     assert run("completed", whole_home="on").endswith(" x\n")
 
 
