@@ -12,7 +12,7 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from clusters import lossless
+from clusters import lossless, trouble
 from clusters.schedulers.scripts import Problem, Reading, Severity
 from clusters.shell import ClusterError
 from jobs import script_text
@@ -60,7 +60,7 @@ class Sheet:
         except ValidationError as error:
             failure = error.messages[0]
         except ClusterError as error:
-            failure = _("The cluster cannot be reached just now: %(error)s") % {"error": error}
+            failure = trouble.in_words(error)
         sheet = cls(composer, Draft(user=composer.bench.login.user, cluster=composer.bench.cluster))
         sheet.failure = failure
         return sheet
@@ -145,7 +145,7 @@ class Sheet:
         except ValueError as error:  # What a directive cannot hold.
             self.draft.script, self.errors[""] = before, _("The script is unchanged: %(error)s") % {"error": error}
         except ClusterError as error:
-            self.errors[""] = _("The cluster cannot be reached just now: %(error)s") % {"error": error}
+            self.errors[""] = trouble.in_words(error)
         vars(self).pop("reading", None)
         if action == "check" or (action == "fix" and target.startswith(LIVE_CODES)):
             self.check_live()

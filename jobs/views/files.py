@@ -20,6 +20,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from accounts.authentication import SignedInRequest
 from accounts.errors import Conflict
+from clusters import trouble
 from clusters.models import Cluster, Login
 from clusters.shell import ClusterError, ReplyLost
 from jobs.files import changes, commands, downloads, editing, reading, writing
@@ -214,7 +215,7 @@ def _agreed(data: QueryDict, consent: str, *, otherwise: str) -> str:
 
 def _words(problem: Exception) -> str:
     if isinstance(problem, ClusterError) and not isinstance(problem, writing.Unconfirmed):
-        return _("The cluster cannot be reached just now: %(error)s") % {"error": problem}
+        return trouble.in_words(problem)
     return problem.messages[0] if isinstance(problem, ValidationError) else str(problem)
 
 
