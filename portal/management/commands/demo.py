@@ -11,6 +11,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 from django.utils import timezone
 
+from accounts.models import Restore
 from portal.data_dir import write_private
 from portal.demo import mailbox, population, workload
 from portal.demo.pbs_sample import describe_pbs_sample
@@ -20,6 +21,7 @@ from portal.sandbox.layout import Profile
 from portal.supervisor import Supervisor, address, foreground, ignore_stop_signals
 
 STOPPED = "Stopped. The sandbox's jobs are cancelled. Your data is kept for the next start."
+RESTORED = "This portal was restored, and waits for its review. See `cluster-portal review_restore`."
 SHARED_MODE = """\
 Without root the sandbox has one Unix user, so the portal runs in shared mode:
 people are not isolated from each other, and project access is not enforced.
@@ -73,9 +75,13 @@ class Command(BaseCommand):
         cluster = connect_sandbox(sandbox, is_new=is_new)
         describe_pbs_sample()
         people = population.populate()
-        supervisor.wait_until("the sample people's accounts", population.is_ready)
-        workload.start_jobs(sandbox, cluster)
-        supervisor.wait_until("the first poll", lambda: workload.is_visible(cluster, since=began))
+        # A restored portal sets up no account and sends no job until it is reviewed, and the review needs it running.
+        if Restore.waiting() or cluster.awaits_review:
+            self._say(RESTORED)
+        else:
+            supervisor.wait_until("the sample people's accounts", population.is_ready)
+            workload.start_jobs(sandbox, cluster)
+            supervisor.wait_until("the first poll", lambda: workload.is_visible(cluster, since=began))
         connection.close()
 
         write_private(
