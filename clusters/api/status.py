@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from accounts.api.base import Routes, parameters
 from accounts.models import ApiToken
 from clusters.models import Announcement, Cluster, Node, Partition, QueueEntry
+from clusters.privacy import Sight
 from clusters.queue_reading import FILTERS, PRIVATE, QueueReader
 
 
@@ -103,6 +104,10 @@ class NodeRoutes(SnapshotRoutes):
     queryset = Node.objects.all()
     serializer_class = NodeSerializer
 
+    def get_queryset(self) -> QuerySet[Node]:
+        seen = [cluster for cluster in self.clusters if Sight(cluster, self.actor).nodes]
+        return super().get_queryset().filter(cluster__in=seen)
+
 
 class PartitionRoutes(SnapshotRoutes):
     """The partitions as they were last polled."""
@@ -110,6 +115,10 @@ class PartitionRoutes(SnapshotRoutes):
     filters = {"name": "name"}
     queryset = Partition.objects.filter(is_hidden=False)
     serializer_class = PartitionSerializer
+
+    def get_queryset(self) -> QuerySet[Partition]:
+        seen = [cluster for cluster in self.clusters if Sight(cluster, self.actor).partitions]
+        return super().get_queryset().filter(cluster__in=seen)
 
 
 class ClusterSerializer(serializers.ModelSerializer[Cluster]):
@@ -144,4 +153,4 @@ class AnnouncementRoutes(mixins.ListModelMixin, Routes):
     serializer_class = AnnouncementSerializer
 
     def get_queryset(self) -> QuerySet[Announcement]:
-        return Announcement.objects.current().select_related("cluster")
+        return Announcement.objects.current(self.actor).select_related("cluster")

@@ -3,9 +3,8 @@ from rest_framework.routers import SimpleRouter
 from accounts.api.people import PeopleRoutes
 from accounts.api.requests import AccessRequestRoutes, AccountRequestRoutes, RenewalRoutes
 from clusters.api.interventions import InterventionRoutes
-from clusters.api.private import NodeRoutes, PartitionRoutes
 from clusters.api.projects import ProjectRoutes
-from clusters.api.status import AnnouncementRoutes, ClusterRoutes, QueueRoutes
+from clusters.api.status import AnnouncementRoutes, ClusterRoutes, NodeRoutes, PartitionRoutes, QueueRoutes
 from jobs.api.files import FileRoutes
 from jobs.api.jobs import JobRoutes
 from jobs.api.reports import OpeningRoutes, UsageRoutes
