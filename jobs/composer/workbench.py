@@ -89,12 +89,28 @@ class Workbench:
         """For Slurm."""
         return judge(self.site, self.person, component)
 
-    def could_start(self, offer: Offer, component: Component) -> bool:
-        """Whether Slurm would start it there now, or a larger job, under any of the person's accounts and QOS."""
+    def could_start(self, offer: Offer, size: Size | None = None) -> bool:
+        """Whether Slurm would start a short job there now, under any of the person's accounts and QOS."""
+        key = offer.name, size.name if size else None
+        if key not in self._startable:
+            self._startable[key] = self._could_start(offer, size)
+        return self._startable[key]
+
+    @cached_property
+    def _startable(self) -> dict[tuple[str, str | None], bool]:
+        return {}
+
+    def _could_start(self, offer: Offer, size: Size | None) -> bool:
+        """With no size, it is the smallest job that is allowed."""
+        component = Component(time_seconds=60, memory_mib=1)
+        if size:
+            component = replace(component, cpus_per_task=size.cpus, memory_mib=size.memory_mib)
+            component = replace(component, gpus_per_node=size.gpus or None, gpu_type=size.gpu_type or None)
         for account in offer.accounts:
             asked = replace(component, partition=offer.name, account=account)
             for qos in self.qos_choices(asked) or [""]:
-                if all(own.rule == "MinTRES" for own in self.verdict(replace(asked, qos=qos)).obstacles):
+                obstacles = self.verdict(replace(asked, qos=qos)).obstacles
+                if all(own.rule == "MinTRES" and not size for own in obstacles):
                     return True
         return False
 

@@ -15,9 +15,9 @@ def refusals(trials: Sequence[Trial], count: int) -> list[Obstacle]:
 
 
 def too_few_nodes(trials: Sequence[Trial], asked: Component) -> list[Obstacle]:
-    """From 24.11 a job that names no number of nodes is first held against MinNodes as if it had asked for one."""
+    """From 23.02 a job that names no number of nodes is first held against MinNodes as if it had asked for one."""
     site = trials[0].rules.site
-    if asked.nodes or not site.is_at_least(24, 11) or site.settings.partition_limits == "NO":
+    if asked.nodes or not site.is_at_least(23, 2) or site.settings.partition_limits == "NO":
         return []
     as_asked = (replace(trial, asked=replace(trial.asked, nodes=None)) for trial in trials)
     found = [[own for own in trial.outside_partition if own.rule == "MinTRES"] for trial in as_asked]
