@@ -56,8 +56,8 @@ class Partition(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def admits_qos(self, qos: str) -> bool:
-        return qos not in self.denied_qos and qos in (self.allowed_qos or [qos])
+    def admits_account(self, account: str) -> bool:
+        return account not in self.denied_accounts and account in (self.allowed_accounts or [account])
 
     def admits_groups(self, groups: list[str]) -> bool:
         if self.group_rules:

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
+from clusters.capacity import Offer
 from clusters.connections import live, shell_of
 from clusters.schedulers import SCHEDULERS
+from clusters.schedulers.demand import Demand
 from clusters.schedulers.scripts import Reading, Severity
+from clusters.schedulers.slurm.policy import Outcome
 from clusters.schedulers.values import NodeReport, NodeState
 from clusters.shell import ClusterError
 from jobs import folders
-from jobs.composer.demand import Demand
 from jobs.composer.fit.check import landing_of
 from jobs.composer.workbench import Workbench
 
@@ -111,16 +113,15 @@ def _check_folders(bench: Workbench, script: str, script_name: str, directory: s
 
 def _roomy_partitions(bench: Workbench, reading: Reading) -> tuple[str, ...]:
     asked, *others = reading.components
-    demand, own = Demand(asked), bench.offer_for(asked)
-    return tuple(
-        offer.name
-        for offer in bench.open_offers
-        if not (others or asked.node_list or asked.reservation or offer is own)
-        and demand.time_seconds <= (offer.partition.max_seconds or demand.time_seconds)
-        and demand.nodes <= (offer.partition.max_nodes or demand.nodes)
-        and offer.partition.admits_qos(asked.qos or "normal")
-        and demand.fits(offer.capacity.nodes, now=True)
-    )
+    if others or asked.node_list or asked.reservation:
+        return ()
+    own, account = bench.offer_for(asked), bench.account_of(asked)
+
+    def runs_in(offer: Offer) -> bool:
+        moved = replace(asked, partition=offer.name, account=account if account in offer.accounts else offer.account)
+        return bool(offer.capacity.free_cpus) and bench.verdict(moved).outcome is Outcome.RUNS
+
+    return tuple(offer.name for offer in bench.open_offers if offer is not own and runs_in(offer))
 
 
 def _roomy_queues(bench: Workbench, reading: Reading) -> tuple[str, ...]:

@@ -26,6 +26,7 @@ UNUSED_TABLES = {"auth_group", "auth_group_permissions", "accounts_user_groups",
 
 # What migrations change on purpose: the table, the values by which to know the rows, and the columns.
 MENDED = [
+    ("clusters_catalog", {}, {"qos"}),
     ("clusters_grant", {}, {"limits_before_block"}),
     ("clusters_login", {}, {"kept_settings"}),
     ("jobs_job", {"name": "command"}, {"title"}),

@@ -34,12 +34,11 @@ def may_name_qos(site: Site, association: Association | None, name: str) -> bool
     return name in association.qos
 
 
-def admits_account(site: Site, partition: PartitionReport, account: str) -> bool:
-    """From 23.02, naming an account names those below it too."""
-    names = {own.name for own in site.lineage(account)} if site.is_at_least(23, 2) else {account}
+def admits_account(partition: PartitionReport, account: str) -> bool:
+    """Where the lists cover sub-accounts, the poll has added those to them."""
     if partition.allowed_accounts:
-        return not names.isdisjoint(partition.allowed_accounts)
-    return names.isdisjoint(partition.denied_accounts)
+        return account in partition.allowed_accounts
+    return account not in partition.denied_accounts
 
 
 def admits_qos(partition: PartitionReport, name: str) -> bool:
@@ -50,11 +49,11 @@ def admits_groups(partition: PartitionReport, person: Person) -> bool:
     return not partition.allowed_groups or not set(person.groups).isdisjoint(partition.allowed_groups)
 
 
-def shut_out(site: Site, partition: PartitionReport, person: Person, account: str, qos: str) -> list[Obstacle]:
+def shut_out(partition: PartitionReport, person: Person, account: str, qos: str) -> list[Obstacle]:
     """By the partition's lists of groups, accounts and QOS."""
     admitted = {
         "groups": admits_groups(partition, person),
-        "account": admits_account(site, partition, account),
+        "account": admits_account(partition, account),
         "qos": admits_qos(partition, qos),
     }
     return [Obstacle(rule, "partition", partition.name) for rule, is_admitted in admitted.items() if not is_admitted]
@@ -72,6 +71,6 @@ def may_use(site: Site, person: Person, account: str, partition: PartitionReport
     association = association_for(site, person, account, partition.name)
     if partition.is_root_only or (site.enforces("associations") and not association):
         return False
-    if not admits_account(site, partition, association.account if association else account):
+    if not admits_account(partition, association.account if association else account):
         return False
     return not site.qos or bool(qos_choices(site, person, account, partition))

@@ -67,7 +67,7 @@ class Trial:
     def shut_out(self) -> list[Obstacle]:
         rules = self.rules
         account = rules.association.account if rules.association else self.asked.account or ""
-        return admission.shut_out(rules.site, rules.partition, rules.person, account.lower(), rules.qos.name)
+        return admission.shut_out(rules.partition, rules.person, account.lower(), rules.qos.name)
 
     @cached_property
     def outside_partition(self) -> list[Obstacle]:
