@@ -9,6 +9,7 @@ from clusters.models import Catalog
 from jobs.composer.workbench import Workbench
 from jobs.submission import cancel_job
 from portal.site_file.composer import load_composer
+from portal.site_file.merging import Load
 from tests.support import HOSTILE, ROOT, eventually, recording
 
 
@@ -64,9 +65,8 @@ def test_a_sweep_gives_each_member_its_value(work):
 @pytest.mark.parametrize("ending", ["failed", "cancelled"])
 def test_the_example_sites_snippets_are_applied_on_every_node_and_restored(work, lab, member, ending):
     sites = [tomllib.loads((ROOT / f"examples/{name}.toml").read_text()) for name in ("university-lab", "gpu-lab")]
-    load_composer(
-        "", lab.cluster, {"snippets": [s for site in sites for s in site["clusters"][0]["composer"]["snippets"]]}
-    )
+    snippets = [snippet for site in sites for snippet in site["clusters"][0]["composer"]["snippets"]]
+    load_composer(Load(), "", lab.cluster, {"snippets": snippets})
     for name in ("cpufreq-set", "sudo", "gpu_control"):
         work.stand_in(name, 'echo "${0##*/} $*" >>"$WORK/calls-$SLURMD_NODENAME"')
     for name, body in {"nproc": "echo 1", "cpufreq-info": "echo 1 2 ondemand", "sysctl": "echo 1"}.items():
