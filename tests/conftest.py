@@ -2,6 +2,7 @@
 
 import os
 import socket
+import zlib
 from unittest import mock
 
 import pytest
@@ -14,7 +15,8 @@ from tests import cast
 from tests.support import missing
 
 PASSWORD = cast.PASSWORD
-HAVE_A_SANDBOX = ("cluster", "history", "cloud", "browser")
+# A folder with this many tests is shared out among several workers, each with a sandbox of its own.
+SHARES = {"cluster": 3}
 
 
 def pytest_runtest_setup(item):
@@ -24,10 +26,11 @@ def pytest_runtest_setup(item):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """With several workers, the tests that share a sandbox or a demo stay together."""
+    """With several workers, a folder's tests stay together, since they share a sandbox or a demo."""
     for item in items:
         folder = item.path.parent.name
-        item.add_marker(pytest.mark.xdist_group(folder if folder in HAVE_A_SANDBOX else "rest"))
+        share = zlib.crc32(item.path.name.encode()) % SHARES.get(folder, 1)
+        item.add_marker(pytest.mark.xdist_group(f"{folder}{share}"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -16,6 +16,7 @@ def install_database(layout: Layout) -> None:
             "mariadb-install-db",
             "--no-defaults",
             f"--datadir={layout.root}/db",
+            f"--tmpdir={layout.root}/run",  # In a shared one, MariaDB deletes another server's files.
             "--innodb-log-file-size=16M",
             "--innodb-flush-log-at-trx-commit=0",
             "--skip-test-db",
