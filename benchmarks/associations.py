@@ -3,12 +3,15 @@
 Usage: .venv/bin/python -m benchmarks.associations
 """
 
+import gc
 import statistics
 import tempfile
+import time
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 
-from benchmarks.pages import as_if_polled, fill, ms, set_up
+from benchmarks.pages import as_if_polled, fill, set_up
 from clusters.schedulers.associations import Account, Association, Qos
 from clusters.schedulers.values import CatalogReport
 
@@ -31,6 +34,13 @@ def catalog_of(size: int) -> CatalogReport:
     return CatalogReport(associations=associations, accounts=accounts, qos=[Qos(name="normal")])
 
 
+def ms(work: Callable[[], object]) -> float:
+    """Of processor time, which other work on the machine does not add to. The check waits for nothing."""
+    began = time.process_time()
+    work()
+    return (time.process_time() - began) * 1000
+
+
 def measure() -> None:
     from django.test import Client
 
@@ -38,12 +48,13 @@ def measure() -> None:
     from clusters import catalog
     from clusters.models import Cluster
 
-    client, times = Client(headers={"Host": "localhost"}), defaultdict(list)
+    client, times = Client(headers={"Host": "localhost"}), defaultdict[tuple[str, int], list[float]](list)
     client.force_login(User.objects.get(username="student"))
     check = partial(client.post, "/jobs/new/sample/edit/", {"script": SCRIPT, "action": "type", "target": ""})
     for _turn in range(TURNS):
         for size in (FEW, MANY):
             catalog.store(Cluster.objects.get(), catalog_of(size), [])
+            gc.collect()  # In the portal, the catalog is read by another process.
             assert "a time limit of at most 4 h" in check().text
             times["A check", size] += [ms(check) for _round in range(ROUNDS)]
             as_if_polled()

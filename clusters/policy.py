@@ -63,10 +63,10 @@ def _waiting(cluster: Cluster) -> Iterator[Holding]:
     """The row that stands for an array has the number of its tasks, even if that row itself is running."""
     listed = cluster.queue.filter(is_listed=True).order_by()
     single = listed.filter(members__isnull=True, state__in=WAITING_STATES)
-    for *whose, count in single.values_list(*WHOSE).annotate(Count("pk")):
-        yield Holding(*whose, count)
-    for *whose, members in listed.filter(members__isnull=False).values_list(*WHOSE, "members"):
-        yield Holding(*whose, sum(members.get(state, 0) for state in WAITING_STATES))
+    for owner, account, partition, qos, count in single.values_list(*WHOSE).annotate(Count("pk")):
+        yield Holding(owner, account, partition, qos, count)
+    for owner, account, partition, qos, members in listed.filter(members__isnull=False).values_list(*WHOSE, "members"):
+        yield Holding(owner, account, partition, qos, sum(members.get(state, 0) for state in WAITING_STATES))
 
 
 def stored(associations: Collection[Association]) -> dict[str, dict[str, Any]]:
@@ -74,7 +74,7 @@ def stored(associations: Collection[Association]) -> dict[str, dict[str, Any]]:
     accounts: dict[str, dict[str, Any]] = {}
     for own in associations:
         account = accounts.setdefault(own.account, {"is_usual": own.is_default})
-        terms = {"qos": own.qos, "default": own.default_qos}
+        terms: dict[str, Any] = {"qos": own.qos, "default": own.default_qos}
         terms |= {name: value for name, value in (("limits", own.limits), ("spent", own.spent)) if value}
         if own.partition:
             account.setdefault("partitions", {})[own.partition] = terms

@@ -38,7 +38,7 @@ HOURS = {
 
 
 def describe(obstacle: Obstacle) -> str:
-    who = WHO[obstacle.source] % obstacle.name
+    who = str(WHO[obstacle.source]) % obstacle.name
     if obstacle.rule in RULES:
         return str(RULES[obstacle.rule] % {"who": who})
     return str(_sentence(obstacle) % {"who": who, "quantity": _quantity(obstacle)})

@@ -155,8 +155,8 @@ class LimitCheck(AccessCheck):
             )
         elif obstacle.rule == "largest_node":
             most = show_memory(obstacle.most) if obstacle.amount == "mem_per_node" else obstacle.most
-            line, fix, amount = self._line(obstacle), self._less(obstacle), ON_A_NODE[obstacle.amount]
-            self.problems.error(line, "larger_than_any_node", fix, amount=amount, most=most, **where)
+            line, less, amount = self._line(obstacle), self._less(obstacle), ON_A_NODE[obstacle.amount]
+            self.problems.error(line, "larger_than_any_node", less, amount=amount, most=most, **where)
         else:
             self.problems.error(asked.line_of("tasks", "gpus", "nodes"), "does_not_fit", None, **where)
 

@@ -42,5 +42,6 @@ def test_a_list_takes_ten_queries_at_most(login, people, astro, as_user, django_
             gpus=0,
         )
     client = as_user(getattr(people, who))
-    with django_assert_max_num_queries(10):
+    # That page also reads the limits in force, and which partitions make their nodes on demand.
+    with django_assert_max_num_queries(12 if path == "/run-now/" else 10):
         assert client.get(path).status_code == 200
