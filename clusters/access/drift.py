@@ -111,6 +111,7 @@ def _set_up_again(login: Login, actor: User) -> None:
         return
     # A linked account has no tag, and the name's next owner may even get the same uid.
     row.update(proof=Login.Proof.NONE, encrypted_key=new_encrypted_key(), applied=login.applied | {IN_DOUBT: True})
+    login.grants.update(state=Grant.State.UNWANTED, changed_at=timezone.now())
     if login.user.is_active:
         queue_mail(login.user.email, "clusters/mail/prove_login.txt", login=login, actor=actor, was_working=True)
 

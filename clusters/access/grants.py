@@ -48,8 +48,10 @@ def _without_default_account(cluster: Cluster) -> set[UUID]:
     if not cluster.dialect.has_accounts:
         return set()
     given = Grant.objects.filter(login__cluster=cluster, account=cluster.default_account, is_group=False)
-    linked = cluster.logins.filter(origin=Login.Origin.LINKED).exclude(state=Login.State.EXISTS)
-    return set(linked.exclude(pk__in=given.values("login")).values_list("pk", flat=True))
+    linked = cluster.logins.filter(origin=Login.Origin.LINKED).exclude(pk__in=given.values("login"))
+    # While a restore is reviewed, the state in the backup counts.
+    states = {pk: found["was"] if found else state for pk, state, found in linked.values_list("pk", "state", "found")}
+    return {pk for pk, state in states.items() if state != Login.State.EXISTS}
 
 
 def plan_grants(cluster: Cluster) -> list[Grant]:
@@ -63,6 +65,8 @@ def plan_grants(cluster: Cluster) -> list[Grant]:
     # An association can be blocked until its account is reopened. A group can only be left.
     on_hold = {place for place in wanted_grants(cluster, of_closed=True) if not place.is_group}
     for grant in grants:
+        if grant.is_leaving and grant.login_id in unproven:
+            continue
         if Place.of(grant) in wanted:
             if grant.is_leaving or grant.state == State.CLOSED:
                 advance(grant, State.WANTED)

@@ -9,6 +9,7 @@ from django.test import Client
 from accounts import ends, own_keys
 from accounts.models import AuditEvent, User
 from clusters import diagnosis
+from clusters.access import ownership
 from clusters.access.wishes import unmet_wishes
 from clusters.connections import shell_of
 from clusters.models import Cluster, Drift, Login
@@ -211,6 +212,22 @@ def test_setting_a_link_up_again_takes_a_new_proof_and_no_new_name(lab, people, 
     lab.as_admin(f"useradd -m -p '*' -u {login.uid} {login.name}")
     lab.run("access")
     assert (Login.objects.get().name, portal_opens(login), is_under_ca(lab, login.name)) == (login.name, False, False)
+
+
+def test_the_next_holder_of_a_name_gets_no_access_before_a_new_proof(lab, people, staff):
+    login = old_link(lab, people.student, old_account(lab))
+    assert lab.accounts_of(login.name) == {"general"}
+    lab.as_admin(f"userdel -f -r {login.name} 2>&1")
+    lab.run("poll")
+    lab.run("drift")
+    staff.post("/clusters/", {"fix": Drift.objects.get(kind="no_account").pk})
+    lab.as_admin(f"useradd -m -p '*' -u {login.uid} {login.name}")
+    lab.run("access")
+    assert lab.accounts_of(login.name) == set()
+
+    ownership.prove_by_directory(people.student, [login.name])
+    lab.until(login, "ready", "access")
+    assert lab.accounts_of(login.name) == {"general"}
 
 
 def save_connection(lab, staff, **changes):
