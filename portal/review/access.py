@@ -94,7 +94,7 @@ def _of_open(login: Login, found: Found) -> Iterator[Item]:
         yield _item(ACCOUNT, login, words, refuse=suspend)
     elif found.is_shut(login) or _awaits_giving_back(login, found):
         yield _item(UNLOCK, login, _signs(login, found), accept=partial(_unlock, login, found), refuse=suspend)
-    elif default and default not in found.permits:
+    elif default and found.needs_default and default not in found.permits:
         yield _item(ACCOUNT, login, _("It has no association with %s.") % default, refuse=suspend)
 
 

@@ -289,6 +289,18 @@ def test_a_linked_accounts_keys_are_read_as_its_owner(lab, people):
     assert list(people.student.ssh_keys.all()) == [kept]
 
 
+def test_someone_who_has_only_their_labs_account_agrees_with_the_backup(lab, people):
+    lab.as_admin(f"useradd -m -p '*' -s /bin/bash -K UID_MIN=50000 {(name := new_name())}")
+    lab.as_admin(f"sacctmgr -i add account {name} && sacctmgr -i add user {name} account={name}")
+    login = lab.cluster.logins.create(user=people.student, name=name, origin="linked", proof="directory")
+    lab.until(login, "ready", "access")
+
+    restore(lab, Backup())
+    assert differences() == set()
+    finish(lab)
+    assert (fresh(login).state, lab.accounts_of(name)) == ("ready", {name})
+
+
 def test_an_account_that_was_not_made_yet_waits(lab):
     login = lab.approve()
     restore(lab, Backup())

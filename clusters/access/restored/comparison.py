@@ -36,6 +36,8 @@ class Found:
     """The person's own, in the order in which the portal has them."""
     permits: dict[str, str] = field(default_factory=dict)
     groups: list[str] = field(default_factory=list)
+    needs_default: bool = True
+    """Not a linked login that got in by accounts of its own."""
 
     @classmethod
     def of(cls, login: Login) -> "Found":
@@ -52,7 +54,7 @@ class Found:
         """Some part of closing an account has been done to it."""
         has_left = self.joined is False and login.identity == Identity.CERTIFICATE
         default = login.cluster.default_account
-        lacks_default = bool(default) and self.permits.get(default) in (None, Standing.BLOCKED)
+        lacks_default = bool(default) and self.needs_default and self.permits.get(default) in (None, Standing.BLOCKED)
         has_stopped_working = has_left or lacks_default or bool(self.refusal)
         was_set_up = login.is_proven and self.was in (State.READY, State.CLOSED)
         return bool(self.locked or self.is_all_blocked or (was_set_up and has_stopped_working))
@@ -144,6 +146,8 @@ def _needs_logging_in(login: Login, found: Found) -> bool:
 
 def _found(login: Login, state: UnixState | None, standings: dict[str, Standing]) -> Found:
     found = Found(was=Found.of(login).was, exists=state is not None and login.exists, permits=dict(standings))
+    if login.origin == Login.Origin.LINKED and login.exists:
+        found.needs_default = login.grants.filter(account=login.cluster.default_account, is_group=False).exists()
     if state and login.exists:
         found.locked, found.refusal = state.locked, state.refusal
         # Whether an account that may be a stranger's is under the CA is not the portal's doing.
