@@ -46,8 +46,8 @@ def requested(site: Site, partition: PartitionReport, asked: Component, nodes: S
 
 def allocated(site: Site, partition: PartitionReport, asked: Component, nodes: Sequence[Node]) -> Amounts:
     """As they are counted when it is about to start on these nodes."""
-    if not site.is_at_least(23, 2):
-        # The cores that it needs only for its memory are not counted against limits.
+    if not site.is_at_least(23, 2) and "MaxMemPerCPU" not in partition.memory:
+        # Limits do not count the cores that it needs only because of the whole site's MaxMemPerCPU.
         asked = replace(asked, cpus_per_node=None)
     demand, all_memory = Demand(replace(asked, nodes=len(nodes))), sum(node.memory_mib for node in nodes)
     if not asked.exclusive:

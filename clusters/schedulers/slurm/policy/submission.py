@@ -44,8 +44,9 @@ def _outside(trial: Trial) -> list[Obstacle]:
 
 
 def _by_limits(trials: Sequence[Trial], count: int) -> list[Obstacle]:
+    """Its resources are counted once, with the first partition's defaults."""
     for trial in trials:
-        if found := list(accounting.refusals(trial.rules, trial.requested, trial.minutes or 0, count)):
+        if found := list(accounting.refusals(trial.rules, trials[0].requested, trial.minutes or 0, count)):
             return found
     return []
 
