@@ -1,4 +1,5 @@
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.urls import reverse
@@ -77,6 +78,12 @@ def test_a_lock_ends_what_runs_on_the_login_node_and_spares_jobs(lab, member, pe
     left = processes_of(lab, member.name)
     assert ("sleep 301" in left, "sleep 302" in left, "303" in left, "sshd" in left) == (True, True, False, False)
     assert lab.until(job, "running", "follow")
+
+
+def test_a_lock_in_a_sandbox_sees_no_process_outside_it(lab):
+    namespaces = lab.sh("root", "readlink /proc/self/ns/pid /proc/1/ns/pid").split()
+    assert namespaces[0] == namespaces[1] != str(Path("/proc/self/ns/pid").readlink())
+    assert shell_of(lab.admit()).run(Command(["readlink", "/proc/self/ns/pid"])).text.strip() == namespaces[0]
 
 
 def test_jobs_are_cancelled_by_owner_however_new_they_are(lab, member, people):
