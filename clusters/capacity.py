@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from accounts.models import Membership, Project, User
 from clusters import policy
@@ -11,7 +13,7 @@ from clusters.memo import once
 from clusters.models import Cluster, Login, Node, Partition, ProjectPartition
 from clusters.routing import Routes
 from clusters.schedulers.slurm.policy import admission
-from clusters.schedulers.values import Scope
+from clusters.schedulers.values import NodeState, Scope
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Capacity:
         if len(partitions) == 1:
             return self._by_partition.get(min(partitions)) or Capacity([])
         return Capacity([node for node in self.nodes if not partitions.isdisjoint(node.partitions)])
+
+    def reserved(self, reservation: dict[str, Any]) -> "Capacity":
+        """A PBS reservation's part of each vnode. To everyone else that part is in use."""
+        return Capacity([_reserved_part(node, reservation) for node in self.nodes])
 
     @cached_property
     def _by_partition(self) -> dict[str, "Capacity"]:
@@ -143,9 +149,10 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
         share, accounts = owned.get(partition.name), accounts_for(partition)
         ends = routes.ends(partition.name) if partition.destinations else []
         names = {partition.name, *(end.name for end in ends)}
+        own = capacity.within(names)
         return Offer(
             partition=partition,
-            capacity=capacity.within(names),
+            capacity=own.reserved(partition.reservation) if partition.reservation else own,
             **cluster.count_jobs(names),
             project=share.project if share else None,
             membership=memberships.get(share.project_id) if share else None,
@@ -182,6 +189,18 @@ def _usable_accounts(login: Login | None, held: list[str], granted: list[str]) -
     return lambda partition: [
         name for name in in_order if admission.may_use(site, person, name, site.partitions[partition.name])
     ]
+
+
+def _reserved_part(node: Node, reservation: dict[str, Any]) -> Node:
+    given, part = reservation["vnodes"][node.name], copy(node)
+    taken = reservation["taken"].get(node.name, {}) if reservation["has_begun"] else given
+    part.cpus, part.cpus_used = given.get("cpus", 0), taken.get("cpus", 0)
+    part.gpus, part.gpus_used = {"": given["gpus"]} if given.get("gpus") else {}, {"": taken.get("gpus", 0)}
+    part.memory_mib, part.memory_used_mib = given.get("memory_mib", node.memory_mib), taken.get("memory_mib", 0)
+    part.placement = {}
+    if node.takes_jobs or node.state in (NodeState.ALLOCATED, NodeState.RESERVED):
+        part.state = NodeState.MIXED if taken else NodeState.IDLE
+    return part
 
 
 def _total(counts: Iterable[dict[str, int]]) -> dict[str, int]:

@@ -20,6 +20,7 @@ from clusters.models import Cluster, Grant, Node, Partition, QueueEntry, Routine
 from clusters.privacy import read_queue
 from clusters.routines import request_run, routine
 from clusters.schedulers import detect, indices
+from clusters.schedulers.pbs.limits import with_use
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.values import (
     QUEUED_STATES,
@@ -32,6 +33,7 @@ from clusters.schedulers.values import (
 )
 from clusters.signals import polled
 from clusters.unlisted_nodes import read_unlisted
+from clusters.whole_nodes import as_held
 
 OWN_FIELDS = ("id", "cluster", "scheduler_id", "number", "is_listed", "members", "digest", "ends_by")
 QUEUE_FIELDS = [field.name for field in QueueEntry._meta.fields if field.name not in OWN_FIELDS]
@@ -46,6 +48,8 @@ def poll(cluster: Cluster) -> float:
     scheduler, asked_at = operator_scheduler(cluster), timezone.now()
     reports, nodes, partitions = _read(cluster, scheduler)
     nodes += read_unlisted(cluster, partitions, nodes)
+    if cluster.dialect.name == "pbs":
+        partitions = with_use(operator_shell(cluster), partitions, reports)
     for_cloud = cluster.preemptible_partitions
     partitions = [replace(part, is_preemptible=True) if part.name in for_cloud else part for part in partitions]
     store(cluster, reports, nodes, partitions)
@@ -57,7 +61,8 @@ def poll(cluster: Cluster) -> float:
 def store(
     cluster: Cluster, reports: list[JobReport], nodes: list[NodeReport], partitions: list[PartitionReport]
 ) -> None:
-    queued = [report for report in reports if report.state in QUEUED_STATES]
+    by_name = {node.name: node for node in nodes}
+    queued = [as_held(report, by_name) for report in reports if report.state in QUEUED_STATES]
     leaders = _leaders(queued)
     counts = _counts(queued, leaders) | _waits(queued)
     with transaction.atomic():
@@ -135,7 +140,8 @@ def _mirror_queue(cluster: Cluster, queued: list[JobReport], leaders: dict[str, 
     new = []
     for report in queued:
         values, members = values_of(report), leaders.get(report.id)
-        digest = int.from_bytes(blake2b(f"{report.id}{values}{members}".encode(), digest_size=7).digest())
+        pause = report.suspended_seconds or ""
+        digest = int.from_bytes(blake2b(f"{report.id}{values}{members}{pause}".encode(), digest_size=7).digest())
         if stored.pop(digest, None) is None:
             own = {"is_listed": report.kind is JobKind.JOB or bool(members), "members": members, "digest": digest}
             number = int(re.split(r"\D", report.id)[0])
@@ -149,7 +155,9 @@ def _mirror_queue(cluster: Cluster, queued: list[JobReport], leaders: dict[str, 
 
 def _ends_by(report: JobReport) -> datetime | None:
     start, limit = report.started_at, report.time_limit
-    return start + timedelta(seconds=min(limit, 2**31)) if start and limit else None
+    if not (start and limit) or report.suspended_at:
+        return None
+    return start + timedelta(seconds=min(limit, 2**31) + report.suspended_seconds)
 
 
 def _delete(model: type[models.Model], ids: list[int]) -> None:

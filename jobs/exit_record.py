@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from clusters.connections import shell_of
-from clusters.schedulers.scripts import JobShell
+from clusters.schedulers.scripts import Flavour, JobShell
 from clusters.schedulers.values import JobKind, JobReport, JobState
 from clusters.shell import Command, bash
+from jobs.composer.demand import Demand
 from jobs.models import Job
 
 # A cancellation, a time limit and a preemption all look like this from inside.
@@ -15,6 +17,7 @@ KILLED = 143
 # The scheduler's clock starts a moment before the script's.
 LIMIT_SLACK_SECONDS = 2
 CLOCK_SKEW = timedelta(minutes=10)
+SIZE = ("nodes", "cpus", "gpus", "node_list")
 
 READ = 'cd ~/.cluster-portal 2>/dev/null && grep -s -m 1 -H "" -- "exit-$1" "exit-$1"-*'
 RECORD = re.compile(r"(?:-(\d{1,9}))?:(\d{1,3}) (\d{1,11}) (\d{1,9})", re.ASCII)
@@ -68,16 +71,39 @@ def reports(job: Job) -> list[JobReport]:
     """What its records say, as the scheduler would have reported it. A closed account's cannot be read."""
     if not job.login.user.is_active:
         return []
+    endings = read(job)
+    sizes = _sizes(job) if endings else {}
     return [
         replace(
             blank_report(job, index),
+            **sizes.get(index, sizes[""]),
             state=ending.state(job),
             started_at=datetime.fromtimestamp(max(ending.ended_at.timestamp() - ending.seconds, 0), UTC),
             ended_at=ending.ended_at,
             exit_code=ending.exit_code,
         )
-        for index, ending in read(job).items()
+        for index, ending in endings.items()
     ]
+
+
+def _sizes(job: Job) -> dict[str, dict[str, Any]]:
+    """A record has no size. A task has what a poll saw it have, or else what its fellows have, or its script's."""
+    members = job.members()
+    sizes = {row.member: {name: getattr(row, name) for name in SIZE} for row in (*members, job) if row.cpus}
+    if "" not in sizes:
+        usual = next(iter(sizes.values())) if sizes else _asked_for(job)
+        sizes[""] = usual | {"node_list": ""}
+    return sizes
+
+
+def _asked_for(job: Job) -> dict[str, Any]:
+    parts = job.cluster.dialect.read(job.submission.script, Flavour()).components
+    demands = [Demand(part) for part in parts]
+    return {
+        "nodes": sum(demand.nodes for demand in demands),
+        "cpus": sum(max(demand.cpus, demand.nodes * demand.cpus_per_node) for demand in demands),
+        "gpus": sum(demand.gpus for demand in demands),
+    }
 
 
 def blank_report(job: Job, index: str = "") -> JobReport:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from clusters.capacity import Capacity, Offer
 from clusters.models import Node
+from clusters.schedulers.scripts import Component
+from jobs.composer.fit.ceilings import ceilings
+from jobs.composer.fit.request import Request
 from jobs.composer.sizes import room_for
 from jobs.composer.workbench import Workbench
 from jobs.models import Size
@@ -26,27 +29,37 @@ class Opening:
         return [
             size
             for size in self.bench.sizes.values()
-            if any(offer.name == size.partition and _is_allowed(size, end) for offer, end in self.ways)
+            if any(offer.name == size.partition and _is_allowed(self.bench, size, end) for offer, end in self.ways)
             and room_for(size, self.node)
         ]
 
 
 def openings(bench: Workbench) -> tuple[Capacity, list[Opening]]:
     """Each node once, and the most free GPUs first. One with no free core can start nothing."""
-    ways: dict[Node, list[tuple[Offer, Offer]]] = {}
+    # A reservation's part of a node is an opening of its own.
+    ways: dict[tuple[str, str], tuple[Node, list[tuple[Offer, Offer]]]] = {}
     for offer in bench.open_offers:
         for end in offer.destinations or [offer]:
-            if end.accounts and all(own.partition.accepts_jobs and own.partition.starts_jobs for own in (offer, end)):
+            is_working = all(own.partition.accepts_jobs and own.partition.starts_jobs for own in (offer, end))
+            if end.accounts and is_working and _is_under_ceilings(bench, end, Component(nodes=1)):
+                part = end.name if end.partition.reservation else ""
                 for node in end.capacity.nodes:
-                    ways.setdefault(node, []).append((offer, end))
-    found = [Opening(node, own, bench) for node, own in ways.items() if node.free_cpus]
+                    ways.setdefault((node.name, part), (node, []))[1].append((offer, end))
+    found = [Opening(node, own, bench) for node, own in ways.values() if node.free_cpus]
     found.sort(
         key=lambda opening: (-opening.node.count_gpus(None, free=True), -opening.node.free_cpus, opening.node.name)
     )
     return Capacity([opening.node for opening in found]), found
 
 
-def _is_allowed(size: Size, end: Offer) -> bool:
+def _is_allowed(bench: Workbench, size: Size, end: Offer) -> bool:
     amounts = {"gpus": size.gpus, "cpus": size.cpus, "memory_mib": size.memory_mib}
     limits = [*end.for_one_job.items(), *end.for_one_user.items(), *end.for_all.items()]
-    return all(amounts.get(name, 0) <= most for name, most in limits)
+    chunk = Component(nodes=1, cpus_per_node=size.cpus, gpus_per_node=size.gpus, memory_mib=size.memory_mib)
+    return all(amounts.get(name, 0) <= most for name, most in limits) and _is_under_ceilings(bench, end, chunk)
+
+
+def _is_under_ceilings(bench: Workbench, end: Offer, chunk: Component) -> bool:
+    """With the jobs that are there already. The time limit is left open."""
+    found = ceilings(end.partition, bench.login, Request((chunk,))) if bench.dialect.name == "pbs" else []
+    return not any(one.is_reached for one in found if one.limit.amount != "time_seconds")

@@ -12,7 +12,7 @@ from clusters.connections import live, shell_of
 from clusters.schedulers.values import JobKind, JobState
 from clusters.shell import Command, CommandFailed, bash
 from jobs.models import FAILED_STATES, Job
-from jobs.output_sharing import NEVER_OPENED, Sharing, sharing_of
+from jobs.output_sharing import NEVER_OPENED, Sharing, appends, sharing_of
 
 STREAMS = ("stdout", "stderr")
 MAX_READ_BYTES = 1024 * 1024
@@ -24,6 +24,7 @@ ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|\Z)|\][^\x07\x1b\n]*\x07?|[ 
 UNFINISHED = re.compile(rb"(?:[\xc0-\xff][\x80-\xbf]{0,2}|\x1b\[?[0-?]*)?\Z")
 
 # A FIFO or a device would never end, so only a regular file is opened.
+# What the file held when a job that appends was submitted is passed over, unless it has been written anew since.
 READ = """
 [ -e "$1" ] || exit 3
 [ -f "$1" ] || exit 4
@@ -32,9 +33,17 @@ status=$(stat -L -c '%s %Y' -- "$1") || exit
 size=${status% *} written=${status#* }
 [ "$written" -ge "${NOT_BEFORE:-$written}" ] || exit 6
 [ "$written" -le "${NOT_AFTER:-$written}" ] || exit 7
+earlier=0
+if [ -n "$APPENDED_BY" ]; then
+  read -r _ was sum < <(grep -s "^$(stat -L -c %i -- "$1") " ~/.cluster-portal/jobs/"$APPENDED_BY"/.files-before)
+  if [[ $was =~ ^[0-9]+$ ]] && [ "$sum" = "$(head -c "$was" -- "$1" | head -c 4096 | cksum)" ]; then
+    [ "$size" -gt "$was" ] || { [ "$size" = "$was" ] && [ "$written" -lt "$STARTED" ]; } && earlier=$was
+  fi
+fi
+size=$((size - earlier))
 offset=${2:-$((size > $3 ? size - $3 : 0))}
 echo "$size $offset"
-[ "$offset" -ge "$size" ] || tail -c "+$((offset + 1))" -- "$1" | head -c "$3"
+[ "$offset" -ge "$size" ] || tail -c "+$((earlier + offset + 1))" -- "$1" | head -c "$3"
 """
 
 
@@ -133,7 +142,9 @@ def read_output(
         raise NotItsOutput(message, path, writer if writer.login.user == actor else None)
     argv = bash(READ, path, "" if offset is None else str(offset), str(limit))
     with live(job.cluster, shell_of(job.login)) as shell:
-        result = shell.run(Command(argv, env=_times(sharing), login_shell=False, max_bytes=limit))
+        result = shell.run(Command(argv, env=_bounds(sharing, job, source), login_shell=False, max_bytes=limit))
+    if result.status == MISSING and source.state == JobState.RUNNING and appends(source):
+        return replace(nothing_yet, is_spooled=True)  # A node that can write there makes the file as the job starts.
     if result.status in (MISSING, TOO_OLD) and not source.is_final:
         return nothing_yet
     if result.status == TOO_OLD:
@@ -154,6 +165,8 @@ def read_output(
     return Chunk(path, data, start, max(size, start + len(data)) if data else size, is_mixed=sharing.is_mixed)
 
 
-def _times(sharing: Sharing) -> dict[str, str]:
-    bounds = {"NOT_BEFORE": sharing.not_before, "NOT_AFTER": sharing.not_after}
-    return {name: str(int(moment.timestamp())) if moment else "" for name, moment in bounds.items()}
+def _bounds(sharing: Sharing, job: Job, source: Job) -> dict[str, str]:
+    started_at = source.started_at or job.created_at
+    moments = {"NOT_BEFORE": sharing.not_before, "NOT_AFTER": sharing.not_after, "STARTED": started_at}
+    bounds = {name: str(int(moment.timestamp())) if moment else "" for name, moment in moments.items()}
+    return bounds | {"APPENDED_BY": str(job.pk) if job.from_portal and appends(source) else ""}

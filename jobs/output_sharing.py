@@ -36,17 +36,30 @@ def sharing_of(source: Job, path: str) -> Sharing:
     has_sibling = source.kind == JobKind.TASK and siblings.filter(started_at__isnull=False).exists()
     if _is_named_for(whole, path) or path.startswith("/dev/"):
         return Sharing(is_mixed=has_sibling)
-    others = _other_writers(whole, path, start - CLOCK_SKEW)
+    # Where the portal sent a job that appends, it knows what the file held then, and no more.
+    since = min(whole.created_at, start) if appends(source) else start
+    others = _other_writers(whole, path, since - CLOCK_SKEW)
     later = [other for other in others if _turn(other, start) > _turn(source, start)]
-    overlaps = source.output_is_live and any(not other.ended_at or other.ended_at > start for other in others)
+    overlaps = source.output_is_live and any(not other.ended_at or other.ended_at > since for other in others)
     script = whole.submission.script if whole.from_portal else whole.command
     # A file server's clock may be out. Less is allowed for that when another job has only just written.
     return Sharing(
         replaced_by=max(later, key=lambda other: _turn(other, start), default=None),
-        is_mixed=has_sibling or overlaps or bool(APPENDS.search(script)),
+        is_mixed=has_sibling or overlaps or bool(APPENDS.search(script)) or _may_follow_another(source, path),
         not_before=start - (LEAST_SKEW if others else CLOCK_SKEW),
         not_after=whole.ended_at + CLOCK_SKEW if whole.ended_at else None,
     )
+
+
+def appends(source: Job) -> bool:
+    """PBS never empties a file that it writes while the job runs."""
+    return source.output_is_live and source.cluster.dialect.name == "pbs"
+
+
+def _may_follow_another(source: Job, path: str) -> bool:
+    whole = source.parent or source
+    number = re.split(r"\D", whole.scheduler_id)[0]
+    return appends(source) and not whole.from_portal and number not in re.findall(r"\d+", posixpath.basename(path))
 
 
 def _names(path: str) -> Q:

@@ -7,11 +7,13 @@ from operator import attrgetter
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 
 from clusters.models import Cluster
 from clusters.schedulers import indices
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
+from clusters.whole_nodes import by_snapshot
 from jobs.boots import boot_values
 from jobs.matching import BATCH, Family, digest_of
 from jobs.models import Job, Submission
@@ -40,9 +42,13 @@ REPORTED = (
     "starts_at",
     "dependency",
     "output_is_live",
+    "suspended_at",
+    "suspended_seconds",
 )
 # History does not have these as the queue had them, so what is known already is kept.
 KEPT = ("stdout_path", "stderr_path", "restarts", "qos", "memory_mib")
+# What a poll saw of a task is all that is left of it once the scheduler has forgotten it.
+OF_ITS_RUN = ("started_at", "nodes", "cpus", "gpus", "node_list", "suspended_seconds")
 
 # Two rows of jobs from a shell that agree in these are one job.
 IDENTITY = ("scheduler_id", "owner", "command", "created_at")
@@ -63,7 +69,7 @@ def record_all(pairs: Iterable[tuple[Job, Family]], asked_at: datetime) -> None:
     for job, family in pairs:
         if job._state.adding and _is_plain(family):
             own = {"created_at": family[0].submitted_at or job.created_at, "digest": digest_of(family)}
-            new.append(_with(job, _values(job, family[0]) | own | {"known_at": asked_at}))
+            new.append(_with(job, _values(job, by_snapshot(job.cluster, family[0])) | own | {"known_at": asked_at}))
         else:
             record(job, family, asked_at)
     if new:
@@ -82,6 +88,7 @@ def _still_new(jobs: list[Job]) -> list[Job]:
 
 def record(job: Job, family: Family, asked_at: datetime) -> None:
     digest, family = digest_of(family), with_range_named(job, family)
+    family = [by_snapshot(job.cluster, report) for report in family]
     is_plain = _is_plain(family)
     if is_plain and not job._state.adding and not _changes(job, _values(job, family[0]) | {"digest": digest}):
         return
@@ -121,6 +128,11 @@ def _values(row: Job, report: JobReport) -> Values:
     values |= {name: getattr(report, name) or getattr(row, name) for name in KEPT}
     # Accounting has no GPUs unless the site tracks them.
     values["gpus"] = report.gpus or row.gpus or report.gpus
+    if report.is_forgotten and row.started_at:
+        values |= {name: getattr(row, name) for name in OF_ITS_RUN}
+        # It had ended by itself, since PBS remembers the tasks that it stops.
+        state = JobState.UNKNOWN if report.state is JobState.CANCELLED else report.state
+        values |= {"state": state, "raw_state": "", "ended_at": row.ended_at or timezone.now()}
     return values | boot_values(row, report) | {"scheduler_id": report.id}
 
 

@@ -14,7 +14,7 @@ from jobs.models import Job
 
 OF_A_RUN = (
     *("scheduler_id", "name", "account", "partition", "submitted_at", "started_at", "time_limit"),
-    *("nodes", "cpus", "gpus", "memory_mib", "node_list"),
+    *("nodes", "cpus", "gpus", "memory_mib", "node_list", "suspended_seconds"),
 )
 ENDING = ("state", "raw_state", "ended_at", "exit_code", "signal")
 # So long the history is asked about a run that it does not have yet.
@@ -30,7 +30,7 @@ def keep_run(row: Job, successor: JobReport | None, asked_at: datetime) -> None:
     values["ended_booting"] = row.ended_booting or is_booting(row)
     if not row.is_final:
         # Slurm's new submit time is that of the requeue. Otherwise the run was over by the next start, or by now.
-        moments = (successor.submitted_at, successor.started_at) if successor else ()
+        moments = (successor.requeued_at, successor.submitted_at, successor.started_at) if successor else ()
         ended_at = min((at for at in moments if at and at > row.started_at), default=asked_at)
         values |= {"state": JobState.UNKNOWN, "raw_state": "", "ended_at": ended_at}
     _run_of(row.parent or row, member=str(row.restarts), **values).save()

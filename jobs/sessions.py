@@ -81,9 +81,11 @@ def on_login_node(login: Login, command: list[str]) -> str:
 
 
 def shell_command(job: Job) -> list[str] | None:
-    """PBS has no way into a job that is already running."""
+    """For the login node. pbs_attach must be run on one of the job's hosts."""
     if job.cluster.dialect.name == "pbs":
-        return None
+        first = job.cluster.nodes.filter(name=job.node_list.partition(",")[0]).first()
+        attach = shlex.join(["pbs_attach", "-j", job.scheduler_id, "bash", "-l"])
+        return ["ssh", "-t", first.host or first.name, shlex.join(["bash", "-lc", attach])] if first else None
     return ["srun", f"--jobid={job.scheduler_id}", "--overlap", "--pty", "bash", "-l"]
 
 

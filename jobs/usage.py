@@ -55,10 +55,16 @@ def _count(cluster: Cluster) -> int:
 
 
 def _end(job: Job) -> datetime | None:
-    """Without the scheduler's word, `ended_at` may be only when the portal missed it, days later after an outage."""
-    if job.raw_state or not (job.started_at and job.ended_at and job.time_limit):
+    """Without the scheduler's word, `ended_at` may be only when the portal missed it, days later after an outage.
+
+    The time for which it was suspended is taken off its end.
+    """
+    if not (job.started_at and job.ended_at):
         return job.ended_at
-    return job.started_at + timedelta(seconds=min(job.seconds_used or 0, job.time_limit))
+    seconds = job.seconds_used or 0
+    if job.time_limit and not job.raw_state:
+        return job.started_at + timedelta(seconds=min(seconds, job.time_limit))
+    return job.ended_at - timedelta(seconds=job.suspended_seconds)
 
 
 def _by_day(start: datetime, end: datetime) -> Iterator[tuple[date, int]]:

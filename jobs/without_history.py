@@ -80,6 +80,8 @@ def give_up(job: Job) -> None:
     unseen = {
         name: getattr(job, name) or getattr(ending, name) for name in ("started_at", "stdout_path", "stderr_path")
     }
+    if ending.cpus:
+        unseen |= {name: getattr(ending, name) for name in exit_record.SIZE}
     conclude(job, ending.state, exit_code=ending.exit_code, ended_at=ending.ended_at or timezone.now(), **unseen)
 
 

@@ -11,7 +11,7 @@ from clusters.access.permits import Permits
 from clusters.access.progress import advance, note_problem
 from clusters.access.turns import Turn
 from clusters.models import Grant, Login, SavedPermit
-from clusters.schedulers.values import Rows
+from clusters.schedulers.values import Permit, Rows
 
 State = Grant.State
 Action = AuditEvent.Action
@@ -67,14 +67,18 @@ def _add_partitions(permits: Permits, grants: list[Grant]) -> None:
 
 
 def _add(permits: Permits, grants: list[Grant]) -> None:
-    missing = [grant for grant in grants if not permits.of(grant)]
+    missing = [grant for grant in grants if not _reaches_here(permits.of(grant))]
     for grant in missing:
         if grant.is_listed:
             advance(grant, State.WANTED)  # Someone removed it by hand.
     permits.change_by_account(missing, permits.scheduler.add_permits)
     for grant in grants:
-        if grant.state == State.WANTED and permits.of(grant):
+        if grant.state == State.WANTED and _reaches_here(permits.of(grant)):
             advance(grant, State.LISTED, Action.GRANT_ADDED)
+
+
+def _reaches_here(permit: Permit | None) -> bool:
+    return permit is not None and not permit.is_elsewhere
 
 
 def _give_back(permits: Permits, grants: list[Grant], turn: Turn) -> list[SavedPermit]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Any, NamedTuple
 
 from clusters.schedulers.associations import Account, Association, Qos, Settings
 
@@ -58,6 +59,18 @@ class JobKind(StrEnum):
     """An earlier run of a job that was requeued."""
 
 
+class Holding(NamedTuple):
+    """What PBS counts a job as under its limits, which need not be what the job gets, and where it has put it."""
+
+    cpus: int
+    gpus: int
+    project: str
+    group: str
+    """Empty for its owner's primary group."""
+    place: str
+    vnodes: str
+
+
 # Not frozen, which would make each of a long queue's rows four times as slow to build.
 @dataclass(slots=True, kw_only=True)
 class JobReport:
@@ -104,6 +117,14 @@ class JobReport:
     """The resources as the scheduler spells them, where it has one phrase for that."""
     output_is_live: bool = True
     """Otherwise the files arrive only when the job has ended."""
+    holding: Holding | None = None
+    suspended_at: datetime | None = None
+    suspended_seconds: int = 0
+    """Of this run, and before `suspended_at`. They do not count towards its time limit."""
+    requeued_at: datetime | None = None
+    """When its last run ended, if it is to run again."""
+    is_forgotten: bool = False
+    """The scheduler knows that this task is over, but no longer whether or how it ran."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +163,8 @@ class NodeReport:
     gpus_used: dict[str, int]
     host: str = ""
     """The machine that it is a part of, where one machine can be several nodes."""
+    placement: dict[str, Any] = field(default_factory=dict)
+    """On PBS: its `sharing`, and as `pools` the amounts that it draws on together with other vnodes."""
 
 
 class Scope(StrEnum):
@@ -150,6 +173,8 @@ class Scope(StrEnum):
     JOB = "job"
     USER = "user"
     """What all of one person's running jobs may have together."""
+    GROUP = "group"
+    PROJECT = "project"
     ALL = "all"
 
 
@@ -160,7 +185,7 @@ class Limit:
     """time_seconds, cpus, gpus, memory_mib, nodes, jobs or array_size."""
     value: int
     user: str = ""
-    """A limit that names a person replaces the general one of the same source."""
+    """A limit that names a person, group or project replaces the general one of the same source."""
     source: str = ""
 
 
@@ -202,6 +227,14 @@ class PartitionReport:
     is_routed_only: bool = False
     """Jobs reach it only as another's destination."""
     limits: list[Limit] = field(default_factory=list)
+    group_rules: list[str] = field(default_factory=list)
+    """PBS's acl_groups in order, where it shuts some group out."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """On PBS: the amounts that a `job` and each `chunk` get where they are silent, and the `place`."""
+    in_use: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
+    """What jobs take of each source of limits, by whose they are."""
+    reservation: dict[str, Any] | None = None
+    """Of a PBS reservation's queue: `starts_at`, `has_begun`, `place`, its part of `vnodes`, and what is `taken`."""
     node_list: str = field(default="", compare=False)
     """Where the scheduler may leave some of these out of its list of nodes. It is not stored."""
 
@@ -229,6 +262,8 @@ class Permit:
     rows: Rows = field(default_factory=dict)
     outlives_block: bool = False
     """It would take jobs even when blocked, so only removing it stops them."""
+    is_elsewhere: bool = False
+    """It holds only for jobs that are sent from other hosts than the portal's."""
 
 
 class Verdict(StrEnum):

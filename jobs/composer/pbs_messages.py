@@ -68,6 +68,22 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
         _("This would wait for ever in %(partition)s, where everyone together may run at most %(limit)s."),
         ASK_FOR_THAT,
     ),
+    "pbs_over_group_limit": (
+        _("This would wait for ever in %(partition)s, where your group may run at most %(limit)s."),
+        ASK_FOR_THAT,
+    ),
+    "pbs_over_project_limit": (
+        _("This would wait for ever in %(partition)s, where its project may run at most %(limit)s."),
+        ASK_FOR_THAT,
+    ),
+    "pbs_queue_full": (
+        _("%(partition)s would refuse this job: with those already there, it would pass a limit of %(limit)s."),
+        ASK_FOR_THAT,
+    ),
+    "pbs_chunk_over_host": (
+        _("A chunk must fit on one host, and the largest that serves %(partition)s has %(limit)s."),
+        ASK_FOR_THAT,
+    ),
     "pbs_chunk_too_large": (
         _("A chunk must fit on one vnode, and the largest that serves %(partition)s has %(limit)s."),
         ASK_FOR_THAT,

@@ -13,7 +13,10 @@ from clusters.capacity import Offer
 from clusters.memo import once
 from clusters.models import Cluster, Node, Partition
 from clusters.routing import Routes
+from clusters.schedulers.scripts import Component
 from clusters.signals import polled
+from jobs.composer.fit.obstacles import Queue, Verdict
+from jobs.composer.fit.request import Request
 from jobs.composer.workbench import Workbench
 from jobs.models import ComposerSettings, Size
 
@@ -81,6 +84,8 @@ def cards(bench: Workbench, seconds: int | None = None) -> list[Card]:
 
     def card(size: Size) -> Card:
         amounts = {"gpus": size.gpus, "cpus": size.cpus, "memory_mib": size.memory_mib, "nodes": 1}
+        if bench.dialect.name == "pbs":
+            return _pbs_card(bench, usable[size.partition], size, seconds)
         end = bench.landing(usable[size.partition], amounts | ({"time_seconds": seconds} if seconds else {}))
         limits = [*end.for_one_user.items(), *end.for_all.items()] if end else []
         is_allowed = bool(end) and all(amounts.get(name, 0) <= most for name, most in limits)
@@ -88,6 +93,19 @@ def cards(bench: Workbench, seconds: int | None = None) -> list[Card]:
         return Card(size, free if bench.cluster.is_connected else None, _gpu_memory(size, bench), is_allowed)
 
     return [card(size) for size in bench.sizes.values() if size.partition in usable]
+
+
+def _pbs_card(bench: Workbench, offer: Offer, size: Size, seconds: int | None) -> Card:
+    queue, request = Queue(bench, offer), _request_for(size, seconds)
+    verdict, end = queue.verdict(request), queue.landing(request)
+    free = max(_room_in(end, size, bench.cluster), 1) if end and verdict is Verdict.RUNS else 0
+    is_allowed = verdict in (Verdict.RUNS, Verdict.WAITS)
+    return Card(size, free if bench.cluster.is_connected else None, _gpu_memory(size, bench), is_allowed)
+
+
+def _request_for(size: Size, seconds: int | None) -> Request:
+    amounts = {"cpus_per_node": size.cpus, "gpus_per_node": size.gpus or None, "memory_mib": size.memory_mib}
+    return Request((Component(nodes=1, time_seconds=seconds, **amounts),))  # type: ignore[arg-type]
 
 
 def _room_in(offer: Offer, size: Size, cluster: Cluster) -> int:

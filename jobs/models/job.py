@@ -139,6 +139,8 @@ class Job(models.Model):
     exit_code = models.IntegerField(null=True, blank=True)
     signal = models.IntegerField(null=True, blank=True)
     restarts = models.IntegerField(default=0)
+    suspended_at = models.DateTimeField(null=True, blank=True)
+    suspended_seconds = models.BigIntegerField(default=0)
 
     objects = JobQuerySet.as_manager()
 
@@ -206,7 +208,11 @@ class Job(models.Model):
 
     @property
     def seconds_used(self) -> int | None:
-        return int(((self.ended_at or timezone.now()) - self.started_at).total_seconds()) if self.started_at else None
+        """Without the time for which it was suspended."""
+        if not self.started_at:
+            return None
+        until = self.suspended_at or self.ended_at or timezone.now()
+        return int((until - self.started_at).total_seconds()) - self.suspended_seconds
 
     @property
     def time_left(self) -> int:

@@ -19,7 +19,7 @@ class ComposerSettings(models.Model):
     srun_flags = models.CharField(max_length=500, blank=True)
     site_options = models.JSONField(default=list, blank=True)
     gpu_memory_gb = models.JSONField(default=dict, blank=True)
-    chunks_span_vnodes = models.BooleanField(default=False)
+    chunks_span_vnodes = models.BooleanField(default=True)
     propose_sizes = models.BooleanField(default=True)
 
     def __str__(self) -> str:

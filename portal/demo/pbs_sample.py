@@ -7,6 +7,7 @@ from django.db import transaction
 from clusters.models import Catalog, Cluster
 from clusters.schedulers.values import Limit, NodeState, Scope
 from jobs.composer.sizes import refresh_proposals
+from jobs.models import ComposerSettings
 
 SLUG = "pbs-sample"
 HOUR = 3600
@@ -27,6 +28,7 @@ def describe_pbs_sample() -> None:
     if not is_new:
         return
     Catalog.objects.create(cluster=cluster, resources={"ngpus": True})
+    ComposerSettings.objects.create(cluster=cluster, chunks_span_vnodes=False)
     cluster.partitions.create(name="gpuq", is_default=True, destinations=list(QUEUES))
     for name, (least, most, for_one, for_all) in QUEUES.items():
         scopes = {

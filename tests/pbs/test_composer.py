@@ -80,8 +80,8 @@ def test_each_boundary_of_the_route(edit, walltime, queue):
     assert (f">{queue}</strong>" in answer["landing"], answer["problems"]) == (True, [])
 
 
-def test_a_site_may_let_a_chunk_span_its_hosts_vnodes(edit):
-    ComposerSettings.objects.create(cluster=Cluster.objects.get(slug="pbs-sample"), chunks_span_vnodes=True)
+def test_unless_the_site_forbids_it_a_chunk_spans_its_hosts_vnodes(edit):
+    ComposerSettings.objects.filter(cluster__slug="pbs-sample").delete()
     assert edit(script("-l select=1:ngpus=8"))["problems"] == []
 
 

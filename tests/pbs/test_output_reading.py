@@ -181,7 +181,7 @@ def test_both_limits_on_one_resource_are_read():
 )
 def test_lists_of_users(listed, allowed, denied):
     record = {"queue_type": "Execution", "acl_user_enable": "True", "acl_users": listed}
-    [queue] = queues.describe({"q": record}, Server({}))
+    [queue] = queues.describe({"q": record}, Server({}), lambda: "host", {})
     assert (queue.allowed_users, queue.denied_users) == (allowed, denied)
 
 
@@ -189,7 +189,7 @@ def test_a_vnode_that_names_a_queue_serves_that_alone():
     result = recording("pbs/nodes_busy_pbsnodes_av_text")
     tied = re.sub(rb"(?m)^(a6500g10\[0\]\n)", rb"\1     queue = own\n", result.stdout)
     found = nodes.list_nodes(
-        Replay(Result(0, tied, b"")), {name: {"queue_type": "Execution"} for name in ("own", "any")}
+        Replay(Result(0, tied, b"")), {name: {"queue_type": "Execution"} for name in ("own", "any")}, {}
     )
     assert [(node.name, node.partitions) for node in found] == [("a6500g10[0]", ["own"]), ("a6500g10[1]", ["any"])]
 

@@ -330,7 +330,7 @@ def test_a_path(login, path):
 
 def test_a_limit_of_a_queue_that_is_never_closed():
     queue = {"queue_type": "Execution", "max_run": "[u:" * 100_000 + ",[u:PBS_GENERIC=2]"}
-    [partition] = queues.describe({"q": queue}, Server({}))
+    [partition] = queues.describe({"q": queue}, Server({}), lambda: "vm", {})
     assert [(limit.amount, limit.value) for limit in partition.limits] == [("jobs", 2)]
 
 

@@ -3,8 +3,19 @@
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from typing import Any
 
-from clusters.schedulers.pbs import access, commands, nodes, queues, reservations, server, submit_record
+from clusters.schedulers.pbs import (
+    access,
+    acl,
+    cancelling,
+    commands,
+    nodes,
+    queues,
+    reservations,
+    server,
+    submit_record,
+)
 from clusters.schedulers.pbs.listing import Listing
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.schedulers.values import (
@@ -21,7 +32,6 @@ from clusters.shell import Shell
 
 # PBS drops a job from its queue as it ends, so a short one from a shell could pass between two polls.
 JUST_ENDED = timedelta(minutes=5)
-IDS_A_COMMAND = 200
 
 
 class Pbs:
@@ -36,6 +46,14 @@ class Pbs:
     def _queues(self) -> commands.Records:
         return queues.read_queues(self.shell)
 
+    @cached_property
+    def _reservations(self) -> dict[str, dict[str, Any]]:
+        return reservations.by_queue(self.shell, self._queues)
+
+    @cached_property
+    def _host(self) -> str:
+        return acl.own_host(self.shell, self._server.attributes.get("server_host", ""))
+
     @property
     def _jobs(self) -> Listing:
         return Listing(self.shell, self._server)
@@ -44,10 +62,10 @@ class Pbs:
         return Installation(self._server.version, self._server.keeps_history)
 
     def nodes(self) -> list[NodeReport]:
-        return nodes.list_nodes(self.shell, self._queues)
+        return nodes.list_nodes(self.shell, self._queues, self._reservations)
 
     def partitions(self) -> list[PartitionReport]:
-        return queues.describe(self._queues, self._server)
+        return queues.describe(self._queues, self._server, lambda: self._host, self._reservations)
 
     def queue(self, job_ids: Collection[str] | None = None) -> list[JobReport]:
         if job_ids is not None:
@@ -81,12 +99,10 @@ class Pbs:
             commands.control(self.shell, "qrerun", *ids)
 
     def cancel(self, job_id: str) -> None:
-        commands.control(self.shell, "qdel", job_id)
+        cancelling.delete(self.shell, [job_id], self.history)
 
     def cancel_all(self, owner: str) -> None:
-        ids = self._jobs.select("-u", owner)
-        for start in range(0, len(ids), IDS_A_COMMAND):
-            commands.control(self.shell, "qdel", *ids[start : start + IDS_A_COMMAND])
+        cancelling.delete(self.shell, self._jobs.select("-u", owner), self._jobs.by_id)
 
     def hold(self, job_id: str, *, as_staff: bool = False) -> None:
         commands.control(self.shell, "qhold", *["-ho"] * as_staff, job_id)
@@ -107,13 +123,14 @@ class Pbs:
         listed = [
             entry for name in ("operators", "managers") for entry in queues.entries(self._server.attributes, name)
         ]
-        return set(among).intersection(map(queues.user_in, listed))
+        return set(among).intersection(map(acl.user_in, listed))
 
     def permits(self, closed: Collection[str] = ()) -> list[Permit]:
-        return access.permits(self.shell) + (access.server_permits(self.shell, closed) if closed else [])
+        listed = access.permits(self.shell, lambda: self._host)
+        return listed + (access.server_permits(self.shell, closed) if closed else [])
 
     def add_permits(self, account: str, users: Collection[str]) -> None:
-        access.add(self.shell, account, users)
+        access.add(self.shell, account, users, lambda: self._host)
 
     def block(self, account: str, users: Collection[str]) -> None:
         access.block(self.shell, account, users)
@@ -137,7 +154,7 @@ class Pbs:
         """There is none: even a held job is a real one, and stays in a routing queue unchecked."""
 
     def access_refusal(self, account: str, partition: str) -> str | None:
-        return access.refusal(self.shell, partition or account, self._server)
+        return access.refusal(self.shell, partition or account, self._server, lambda: self._host)
 
 
 def _stamp(moment: datetime) -> str:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection
 
+from clusters.schedulers.pbs import acl
 from clusters.schedulers.pbs.commands import call, output_of
-from clusters.schedulers.pbs.queues import ENTITY, describe, entries, read_queues, user_in
+from clusters.schedulers.pbs.limits import ENTITY
+from clusters.schedulers.pbs.queues import entries, in_force, read_queues, takes_from
 from clusters.schedulers.pbs.server import Server, read_server
 from clusters.schedulers.values import Permit, Rows
 from clusters.shell import CommandFailed, Shell
@@ -16,14 +18,17 @@ SERVER = ""
 BLOCKED = {SERVER: {"max_queued": "0"}}
 
 
-def permits(shell: Shell) -> list[Permit]:
+def permits(shell: Shell, host: acl.Host) -> list[Permit]:
     """A list cannot block a user and remember them, so each of these outlives its block."""
     found: dict[tuple[str, str], Rows] = {}
     for name, queue in read_queues(shell).items():
         for entry in entries(queue, "acl_users"):
-            if entry[0] != "-" and entry != "+":
-                found.setdefault((user_in(entry), name), {})[entry] = {}
-    return [Permit(user, name, rows=rows, outlives_block=True) for (user, name), rows in found.items()]
+            if not acl.denies(entry) and entry != "+":
+                found.setdefault((acl.user_in(entry), name), {})[entry] = {}
+    return [
+        Permit(user, name, rows=rows, outlives_block=True, is_elsewhere=not any(acl.applies_on(e, host) for e in rows))
+        for (user, name), rows in found.items()
+    ]
 
 
 def server_permits(shell: Shell, users: Collection[str]) -> list[Permit]:
@@ -48,7 +53,8 @@ def without_block(rows: Rows, earlier: Rows) -> Rows:
 
 def restore(shell: Shell, queue: str, users: Collection[str], rows: Rows) -> None:
     if queue != SERVER:
-        add(shell, queue, rows)
+        for entry in sorted(rows):
+            _change(shell, queue, "+=", entry)
         return
     for user in sorted(users):
         if most := rows[SERVER].get("max_queued"):
@@ -57,32 +63,43 @@ def restore(shell: Shell, queue: str, users: Collection[str], rows: Rows) -> Non
             _limit(shell, "-=", user, "0")
 
 
-def add(shell: Shell, queue: str, users: Collection[str]) -> None:
+def add(shell: Shell, queue: str, users: Collection[str], host: acl.Host) -> None:
     """One at a time, since a name that is there already fails the whole command."""
+    listed = [entry for record in read_queues(shell, queue).values() for entry in entries(record, "acl_users")]
+    shut_out = []
     for user in sorted(users):
-        _change(shell, queue, "+=", user)
+        deciding = acl.entry_for(listed, user, host)
+        if deciding and acl.denies(deciding):
+            shut_out.append(deciding)
+        elif any(acl.denies(entry) and acl.user_in(entry) == user for entry in listed):
+            # A bare name would come before the entry that shuts them out on another host, and undo it.
+            _change(shell, queue, "+=", f"{user}@{host()}")
+        else:
+            _change(shell, queue, "+=", user)
+    if shut_out:
+        raise CommandFailed(f"The acl_users of the queue {queue} has {', '.join(shut_out)}, which the portal leaves.")
 
 
 def remove(shell: Shell, queue: str, users: Collection[str]) -> None:
     """Also the entries that name a host."""
     for record in read_queues(shell, queue).values():
         for entry in entries(record, "acl_users"):
-            if entry[0] != "-" and user_in(entry) in users:
+            if not acl.denies(entry) and acl.user_in(entry) in users:
                 _change(shell, queue, "-=", entry)
 
 
-def refusal(shell: Shell, queue: str, server: Server) -> str | None:
-    """The person's own reading of the list: their login reaches the server, and the queue admits them."""
+def refusal(shell: Shell, queue: str, server: Server, host: acl.Host) -> str | None:
+    """The person's own reading of the lists: their login reaches the server, and the queue admits them."""
     if not queue:
         return None
-    user, groups = (output_of("id", call(shell, "id", option)).split() for option in ("-un", "-Gn"))
-    for found in describe(read_queues(shell, queue), server):
-        if user[0] in found.denied_users or user[0] not in (
-            user if found.allowed_users is None else found.allowed_users
-        ):
-            return f"The acl_users of the queue {queue} does not admit {user[0]}."
-        if found.allowed_groups and set(groups).isdisjoint(found.allowed_groups):
-            return f"The acl_groups of the queue {queue} admits none of the groups of {user[0]}."
+    [user], groups = (output_of("id", call(shell, "id", option)).split() for option in ("-un", "-Gn"))
+    for record in read_queues(shell, queue).values():
+        if not takes_from(record, host, server.attributes):
+            return f"The acl_hosts of the queue {queue} does not admit {host()}."
+        if not acl.admits_user(in_force(record, "user"), user, host):
+            return f"The acl_users of the queue {queue} does not admit {user}."
+        if not acl.admits_groups(in_force(record, "group"), groups):
+            return f"The acl_groups of the queue {queue} does not admit {user}."
     return None
 
 

@@ -1,11 +1,15 @@
 """pbsnodes, by vnode: merged into hosts, their values would read <various>."""
 
 import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Any
 
 from anyascii import anyascii
 
 from clusters.schedulers.pbs import units
 from clusters.schedulers.pbs.commands import Record, Records, call, output_of, records
+from clusters.schedulers.pbs.placement import OF_A_VNODE
 from clusters.schedulers.pbs.queues import entries, runs_jobs
 from clusters.schedulers.values import NodeReport, NodeState
 from clusters.shell import CommandFailed, Shell
@@ -15,26 +19,33 @@ DOWN = {"down", "state-unknown", "stale", "unresolvable"}
 FULL = {"job-busy", "job-exclusive", "busy"}
 
 
-def list_nodes(shell: Shell, queues: Records) -> list[NodeReport]:
+def list_nodes(shell: Shell, queues: Records, reservations: dict[str, dict[str, Any]]) -> list[NodeReport]:
     result = call(shell, "pbsnodes", "-a", "-v")
     if "Server has no node list" in result.message:
         return []
     vnodes = records("pbsnodes", result, "", "state")
     with_own_vnodes = {vnode["queue"] for vnode in vnodes.values() if "queue" in vnode}
 
-    def queues_of(vnode: Record) -> list[str]:
+    def serves(name: str, vnode: Record, queue: str) -> bool:
         """A vnode that names a queue serves that alone, and a queue that is named so uses no others."""
-        return [
-            name
-            for name, queue in queues.items()
-            if runs_jobs(queue)
-            and vnode.get("queue") == (name if name in with_own_vnodes else None)
-            and _has_tags(vnode, queue)
-        ]
+        if queue in reservations:
+            return name in reservations[queue]["vnodes"]
+        return vnode.get("queue") == (queue if queue in with_own_vnodes else None) and _has_tags(vnode, queues[queue])
 
-    nodes = (_node(name, vnode, queues_of(vnode)) for name, vnode in vnodes.items())
-    # A host with several vnodes has one more, which holds nothing.
-    return [node for node in nodes if node.cpus or (node.state is NodeState.DOWN and _is_whole(vnodes[node.name]))]
+    running = [queue for queue in queues if runs_jobs(queues[queue])]
+    nodes = {
+        name: _node(name, vnode, [queue for queue in running if serves(name, vnode, queue)])
+        for name, vnode in vnodes.items()
+    }
+    for resource in OF_A_VNODE:
+        _share_out(nodes, vnodes, resource)
+    on_host = Counter(node.host for node in nodes.values())
+    # A host with several vnodes has one more, which holds nothing. One that has never answered shows no cores either.
+    return [
+        node
+        for node in nodes.values()
+        if node.cpus or node.gpus or node.memory_mib or (node.state is NodeState.DOWN and on_host[node.host] == 1)
+    ]
 
 
 def set_offline(shell: Shell, vnode: str, reason: str | None) -> None:
@@ -51,8 +62,41 @@ def set_offline(shell: Shell, vnode: str, reason: str | None) -> None:
         output_of("qmgr", call(shell, "qmgr", "-c", change))
 
 
-def _is_whole(vnode: Record) -> bool:
-    return "in_multivnode_host" not in vnode
+def _share_out(nodes: dict[str, NodeReport], vnodes: Records, resource: str) -> None:
+    """A value of @NAME means that the vnode draws on that one's. Each is shown with an even part, so sums are right."""
+    borrowers = defaultdict(list)
+    for name, vnode in vnodes.items():
+        if (value := vnode.get(AVAILABLE + resource, "")).startswith("@") and value[1:] in vnodes:
+            borrowers[value[1:]].append(name)
+    amount = units.AMOUNTS[resource][0]
+    for lender, names in borrowers.items():
+        total, used = _amounts(vnodes[lender], resource)
+        pool = {"of": lender, "total": total, "used": used}
+        sharers = [lender, *names] if nodes[lender].cpus and resource != "ncpus" else names
+        nodes[lender] = _with_amount(nodes[lender], amount, 0, 0)
+        for place, name in enumerate(sharers):
+            node = _with_amount(nodes[name], amount, _part(total, place, sharers), _part(used, place, sharers))
+            pools = node.placement.get("pools", {}) | {amount: pool}
+            nodes[name] = replace(node, placement=node.placement | {"pools": pools})
+
+
+def _part(whole: int, place: int, sharers: list[str]) -> int:
+    each, rest = divmod(whole, len(sharers))
+    return each + 1 if place < rest else each
+
+
+def _with_amount(node: NodeReport, amount: str, total: int, used: int) -> NodeReport:
+    if amount == "gpus":
+        return replace(node, gpus={"": total} if total else {}, gpus_used={"": used} if used else {})
+    if amount == "cpus":
+        return replace(node, cpus=total, cpus_used=used)
+    return replace(node, memory_mib=total, memory_used_mib=used)
+
+
+def _amounts(vnode: Record, resource: str) -> list[int]:
+    """How much it has, and how much of that is assigned."""
+    read = units.AMOUNTS[resource][1]
+    return [units.or_none(read, vnode.get(f"resources_{kind}.{resource}")) or 0 for kind in ("available", "assigned")]
 
 
 def _has_tags(vnode: Record, queue: Record) -> bool:
@@ -69,13 +113,9 @@ def _is_amount(value: str) -> bool:
 
 
 def _node(name: str, vnode: Record, queues: list[str]) -> NodeReport:
-    def amounts(resource: str) -> list[int]:
-        read = units.AMOUNTS[resource][1]
-        return [
-            units.or_none(read, vnode.get(f"resources_{kind}.{resource}")) or 0 for kind in ("available", "assigned")
-        ]
-
-    (cpus, cpus_used), (memory, memory_used), (gpus, gpus_used) = map(amounts, ("ncpus", "mem", "ngpus"))
+    cpus, cpus_used = _amounts(vnode, "ncpus")
+    memory, memory_used = _amounts(vnode, "mem")
+    gpus, gpus_used = _amounts(vnode, "ngpus")
     return NodeReport(
         name=name,
         host=vnode.get(f"{AVAILABLE}host", name),
@@ -96,6 +136,7 @@ def _node(name: str, vnode: Record, queues: list[str]) -> NodeReport:
         memory_used_mib=memory_used,
         gpus={"": gpus} if gpus else {},
         gpus_used={"": gpus_used} if gpus_used else {},
+        placement={"sharing": vnode.get("sharing", "default_shared")},
     )
 
 

@@ -1,6 +1,7 @@
 """query_other_jobs, and who is exempt from it."""
 
-from clusters.schedulers.pbs.queues import entries, user_in
+from clusters.schedulers.pbs.acl import user_in
+from clusters.schedulers.pbs.queues import entries
 from clusters.schedulers.pbs.server import Server
 from clusters.schedulers.site import Privacy
 

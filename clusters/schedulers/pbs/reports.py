@@ -6,18 +6,19 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from clusters.schedulers.pbs import output, states, units
+from clusters.schedulers.pbs import output, placement, states, units
 from clusters.schedulers.pbs.commands import Record
 from clusters.schedulers.pbs.server import Server
-from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, Consumption, JobKind, JobReport, JobState
+from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, Consumption, Holding, JobKind, JobReport, JobState
 from clusters.shell import CommandFailed
 
 JOB_ID = re.compile(r"\d{1,18}(?:\[(\d*)\])?(?:\.\S+)?")
-VNODE = re.compile(r"[(+]([^:()+]+):")
 OPTIONS = re.compile(r"(?:-[fhIVXz]+ |-[fhIVXz]*[^- fhIVXz] ?\S+(?: |$))*")
 WORKDIR = re.compile(r"(?:^|,)PBS_O_WORKDIR=((?:\\.|[^,])*)")
 # For these, a subjob goes by its array's record.
 INHERITED = ("Job_Owner", "Variable_List", "Submit_arguments")
+# A node reports the time that a job has run a few seconds late.
+SUSPENSION_STEP = 10
 
 
 def array_of(job_id: str) -> str:
@@ -52,6 +53,8 @@ def of_job(job_id: str, record: Record) -> JobReport:
     join, keep = get("Join_Path", "n"), get("Keep_Files", "n")
     stdout_path, stderr_path = output.paths(job_id, name, *streams, join, keep)
     directory = WORKDIR.search(get("Variable_List", ""))
+    holding = _holding(record)
+    cpus, gpus, node_list = _size(record, holding, has_started=bool(started_at))
     return JobReport(
         id=own_id,
         job_id=array_of(job_id) if index else job_id,
@@ -70,14 +73,18 @@ def of_job(job_id: str, record: Record) -> JobReport:
         ended_at=moment(get("obittime") or get("mtime")) if state in FINAL_STATES else None,
         time_limit=_seconds(get("Resource_List.walltime")),
         nodes=_count(get("Resource_List.nodect")),
-        cpus=_count(get("Resource_List.ncpus")),
-        gpus=_count(get("Resource_List.ngpus")),
+        cpus=cpus,
+        gpus=gpus,
+        holding=holding,
+        suspended_at=moment(get("mtime")) if state is JobState.SUSPENDED else None,
+        suspended_seconds=_suspended_seconds(record, started_at),
+        requeued_at=None if state in FINAL_STATES else moment(get("obittime")),
         dependency=get("depend", ""),
         starts_at=moment(get("estimated.start_time")) if state is JobState.PENDING else None,
         memory_mib=_memory(get("Resource_List.mem")),
         nice=_count(get("Resource_List.nice")),
         request=get("Resource_List.select", ""),
-        node_list=",".join(dict.fromkeys(VNODE.findall(get("exec_vnode", "")))) if started_at else "",
+        node_list=node_list,
         command=_script_in(get("Submit_arguments", "")),
         directory=re.sub(r"\\(.)", r"\1", directory[1]) if directory else "",
         stdout_path=stdout_path,
@@ -90,29 +97,79 @@ def of_job(job_id: str, record: Record) -> JobReport:
     )
 
 
+def _holding(record: Record) -> Holding:
+    return Holding(
+        cpus=_count(record.get("Resource_List.ncpus")),
+        gpus=_count(record.get("Resource_List.ngpus")),
+        project=record.get("project", ""),
+        group=re.split("[@,]", record["group_list"])[0] if "group_list" in record else "",
+        place=record.get("Resource_List.place", ""),
+        vnodes=record.get("exec_vnode", ""),
+    )
+
+
+def _size(record: Record, holding: Holding, *, has_started: bool) -> tuple[int, int, str]:
+    """Cores, GPUs and vnodes. Resource_List also has each default and maximum of the queue, which no chunk gets."""
+    if has_started and holding.vnodes:
+        return placement.in_all(holding.vnodes)
+    asks_for_gpus = "ngpus=" in record.get("Resource_List.select", "ngpus=").lower()
+    return holding.cpus, holding.gpus if asks_for_gpus else 0, ""
+
+
+def _suspended_seconds(record: Record, started_at: datetime | None) -> int:
+    """PBS keeps no count of them, but leaves them out of the walltime that a job has used."""
+    if not started_at or record["job_state"] == "E":
+        return 0
+    has_ended = record["job_state"] in ("F", "X")
+    as_of = moment(record.get("obittime" if has_ended else "mtime"))
+    used = _seconds(record.get("resources_used.walltime"))
+    if not as_of or used is None:
+        return 0
+    gap = max(int((as_of - started_at).total_seconds()) - used, 0)
+    return gap - gap % SUSPENSION_STEP
+
+
 def of_arrays(jobs: Iterable[tuple[str, Record]], server: Server) -> Iterator[JobReport]:
     """From qstat -t, which gives each array and then its subjobs. The array's own exit status means nothing."""
     array = Record()
+    forgotten: list[JobReport] = []
     for job_id, record in jobs:
         if "[]" in job_id:
-            array = record
-            if (remaining := record.get("array_indices_remaining", "-")) != "-" and record.get("job_state") != "F":
-                state = "H" if record.get("Hold_Types", "n") != "n" else "Q"
-                rest = of_job(job_id, record | {"job_state": state, "array_indices_submitted": remaining})
-                throttle = record.get("max_run_subjobs")
-                is_throttled = f" Running:{throttle} " in record.get("array_state_count", "")
-                yield (
-                    replace(rest, reason=f"max_run_subjobs = {throttle}") if is_throttled and not rest.reason else rest
-                )
+            yield from forgotten
+            array, forgotten = record, []
+            yield from _waiting_range(job_id, record)
         elif record.get("job_state") not in ("Q", "W", "H") or "run_count" in record:
             report = of_job(job_id, record | {key: array[key] for key in INHERITED if key in array})
             if report.state in FINAL_STATES and "exec_vnode" not in record:
-                # The server has forgotten this subjob, and prints the array's attributes in its place.
-                state = states.of_forgotten_subjob(record, server)
-                report = replace(
-                    report, state=state, started_at=None, ended_at=None, exit_code=None, signal=None, reason=""
-                )
+                forgotten.append(_forgotten(report, record, server))
+                continue
+            # Subjobs start in order. Those before one that started had ended when the deletion erased them.
+            was_deleted = array.get("substate") == states.DELETED or record.get("substate") == states.DELETED
+            yield from map(_as_ended, forgotten) if was_deleted else forgotten
+            forgotten = []
             yield report
+    yield from forgotten
+
+
+def _waiting_range(job_id: str, array: Record) -> Iterator[JobReport]:
+    if (remaining := array.get("array_indices_remaining", "-")) != "-" and array.get("job_state") != "F":
+        state = "H" if array.get("Hold_Types", "n") != "n" else "Q"
+        rest = of_job(job_id, array | {"job_state": state, "array_indices_submitted": remaining})
+        throttle = array.get("max_run_subjobs")
+        is_throttled = f" Running:{throttle} " in array.get("array_state_count", "")
+        yield replace(rest, reason=f"max_run_subjobs = {throttle}") if is_throttled and not rest.reason else rest
+
+
+def _forgotten(report: JobReport, record: Record, server: Server) -> JobReport:
+    """The server has forgotten this subjob, and prints the array's attributes in its place."""
+    state = states.of_forgotten_subjob(record, server)
+    return replace(
+        report, state=state, started_at=None, ended_at=None, exit_code=None, signal=None, reason="", is_forgotten=True
+    )
+
+
+def _as_ended(report: JobReport) -> JobReport:
+    return replace(report, state=JobState.UNKNOWN) if report.state is JobState.CANCELLED else report
 
 
 def _script_in(arguments: str) -> str:

@@ -5,6 +5,16 @@ import re
 from clusters.schedulers.values import SubmitReply, Verdict
 from clusters.shell import Command, bash
 
+# With -k d, output is added to a file that exists. So each file that a directive names is noted beside the script as
+# it is now: its inode, its size, and a checksum of its start. jobs/output.py reads on from there.
+NOTE_FILES = r"""
+script=${!#}
+sed -n 's/^[[:space:]]*#PBS//p' "$script" | xargs printf '%s\n' 2>/dev/null | while IFS= read -r word; do
+  path=${word#-[oe]}; path=${path#*:}
+  [ -f "$path" ] && found=$(stat -L -c '%i %s' -- "$path") || continue
+  echo "$found $(head -c "${found#* }" -- "$path" | head -c 4096 | cksum)"
+done 2>/dev/null >"${script%/*}/.files-before"
+"""
 # When no destination of a routing queue takes a job, qsub still prints an id and exits with 0. So ask for the job.
 # Without history, one that is gone may also have run and ended. -f keeps qsub from leaving a daemon behind.
 SUBMIT = """
@@ -35,7 +45,7 @@ SIGNALLED = range(129, 153)
 
 
 def command(name: str = "") -> Command:
-    return Command(bash(SUBMIT, *(["-N", name] if name else [])), unset_prefixes=("PBS_DPREFIX",))
+    return Command(bash(NOTE_FILES + SUBMIT, *(["-N", name] if name else [])), unset_prefixes=("PBS_DPREFIX",))
 
 
 def read_reply(status: int, output: str) -> SubmitReply:

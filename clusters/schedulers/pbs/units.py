@@ -55,3 +55,9 @@ AMOUNTS = {
     "mem": ("memory_mib", read_memory),
     "nodect": ("nodes", read_count),
 }
+
+
+def amounts_in(record: dict[str, str], attribute: str) -> dict[str, int]:
+    """Such as resources_max.ncpus and its fellows, by the portal's names."""
+    found = {amount: or_none(read, record.get(f"{attribute}.{name}")) for name, (amount, read) in AMOUNTS.items()}
+    return {amount: value for amount, value in found.items() if value is not None}

@@ -10,7 +10,7 @@ from clusters.schedulers.pbs.script.fields import AMOUNTS
 from clusters.schedulers.scripts import Component, Reading, Severity
 from clusters.templatetags.clusters import duration
 from jobs.composer.fit.nearest import nearest
-from jobs.composer.fit.obstacles import Queue
+from jobs.composer.fit.obstacles import Queue, Verdict
 from jobs.composer.fit.request import SIZED, Request
 from jobs.composer.limits import AccessCheck
 from jobs.composer.workbench import Workbench
@@ -32,7 +32,7 @@ def landing_of(bench: Workbench, reading: Reading, offer: Offer | None = None) -
     request, offer = Request(tuple(reading.components)), offer or bench.offer_for(reading.components[0])
     if not (offer and offer.is_open and (end := (queue := Queue(bench, offer)).landing(request))):
         return None
-    has_room = not queue.obstacle(request) and request.fits(queue.rooms(end, now=True))
+    has_room = queue.verdict(request) is Verdict.RUNS
     return Landing(offer, end, has_room, None if request.job.time_seconds else end.partition.default_seconds)
 
 

@@ -7,7 +7,8 @@ from clusters.capacity import Offer
 from clusters.schedulers.scripts import Component
 from clusters.schedulers.values import Scope
 from jobs.composer.fit.obstacles import Queue
-from jobs.composer.fit.request import SIZED, Request, Room, needs, suits
+from jobs.composer.fit.request import SIZED, Request, needs
+from jobs.composer.fit.rooms import Room, places_for
 
 
 def nearest(queue: Queue, request: Request) -> Request | None:
@@ -33,7 +34,7 @@ def _time_for(end: Offer, seconds: int | None) -> int | None:
 
 
 def _split(queue: Queue, end: Offer, request: Request) -> Request:
-    """The same in all, in chunks that each fit a vnode."""
+    """The same in all, in chunks that each fit a host or a vnode."""
     return Request(tuple(_split_chunk(chunk, _largest(chunk, queue.rooms(end))) for chunk in request.chunks))
 
 
@@ -65,7 +66,7 @@ def _shrunk(queue: Queue, end: Offer, request: Request) -> Request:
     limits = [
         queue.offer.partition.bounds(Scope.JOB),
         end.partition.bounds(Scope.JOB),
-        *(most for _code, most in queue.ceilings(end)),
+        *({one.limit.amount: one.limit.value} for one in queue.ceilings(end.partition, request)),
     ]
     most = {amount: min(limit.get(amount, 2**62) for limit in limits) for amount in (*SIZED, "nodes")}
     each = {amount: min(value, most[amount], room.get(amount, value)) for amount, value in needs(chunk).items()}
@@ -75,18 +76,17 @@ def _shrunk(queue: Queue, end: Offer, request: Request) -> Request:
     count = min(
         _split_chunk(chunk, room).nodes or 1,
         most["nodes"],
-        request.places_for(smaller, available) if available else 2**62,
+        places_for(request, smaller, available) if available else 2**62,
         *(most[amount] // value for amount, value in each.items()),
     )
-    tasks = chunk.tasks_per_node and min(chunk.tasks_per_node, each["cpus"])
+    tasks = chunk.tasks_per_node and min(chunk.tasks_per_node, each.get("cpus", 1))
     return Request((replace(smaller, nodes=chunk.nodes and max(count, 1), tasks_per_node=tasks),))
 
 
 def _largest(chunk: Component, available: list[Room]) -> dict[str, int]:
-    """The vnode that would take this chunk in the fewest pieces."""
+    """The room that would take this chunk in the fewest pieces."""
 
-    def share(room: Room) -> float:
-        return min(room.amounts[amount] / each for amount, each in needs(chunk).items())
+    def share(room: dict[str, int]) -> float:
+        return min((room[amount] / each for amount, each in needs(chunk).items()), default=1)
 
-    best = max((room for room in available if suits(chunk, room)), key=share, default=None)
-    return best.amounts if best else {}
+    return max((room.amounts_for(chunk) for room in available if room.suits(chunk)), key=share, default={})

@@ -1,12 +1,31 @@
-"""What keeps a request from ever running in the queue that it names."""
+"""What PBS would do with a request in the queue that it names: refuse it, keep it for ever, make it wait, or run it."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
-from clusters.capacity import Offer
+from clusters.capacity import Capacity, Offer
+from clusters.models import Partition
+from clusters.routing import is_within
 from clusters.schedulers.values import Scope
 from clusters.templatetags.clusters import amounts, time_range
-from jobs.composer.fit.request import Request, Room, needs, rooms, suits
+from jobs.composer.fit.ceilings import Ceiling, ceilings
+from jobs.composer.fit.request import Request, needs
+from jobs.composer.fit.rooms import Room, Vnode, as_now, coming_reservations, fits, into_rooms, when_empty
 from jobs.composer.workbench import Workbench
+
+OVER_LIMIT = {
+    Scope.USER: "pbs_over_user_limit",
+    Scope.GROUP: "pbs_over_group_limit",
+    Scope.PROJECT: "pbs_over_project_limit",
+    Scope.ALL: "pbs_over_shared_limit",
+}
+
+
+class Verdict(StrEnum):
+    REFUSED = "refused"
+    NEVER_STARTS = "never starts"
+    WAITS = "waits"
+    RUNS = "runs"
 
 
 @dataclass(frozen=True)
@@ -15,6 +34,16 @@ class Obstacle:
     amount: str
     """Which of the request's amounts is at fault, for the line."""
     details: dict[str, object] = field(default_factory=dict)
+    verdict: Verdict = Verdict.NEVER_STARTS
+
+
+@dataclass(frozen=True)
+class Way:
+    """How far a job gets."""
+
+    end: Offer | None = None
+    is_delayed: bool = False
+    """A routing queue holds it until a destination is enabled or has room, or until the route itself is started."""
 
 
 class Queue:
@@ -23,60 +52,118 @@ class Queue:
     def __init__(self, bench: Workbench, offer: Offer) -> None:
         self.bench, self.offer = bench, offer
         self.ends = [end for end in offer.destinations or [offer] if end.accounts and end.partition.accepts_jobs]
-        self._rooms: dict[tuple[str, bool], list[Room]] = {}
+        self._rooms: dict[str, list[Room]] = {}
 
-    def rooms(self, offer: Offer, *, now: bool = False) -> list[Room]:
-        if (offer.name, now) not in self._rooms:
-            by_host = self.bench.settings.chunks_span_vnodes
-            self._rooms[offer.name, now] = rooms(offer.capacity.nodes, by_host=by_host, now=now)
-        return self._rooms[offer.name, now]
+    def verdict(self, request: Request) -> Verdict:
+        if obstacle := self.obstacle(request):
+            return obstacle.verdict
+        return Verdict.RUNS if self._starts_now(request) else Verdict.WAITS
+
+    def rooms(self, offer: Offer) -> list[Room]:
+        """When they are empty."""
+        if offer.name not in self._rooms:
+            self._rooms[offer.name] = self._grouped(when_empty(offer.capacity.nodes))
+        return self._rooms[offer.name]
 
     def landing(self, request: Request) -> Offer | None:
-        return self.bench.landing(self.offer, request.totals)
+        return self._way(request).end
 
-    def ceilings(self, end: Offer) -> list[tuple[str, dict[str, int]]]:
-        return [("pbs_over_user_limit", end.for_one_user), ("pbs_over_shared_limit", end.for_all)]
+    def ceilings(self, queue: Partition, request: Request) -> list[Ceiling]:
+        return ceilings(queue, self.bench.login, request)
 
     def obstacle(self, request: Request) -> Obstacle | None:
-        totals, end = request.totals, self.landing(request)
-        if end is None:
-            return None if self.bench.routes.leaves_the_server(self.offer.name) else self._refusal(totals)
-        # A reservation's vnodes are not known, and a cloud queue's may not exist yet.
-        has_rooms = not end.partition.is_hidden and self.rooms(end) and not self.bench.shapes(end)
-        if has_rooms and (too_large := self._too_large(request, self.offer)):
+        entrance = self.offer.partition
+        if refusal := self._out_of_bounds(entrance, request) or self._full(entrance, request):
+            return refusal
+        if (end := self.landing(request)) is None:
+            return None if self.bench.routes.leaves_the_server(self.offer.name) else self._unrouted(request)
+        settled = request.settled(end.partition)
+        # A cloud queue's vnodes may not exist yet.
+        has_rooms = self.rooms(end) and not self.bench.shapes(end)
+        if has_rooms and (too_large := self._too_large(settled, self.offer)):
             return too_large
-        for code, limits in self.ceilings(end):
-            if over := next((name for name, most in limits.items() if totals.get(name, 0) > most), None):
-                return Obstacle(code, over, {"partition": end.name, "limit": amounts({over: limits[over]})})
-        if has_rooms and not request.fits(self.rooms(end)):
-            return self._too_large(request, end) or Obstacle("pbs_does_not_fit", "nodes", {"partition": end.name})
+        if low := next((one for one in self.ceilings(end.partition, request) if one.is_too_low), None):
+            return _over(OVER_LIMIT[low.limit.scope], end.name, low, Verdict.NEVER_STARTS)
+        if has_rooms and not fits(settled, self.rooms(end)):
+            return self._too_large(settled, end) or Obstacle("pbs_does_not_fit", "nodes", {"partition": end.name})
         return None
 
+    def _starts_now(self, request: Request) -> bool:
+        way = self._way(request)
+        if not way.end or way.is_delayed or not way.end.partition.starts_jobs:
+            return False
+        queue, nodes = way.end.partition, way.end.capacity.nodes
+        if any(one.is_reached for one in self.ceilings(queue, request)):
+            return False
+        settled, everywhere, coming = request.settled(queue), nodes, []
+        if not queue.reservation:
+            everywhere = Capacity.of(self.bench.cluster).nodes
+            seconds = request.counted(queue).get("time_seconds")
+            coming = coming_reservations(self.bench.routes.partitions.values(), seconds)
+        return fits(settled, self._grouped(as_now(nodes, everywhere, settled, coming)))
+
+    def _way(self, request: Request) -> Way:
+        """A destination that is disabled or full is passed over, and waited for only if no other takes the job."""
+
+        def could_take(queue: Partition) -> bool:
+            is_admitted = bool(self.bench.offers.get(queue.name, self.offer).accounts)
+            is_too_much = any(one.is_on_entry and one.is_too_low for one in self.ceilings(queue, request))
+            return is_admitted and is_within(queue, request.counted(queue)) and not is_too_much
+
+        def takes(queue: Partition) -> bool:
+            return could_take(queue) and queue.accepts_jobs and not self._full(queue, request)
+
+        routes, name = self.bench.routes, self.offer.name
+        now = routes.ends(name, takes)
+        if not (ends := now or routes.ends(name, could_take)):
+            return Way()
+        moving = routes.ends(name, lambda queue: takes(queue) and (queue.starts_jobs or not queue.destinations))
+        return Way(self.bench.offers.get(ends[0].name), is_delayed=ends[0] not in moving)
+
+    def _grouped(self, vnodes: list[Vnode]) -> list[Room]:
+        return into_rooms(vnodes, by_host=self.bench.settings.chunks_span_vnodes)
+
     def _too_large(self, request: Request, offer: Offer) -> Obstacle | None:
+        code = "pbs_chunk_over_host" if self.bench.settings.chunks_span_vnodes else "pbs_chunk_too_large"
         for chunk in request.chunks:
-            suited = [room for room in self.rooms(offer) if suits(chunk, room)]
+            suited = [room.amounts_for(chunk) for room in self.rooms(offer) if room.suits(chunk)]
             if not suited:
                 wanted = ":".join(filter(None, [chunk.node_list, chunk.chunk_resources]))
                 return Obstacle("pbs_no_such_vnode", "nodes", {"partition": offer.name, "value": wanted})
             for amount, each in needs(chunk).items():
-                if each > (most := max(room.amounts[amount] for room in suited)):
-                    return Obstacle(
-                        "pbs_chunk_too_large", amount, {"partition": offer.name, "limit": amounts({amount: most})}
-                    )
+                if each > (most := max(room[amount] for room in suited)):
+                    return Obstacle(code, amount, {"partition": offer.name, "limit": amounts({amount: most})})
         return None
 
-    def _refusal(self, totals: dict[str, int]) -> Obstacle:
-        """Of the queue itself, or else of the destination that the time limit suits."""
-        seconds = {name: value for name, value in totals.items() if name == "time_seconds"}
-        for offer in (self.offer, *filter(None, [self.bench.landing(self.offer, seconds)])):
-            least, most = (offer.partition.bounds(scope) for scope in (Scope.LEAST, Scope.JOB))
-            for name, value in totals.items():
-                if not least.get(name, value) <= value <= most.get(name, value):
-                    code, limit = (
-                        ("pbs_over_job_limit", most)
-                        if value > most.get(name, value)
-                        else ("pbs_under_job_limit", least)
-                    )
-                    return Obstacle(code, name, {"partition": offer.name, "limit": amounts({name: limit[name]})})
+    def _out_of_bounds(self, queue: Partition, request: Request) -> Obstacle | None:
+        least, most = queue.bounds(Scope.LEAST), queue.bounds(Scope.JOB)
+        for name, value in request.counted(queue).items():
+            if not least.get(name, value) <= value <= most.get(name, value):
+                is_over = value > most.get(name, value)
+                code, limit = ("pbs_over_job_limit", most) if is_over else ("pbs_under_job_limit", least)
+                details: dict[str, object] = {"partition": queue.name, "limit": amounts({name: limit[name]})}
+                return Obstacle(code, name, details, Verdict.REFUSED)
+        return None
+
+    def _full(self, queue: Partition, request: Request) -> Obstacle | None:
+        full = next((one for one in self.ceilings(queue, request) if one.is_on_entry and one.is_reached), None)
+        return _over("pbs_queue_full", queue.name, full, Verdict.REFUSED) if full else None
+
+    def _unrouted(self, request: Request) -> Obstacle:
+        """PBS discards it, unless a destination has only found it too much to queue. That one it tries for ever."""
+        for end in (end for end in self.offer.destinations if end.accounts):
+            on_entry = [one for one in self.ceilings(end.partition, request) if one.is_on_entry]
+            if low := next((one for one in on_entry if one.is_too_low), None):
+                return _over(OVER_LIMIT[low.limit.scope], end.name, low, Verdict.NEVER_STARTS)
+        seconds = {"time_seconds": request.job.time_seconds} if request.job.time_seconds is not None else {}
+        by_time = self.bench.landing(self.offer, seconds)
+        if by_time and (refusal := self._out_of_bounds(by_time.partition, request)):
+            return refusal
         ranges = "; ".join(f"{end.name}: {time_range(end.partition)}" for end in self.ends)
-        return Obstacle("pbs_no_destination", "time_seconds", {"partition": self.offer.name, "ranges": ranges or "-"})
+        details: dict[str, object] = {"partition": self.offer.name, "ranges": ranges or "-"}
+        return Obstacle("pbs_no_destination", "time_seconds", details, Verdict.REFUSED)
+
+
+def _over(code: str, queue: str, ceiling: Ceiling, verdict: Verdict) -> Obstacle:
+    limit = ceiling.limit
+    return Obstacle(code, limit.amount, {"partition": queue, "limit": amounts({limit.amount: limit.value})}, verdict)

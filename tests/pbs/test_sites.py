@@ -1,0 +1,116 @@
+"""Servers that are set up in other ways than ours: what their jobs hold, and what the composer foresees."""
+
+import pytest
+
+from clusters.capacity import Capacity
+from jobs.composer import sizes
+from jobs.openings import openings
+from tests.pbs.sites import script_for, site, verdict_of  # noqa: F401
+
+# ruff: noqa: F811
+
+
+@pytest.fixture
+def run(pbs, member):
+    return lambda options: pbs.until(pbs.start(member, script_for(options)), "running", "follow")
+
+
+def test_a_job_is_charged_what_it_holds(pbs, member, site, run):
+    site.qmgr("set queue pair resources_max.ngpus = 4")
+    site.look(member)
+    jobs = [
+        run("-q pair -l select=1:ncpus=2:host=a6500g10"),
+        run("-l select=1:ncpus=1,place=excl"),
+        run("-q pair -l select=1:ncpus=1:host=cn2,place=excl"),
+        pbs.start(member, script_for("-q pair -l select=1:ncpus=3:host=cn2")),
+    ]
+    site.look(member)
+
+    held = [(2, 0), (20, 4), (8, 0), (3, 0)]
+    assert [member.jobs.values_list("cpus", "gpus").get(pk=job.pk) for job in jobs] == held
+    assert list(pbs.cluster.queue.order_by("number").values_list("cpus", "gpus")) == held
+
+
+def test_a_job_that_takes_a_host_holds_each_of_its_vnodes(member, site, run):
+    site.look(member)
+    job = run("-l select=1:ncpus=1,place=exclhost")
+    assert (job.cpus, job.gpus) == (40, 8)
+
+
+def test_gpus_that_two_vnodes_share_are_counted_once_and_open_to_both(pbs, member, site, run):
+    site.qmgr("set node a6500g10[0] resources_available.ngpus = @a6500g10[1]")
+    run("-l select=1:ngpus=3:vnode=a6500g10[0]")
+    bench = site.look(member)
+
+    assert Capacity.of(pbs.cluster).gpu_supply == [("", 1, 4)]
+    verdicts = [verdict_of(bench, f"-l select=1:ngpus={gpus}:vnode=a6500g10[0]") for gpus in (1, 4, 5)]
+    assert verdicts == ["runs", "waits", "never starts"]
+
+
+def test_valid_jobs_are_not_stopped(member, site, run):
+    site.qmgr(
+        *(f"create queue {name} queue_type=Execution,enabled=True,started=True" for name in ("gpu", "small", "cpu")),
+        "set queue gpu resources_min.ngpus = 1",
+        'set queue gpu max_run_res.ncpus = "[u:PBS_GENERIC=1]"',
+        'set queue small max_queued_res.ncpus = "[u:PBS_GENERIC=4]"',
+        "create queue entry queue_type=Route",
+        'set queue entry route_destinations = "gpu,small,cpu"',
+        "set queue entry enabled = True, started = True",
+    )
+    landings = {
+        "-q entry -l select=1:ncpus=2:ngpus=0": "small",
+        "-q entry -l select=1:ncpus=6:ngpus=0": "cpu",
+        "-l select=1:ngpus=8": "a6500g10_short",
+    }
+    bench = site.look(member)
+    assert [verdict_of(bench, options) for options in landings] == ["runs"] * 3
+    assert verdict_of(bench, "-q gpu -l select=1:ngpus=0") == "refused"
+    assert [run(options).partition for options in landings] == list(landings.values())
+
+
+@pytest.mark.parametrize("who", ["g:user02", "p:PBS_GENERIC", "u:PBS_GENERIC", "o:PBS_ALL"])
+def test_a_cap_that_is_reached_leaves_no_room(member, site, run, who):
+    site.qmgr(f'set queue pair max_run_res.ncpus = "[{who}=4]"')
+    run("-q pair -l select=1:ncpus=3")
+    bench = site.look(member)
+    verdicts = [verdict_of(bench, f"-q pair -l select=1:ncpus={cores}") for cores in (1, 2, 5)]
+    assert verdicts == ["runs", "waits", "never starts"]
+
+    run("-q pair -l select=1:ncpus=1")
+    assert not any("pair" in opening.partitions for opening in openings(site.look(member))[1])
+
+
+def test_an_exclusive_job_needs_an_empty_vnode(member, site, run):
+    run("-q pair -l select=1:ncpus=1:host=a6500g10")
+    bench = site.look(member)
+    asked = ["-l select=1,place=excl", "-l select=2,place=vscatter:excl", "-l select=1,place=exclhost"]
+    assert [verdict_of(bench, options) for options in asked] == ["runs", "waits", "waits"]
+
+
+@pytest.mark.parametrize("what", ["queue pair started", "server scheduling"])
+def test_what_is_stopped_has_no_room(member, site, what):
+    site.qmgr(f"set {what} = False")
+    bench = site.look(member)
+    assert verdict_of(bench, "-q pair") == "waits"
+    assert {card.free for card in sizes.cards(bench) if card.size.partition == "pair"} == {0}
+
+
+def test_a_reservation_to_come_leaves_room_only_for_jobs_that_end_before_it(member, site):
+    own = site.reserve(member, 3600, "select=1:ncpus=6:host=cn2")
+    bench = site.look(member)
+    asked = [f"-q pair -l select=1:host=cn2:ncpus={size}" for size in ("4,walltime=30:00", "4", "2,walltime=2:00:00")]
+    assert [verdict_of(bench, options) for options in (*asked, f"-q {own}")] == ["runs", "waits", "runs", "waits"]
+
+
+def test_ones_own_reservation_has_room_on_a_full_node_and_a_queue_named_like_one_is_shown(pbs, member, site, run):
+    site.qmgr("create queue R740 queue_type=Execution,enabled=True,started=True")
+    own = site.reserve(member, 8, "select=1:ncpus=8:host=cn2")
+    pbs.eventually(lambda: site.look(member).offers[own].partition.starts_jobs)
+    run(f"-q {own} -l select=1:ncpus=5")
+    bench = site.look(member)
+
+    assert [verdict_of(bench, f"-q {own} -l select=1:ncpus={n}") for n in (3, 4, 9)] == ["runs", "waits", "refused"]
+    assert verdict_of(bench, "-q pair -l select=1:host=cn2") == "waits"
+    assert [opening.node.free_cpus for opening in openings(bench)[1] if opening.partitions == [own]] == [3]
+    assert list(pbs.cluster.partitions.filter(is_hidden=True).values_list("name", flat=True)) == [own]
+    assert verdict_of(bench, "-q R740") == "runs"
