@@ -7,7 +7,6 @@ from operator import attrgetter
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
 
 from clusters.models import Cluster
 from clusters.schedulers import indices
@@ -132,7 +131,7 @@ def _values(row: Job, report: JobReport) -> Values:
         values |= {name: getattr(row, name) for name in OF_ITS_RUN}
         # It had ended by itself, since PBS remembers the tasks that it stops.
         state = JobState.UNKNOWN if report.state is JobState.CANCELLED else report.state
-        values |= {"state": state, "raw_state": "", "ended_at": row.ended_at or timezone.now()}
+        values |= {"state": state, "raw_state": "", "ended_at": row.ended_at or report.ended_at}
     return values | boot_values(row, report) | {"scheduler_id": report.id}
 
 

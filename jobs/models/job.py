@@ -212,7 +212,7 @@ class Job(models.Model):
         if not self.started_at:
             return None
         until = self.suspended_at or self.ended_at or timezone.now()
-        return int((until - self.started_at).total_seconds()) - self.suspended_seconds
+        return max(int((until - self.started_at).total_seconds()) - self.suspended_seconds, 0)
 
     @property
     def time_left(self) -> int:

@@ -163,9 +163,7 @@ def _waiting_range(job_id: str, array: Record) -> Iterator[JobReport]:
 def _forgotten(report: JobReport, record: Record, server: Server) -> JobReport:
     """The server has forgotten this subjob, and prints the array's attributes in its place."""
     state = states.of_forgotten_subjob(record, server)
-    return replace(
-        report, state=state, started_at=None, ended_at=None, exit_code=None, signal=None, reason="", is_forgotten=True
-    )
+    return replace(report, state=state, started_at=None, exit_code=None, signal=None, reason="", is_forgotten=True)
 
 
 def _as_ended(report: JobReport) -> JobReport:
