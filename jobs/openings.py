@@ -41,7 +41,7 @@ def openings(bench: Workbench) -> tuple[Capacity, list[Opening]]:
     for offer in bench.open_offers:
         for end in offer.destinations or [offer]:
             is_working = all(own.partition.accepts_jobs and own.partition.starts_jobs for own in (offer, end))
-            if end.accounts and is_working and _is_under_ceilings(bench, end, Component(nodes=1)):
+            if end.accounts and is_working and _is_allowed(bench, None, end):
                 part = end.name if end.partition.reservation else ""
                 for node in end.capacity.nodes:
                     ways.setdefault((node.name, part), (node, []))[1].append((offer, end))
@@ -52,7 +52,12 @@ def openings(bench: Workbench) -> tuple[Capacity, list[Opening]]:
     return Capacity([opening.node for opening in found]), found
 
 
-def _is_allowed(bench: Workbench, size: Size, end: Offer) -> bool:
+def _is_allowed(bench: Workbench, size: Size | None, end: Offer) -> bool:
+    """With no size, whether any job is."""
+    if bench.dialect.name == "slurm":
+        return bench.could_start(end, size)
+    if not size:
+        return _is_under_ceilings(bench, end, Component(nodes=1))
     amounts = {"gpus": size.gpus, "cpus": size.cpus, "memory_mib": size.memory_mib}
     limits = [*end.for_one_job.items(), *end.for_one_user.items(), *end.for_all.items()]
     chunk = Component(nodes=1, cpus_per_node=size.cpus, gpus_per_node=size.gpus, memory_mib=size.memory_mib)
@@ -61,5 +66,5 @@ def _is_allowed(bench: Workbench, size: Size, end: Offer) -> bool:
 
 def _is_under_ceilings(bench: Workbench, end: Offer, chunk: Component) -> bool:
     """With the jobs that are there already. The time limit is left open."""
-    found = ceilings(end.partition, bench.login, Request((chunk,))) if bench.dialect.name == "pbs" else []
+    found = ceilings(end.partition, bench.login, Request((chunk,)))
     return not any(one.is_reached for one in found if one.limit.amount != "time_seconds")

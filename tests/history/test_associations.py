@@ -119,3 +119,11 @@ def test_the_polls_run_no_more_commands_for_more_people_and_associations(lab, mo
 
     assert count() == before
     assert Login.objects.exclude(accounts={}).count() == 6
+
+
+def test_a_person_at_their_limit_of_jobs_can_run_nowhere_now(lab, person):
+    assert "batch" in open_now(login := person("course03"))
+    lab.sh("course03", "sbatch -p batch -t 5 -a 1-2 -o /dev/null --wrap 'sleep 300'")
+    lab.eventually(lambda: lab.as_admin("squeue -h -u course03 -o %t").split() == ["R", "R"])
+    lab.run("poll")
+    assert open_now(Login.objects.get(pk=login.pk)) == set()
