@@ -53,7 +53,12 @@ class Rules:
 
     @property
     def denies_on_limit(self) -> bool:
-        """Either QOS's flag has a job refused that is over any limit, an association's too."""
+        """Either QOS's flag has a job refused that is over any limit, an association's too.
+
+        So does having no QOS at all, which is what a made-up name gives where QOS are not enforced.
+        """
+        if self.site.qos and not any(qos.name in self.site.qos for qos in self.qos_order):
+            return True
         return any("DenyOnLimit" in qos.flags for qos in self.qos_order)
 
     @cached_property
