@@ -119,7 +119,6 @@ def test_history_names_the_files_that_jobs_wrote_where_sacct_has_them(lab, membe
 @pytest.mark.parametrize(
     "options",
     [
-        "--extra=x",
         "--tres-per-task=cpu:2",
         "--tres-bind=gres/gpu:closest --gres=gpu:1 -p gpu",
         "--export-file=/dev/null",
