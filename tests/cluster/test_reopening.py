@@ -125,9 +125,9 @@ def test_a_suspension_blocks_random_associations_and_reinstating_restores_them(l
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_renewed_membership_gets_its_random_associations_back(lab, member, astro, project_account, people, seed):
     scatter(lab, member.name, [project_account], Random(seed))
-    before = associations_of(lab, member.name)
     membership = memberships.add_member(astro, people.coordinator, member.user)
     lab.run("access")
+    before = associations_of(lab, member.name)
 
     expire(lab, membership)
     assert lab.accounts_of(member.name) == {"general"}
