@@ -35,13 +35,18 @@ def give(permits: Permits, grants: list[Grant], turn: Turn) -> None:
 
 
 def _is_needless(permits: Permits, grant: Grant) -> bool:
-    """Everyone's account is for those who have none. To anyone else it would be a way round their lab's budget."""
+    """Everyone's account is for those who have none. To anyone else it would be a way round their lab's budget.
+
+    That is settled once for each linked login, so losing a lab's account later does not earn them everyone's.
+    """
     cluster, login = permits.cluster, grant.login
     if not cluster.dialect.has_accounts or grant.account != cluster.default_account:
         return False
-    if login.origin != Login.Origin.LINKED or permits.of(grant):
-        return False
-    return bool(permits.of_user(login.name)) or login.saved_permits.exists()
+    if login.origin == Login.Origin.LINKED and login.needs_default_account is None:
+        has_others = bool(permits.of_user(login.name)) or login.saved_permits.exists()
+        login.needs_default_account = bool(permits.of(grant)) or not has_others
+        Login.objects.filter(pk=login.pk).update(needs_default_account=login.needs_default_account)
+    return login.needs_default_account is False
 
 
 def _add_partitions(permits: Permits, grants: list[Grant]) -> None:

@@ -30,9 +30,9 @@ def wanted_grants(cluster: Cluster, *, of_closed: bool = False) -> dict[Place, l
     present = cluster.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN])
     logins = dict(present.filter(user__is_active=not of_closed).values_list("user_id", "pk"))
     wanted = defaultdict(list)
-    settled = _without_default_account(cluster) if cluster.default_account else set()
-    for login_id in logins.values() if cluster.default_account else []:
-        if login_id not in settled:
+    if cluster.default_account:
+        settled = set(present.filter(needs_default_account=False).values_list("pk", flat=True))
+        for login_id in (pk for pk in logins.values() if pk not in settled):
             wanted[Place(login_id, cluster.default_account, False)].append((cluster.default_account, ""))
     members = Membership.objects.granted().filter(project__partitions__cluster=cluster)
     columns = (f"project__partitions__{name}" for name in ("account", "group", "name"))
@@ -41,17 +41,6 @@ def wanted_grants(cluster: Cluster, *, of_closed: bool = False) -> dict[Place, l
             if name and user_id in logins:
                 wanted[Place(logins[user_id], name, is_group)].append((account, partition))
     return dict(wanted)
-
-
-def _without_default_account(cluster: Cluster) -> set[UUID]:
-    """The linked logins that got in by accounts of their own. Losing those later does not earn them everyone's."""
-    if not cluster.dialect.has_accounts:
-        return set()
-    given = Grant.objects.filter(login__cluster=cluster, account=cluster.default_account, is_group=False)
-    linked = cluster.logins.filter(origin=Login.Origin.LINKED).exclude(pk__in=given.values("login"))
-    # While a restore is reviewed, the state in the backup counts.
-    states = {pk: found["was"] if found else state for pk, state, found in linked.values_list("pk", "state", "found")}
-    return {pk for pk, state in states.items() if state != Login.State.EXISTS}
 
 
 def plan_grants(cluster: Cluster) -> list[Grant]:

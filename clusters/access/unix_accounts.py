@@ -99,9 +99,17 @@ def _without_powers(cluster: Cluster, wishes: Wishes, answers: dict[Login, Answe
 
 
 def _by_helper(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
-    requests = [wish | {"uid": None if login.is_to_be_created else login.uid} for login, wish in wishes.items()]
+    requests = [_request_for(login, wish) for login, wish in wishes.items()]
     _note_doubt(wishes)
     return dict(zip(wishes, ask_helper(cluster, requests), strict=True))
+
+
+def _request_for(login: Login, wish: Wish) -> Wish:
+    request = wish | {"uid": None if login.is_to_be_created else login.uid}
+    may_have_locked = wish["locked"] or login.applied.get("locked") or IN_DOUBT in login.applied
+    if login.origin == Login.Origin.LINKED and not login.is_proven and not may_have_locked:
+        del request["locked"]  # False would undo a lock of the site's own.
+    return request
 
 
 @transaction.atomic

@@ -77,6 +77,9 @@ class Login(models.Model):
     done_by_hand = models.BooleanField(default=False, editable=False, help_text="Staff have ticked that request.")
     written_keys = models.JSONField(default=list, editable=False, help_text="Those written as the person.")
     found = models.JSONField(null=True, editable=False, help_text="What the cluster has, while a restore is reviewed.")
+    needs_default_account = models.BooleanField(
+        null=True, editable=False, help_text="For a linked login, whether it came with no other scheduler account."
+    )
     node_asked_at = models.DateTimeField(null=True, editable=False, help_text="When the job that checks it was sent.")
     changed_at = models.DateTimeField(default=timezone.now)
     problem = models.TextField(_("problem"), blank=True)

@@ -150,6 +150,14 @@ def test_an_unproven_account_is_offboarded_and_undoing_gives_all_back(lab, peopl
     assert standing() == before
 
 
+def test_recording_a_link_does_not_unlock_an_account_that_the_site_locked(lab, people, staff):
+    name = old_account(lab, "astro")
+    lab.as_admin(f"chage --expiredate 1 {name}")
+    with lab.helper_configured(lock_linked=True):
+        assert record(lab, staff, people.student, name).problem == ""
+    assert lab.as_admin(f"getent shadow {name}").split(":")[7] == "1"
+
+
 def test_an_old_link_works_and_is_listed_until_another_administrator_keeps_it(lab, people, staff, as_user):
     login = old_link(lab, people.admin, old_account(lab))
     User.objects.filter(pk=people.professor.pk).update(is_staff=True)

@@ -4,8 +4,9 @@ import pytest
 
 from accounts import ends, memberships
 from clusters.access import drift
+from clusters.access.logins import change_identity
 from clusters.capacity import offers
-from clusters.models import Drift
+from clusters.models import Drift, Login
 
 pytestmark = pytest.mark.several_users
 
@@ -48,7 +49,17 @@ def test_neither_reopening_nor_losing_the_last_account_adds_everyones(lab, peopl
 
     lab.as_admin(f"sacctmgr -i delete user {login.name}")
     assert not lab.run("access")
+    change_identity(Login.objects.filter(pk=login.pk))
+    assert not lab.run("access")
     assert associations(lab, login.name) == []
+
+
+def test_someone_who_was_given_everyones_account_moves_with_it(lab):
+    login = admitted(lab, "no_association")
+    lab.as_admin("sacctmgr -i add account everyone")
+    lab.configure(default_account="everyone")
+    assert not lab.run("access")
+    assert (associations(lab, login.name), default_of(lab, login.name)) == (["everyone|"], "everyone")
 
 
 def test_the_account_that_is_offered_is_their_own(lab):
