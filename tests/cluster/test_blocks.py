@@ -16,7 +16,7 @@ from tests.support import HOSTILE, ROOT, eventually, recording
 def test_the_catalog_has_modules_qos_and_reservations(lab, member):
     lab.as_admin(f"scontrol create reservation=soon start=now+1days duration=10 nodes=cn01 users={member.unix_name}")
     try:
-        assert not lab.run("catalog")
+        assert (lab.run("poll"), lab.run("catalog")) == ("", "")
     finally:
         lab.as_admin("scontrol delete reservation=soon")
     member.refresh_from_db()
