@@ -17,6 +17,7 @@ from tests.support import missing
 PASSWORD = cast.PASSWORD
 # A folder with this many tests is shared out among several workers, each with a sandbox of its own.
 SHARES = {"cluster": 3}
+SLOWEST = ("install", "browser", "cluster", "portal", "history")
 
 
 def pytest_runtest_setup(item):
@@ -24,13 +25,17 @@ def pytest_runtest_setup(item):
         missing("needs several Unix users, which the sandbox has only as root")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
     """With several workers, a folder's tests stay together, since they share a sandbox or a demo."""
     for item in items:
         folder = item.path.parent.name
         share = zlib.crc32(item.path.name.encode()) % SHARES.get(folder, 1)
         item.add_marker(pytest.mark.xdist_group(f"{folder}{share}"))
+    yield
+    if hasattr(config, "workerinput"):  # The folders that take longest begin first.
+        places = {folder: place for place, folder in enumerate(SLOWEST)}
+        items.sort(key=lambda item: places.get(item.path.parent.name, len(places)))
 
 
 @pytest.fixture(scope="session", autouse=True)
