@@ -234,10 +234,11 @@ def run_jobs_that_are_stored_wrongly(gate):
     """The release makes a command its job's title, and leaves the tasks of an array cancelled by name running."""
     wait = f"until [ -e {gate} ]; do sleep 0.2; done"
     command = run_here(Place.typed(login_of("student"), "~"), "echo sample-secret", uuid.uuid4())
-    array = submit("student", script_of("abandoned", f"trap '' TERM; {wait}", "--array=1-3%1"))
+    array = submit("student", script_of("abandoned", wait, "--array=1-3%1"))
     sending.send_due(lab())
     work_until(array.children.filter(state="running").exists, "poll")
-    type_in_shell("student", "scancel --name=abandoned")
+    # It goes wrong only if no task is still completing at the next poll.
+    type_in_shell("student", "scancel --name=abandoned; while squeue -hn abandoned | grep -q .; do sleep 0.2; done")
     work_until(lambda: not Job.objects.unfinished().filter(pk__in=[command.pk, array.pk]), "poll")
     return {"command": command.pk, "abandoned": array.pk}
 
