@@ -13,6 +13,7 @@ from benchmarks.faults.workload import ENDINGS, TASKS, Ledger, Order
 from benchmarks.installation import Installation
 
 MOST_UNCONFIRMED = 0.01
+NO_NAME = "allocation"
 STATES = {"approve": "active", "decline": "declined", "revoke": "revoked"}
 
 
@@ -54,6 +55,8 @@ def scheduler_records(site: Installation) -> dict[str, list[Record]]:
 def judge(site: Installation, ledger: Ledger) -> Verdict:
     records, problems = scheduler_records(site), defaultdict(list)
     jobs = {job["id"]: job for person in site.people for job in _jobs_of(site, person)}
+    if nameless := _give_names(records, ledger, jobs):
+        problems["run, and not any job of the portal's"] = list(map(str, nameless))
     tasks = Counter[str]()
     for order in ledger.orders:
         if order.array and order.id in jobs:
@@ -79,6 +82,16 @@ def judge(site: Installation, ledger: Ledger) -> Verdict:
     if faults := _faults_of_mail(ledger, jobs, distinct):
         problems["mail"] = faults
     return Verdict(dict(problems), outcomes, tasks, len(distinct), len(letters) - len(distinct))
+
+
+def _give_names(records: dict[str, list[Record]], ledger: Ledger, jobs: dict[str, dict[str, Any]]) -> list[Record]:
+    """If slurmctld stops just as a job starts, accounting may lose its name. Gives those that match no job by id."""
+    names = {jobs[order.id]["scheduler_id"]: order.name for order in ledger.orders if order.id in jobs}
+    nameless = records.pop(NO_NAME, [])
+    for record in nameless:
+        if record.job_id in names:
+            records[names[record.job_id]].append(record)
+    return [record for record in nameless if record.job_id not in names]
 
 
 def _jobs_of(site: Installation, person: str) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The fault harness finds each kind of fault that it is there to find."""
 
+from collections import defaultdict
 from types import SimpleNamespace
 
 import pytest
@@ -70,3 +71,10 @@ def test_a_revocation_must_take_the_project_and_no_more(refused_with, is_fault):
 def test_a_job_with_no_time_of_ending_is_still_owed_its_mail():
     ledger = Ledger([Order("job0", "ann", "completed", id="a")])
     assert verdict._faults_of_mail(ledger, {"a": {"state": "completed", "ended_at": None}}, [])
+
+
+def test_a_record_that_lost_its_name_counts_for_the_job_of_its_id_and_is_otherwise_a_fault():
+    stray, ledger = DONE._replace(id="8"), Ledger([Order("job0", "ann", "completed", id="a")])
+    records = defaultdict(list, allocation=[DONE, stray])
+    assert verdict._give_names(records, ledger, {"a": {"scheduler_id": "7"}}) == [stray]
+    assert records == {"job0": [DONE]}
