@@ -58,10 +58,19 @@ def test_so_is_each_task_of_an_array(in_sacct, in_portal, fault):
     assert verdict._fault_of(order, job, [*records, DONE._replace(id="8_1")]) == "doubled"
 
 
-@pytest.mark.parametrize(("refused_with", "is_fault"), [("--partition=astro", False), ("sbatch", True), ("", True)])
-def test_a_revocation_must_take_the_project_and_no_more(refused_with, is_fault):
+@pytest.mark.parametrize(
+    ("refused_with", "held", "is_fault"),
+    [
+        ("--partition=astro", "general", False),
+        ("--partition=astro", "general astro", True),
+        ("sbatch", "general", True),
+        ("", "general", True),
+    ],
+)
+def test_a_revocation_must_take_the_project_and_no_more(refused_with, held, is_fault):
     site = SimpleNamespace(
         sandbox=SimpleNamespace(run=lambda *argv: SimpleNamespace(returncode=refused_with in argv, stderr="")),
+        as_root=lambda *_command: held,
         api=lambda *_request: (200, {"results": [{"id": 1, "state": "revoked"}]}),
     )
     ledger = Ledger(decisions={"ann": [(1, "approve"), (1, "revoke")]})
