@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from clusters.schedulers import indices
-from clusters.schedulers.values import WAITING_STATES, JobKind, JobReport, JobState
+from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, JobKind, JobReport, JobState
 from jobs.matching import Family
 from jobs.models import Job
 
@@ -43,3 +43,18 @@ def with_range_named(job: Job, family: Family) -> Family:
         name = f"[{indices.folded(sorted(waiting))}]" if waiting else UNNAMED
     own_id = job.cluster.dialect.member_id(bare.job_id, name)
     return [*others, replace(bare, kind=JobKind.RANGE, member=name, id=own_id)]
+
+
+def with_ranges_trimmed(job: Job, family: Family) -> Family:
+    """Accounting updates a range late, so one that was cancelled may still list a task that has its own ending."""
+    ended = {int(report.member) for report in family if report.kind is JobKind.TASK and report.state in FINAL_STATES}
+    trimmed = []
+    for report in family:
+        is_cancelled_range = report.kind is JobKind.RANGE and report.state is JobState.CANCELLED
+        runs = indices.runs(report.member) if is_cancelled_range else []
+        if not any(index in run for run in runs for index in ended):
+            trimmed.append(report)
+        elif rest := {index for run in runs for index in run} - ended:
+            name = f"[{indices.folded(sorted(rest))}]"
+            trimmed.append(replace(report, member=name, id=job.cluster.dialect.member_id(report.job_id, name)))
+    return trimmed

@@ -16,7 +16,7 @@ from clusters.whole_nodes import by_snapshot
 from jobs.boots import boot_values
 from jobs.matching import BATCH, Family, digest_of
 from jobs.models import Job, Submission
-from jobs.ranges import UNSEEN, waiting_again, with_range_named
+from jobs.ranges import UNSEEN, waiting_again, with_range_named, with_ranges_trimmed
 from jobs.runs import keep_run
 
 REPORTED = (
@@ -86,7 +86,7 @@ def _still_new(jobs: list[Job]) -> list[Job]:
 
 
 def record(job: Job, family: Family, asked_at: datetime) -> None:
-    digest, family = digest_of(family), with_range_named(job, family)
+    digest, family = digest_of(family), with_ranges_trimmed(job, with_range_named(job, family))
     family = [by_snapshot(job.cluster, report) for report in family]
     is_plain = _is_plain(family)
     if is_plain and not job._state.adding and not _changes(job, _values(job, family[0]) | {"digest": digest}):

@@ -193,6 +193,12 @@ def test_a_range_that_is_cancelled_under_the_bare_id_keeps_its_indices(see, job,
     assert [(m.member, m.state) for m in job.members()] == [(name, "cancelled") for name in ("1", "2", "[3-9]")]
 
 
+@pytest.mark.parametrize(("stale", "left"), [("[2-9%1]", ["[3-9]"]), ("[2%1]", [])])
+def test_a_cancelled_range_does_not_list_a_task_that_has_its_own_ending(see, job, history, stale, left):
+    see(own(job, "7_1", "completed"), own(job, "7_2", "cancelled"), own(job, f"7_{stale}", "cancelled"))
+    assert [member.member for member in job.members()] == ["1", "2", *left]
+
+
 def test_a_requeued_task_that_is_back_in_the_range_keeps_its_run_and_stops_no_news(see, job):
     see(own(job, "7_1"), own(job, "7_[2-4%1]", "pending"))
     see(own(job, "7_2"), own(job, "7_[1,3-4%1]", "pending"))
