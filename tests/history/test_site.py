@@ -13,7 +13,7 @@ def refusal(lab, name, options):
 def test_it_has_its_people_and_keeps_them_apart(lab):
     assert lab.as_admin("getent passwd | grep -c ':Sample '") == "150"
     assert lab.sh("astro02", "squeue -h -o %j") == "sample-running"
-    assert lab.sh("astro01", "sacct -anXP -o User | sort -u") == "astro01"
+    assert lab.eventually(lambda: lab.sh("astro01", "sacct -anXP -o User | sort -u")) == "astro01"
     assert lab.sh("head_genomics", "squeue -h -o %j") == "sample-shards"
     assert "sample-optics" in lab.sh("optics01", "scontrol show reservation")
     assert "sample-optics" not in lab.sh("astro01", "scontrol show reservation")
