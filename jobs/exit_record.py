@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from clusters.connections import shell_of
+from clusters.schedulers.demand import Demand
 from clusters.schedulers.scripts import Flavour, JobShell
 from clusters.schedulers.values import JobKind, JobReport, JobState
 from clusters.shell import Command, bash
-from clusters.schedulers.demand import Demand
 from jobs.models import Job
 
 # A cancellation, a time limit and a preemption all look like this from inside.
