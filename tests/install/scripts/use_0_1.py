@@ -33,6 +33,7 @@ from accounts.models import AccountRequest, Project, User
 from clusters import connections, interventions, rotation, routines
 from clusters.access import claims, importing, logins
 from clusters.models import Cluster, Login
+from clusters.schedulers.slurm import Slurm
 from clusters.shell import Command, ReplyLost, bash
 from clusters.ssh import SshShell
 from clusters.ssh.keys import generate_private_key, public_key_of
@@ -237,9 +238,14 @@ def run_jobs_that_are_stored_wrongly(gate):
     array = submit("student", script_of("abandoned", wait, "--array=1-3%1"))
     sending.send_due(lab())
     work_until(array.children.filter(state="running").exists, "poll")
-    # It goes wrong only if no task is still completing at the next poll.
-    type_in_shell("student", "scancel --name=abandoned; while squeue -hn abandoned | grep -q .; do sleep 0.2; done")
-    work_until(lambda: not Job.objects.unfinished().filter(pk__in=[command.pk, array.pk]), "poll")
+    type_in_shell("student", "scancel --name=abandoned")
+
+    def range_first(scheduler, *arguments, queue=Slurm.queue):
+        """squeue prints the cancelled range before or after the task, and only the first order misleads the release."""
+        return sorted(queue(scheduler, *arguments), key=lambda report: report.id)
+
+    with mock.patch.object(Slurm, "queue", range_first):
+        work_until(lambda: not Job.objects.unfinished().filter(pk__in=[command.pk, array.pk]), "poll")
     return {"command": command.pk, "abandoned": array.pk}
 
 
