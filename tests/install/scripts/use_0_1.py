@@ -51,6 +51,12 @@ from portal.demo.pbs_sample import describe_pbs_sample
 LOGINS = ("student", "researcher", "suspended", "expired")
 
 
+def range_first(scheduler, *arguments, queue=Slurm.queue):
+    """squeue prints a cancelled range before or after its tasks, and only the first order misleads the release."""
+    return sorted(queue(scheduler, *arguments), key=lambda report: report.id)
+
+
+@mock.patch.object(Slurm, "queue", range_first)
 def main(password, gate, webhook):
     """The jobs that are left running wait for the file `gate`. Gives what people hold outside the portal."""
     admit_people()
@@ -239,13 +245,7 @@ def run_jobs_that_are_stored_wrongly(gate):
     sending.send_due(lab())
     work_until(array.children.filter(state="running").exists, "poll")
     type_in_shell("student", "scancel --name=abandoned")
-
-    def range_first(scheduler, *arguments, queue=Slurm.queue):
-        """squeue prints the cancelled range before or after the task, and only the first order misleads the release."""
-        return sorted(queue(scheduler, *arguments), key=lambda report: report.id)
-
-    with mock.patch.object(Slurm, "queue", range_first):
-        work_until(lambda: not Job.objects.unfinished().filter(pk__in=[command.pk, array.pk]), "poll")
+    work_until(lambda: not Job.objects.unfinished().filter(pk__in=[command.pk, array.pk]), "poll")
     return {"command": command.pk, "abandoned": array.pk}
 
 
