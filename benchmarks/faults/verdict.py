@@ -14,6 +14,12 @@ from benchmarks.installation import Installation
 
 MOST_UNCONFIRMED = 0.01
 NO_NAME = "allocation"
+# A record that has lost its name has lost its eligible time too, and sacct then finds it only by its id.
+LIST_RECORDS = """
+sacct -aXnP --starttime=now-1days "$1" | sed "/^$2|/d"
+last=$(sacct -aXnP --starttime=now-1days --format=JobIDRaw | sort -n | tail -n 1)
+sacct -aXnP --jobs="$(seq -s , "$((last + 50))")" "$1" | sed -n "/^$2|/p"
+"""
 STATES = {"approve": "active", "decline": "declined", "revoke": "revoked"}
 
 
@@ -45,7 +51,7 @@ def scheduler_records(site: Installation) -> dict[str, list[Record]]:
     """By job name. Slurm keeps a record of some jobs that it refuses, with no partition that exists."""
     records = defaultdict(list)
     columns = "--format=JobName,JobID,User,State,ExitCode,Partition"
-    for line in site.as_root('sacct -aXnP --starttime=now-1days "$1"', columns).splitlines():
+    for line in site.as_root(LIST_RECORDS, columns, NO_NAME).splitlines():
         name, job_id, owner, state, exit_code, partition = line.split("|")
         if partition != "nowhere":
             records[name].append(Record(job_id, owner, state.split()[0].lower(), exit_code.partition(":")[0]))
