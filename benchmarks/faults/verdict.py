@@ -117,7 +117,9 @@ def _fault_of(order: Order, job: dict[str, Any] | None, records: list[Record]) -
         return "lost"
     if not records:
         as_ordered = order.ending in ("cancelled", "rejected") and job["state"] == order.ending
-        return "" if (as_ordered and not job["scheduler_id"]) or job["state"] == "unconfirmed" else "lost"
+        # Slurm may keep no record of tasks that were cancelled while pending, and so none of a whole array.
+        never_ran = not job["scheduler_id"] or (order.array and not job["started_at"])
+        return "" if (as_ordered and never_ran) or job["state"] == "unconfirmed" else "lost"
     if job["state"] == "unconfirmed":
         return "held by the scheduler, yet unconfirmed"
     if order.array:

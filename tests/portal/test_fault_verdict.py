@@ -87,3 +87,9 @@ def test_a_record_that_lost_its_name_counts_for_the_job_of_its_id_and_is_otherwi
     records = defaultdict(list, allocation=[DONE, stray])
     assert verdict._give_names(records, ledger, {"a": {"scheduler_id": "7"}}) == [stray]
     assert records == {"job0": [DONE]}
+
+
+@pytest.mark.parametrize(("started_at", "fault"), [(None, ""), ("2026-01-01T00:00:00Z", "lost")])
+def test_only_an_array_that_never_began_may_lack_a_record(started_at, fault):
+    job = {"state": "cancelled", "scheduler_id": "7", "started_at": started_at}
+    assert verdict._fault_of(Order("job0", "ann", "cancelled", array="cancelled in the portal"), job, []) == fault
