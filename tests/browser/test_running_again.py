@@ -12,7 +12,8 @@ def test_a_wrapped_command_is_confirmed_and_each_visit_to_the_draft_makes_one_jo
     page.goto("/jobs/")
     runs = page.get_by_role("link", name="by-hand")
     runs.click()
-    page.get_by_text("This job was submitted from a shell.").scroll_into_view_if_needed()
+    expect(page.locator("#log")).to_have_text("seed 7 on 2")  # The output moves what is below it.
+    page.get_by_role("contentinfo").scroll_into_view_if_needed()  # The command is read when it comes into view.
     expect(page.get_by_text("--wrap echo seed $SEED")).to_be_attached()
     page.get_by_role("link", name="Edit and run again").click()
 
