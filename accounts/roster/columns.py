@@ -88,12 +88,13 @@ def find_header(rows: Rows) -> Columns | None:
 def _as_header(number: int, cells: list[str], below: Rows, needs_email_title: bool) -> Columns | None:
     titles, found = ["".join(_words(cell)) for cell in cells], _roles(cells)
     names = _name_columns(found)
-    if not (found["email"] or (names and not needs_email_title)):
+    is_canvas = bool(CANVAS_TITLES.intersection(titles))
+    if not (found["email"] or is_canvas or (names and not needs_email_title)):
         return None
     email = _address_column(titles, found["email"], below)
-    if email is None or not (names or email in found["email"]):
+    if email is None or not (names or is_canvas or email in found["email"]):
         return None
-    is_sortable = bool(CANVAS_TITLES.intersection(titles)) or any(titles[at] == "sortablename" for at in names)
+    is_sortable = is_canvas or any(titles[at] == "sortablename" for at in names)
     return Columns(number, email, [column for column in names if column != email], is_sortable)
 
 

@@ -18,6 +18,7 @@ DELIMITERS = "\t;,|"
 ADDRESS = re.compile(r"(?<![^\s<>,;:\"()])[^\s<>,;:\"()@]*+@[^\s<>,;:\"()]*+")
 BEFORE_ADDRESS = re.compile(r"(.*[<(:])?[\s\",;]*")
 LETTER = re.compile(r"[^\W\d]")
+CODE = re.compile(r"[^\W\d]\d|\d[^\W\d]")  # A student's number or a course, such as S1001.
 CANVAS_TEST_LOGIN = re.compile(r"[0-9a-f]{40}")  # Of its Test Student, whose name is translated.
 
 
@@ -125,7 +126,8 @@ def _in_free_text(number: int, line: str) -> Entries:
         parts = (part.strip(" '") for part in re.split(r'[\t;,|<>"()]|mailto:', around))
         words = [part for part in map(tidy, parts) if LETTER.search(part)]
         # With more, there is no telling a name from a course, and the student will give it.
-        yield Person(number, " ".join(words) if len(words) <= 2 else "", tidy(match[0]))
+        name = " ".join(words) if len(words) <= 2 else ""
+        yield Person(number, "" if CODE.search(name) else name, tidy(match[0]))
         start = match.end()
     if not found and tidy(line).strip(DELIMITERS):
         yield _without_address(number, [line])

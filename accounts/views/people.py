@@ -77,10 +77,12 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
         addresses.withdraw(person, actor)
     elif step == "reinstate":
         ends.reinstate(person, actor)
-    elif step == "second-factor" and person != actor:
+    elif step == "second-factor":
+        if person == actor:
+            raise PermissionDenied(_("Remove your own second factor on your profile."))
         second_factor.remove(person, actor)
     if step and not any(form.errors for form in (end, handover, suspension, revocation, address)):
-        messages.success(request, _("Saved."))
+        messages.success(request, _what_was_done(step, person))
         return redirect(person if actor.is_staff or person.supervisor == actor else "people")
     context = {
         "person": person,
@@ -93,6 +95,18 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
         "address_change": addresses.waiting_for(person) if actor.is_staff else None,
     }
     return render(request, "accounts/person.html", context)
+
+
+def _what_was_done(step: str, person: User) -> str:
+    words = {
+        "suspend": _("%(person)s is suspended. This page shows when each cluster has locked their account."),
+        "reinstate": _("%(person)s is reinstated. This page shows when each cluster has opened their account."),
+        "revoke": _("The credentials that you ticked are revoked, and %(person)s will be told."),
+        "address": _("The address is proposed. It takes effect once %(person)s has confirmed it."),
+        "keep-address": _("%(person)s keeps their address."),
+        "second-factor": _("%(person)s now signs in without a second factor."),
+    }
+    return words[step] % {"person": person} if step in words else _("Saved.")
 
 
 def _set_ends(request: SignedInRequest, chosen: list[User], ends_on: date | None) -> None:

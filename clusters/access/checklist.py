@@ -44,12 +44,11 @@ def put_on_list(cluster: Cluster, wishes: dict[Login, Wish]) -> None:
 def tick(cluster: Cluster, actor: User, versions: set[str]) -> None:
     if not actor.is_staff:
         raise PermissionDenied
-    _require_locks(cluster, versions)
-    _record_ticks(cluster, actor, versions)
+    _record_ticks(cluster, actor, versions, _read_locks(cluster, versions))
 
 
-def _require_locks(cluster: Cluster, versions: set[str]) -> None:
-    """Only of accounts that the helper made. Any other may be locked in a directory that the helper cannot read."""
+def _read_locks(cluster: Cluster, versions: set[str]) -> set[Login]:
+    """Those that show a lock. An account that the helper did not make may be locked in a way that it cannot see."""
     to_lock = [login for login in cluster.logins.filter(for_staff__locked=True) if version_of(login) in versions]
     try:
         states = unix_state.ask_helper(cluster, to_lock)
@@ -57,18 +56,19 @@ def _require_locks(cluster: Cluster, versions: set[str]) -> None:
         raise Conflict(_("The portal could not check the lock, so nothing was ticked: %s") % error) from None
     if still_open := [login.name for login, state in states.items() if state.tagged and not state.locked]:
         raise Conflict(_("Nothing was ticked, because the cluster shows no lock on: %s") % ", ".join(still_open))
+    return {login for login, state in states.items() if state.locked}
 
 
 @transaction.atomic
-def _record_ticks(cluster: Cluster, actor: User, versions: set[str]) -> None:
+def _record_ticks(cluster: Cluster, actor: User, versions: set[str], seen_locked: set[Login]) -> None:
     listed = cluster.logins.filter(for_staff__isnull=False).select_for_update()
     ticked = [login for login in listed if version_of(login) in versions]
     if len(ticked) < len(versions):
         raise Conflict(_("The checklist has changed meanwhile. Read it again."))
     for login in ticked:
-        if login.for_staff and Login.objects.filter(pk=login.pk, done_by_hand=False).update(
-            done_by_hand=True, problem=""
-        ):
+        if login.for_staff and not login.done_by_hand:
+            is_unchecked = login.for_staff["locked"] and login not in seen_locked
+            Login.objects.filter(pk=login.pk).update(done_by_hand=True, problem="", is_lock_unchecked=is_unchecked)
             commands = "; ".join(command or words for words, command in steps_for(login, login.for_staff))
             AuditEvent.record(actor, AuditEvent.Action.LOGIN_BY_HAND, login, commands)
     request_run(cluster, Routine.ACCESS)

@@ -18,7 +18,7 @@ from clusters.schedulers.values import QUEUED_STATES
 from clusters.shell import ClusterError, CommandFailed
 
 # Jobs have this long to stop before they are cancelled again, and staff are told.
-TIME_TO_STOP = timedelta(minutes=2)
+CANCEL_AGAIN_AFTER = timedelta(minutes=2)
 
 Shortfall = Closure.Shortfall
 
@@ -63,7 +63,7 @@ def _cancel_jobs(cluster: Cluster, closures: list[Closure]) -> dict[Closure, str
     if not (asked := [closure for closure in closures if closure.cancel_jobs]):
         return {}
     scheduler, now = operator_scheduler(cluster), timezone.now()
-    overdue = {closure for closure in asked if closure.cancelled_at and closure.cancelled_at < now - TIME_TO_STOP}
+    overdue = {closure for closure in asked if closure.cancelled_at and closure.cancelled_at < now - CANCEL_AGAIN_AFTER}
     failures = {}
     for closure in asked:
         if closure.cancelled_at is None or closure in overdue:

@@ -10,7 +10,7 @@ from clusters.access import checklist, name_service
 from clusters.access.progress import advance, note_problem
 from clusters.access.site_commands import Answer, ask_helper, run_hook
 from clusters.access.turns import PEOPLE_A_TURN, Turn
-from clusters.access.wishes import IN_DOUBT, Wish, unmet_wishes
+from clusters.access.wishes import IN_DOUBT, LOCK_IN_DOUBT, Wish, unmet_wishes
 from clusters.connections import disconnect, operator_shell
 from clusters.models import Cluster, Login, Routine
 from clusters.powers import survey
@@ -106,17 +106,18 @@ def _by_helper(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
 
 def _request_for(login: Login, wish: Wish) -> Wish:
     request = wish | {"uid": None if login.is_to_be_created else login.uid}
-    may_have_locked = wish["locked"] or login.applied.get("locked") or IN_DOUBT in login.applied
-    if login.origin == Login.Origin.LINKED and not login.is_proven and not may_have_locked:
-        del request["locked"]  # False would undo a lock of the site's own.
+    may_have_locked = wish["locked"] or login.applied.get("locked") or login.applied.get(IN_DOUBT) == LOCK_IN_DOUBT
+    if not (login.is_to_be_created or may_have_locked):
+        request["locked"] = None  # False would undo a lock of the site's own.
     return request
 
 
 @transaction.atomic
-def _note_doubt(logins: Collection[Login]) -> None:
+def _note_doubt(wishes: Wishes) -> None:
     """Or a decision that is taken back after a step has failed halfway would look as if it were in force."""
-    for login in Login.objects.filter(pk__in=[login.pk for login in logins]).select_for_update().only("applied"):
-        Login.objects.filter(pk=login.pk).update(applied=login.applied | {IN_DOUBT: True})
+    for login in Login.objects.filter(pk__in=[login.pk for login in wishes]).select_for_update().only("applied"):
+        doubt = LOCK_IN_DOUBT if wishes[login]["locked"] else login.applied.get(IN_DOUBT, True)
+        Login.objects.filter(pk=login.pk).update(applied=login.applied | {IN_DOUBT: doubt})
 
 
 def _settled(login: Login) -> Wish:
@@ -165,6 +166,8 @@ def _settle(login: Login, wish: Wish, uid: int | None) -> None:
     elif changed:
         action = Action.LOGIN_CLOSED if wish["locked"] else Action.LOGIN_UPDATED
     fields: dict[str, object] = {"uid": login.uid or uid, "applied": wish, "for_staff": None, "done_by_hand": False}
+    if not wish["locked"]:
+        fields["is_lock_unchecked"] = False
     if login.power and "join" in changed:
         request_run(login.cluster, Routine.DRIFT)  # It may be listed as still under the CA.
     if _must_show_tag(login, wish):

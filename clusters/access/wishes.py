@@ -10,6 +10,8 @@ Wish = dict[str, Any]
 
 IN_DOUBT = "in_doubt"
 """A key of `Login.applied`: a later request was sent, and any part of it may have been carried out."""
+LOCK_IN_DOUBT = "lock"
+"""Its value, if that request was to lock the account."""
 
 
 def unmet_wishes(cluster: Cluster) -> dict[Login, Wish]:

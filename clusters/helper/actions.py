@@ -62,11 +62,7 @@ class Actions:
         if "check" in request:
             power = power_of(self.config, name, asks_scheduler=request["check"] == "all")
             return {"uid": account.pw_uid, "power": power}
-        may_lock = (
-            "locked" in request
-            and bool(self.config.get("lock_linked"))
-            and passes(require_no_sudo, self.config, account)
-        )
+        may_lock = bool(self.config.get("lock_linked")) and passes(require_no_sudo, self.config, account)
         return {"uid": account.pw_uid, "locks": self._set_access(account, request, may_lock=may_lock)}
 
     def inspect(self, request: Json) -> Json:
@@ -108,8 +104,7 @@ class Actions:
         joins = request["join"] and not is_locked
         if not joins and request["join"] is not None:
             self.store.set_member(name, self.config["group"], False)
-        # An expiry date of the site's own would be lost.
-        locks = may_lock and self._set_lock(account, is_locked)
+        locks = may_lock and request.get("locked") is not None and self._set_lock(account, is_locked)
         for group in sorted(groups, key=lambda group: bool(groups[group])):
             if group not in self.config.get("groups", []):
                 raise Refused(f"the helper's configuration does not list the group {group}")
@@ -123,7 +118,7 @@ class Actions:
     def _set_lock(self, account: pwd.struct_passwd, is_locked: bool) -> bool:
         name = account.pw_name
         expiry = self.store.expiry(name)
-        if expiry not in ("", "-1", LOCKED):
+        if expiry not in ("", "-1", LOCKED):  # A date of the site's own would be lost.
             return False
         if (expiry == LOCKED) != is_locked:
             self.store.set_expiry(name, LOCKED * is_locked)

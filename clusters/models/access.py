@@ -75,6 +75,9 @@ class Login(models.Model):
     applied = models.JSONField(default=dict, editable=False, help_text="The last request that was carried out.")
     for_staff = models.JSONField(null=True, editable=False, help_text="A request that waits on the checklist.")
     done_by_hand = models.BooleanField(default=False, editable=False, help_text="Staff have ticked that request.")
+    is_lock_unchecked = models.BooleanField(
+        default=False, editable=False, help_text="Staff ticked a lock that the portal could not read back."
+    )
     written_keys = models.JSONField(default=list, editable=False, help_text="Those written as the person.")
     found = models.JSONField(null=True, editable=False, help_text="What the cluster has, while a restore is reviewed.")
     needs_default_account = models.BooleanField(
@@ -114,6 +117,11 @@ class Login(models.Model):
         holders = Login.objects.filter(cluster_id=self.cluster_id, name=self.name).exclude(state=self.State.TAKEN)
         if holders.exclude(pk=self.pk).exists():
             raise ValidationError(_("This login belongs to someone else."))
+
+    @property
+    def state_words(self) -> str:
+        is_hearsay = self.state == self.State.CLOSED and self.is_lock_unchecked
+        return str(_("Ticked as locked, not checked")) if is_hearsay else self.get_state_display()
 
     @property
     def is_proven(self) -> bool:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop, ngettext
 
 from accounts.models import Membership, Project, User
-from clusters import wording
+from clusters import trouble, wording
 from clusters.models import Announcement, Cluster, Drift, Grant, Login, Partition, ProjectPartition, QueueEntry, Routine
 from clusters.privacy import Sight
 from clusters.queue_reading import QueueReader
@@ -23,6 +23,7 @@ UNITS = gettext_noop("%d d"), gettext_noop("%d h"), gettext_noop("%d min"), gett
 
 register.filter(wording.wait_reason)
 register.filter(wording.ending)
+register.filter("trouble", trouble.in_words)
 
 
 @register.filter

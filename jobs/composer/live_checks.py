@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
+from clusters import trouble
 from clusters.capacity import Offer
 from clusters.connections import live, shell_of
 from clusters.schedulers import SCHEDULERS
@@ -47,7 +48,7 @@ def check_live(bench: Workbench, script: str, script_name: str, directory: str, 
                 # Nodes may have come back meanwhile. From Slurm 23.11 all are away for a moment at each reconfigure.
                 verdict = scheduler.dry_run(script, directory)
     except ClusterError as error:
-        return Outlook(unreachable=str(error))
+        return Outlook(unreachable=trouble.in_words(error))
     if verdict is None:
         return Outlook(has_no_dry_run=True, roomy_partitions=_roomy_queues(bench, reading))
     on_demand = any(bench.shapes(bench.offer_for(component)) for component in reading.components)

@@ -1,15 +1,21 @@
 """Saves what was typed in the editor, over a file that others may have changed or added to meanwhile."""
 
+from datetime import timedelta
+
 from django.core.exceptions import ValidationError
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from clusters.connections import live, shell_of
+from clusters.schedulers.values import QUEUED_STATES
 from jobs.files import line_ends
 from jobs.files.places import Place
 from jobs.files.reading import MAX_EDITED_BYTES, Document, read_document
 from jobs.files.writing import CHANGED, NeedsAgreement, Outcome, stamp_of, write
+from jobs.models import Job
 
 GROWN = "grown"
+CLOCKS_DIFFER_BY = timedelta(seconds=5)
 
 
 def save_text(place: Place, text: str, version: str, *, agreed: str = "", for_unix: bool = False) -> str:
@@ -28,17 +34,31 @@ def save_text(place: Place, text: str, version: str, *, agreed: str = "", for_un
     if start is None and not agreed:
         raise NeedsAgreement(_("The file has changed on the cluster since you opened it."), CHANGED, stamp)
     if start is not None and has_grown and len(data) != len(start) and not agreed:
-        words = _(
-            "The file has grown since you opened it, so a job may be writing to it. What was added will be kept. "
-            "But if you made the text longer, a program that writes with > and not >> can overwrite the last lines."
-        )
+        words = _("The file has grown since you opened it, so a job may be writing to it. What was added will be kept.")
         raise NeedsAgreement(words, GROWN, stamp)
 
+    is_longer = start is not None and len(data) > len(start)
+    may_be_open = has_grown or bool(present and _was_written_during_a_job(place, present))
+    spare = _spare_for(place) if is_longer and may_be_open else None
     with live(place.login.cluster, shell_of(place.login)) as shell:
-        outcome = write(shell, place, [data], agreed or stamp, start=start)
+        outcome = write(shell, place, [data], agreed or stamp, start=start, spare=spare)
     if outcome is Outcome.PADDED:
         return _("Saved. The file is still growing, so a blank line fills the room of what you removed.")
-    return _("Saved, and what was added to the file meanwhile is kept.") if has_grown else _("Saved.")
+    said = _("Saved, and what was added to the file meanwhile is kept.") if has_grown else _("Saved.")
+    if spare:
+        words = _("A running job could write over the end of this file, so a copy is in %(path)s.")
+        return f"{said} {words % {'path': spare}}"
+    return said
+
+
+def _was_written_during_a_job(place: Place, present: Document) -> bool:
+    begun_before = present.entry.changed_at + CLOCKS_DIFFER_BY
+    return Job.objects.filter(login=place.login, state__in=QUEUED_STATES, started_at__lte=begun_before).exists()
+
+
+def _spare_for(place: Place) -> Place:
+    """A program that writes with > and not >> goes on at its old position, which is now before the file's end."""
+    return place / place.home / ".cluster-portal/saved" / f"{timezone.now():%Y%m%d-%H%M%S}-{place.name[-50:]}"
 
 
 def _encoded(text: str, start: bytes | None, present: Document | None, *, for_unix: bool) -> bytes:

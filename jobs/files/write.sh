@@ -4,10 +4,12 @@
 #
 # Usage: FILE COPY DIGEST new
 #        FILE COPY DIGEST whole STAMP               STAMP may be "any"
-#        FILE COPY DIGEST start STAMP SIZE DIGEST   Replaces the first SIZE bytes, and keeps what follows
+#        FILE COPY DIGEST start STAMP SIZE DIGEST SPARE
+#                                                   Replaces the first SIZE bytes, and keeps what follows. Unless SPARE
+#                                                   is empty, the result is also kept there.
 
 trap '' HUP PIPE # It goes on when the connection is gone.
-file=$1 copy=$2 digest=$3 part=$4 agreed=$5 old=$6 old_digest=$7
+file=$1 copy=$2 digest=$3 part=$4 agreed=$5 old=$6 old_digest=$7 spare=$8
 opened=/dev/fd/3
 
 stamp() { stat -L -c %i-%s-%.9Y -- "$1" 2>/dev/null || echo none; }
@@ -56,6 +58,9 @@ else
 fi
 if [ "$part" = start ]; then
   bytes if=$opened skip="$old" count=$((moved - old)) >>"$copy" || { ((new > old)) && undo "$moved"; finish no-room; }
+fi
+if [ "$spare" ]; then
+  (umask 077 && mkdir -p -- "${spare%/*}" && cp -T --backup=numbered -- "$copy" "$spare") || undo "$moved"
 fi
 
 length=$(size "$copy") && bytes if="$copy" of=$opened && cmp -s -n "$length" -- "$copy" $opened || keep_copy

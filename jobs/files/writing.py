@@ -74,11 +74,18 @@ def has_changed(place: Place) -> str:
 
 
 def write(
-    shell: SshShell, place: Place, pieces: Iterable[bytes], agreed: str, *, start: bytes | None = None
+    shell: SshShell,
+    place: Place,
+    pieces: Iterable[bytes],
+    agreed: str,
+    *,
+    start: bytes | None = None,
+    spare: Place | None = None,
 ) -> Outcome:
     """`agreed` is the stamp of what may be replaced. Also makes the folders that lead to a new file.
 
-    With `start`, only those first bytes of the file are replaced, and it may have grown since `agreed`.
+    With `start`, only those first bytes of the file are replaced, and it may have grown since `agreed`. If that makes
+    it longer, `spare` may name a place for a second copy of the result.
     """
     copy = Copy(shell, place)
     try:
@@ -97,7 +104,8 @@ def write(
         raise
     if is_new or start is None:
         return copy.put_in_place("new" if is_new else "whole", agreed)
-    return copy.put_in_place("start", agreed, str(len(start)), hashlib.sha256(start).hexdigest())
+    digest = hashlib.sha256(start).hexdigest()
+    return copy.put_in_place("start", agreed, str(len(start)), digest, spare.path if spare else "")
 
 
 def make_folders(files: Files, place: Place) -> None:

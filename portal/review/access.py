@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy
 
 from accounts import ends, memberships
 from accounts.models import AuditEvent, Membership, SshKey, User
+from clusters.access import unlinking
 from clusters.access.grants import Place, wanted_grants
 from clusters.access.restored.closing import closed_since
 from clusters.access.restored.comparison import Found
@@ -22,6 +23,13 @@ UNLOCK = Kind(
     gettext_lazy("They are open in the backup. They were probably suspended, or expired, after it was made."),
     gettext_lazy("Unlock them, and unblock their associations"),
     gettext_lazy("Suspend them"),
+)
+LINK = Kind(
+    "link",
+    gettext_lazy("Links that the portal no longer opens"),
+    gettext_lazy("They were made without their owners' proof. Staff may have asked for it after the backup was made."),
+    gettext_lazy("Open them again without proof"),
+    gettext_lazy("Ask their owners for proof"),
 )
 ACCOUNT = Kind(
     "account",
@@ -65,7 +73,7 @@ NEW_KEY = Kind(
     gettext_lazy("Remove them from the cluster"),
     gettext_lazy("Keep them"),
 )
-KINDS = (UNLOCK, ACCOUNT, MEMBERSHIP, KEY, LOCK, REMOVAL, NEW_KEY)
+KINDS = (UNLOCK, LINK, ACCOUNT, MEMBERSHIP, KEY, LOCK, REMOVAL, NEW_KEY)
 
 
 def differences(cluster: Cluster) -> Iterator[Item]:
@@ -92,6 +100,9 @@ def _of_open(login: Login, found: Found) -> Iterator[Item]:
     if not found.exists:
         words = _("The Unix account is gone.") if login.exists else _("The Unix account is not known to exist.")
         yield _item(ACCOUNT, login, words, refuse=suspend)
+    elif login.proof == Login.Proof.OLD_LINK and found.is_shut(login) and not (found.locked or found.is_all_blocked):
+        words = found.refusal or _("It is no longer under the portal's CA.")
+        yield _item(LINK, login, words, accept=partial(_unlock, login, found), refuse=partial(_doubt, login))
     elif found.is_shut(login) or _awaits_giving_back(login, found):
         yield _item(UNLOCK, login, _signs(login, found), accept=partial(_unlock, login, found), refuse=suspend)
     elif default and found.needs_default and default not in found.permits:
@@ -181,6 +192,10 @@ def _unlock(login: Login, found: Found, _actor: User | None) -> None:
     login.refresh_from_db()
     if found.locked is None and login.user.is_active:
         Login.objects.filter(pk=login.pk).update(applied=login.applied | {"locked": True})
+
+
+def _doubt(login: Login, actor: User | None) -> None:
+    unlinking.doubt(login, named(actor))
 
 
 def _reopen(person: User, actor: User | None) -> None:

@@ -32,8 +32,11 @@ ROLE = Kind(
 )
 SIGN_IN = Kind(
     "sign_in",
-    gettext_lazy("Passwords and single sign-on"),
-    gettext_lazy("They are as in the backup. To revoke one person's, use their page under People before you finish."),
+    gettext_lazy("Passwords, addresses and single sign-on"),
+    gettext_lazy(
+        "They are as in the backup. Before you finish, revoke any one person's on their page under People, "
+        "and use change_address for any address that was changed since: its reader can set a password."
+    ),
     gettext_lazy("Keep them"),
     gettext_lazy("End them, except your own; people set a new password by mail"),
     Choice.ACCEPT,

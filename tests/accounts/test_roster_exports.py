@@ -37,6 +37,18 @@ def test_an_export_gives_its_people_and_lists_its_other_rows(file, people, skipp
     assert read((ROSTERS / file).read_bytes()) == (people, skipped)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ID,SIS User ID,SIS Login ID,Section\n7,1001,ana@example.org,Physics",
+        "Nr,Login,Kurs\nS1001,ana@example.org,Physics 101",
+        "ana@example.org PHYS101",
+    ],
+)
+def test_without_a_column_of_names_no_other_is_taken_for_one(text):
+    assert [(person.name, person.email) for person in read_roster(text).people] == [("", "ana@example.org")]
+
+
 def test_a_file_with_no_addresses_is_one_error():
     roster = read_roster((ROSTERS / "canvas-no-addresses.csv").read_bytes())
     [problem] = roster.problems

@@ -112,6 +112,19 @@ def test_a_job_goes_on_writing_to_its_log(home, lab):
     assert (lab.until(job, "completed", "follow").exit_code, home.sh("cat log")) == (0, "line 4\nline 5")
 
 
+def test_what_a_quiet_job_will_write_over_is_kept_in_a_copy(home, lab):
+    home.sh("echo old >settings; touch -d yesterday settings")
+    job = lab.submit(home.login, "exec >log; echo one; until [ -e go ]; do sleep 0.05; done; echo two", home.folder)
+    lab.until(job, "running", "follow")
+    lab.eventually(lambda: home.sh("cat log || true"))
+
+    assert "a copy is in" not in home.edit("settings")("old\nand new\n").text
+    spare = re.search(r"a copy is in (\S+)\.", home.edit("log")("abc\none\n").text)[1]
+    home.sh("touch go")
+    lab.until(job, "completed", "follow")
+    assert home.sh(f"cat log {spare}; stat -c %a {spare}").split() == ["abc", "two", "abc", "one", "600"]
+
+
 @pytest.mark.parametrize(
     ("opening", "texts"),
     [(">>", ["a much longer heading\n", "short\n", "A HEADING\n"]), (">", ["short\n", "A HEADING\n"])],

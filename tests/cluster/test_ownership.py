@@ -158,6 +158,27 @@ def test_recording_a_link_does_not_unlock_an_account_that_the_site_locked(lab, p
     assert lab.as_admin(f"getent shadow {name}").split(":")[7] == "1"
 
 
+def test_a_new_key_does_not_unlock_an_account_that_the_site_locked(lab, member):
+    lab.as_admin(f"chage --expiredate 1 {member.name}")
+    with lab.helper_configured(uid_max=1):  # A first attempt fails, and leaves the request in doubt.
+        own_keys.add_key(member.user, public_key_of(generate_private_key()))
+        lab.run("access")
+    lab.eventually(lambda: not lab.run("access") and Login.objects.get(pk=member.pk).has_current_keys)
+    assert lab.as_admin(f"getent shadow {member.name}").split(":")[7] == "1"
+
+
+@pytest.mark.parametrize(("command", "words"), [("chage -E 1", "Locked"), ("true", "Ticked as locked, not checked")])
+def test_a_ticked_lock_is_called_one_only_if_it_was_read_back(lab, people, staff, command, words):
+    login = old_link(lab, people.student, old_account(lab))
+    ends.suspend(people.student, people.admin, "Left")
+    lab.run("access")
+    lab.as_admin(f"{command} {login.name}")
+    [(_login, version, _steps)] = staff.get("/clusters/").context["tasks"]
+    staff.post("/clusters/", {"done": 1, "task": version})
+    lab.until(login, "closed", "access")
+    assert f">{words}<" in staff.get(people.student.get_absolute_url()).text
+
+
 def test_an_old_link_works_and_is_listed_until_another_administrator_keeps_it(lab, people, staff, as_user):
     login = old_link(lab, people.admin, old_account(lab))
     User.objects.filter(pk=people.professor.pk).update(is_staff=True)

@@ -6,12 +6,14 @@ from django.core.management import CommandError
 from accounts import ends, memberships, own_keys, tokens
 from accounts.models import User
 from clusters import routines
-from clusters.access import checklist, ownership
+from clusters.access import checklist, ownership, unlinking
 from clusters.access.logins import assign_login
 from clusters.models import Closure, Login
 from clusters.ssh.keys import generate_private_key, public_key_of
 from jobs.submission import cancel_job, hold_job
 from tests.cluster.conftest import new_name
+from tests.cluster.test_existing import old_account
+from tests.cluster.test_ownership import is_under_ca, old_link, portal_opens
 from tests.restoring import Backup, differences, review, reviewer
 from tests.support import eventually, mail_to
 
@@ -287,6 +289,31 @@ def test_a_linked_accounts_keys_are_read_as_its_owner(lab, people):
     finish(lab, "--refuse", "key")
     assert (lab.opens(name, KEY), lab.opens(name, OTHER_KEY)) == (True, False)
     assert list(people.student.ssh_keys.all()) == [kept]
+
+
+def test_a_link_that_was_doubted_after_the_backup_is_not_opened_again(lab, people):
+    login = old_link(lab, people.student, old_account(lab, "general"))
+    backup = Backup()
+    unlinking.doubt(login, people.admin)
+    lab.run("access")
+    restore(lab, backup)
+    assert differences() == {f"link:{lab.cluster.slug}/{login.name}"}
+
+    finish(lab, "--refuse", "link", *BY)
+    assert (portal_opens(login), is_under_ca(lab, login.name), fresh(people.student).is_active) == (False, False, True)
+
+
+def test_someone_who_gained_sudo_after_the_backup_is_not_taken_for_suspended(lab):
+    login = lab.admit()
+    backup = Backup()
+    lab.as_admin(f"echo '{login.name} ALL=(ALL) ALL' >>/etc/sudoers")
+    for routine in ("poll", "drift", "access"):
+        lab.run(routine)
+    restore(lab, backup)
+    assert differences() == set()
+
+    finish(lab)
+    assert (fresh(login).power, is_under_ca(lab, login.name)) == ("sudo", False)
 
 
 def test_someone_who_has_only_their_labs_account_agrees_with_the_backup(lab, people):

@@ -143,6 +143,15 @@ def test_a_named_link_brings_what_it_points_to(work, stage):
     assert work.sh("cat best.pt") == "five"
 
 
+def test_a_link_never_leads_to_the_version_that_was_not_replaced(work, stage):
+    work.sh("echo old | tee model.pt >input; ln input snapshot")
+    commands = "echo new | tee model.pt other.pt >input; ln -s model.pt a; ln -s a z; ln -s other.pt latest"
+    work.output(stage(commands, inputs="input"))
+
+    assert work.sh("cat a z latest input").split() == ["new"] * 4
+    assert work.sh("cat model.pt snapshot; readlink latest").split() == ["old", "old", "other.pt"]
+
+
 def test_a_link_from_home_into_scratch_is_not_taken_for_a_copy(work, lab, stage):
     job = stage('echo result >log; ln -s "$PWD/log" "$WORK/log"')
     work.output(job)

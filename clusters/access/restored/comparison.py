@@ -16,6 +16,7 @@ from clusters.access.restored.unix_state import UnixState
 from clusters.access.wishes import IN_DOUBT
 from clusters.connections import operator_scheduler, operator_shell
 from clusters.models import Cluster, Grant, Identity, Login, Routine
+from clusters.powers import survey
 from clusters.shell import Command
 from clusters.signals import comparing
 
@@ -108,6 +109,7 @@ def _read(cluster: Cluster) -> dict[Login, Found]:
     for login in present:
         if login.is_to_be_created:
             _note_creation(login, users[login.name], states[login])
+    _note_powers(cluster, present)
     plan_grants(cluster)
     standings = saved_limits.save_lost(permits, [login for login in logins if login.exists])
     findings = {login: _found(login, states.get(login), standings.get(login, {})) for login in logins}
@@ -134,6 +136,16 @@ def _note_creation(login: Login, user: name_service.UnixUser, state: UnixState) 
     elif state.tagged is None and login.cluster.helper:
         row.update(applied={"name": login.name, IN_DOUBT: True})  # The helper will check the tag.
     login.refresh_from_db(fields=["state", "uid", "applied"])
+
+
+def _note_powers(cluster: Cluster, logins: list[Login]) -> None:
+    """Someone who has gained special rights since the backup has left the CA, which must not look like a closure."""
+    watched = [login for login in logins if login.exists and login.is_proven and login.must_be_ordinary]
+    powerful = survey.check(cluster, watched)
+    for login in watched:
+        if login.name in powerful:
+            Login.objects.filter(pk=login.pk, user__is_active=True).update(found={"was": State.EXISTS})
+            login.refresh_from_db()
 
 
 def _needs_logging_in(login: Login, found: Found) -> bool:

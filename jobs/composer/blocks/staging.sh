@@ -237,7 +237,11 @@ stage_out() { # The argument is "early" or "last".
   paths=()
   [ -z "$results" ] || stage_list "${results[@]}" || failed=1
   [ "$1" = last ] || sleep 1
+  local files=() links=() # Links go last, once it is known what became of their targets.
   for path in "${paths[@]}"; do
+    if [ -L "$path" ]; then links+=("$path"); else files+=("$path"); fi
+  done
+  for path in "${files[@]}" "${links[@]}"; do
     stage_file "$1" || { failed=1; continue; }
     [ "$1" = early ] || settled[$path]=${version[$path]}
   done
@@ -263,9 +267,13 @@ stage_file() { # The copy is made in the file's own folder, to get that folder's
   [ "$1" = last ] && stage_put_in_place || stage_put_aside "$1"
 }
 
-stage_copy() {
-  local links=-P
+stage_copy() { # At home, a link to a file that was kept aside would lead to the other version, so it becomes a copy.
+  local links=-P target
   [ ! -f "$path" ] || links=$follow
+  if [[ -L $path && -f $path ]]; then
+    IFS= read -rd '' target < <(readlink -ez "$path")
+    [ ! "${aside[.${target#"$folder"}]}" ] || links=-L
+  fi
   stage_folder "${path%/*}" "$STAGE_HOME"
   cp -T "$links" --remove-destination --preserve=timestamps "$path" "$copy" || { rm -f "$copy"; return 1; }
 }
