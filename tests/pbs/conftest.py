@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from copy import copy
 from pathlib import Path
 
 import pytest
@@ -53,16 +54,22 @@ class PbsLab(Portal):
         return login
 
     def as_admin(self, program):
-        manager = Login(
-            cluster=self.cluster,
+        return self.as_user("manager", program)
+
+    def as_user(self, name, program):
+        """From a shell of their own, whatever the portal has decided about them."""
+        cluster = copy(self.cluster)
+        cluster.restored_at = None
+        login = Login(
+            cluster=cluster,
             user=self.people.admin,
-            name="manager",
+            name=name,
             origin="linked",
             proof="key",
             state="ready",
             encrypted_key=self.key,
         )
-        result = connections.shell_of(manager).run(Command(bash('eval "$1"', program)))
+        result = connections.shell_of(login).run(Command(bash('eval "$1"', program)))
         assert result.status == 0, result.message
         return result.text.strip()
 

@@ -4,6 +4,7 @@ import pytest
 
 from clusters.capacity import Capacity
 from jobs.composer import sizes
+from jobs.composer.workbench import Workbench
 from jobs.openings import openings
 from tests.pbs.sites import script_for, site, verdict_of  # noqa: F401
 
@@ -114,3 +115,73 @@ def test_ones_own_reservation_has_room_on_a_full_node_and_a_queue_named_like_one
     assert [opening.node.free_cpus for opening in openings(bench)[1] if opening.partitions == [own]] == [3]
     assert list(pbs.cluster.partitions.filter(is_hidden=True).values_list("name", flat=True)) == [own]
     assert verdict_of(bench, "-q R740") == "runs"
+
+
+def state_after_a_cycle(pbs, login, options):
+    job_id = pbs.typed_by(login, 'printf %s "$1" | qsub -f', script_for(options)).text.strip()
+    settled = f"until qstat -f {job_id} | grep -q 'comment = '; do sleep 0.1; done"
+    return pbs.as_admin(f"{settled}; qstat -f {job_id} | sed -n 's/^ *job_state = //p'; qdel -W force {job_id}")
+
+
+def assert_verdicts(pbs, member, site, expected):
+    """The composer gives each, and the server starts just those that are said to run."""
+    bench = site.look(member)
+    assert {options: verdict_of(bench, options) for options in expected} == expected
+    states = {options: state_after_a_cycle(pbs, member, options) for options in expected}
+    assert states == {options: "R" if verdict == "runs" else "Q" for options, verdict in expected.items()}
+
+
+def test_chunks_are_placed_in_the_order_written(pbs, member, site):
+    site.qmgr("create queue any queue_type=Execution,enabled=True,started=True")
+    expected = {
+        "-q any -l select=2:mem=1gb+1:mem=100gb,place=vscatter": "never starts",
+        "-q any -l select=1:mem=100gb+2:mem=1gb,place=vscatter": "runs",
+        "-q any -l select=1:ncpus=1+1:ngpus=1,place=scatter": "never starts",
+        "-q any -l select=1:ngpus=1+1:ncpus=1,place=scatter": "runs",
+        "-q any -l select=5:ncpus=8+1:ncpus=1:ngpus=1": "runs",
+        "-q any -l select=6:ncpus=8": "never starts",
+        "-q any -l select=1:ncpus=8:ngpus=1+5:ncpus=8": "never starts",
+        "-q any -l select=4:ncpus=8+2:ncpus=8": "runs",
+        "-q any -l select=3:ncpus=12": "never starts",
+        "-q any -l select=3:ncpus=12,place=pack": "never starts",
+        "-q any -l select=2:ncpus=12+1:ncpus=16,place=pack": "runs",
+    }
+    assert_verdicts(pbs, member, site, expected)
+
+
+def test_a_vnodes_priority_changes_which_is_tried_first(pbs, member, site):
+    site.qmgr("set node cn2 priority = 10")
+    assert_verdicts(pbs, member, site, {"-q pair -l select=1:ncpus=1+1:ngpus=1,place=scatter": "runs"})
+
+
+def test_under_vscatter_a_chunk_is_split_only_where_the_queue_has_one_host(pbs, member, site):
+    site.qmgr("create queue own queue_type=Execution,enabled=True,started=True")
+    wide = "-q own -l select=1:ngpus=6"
+    assert_verdicts(pbs, member, site, {wide: "runs", f"{wide},place=vscatter": "never starts"})
+    site.qmgr("set node a6500g10[0] queue = own", "set node a6500g10[1] queue = own")
+    assert_verdicts(pbs, member, site, {f"{wide},place=vscatter": "runs"})
+
+
+def test_shared_gpus_cannot_be_had_while_the_vnode_that_holds_them_is_full(pbs, member, site, run):
+    site.qmgr("set node a6500g10[0] resources_available.ngpus = @a6500g10[1]")
+    run("-l select=1:ncpus=20:vnode=a6500g10[1]")
+    assert_verdicts(pbs, member, site, {"-l select=1:ngpus=1": "waits", "-l ngpus=1": "waits", "-l ncpus=1": "runs"})
+    assert Capacity.of(pbs.cluster).gpu_supply == [("", 0, 4)]
+
+
+def test_openpbs_23_overlooks_a_reservation_for_a_chunk_that_ends_with_zero(pbs, member, site):
+    site.reserve(member, 3600, "select=2:ncpus=4:host=a6500g10,place=vscatter:excl")
+    expected = {
+        "-l select=1:ncpus=8:ngpus=0": "runs",
+        "-l ngpus=0,ncpus=8": "runs",
+        "-l select=1:ngpus=0:ncpus=8": "waits",
+        "-l select=1:ngpus=0": "waits",
+        "-l select=1:ncpus=24:ngpus=0": "waits",
+        "-q pair -l select=1:ncpus=12:ngpus=0+1:ncpus=8": "runs",
+        "-q pair -l select=1:ncpus=8:ngpus=0+1:ncpus=12": "waits",
+    }
+    assert_verdicts(pbs, member, site, expected)
+
+    pbs.configure(version="20.0.1")
+    member.cluster = pbs.cluster
+    assert verdict_of(Workbench(member), "-l select=1:ncpus=8:ngpus=0") == "waits"

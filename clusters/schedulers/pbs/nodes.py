@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from anyascii import anyascii
@@ -17,6 +18,7 @@ from clusters.shell import CommandFailed, Shell
 AVAILABLE = "resources_available."
 DOWN = {"down", "state-unknown", "stale", "unresolvable"}
 FULL = {"job-busy", "job-exclusive", "busy"}
+TAKING_JOBS = (NodeState.IDLE, NodeState.MIXED, NodeState.POWERED_OFF, NodeState.BOOTING)
 
 
 def list_nodes(shell: Shell, queues: Records, reservations: dict[str, dict[str, Any]]) -> list[NodeReport]:
@@ -33,8 +35,9 @@ def list_nodes(shell: Shell, queues: Records, reservations: dict[str, dict[str, 
         return vnode.get("queue") == (queue if queue in with_own_vnodes else None) and _has_tags(vnode, queues[queue])
 
     running = [queue for queue in queues if runs_jobs(queues[queue])]
+    order = _in_order_of_trial(vnodes)
     nodes = {
-        name: _node(name, vnode, [queue for queue in running if serves(name, vnode, queue)])
+        name: _node(name, vnode, [queue for queue in running if serves(name, vnode, queue)], order[name])
         for name, vnode in vnodes.items()
     }
     for resource in OF_A_VNODE:
@@ -62,6 +65,14 @@ def set_offline(shell: Shell, vnode: str, reason: str | None) -> None:
         output_of("qmgr", call(shell, "qmgr", "-c", change))
 
 
+def _in_order_of_trial(vnodes: Records) -> dict[str, int]:
+    """Host by host. Unless its node_sort_key was changed, the scheduler goes by priority, and then as listed."""
+    by_host = defaultdict(list)
+    for name in sorted(vnodes, key=lambda name: -(units.or_none(int, vnodes[name].get("Priority")) or 0)):
+        by_host[vnodes[name].get(f"{AVAILABLE}host", name)].append(name)
+    return {name: place for place, name in enumerate(chain.from_iterable(by_host.values()))}
+
+
 def _share_out(nodes: dict[str, NodeReport], vnodes: Records, resource: str) -> None:
     """A value of @NAME means that the vnode draws on that one's. Each is shown with an even part, so sums are right."""
     borrowers = defaultdict(list)
@@ -71,11 +82,14 @@ def _share_out(nodes: dict[str, NodeReport], vnodes: Records, resource: str) -> 
     amount = units.AMOUNTS[resource][0]
     for lender, names in borrowers.items():
         total, used = _amounts(vnodes[lender], resource)
-        pool = {"of": lender, "total": total, "used": used}
+        # The scheduler counts all that a vnode holds as taken while that vnode takes no jobs.
+        taken = used if nodes[lender].state in TAKING_JOBS else total
+        pool = {"of": lender, "total": total, "used": taken}
         sharers = [lender, *names] if nodes[lender].cpus and resource != "ncpus" else names
         nodes[lender] = _with_amount(nodes[lender], amount, 0, 0)
         for place, name in enumerate(sharers):
-            node = _with_amount(nodes[name], amount, _part(total, place, sharers), _part(used, place, sharers))
+            gone = taken if nodes[name].state in TAKING_JOBS else used
+            node = _with_amount(nodes[name], amount, _part(total, place, sharers), _part(gone, place, sharers))
             pools = node.placement.get("pools", {}) | {amount: pool}
             nodes[name] = replace(node, placement=node.placement | {"pools": pools})
 
@@ -112,7 +126,7 @@ def _is_amount(value: str) -> bool:
     return bool(units.SIZE.fullmatch(value))
 
 
-def _node(name: str, vnode: Record, queues: list[str]) -> NodeReport:
+def _node(name: str, vnode: Record, queues: list[str], order: int) -> NodeReport:
     cpus, cpus_used = _amounts(vnode, "ncpus")
     memory, memory_used = _amounts(vnode, "mem")
     gpus, gpus_used = _amounts(vnode, "ngpus")
@@ -136,7 +150,7 @@ def _node(name: str, vnode: Record, queues: list[str]) -> NodeReport:
         memory_used_mib=memory_used,
         gpus={"": gpus} if gpus else {},
         gpus_used={"": gpus_used} if gpus_used else {},
-        placement={"sharing": vnode.get("sharing", "default_shared")},
+        placement={"sharing": vnode.get("sharing", "default_shared"), "order": order, "is_tied": "queue" in vnode},
     )
 
 

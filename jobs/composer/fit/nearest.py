@@ -7,8 +7,9 @@ from clusters.capacity import Offer
 from clusters.schedulers.scripts import Component
 from clusters.schedulers.values import Scope
 from jobs.composer.fit.obstacles import Queue
+from jobs.composer.fit.placing import places_for
 from jobs.composer.fit.request import SIZED, Request, needs
-from jobs.composer.fit.rooms import Room, places_for
+from jobs.composer.fit.rooms import Room
 
 
 def nearest(queue: Queue, request: Request) -> Request | None:
@@ -76,7 +77,7 @@ def _shrunk(queue: Queue, end: Offer, request: Request) -> Request:
     count = min(
         _split_chunk(chunk, room).nodes or 1,
         most["nodes"],
-        places_for(request, smaller, available) if available else 2**62,
+        places_for(request, smaller, queue.spread(available, end, request)) if available else 2**62,
         *(most[amount] // value for amount, value in each.items()),
     )
     tasks = chunk.tasks_per_node and min(chunk.tasks_per_node, each.get("cpus", 1))

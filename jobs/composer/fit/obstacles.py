@@ -9,8 +9,10 @@ from clusters.routing import is_within
 from clusters.schedulers.values import Scope
 from clusters.templatetags.clusters import amounts, time_range
 from jobs.composer.fit.ceilings import Ceiling, ceilings
+from jobs.composer.fit.placing import fits
 from jobs.composer.fit.request import Request, needs
-from jobs.composer.fit.rooms import Room, Vnode, as_now, coming_reservations, fits, into_rooms, when_empty
+from jobs.composer.fit.rooms import Room, Vnode, as_now, coming_reservations, into_rooms, when_empty
+from jobs.composer.fit.zero_last import overlooks_reservations
 from jobs.composer.workbench import Workbench
 
 OVER_LIMIT = {
@@ -65,6 +67,17 @@ class Queue:
             self._rooms[offer.name] = self._grouped(when_empty(offer.capacity.nodes))
         return self._rooms[offer.name]
 
+    def spread(self, rooms: list[Room], end: Offer, request: Request) -> list[Room]:
+        """Under vscatter, PBS splits a chunk only if all the vnodes that it may look at are on one host."""
+        if request.job.placement != "vscatter":
+            return rooms
+        nodes = end.capacity.nodes
+        if not (end.partition.reservation or any(node.placement.get("is_tied") for node in nodes)):
+            nodes = [node for node in Capacity.of(self.bench.cluster).nodes if not node.placement.get("is_tied")]
+        if len({node.host for node in nodes}) == 1:
+            return rooms
+        return into_rooms((vnode for room in rooms for vnode in room.vnodes), by_host=False)
+
     def landing(self, request: Request) -> Offer | None:
         return self._way(request).end
 
@@ -84,7 +97,7 @@ class Queue:
             return too_large
         if low := next((one for one in self.ceilings(end.partition, request) if one.is_too_low), None):
             return _over(OVER_LIMIT[low.limit.scope], end.name, low, Verdict.NEVER_STARTS)
-        if has_rooms and not fits(settled, self.rooms(end)):
+        if has_rooms and not fits(settled, [self.spread(self.rooms(end), end, settled)] * len(settled.chunks)):
             return self._too_large(settled, end) or Obstacle("pbs_does_not_fit", "nodes", {"partition": end.name})
         return None
 
@@ -100,7 +113,13 @@ class Queue:
             everywhere = Capacity.of(self.bench.cluster).nodes
             seconds = request.counted(queue).get("time_seconds")
             coming = coming_reservations(self.bench.routes.partitions.values(), seconds)
-        return fits(settled, self._grouped(as_now(nodes, everywhere, settled, coming)))
+        rooms = self.spread(self._grouped(as_now(nodes, everywhere, settled, coming)), way.end, settled)
+        overlooks = overlooks_reservations(request, queue, self.bench.cluster.version)
+        heedless = rooms
+        if coming and any(overlooks):
+            # A chunk that has to be split is checked against the reservations all the same.
+            heedless = into_rooms(as_now(nodes, everywhere, settled, []), by_host=False) + rooms
+        return fits(settled, [heedless if is_so else rooms for is_so in overlooks])
 
     def _way(self, request: Request) -> Way:
         """A destination that is disabled or full is passed over, and waited for only if no other takes the job."""

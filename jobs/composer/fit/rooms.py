@@ -1,4 +1,4 @@
-"""Whether vnodes can hold a job's chunks: when they are empty, or as they are now."""
+"""What the vnodes have for a job's chunks: when they are empty, or as they are now."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from clusters.models import Node, Partition
 from clusters.schedulers.pbs.placement import is_exclusive, takes_host
 from clusters.schedulers.scripts import Component
 from clusters.schedulers.values import NodeState
-from jobs.composer.fit.request import SIZED, Request, needs
+from jobs.composer.fit.request import SIZED, Request
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,11 @@ class Vnode:
     amounts: dict[str, int]
     pools: dict[str, str]
     """For each amount that it shares with other vnodes, the one that holds it."""
+    order: int
+    """The scheduler tries the lowest first."""
+
+    def holder(self, amount: str) -> str:
+        return self.pools.get(amount, self.name)
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,10 @@ class Room:
     """What one chunk must fit in: the vnodes of a host, or at some sites a single one."""
 
     vnodes: list[Vnode]
+
+    @property
+    def host(self) -> str:
+        return self.vnodes[0].host
 
     def amounts_for(self, chunk: Component) -> dict[str, int]:
         return _total(vnode for vnode in self.vnodes if suits(chunk, vnode))
@@ -38,7 +47,7 @@ class Room:
 
 def into_rooms(vnodes: Iterable[Vnode], *, by_host: bool) -> list[Room]:
     groups = defaultdict(list)
-    for vnode in vnodes:
+    for vnode in sorted(vnodes, key=lambda vnode: vnode.order):
         groups[vnode.host if by_host else vnode.name].append(vnode)
     return [Room(group) for group in groups.values()]
 
@@ -100,56 +109,11 @@ def is_tag(resource: str) -> bool:
     return value[:1].isalpha() and value not in ("false", "f", "n") and value not in ("t", "y")
 
 
-def places_for(request: Request, chunk: Component, available: list[Room]) -> int:
-    """How many of this chunk they hold, spread as the job asks."""
-    spread, by_host = request.job.placement, defaultdict[str, int](int)
-    for room in available:
-        places = _times(chunk, room.amounts_for(chunk)) if room.suits(chunk) else 0
-        by_host[room.vnodes[0].host] += min(places, _apart(chunk, room)) if spread == "vscatter" else places
-    if spread == "pack":
-        return max(by_host.values(), default=0)
-    return sum(min(places, 1) if spread == "scatter" else places for places in by_host.values())
-
-
-def fits(request: Request, available: list[Room]) -> bool:
-    """Each kind of chunk alone, and the sums: what fails this cannot run, though a tight mix may pass it."""
-    by_host = defaultdict(list)
-    for room in available:
-        by_host[room.vnodes[0].host].append(room)
-    if request.job.placement == "pack" and len(by_host) > 1:
-        return any(fits(request, own) for own in by_host.values())
-    totals, vnodes = request.totals, [vnode for room in available for vnode in room.vnodes]
-    usable = [vnode for vnode in vnodes if vnode.amounts["cpus"] or any("cpus" not in needs(c) for c in request.chunks)]
-    most_chunks, in_all = {"scatter": len(by_host), "vscatter": len(usable)}, _total(vnodes)
-    return (
-        totals["nodes"] <= most_chunks.get(request.job.placement or "", totals["nodes"])
-        and all(totals.get(amount, 0) <= in_all[amount] for amount in SIZED)
-        and all(places_for(request, chunk, available) >= (chunk.nodes or 1) for chunk in request.chunks)
-    )
-
-
-def _times(chunk: Component, amounts: dict[str, int]) -> int:
-    return min((amounts[amount] // each for amount, each in needs(chunk).items()), default=2**31)
-
-
-def _apart(chunk: Component, room: Room) -> int:
-    """How many chunks it holds if no two are on one vnode."""
-    count, spare = 0, []
-    for vnode in (vnode for vnode in room.vnodes if suits(chunk, vnode)):
-        if _times(chunk, vnode.amounts):
-            count += 1
-            continue
-        spare.append(vnode)
-        if _times(chunk, _total(spare)):
-            count, spare = count + 1, []
-    return count
-
-
 def _total(vnodes: Iterable[Vnode]) -> dict[str, int]:
     by_holder: dict[str, dict[str, int]] = {amount: {} for amount in SIZED}
     for vnode in vnodes:
         for amount, value in vnode.amounts.items():
-            by_holder[amount][vnode.pools.get(amount, vnode.name)] = value
+            by_holder[amount][vnode.holder(amount)] = value
     return {amount: sum(values.values()) for amount, values in by_holder.items()}
 
 
@@ -177,4 +141,5 @@ def _amounts(node: Node, *, free: bool) -> dict[str, int]:
 
 def _vnode(node: Node, amounts: dict[str, int]) -> Vnode:
     pools = {amount: pool["of"] for amount, pool in node.placement.get("pools", {}).items()}
-    return Vnode(node.name, node.host or node.name, {feature.lower() for feature in node.features}, amounts, pools)
+    features = {feature.lower() for feature in node.features}
+    return Vnode(node.name, node.host or node.name, features, amounts, pools, node.placement.get("order", 0))
