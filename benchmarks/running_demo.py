@@ -17,7 +17,7 @@ from portal.demo.mailbox import letters
 from portal.sandbox import Sandbox
 
 START_SECONDS = 180
-CHROMIUM = shutil.which(os.environ.get("PORTAL_TEST_BROWSER", "chromium"))
+CHROMIUM = shutil.which(os.environ.get("PORTAL_TEST_BROWSER", "chromium-headless-shell")) or shutil.which("chromium")
 
 
 def launch_chromium(playwright: Playwright) -> Browser:

@@ -17,7 +17,7 @@ from tests.support import missing
 PASSWORD = cast.PASSWORD
 # A folder with this many tests is shared out among several workers, each with a sandbox of its own.
 SHARES = {"cluster": 3}
-SLOWEST = ("install", "browser", "cluster", "portal", "history")
+SLOWEST = ("browser", "cluster", "portal", "history")
 
 
 def pytest_runtest_setup(item):

@@ -1,4 +1,5 @@
 import atexit
+import gc
 import os
 import re
 import shutil
@@ -6,6 +7,7 @@ import tempfile
 
 from tests import postgresql
 
+gc.set_threshold(50_000)  # At the default of 700, migrations and collection spend much of their time collecting.
 os.environ["PORTAL_DATA_DIR"] = tempfile.mkdtemp(prefix="portal-tests-")
 atexit.register(shutil.rmtree, os.environ["PORTAL_DATA_DIR"], ignore_errors=True)
 for name in list(os.environ):
