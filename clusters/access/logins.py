@@ -10,6 +10,7 @@ from accounts import admission
 from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
+from clusters.access.proof import NO_KEY
 from clusters.models import Closure, Cluster, Login, Routine
 from clusters.routines import request_run
 
@@ -87,5 +88,6 @@ def change_identity(logins: QuerySet[Login]) -> None:
 
 
 def check_again(user: User) -> None:
+    user.logins.filter(problem=NO_KEY).update(problem="")
     for cluster in Cluster.objects.filter(logins__user=user):
         request_run(cluster, Routine.ACCESS)

@@ -15,8 +15,11 @@ from clusters.models import Cluster, Grant, Identity, Login, Partition, Routine
 from clusters.powers import survey
 from clusters.routines import request_run
 from clusters.shell import ClusterError, Command, CommandFailed, bash
+from clusters.ssh import LoginRefused, SecondFactorAsked
 
 AT_ONCE = 3
+# Each try would count against the portal's address, so the next waits until the owner asks for it.
+NO_KEY = "The portal's key has not been added to this account yet."
 # By name, the groups are the account's present ones, and not those with which this connection began.
 IDENTIFY = 'id -u && id -Gn "$(id -un)"'
 
@@ -26,7 +29,7 @@ Found = TypeVar("Found")
 
 def prove_logins(cluster: Cluster, turn: Turn) -> None:
     def is_set_up(login: Login) -> bool:
-        has_way_in = login.applied.get("join") == (login.identity == Identity.CERTIFICATE)
+        has_way_in = login.applied.get("join") == (login.identity == Identity.CERTIFICATE) and login.problem != NO_KEY
         return login.is_proven and has_way_in and (login.pk in listed or login.pk in on_their_own or not needs_grant)
 
     def try_login(login: Login) -> tuple[int, list[str]]:
@@ -37,6 +40,10 @@ def prove_logins(cluster: Cluster, turn: Turn) -> None:
             if cluster.confirms_on_node and not node_check.confirm(login, uid, partition):
                 raise CommandFailed(node_check.WAITING)
             return uid, groups
+        except LoginRefused as refusal:
+            if login.power and not isinstance(refusal, SecondFactorAsked):
+                raise LoginRefused(NO_KEY) from refusal
+            raise
         finally:
             if len(due) > AT_ONCE:  # A class would leave hundreds of idle sshd processes.
                 disconnect(login)

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from accounts import own_keys
-from accounts.models import AuditEvent
+from accounts.models import Attempt, AuditEvent
 from clusters import diagnosis
 from clusters.connections import files_of
 from clusters.models import Drift, Login
@@ -61,6 +61,11 @@ def fresh(login):
     return Login.objects.get(pk=login.pk)
 
 
+def add_the_portals_key(lab, login, browser):
+    lab.sh(login.name, key_command(browser))
+    browser.post("/profile/logins/check/")
+
+
 def finding_of(lab):
     return next(found for found in diagnosis.examine(lab.cluster) if found.link == "Special rights")
 
@@ -92,8 +97,10 @@ def test_the_person_is_told_and_the_key_brings_their_waiting_job_through(lab, me
     assert AuditEvent.objects.get(action="login.has_power").detail == "sudo"
     assert fresh(member).public_key not in lab.sh(member.name, "cat .ssh/authorized_keys || true")
 
-    lab.sh(member.name, key_command(owner))
-    owner.post("/profile/logins/check/")
+    for _run in range(4):
+        lab.run("access")
+    assert Attempt.objects.count() == 1, "The key is tried once, and then only when its owner says so."
+    add_the_portals_key(lab, member, owner)
     lab.until(member, "ready", "access")
     lab.send()
     assert lab.output(lab.until(job, "completed", "follow")).strip() == member.name
@@ -203,7 +210,7 @@ def test_a_sudoers_key_is_called_up_to_date_only_once_it_opens_the_account(lab, 
     assert ("Up to date" in owner.get("/profile/keys/").text, lab.opens(login.name, key)) == (False, False)
     assert "cluster-portal" not in lab.sh(login.name, "cat .ssh/authorized_keys || true")
 
-    lab.sh(login.name, key_command(owner))
+    add_the_portals_key(lab, login, owner)
     lab.until(login, "ready", "access")
     assert ("Up to date" in owner.get("/profile/keys/").text, lab.opens(login.name, key)) == (True, True)
     own_keys.remove_key(row, login.user)
@@ -218,7 +225,7 @@ def test_it_is_the_same_for_an_account_in_a_directory(lab, directory, as_user): 
     own_keys.add_key(login.user, public_key_of(key))
     lab.run("access")
     assert not is_under_ca(lab, login.name)
-    lab.sh(login.name, key_command(as_user(login.user)))
+    add_the_portals_key(lab, login, as_user(login.user))
     lab.until(login, "ready", "access")
     assert lab.opens(login.name, key)
 
