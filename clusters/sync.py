@@ -62,7 +62,7 @@ def store(
     cluster: Cluster, reports: list[JobReport], nodes: list[NodeReport], partitions: list[PartitionReport]
 ) -> None:
     by_name = {node.name: node for node in nodes}
-    queued = [as_held(report, by_name) for report in reports if report.state in QUEUED_STATES]
+    queued = [as_held(cluster, report, by_name) for report in reports if report.state in QUEUED_STATES]
     leaders = _leaders(queued)
     counts = _counts(queued, leaders) | _waits(queued)
     with transaction.atomic():

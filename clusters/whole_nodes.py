@@ -1,4 +1,4 @@
-"""A PBS job that has a vnode to itself holds all of it, though PBS lists only what the job asked for."""
+"""A job that has a node to itself holds all of it, though the scheduler may list only what the job asked for."""
 
 from dataclasses import replace
 
@@ -8,7 +8,11 @@ from clusters.schedulers.pbs import placement
 from clusters.schedulers.values import JobReport, NodeReport
 
 
-def as_held(report: JobReport, nodes: dict[str, Node] | dict[str, NodeReport]) -> JobReport:
+def as_held(cluster: Cluster, report: JobReport, nodes: dict[str, Node] | dict[str, NodeReport]) -> JobReport:
+    if report.started_at and report.has_whole_nodes:
+        names = cluster.dialect.nodes_in(report.node_list)
+        gpus = sum(sum(nodes[name].gpus.values()) for name in names if name in nodes)
+        return replace(report, gpus=max(report.gpus, gpus))
     if not (report.started_at and report.holding and report.holding.vnodes):
         return report
     whole = [
@@ -26,6 +30,7 @@ def as_held(report: JobReport, nodes: dict[str, Node] | dict[str, NodeReport]) -
 
 
 def by_snapshot(cluster: Cluster, report: JobReport) -> JobReport:
-    if not (report.holding and report.holding.vnodes):
+    if not (report.has_whole_nodes or (report.holding and report.holding.vnodes)):
         return report
-    return as_held(report, once(cluster, "nodes by name", lambda: {node.name: node for node in cluster.nodes.all()}))
+    nodes = once(cluster, "nodes by name", lambda: {node.name: node for node in cluster.nodes.all()})
+    return as_held(cluster, report, nodes)

@@ -125,8 +125,9 @@ def _is_plain(family: Family) -> bool:
 def _values(row: Job, report: JobReport) -> Values:
     values = {name: getattr(report, name) for name in REPORTED}
     values |= {name: getattr(report, name) or getattr(row, name) for name in KEPT}
-    # Accounting has no GPUs unless the site tracks them.
-    values["gpus"] = report.gpus or row.gpus or report.gpus
+    # Unless the site tracks GPUs, accounting knows less of them than the queue did while the job ran.
+    is_same_run = report.started_at and report.started_at == row.started_at
+    values["gpus"] = max(report.gpus, row.gpus or 0) if is_same_run else report.gpus or row.gpus or 0
     if report.is_forgotten and row.started_at:
         values |= {name: getattr(row, name) for name in OF_ITS_RUN}
         # It had ended by itself, since PBS remembers the tasks that it stops.

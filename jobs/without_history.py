@@ -45,7 +45,7 @@ def ask_records(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Fami
             logger.warning("The exit records of job %s could not be read: %s", job.pk, error)
             gone = [other for other in gone if other != job]
             continue
-        if whole := list({report.member: report for report in family + with_script_paths(job, recorded)}.values()):
+        if whole := list({report.member: report for report in family + completed_from_script(job, recorded)}.values()):
             record(job, whole, asked_at)
     for job in gone:
         if not job.is_final:
@@ -56,16 +56,17 @@ def _is_array(job: Job) -> bool:
     return bool(job.cluster.dialect.read(job.submission.script, Flavour()).components[0].array)
 
 
-def with_script_paths(job: Job, family: Family) -> Family:
+def completed_from_script(job: Job, family: Family) -> Family:
     if not job.from_portal or job.stdout_path:
         return family
 
-    def with_paths(report: JobReport) -> JobReport:
+    def completed(report: JobReport) -> JobReport:
         # Until a poll has seen the job, its folder is known only as it was typed.
         placed = replace(report, directory=folders.normalise(report.directory))
-        return replace(job.cluster.dialect.with_output_paths(placed, job.submission.script), directory=report.directory)
+        whole = job.cluster.dialect.completed_from_script(placed, job.submission.script)
+        return replace(whole, directory=report.directory)
 
-    return list(map(with_paths, family))
+    return list(map(completed, family))
 
 
 def give_up(job: Job) -> None:
@@ -76,7 +77,7 @@ def give_up(job: Job) -> None:
         logger.warning("The exit record of job %s could not be read: %s", job.pk, error)
         return
     ending = next((report for report in recorded if not report.member), exit_record.blank_report(job))
-    [ending] = with_script_paths(job, [ending]) if job.scheduler_id else [ending]
+    [ending] = completed_from_script(job, [ending]) if job.scheduler_id else [ending]
     unseen = {
         name: getattr(job, name) or getattr(ending, name) for name in ("started_at", "stdout_path", "stderr_path")
     }

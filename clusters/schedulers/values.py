@@ -118,6 +118,8 @@ class JobReport:
     output_is_live: bool = True
     """Otherwise the files arrive only when the job has ended."""
     holding: Holding | None = None
+    has_whole_nodes: bool = False
+    """Slurm then gives it every GPU on them, whatever it asked for."""
     suspended_at: datetime | None = None
     suspended_seconds: int = 0
     """Of this run, and before `suspended_at`. They do not count towards its time limit."""

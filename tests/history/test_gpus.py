@@ -8,6 +8,7 @@ from clusters.schedulers.slurm.nodes import gpus_in_use
 from clusters.schedulers.slurm.queue import list_jobs
 from jobs.models import Job
 from jobs.recording import record
+from jobs.without_history import completed_from_script
 
 pytestmark = pytest.mark.several_users
 
@@ -40,6 +41,24 @@ def test_a_job_keeps_its_gpus_when_only_accounting_knows_it(lab):
     record(job, scheduler.history([job.scheduler_id]), timezone.now())
     job.refresh_from_db()
     assert (job.state, job.gpus) == ("completed", 2)
+
+
+def test_a_job_that_no_poll_saw_has_the_gpus_of_its_command_line_or_script(lab):
+    job = lab.submit(lab.login_of("optics01"), "#SBATCH -p gpu --gres=gpu:v100:2\ntrue")
+    by_hand = lab.sh("site_admin", "sbatch --parsable -p gpu -J 'a b' --gpus-per-task=t4:1 -n2 --wrap='true -G 9'")
+    scheduler = operator_scheduler(lab.cluster)
+    lab.eventually(lambda: len([row for row in scheduler.history([job.scheduler_id, by_hand]) if row.command]) == 2)
+
+    assert [row.gpus for row in scheduler.history([by_hand])] == [2]
+    assert [row.gpus for row in completed_from_script(job, scheduler.history([job.scheduler_id]))] == [2]
+
+
+def test_an_exclusive_job_holds_every_gpu_of_its_node(lab):
+    job = lab.submit(lab.login_of("optics01"), "#SBATCH -p gpu --gres=gpu:v100:1 --exclusive\nsleep 100")
+    lab.until(job, "running", "poll")
+    lab.run("poll")
+    node = lab.cluster.nodes.get(name=job.node_list)
+    assert job.gpus == lab.cluster.queue.get(number=job.scheduler_id).gpus == sum(node.gpus_used.values()) > 1
 
 
 def test_a_gpu_whose_shards_are_in_use_is_not_free(lab):

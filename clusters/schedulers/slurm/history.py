@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from operator import attrgetter
 
-from clusters.schedulers.slurm import fields, output
+from clusters.schedulers.slurm import fields, gpus, output
 from clusters.schedulers.slurm.commands import Table, call, readable
 from clusters.schedulers.slurm.naming import Naming
 from clusters.schedulers.slurm.queue import MAX_IDS, REVOKED
@@ -28,6 +28,7 @@ COLUMNS = (
     "NNodes",
     "NCPUS",
     "ReqTRES",
+    "AllocTRES",
     "NodeList",
     "SubmitLine",
     "WorkDir",
@@ -95,7 +96,7 @@ def parse_row(row: dict[str, str], naming: Naming | None = None) -> JobReport:
         time_limit=fields.seconds(row["Timelimit"]),
         nodes=fields.count(row["NNodes"]),
         cpus=fields.count(row["NCPUS"]),
-        gpus=fields.gpus_in_tres(row["ReqTRES"]),
+        gpus=gpus.in_history_row(row),
         memory_mib=fields.memory_in_tres(row["ReqTRES"]),
         node_list=node_list,
         command=row["SubmitLine"],

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from clusters.schedulers.scripts import Flavour
+from clusters.schedulers.slurm import gpus
 from clusters.schedulers.slurm.naming import Naming
 from clusters.schedulers.slurm.releases import is_at_least
 from clusters.schedulers.slurm.script import reading
@@ -33,9 +34,10 @@ def default_pattern(directory: str, kind: JobKind) -> str:
 
 
 def from_script(report: JobReport, script: str) -> JobReport:
-    asked = reading.read(script, Flavour()).components[0]
+    components = reading.read(script, Flavour()).components
+    asked, count = components[0], report.gpus or gpus.asked_by(components, report.nodes)
     stdout_path, stderr_path = paths(report, asked.stdout or "", asked.stderr or "")
-    return replace(report, stdout_path=stdout_path, stderr_path=stderr_path)
+    return replace(report, stdout_path=stdout_path, stderr_path=stderr_path, gpus=count)
 
 
 def folder_of(pattern: str, job_name: str, user: str) -> str | None:

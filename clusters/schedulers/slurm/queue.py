@@ -37,6 +37,7 @@ COLUMNS = (
     "Nice",
     "QOS",
     "Dependency",
+    "OverSubscribe",
     *gpus.COLUMNS,
 )
 # One argument may be 128 kB long.
@@ -130,6 +131,7 @@ def parse_row(row: dict[str, str], naming: Naming | None = None) -> JobReport:
         dependency=fields.text(row["Dependency"]),
         nice=fields.whole(row["Nice"]),
         gpu_type=gpu_type,
+        has_whole_nodes=row["OverSubscribe"] == "NO",
     )
     if kind is JobKind.JOB and patterns == ["", ""]:
         return report
