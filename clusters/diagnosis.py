@@ -19,7 +19,6 @@ from clusters.helper_archive import helper_archive
 from clusters.models import Cluster, Drift, Identity, Login
 from clusters.powers import survey
 from clusters.schedulers import SCHEDULERS, detect
-from clusters.schedulers.sites import site_of
 from clusters.shell import ClusterError, Command, CommandFailed
 from clusters.site_settings import EFFECTS, FAULTS
 from clusters.ssh import LoginRefused, SecondFactorAsked, SshShell
@@ -146,7 +145,7 @@ def _scheduler(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
 
 def _site_settings(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
     try:
-        settings = site_of(SCHEDULERS[cluster.scheduler](shell)).site_settings(cluster.operator)
+        settings = SCHEDULERS[cluster.scheduler](shell).site_settings(cluster.operator)
     except CommandFailed as error:
         yield Finding(Level.WARNING, _("The site's settings"), str(error), _("Check again once the scheduler answers."))
         return

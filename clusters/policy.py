@@ -24,16 +24,16 @@ def nodes_of(cluster: Cluster) -> list[Node]:
     return once(cluster, "all nodes", lambda: list(cluster.nodes.all()))
 
 
-def site_of(cluster: Cluster, on_demand: frozenset[str] = frozenset()) -> Site:
-    """Made once for each snapshot. The partitions `on_demand` make their nodes, so those that exist say nothing."""
-    return once(cluster, ("policy", on_demand), partial(_site, cluster, on_demand))
+def site_of(cluster: Cluster, without_nodes: frozenset[str] = frozenset()) -> Site:
+    """Made once for each snapshot. The nodes of the partitions `without_nodes` are private, or are made on demand."""
+    return once(cluster, ("policy", without_nodes), partial(_site, cluster, without_nodes))
 
 
-def _site(cluster: Cluster, on_demand: frozenset[str]) -> Site:
+def _site(cluster: Cluster, without_nodes: frozenset[str]) -> Site:
     catalog = Catalog.objects.filter(cluster=cluster).defer("modules").first() or Catalog()
     nodes: dict[str, list[Node]] = {}
     for node in nodes_of(cluster):
-        for name in set(node.partitions) - on_demand:
+        for name in set(node.partitions) - without_nodes:
             nodes.setdefault(name, []).append(node)
     names = {field.name for field in fields(PartitionReport)} & {field.name for field in Partition._meta.fields}
     return Site(

@@ -12,7 +12,6 @@ from accounts.models import Membership, User
 from clusters.models import Cluster, Login
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.site import Privacy
-from clusters.schedulers.sites import site_of
 from clusters.schedulers.values import JobReport
 from clusters.shell import CommandFailed
 
@@ -24,7 +23,7 @@ BLIND = (
 
 def refresh_privacy(cluster: Cluster, scheduler: Scheduler) -> None:
     """It is stored even when this raises, since the last good snapshot is still shown."""
-    found = site_of(scheduler).privacy(cluster.operator)
+    found = scheduler.privacy(cluster.operator)
     if (values := asdict(found)) != cluster.privacy:
         cluster.privacy = values
         Cluster.objects.filter(pk=cluster.pk).update(privacy=values)

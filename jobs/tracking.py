@@ -18,7 +18,7 @@ from jobs.matching import BATCH, Family, digest_of, families, is_about, match, o
 from jobs.models import HAS_WISH, UNSENT_STATES, Job, JobQuerySet, Submission
 from jobs.ranges import is_bare, waiting_again, with_range_named
 from jobs.recording import record, record_all
-from jobs.without_history import ask_records, conclude, give_up, has_unrecorded_members, with_script_paths
+from jobs.without_history import ask_records, completed_from_script, conclude, give_up, has_unrecorded_members
 
 logger = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ def search_unconfirmed(cluster: Cluster, asked_at: datetime) -> None:
             return
         for job in jobs:
             if family := next((family for family in past if is_about(family, job)), None):
-                record(job, with_script_paths(job, family), asked_at)
+                record(job, completed_from_script(job, family), asked_at)
     for job in cluster.jobs.filter(state=JobState.UNCONFIRMED, created_at__lt=asked_at - SEARCH_FOR):
         Submission.objects.filter(job=job).update(due_at=None)
         conclude(job, JobState.UNKNOWN)
@@ -119,7 +119,7 @@ def search_unsent(cluster: Cluster) -> None:
     by_token = {token_of(family): family for family in reversed(found)}
     for job in jobs:
         if (family := by_token.get(job.pk)) and is_about(family, job):
-            record(job, with_script_paths(job, family), asked_at)
+            record(job, completed_from_script(job, family), asked_at)
 
 
 def _has_gaps(job: Job, family: Family) -> bool:
@@ -151,12 +151,12 @@ def _ask_history(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Fam
         ended = [report for report in forgotten if report.state in FINAL_STATES]
         # History that still shows a forgotten member as running is behind; the next poll asks again.
         if len(ended) == len(forgotten):
-            record(job, _with_range_from(earlier, family) + with_script_paths(job, ended), asked_at)
+            record(job, _with_range_from(earlier, family) + completed_from_script(job, ended), asked_at)
 
     for job in missing:
         family = past.get(job.scheduler_id, [])
         if family and is_about(family, job) and all(report.state in FINAL_STATES for report in family):
-            record(job, with_script_paths(job, family), asked_at)
+            record(job, completed_from_script(job, family), asked_at)
         if not job.is_final and not job.missing_since:
             Job.objects.filter(pk=job.pk).update(missing_since=timezone.now())
         elif not job.is_final and job.missing_since and timezone.now() - job.missing_since >= HISTORY_LAG:

@@ -13,6 +13,7 @@ urlpatterns = [
     path("jobs/new/<slug:slug>/edit/", compose.edit, name="compose-edit"),
     path("jobs/new/<slug:slug>/download/", compose.download, name="compose-download"),
     path("jobs/new/<slug:slug>/sizes/", compose.size_cards, name="compose-sizes"),
+    path("jobs/new/<slug:slug>/variables/", compose.own_variables, name="compose-variables"),
     path("jobs/new/<slug:slug>/template/", templates.save, name="compose-save-template"),
     path("templates/", templates.template_list, name="templates"),
     path("templates/<int:pk>/delete/", templates.delete, name="template-delete"),

@@ -91,6 +91,9 @@ class Login(models.Model):
         default=dict, blank=True, help_text="For each scheduler account, what the catalog poll read."
     )
     groups = models.JSONField(default=list, blank=True)
+    variables = models.JSONField(
+        default=dict, editable=False, help_text="Those of its login files that ask for resources, as last read."
+    )
 
     objects = LoginQuerySet.as_manager()
 

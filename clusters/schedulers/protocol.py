@@ -1,10 +1,11 @@
 """What every scheduler implements. Any method of Scheduler may raise ClusterError."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Protocol
 
 from clusters.schedulers.scripts import Flavour, JobShell, Reading
+from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.submit_lines import Given, Invocation, SubmitRecord
 from clusters.schedulers.values import (
     CatalogReport,
@@ -92,6 +93,13 @@ class Scheduler(Protocol):
 
     def catalog(self) -> CatalogReport: ...
 
+    def submit_variables(self) -> dict[str, str]:
+        """The variables of this shell's user from which the submit command takes options."""
+
+    def privacy(self, operator: str) -> Privacy: ...
+
+    def site_settings(self, operator: str) -> list[SiteSetting]: ...
+
     def dry_run(self, script: str, directory: str) -> DryRun | None:
         """None where the scheduler has no such thing."""
 
@@ -141,10 +149,16 @@ class Dialect(Protocol):
     def with_options(self, script: str, options: Sequence[Given], flavour: Flavour) -> str:
         """Makes a command line's options directives. Raises ValueError for one that a directive cannot hold."""
 
+    def request_variables(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """Those of a person's variables that bear on whether a job may run. The others may hold secrets."""
+
+    def with_variables(self, script: str, variables: Mapping[str, str], flavour: Flavour) -> str:
+        """Adds a directive for each of those variables that applies because the script is silent."""
+
     def read_submit_reply(self, status: int, output: str) -> SubmitReply: ...
 
-    def with_output_paths(self, report: JobReport, script: str) -> JobReport:
-        """Fill in, from the script, the output paths that the scheduler's history does not keep."""
+    def completed_from_script(self, report: JobReport, script: str) -> JobReport:
+        """Fill in, from the script, what the scheduler's history does not keep, such as the output's paths."""
 
     def member_id(self, job_id: str, index: str) -> str: ...
 

@@ -12,6 +12,7 @@ from clusters.schedulers.scripts import Component, Problems, Reading
 from clusters.schedulers.slurm.policy import Judgement, Obstacle, Outcome
 from clusters.schedulers.slurm.policy.accounting import ENDLESS, ON_MINUTES
 from jobs import obstacles
+from jobs.composer import variables
 from jobs.composer.composition import GPU_FIELDS, MEMORY_FIELDS
 from jobs.composer.fields import show_memory
 from jobs.composer.workbench import Workbench
@@ -36,7 +37,7 @@ def check(bench: Workbench, script: str, reading: Reading, patch: Callable[[str,
     def patch_component(index: int, **fields: Any) -> str:
         return patch(script, index, fields)
 
-    for index, component in enumerate(reading.components):
+    for index, component in enumerate(variables.as_submitted(bench, script, reading)):
         LimitCheck(bench, component, reading.problems, partial(patch_component, index)).run()
 
 

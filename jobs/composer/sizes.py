@@ -76,23 +76,29 @@ class Card:
     gpu_memory_gb: int | None
     is_allowed: bool
     """At this time limit."""
+    is_at_limit: bool = False
+    """It would wait for a limit of the person's, whatever is free."""
 
 
 def cards(bench: Workbench, seconds: int | None = None) -> list[Card]:
-    """The time limit matters where it decides which queue a job lands in, and so which nodes it can have."""
     usable = {offer.name: offer for offer in bench.open_offers}
+    card = _pbs_card if bench.dialect.name == "pbs" else _slurm_card
+    sizes = [size for size in bench.sizes.values() if size.partition in usable]
+    return [card(bench, usable[size.partition], size, seconds) for size in sizes]
 
-    def card(size: Size) -> Card:
-        amounts = {"gpus": size.gpus, "cpus": size.cpus, "memory_mib": size.memory_mib, "nodes": 1}
-        if bench.dialect.name == "pbs":
-            return _pbs_card(bench, usable[size.partition], size, seconds)
-        end = bench.landing(usable[size.partition], amounts | ({"time_seconds": seconds} if seconds else {}))
-        limits = [*end.for_one_user.items(), *end.for_all.items()] if end else []
-        is_allowed = bool(end) and all(amounts.get(name, 0) <= most for name, most in limits)
-        free = _room_in(end, size, bench.cluster) if end and is_allowed else 0
-        return Card(size, free if bench.cluster.is_connected else None, _gpu_memory(size, bench), is_allowed)
 
-    return [card(size) for size in bench.sizes.values() if size.partition in usable]
+def _slurm_card(bench: Workbench, offer: Offer, size: Size, seconds: int | None) -> Card:
+    """By the account and QOS that do best."""
+    is_allowed, is_at_limit = False, True
+    for verdict in bench.verdicts_on(offer, size, seconds):
+        if all(own.passes for own in verdict.obstacles):
+            is_allowed = True
+            is_at_limit = any(own.rule not in ("no_room", "not_started") for own in verdict.obstacles)
+            if not is_at_limit:
+                break
+    is_counted = bench.cluster.is_connected and bench.sees_nodes
+    free = _room_in(offer, size, bench.cluster) if is_counted else None
+    return Card(size, free, _gpu_memory(size, bench), is_allowed, is_at_limit)
 
 
 def _pbs_card(bench: Workbench, offer: Offer, size: Size, seconds: int | None) -> Card:

@@ -1,11 +1,13 @@
 """Everything that one person may ask for on one cluster, read from the snapshot as it is needed."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from clusters import policy
-from clusters.capacity import Offer, offers
+from clusters.capacity import Capacity, Offer, offers
 from clusters.models import Catalog, Login, Partition
+from clusters.privacy import Sight
 from clusters.routing import Amounts, Routes, is_within
 from clusters.schedulers.scripts import Component, Flavour, Reading
 from clusters.schedulers.slurm.policy import Judgement, Person, Site, admission, judge
@@ -35,7 +37,13 @@ class Workbench:
 
     @cached_property
     def offers(self) -> dict[str, Offer]:
-        return {offer.name: offer for offer in offers(self.cluster, self.login.user)}
+        found = offers(self.cluster, self.login.user)
+        return {offer.name: offer if self.sees_nodes else replace(offer, capacity=Capacity([])) for offer in found}
+
+    @cached_property
+    def sees_nodes(self) -> bool:
+        """If the site keeps them private, only the scheduler's dry run says whether a job fits."""
+        return Sight(self.cluster, self.login.user).nodes
 
     @property
     def open_offers(self) -> list[Offer]:
@@ -75,7 +83,8 @@ class Workbench:
 
     @cached_property
     def site(self) -> Site:
-        return policy.site_of(self.cluster, frozenset(shape.partition for shape in self._autoscaling))
+        without_nodes = {shape.partition for shape in self._autoscaling} if self.sees_nodes else self.routes.partitions
+        return policy.site_of(self.cluster, frozenset(without_nodes))
 
     @cached_property
     def person(self) -> Person:
@@ -102,17 +111,19 @@ class Workbench:
 
     def _could_start(self, offer: Offer, size: Size | None) -> bool:
         """With no size, it is the smallest job that is allowed."""
-        component = Component(time_seconds=60, memory_mib=1)
+        verdicts = self.verdicts_on(offer, size)
+        return any(all(own.rule == "MinTRES" and not size for own in verdict.obstacles) for verdict in verdicts)
+
+    def verdicts_on(self, offer: Offer, size: Size | None, seconds: int | None = None) -> Iterator[Judgement]:
+        """Slurm's, under each of the person's accounts and QOS in turn."""
+        component = Component(time_seconds=seconds or 60, memory_mib=1)
         if size:
             component = replace(component, cpus_per_task=size.cpus, memory_mib=size.memory_mib)
             component = replace(component, gpus_per_node=size.gpus or None, gpu_type=size.gpu_type or None)
         for account in offer.accounts:
             asked = replace(component, partition=offer.name, account=account)
             for qos in self.qos_choices(asked) or [""]:
-                obstacles = self.verdict(replace(asked, qos=qos)).obstacles
-                if all(own.rule == "MinTRES" and not size for own in obstacles):
-                    return True
-        return False
+                yield self.verdict(replace(asked, qos=qos))
 
     def account_of(self, component: Component) -> str:
         return (component.account or "").lower() or self.person.default_account or self.cluster.default_account
@@ -133,7 +144,9 @@ class Workbench:
 
     @cached_property
     def sizes(self) -> dict[str, Size]:
-        return {size.name: size for size in self.cluster.sizes.filter(is_offered=True)}
+        """A proposed one describes a kind of node."""
+        offered = self.cluster.sizes.filter(is_offered=True)
+        return {size.name: size for size in offered if self.sees_nodes or not size.is_proposed}
 
     @cached_property
     def snippets(self) -> list[Snippet]:

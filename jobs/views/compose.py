@@ -18,7 +18,7 @@ from clusters.capacity import composing_login
 from clusters.models import Catalog, Cluster
 from clusters.shell import ClusterError
 from jobs import folders, script_text
-from jobs.composer import saved, sizes, sources
+from jobs.composer import saved, sizes, sources, variables
 from jobs.composer.composition import Composer
 from jobs.composer.fields import TimeField
 from jobs.composer.forms import form_for
@@ -78,6 +78,21 @@ def size_cards(request: SignedInRequest, slug: str) -> HttpResponse:
         seconds = TimeField(required=False).clean(request.GET.get("time_seconds"))
     cards = sizes.cards(_composer(request, slug).bench, seconds)
     return render(request, "jobs/composer/_free_sizes.html", {"cards": cards})
+
+
+@require_safe
+def own_variables(request: SignedInRequest, slug: str) -> HttpResponse:
+    """A fragment, since the person's login files may take seconds."""
+    login = _composer(request, slug).bench.login
+    before, context = login.variables, dict[str, object]()
+    try:
+        context["variables"] = variables.refresh(login) if login.cluster.is_connected else {}
+    except ClusterError as error:
+        context["error"] = error
+    response = render(request, "jobs/composer/_variables.html", context)
+    if login.variables != before:
+        response["HX-Trigger"] = "variables-changed"
+    return response
 
 
 @require_safe

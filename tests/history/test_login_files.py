@@ -70,6 +70,20 @@ def test_a_variable_applies_only_where_the_script_is_silent(lab, directive, acco
     assert output_of(lab, lab.login_of("sets_account"), f"{directive}\necho $SLURM_JOB_ACCOUNT") == f"{account}\n"
 
 
+def test_the_composer_shows_the_variables_and_keeps_none_that_may_be_secret(lab, as_user):
+    login = with_file(lab, ".bashrc", "export SBATCH_QOS=unheard SBATCH_EXPORT='ALL,KEY=<b>' SBATCH_WAIT=1")
+    client, address = as_user(login.user), f"/jobs/new/{lab.cluster.slug}"
+    assert (lab.run("poll"), lab.run("catalog")) == ("", "")
+    assert f"{address}/variables/" in client.get("/jobs/new/").text
+
+    shown = client.get(f"{address}/variables/").text
+    assert "SBATCH_EXPORT=ALL,KEY=&lt;b&gt;\nSBATCH_QOS=unheard\n</pre>" in shown
+    login.refresh_from_db()
+    assert login.variables == {"SBATCH_QOS": "unheard"}
+    script = "#!/bin/bash\n#SBATCH -p batch\ntrue\n"
+    assert "unheard" in client.post(f"{address}/edit/", {"script": script, "action": "type"}).json()["report"]
+
+
 def test_a_variable_does_not_undo_a_directive_through_another_option(lab):
     login = with_file(
         lab, ".bashrc", "export SBATCH_MEM_PER_CPU=3G SBATCH_TIMELIMIT=9 SBATCH_WAIT=1 SBATCH_PARTITION=gpu"

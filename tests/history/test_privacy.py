@@ -131,6 +131,14 @@ def test_private_nodes_and_partitions(lab, as_user, people):
         assert ">gpu<" in page
         assert ">prio<" not in page
 
+        def composer(script):
+            said = client.post(f"/jobs/new/{lab.cluster.slug}/edit/", {"script": script, "action": "type"})
+            return said.json()["report"]
+
+        assert not re.search("a100|v100| free", client.get("/jobs/new/").text)
+        assert "a100" in as_user(lab.login_of("site_admin").user).get("/jobs/new/").text
+        assert "Error" not in composer("#!/bin/bash\n#SBATCH -p gpu -t 5 --gres=gpu:unheard:1\ntrue\n")
+
 
 def test_a_private_reservation_is_announced_to_staff_only(lab, as_user, people):
     window = "StartTime=now+90days Duration=60 Nodes=cn02 Users=root Flags=MAINT"

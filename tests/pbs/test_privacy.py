@@ -2,7 +2,6 @@
 
 from clusters import diagnosis
 from clusters.connections import operator_scheduler
-from clusters.schedulers.sites import site_of
 from tests.pbs.conftest import live_only
 
 
@@ -44,8 +43,8 @@ def test_an_operator_without_rights_is_a_fault_that_doctor_names(pbs, member):
 def test_each_setting_is_listed_until_its_line_is_run(pbs):
     pbs.as_admin("qmgr -c 'set server query_other_jobs = False' && qmgr -c 'set server job_history_enable = False'")
     pbs.as_admin("qmgr -c 'set queue proj_alpha acl_user_enable = False'")
-    settings = site_of(operator_scheduler(pbs.cluster)).site_settings("portal")
+    settings = operator_scheduler(pbs.cluster).site_settings("portal")
     for setting in settings:
         pbs.as_admin(setting.line)
     assert {setting.effect for setting in settings} == {"private_jobs", "no_history", "idle_list"}
-    assert not site_of(operator_scheduler(pbs.cluster)).site_settings("portal")
+    assert not operator_scheduler(pbs.cluster).site_settings("portal")

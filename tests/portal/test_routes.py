@@ -131,6 +131,7 @@ PAGES = """
 /jobs/new/lab/download/                      POST                  with-login
 /jobs/new/lab/sizes/                         GET                   with-login
 /jobs/new/lab/folders/                       GET                   with-login
+/jobs/new/lab/variables/                     GET                   with-login
 /jobs/new/lab/template/                      POST                  signed-in
 /templates/                                  GET                   signed-in
 /templates/{template}/delete/                POST                  member

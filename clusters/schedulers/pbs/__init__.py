@@ -11,12 +11,15 @@ from clusters.schedulers.pbs import (
     cancelling,
     commands,
     nodes,
+    privacy,
     queues,
     reservations,
     server,
+    site_settings,
     submit_record,
 )
 from clusters.schedulers.pbs.listing import Listing
+from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.schedulers.values import (
     CatalogReport,
@@ -149,6 +152,15 @@ class Pbs:
 
     def catalog(self) -> CatalogReport:
         return CatalogReport(resources=server.list_resources(self.shell), outages=reservations.list_outages(self.shell))
+
+    def submit_variables(self) -> dict[str, str]:
+        return {}
+
+    def privacy(self, operator: str) -> Privacy:
+        return privacy.read(self._server, operator)
+
+    def site_settings(self, operator: str) -> list[SiteSetting]:
+        return list(site_settings.review(self._server, self._queues, operator))
 
     def dry_run(self, script: str, directory: str) -> None:
         """There is none: even a held job is a real one, and stays in a routing queue unchecked."""

@@ -1,5 +1,8 @@
+from collections.abc import Mapping
+
 from clusters.schedulers.pbs import job_shell, output, reports, submit, submit_line
 from clusters.schedulers.pbs.script import editing, names, reading
+from clusters.schedulers.scripts import Flavour
 
 
 class PbsDialect:
@@ -15,7 +18,7 @@ class PbsDialect:
     legal_name = staticmethod(names.legal_name)
     without_directives = staticmethod(editing.without_directives)
     output_folder = staticmethod(output.folder_of)
-    with_output_paths = staticmethod(output.from_script)
+    completed_from_script = staticmethod(output.from_script)
     submit_command = staticmethod(submit.command)
     invocations = staticmethod(submit_line.invocations)
     with_options = staticmethod(submit_line.with_options)
@@ -27,3 +30,9 @@ class PbsDialect:
 
     def makes_output_folders(self, version: str) -> bool:
         return False
+
+    def request_variables(self, variables: Mapping[str, str]) -> dict[str, str]:
+        return {}
+
+    def with_variables(self, script: str, variables: Mapping[str, str], flavour: Flavour) -> str:
+        return script

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
+from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.slurm import (
     access,
     account_lists,
@@ -12,12 +13,15 @@ from clusters.schedulers.slurm import (
     config,
     consumption,
     dry_run,
+    environment,
     history,
     limits,
     nodes,
     partitions,
+    privacy,
     queue,
     reservations,
+    site_settings,
     submit_record,
 )
 from clusters.schedulers.submit_lines import SubmitRecord
@@ -147,6 +151,15 @@ class Slurm:
             limits.list_qos(self.shell, site.version),
         )
         return replace(report, associations=associations, accounts=accounts, qos=qos)
+
+    def submit_variables(self) -> dict[str, str]:
+        return environment.read_variables(self.shell)
+
+    def privacy(self, operator: str) -> Privacy:
+        return privacy.read(self.shell, operator)
+
+    def site_settings(self, operator: str) -> list[SiteSetting]:
+        return list(site_settings.review(self.shell, operator))
 
     def dry_run(self, script: str, directory: str) -> DryRun:
         return dry_run.try_script(self.shell, script, directory)

@@ -1,4 +1,4 @@
-from clusters.schedulers.slurm import job_shell, nodes, output, submit, submit_line
+from clusters.schedulers.slurm import environment, job_shell, nodes, output, submit, submit_line
 from clusters.schedulers.slurm.script import editing, reading
 
 
@@ -15,10 +15,12 @@ class SlurmDialect:
     without_directives = staticmethod(editing.without_directives)
     output_folder = staticmethod(output.folder_of)
     makes_output_folders = staticmethod(output.makes_folders)
-    with_output_paths = staticmethod(output.from_script)
+    completed_from_script = staticmethod(output.from_script)
     submit_command = staticmethod(submit.command)
     invocations = staticmethod(submit_line.invocations)
     with_options = staticmethod(submit_line.with_options)
+    request_variables = staticmethod(environment.of_the_request)
+    with_variables = staticmethod(environment.with_variables)
     read_submit_reply = staticmethod(submit.read_reply)
     nodes_in = staticmethod(nodes.expand)
 

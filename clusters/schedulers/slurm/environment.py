@@ -4,10 +4,15 @@ Left alone, sbatch lets a variable override a directive, and so the form.
 """
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 
 from clusters.schedulers.scripts import Flavour
-from clusters.schedulers.slurm.script.header import Header
-from clusters.shell import bash
+from clusters.schedulers.slurm.commands import output_of
+from clusters.schedulers.slurm.script.header import Directive, Header
+from clusters.schedulers.slurm.submit_line import with_options
+from clusters.schedulers.submit_lines import Given
+from clusters.shell import Command, Shell, bash
 
 # Most variables are named for their option, as SBATCH_OPEN_MODE is for --open-mode.
 NAMED_OTHERWISE = {
@@ -32,6 +37,12 @@ RIVALS = (
 )
 # These concern sbatch itself, whose reply the portal has to read.
 NEVER_APPLIED = ("SBATCH_WAIT", "SBATCH_DEBUG", "SBATCH_TEST_ONLY")
+# The options that decide whether a job may run, and that sbatch also takes from a variable.
+OF_THE_REQUEST = """
+    account partition qos reservation constraint time array exclusive mem mem-per-cpu mem-per-gpu
+    gres gpus gpus-per-node gpus-per-socket gpus-per-task cpus-per-gpu
+"""
+LIST_VARIABLES = "env -0 | grep -z '^SBATCH_' | head -zn 50; true"
 TRANSLATED = re.compile(r"^#(?:PBS|BSUB)\b", re.MULTILINE)
 ALL = "all"
 
@@ -58,15 +69,51 @@ exec sbatch "$@"
 
 def sbatch_for(script: str) -> list[str]:
     """To be followed by sbatch's arguments."""
-    directives = [directive for section in Header(script, Flavour()).sections for directive in section.directives]
+    directives = _directives(script)
     clusters = dict.fromkeys(directive.value for directive in directives if directive.name == "clusters")
     # sbatch also obeys another scheduler's directives, which may set anything.
-    overruled = ALL if TRANSLATED.search(script) else " ".join(_overruled_by({each.name for each in directives}))
+    overruled = ALL if TRANSLATED.search(script) else " ".join(_overruled_by(directives))
     return bash(SBATCH, ",".join(clusters), overruled)
 
 
-def _overruled_by(options: set[str]) -> list[str]:
-    names = list(NEVER_APPLIED)
+def read_variables(shell: Shell) -> dict[str, str]:
+    """Those that the person's login files export, and that the portal lets sbatch see."""
+    listing = output_of("env", shell.run(Command(bash(LIST_VARIABLES), interactive=True, max_bytes=2**18)))
+    pairs = (entry.partition("=") for entry in sorted(listing.split("\0")) if entry)
+    return {name: value for name, _sign, value in pairs if name not in NEVER_APPLIED}
+
+
+def of_the_request(variables: Mapping[str, str]) -> dict[str, str]:
+    names = {_variable_for(option) for option in OF_THE_REQUEST.split()}
+    return {name: value[:1000] for name, value in variables.items() if name in names}
+
+
+def with_variables(script: str, variables: Mapping[str, str], flavour: Flavour) -> str:
+    """The same request as directives alone."""
+    if not variables or TRANSLATED.search(script):
+        return script
+    overruled = _overruled_by(_directives(script))
+    for option in OF_THE_REQUEST.split():
+        if (name := _variable_for(option)) in variables and name not in overruled:
+            with suppress(ValueError):  # The dry run tells what sbatch makes of such a value.
+                script = with_options(script, [Given(f"--{option}", variables[name] or None)], flavour)
+    return script
+
+
+def _directives(script: str) -> list[Directive]:
+    return [directive for section in Header(script, Flavour()).sections for directive in section.directives]
+
+
+def _overruled_by(directives: list[Directive]) -> list[str]:
+    options, names = {directive.name for directive in directives}, list(NEVER_APPLIED)
     for option in sorted(options.union(*(rivals for rivals in RIVALS if rivals & options))):
-        names += [f"SBATCH_{option.upper().replace('-', '_')}", *NAMED_OTHERWISE.get(option, [])]
+        names += [_plain_variable(option), *NAMED_OTHERWISE.get(option, [])]
     return names
+
+
+def _variable_for(option: str) -> str:
+    return NAMED_OTHERWISE.get(option, [_plain_variable(option)])[0]
+
+
+def _plain_variable(option: str) -> str:
+    return f"SBATCH_{option.upper().replace('-', '_')}"

@@ -145,4 +145,7 @@ form.addEventListener("submit", async (event) => {
 view.show(state);
 // After a refused submission the page already has the script, and its report must not be replaced.
 if (!state.was_posted) sync.resume(new URLSearchParams(location.search).get("draft") ?? "");
+// The checks count the variables of the login files, which are read after the page has loaded.
+document.addEventListener("variables-changed", () => state.was_posted || sync.send("show"));
+
 addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -1,7 +1,7 @@
 import pytest
 
 from accounts.models import Membership
-from clusters.models import Node, Partition
+from clusters.models import Login, Node, Partition
 from jobs.models import Job
 
 
@@ -101,3 +101,28 @@ def test_errors_stop_a_submission_and_keep_the_script_unless_overruled(edit):
 
     edit.client.post("/jobs/new/", form | {"anyway": ""})
     assert Job.objects.get().submission.script == form["script"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "directive", "has_error"),
+    [
+        ({"SBATCH_QOS": "short"}, "-t 60", True),
+        ({"SBATCH_QOS": "short"}, "-t 60 -q normal", False),
+        ({"SBATCH_TIMELIMIT": "60"}, "-q short", True),
+        ({"SBATCH_TIMELIMIT": "5", "SBATCH_EXCLUSIVE": "", "SBATCH_CONSTRAINT": "\n"}, "", False),
+    ],
+)
+def test_the_persons_variables_count_where_the_script_is_silent(edit, variables, directive, has_error):
+    Login.objects.update(variables=variables)
+    script = f"#!/bin/bash\n#SBATCH -J run {directive}\ntrue\n"
+    state = edit(script)
+    assert (state["script"], [problem["line"] for problem in state["problems"]]) == (script, [2] * has_error)
+
+
+def test_a_size_that_the_persons_limits_forbid_is_not_called_free(edit):
+    def cards(limits):
+        Login.objects.update(accounts={"general": {"qos": ["normal"], "default": "normal", "limits": limits}})
+        return edit.client.get("/jobs/new/lab/sizes/").text
+
+    assert (" free" in cards({}), "Over a limit" in cards({})) == (True, False)
+    assert (" free" in (said := cards({"MaxTRES": {"gres/gpu": 0}})), "Over a limit" in said) == (False, True)
