@@ -31,7 +31,8 @@ PartitionName=last Nodes=last
 class Bed:
     def __init__(self, lab):
         self.lab, self.sandbox, self.root = lab, lab.sandbox, lab.sandbox.layout.root
-        self.version = tuple(int(part) for part in re.findall(r"\d+", self.sh("sinfo --version"))[:2])
+        self.release = self.sh("sinfo --version").split()[-1]
+        self.version = tuple(int(part) for part in self.release.split(".")[:2])
 
     def sh(self, program):
         done = self.sandbox.run("root", "bash", "-e", stdin=program, timeout=600)

@@ -226,6 +226,9 @@ class Site:
             *MEMORY[seed % 5].split(),
         ]
 
+    def load(self):
+        return [island.load() for _twice in range(2) for island in self.islands if island.chance(0.7)]
+
     def lines(self, kind):
         return [line for island in self.islands for line in getattr(island, kind)]
 

@@ -17,6 +17,7 @@ from jobs.models import Job
 from jobs.verdicts import verdict_on_queued
 from tests.cluster.conftest import Lab, running_sandbox
 from tests.verdict.bed import Bed
+from tests.verdict.corners import Corners
 from tests.verdict.sites import Site
 
 IS_THOROUGH = os.environ.get("PORTAL_TEST_THOROUGH") or os.environ.get("PORTAL_TEST_SEEDS")
@@ -33,17 +34,17 @@ def sandbox(tmp_path_factory):
 
 
 class Trials:
-    def __init__(self, lab, seed, django_user_model):
-        self.lab, self.bed = lab, Bed(lab)
-        self.site = Site(seed, ISLANDS, self.bed.version)
+    def __init__(self, bed, site, django_user_model):
+        lab = bed.lab
+        self.lab, self.bed, self.site = lab, bed, site
         self.bed.install(self.site)
         for name in self.site.users:
             user = django_user_model.objects.create(username=name, email=f"{name}@example.org")
             Login.objects.update_or_create(cluster=lab.cluster, user=user, defaults={"name": name, "groups": [name]})
-        lab.configure(version="{}.{:02}".format(*self.bed.version))
+        lab.configure(version=self.bed.release)
         self.read("catalog")
         self.logins = {login.name: login for login in Login.objects.select_related("cluster")}
-        self.outcomes, self.disagreements = Counter(), []
+        self.outcomes, self.disagreements = [], []
 
     def read(self, routine):
         assert self.lab.run(routine) == ""
@@ -66,7 +67,7 @@ class Trials:
     def round(self):
         """A pending job "waits" if it starts once all the others have gone. Otherwise it "never" starts."""
         bed, islands = self.bed, self.site.islands
-        bed.submit([island.load() for _twice in range(2) for island in islands if island.chance(0.7)])
+        bed.submit(self.site.load())
         load, stuck = bed.settle()
         bed.cancel(stuck)
         self.read("poll")
@@ -90,7 +91,7 @@ class Trials:
                 real = Outcome.REFUSED
             else:
                 real = Outcome.RUNS if reply in started else Outcome.WAITS if reply in started_later else Outcome.NEVER
-            self.outcomes[real.value] += 1
+            self.outcomes.append(real.value)
             details = pending.get(reply, reply), stuck.get(reply), given.get(reply)
             said = f"{island.name} {request}: Slurm {real} {details}"
             if verdict.outcome is not real:
@@ -104,11 +105,22 @@ class Trials:
 
 @pytest.mark.parametrize("seed", SEEDS if IS_THOROUGH else SEEDS[:2])
 def test_the_portal_and_slurm_agree_on_every_request(sandbox, transactional_db, people, django_user_model, seed):
-    trials = Trials(Lab(sandbox, people.professor), seed, django_user_model)
+    bed = Bed(Lab(sandbox, people.professor))
+    trials = Trials(bed, Site(seed, ISLANDS, bed.version), django_user_model)
     for _round in range(ROUNDS):
         trials.round()
 
-    print(f"Slurm {trials.lab.cluster.version}, site {seed}, {trials.site.settings}: {dict(trials.outcomes)}")
+    print(f"Slurm {trials.lab.cluster.version}, site {seed}, {trials.site.settings}: {dict(Counter(trials.outcomes))}")
     print(*trials.disagreements, sep="\n")
     assert len(trials.disagreements) == 0
-    assert trials.outcomes.keys() >= {"runs", "waits", "refused"}
+    assert set(trials.outcomes) >= {"runs", "waits", "refused"}
+
+
+def test_they_agree_on_the_corners_that_few_seeds_reach(sandbox, transactional_db, people, django_user_model):
+    bed = Bed(Lab(sandbox, people.professor))
+    site = Corners(bed.release)
+    trials = Trials(bed, site, django_user_model)
+    trials.round()
+
+    assert trials.disagreements == []
+    assert dict(zip(site.expected, trials.outcomes, strict=True)) == site.expected

@@ -72,7 +72,7 @@ def _at_submission(rules: Rules) -> list[Bound]:
 
 def obstacles(rules: Rules, amounts: Amounts, minutes: int, nodes: Collection[str] = ()) -> Iterator[Obstacle]:
     """What keeps it from starting now, on `nodes`."""
-    if "UsageFactorSafe" in rules.qos.flags and minutes != ENDLESS:
+    if "UsageFactorSafe" in rules.qos.flags:
         minutes = int(minutes * rules.qos.usage_factor)
     for bound in rules.in_force:
         wanted = _wanted(bound, amounts, minutes)

@@ -86,8 +86,8 @@ class Site:
     read_queue: Callable[[], Sequence[Holding]] = list
     """Called once, and only if a limit depends on it."""
 
-    def is_at_least(self, year: int, month: int) -> bool:
-        return [int(part) for part in re.findall(r"\d{1,4}", self.version)[:2]] >= [year, month]
+    def is_at_least(self, *release: int) -> bool:
+        return tuple(int(part) for part in re.findall(r"\d{1,4}", self.version)[:3]) >= release
 
     def enforces(self, word: str) -> bool:
         return word in self.settings.enforced

@@ -14,14 +14,27 @@ from clusters.schedulers.slurm.policy import accounting, admission, resources
 from clusters.schedulers.slurm.policy.limits import Rules
 from clusters.schedulers.slurm.policy.terms import Obstacle
 
+MOST_NODES = 500_000
+"""Slurm's own ceiling for one job."""
+
 
 @dataclass(frozen=True)
 class Trial:
     rules: Rules
-    asked: Component
-    """With the site's defaults filled in."""
-    minutes: int | None
-    """None leaves it to the partition's MaxTime."""
+    written: Component
+    """As its script has it."""
+    minutes: int | None = None
+    """None leaves it to the partition."""
+    least_nodes: int | None = None
+    """What Slurm has raised its number of nodes to."""
+
+    @cached_property
+    def asked(self) -> Component:
+        """With the site's defaults filled in."""
+        site, partition = self.rules.site, self.rules.partition
+        asked = replace(self.written, nodes=self.least_nodes or self.written.nodes)
+        asked = resources.with_defaults(site, partition, asked)
+        return resources.with_cores_for_memory(site, partition, asked, self.all_nodes)
 
     @cached_property
     def demand(self) -> Demand:
@@ -44,12 +57,14 @@ class Trial:
 
     @cached_property
     def requested(self) -> Amounts:
-        return resources.requested(self.rules.site, self.rules.partition, self.asked, self.all_nodes)
+        return resources.requested(
+            self.rules.site, self.rules.partition, self.written, self.demand.nodes, self.all_nodes
+        )
 
     @property
     def running_minutes(self) -> int:
-        """Against a limit on minutes, a job with no time limit of its own counts as endless, whatever MaxTime is."""
-        return self.minutes or accounting.ENDLESS
+        """Against a limit on minutes, a job with no time even by default counts as endless, whatever MaxTime is."""
+        return self.minutes or (self.rules.partition.default_seconds or 0) // 60 or accounting.ENDLESS
 
     # The partition
 
@@ -157,6 +172,8 @@ class Trial:
     def is_outside_node_counts(self) -> bool:
         """Of the partition's MinNodes and MaxNodes."""
         partition, flags, count = self.rules.partition, self.rules.qos.flags, self.demand.nodes
+        if count > MOST_NODES:
+            return True
         if partition.max_nodes is not None and count > partition.max_nodes:
             return "PartitionMaxNodes" not in flags
         return bool(self.asked.max_nodes) and count < partition.min_nodes and "PartitionMinNodes" not in flags
