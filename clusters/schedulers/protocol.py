@@ -76,6 +76,12 @@ class Scheduler(Protocol):
         For the users in `closed` it gives every right to submit, even one that is no account's, and `outlives_block`.
         """
 
+    def limited_users(self) -> list[Permit]:
+        """The rights that are no account's, where a user has a limit of their own that a block would replace.
+
+        It may be as old as this object's first command.
+        """
+
     def add_permits(self, account: str, users: Collection[str]) -> None: ...
 
     def block(self, account: str, users: Collection[str]) -> None:

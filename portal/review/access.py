@@ -118,10 +118,13 @@ def _awaits_giving_back(login: Login, found: Found) -> bool:
 
 def _signs(login: Login, found: Found) -> str:
     blocked, ends_on = found.accounts(Standing.BLOCKED), login.user.ends_on
+    removed = {saved.account for saved in login.saved_permits.all() if saved.is_removed and not saved.needs_grant}
+    lost = sorted(removed - found.permits.keys())
     signs = [
         (found.locked, _("The Unix account is locked.")),
         (found.refusal, _("The portal cannot log in: %s") % found.refusal),
         (blocked, _("New jobs are blocked under %s.") % ", ".join(name or "*" for name in blocked)),
+        (lost, _("Unlocking also gives back its access to %s.") % ", ".join(lost)),
         (ends_on and ends_on < timezone.localdate(), _("Its expiry date has passed.")),
     ]
     return " ".join(words for is_so, words in signs if is_so) or _("Some of its access has been removed.")

@@ -24,9 +24,12 @@ class Standing(StrEnum):
 
 
 def remember(permits: Permits) -> None:
-    """PBS's limit on the server is read only for closed accounts, so it is not among them."""
-    names = permits.cluster.logins.values_list("name", flat=True)
-    rows = {name: {permit.account: permit.rows for permit in permits.of_user(name)} for name in names}
+    rows: dict[str, dict[str, Rows]] = {name: {} for name in permits.cluster.logins.values_list("name", flat=True)}
+    for permit in permits.scheduler.limited_users():
+        if permit.user in rows:
+            rows[permit.user][permit.account] = permit.rows
+    for name, own in rows.items():
+        own |= {permit.account: permit.rows for permit in permits.of_user(name)}
     known, _is_new = KnownPermits.objects.get_or_create(cluster=permits.cluster)
     if known.rows != rows:
         known.rows = rows
@@ -39,7 +42,7 @@ def save_lost(permits: Permits, logins: Collection[Login]) -> dict[Login, dict[s
     known = KnownPermits.objects.filter(cluster=permits.cluster).values_list("rows", flat=True).first() or {}
     granted = _accounts_by_login(Grant.objects.filter(login__cluster=permits.cluster, is_group=False))
     saved = _accounts_by_login(SavedPermit.objects.filter(login__cluster=permits.cluster))
-    standings = {}
+    standings, has_accounts = {}, permits.cluster.dialect.has_accounts
     for login in logins:
         earlier, present = known.get(login.name, {}), permits.of_user(login.name)
         # Closing blocks every association. A block on only some, which the portal did not make, is the site's.
@@ -50,8 +53,13 @@ def save_lost(permits: Permits, logins: Collection[Login]) -> dict[Login, dict[s
             if standings[login][permit.account] == Standing.BLOCKED and permit.account in ours - saved[login.pk]:
                 rows = _unblocked(permits, permit, earlier.get(permit.account, {}))
                 login.saved_permits.create(account=permit.account, rows=rows, was_default=permit.is_default)
-        for account in (granted[login.pk] & earlier.keys()) - standings[login].keys() - saved[login.pk]:
-            login.saved_permits.create(account=account, rows=earlier[account], is_removed=True, needs_grant=True)
+        # On PBS, closing also removes the entries that the site itself made in the lists of its queues.
+        has_lost_all = is_closed and Standing.BLOCKED in standings[login].values() and not has_accounts
+        for account in earlier.keys() - standings[login].keys() - saved[login.pk]:
+            is_granted = account in granted[login.pk]
+            if is_granted or has_lost_all:
+                rows = earlier[account]
+                login.saved_permits.create(account=account, rows=rows, is_removed=True, needs_grant=is_granted)
     return standings
 
 

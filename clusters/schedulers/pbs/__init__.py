@@ -132,6 +132,9 @@ class Pbs:
         listed = access.permits(self.shell, lambda: self._host)
         return listed + (access.server_permits(self.shell, closed) if closed else [])
 
+    def limited_users(self) -> list[Permit]:
+        return access.limited_users(self._server)
+
     def add_permits(self, account: str, users: Collection[str]) -> None:
         access.add(self.shell, account, users, lambda: self._host)
 

@@ -32,10 +32,14 @@ def permits(shell: Shell, host: acl.Host) -> list[Permit]:
 
 
 def server_permits(shell: Shell, users: Collection[str]) -> list[Permit]:
-    limits = ENTITY.findall(read_server(shell).attributes.get("max_queued", ""))
-    own = {name: {"max_queued": most} for entity, name, most in limits if entity == "u"}
-    rows = {user: {SERVER: own.get(user, {})} for user in users}
-    return [Permit(user, SERVER, blocked=rows[user] == BLOCKED, rows=rows[user]) for user in users]
+    limited = {permit.user: permit for permit in limited_users(read_server(shell))}
+    return [limited.get(user) or Permit(user, SERVER, rows={SERVER: {}}) for user in users]
+
+
+def limited_users(server: Server) -> list[Permit]:
+    limits = ENTITY.findall(server.attributes.get("max_queued", ""))
+    own = {name: {SERVER: {"max_queued": most}} for entity, name, most in limits if entity == "u"}
+    return [Permit(name, SERVER, blocked=rows == BLOCKED, rows=rows) for name, rows in own.items()]
 
 
 def block(shell: Shell, queue: str, users: Collection[str]) -> None:

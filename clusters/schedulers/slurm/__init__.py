@@ -117,6 +117,9 @@ class Slurm:
         outlives_block = blocking.block_tester(self.shell, self._config)
         return [replace(permit, outlives_block=outlives_block(permit)) for permit in permits]
 
+    def limited_users(self) -> list[Permit]:
+        return []
+
     def add_permits(self, account: str, users: Collection[str]) -> None:
         self._associations.add(account, users)
 
