@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks.fuzz import seeds
+from benchmarks.fuzz.listings import Answers
 from clusters.schedulers.slurm import dry_run, fields, limits, nodes, output, partitions, queue, submit
 from clusters.schedulers.slurm.commands import Table
 from clusters.shell import CommandFailed, Result
@@ -166,6 +167,23 @@ def queued(**cells):
     [row] = seeds.table(queue.COLUMNS)
     row = dict(zip(queue.COLUMNS, row.decode().split("|"), strict=False)) | {"State": "PENDING"} | cells
     return queue.parse_row(row)
+
+
+@pytest.mark.parametrize(
+    ("version", "exclusive", "has_whole_nodes"),
+    [("25.11.2", "", True), ("26.05.1", "NODE", True), ("26.05.1", "NO", False), ("26.05.1", "USER", False)],
+)
+def test_from_26_05_a_job_that_is_not_oversubscribed_need_not_be_exclusive(version, exclusive, has_whole_nodes):
+    """As src/squeue/print.c has it."""
+    cells = seeds.CELLS | {"JobID": "7", "State": "RUNNING", "NodeList": "gpu01", "OverSubscribe": "NO"}
+    cells |= {"StdOut": "", "StdErr": ""}
+    row = "".join(f"{cells.get(column, '1')}|" for column in queue.COLUMNS)
+    others = {
+        "sinfo --version": f"slurm {version}\n".encode(),
+        "squeue --all --states=all --noheader --Format=JobID:": f"7|{exclusive}|\n".encode(),
+    }
+    [job] = queue.list_jobs(Answers(f"{row}\n".encode(), others), None)
+    assert job.has_whole_nodes is has_whole_nodes
 
 
 @pytest.mark.parametrize(

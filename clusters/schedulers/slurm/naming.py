@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
-from clusters.schedulers.slurm.commands import Table, call, output_of
-from clusters.schedulers.slurm.releases import is_at_least
+from clusters.schedulers.slurm.commands import Table, call
+from clusters.schedulers.slurm.releases import is_at_least, version_of_commands
 from clusters.shell import Shell
 
 # An older release leaves these as they are written.
@@ -32,6 +32,4 @@ class Naming:
 
     @cached_property
     def _version(self) -> str:
-        if not self.shell:
-            return ""
-        return output_of("sinfo", call(self.shell, "sinfo", "--version")).strip().rpartition(" ")[2]
+        return version_of_commands(self.shell) if self.shell else ""

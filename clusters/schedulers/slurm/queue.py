@@ -1,13 +1,16 @@
 """squeue, and the commands that change a job or a node."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
+from typing import TypeVar
 
 from clusters.schedulers.slurm import fields, gpus, output
 from clusters.schedulers.slurm.commands import Table, call, readable
 from clusters.schedulers.slurm.naming import Naming
+from clusters.schedulers.slurm.releases import is_at_least, version_of_commands
 from clusters.schedulers.values import FINAL_STATES, WAITING_STATES, JobKind, JobReport, JobState
 from clusters.shell import CommandFailed, Shell
 
@@ -45,6 +48,10 @@ MAX_IDS = 5000
 REVOKED = "REVOKED"
 # scontrol fails for an array of which any task has finished, and says for each of the others that it worked.
 NO_FAULT = re.compile(r"^\d+_\S+: (?:Job has already finished|No error)$\n?", re.MULTILINE)
+# From then on, OverSubscribe is NO for ordinary jobs too. An older squeue does not know the field Exclusive.
+EXCLUSIVE_SINCE = (26, 5)
+
+T = TypeVar("T")
 
 
 def list_jobs(shell: Shell, job_ids: Collection[str] | None) -> list[JobReport]:
@@ -60,14 +67,20 @@ def list_jobs(shell: Shell, job_ids: Collection[str] | None) -> list[JobReport]:
 
 
 def _squeue(shell: Shell, job_ids: Collection[str] | None, *options: str) -> list[JobReport]:
-    table = Table("squeue", COLUMNS)
     only = [f"--jobs={','.join(job_ids)}"] if job_ids and len(job_ids) <= MAX_IDS else []
-    result = call(shell, "squeue", "--all", "--states=all", "--noheader", table.format_option, *options, *only)
-    # Among several ids an unknown one is passed over; alone it is an error.
-    if only and "Invalid job id specified" in result.message:
-        return []
-    reports = table.read(result, partial(parse_row, naming=Naming(shell)))
+    reports = _rows(shell, COLUMNS, partial(parse_row, naming=Naming(shell)), *options, *only)
+    if any(report.has_whole_nodes for report in reports) and is_at_least(version_of_commands(shell), EXCLUSIVE_SINCE):
+        columns = ("JobID", "Exclusive")
+        exclusive = dict(_rows(shell, columns, itemgetter(*columns), *options, *only))
+        reports = [replace(own, has_whole_nodes=exclusive.get(own.raw_id) in ("NODE", "TOPO")) for own in reports]
     return [report for report in reports if job_ids is None or report.job_id in job_ids]
+
+
+def _rows(shell: Shell, columns: tuple[str, ...], parse: Callable[[dict[str, str]], T], *options: str) -> list[T]:
+    table = Table("squeue", columns)
+    result = call(shell, "squeue", "--all", "--states=all", "--noheader", table.format_option, *options)
+    # Among several ids an unknown one is passed over; alone it is an error.
+    return [] if "Invalid job id specified" in result.message else table.read(result, parse)
 
 
 def control(shell: Shell, *argv: str) -> None:
@@ -131,7 +144,7 @@ def parse_row(row: dict[str, str], naming: Naming | None = None) -> JobReport:
         dependency=fields.text(row["Dependency"]),
         nice=fields.whole(row["Nice"]),
         gpu_type=gpu_type,
-        has_whole_nodes=row["OverSubscribe"] == "NO",
+        has_whole_nodes=started and row["OverSubscribe"] == "NO",
     )
     if kind is JobKind.JOB and patterns == ["", ""]:
         return report

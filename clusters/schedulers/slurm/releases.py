@@ -2,6 +2,9 @@
 
 import re
 
+from clusters.schedulers.slurm.commands import call, output_of
+from clusters.shell import Shell
+
 Release = tuple[int, int]
 
 OLDEST = (22, 5)
@@ -15,3 +18,8 @@ def release(version: str) -> Release | None:
 def is_at_least(version: str, since: Release) -> bool:
     """A version that is not known counts as the oldest."""
     return (release(version) or OLDEST) >= since
+
+
+def version_of_commands(shell: Shell) -> str:
+    """The login node's, which may be older than the controller's."""
+    return output_of("sinfo", call(shell, "sinfo", "--version")).strip().rpartition(" ")[2]
