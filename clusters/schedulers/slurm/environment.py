@@ -94,7 +94,9 @@ def with_variables(script: str, variables: Mapping[str, str], flavour: Flavour) 
         return script
     overruled = _overruled_by(_directives(script))
     for option in OF_THE_REQUEST.split():
-        if (name := _variable_for(option)) in variables and name not in overruled:
+        name = _variable_for(option)
+        # Only --exclusive stands without a value. Any other would take the next directive for its own.
+        if name in variables and name not in overruled and (variables[name] or option == "exclusive"):
             with suppress(ValueError):  # The dry run tells what sbatch makes of such a value.
                 script = with_options(script, [Given(f"--{option}", variables[name] or None)], flavour)
     return script

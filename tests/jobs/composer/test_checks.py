@@ -109,6 +109,7 @@ def test_errors_stop_a_submission_and_keep_the_script_unless_overruled(edit):
         ({"SBATCH_QOS": "short"}, "-t 60", True),
         ({"SBATCH_QOS": "short"}, "-t 60 -q normal", False),
         ({"SBATCH_TIMELIMIT": "60"}, "-q short", True),
+        ({"SBATCH_ACCOUNT": "", "SBATCH_QOS": "", "SBATCH_TIMELIMIT": "5"}, "", False),
         ({"SBATCH_TIMELIMIT": "5", "SBATCH_EXCLUSIVE": "", "SBATCH_CONSTRAINT": "\n"}, "", False),
     ],
 )
