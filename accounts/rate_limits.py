@@ -49,9 +49,10 @@ TRIES_BY_INVITATION = RateLimit("invitation", 30, 60)
 PROVIDER_VISITS_BY_ADDRESS = RateLimit("provider", 1000, 60)
 ANSWERS_BY_APPLICANT = RateLimit("answer", 10, 60)
 CODES_BY_PERSON = RateLimit("second-factor", 10, 60)
-CLAIM_CHECKS = RateLimit("claim", 5, 15)
 # fail2ban blocks an address at five failures in ten minutes, and sshd at the fourth in quick succession.
 REFUSED_SSH_LOGINS = RateLimit("ssh-login", 3, 10)
+# Each may be a refused login too, and one person can claim one name after another.
+CLAIM_CHECKS = RateLimit("claim", 3, 10)
 FAILED_SIGN_INS_BY_ADDRESS = RateLimit("sign-in-address", 100, 15)
 FAILED_SIGN_INS_BY_NAME = RateLimit("sign-in-name", 10, 15)
 

@@ -123,3 +123,10 @@ def test_unchanged_people_cost_no_command_each(lab, member, monkeypatch):
     with_one, others = commands(), [lab.approve() for _number in range(5)]
     lab.until(others[-1], "ready", "access")
     assert commands() == with_one
+
+
+def test_claiming_one_name_after_another_does_not_get_the_portal_blocked(lab, people, as_user):
+    client = as_user(people.student)
+    links = [client.post("/claim/", {"cluster": "sandbox", "name": new_name()}).url for _name in range(2)]
+    answers = [client.post(link).text for link in links * 3]
+    assert ["could not log in" in answer for answer in answers] == [True] * 3 + [False] * 3
