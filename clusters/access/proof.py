@@ -160,17 +160,11 @@ def _partitions_to_try(cluster: Cluster) -> list[Partition]:
     return sorted(partitions, key=lambda one: (not one.is_default, one.is_restricted, one.is_hidden))
 
 
-def _may_admit(partition: Partition, account: str) -> bool:
-    if not account:
-        return True
-    return account not in partition.denied_accounts and account in (partition.allowed_accounts or [account])
-
-
 def _way_in(login: Login, account: str, groups: list[str], partitions: list[Partition]) -> str:
     """A partition that takes their jobs. A site's rule may demand one, and an association may hold for only one."""
-    likely = [one.name for one in partitions if one.admits_groups(groups) and _may_admit(one, account)]
+    likely = [one for one in partitions if one.admits_groups(groups) and (not account or one.admits_account(account))]
     refusals = []
-    for name in [*likely, ""]:
+    for name in [*(one.name for one in likely), ""]:
         if not (refusal := scheduler_of(login).access_refusal(account, name)):
             return name
         refusals.append(refusal)
