@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from accounts.models import Membership, User
+from clusters.capacity import Offer
 from clusters.models import Cluster, Login
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.site import Privacy
@@ -81,6 +82,10 @@ class Sight:
     @property
     def partitions(self) -> bool:
         return not self.privacy.partitions or self.is_exempt
+
+    def among(self, offers: list[Offer]) -> list[Offer]:
+        """Where partitions are private, those that they may use."""
+        return [offer for offer in offers if self.partitions or offer.accounts]
 
     def require_nodes(self) -> None:
         if not self.nodes:

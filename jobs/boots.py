@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from clusters.models import Node
+from clusters.privacy import Sight
 from clusters.schedulers.values import JobKind, JobReport, JobState, NodeState
 from jobs.models import Job
 
@@ -15,7 +16,7 @@ SHOWN_NODES = 5
 @dataclass(frozen=True)
 class FailedBoot:
     nodes: list[Node]
-    """Those of its nodes that are still down."""
+    """Those of its nodes that are still down, unless the site keeps nodes private."""
 
 
 def is_booting(row: Job) -> bool:
@@ -47,4 +48,5 @@ def failed_boot(job: Job) -> FailedBoot | None:
     down = [node for node in job.cluster.nodes.filter(state=NodeState.DOWN) if node.name in names]
     # The history may be late, or not kept.
     nodes_tell = last.state == JobState.UNKNOWN and any(node.failed_to_boot for node in down)
-    return FailedBoot(down[:SHOWN_NODES]) if last.failed_to_boot or nodes_tell else None
+    shown = down[:SHOWN_NODES] if Sight(job.cluster, job.login.user).nodes else []
+    return FailedBoot(shown) if last.failed_to_boot or nodes_tell else None

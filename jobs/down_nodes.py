@@ -1,5 +1,6 @@
 """A scheduler goes on calling a job running for some time after its node has stopped answering."""
 
+from clusters.privacy import Sight
 from clusters.schedulers.values import JobState, NodeState
 from jobs.models import Job
 
@@ -9,7 +10,7 @@ def down_nodes(job: Job) -> list[str]:
     if job.state != JobState.RUNNING:
         return []
     down = list(job.cluster.nodes.filter(state=NodeState.DOWN).values_list("name", flat=True))
-    if not down:
+    if not (down and Sight(job.cluster, job.login.user).nodes):
         return []
     running = [part for part in job.members() or [job] if part.state == JobState.RUNNING]
     own = {name for part in running for name in job.cluster.dialect.nodes_in(part.node_list)}

@@ -38,5 +38,4 @@ def offer_cards(cluster: Cluster, offers: list[Offer], user: User, *, detailed: 
         key = offer.name, offer.is_open, project, limits, offer.running, offer.waiting
         return drawn.get(key) or drawn.setdefault(key, draw(offer))
 
-    seen = [offer for offer in offers if sight.partitions or offer.accounts]
-    return [card(offer) for offer in seen if not offer.partition.is_routed_only]
+    return [card(offer) for offer in sight.among(offers) if not offer.partition.is_routed_only]

@@ -6,13 +6,14 @@ from datetime import datetime
 from functools import partial
 
 from clusters import trouble
-from clusters.capacity import Offer
+from clusters.capacity import Capacity, Offer
 from clusters.connections import live, shell_of
 from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.demand import Demand
+from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.scripts import Reading, Severity
 from clusters.schedulers.slurm.policy import Outcome
-from clusters.schedulers.values import NodeReport, NodeState
+from clusters.schedulers.values import NodeState
 from clusters.shell import ClusterError
 from jobs import folders
 from jobs.composer.fit.check import landing_of
@@ -43,7 +44,7 @@ def check_live(bench: Workbench, script: str, script_name: str, directory: str, 
         with live(bench.cluster, shell_of(bench.login)) as shell:
             scheduler = SCHEDULERS[bench.cluster.scheduler](shell)
             verdict = scheduler.dry_run(script, directory)
-            awaited = _awaited_nodes(bench, reading, scheduler.nodes()) if verdict and verdict.may_wait else ""
+            awaited = _awaited_nodes(bench, reading, scheduler) if verdict and verdict.may_wait else ""
             if verdict and verdict.may_wait and not awaited:
                 # Nodes may have come back meanwhile. From Slurm 23.11 all are away for a moment at each reconfigure.
                 verdict = scheduler.dry_run(script, directory)
@@ -54,6 +55,8 @@ def check_live(bench: Workbench, script: str, script_name: str, directory: str, 
     on_demand = any(bench.shapes(bench.offer_for(component)) for component in reading.components)
     if verdict.refusal and verdict.lacks_nodes and on_demand:
         problems.warn(reading.components[0].line_of("partition"), "nodes_on_demand")
+    elif awaited and not bench.sees_nodes:
+        problems.warn(reading.components[0].line_of("partition"), "private_nodes_out_of_service")
     elif awaited:
         problems.warn(reading.components[0].line_of("partition"), "nodes_out_of_service", nodes=awaited)
     elif verdict.is_early and reading.components[0].reservation:
@@ -63,13 +66,16 @@ def check_live(bench: Workbench, script: str, script_name: str, directory: str, 
     return Outlook(not verdict.refusal, verdict.starts_at, _roomy_partitions(bench, reading))
 
 
-def _awaited_nodes(bench: Workbench, reading: Reading, nodes: list[NodeReport]) -> str:
+def _awaited_nodes(bench: Workbench, reading: Reading, scheduler: Scheduler) -> str:
     """Those that take no jobs now, in partitions that would have room for the job with them."""
+    capacity, privacy = Capacity.of(bench.cluster), bench.sight.privacy
+    # Under either setting, sinfo refuses an ordinary user.
+    nodes = capacity.nodes if privacy.nodes or privacy.partitions else scheduler.nodes()
     awaited = set()
     for asked in reading.components:
         named = (asked.partition or "").split(",")
         offers = filter(None, (bench.offer_for(replace(asked, partition=name)) for name in named))
-        possible = {offer.name for offer in offers if Demand(asked).fits(offer.capacity.nodes, now=False)}
+        possible = {own.name for own in offers if Demand(asked).fits(capacity.within({own.name}).nodes, now=False)}
         if not possible:
             return ""
         awaited |= {node.name for node in nodes if node.state in OUT_OF_SERVICE and possible & set(node.partitions)}

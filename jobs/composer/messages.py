@@ -165,6 +165,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "closed_folder": (_("You cannot write in %(folder)s, so the job could not save its output."), None),
     "output_folder_varies": (_("The folder in %(value)s is not created, and the job fails unless it exists."), None),
     "nodes_on_demand": (_("The dry run finds no nodes, which is usual here: they are created for waiting jobs."), None),
+    "private_nodes_out_of_service": (_("It cannot start now. You can submit it to wait."), None),
     "nodes_out_of_service": (
         _("It cannot start while these nodes are drained, down or reserved: %(nodes)s. You can submit it to wait."),
         None,

@@ -37,13 +37,17 @@ class Workbench:
 
     @cached_property
     def offers(self) -> dict[str, Offer]:
-        found = offers(self.cluster, self.login.user)
+        found = self.sight.among(offers(self.cluster, self.login.user))
         return {offer.name: offer if self.sees_nodes else replace(offer, capacity=Capacity([])) for offer in found}
+
+    @cached_property
+    def sight(self) -> Sight:
+        return Sight(self.cluster, self.login.user)
 
     @cached_property
     def sees_nodes(self) -> bool:
         """If the site keeps them private, only the scheduler's dry run says whether a job fits."""
-        return Sight(self.cluster, self.login.user).nodes
+        return self.sight.nodes
 
     @property
     def open_offers(self) -> list[Offer]:

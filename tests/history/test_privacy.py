@@ -131,13 +131,22 @@ def test_private_nodes_and_partitions(lab, as_user, people):
         assert ">gpu<" in page
         assert ">prio<" not in page
 
-        def composer(script):
-            said = client.post(f"/jobs/new/{lab.cluster.slug}/edit/", {"script": script, "action": "type"})
+        def composer(script, action="type"):
+            said = client.post(f"/jobs/new/{lab.cluster.slug}/edit/", {"script": script, "action": action})
             return said.json()["report"]
 
         assert not re.search("a100|v100| free", client.get("/jobs/new/").text)
         assert "a100" in as_user(lab.login_of("site_admin").user).get("/jobs/new/").text
         assert "Error" not in composer("#!/bin/bash\n#SBATCH -p gpu -t 5 --gres=gpu:unheard:1\ntrue\n")
+        assert "would refuse" in composer("#!/bin/bash\n#SBATCH -p gpu -t 5 --gres=gpu:v100:9\ntrue\n", "check")
+
+        lab.as_admin("scontrol update nodename=gpu01 state=drain reason=fan")
+        try:
+            assert not lab.run("poll")
+            report = composer("#!/bin/bash\n#SBATCH -p gpu -t 5 --gres=gpu:a100:1\ntrue\n", "check")
+        finally:
+            lab.as_admin("scontrol update nodename=gpu01 state=resume")
+        assert ("submit it to wait" in report, "gpu01" in report) == (True, False)
 
 
 def test_a_private_reservation_is_announced_to_staff_only(lab, as_user, people):
