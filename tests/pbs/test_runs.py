@@ -15,6 +15,7 @@ from jobs.models import Job, Usage
 from jobs.output import read_output
 from jobs.submission import cancel_job
 from jobs.tracking import track
+from tests.pbs.conftest import live_only
 from tests.pbs.sites import site  # noqa: F401
 from tests.pbs.test_output_reading import jobs_in
 from tests.support import Replay, recording
@@ -159,3 +160,20 @@ def test_a_shell_is_attached_to_a_running_job_on_its_host(pbs, member):
     *ssh, remote = sessions.shell_command(job)
     assert ssh == ["ssh", "-t", "a6500g10"]
     assert shlex.split(remote) == ["bash", "-lc", f"pbs_attach -j {job.scheduler_id} bash -l"]
+
+
+@live_only
+def test_the_attached_shell_ends_with_the_job(pbs, member):
+    """The hosts have no SSH between them, so a second job stands in for it, with a session of its own."""
+    job = pbs.until(pbs.start(member, pbs.script("sleep 300")), "running", "poll")
+    typed = shlex.quote("echo in; sleep 200; echo outlived")
+    body = f"setsid -w {sessions.shell_command(job)[-1]} <<<{typed}; echo left"
+    visitor = pbs.start(member, pbs.script(body, keep="oed", join="oe"))
+    pbs.until(visitor, "running", "follow")
+    pbs.eventually(lambda: pbs.output(visitor))
+    assert pbs.output(visitor) == "in\n"
+
+    cancel_job(job, member.user)
+    pbs.until(job, "cancelled", "follow")
+    output = pbs.output(pbs.until(visitor, "completed", "follow"))
+    assert ("left" in output, "outlived" in output) == (True, False)
