@@ -1,5 +1,6 @@
 """What each partition holds, what of it is free, and whether a person may use it."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from copy import copy
@@ -87,6 +88,25 @@ class Offer:
     """To jobs that name it. One that is reached only by a route is not."""
     user: str
     destinations: list["Offer"]
+    login: Login | None
+
+    @property
+    def is_barred(self) -> bool:
+        return bool(self.login) and not self.accounts
+
+    @property
+    def longest_seconds(self) -> int | None:
+        """Under the most generous of the person's accounts and QOS."""
+        if not (self.login and self.login.cluster.dialect.has_accounts):
+            return self.partition.max_seconds
+        site, person = policy.site_of(self.login.cluster), policy.person_of(self.login, self.accounts)
+        partition = site.partitions[self.name]
+        each = [
+            policy.longest_seconds(site, person, partition, account, qos)
+            for account in self.accounts
+            for qos in admission.qos_choices(site, person, account, partition) or [""]
+        ]
+        return max(each, key=lambda seconds: seconds or math.inf, default=self.partition.max_seconds)
 
     @property
     def for_one_user(self) -> dict[str, int]:
@@ -160,6 +180,7 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
             is_open=bool(accounts) and partition.accepts_jobs and not partition.is_routed_only,
             user=login.unix_name if login else "",
             destinations=[offer(end) for end in ends],
+            login=login,
         )
 
     def is_shown(partition: Partition) -> bool:

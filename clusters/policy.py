@@ -13,7 +13,8 @@ from clusters.memo import once
 from clusters.models import Catalog, Cluster, Login, Node, Partition
 from clusters.routing import Routes
 from clusters.schedulers.associations import Account, Association, Qos, Settings
-from clusters.schedulers.slurm.policy import Holding, Person, Site
+from clusters.schedulers.slurm.policy import Holding, Person, Site, admission
+from clusters.schedulers.slurm.policy.limits import Rules
 from clusters.schedulers.slurm.policy.resources import counted
 from clusters.schedulers.values import WAITING_STATES, PartitionReport
 
@@ -67,6 +68,15 @@ def _waiting(cluster: Cluster) -> Iterator[Holding]:
         yield Holding(owner, account, partition, qos, count)
     for owner, account, partition, qos, members in listed.filter(members__isnull=False).values_list(*WHOSE, "members"):
         yield Holding(owner, account, partition, qos, sum(members.get(state, 0) for state in WAITING_STATES))
+
+
+def longest_seconds(site: Site, person: Person, partition: PartitionReport, account: str, qos: str = "") -> int | None:
+    """The most time that one job may ask for there, by the partition, both QOS and the accounts. None is no limit."""
+    association = admission.association_for(site, person, account, partition.name)
+    chosen = admission.qos_named(site, qos or admission.default_qos(association))
+    bounds = Rules(site, person, association, chosen, partition).in_force
+    limits = [bound.most * 60 for bound in bounds if bound.rule == "MaxWall"]
+    return min(filter(None, [partition.max_seconds, *limits]), default=None)
 
 
 def stored(associations: Collection[Association]) -> dict[str, dict[str, Any]]:

@@ -34,11 +34,20 @@ def _script(job: Job, record: Record) -> str:
         "name": "fetch-scratch",
         "account": job.account or None,
         "node_list": record.node.partition(".")[0] if is_pbs else record.node,
-        "time_seconds": min(SECONDS, (offer and offer.partition.max_seconds) or SECONDS),
         **({"join": "oe"} if is_pbs else {}),
     }
     script = composer.set_fields("#!/bin/bash\n\n", 0, fields)
     if offer:
         script = composer.set_fields(script, 0, {"partition": offer.name})
+    script = _within_limits(composer, script, job)
     done = ["printf", r"%s\n", f"Copied to {record.fetched_to}"]
     return f"{composer.adopt(script)}{shlex.join(record.copy_command)} && {shlex.join(done)}\n"
+
+
+def _within_limits(composer: Composer, script: str, job: Job) -> str:
+    """It keeps the job's QOS, as the partition may take no other."""
+    bench = composer.bench
+    if job.qos and job.qos in bench.qos_choices(bench.read(script).components[0]):
+        script = composer.set_fields(script, 0, {"qos": job.qos})
+    seconds = bench.time_allowed(bench.read(script).components[0], SECONDS)
+    return composer.set_fields(script, 0, {"time_seconds": seconds})

@@ -35,7 +35,8 @@ def offer_cards(cluster: Cluster, offers: list[Offer], user: User, *, detailed: 
             return draw(offer)
         project = offer.project and (offer.project.slug, offer.project.name)
         limits = detailed and repr([own.for_one_user for own in (offer, *offer.destinations)])
-        key = offer.name, offer.is_open, project, limits, offer.running, offer.waiting
+        longest = detailed and offer.longest_seconds
+        key = offer.name, offer.is_open, offer.is_barred, project, limits, longest, offer.running, offer.waiting
         return drawn.get(key) or drawn.setdefault(key, draw(offer))
 
     return [card(offer) for offer in sight.among(offers) if not offer.partition.is_routed_only]

@@ -129,6 +129,16 @@ class Workbench:
             for qos in self.qos_choices(asked) or [""]:
                 yield self.verdict(replace(asked, qos=qos))
 
+    def time_allowed(self, component: Component, seconds: int) -> int:
+        """That many, or the most that its partition, account and QOS allow."""
+        if not (offer := self.offer_for(component)):
+            return seconds
+        longest = offer.partition.max_seconds
+        if self.dialect.has_accounts:
+            partition, account = self.site.partitions[offer.name], self.account_of(component)
+            longest = policy.longest_seconds(self.site, self.person, partition, account, component.qos or "")
+        return min(seconds, longest or seconds)
+
     def account_of(self, component: Component) -> str:
         return (component.account or "").lower() or self.person.default_account or self.cluster.default_account
 

@@ -22,10 +22,10 @@ def run_here(place: Place, command: str, key: uuid.UUID) -> Job:
         raise ValidationError(_("Give one line of commands."))
     composer = Composer(Workbench(place.login))
     script = with_partitions(composer, "#!/bin/bash -l\n\nexport GIT_TERMINAL_PROMPT=0\n")
-    offer = composer.bench.offer_for(composer.bench.read(script).components[0])
+    asked = composer.bench.read(script).components[0]
     fields = {
         "name": "command",  # Others see a job's name and its title, and a command may hold a token.
-        "time_seconds": min(SECONDS, (offer and offer.partition.max_seconds) or SECONDS),
+        "time_seconds": composer.bench.time_allowed(asked, SECONDS),
         "stdout": f"{place.home}/.cluster-portal/command-{key}.out",
         **({"join": "oe", "keep": "oed"} if composer.bench.dialect.name == "pbs" else {}),
     }

@@ -89,7 +89,7 @@ def _is_one_program(job: Job, cpus: int) -> bool:
 def fitted(composer: Composer, script: str, use: Use) -> str:
     wanted, components = use.suggestion, composer.bench.read(script).components
     # The partition's limit may have been lowered since, or lifted for this job.
-    seconds = max(_allowed(composer, components[0], wanted["time_seconds"]), use.seconds)
+    seconds = max(composer.bench.time_allowed(components[0], wanted["time_seconds"]), use.seconds)
     script = composer.set_fields(script, 0, {"time_seconds": seconds})
     for index, asked in enumerate(components):
         fields = _memory_fields(asked, wanted["memory_mib"], use.cpus, use.nodes) if "memory_mib" in wanted else {}
@@ -112,7 +112,7 @@ def with_more(composer: Composer, script: str, starved: list[Job]) -> str:
 
 def _with_more_time(composer: Composer, script: str, had: int) -> str:
     components = composer.bench.read(script).components
-    seconds = min(_allowed(composer, asked, 2 * had) for asked in components)
+    seconds = min(composer.bench.time_allowed(asked, 2 * had) for asked in components)
     if seconds <= had:
         return _doubting(script, _("The time limit is unchanged, as the partition allows no more."))
     for index in range(len(components)):
@@ -143,11 +143,6 @@ def _memory_fields(asked: Component, for_a_node: int, cpus: int, nodes: int) -> 
         each = math.ceil(for_a_node / least_cores)
         return {"memory_per_cpu_mib": each if nodes == 1 else min(each, asked.memory_per_cpu_mib)}
     return {name: None for name in MEMORY_FIELDS if getattr(asked, name) is not None} | {"memory_mib": for_a_node}
-
-
-def _allowed(composer: Composer, asked: Component, seconds: int) -> int:
-    offer = composer.bench.offer_for(asked)
-    return min(seconds, (offer and offer.partition.max_seconds) or seconds)
 
 
 def _doubting(script: str, doubt: str) -> str:

@@ -1,11 +1,15 @@
 """The composer, "Where can I run now" and a waiting job's page, for people with the site's own associations."""
 
+import re
+
 import pytest
 
 from clusters.models import Catalog, Login
 from clusters.ssh import SshShell
+from jobs import scratch_fetching
 from jobs.composer.workbench import Workbench
 from jobs.openings import openings
+from jobs.scratch import Record
 
 pytestmark = pytest.mark.several_users
 
@@ -69,6 +73,31 @@ def test_limits_of_parent_accounts_are_errors(person, problems):
     ]
     assert problems("-p batch -n 65")[0][0] == f"The account optics allows at most 64 cores. {never}"
     assert problems("-p batch -n 64 -t 1-0") == []
+
+
+def test_each_person_is_shown_their_own_longest_job_and_closed_partitions(lab, person, as_user):
+    def cards(login):
+        page = as_user(login.user).get("/partitions/").text.replace("\N{NO-BREAK SPACE}", " ")
+        return dict(re.findall(r'<h2 class="mono">(\w+)</h2>(.*?)</section>', page, re.S))
+
+    with_own_qos = lab.login_of("per_partition")
+    theirs, others = cards(person("polymers02")), cards(with_own_qos)
+    assert "<dd>20 min</dd>" in theirs["debug"]
+    assert "<dd>4 h</dd>" in theirs["gpu"]
+    assert "<dd>12 h</dd>" in others["gpu"]
+    assert [name for name, card in theirs.items() if "Not open to you" in card] == ["astro", "prio"]
+
+
+@pytest.mark.parametrize("options", ["-p debug", "-p prio -q premium"])
+def test_a_fetch_from_scratch_runs_wherever_its_job_did(lab, person, options):
+    login = person("has_premium")
+    job = lab.until(lab.submit(login, f"#SBATCH {options} -t 1\nmkdir -p left"), "completed", "follow")
+    home = "/home/has_premium"
+    record = Record(f"{job.scheduler_id}-cn03", "", 0, home=home, node="cn03", folder=f"{home}/left")
+    fetch = scratch_fetching.fetch(job, record)
+    lab.send()
+    lab.until(fetch, "completed", "follow")
+    assert record.fetched_to in lab.sh("has_premium", "ls -d ~/scratch.kept-*")
 
 
 def test_a_job_over_an_inherited_limit_is_told_that_it_will_never_start(lab, person, client):
