@@ -186,10 +186,22 @@ def _remove_permit(row: Drift) -> None:
         raise
 
 
+def mark_unclaimed(cluster: Cluster) -> None:
+    """Keeps the access of accounts that wait for their owners off the list of what staff may remove."""
+    imported = _unclaimed_places(cluster)
+    for row in cluster.drift.all():
+        if row.is_unclaimed != ((row.name, row.place) in imported):
+            Drift.objects.filter(pk=row.pk).update(is_unclaimed=not row.is_unclaimed)
+
+
+def _unclaimed_places(cluster: Cluster) -> set[tuple[str, str]]:
+    unclaimed = cluster.imported.exclude(name__in=cluster.logins.exclude(state=Login.State.TAKEN).values("name"))
+    return {(row.name, place) for row in unclaimed for place in row.accounts + row.groups}
+
+
 @transaction.atomic
 def _store(cluster: Cluster, found: set[Difference]) -> None:
-    unclaimed = cluster.imported.exclude(name__in=cluster.logins.exclude(state=Login.State.TAKEN).values("name"))
-    imported = {(row.name, place) for row in unclaimed for place in row.accounts + row.groups}
+    imported = _unclaimed_places(cluster)
     for row in cluster.drift.all():
         if (key := (row.kind, row.name, row.place)) not in found:
             if row.fix_asked_by:

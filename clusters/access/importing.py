@@ -12,7 +12,7 @@ from django.utils.text import slugify
 from accounts.changes import difference
 from accounts.models import AuditEvent, Project, User
 from accounts.models.audit import Changes
-from clusters.access import name_service
+from clusters.access import drift, name_service
 from clusters.connections import live, operator_shell
 from clusters.models import Cluster, ImportedLogin, LeftOutLogin, Login, ProjectPartition, Routine
 from clusters.models.cluster import validate_unix_name
@@ -110,6 +110,7 @@ def take_in(
         save_project(Project(slug=slug, name=slug), actor, [], shares)
     changes = dict(sorted(difference(before, _standings(cluster)).items()))
     AuditEvent.record(actor, AuditEvent.Action.CLUSTER_IMPORTED, cluster, changes=changes)
+    drift.mark_unclaimed(cluster)
     request_run(cluster, Routine.DRIFT)
     return Outcome(cluster.imported.count(), changes, list(made))
 

@@ -3,6 +3,7 @@
 import pytest
 
 from accounts.models import AuditEvent
+from clusters.models import Drift
 from tests.cluster.test_existing import old_account
 
 pytestmark = pytest.mark.several_users
@@ -40,3 +41,12 @@ def test_what_the_releases_import_did_not_take_stays_out(lab, people, as_user):
     for _time in range(2):
         staff.post(PAGE)
         assert imported(lab) & {taken, not_taken} == {taken}
+
+
+def test_the_page_after_an_import_does_not_offer_to_remove_what_was_imported(lab, people, as_user):
+    name, left_out = old_account(lab), old_account(lab)
+    lab.as_admin(f"sacctmgr -i add user {name},{left_out} account=astro")
+    for stranger in (name, left_out):
+        lab.cluster.drift.create(kind=Drift.Kind.EXTRA_PERMIT, name=stranger, place="astro")
+    page = as_user(people.admin).post(PAGE, {"left_out": left_out}, follow=True)
+    assert [row.name for row in page.context["page"]] == [left_out]
