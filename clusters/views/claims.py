@@ -96,6 +96,8 @@ def check_logins(request: SignedInRequest) -> HttpResponse:
         if login.cluster.slug == request.POST.get("prove"):
             _prove(request, login)
     check_again(request.user)
+    if "prove" not in request.POST:
+        messages.info(request, _("The portal is checking. The result will show below in a moment."))
     return redirect("profile")
 
 
