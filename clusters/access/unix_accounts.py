@@ -108,7 +108,10 @@ def _request_for(login: Login, wish: Wish) -> Wish:
     request = wish | {"uid": None if login.is_to_be_created else login.uid}
     may_have_locked = wish["locked"] or login.applied.get("locked") or login.applied.get(IN_DOUBT) == LOCK_IN_DOUBT
     if not (login.is_to_be_created or may_have_locked):
-        request["locked"] = None  # False would undo a lock of the site's own.
+        # False would undo a lock of the site's own. An older helper leaves a linked account alone only without the key.
+        request["locked"] = None
+        if login.origin == Login.Origin.LINKED and not login.is_proven:
+            del request["locked"]
     return request
 
 
