@@ -1,8 +1,10 @@
 """Slurm's verdict on a job that is already in the queue."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from clusters import policy
+from clusters.privacy import Sight
 from clusters.schedulers.demand import Demand
 from clusters.schedulers.scripts import Component, Flavour
 from clusters.schedulers.slurm.policy import Holding, Judgement, Outcome, Site, judge_accepted, judge_totals
@@ -13,7 +15,7 @@ from jobs.models import Job
 
 def verdict_on_queued(job: Job, script: str) -> Judgement:
     """`script` is "" for a job from a shell. Slurm's own reason can tell of an obstacle that its totals do not show."""
-    site = policy.site_of(job.cluster, frozenset(job.cluster.autoscaling.values_list("partition", flat=True)))
+    site = policy.site_of(job.cluster, frozenset(_without_nodes(job)))
     person = policy.person_of(job.login)
     if asked := _as_it_stands(site, job, script):
         found = judge_accepted(site, person, asked)
@@ -30,11 +32,19 @@ def verdict_on_queued(job: Job, script: str) -> Judgement:
     return found
 
 
+def _without_nodes(job: Job) -> Iterable[str]:
+    """The partitions whose nodes are made on demand, or all of them if the job's owner may not see nodes."""
+    if Sight(job.cluster, job.login.user).nodes:
+        return job.cluster.autoscaling.values_list("partition", flat=True)
+    return job.cluster.partitions.values_list("name", flat=True)
+
+
 def _as_it_stands(site: Site, job: Job, script: str) -> Component | None:
     """What its script asks for, with what the queue says now. None if the job has been made smaller since."""
     if not script:
         return None
-    asked, *others = job.cluster.dialect.read(script, Flavour(job.cluster.version)).components
+    dialect, flavour = job.cluster.dialect, Flavour(job.cluster.version)
+    asked, *others = dialect.read(dialect.with_variables(script, job.login.variables, flavour), flavour).components
     demand = Demand(asked)
     if others or demand.cpus > (job.cpus or 0) or 0 < (job.nodes or 0) < demand.nodes:
         return None

@@ -9,7 +9,7 @@ from clusters.schedulers import dialects_in
 from clusters.schedulers.indices import runs
 from clusters.schedulers.scripts import Reading, splice
 from jobs import sessions
-from jobs.composer import cleanup, dependencies, limits, maintenance, markers, moving
+from jobs.composer import cleanup, dependencies, limits, maintenance, markers, moving, variables
 from jobs.composer.blocks.parallel import Sweep
 from jobs.composer.composition import SIZE, Composer, is_bash
 from jobs.composer.fit import check as fit
@@ -25,8 +25,9 @@ def check(composer: Composer, script: str, folder: str = "~") -> Reading:
     bench, first, problems = composer.bench, reading.components[0], reading.problems
     if not _offer_conversion(composer, script, reading):
         LIMIT_CHECKS[bench.dialect.name](bench, script, reading, composer.set_fields)
+        asked = variables.as_submitted(bench, script, reading)[0]
         for whole_job in (dependencies, maintenance):
-            whole_job.check(bench, first, problems, partial(_patch, composer, script, 0))
+            whole_job.check(bench, asked, problems, partial(_patch, composer, script, 0))
     if sessions.is_session(script) and (refusal := sessions.refusal(bench.login, first)):
         problems.error(first.line_of("time_seconds"), "session_refused", refusal=refusal)
     _check_array_output(composer, script, reading)

@@ -7,7 +7,9 @@ import pytest
 
 from accounts.models import Membership
 from clusters import diagnosis
+from clusters.connections import shell_of
 from clusters.models import Cluster
+from clusters.schedulers.slurm.naming import Naming
 from jobs.waiting import explain
 
 pytestmark = pytest.mark.several_users
@@ -130,6 +132,7 @@ def test_private_nodes_and_partitions(lab, as_user, people):
         assert "cores free" not in page
         assert ">gpu<" in page
         assert ">prio<" not in page
+        assert Naming(shell_of(login)).host_of("gpu01") == "gpu01"
 
         def composer(script, action="type"):
             said = client.post(f"/jobs/new/{lab.cluster.slug}/edit/", {"script": script, "action": action})

@@ -28,6 +28,8 @@ class Naming:
             return {}
         table = Table("sinfo", ("NodeList", "NodeHost"))
         result = call(self.shell, "sinfo", "--all", "--Node", "--noheader", table.format_option)
+        if "permission denied" in result.message.lower():
+            return {}  # The site keeps its nodes from this person. The operator's poll names their output.
         return dict(table.read(result, lambda row: (row["NodeList"], row["NodeHost"])))
 
     @cached_property
