@@ -70,8 +70,7 @@ def explain(job: Job) -> Wait:
         words = _("Everyone together may run at most %s here.") % amounts(shared) if shared else ""
         return Wait(words, first_there, first_to_end(in_partition))
     if LACKS_ROOM.match(job.reason):
-        rivals = in_partition.filter(gpus__gt=0) if job.gpus else in_partition
-        return Wait("", first_there, first_to_end(rivals))
+        return Wait("", first_there, first_to_end(_holding_its_gpus(job, in_partition) if job.gpus else in_partition))
     if job.reason == "Priority" and not reader.sight.all_jobs:
         return Wait(_("This site keeps other people's jobs private, so those that are ahead are not counted."))
     if job.reason == "Priority":
@@ -84,6 +83,14 @@ def explain(job: Job) -> Wait:
 
 def _script_of(job: Job) -> str:
     return Submission.objects.filter(job=job.parent_id or job.pk).values_list("script", flat=True).first() or ""
+
+
+def _holding_its_gpus(job: Job, running: QuerySet[QueueEntry]) -> QuerySet[QueueEntry]:
+    """Those that hold, or may hold, GPUs of the model that it asks for."""
+    entries = job.cluster.queue.filter(job_id=job.scheduler_id)
+    model = entries.exclude(gpu_type="").values_list("gpu_type", flat=True).first()
+    with_gpus = running.filter(gpus__gt=0)
+    return with_gpus.filter(gpu_type__in=["", model]) if model else with_gpus
 
 
 def _counted_against(

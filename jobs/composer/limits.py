@@ -70,6 +70,10 @@ class AccessCheck:
         elif offer.project and offer.partition.accepts_jobs:
             link = offer.project.get_absolute_url()
             self.problems.error(line, "partition_locked", partition=offer.name, project=offer.project, link=link)
+        elif others := bench.open_offers:
+            other = next((own for own in others if own.partition.is_default), others[0])
+            fix = partial(self.patch, partition=other.name)
+            self.problems.error(line, "partition_closed", fix, partition=offer.name, nearest=other.name)
         else:
             self.problems.error(line, "partition_closed", partition=offer.name)
         return None

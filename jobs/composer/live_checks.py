@@ -63,6 +63,8 @@ def check_live(bench: Workbench, script: str, script_name: str, directory: str, 
         problems.warn(reading.components[0].line_of("reservation"), "reservation_not_begun")
     elif verdict.refusal:
         problems.error(reading.components[0].first_line, "scheduler_refuses", refusal=verdict.refusal)
+        if not verdict.lacks_nodes:
+            return Outlook()  # A rule that the portal cannot see may refuse it in any partition.
     return Outlook(not verdict.refusal, verdict.starts_at, _roomy_partitions(bench, reading))
 
 

@@ -44,6 +44,7 @@ def start_jobs(sandbox: Sandbox, cluster: Cluster) -> None:
     for options in FROM_A_SHELL:
         sandbox.run("postdoc", "sbatch", *options.split(), "--time=12:00:00", f"--wrap={PROGRESS}")
     request_run(cluster, Routine.POLL)
+    request_run(cluster, Routine.DRIFT)  # It may have run before the sample project was made.
 
 
 def is_visible(cluster: Cluster, since: datetime) -> bool:

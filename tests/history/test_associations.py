@@ -58,7 +58,7 @@ def test_only_partitions_with_an_association_are_offered(person):
 
 def test_a_partition_is_offered_only_to_those_who_have_a_qos_that_it_allows(person, problems):
     assert "prio" not in open_now(person("optics01"))
-    assert problems("-p prio") == [("prio does not take your jobs.", "")]
+    assert problems("-p prio") == [("prio does not take your jobs.", "Use batch")]
 
     assert "prio" in open_now(person("has_premium"))
     assert problems("-p prio") == [("On prio your job needs the QOS premium.", "Use premium")]
@@ -115,6 +115,8 @@ def test_a_limit_that_sibling_accounts_share_is_a_warning_while_it_is_reached(la
     lab.sh("neuro03", "sbatch -p batch -n 30 -o /dev/null --wrap 'sleep 300'")
     lab.eventually(lambda: lab.as_admin("squeue -h -u neuro03 -o %t") == "R")
     person("genomics03")
+    # Though users and accounts are private, Slurm shows a person the accounts above theirs.
+    assert "life|cpu=48" in lab.sh("genomics03", "sacctmgr -nP show assoc format=Account,GrpTRES").split()
     assert problems("-p batch -n 20") == [
         ("The account life allows all its jobs together at most 48 cores at a time. For now, this job would wait.", "")
     ]

@@ -16,6 +16,7 @@ from jobs.composer.workbench import Workbench
 from jobs.models import Job, JobSettings
 from jobs.output import Chunk, output_source
 from jobs.submission import submit_job
+from jobs.waiting import explain
 from tests.support import ROOT
 
 SCRIPT = "#!/bin/bash\n#SBATCH -t 8:00:00 -c 4 --mem-per-cpu=2G\n"
@@ -190,3 +191,17 @@ def test_following_a_member_loads_no_other(login, make_job, monkeypatch, member,
         job.children.create(cluster=job.cluster, login=login, kind="task", member=index, state=state)
     monkeypatch.setattr(Job, "from_db", load := Mock(wraps=Job.from_db))
     assert (output_source(job, member, prefer_failed=prefer_failed).member, load.call_count) == (found, 1)
+
+
+def test_a_job_that_waits_for_one_model_of_gpu_is_not_told_of_anothers_end(login, make_job):
+    job = make_job("#!/bin/bash\n", state="pending", reason="Resources", partition="gpu", gpus=1, scheduler_id="9")
+    login.cluster.queue.all().delete()
+    for number, state, model in [
+        (1, "running", "t4"),
+        (2, "running", "a100"),
+        (3, "running", ""),
+        (9, "pending", "a100"),
+    ]:
+        ids = {"scheduler_id": number, "job_id": number, "number": number}
+        login.cluster.queue.create(state=state, partition="gpu", nodes=1, cpus=1, gpus=1, gpu_type=model, **ids)
+    assert [entry.number for entry in explain(job).jobs] == [2, 3]
