@@ -1,12 +1,10 @@
 """Getting a request to its approvers: at once or in a digest, with reminders, and with questions back."""
 
 from collections.abc import Iterable
-from datetime import date, timedelta
-from functools import lru_cache
-from typing import Any
+from datetime import timedelta
 
 from django.core.exceptions import PermissionDenied
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Value
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -34,17 +32,8 @@ def awaiting(user: User) -> list[Request]:
 
 
 def count_awaiting(user: User) -> int:
-    with connection.cursor() as cursor:
-        cursor.execute(*_awaiting_sql(user.pk, user.is_staff, timezone.localdate()))
-        return len(cursor.fetchall())
-
-
-@lru_cache(500)
-def _awaiting_sql(pk: int, is_staff: bool, _today: date) -> tuple[str, tuple[Any, ...]]:
-    """Every page of an approver runs it, and Django takes ten times as long to write it as the database to answer."""
-    user = User(pk=pk, is_staff=is_staff)  # A page's own user holds its whole request, which the cache would keep.
     first, *others = (kind.objects.awaiting(user).order_by().values_list(Value(1)) for kind in KINDS)
-    return first.union(*others, all=True).query.sql_with_params()
+    return first.union(*others, all=True).count()
 
 
 def announce(request: Request) -> None:

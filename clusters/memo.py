@@ -1,50 +1,43 @@
-"""Each process works out once what many pages need of one snapshot. Threads share it: never alter a value."""
+"""Each process works out once what many pages need of one snapshot. Threads share a value, so never alter one."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from functools import lru_cache
-from threading import Lock
+from threading import RLock
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.utils import timezone, translation
+from cachetools import LRUCache
 
 from clusters.models import Cluster
 
-# For each cluster. A page of the queue takes about 150 kB.
-MOST_KEPT = 100
+MOST_KEPT = 100  # For each cluster.
 
 T = TypeVar("T")
 
 
-@dataclass
-class Slot:
-    lock: Lock = field(default_factory=Lock)
-    value: Any = None
+class SnapshotValues:
+    """What has been worked out from one snapshot."""
+
+    def __init__(self, snapshot_id: UUID) -> None:
+        self.snapshot_id = snapshot_id
+        self._values: LRUCache[Hashable, Any] = LRUCache(MOST_KEPT)
+        self._lock = RLock()  # Making one value may need another.
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        with self._lock:
+            if key not in self._values:
+                self._values[key] = make()
+            value: T = self._values[key]
+            return value
 
 
-_kept: dict[int, tuple[UUID, Callable[[Hashable], Slot]]] = {}
+_by_cluster: dict[int, SnapshotValues] = {}
 
 
 def once(cluster: Cluster, key: Hashable, make: Callable[[], T]) -> T:
-    """`key` must hold all that the result depends on, other than the snapshot. Whoever asks meanwhile waits for it.
-
-    Many small results share one dict, which may be added to, so that they do not push the large ones out.
-    """
+    """`key` must hold all that the result depends on, other than the snapshot. Whoever asks meanwhile waits for it."""
     if not (cluster.snapshot_id and cluster.is_connected):
         return make()
-    kept = _kept.get(cluster.pk)
-    if not kept or kept[0] != cluster.snapshot_id:
-        kept = _kept[cluster.pk] = cluster.snapshot_id, lru_cache(MOST_KEPT)(lambda key: Slot())
-    slot = kept[1](key)
-    with slot.lock:
-        if slot.value is None:
-            slot.value = make()
-        value: T = slot.value
-    return value
-
-
-def drawn_once(cluster: Cluster, key: Hashable, draw: Callable[[], T]) -> T:
-    """For what people read: it is in their language and zone, and counts time left from the poll."""
-    setting = translation.get_language(), timezone.get_current_timezone_name(), cluster.last_poll.succeeded_at
-    return once(cluster, (key, *setting), draw)
+    values = _by_cluster.get(cluster.pk)
+    if values is None or values.snapshot_id != cluster.snapshot_id:
+        values = _by_cluster[cluster.pk] = SnapshotValues(cluster.snapshot_id)
+    return values.get(key, make)

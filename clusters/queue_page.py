@@ -1,51 +1,47 @@
-"""A page of the queue is drawn once, as a stranger sees it. Only a person's own rows are then drawn for them."""
+"""One page of the queue. Its entries are read once for each snapshot, for everyone who would find the same."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from operator import attrgetter
 
-from django.core.paginator import Paginator
-from django.template.loader import render_to_string
-from django.utils.safestring import SafeString
+from django.core.paginator import Page, Paginator
 
-from clusters.memo import drawn_once
+from clusters.memo import once
 from clusters.models import QueueEntry
 from clusters.queue_reading import FILTERS, QueueReader, is_grouped
+from clusters.templatetags.clusters import duration, seconds_until
 
 PAGE_SIZE = 50
+# All that a row of _queue_rows.html shows of an entry, other than its time left.
+SHOWN = attrgetter(
+    *("scheduler_id", "members", "name", "state", "owner", "partition", "nice", "time_limit", "why", "reason"),
+    *("started_at", "node_list", "nodes", "cpus", "gpus", "gpu_type", "request"),
+)
 
 
-class QueuePage:
-    def __init__(self, reader: QueueReader, query: Mapping[str, str]) -> None:
-        pages = Paginator(reader.find(query, grouped=True), PAGE_SIZE)
-        self.is_filtered, self.is_grouped = any(map(query.get, FILTERS)), is_grouped(query)
-        if not self.is_filtered:
-            pages.count = reader.counts.get("listed", 0)
-        self.page = pages.get_page(query.get("page"))
-        self.entries = list(self.page)
-        self._rows = _rows(reader.as_stranger(), self.entries, self.is_grouped)
-
-    @classmethod
-    def of(cls, reader: QueueReader, query: Mapping[str, str]) -> "QueuePage":
-        asked = tuple(query.get(name, "") for name in (*FILTERS, "sort", "page"))
-        audience = reader.hides, reader.user.is_staff, reader.me if reader.finds_own(query) else None
-        return drawn_once(reader.cluster, ("queue", asked, audience, reader.audience), lambda: cls(reader, query))
-
-    def rows_for(self, reader: QueueReader) -> SafeString:
-        own = iter(_rows(reader, [entry for entry in self.entries if entry.owner == reader.me], self.is_grouped))
-        rows = zip(self.entries, self._rows, strict=True)
-        return SafeString("".join(next(own) if entry.owner == reader.me else row for entry, row in rows))
+def page_of(reader: QueueReader, query: Mapping[str, str]) -> "Page[QueueEntry]":
+    asked = tuple(query.get(name, "") for name in (*FILTERS, "sort", "page"))
+    audience = reader.hides, reader.audience, reader.me if reader.finds_own(query) else None
+    return once(reader.cluster, ("queue", asked, audience), lambda: _read(reader, query))
 
 
-def draw_rows(reader: QueueReader, entries: Iterable[QueueEntry], *, grouped: bool = False) -> SafeString:
-    """`entries` are what `reader` has found."""
-    context = {
-        "entries": map(reader.masked, entries),
-        "reader": reader,
-        "cluster": reader.cluster,
-        "is_grouped": grouped,
-    }
-    return render_to_string("clusters/_queue_rows.html", context)
+def _read(reader: QueueReader, query: Mapping[str, str]) -> "Page[QueueEntry]":
+    pages = Paginator(reader.find(query, grouped=True), PAGE_SIZE)
+    if not is_filtered(query):
+        pages.count = reader.counts.get("listed", 0)  # The poll has counted them.
+    page = pages.get_page(query.get("page"))
+    page.object_list = list(page.object_list)
+    return page
 
 
-def _rows(reader: QueueReader, entries: list[QueueEntry], grouped: bool) -> list[str]:
-    return re.findall(r"(?s)<tr.*?</tr>", draw_rows(reader, entries, grouped=grouped)) if entries else []
+def is_filtered(query: Mapping[str, str]) -> bool:
+    return any(query.get(name) for name in FILTERS)
+
+
+def appearance(reader: QueueReader, entries: list[QueueEntry], query: Mapping[str, str]) -> str:
+    """Two lists of rows that agree in this look the same, so it serves as their tag and as their key in the cache."""
+    polled_at = reader.cluster.last_poll.succeeded_at
+    rows = [
+        (SHOWN(entry), entry.owner == reader.me, entry.ends_by and duration(seconds_until(polled_at, entry.ends_by)))
+        for entry in entries
+    ]
+    return repr((reader.cluster.slug, reader.user.is_staff, is_grouped(query), rows))

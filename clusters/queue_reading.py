@@ -60,12 +60,6 @@ class QueueReader:
                     places[name][own_state in WAITING_STATES] += count
         return {"places": dict(places), "listed": len(listed)}
 
-    def as_stranger(self) -> "QueueReader":
-        """The same reader, if none of the jobs were theirs."""
-        stranger = copy(self)
-        stranger.me = None
-        return stranger
-
     def finds_own(self, query: Mapping[str, str]) -> bool:
         """Whether what `find` gives depends on whose the jobs are."""
         return bool(query.get("mine") or (self.hides and query.get("q")))
@@ -109,11 +103,12 @@ class QueueReader:
 
     def masked(self, entry: QueueEntry) -> QueueEntry:
         """The scheduler's reason can name people and jobs, so only its meaning is kept."""
-        entry.why = wait_reason(entry.reason) if entry.state in WAITING_STATES else ""
+        seen = copy(entry)  # Other readers may share it.
+        seen.why = wait_reason(entry.reason) if entry.state in WAITING_STATES else ""
         if self.hides and entry.owner != self.me:
-            entry = copy(entry)
-            vars(entry).update(dict.fromkeys((*PRIVATE, "reason"), ""))
-        return entry
+            for name in (*PRIVATE, "reason"):
+                setattr(seen, name, "")
+        return seen
 
 
 def is_grouped(query: Mapping[str, str]) -> bool:

@@ -2,6 +2,9 @@ import os
 import sys
 from importlib import metadata
 
+import django
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+
 APPS = ("portal", "jobs", "clusters", "accounts")
 
 
@@ -14,8 +17,6 @@ def main() -> None:
             case [] | ["help" | "--help" | "-h"]:
                 print(_overview())
             case _:
-                from django.core.management import execute_from_command_line
-
                 execute_from_command_line(sys.argv)
     except KeyboardInterrupt:
         sys.exit(130)
@@ -29,9 +30,6 @@ def _version() -> str:
 
 
 def _overview() -> str:
-    import django
-    from django.core.management import get_commands, load_command_class
-
     django.setup()
     own = {name: load_command_class(app, name).help for name, app in sorted(get_commands().items()) if app in APPS}
     width = max(map(len, own))

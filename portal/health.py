@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from portal.metrics import exposition
 from portal.models import Pulse
 
 
@@ -40,6 +41,4 @@ def metrics(request: HttpRequest) -> HttpResponse:
     given = request.headers.get("Authorization", "").encode()
     if not secrets.compare_digest(given, f"Bearer {settings.PORTAL_METRICS_TOKEN}".encode()):
         return HttpResponse(status=401, headers={"WWW-Authenticate": "Bearer"})
-    from portal.metrics import exposition  # Only a site that is scraped pays for the library.
-
     return HttpResponse(exposition(), "text/plain; version=0.0.4; charset=utf-8")

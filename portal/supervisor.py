@@ -16,14 +16,15 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from portal.data_dir import redis_socket
-from portal.keeper import STOP_SIGNALS, Child, Keeper
+from portal.keeper import Child, Keeper
 
 THREADS = "16"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextlib.contextmanager
-def owning_data() -> Iterator[int]:
-    """Yields the lock's descriptor."""
+def owning_data() -> Iterator[None]:
+    """Only one portal may run on a data directory."""
     settings.PORTAL_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (settings.PORTAL_DATA_DIR / "serve.lock").open("w") as lock:
         try:
@@ -32,7 +33,7 @@ def owning_data() -> Iterator[int]:
             raise CommandError(
                 f"A portal is already running on the data in {settings.PORTAL_DATA_DIR}. Stop it first."
             ) from None
-        yield lock.fileno()
+        yield
 
 
 @contextlib.contextmanager
@@ -43,14 +44,14 @@ def foreground(host: str, port: int) -> Iterator["Supervisor"]:
         ignore_stop_signals()
         raise KeyboardInterrupt
 
-    with owning_data() as lock, contextlib.suppress(KeyboardInterrupt):
+    with owning_data(), contextlib.suppress(KeyboardInterrupt):
         try:
             socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
         except (OSError, OverflowError) as error:
             raise CommandError(f"Cannot listen on {address(host, port)}; choose another --port. {error}") from None
         for number in STOP_SIGNALS:
             signal.signal(number, stop)
-        yield Supervisor(host, port, Keeper(lock, settings.LOGGING))
+        yield Supervisor(host, port, Keeper())
 
 
 def ignore_stop_signals() -> None:
@@ -99,9 +100,7 @@ class Supervisor:
             time.sleep(0.1)
 
     def _start(self, name: str, argv: list[str], *, stops_last: bool = False) -> None:
-        child = Child(argv, stops_last)
-        child.start()
-        self.keeper.children[name] = child
+        self.keeper.children[name] = Child(argv, stops_last=stops_last)
 
     def _start_redis(self) -> None:
         if not shutil.which("redis-server"):
@@ -113,7 +112,7 @@ class Supervisor:
         path.unlink(missing_ok=True)
         # It saves nothing: the database is the record.
         options = ["--port", "0", "--unixsocket", str(path), "--save", "", "--dir", str(path.parent)]
-        self.keeper.folders.append(str(path.parent))
+        self.keeper.folders.append(path.parent)
         self._start("redis", ["redis-server", *options, "--logfile", "redis.log"], stops_last=True)
         self.wait_until("Redis", path.exists)
 

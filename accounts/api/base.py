@@ -1,6 +1,5 @@
 """What the routes of every app share."""
 
-from functools import cache
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -34,8 +33,7 @@ class Routes(viewsets.GenericViewSet[Any]):
         return _checked(form(data=self.request.query_params))
 
     def show(self, row: object, status: int = 200) -> Response:
-        form: Any = self.get_serializer_class()
-        return Response(_writer(form).to_representation(row), status)
+        return Response(self.get_serializer(row).data, status)
 
     def show_page(self, rows: Any) -> Response:
         return self.get_paginated_response(self.get_serializer(self.paginate_queryset(rows), many=True).data)
@@ -47,12 +45,6 @@ class Routes(viewsets.GenericViewSet[Any]):
 
 def parameters(*names: str) -> list[OpenApiParameter]:
     return [OpenApiParameter(name) for name in names]
-
-
-@cache
-def _writer(form: type[serializers.BaseSerializer[Any]]) -> serializers.BaseSerializer[Any]:
-    """Making its fields takes most of a serializer's time. None reads the request, so one serves every answer."""
-    return form()
 
 
 def _checked(form: serializers.Serializer[Any]) -> Data:

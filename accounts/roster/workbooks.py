@@ -5,6 +5,8 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator
 
+import openpyxl
+
 MAX_UNPACKED_BYTES = 30 * 1024 * 1024
 MAX_TAGS = 1_000_000  # Of a workbook's XML. Each costs time and memory, however few its bytes.
 MAX_SHEETS = 50
@@ -21,8 +23,6 @@ class TooLarge(Exception):
 
 def visible_sheets(data: bytes, *, max_columns: int, max_characters: int) -> Iterator[tuple[str, Cells]]:
     """Each with its title. Reading them raises TooLarge, or for a damaged workbook nearly anything."""
-    import openpyxl  # Only here, since it would add 10 MB to every process.
-
     for sheet in openpyxl.load_workbook(_unpacked(data), read_only=True, data_only=True).worksheets:
         if sheet.sheet_state == "visible":
             sheet.reset_dimensions()  # Some programs write a wrong size, and the rest would go unread.

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_safe
 from accounts import rate_limits
 from accounts.errors import ProviderFailed
 from accounts.models import User
-from accounts.single_sign_on import Visitor, holder_of, person_for
+from accounts.single_sign_on import Visitor, holder_of, oidc, person_for
 from accounts.views import sign_on
 from accounts.views.sign_in import next_page
 
@@ -29,8 +29,6 @@ logger = logging.getLogger(__name__)
 def begin(request: HttpRequest) -> HttpResponse:
     if not settings.PORTAL_OIDC_ISSUER:
         raise Http404
-    from accounts.single_sign_on import oidc
-
     rate_limits.PROVIDER_VISITS_BY_ADDRESS.spend(rate_limits.client_address(request))
     request.session["after_sign_in"] = next_page(request)
     try:
@@ -45,8 +43,6 @@ def begin(request: HttpRequest) -> HttpResponse:
 def finish(request: HttpRequest) -> HttpResponse:
     if not settings.PORTAL_OIDC_ISSUER:
         raise Http404
-    from accounts.single_sign_on import oidc
-
     try:
         claims = oidc.finish(request)
     except ProviderFailed as error:

@@ -1,12 +1,12 @@
 import re
 from collections.abc import Iterable
 from datetime import timedelta
-from functools import cached_property
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.utils import timezone
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from clusters.encryption import decrypt, new_encrypted_key
@@ -50,9 +50,8 @@ class ClusterQuerySet(models.QuerySet["Cluster"]):
         return self.connected().exclude(restored_at=None)
 
     def with_polls(self) -> "ClusterQuerySet":
-        """So that `last_poll` takes no query."""
-        poll = models.FilteredRelation("routines", condition=models.Q(routines__name=Routine.POLL))
-        return self.annotate(poll=poll, is_joined=models.Value(True)).select_related("poll")  # type: ignore[misc]
+        """Reads every `last_poll` in one query."""
+        return self.prefetch_related(models.Prefetch("routines", Routine.objects.filter(name=Routine.POLL), "polls"))
 
 
 class Cluster(models.Model):
@@ -162,9 +161,13 @@ class Cluster(models.Model):
         return public_key_of(decrypt(self.encrypted_ca_key))
 
     @cached_property
+    def polls(self) -> list["Routine"]:
+        """There is at most one."""
+        return list(self.routines.filter(name=Routine.POLL))
+
+    @cached_property
     def last_poll(self) -> "Routine":
-        poll = vars(self).get("poll") if "is_joined" in vars(self) else self.routines.filter(name=Routine.POLL).first()
-        return poll or Routine(cluster=self, name=Routine.POLL)
+        return self.polls[0] if self.polls else Routine(cluster=self, name=Routine.POLL)
 
     @property
     def is_stale(self) -> bool:

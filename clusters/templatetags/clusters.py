@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import datetime
 from urllib.parse import urlencode
 
@@ -11,6 +12,7 @@ from django.utils.translation import gettext_noop, ngettext
 
 from accounts.models import Membership, Project, User
 from clusters import trouble, wording
+from clusters.capacity import Offer
 from clusters.models import Announcement, Cluster, Drift, Grant, Login, Partition, ProjectPartition, QueueEntry, Routine
 from clusters.privacy import Sight
 from clusters.queue_reading import QueueReader
@@ -95,6 +97,17 @@ def sight_of(cluster: Cluster, user: User) -> Sight:
 
 
 @register.simple_tag
+def offers_seen(cluster: Cluster, offers: list[Offer], user: User) -> list[Offer]:
+    """The partitions that the person may see, each with the counts of the jobs that they may see."""
+    reader, seen = QueueReader(cluster, user), []
+    for offer in reader.sight.among(offers):
+        if not offer.partition.is_routed_only:
+            counts = reader.count_jobs({offer.name, *(end.name for end in offer.destinations)})
+            seen.append(replace(offer, running=counts["running"], waiting=counts["waiting"]))
+    return seen
+
+
+@register.simple_tag
 def default_grant(login: Login) -> Grant | None:
     return login.grants.filter(account=login.cluster.default_account, is_group=False).first()
 
@@ -114,8 +127,8 @@ def machines_of(project: Project, user: User) -> list[tuple[ProjectPartition, bo
     """For each partition, whether it is in fact open, and what the user may see running there."""
 
     def running_in(share: ProjectPartition) -> list[QueueEntry]:
-        entries = QueueReader(share.cluster, user).entries
-        return list(entries.filter(partition=share.name, state=JobState.RUNNING)[:SHOWN_JOBS])
+        reader = QueueReader(share.cluster, user)
+        return reader.shown(reader.find({"partition": share.name, "state": JobState.RUNNING})[:SHOWN_JOBS])
 
     return [
         (

@@ -9,17 +9,15 @@ from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts.authentication import SignedInRequest
+from clusters import queue_page
 from clusters.capacity import Capacity, offers
 from clusters.interventions import intervene
-from clusters.memo import drawn_once
-from clusters.models import Announcement, Cluster, Intervention, Node
-from clusters.queue_page import QueuePage, draw_rows
-from clusters.queue_reading import QueueReader, jobs_on
+from clusters.models import Announcement, Cluster, Intervention, Node, QueueEntry
+from clusters.queue_reading import QueueReader, is_grouped, jobs_on
 from clusters.views.refresh import unless_unchanged
 
 PAGE_SIZE = 50
@@ -49,17 +47,21 @@ def queue(request: SignedInRequest) -> HttpResponse:
     if not cluster:
         return render(request, "clusters/queue.html", context)
     reader = QueueReader(cluster, request.user)
-    listing = QueuePage.of(reader, {name: str(text) for name, text in request.GET.items()})
-    rows, counts = listing.rows_for(reader), reader.count_jobs()
+    query = {name: str(text) for name, text in request.GET.items()}
+    page, counts = queue_page.page_of(reader, query), reader.count_jobs()
+    entries = [reader.masked(entry) for entry in page]
+    appearance = queue_page.appearance(reader, entries, query)
     context |= counts | {
-        "page": listing.page,
-        "rows": rows,
+        "page": page,
+        "entries": entries,
+        "appearance": appearance,
         "refresh_seconds": QUEUE_REFRESH_SECONDS,
         "reader": reader,
-        "is_filtered": listing.is_filtered,
+        "is_filtered": queue_page.is_filtered(query),
+        "is_grouped": is_grouped(query),
         "partitions": sorted(filter(None, reader.counts.get("places", []))),
     }
-    shown = rows, counts, listing.page.number, listing.page.paginator.count, reader.hides, reader.me, reader.audience
+    shown = appearance, counts, page.number, page.paginator.count, reader.hides, reader.me, reader.audience
     return unless_unchanged(
         request, cluster, shown, lambda tag: render(request, "clusters/queue.html", context | {"tag": tag})
     )
@@ -74,32 +76,19 @@ def nodes(request: SignedInRequest) -> HttpResponse:
         is_grid = request.GET.get("view") == "grid"
         page = Paginator(capacity.nodes, GRID_SIZE if is_grid else PAGE_SIZE).get_page(request.GET.get("page"))
         context |= {"capacity": capacity, "page": page, "is_grid": is_grid}
-        if is_grid:
-            context["listing"] = drawn_once(cluster, ("grid", page.number), lambda: _grid(cluster, page))
-        else:
-            audience = reader.hides, reader.me if reader.hides else None, reader.audience
-            context["listing"] = drawn_once(cluster, ("nodes", page.number, audience), lambda: _table(reader, page))
-            context["waiting"] = drawn_once(cluster, ("waiting", audience), lambda: _waiting(reader))
+        if not is_grid:
+            context["rows"] = _with_their_jobs(reader, page)
+            context["waiting"] = reader.shown(reader.find({"state": "waiting"})[:SHOWN_WAITING])
     return render(request, "clusters/nodes.html", context)
 
 
-def _grid(cluster: Cluster, nodes: Sequence[Node]) -> str:
-    return render_to_string("clusters/_node_grid.html", {"cluster": cluster, "nodes": nodes})
-
-
-def _table(reader: QueueReader, nodes: Sequence[Node]) -> str:
-    placed = jobs_on(reader.cluster, [node.name for node in nodes])
-    jobs = {name: reader.among(entries) for name, entries in placed.items()}
-    rows = [
-        (node, reader.shown(jobs[node.name][:SHOWN_ON_NODE]), max(len(jobs[node.name]) - SHOWN_ON_NODE, 0))
-        for node in nodes
-    ]
-    return render_to_string("clusters/_node_table.html", {"cluster": reader.cluster, "rows": rows})
-
-
-def _waiting(reader: QueueReader) -> str:
-    waiting = reader.shown(reader.find({"state": "waiting"})[:SHOWN_WAITING])
-    return render_to_string("clusters/_waiting.html", {"cluster": reader.cluster, "waiting": waiting})
+def _with_their_jobs(reader: QueueReader, nodes: Sequence[Node]) -> list[tuple[Node, list[QueueEntry], int]]:
+    """Each with its first few, and the number of the others."""
+    placed, rows = jobs_on(reader.cluster, [node.name for node in nodes]), []
+    for node in nodes:
+        jobs = reader.among(placed[node.name])
+        rows.append((node, reader.shown(jobs[:SHOWN_ON_NODE]), len(jobs[SHOWN_ON_NODE:])))
+    return rows
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -124,8 +113,8 @@ def queued_job(request: SignedInRequest, slug: str, job_id: str) -> HttpResponse
         raise PermissionDenied
     cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
     reader, actions = QueueReader(cluster, request.user), [Action.HOLD, Action.RELEASE, Action.CANCEL]
-    entries = reader.find({"job": job_id})[:PAGE_SIZE]
-    context = {"job_id": job_id, "entries": entries, "rows": draw_rows(reader, entries), "reader": reader}
+    entries = reader.shown(reader.find({"job": job_id})[:PAGE_SIZE])
+    context = {"job_id": job_id, "entries": entries, "reader": reader}
     return _with_interventions(request, cluster, job_id, actions, "clusters/queued_job.html", context)
 
 

@@ -1,13 +1,11 @@
-from functools import cache
-
 from django import template
-from django.utils.formats import get_format
-from django.utils.translation import get_language
 
 from clusters.models import Cluster, QueueEntry
+from jobs.composer import markers
 from jobs.models import Size
 
 register = template.Library()
+register.filter("folded", markers.folded)
 
 
 @register.simple_tag
@@ -26,14 +24,3 @@ def size_among(entry: QueueEntry, sizes: list[Size]) -> str:
     ]
     fitting = [size for size in alike if size.partition == entry.partition] or (alike if entry.request else [])
     return fitting[0].name if fitting else ""
-
-
-@register.filter
-def hours(amount: float) -> str:
-    """As `floatformat:"2g"`, which takes too long for a page with hundreds of them."""
-    return f"{amount:,.2f}".translate(_separators(get_language()))
-
-
-@cache
-def _separators(language: str) -> dict[int, str]:
-    return {ord(","): get_format("THOUSAND_SEPARATOR", language), ord("."): get_format("DECIMAL_SEPARATOR", language)}

@@ -1,15 +1,12 @@
 """Tags that every template has, for the components in templates/components/."""
 
 from datetime import datetime
-from html import escape
 from typing import Any
 
 from django import template
-from django.urls import reverse
+from django.template.defaultfilters import date
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.safestring import SafeString
-from django.utils.text import Truncator
 
 register = template.Library()
 
@@ -39,18 +36,11 @@ def tone_of(thing: Any) -> str:
     return TONE_OF.get(thing.state, "plain")
 
 
-@register.filter
-def words_for(thing: Any, field: str) -> str:
-    """get_FIELD_display() translates every choice to find the one."""
-    value = getattr(thing, field)
-    return str(next((words for own, words in thing._meta.get_field(field).choices if own == value), value))
-
-
 @register.simple_tag
 def state(thing: Any, tone: str = "") -> str:
     """A state as a colour and a word."""
-    words = getattr(thing, "state_words", "") or words_for(thing, "state")
-    return SafeString(f'<span class="state {escape(tone or tone_of(thing))}">{escape(words)}</span>')
+    words = getattr(thing, "state_words", "") or thing.get_state_display()
+    return format_html('<span class="state {}">{}</span>', tone or tone_of(thing), words)
 
 
 @register.filter
@@ -58,30 +48,20 @@ def ago(moment: datetime | None) -> str:
     """The browser turns this into "5 seconds ago" and keeps it true, even when the portal stops answering."""
     if not moment:
         return ""
-    shown, age = escape(timestamp(moment)), int((timezone.now() - moment).total_seconds())
-    return SafeString(f'<time datetime="{moment.isoformat()}" data-age="{age}" title="{shown}">{shown}</time>')
+    return format_html(
+        '<time datetime="{exact}" data-age="{age}" title="{shown}">{shown}</time>',
+        exact=moment.isoformat(),
+        age=int((timezone.now() - moment).total_seconds()),
+        shown=date(timezone.localtime(moment), "Y-m-d H:i:s T"),
+    )
 
 
-@register.filter
-def timestamp(moment: datetime) -> str:
-    """The same in every language, so it can do without the `date` filter, which takes ten times as long."""
-    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
-
-
-@register.filter
-def clip(thing: object, most: int) -> str:
-    """As `truncatechars`, which is slow even where there is nothing to cut."""
-    text = str(thing)
-    return text if len(text) <= most else Truncator(text).chars(most)
-
-
-@register.simple_tag(takes_context=True)
-def nav_link(context: template.Context, route: str, label: str, also: str = "", count: int = 0) -> str:
+@register.inclusion_tag("components/nav_link.html", takes_context=True)
+def nav_link(context: template.Context, route: str, label: str, also: str = "", count: int = 0) -> dict[str, object]:
     """`also` names the other routes under which this link is the current one."""
     match = context["request"].resolver_match
-    current = ' aria-current="page"' if match and match.url_name in (route, *also.split()) else ""
-    badge = f' <span class="count">{count:d}</span>' if count else ""
-    return SafeString(f'<a href="{escape(reverse(route))}"{current}>{escape(str(label))}{badge}</a>')
+    is_current = match and match.url_name in (route, *also.split())
+    return {"route": route, "label": label, "is_current": is_current, "count": count}
 
 
 @register.simple_tag(takes_context=True)

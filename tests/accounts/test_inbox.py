@@ -1,15 +1,8 @@
-import gc
-import weakref
-
-from accounts import inbox
-from accounts.models import User
+from accounts import inbox, memberships
 
 
-def test_counting_keeps_nothing_of_the_page_that_asked(people):
-    inbox._awaiting_sql.cache_clear()
-    user = User.objects.get(pk=people.professor.pk)
-    assert inbox.count_awaiting(user) == len(inbox.awaiting(user))
-    kept = weakref.ref(user)
-    del user
-    gc.collect()
-    assert kept() is None
+def test_the_count_is_of_every_kind_of_request_that_awaits_someone(people, astro, application):
+    memberships.request_access(astro, people.student, "For my thesis")
+    counts = [inbox.count_awaiting(person) for person in (people.professor, people.coordinator, people.student)]
+    assert counts == [len(inbox.awaiting(people.professor)), 1, 0]
+    assert application in inbox.awaiting(people.professor)

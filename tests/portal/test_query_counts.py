@@ -1,47 +1,46 @@
 from uuid import uuid4
 
 import pytest
+from django.core.cache import cache
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from accounts import memberships
-from accounts.models import User
+from accounts.models import Project, User
 from clusters.models import Cluster
 
 LISTS = {
-    "student": [
-        "/queue/",
-        "/nodes/",
-        "/nodes/?view=grid",
-        "/partitions/",
-        "/run-now/",
-        "/jobs/",
-        "/projects/",
-        "/usage/",
-    ],
-    "admin": ["/queue/", "/people/", "/audit/", "/api/v1/queue/", "/api/v1/access-requests/"],
+    "student": "/ /queue/ /nodes/ /nodes/?view=grid /partitions/ /run-now/ /jobs/ /projects/ /usage/ /api/v1/jobs/",
+    "coordinator": "/projects/astro/",
+    "admin": "/queue/ /people/ /audit/ /clusters/ /api/v1/queue/ /api/v1/access-requests/ /api/v1/projects/",
 }
 
 
-@pytest.mark.parametrize(("who", "path"), [(who, path) for who, paths in LISTS.items() for path in paths])
-def test_a_list_takes_ten_queries_at_most(login, people, astro, as_user, django_assert_max_num_queries, who, path):
-    """On the first view after a poll, when nothing has been worked out from its snapshot yet."""
+def add_rows(login, astro, people, numbers):
+    cluster = login.cluster
+    for number in numbers:
+        person = User.objects.create_user(f"p{number}", f"p{number}@example.org", supervisor=people.professor)
+        memberships.add_member(astro, people.coordinator, person)
+        Project.objects.create(slug=f"project-{number}", name=f"Project {number}").coordinators.add(person)
+        login.jobs.create(cluster=cluster, name="job", state="running")
+        cluster.nodes.create(**cluster.nodes.values().first() | {"id": None, "name": f"more{number}"})
+        job = {"scheduler_id": number, "job_id": number, "number": number, "nodes": 1, "cpus": 1, "gpus": 0}
+        cluster.queue.create(state="running", node_list="gpu01", partition="astro", **job)
+
+
+@pytest.mark.parametrize(("who", "path"), [(who, path) for who, paths in LISTS.items() for path in paths.split()])
+def test_a_list_takes_as_many_queries_for_twenty_rows_as_for_two(login, people, astro, as_user, who, path):
+    def queries():
+        """On the first view after a poll, when nothing has been worked out from its snapshot yet."""
+        Cluster.objects.update(snapshot_id=uuid4())
+        cache.clear()
+        with CaptureQueriesContext(connection) as made:
+            assert client.get(path).status_code == 200
+        return len(made)
+
     login.cluster.routines.create(name="poll")
-    Cluster.objects.update(snapshot_id=uuid4())
-    for number in range(20):
-        memberships.add_member(
-            astro, people.coordinator, User.objects.create_user(f"p{number}", f"p{number}@example.org")
-        )
-        login.jobs.create(cluster=login.cluster, name="job", state="running")
-        login.cluster.queue.create(
-            scheduler_id=number,
-            job_id=number,
-            number=number,
-            state="running",
-            node_list="gpu01",
-            nodes=1,
-            cpus=1,
-            gpus=0,
-        )
     client = as_user(getattr(people, who))
-    # That page also reads the limits in force, and which partitions make their nodes on demand.
-    with django_assert_max_num_queries(12 if path == "/run-now/" else 10):
-        assert client.get(path).status_code == 200
+    add_rows(login, astro, people, range(2))
+    few = queries()
+    add_rows(login, astro, people, range(2, 20))
+    assert queries() == few

@@ -1,6 +1,5 @@
 import json
 import os
-import sys
 from argparse import ArgumentParser
 from contextlib import ExitStack
 from ipaddress import ip_address
@@ -88,7 +87,7 @@ class Command(BaseCommand):
             data_dir / "demo.json", json.dumps({"url": url, "cluster": cluster.slug, "people": people}, indent=2)
         )
         self._welcome(url, people, shared=cluster.is_shared)
-        supervisor.keeper.take_over([sys.executable, "-m", "django", "sandbox", "down"], STOPPED)
+        supervisor.keeper.keep()
 
     def _welcome(self, url: str, people: dict[str, dict[str, str]], *, shared: bool) -> None:
         self._say(f"\nCluster Portal is ready at {url}\n")

@@ -28,7 +28,7 @@ class Command(BaseCommand):
             with supervisor.running():
                 self.stdout.write(f"Cluster Portal is ready at {url}")
                 self.stdout.flush()
-                supervisor.keeper.take_over()
+                supervisor.keeper.keep()
 
 
 def _migrate() -> None:
