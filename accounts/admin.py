@@ -11,7 +11,7 @@ from django.db import models, transaction
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from accounts import addresses, administrators, single_sign_on
+from accounts import addresses, administrators, single_sign_on, supervision
 from accounts.authentication import SignedInRequest
 from accounts.changes import difference, record_deletion, stored_values
 from accounts.forms.fields import is_id
@@ -99,6 +99,12 @@ class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
         if self.instance.pk and "email" in self.changed_data:
             addresses.check_proposal(self.instance, address)
         return address
+
+    def clean_supervisor(self) -> User | None:
+        supervisor: User | None = self.cleaned_data["supervisor"]
+        if supervisor and "supervisor" in self.changed_data:
+            supervision.check_supervisor(self.instance, supervisor)
+        return supervisor
 
     def clean_is_staff(self) -> bool:
         """The admin validates and saves in one transaction, so the answer holds until then."""

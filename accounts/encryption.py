@@ -2,6 +2,11 @@
 
 from cryptography.fernet import Fernet, MultiFernet
 from django.conf import settings
+from django.db import models
+
+
+class EncryptedField(models.TextField):  # type: ignore[type-arg]
+    """Holds what `cipher` has encrypted. Rotating the key finds the secrets by this type."""
 
 
 def cipher() -> MultiFernet:

@@ -71,8 +71,7 @@ def settle_professor(request: AccountRequest, actor: User, supervisor: User | No
 @transaction.atomic
 def hand_over(person: User, actor: User, supervisor: User) -> None:
     require_manager(person, actor)
-    if supervisor == person or not (supervisor.is_supervisor and supervisor.is_active):
-        raise ValidationError(_("Choose a listed professor, other than this person."))
+    check_supervisor(person, supervisor)
     if supervisor == person.supervisor:
         return
     if not User.objects.filter(pk=person.pk, supervisor=person.supervisor_id).update(supervisor=supervisor):
@@ -81,6 +80,11 @@ def hand_over(person: User, actor: User, supervisor: User) -> None:
     AuditEvent.record(actor, Action.SUPERVISOR_CHANGED, person, changes=changes, people=[person.supervisor, supervisor])
     tell_of_handover(person, actor, person.supervisor, supervisor)
     person.supervisor = supervisor
+
+
+def check_supervisor(person: User, supervisor: User) -> None:
+    if supervisor == person or not (supervisor.is_supervisor and supervisor.is_active):
+        raise ValidationError(_("Choose a listed professor, other than this person."))
 
 
 @transaction.atomic

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from accounts.changes import difference, stored_values
 from accounts.models import AuditEvent, User
+from clusters import diagnosis
 from clusters.access.logins import change_identity, want_logins
 from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Identity, Routine
@@ -28,6 +29,7 @@ def save_cluster(cluster: Cluster, actor: User | None) -> None:
         raise ValidationError(_("A cluster with logins cannot go back to being only watched."))
     if before and actor:
         _refuse_moving(before, cluster)
+        _unpin_other_hosts(before, cluster)
         if _lends_operator(cluster) and _lends_operator(cluster) != _lends_operator(before):
             # Whoever added the old key did not agree to that, so they are to add a new one.
             cluster.encrypted_operator_key, cluster.encrypted_next_operator_key = new_encrypted_key(), ""
@@ -50,11 +52,27 @@ def _refuse_moving(before: Cluster, cluster: Cluster) -> None:
         raise ValidationError(words)
 
 
+def _unpin_other_hosts(before: Cluster, cluster: Cluster) -> None:
+    if (before.host, before.port) != (cluster.host, cluster.port):
+        cluster.host_keys = []
+    if (before.jump_host, before.jump_port) != (cluster.jump_host, cluster.jump_port):
+        cluster.jump_host_keys = []
+
+
 def _lends_operator(cluster: Cluster) -> tuple[object, ...]:
     """The account in which everyone's jobs would run, if there is one."""
     if cluster.is_shared and not cluster.is_read_only:
         return cluster.operator, *(getattr(cluster, name) for name in ADDRESS)
     return ()
+
+
+def check_now(cluster: Cluster, actor: User) -> list[diagnosis.Finding]:
+    """Staff check after they have mended something, so the routines that failed also try again at once."""
+    if not actor.is_staff:
+        raise PermissionDenied
+    findings = list(diagnosis.examine(cluster))
+    cluster.routines.update(requested=True)
+    return findings
 
 
 def approved_without_login(cluster: Cluster) -> list[User]:

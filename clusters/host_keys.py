@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Q
+from django.utils.translation import gettext as _
 
 from accounts.changes import difference, stored_values
+from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
 from clusters.models import Cluster
 from clusters.ssh import HostKeyMismatch
 from clusters.ssh.keys import fingerprint_of
+
+PINNED_KEY_IS_BACK = "back"
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,27 @@ def stop_traffic(mismatch: HostKeyMismatch) -> None:
                 queue_mail(person.email, "clusters/mail/host_key.txt", cluster=cluster, cause=mismatch)
 
 
+def confirm(cluster: Cluster, actor: User, offer: Offer | None, compared: str) -> None:
+    """`compared` is the fingerprint that staff saw. With no offer, the pinned keys are back, and traffic may go on."""
+    if compared != (offer.fingerprint if offer else PINNED_KEY_IS_BACK):
+        raise _changed_again()
+    pin(cluster, actor, offer)
+
+
+def add_login_node(cluster: Cluster, actor: User, offer: Offer | None, compared: str) -> None:
+    """Pins the key with that fingerprint beside the others."""
+    matching = [each for each in (offer, last_refused(cluster)) if each and each.fingerprint == compared]
+    if not matching:
+        raise _changed_again()
+    pin(cluster, actor, matching[0], keep_others=True)
+
+
+def _changed_again() -> Conflict:
+    return Conflict(_("The host's key has changed again. Compare it once more."))
+
+
 @transaction.atomic
-def confirm(cluster: Cluster, actor: User, offer: Offer | None, *, keep_others: bool = False) -> None:
-    """With None, the pinned keys are back, and traffic may go on. Another login node's key is kept beside them."""
+def pin(cluster: Cluster, actor: User, offer: Offer | None, *, keep_others: bool = False) -> None:
     if not actor.is_staff:
         raise PermissionDenied
     pinned = {}

@@ -1,18 +1,21 @@
 """Sums of the usage table, as one person may see it."""
 
+import operator
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db.models import F, Min, Q, QuerySet, Sum
 from django.db.models.functions import TruncMonth
-from django.utils.safestring import SafeString
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
 from jobs.models import Usage
+from jobs.usage_chart import Chart, Stacks, stacked
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,9 @@ GROUPS = {
     "partition": Grouping(_("Partition"), ("partition", "cluster_id"), ("partition", "cluster__slug")),
 }
 SUMS = {"cores": Sum("core_seconds"), "gpus": Sum("gpu_seconds")}
+USUAL_DAYS = 30
 DAILY_UP_TO = 92
 SHOWN_GROUPS, CHARTED_GROUPS = 100, 5
-WIDTH, HEIGHT = 600, 120
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,15 @@ class Report:
     start: date
     end: date
 
+    def __post_init__(self) -> None:
+        if self.end < self.start:
+            raise ValidationError({"end": _("Give an end that is not before the start.")})
+
+    @staticmethod
+    def usual_period() -> dict[str, date]:
+        today = timezone.localdate()
+        return {"start": today - timedelta(days=USUAL_DAYS - 1), "end": today}
+
     @property
     def is_daily(self) -> bool:
         return (self.end - self.start).days <= DAILY_UP_TO
@@ -104,9 +116,23 @@ class Report:
         return len(self._largest) > SHOWN_GROUPS
 
     @cached_property
-    def charts(self) -> list[dict[str, object]]:
-        charts = (self._chart("cores", _("Core-hours")), self._chart("gpus", _("GPU-hours")))
-        return [chart for chart in charts if chart["top"]]
+    def charts(self) -> list[Chart]:
+        """Of what was used at all."""
+        legend = [line.group for line in self.totals[:CHARTED_GROUPS]]
+        if len(self.totals) > CHARTED_GROUPS:
+            legend.append(str(_("Others")))
+        places = self._place_of(self.end) + 1
+        charts = [
+            stacked(title, self._stacks(amount), self._place_of, places, legend)
+            for amount, title in (("cores", _("Core-hours")), ("gpus", _("GPU-hours")))
+        ]
+        return [chart for chart in charts if chart.top]
+
+    def _place_of(self, day: date) -> int:
+        """How many days or months it comes after the start."""
+        if self.is_daily:
+            return (day - self.start).days
+        return (day.year - self.start.year) * 12 + day.month - self.start.month
 
     @property
     def _period(self) -> str:
@@ -123,33 +149,28 @@ class Report:
         groups = self._rows.values(*GROUPS[self.by].keys).annotate(**SUMS, row=Min("pk"))
         return list(groups.order_by("-cores", "row")[: SHOWN_GROUPS + 1])
 
-    @cached_property
-    def _stacks(self) -> dict[date, dict[int, dict[str, int]]]:
-        """For each period, the sums of each charted group by its rank, and last those of the others together."""
-        keys, period = GROUPS[self.by].keys, self._period
-        ranks = {tuple(group[key] for key in keys): rank for rank, group in enumerate(self._largest[:CHARTED_GROUPS])}
-        is_charted = Q(*(Q(*zip(keys, values, strict=True)) for values in ranks), _connector="OR")
-        stacks: dict[date, dict[int, dict[str, int]]] = defaultdict(dict)
-        for sums in self._rows.filter(is_charted).values(period, *keys).annotate(**SUMS):
-            stacks[sums[period]][ranks[tuple(sums[key] for key in keys)]] = sums
-        for whole in self._rows.values(period).annotate(**SUMS) if len(self._largest) > len(ranks) else []:
-            stack = stacks[whole[period]]
-            stack[len(ranks)] = {name: whole[name] - sum(sums[name] for sums in stack.values()) for name in SUMS}
+    def _stacks(self, amount: str) -> Stacks:
+        """For each period, the hours of each charted group by its rank, and last those of the others together."""
+        stacks: Stacks = defaultdict(dict)
+        for rank, sums in self._sums_of_charted:
+            stacks[sums[self._period]][rank] = sums[amount] / 3600
+        for sums in self._sums_of_all:
+            stack = stacks[sums[self._period]]
+            stack[CHARTED_GROUPS] = sums[amount] / 3600 - sum(stack.values())
         return stacks
 
-    def _chart(self, amount: str, title: object) -> dict[str, object]:
-        """Stacked bars, in a box of WIDTH by HEIGHT."""
-        days = (self.start + timedelta(days=offset) for offset in range((self.end - self.start).days + 1))
-        periods = list(dict.fromkeys(day if self.is_daily else day.replace(day=1) for day in days))
-        top = max((sum(sums[amount] for sums in stack.values()) for stack in self._stacks.values()), default=0)
-        step, bars = WIDTH / len(periods), []
-        for index, period in enumerate(periods):
-            level = float(HEIGHT)
-            for series, sums in sorted(self._stacks.get(period, {}).items()):
-                if top and sums[amount] > 0:
-                    level -= (height := sums[amount] / top * HEIGHT)
-                    box = f'x="{index * step:.2f}" y="{level:.2f}" width="{step * 0.8:.2f}" height="{height:.2f}"'
-                    bars.append((str(series), SafeString(box), str(period), sums[amount] / 3600))
-        named = [line.group for line in self.totals[:CHARTED_GROUPS]]
-        legend = [*named, *[str(_("Others"))] * (len(self.totals) > len(named))]
-        return {"title": title, "top": top / 3600, "bars": bars, "legend": legend}
+    @cached_property
+    def _sums_of_charted(self) -> list[tuple[int, dict[str, Any]]]:
+        """Each with its group's rank."""
+        keys = GROUPS[self.by].keys
+        charted = [{key: group[key] for key in keys} for group in self._largest[:CHARTED_GROUPS]]
+        rows = self._rows.filter(reduce(operator.or_, (Q(**group) for group in charted), Q()))
+        found = rows.values(self._period, *keys).annotate(**SUMS)
+        return [(charted.index({key: sums[key] for key in keys}), sums) for sums in found]
+
+    @cached_property
+    def _sums_of_all(self) -> list[dict[str, Any]]:
+        """Not needed if every group is charted."""
+        if len(self._largest) <= CHARTED_GROUPS:
+            return []
+        return list(self._rows.values(self._period).annotate(**SUMS))

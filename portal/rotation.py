@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from accounts.encryption import cipher
+from accounts.encryption import EncryptedField, cipher
 from accounts.models import AuditEvent
 from portal.data_dir import new_secret, write_private
 
@@ -35,10 +35,10 @@ def encrypt_again() -> int:
 
 
 def stored_secrets() -> Iterator[tuple[QuerySet[Any], str, str]]:
-    """Of every field whose name begins with encrypted_: the row while it is unchanged, the name and the value."""
+    """Of every EncryptedField: the row while it is unchanged, the name and the value."""
     for model in apps.get_models():
         table = model._default_manager
-        for name in (field.name for field in model._meta.fields if field.name.startswith("encrypted_")):
+        for name in (field.name for field in model._meta.fields if isinstance(field, EncryptedField)):
             for pk, value in list(table.exclude(**{name: ""}).values_list("pk", name)):
                 yield table.filter(pk=pk, **{name: value}), name, value
 

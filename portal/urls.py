@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
 from django.utils.translation import gettext_lazy as _
@@ -23,12 +24,13 @@ urlpatterns = [
     path("logo", pages.logo, name="logo"),
     path("restore/", review.review, name="restore-review"),
     path("restore/<int:pk>/<token>/", review.enter, name="restore-enter"),
-    path("demo/mail/", mailbox, name="demo-mail"),
     path("admin/login/", admin_sign_in),
     # The admin's own form writes the person's whole row, which could undo a suspension or a revocation.
     path("admin/password_change/", admin.site.admin_view(ChangePassword.as_view())),
     path("admin/", admin.site.urls),
 ]
+if settings.PORTAL_DEMO:
+    urlpatterns.append(path("demo/mail/", mailbox, name="demo-mail"))
 
 handler403 = "portal.errors.forbidden"
 handler404 = "portal.errors.not_found"

@@ -1,3 +1,4 @@
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
@@ -7,11 +8,19 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models.request import Request
 from accounts.models.user import User
 
+RESERVED_SLUGS = {"new"}
+
 
 def speaks_for_a_coordinator(user: User, project_field: str) -> Exists:
     """As one, or as the delegate of one. Not of the applicant, who would be choosing their own approver."""
     coordinators = User.objects.represented_by(user).filter(coordinated_projects=OuterRef(project_field))
     return Exists(coordinators.exclude(pk=OuterRef("user")))
+
+
+def validate_new_slug(slug: str) -> None:
+    """Not the field's own validator, since a project that has such a name already keeps it."""
+    if slug in RESERVED_SLUGS:
+        raise ValidationError(gettext("Choose another short name: /projects/%s/ is one of the portal's pages.") % slug)
 
 
 class ProjectQuerySet(models.QuerySet["Project"]):

@@ -15,6 +15,8 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
+from accounts.encryption import EncryptedField
+
 
 class People(UserManager["User"]):
     def staff(self) -> models.QuerySet["User"]:
@@ -81,7 +83,7 @@ class User(AbstractBaseUser, PermissionsMixin):
     wants_digest = models.BooleanField(default=False)
     digest_sent_on = models.DateField(null=True, blank=True)
 
-    encrypted_totp_key = models.TextField(blank=True)
+    encrypted_totp_key = EncryptedField(blank=True)
     totp_step = models.BigIntegerField(default=0, help_text="That of the last code taken, so that none works twice.")
     recovery_digests = models.JSONField(default=list, blank=True)
 

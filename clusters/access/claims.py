@@ -47,8 +47,8 @@ def claim_for_token(token: str) -> Claim | None:
     return Claim.objects.filter(pk=pk, created_at__gte=timezone.now() - PROVE_WITHIN).first()
 
 
-def prove(claim: Claim) -> Login:
-    """For a web request. Raises ValidationError. A newcomer's account must be one that staff imported."""
+def prove(claim: Claim, *, password: str | None = None) -> Login:
+    """For a web request. Raises ValidationError. A newcomer gets `password`, for an account that staff imported."""
     rate_limits.CLAIM_CHECKS.spend(f"{claim.cluster_id} {claim.user_id or claim.email}")
     cluster, imported = claim.cluster, claim.cluster.imported.filter(name=claim.name).first()
     # One answer for a wrong key and a name that is not here, so that nobody learns which names are.
@@ -60,11 +60,11 @@ def prove(claim: Claim) -> Login:
     uid = ownership.uid_opened_by(claim)
     if uid is None or (imported and imported.uid != uid):
         raise unproven
-    return _link(claim, uid, imported)
+    return _link(claim, uid, imported, password)
 
 
 @atomic_or_conflict()
-def _link(claim: Claim, uid: int, imported: ImportedLogin | None) -> Login:
+def _link(claim: Claim, uid: int, imported: ImportedLogin | None, password: str | None) -> Login:
     cluster = claim.cluster
     Cluster.objects.select_for_update().get(pk=cluster.pk)
     recorded = cluster.logins.unproven().filter(name=claim.name, user=claim.user).first()
@@ -74,7 +74,7 @@ def _link(claim: Claim, uid: int, imported: ImportedLogin | None) -> Login:
         return recorded
     if cluster.logins.filter(name=claim.name).exclude(state=Login.State.TAKEN).exists():
         raise Conflict(_("This account is linked to someone in the portal already. Tell the administrators."))
-    user = claim.user or _admit(claim)
+    user = claim.user or _admit(claim, password)
     _require_no_login(cluster, user)
     user.logins.filter(cluster=cluster).delete()
     login = cluster.logins.create(
@@ -110,11 +110,13 @@ def _rejoin_projects(login: Login, importer: User) -> None:
                 drift.adopt(row, importer)
 
 
-def _admit(claim: Claim) -> User:
+def _admit(claim: Claim, password: str | None) -> User:
     if User.objects.filter(email__iexact=claim.email).exists():
         raise Conflict(_("This address has been given an account meanwhile. Sign in, and claim the login there."))
     username = login_names.free_username(claim.name)
-    return User.objects.create_user(username, claim.email, name=claim.full_name, ends_on=Site.current().usual_end)
+    return User.objects.create_user(
+        username, claim.email, password, name=claim.full_name, ends_on=Site.current().usual_end
+    )
 
 
 def _require_no_login(cluster: Cluster, user: User, unless_unproven: str = "") -> None:

@@ -12,6 +12,7 @@ from django.utils.text import slugify
 from accounts.changes import difference
 from accounts.models import AuditEvent, Project, User
 from accounts.models.audit import Changes
+from accounts.models.project import RESERVED_SLUGS
 from clusters.access import drift, name_service
 from clusters.connections import live, operator_shell
 from clusters.models import Cluster, ImportedLogin, LeftOutLogin, Login, ProjectPartition, Routine
@@ -164,7 +165,7 @@ def _proposals(cluster: Cluster) -> dict[str, list[ProjectPartition]]:
         ways = ways_in(partition) if partition.is_restricted and partition.name not in taken else []
         if len(ways) == 1 and taken.isdisjoint(ways[0]):
             account, group = ways[0]
-            if (slug := slugify(account or group)[:50]) and slug not in slugs | {"new"}:
+            if (slug := slugify(account or group)[:50]) and slug not in slugs | RESERVED_SLUGS:
                 proposals[slug].append(
                     ProjectPartition(cluster=cluster, name=partition.name, account=account, group=group)
                 )

@@ -12,6 +12,7 @@ from accounts import memberships
 from accounts.api.base import Routes
 from accounts.api.requests import AccessRequestSerializer, last_day
 from accounts.models import ApiToken, Project, User
+from accounts.models.project import validate_new_slug
 from clusters.models import Cluster, ProjectPartition
 from clusters.projects import save_project
 
@@ -38,11 +39,11 @@ class ProjectSerializer(serializers.ModelSerializer[Project]):
         fields = ["slug", "name", "description", "acknowledgement", "coordinators", "partitions"]
 
     def validate_slug(self, slug: str) -> str:
-        """As on the page: addresses and site files know a project by it, and /projects/new/ is taken."""
+        """As on the page: addresses and site files know a project by it."""
         if isinstance(self.instance, Project) and slug != self.instance.slug:
             raise serializers.ValidationError(_("A project's short name cannot be changed."))
-        if slug == "new" and not self.instance:
-            raise serializers.ValidationError(_("Choose another short name."))
+        if not self.instance:
+            validate_new_slug(slug)
         return slug
 
 

@@ -22,27 +22,30 @@ class SnapshotSerializer(serializers.ModelSerializer[Any]):
 class QueueEntrySerializer(SnapshotSerializer):
     class Meta:
         model = QueueEntry
-        exclude = ["id", "number", "is_listed", "members", "digest", "ends_by"]
+        fields = [
+            *("cluster", "scheduler_id", "job_id", "name", "owner", "account", "partition"),
+            *("state", "raw_state", "reason", "submitted_at", "started_at", "time_limit"),
+            *("nodes", "cpus", "gpus", "gpu_type", "memory_mib", "qos", "nice", "request", "node_list"),
+        ]
 
 
 class NodeSerializer(SnapshotSerializer):
     class Meta:
         model = Node
-        exclude = ["id", "placement"]
+        fields = [
+            *("cluster", "name", "host", "state", "raw_state", "reason", "partitions", "features"),
+            *("cpus", "cpus_used", "memory_mib", "memory_used_mib", "gpus", "gpus_used"),
+        ]
 
 
 class PartitionSerializer(SnapshotSerializer):
     class Meta:
         model = Partition
-        exclude = [
-            "id",
-            "is_hidden",
-            "allowed_users",
-            "denied_users",
-            "group_rules",
-            "defaults",
-            "in_use",
-            "reservation",
+        fields = [
+            *("cluster", "name", "is_default", "accepts_jobs", "raw_state", "max_seconds", "default_seconds"),
+            *("max_nodes", "allowed_accounts", "denied_accounts", "allowed_groups", "allowed_qos"),
+            *("denied_qos", "qos", "max_cpus_per_node", "max_memory_mib", "starts_jobs", "is_preemptible"),
+            *("destinations", "is_routed_only", "limits"),
         ]
 
 

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from accounts.encryption import EncryptedField
 from accounts.models import Project, User
 from clusters.encryption import decrypt, new_encrypted_key
 from clusters.models.cluster import Cluster, Identity, validate_account, validate_unix_name
@@ -63,7 +64,7 @@ class Login(models.Model):
         default=False,
         help_text=_("For a sudoer or a scheduler administrator, whom the portal's certificates must never open."),
     )
-    encrypted_key = models.TextField(default=new_encrypted_key, editable=False)
+    encrypted_key = EncryptedField(default=new_encrypted_key, editable=False)
     proof = models.CharField(_("proof"), max_length=10, choices=Proof, blank=True, editable=False)
     tag_seen_on = models.JSONField(default=list, editable=False, help_text="The keys of the host that showed its tag.")
     is_undone = models.BooleanField(default=False, editable=False, help_text="It goes once all is given back.")

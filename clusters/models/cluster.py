@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
+from accounts.encryption import EncryptedField
 from clusters.encryption import decrypt, new_encrypted_key
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.protocol import Dialect
@@ -92,11 +93,11 @@ class Cluster(models.Model):
     poll_seconds = models.PositiveIntegerField(default=15, validators=[MinValueValidator(2)])
     follow_seconds = models.PositiveIntegerField(default=2, validators=[MinValueValidator(1)])
 
-    encrypted_operator_key = models.TextField(default=new_encrypted_key, editable=False)
-    encrypted_ca_key = models.TextField(default=new_encrypted_key, editable=False)
+    encrypted_operator_key = EncryptedField(default=new_encrypted_key, editable=False)
+    encrypted_ca_key = EncryptedField(default=new_encrypted_key, editable=False)
 
-    encrypted_next_operator_key = models.TextField(blank=True, editable=False)
-    encrypted_next_ca_key = models.TextField(blank=True, editable=False)
+    encrypted_next_operator_key = EncryptedField(blank=True, editable=False)
+    encrypted_next_ca_key = EncryptedField(blank=True, editable=False)
 
     version = models.CharField(_("version"), max_length=64, blank=True, editable=False)
     keeps_history = models.BooleanField(default=True, editable=False)

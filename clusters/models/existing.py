@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from accounts.encryption import EncryptedField
 from accounts.models import User
 from clusters.encryption import decrypt, new_encrypted_key
 from clusters.models.access import Login
@@ -56,7 +57,7 @@ class Claim(models.Model):
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+", help_text="Null for a newcomer.")
     full_name = models.CharField(max_length=150)
     email = models.EmailField()
-    encrypted_key = models.TextField(default=new_encrypted_key)
+    encrypted_key = EncryptedField(default=new_encrypted_key)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

@@ -76,18 +76,12 @@ def status(request: HttpRequest, token: str) -> HttpResponse:
         rate_limits.FORMS_BY_ADDRESS.spend(rate_limits.client_address(request))
         is_newcomer = claim.user is None
         with shown_in(form):
-            user = claims.prove(claim).user
+            user = claims.prove(claim, password=form.cleaned_data.get("new_password1")).user
             if is_newcomer:
-                auth.login(request, _with_password(user, form.cleaned_data["new_password1"]))
+                auth.login(request, user)
             messages.success(request, PROVEN)
             return redirect("home")
     return render(request, "clusters/claim_status.html", {"claim": claim, "form": form})
-
-
-def _with_password(user: User, password: str) -> User:
-    user.set_password(password)
-    user.save(update_fields=["password"])
-    return user
 
 
 @require_POST

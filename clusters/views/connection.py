@@ -9,9 +9,8 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts.authentication import SignedInRequest
-from accounts.errors import Conflict
 from accounts.forms.refusals import shown_in
-from clusters import connecting, diagnosis, host_keys, preparation
+from clusters import connecting, host_keys, preparation
 from clusters.capacity import Capacity
 from clusters.connections import unconfirmed_host_key
 from clusters.helper_archive import helper_archive
@@ -69,13 +68,9 @@ class ClusterForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def cluster(self) -> Cluster:
         cluster: Cluster = self.instance
-        stage, changed = self.cleaned_data["stage"], set(self.changed_data)
+        stage = self.cleaned_data["stage"]
         cluster.is_read_only = stage == WATCH
         cluster.helper = (cluster.helper or preparation.HELPER) if stage == PROVISION else ""
-        if changed & {"host", "port"}:
-            cluster.host_keys = []
-        if changed & {"jump_host", "jump_port"}:
-            cluster.jump_host_keys = []
         return cluster
 
 
@@ -101,28 +96,19 @@ def connection(request: SignedInRequest, slug: str) -> HttpResponse:
     needs_key = cluster.refused_host_key or not cluster.host_keys or (cluster.jump_host and not cluster.jump_host_keys)
     if needs_key and not getattr(request, "htmx", False):
         try:
-            context["offer"] = offer = unconfirmed_host_key(cluster)
+            offered = unconfirmed_host_key(cluster)
         except ClusterError as error:
             context["error"] = error
         else:
-            context["other_node"] = other_node = offer or host_keys.last_refused(cluster)
             if "add" in request.POST:
-                refused = host_keys.last_refused(cluster)
-                added = next(
-                    (each for each in (other_node, refused) if each and each.fingerprint == request.POST["add"]), None
-                )
-                if not added:
-                    raise Conflict(_("The host's key has changed again. Compare it once more."))
-                host_keys.confirm(cluster, request.user, added, keep_others=True)
+                host_keys.add_login_node(cluster, request.user, offered, request.POST["add"])
                 return redirect(request.path)
             if "confirm" in request.POST:
-                if request.POST["confirm"] != (offer.fingerprint if offer else "back"):
-                    raise Conflict(_("The host's key has changed again. Compare it once more."))
-                host_keys.confirm(cluster, request.user, offer)
+                host_keys.confirm(cluster, request.user, offered, request.POST["confirm"])
                 return redirect(request.path)
+            context |= {"offer": offered, "other_node": offered or host_keys.last_refused(cluster)}
     if "check" in request.POST:
-        context["findings"] = list(diagnosis.examine(cluster))
-        cluster.routines.update(requested=True)
+        context["findings"] = connecting.check_now(cluster, request.user)
     context |= {
         "cluster": cluster,
         "needs_key": needs_key,

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext
@@ -12,6 +11,7 @@ from accounts.authentication import SignedInRequest
 from accounts.forms.fields import PeopleField
 from accounts.forms.refusals import shown_in
 from accounts.models import Project
+from accounts.models.project import validate_new_slug
 from clusters.models import Cluster, ProjectPartition
 from clusters.projects import save_project, ways_in
 from clusters.views.staff import require_staff
@@ -57,8 +57,8 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean_slug(self) -> str:
         slug: str = self.cleaned_data["slug"]
-        if slug == "new":
-            raise ValidationError(_("Choose another short name."))
+        if not self.instance.pk:
+            validate_new_slug(slug)
         return slug
 
     @property

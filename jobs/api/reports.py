@@ -1,8 +1,5 @@
-from datetime import timedelta
 from typing import Any
 
-from django.utils import timezone
-from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -66,8 +63,5 @@ class UsageRoutes(Routes):
     @extend_schema(parameters=[UsageQuerySerializer])
     def list(self, request: Request) -> Response:
         """The usage that concerns you: by day, or for more than 92 days by month."""
-        today = timezone.localdate()
-        wanted = {"start": today - timedelta(days=29), "end": today} | self.query(UsageQuerySerializer)
-        if wanted["end"] < wanted["start"]:
-            raise serializers.ValidationError({"end": [_("Give an end that is not before the start.")]})
-        return self.show_page(Report(self.actor, **wanted).lines)  # type: ignore[arg-type]
+        wanted: dict[str, Any] = Report.usual_period() | self.query(UsageQuerySerializer)
+        return self.show_page(Report(self.actor, **wanted).lines)

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from accounts.encryption import EncryptedField
 from accounts.models import User
 
 
@@ -11,7 +12,7 @@ class NoticeSettings(models.Model):
     on_end = models.BooleanField(_("When a job ends, in any way"), default=False)
     on_failure = models.BooleanField(_("When a job fails"), default=False)
     by_mail = models.BooleanField(_("By mail"), default=True)
-    encrypted_webhook = models.TextField(blank=True, editable=False, help_text="Whoever has the address can post.")
+    encrypted_webhook = EncryptedField(blank=True, editable=False, help_text="Whoever has the address can post.")
 
     def __str__(self) -> str:
         return str(self.user)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from django.conf import settings
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
@@ -50,6 +50,4 @@ def _read(file: Path) -> Letter:
 
 @require_safe
 def mailbox(request: HttpRequest) -> HttpResponse:
-    if not settings.PORTAL_DEMO:
-        raise Http404
     return render(request, "demo/mail.html", {"letters": letters(maildir())})

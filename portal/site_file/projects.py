@@ -3,6 +3,7 @@
 from functools import partial
 
 from accounts.models import Project, User
+from accounts.models.project import RESERVED_SLUGS
 from clusters.models import Cluster, ProjectPartition
 from clusters.projects import Makeup, tell_of_makeup
 from portal.site_file import history
@@ -24,8 +25,10 @@ PARTITION = {"cluster": str, "name": str, "account": str, "group": str}
 def load_projects(load: Load, document: Table, addresses: Addresses) -> None:
     for where, table in tables("projects", document, PROJECT):
         project = Project.objects.select_for_update().filter(slug=table.get("slug")).first() or Project()
-        if table.get("slug", "").strip() == "new" and not project.pk:
-            raise SiteFileError(f"{where}.slug", "expected another, since /projects/new/ is the page that makes one")
+        if (slug := table.get("slug", "").strip()) in RESERVED_SLUGS and not project.pk:
+            raise SiteFileError(
+                f"{where}.slug", f"expected another, since /projects/{slug}/ is one of the portal's pages"
+            )
         load.merge(where, project, {key: value for key, value in table.items() if PROJECT[key] is str})
         before = Makeup.of(project)
         if "coordinators" in table:

@@ -65,3 +65,9 @@ def test_an_empty_date_erases_nobodys_unless_that_is_asked(people, as_user):
     assert not User.objects.filter(ends_on=None).exists()
     assert "1 person now has no last day" in professor.post("/people/", ticked | {"no_end": "on"}, follow=True).text
     assert User.objects.get(ends_on=None) == people.student
+
+
+def test_the_admin_takes_only_a_listed_professor_as_a_supervisor(people, as_user):
+    answer = edit_person(as_user(people.admin), people.student, supervisor=people.teammate.pk)
+    people.student.refresh_from_db()
+    assert ("Choose a listed professor" in answer.text, people.student.supervisor) == (True, people.professor)

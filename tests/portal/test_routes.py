@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import pytest
 from django.template.backends.django import Template
-from django.urls import URLResolver, get_resolver, resolve
+from django.urls import URLResolver, get_resolver, is_valid_path, resolve
 
 from accounts import ends, tokens
 from accounts.models import ApiToken, User
@@ -58,7 +58,6 @@ PAGES = """
 /sign-in/oidc/return/                        GET                   nobody
 /metrics                                     GET                   nobody
 /logo                                        GET                   nobody
-/demo/mail/                                  GET                   nobody
 
 # Open only while a restore waits for its review
 /restore/1/link/                             GET POST              nobody
@@ -362,6 +361,10 @@ def visitor_in(world, role):
 def test_every_route_is_listed(world):
     addresses = {world.address(pattern, Visitor()).partition("?")[0] for _method, pattern in ROUTES}
     assert {resolve(address).route for address in addresses} == set(patterns_in(get_resolver()))
+
+
+def test_the_demos_mailbox_has_no_route_outside_the_demo():
+    assert not is_valid_path("/demo/mail/")
 
 
 @pytest.mark.parametrize("role", sorted(ROLES))

@@ -107,7 +107,7 @@ DECISIONS = {
         "/admin/accounts/site/1/change/", {"remind_days": 5, "escalate_days": 7}
     ),
     "connection": lambda staff, ana, bo: edit_cluster(staff),
-    "host key": lambda staff, ana, bo: host_keys.confirm(
+    "host key": lambda staff, ana, bo: host_keys.pin(
         Cluster.objects.get(), ana, host_keys.Offer("127.0.0.1", SECOND_KEY, False)
     ),
     "project's name": lambda staff, ana, bo: edit_project(ana, name="Stars"),
