@@ -16,8 +16,6 @@ Data = dict[str, Any]
 class Routes(viewsets.GenericViewSet[Any]):
     http_method_names = ["get", "head", "post", "put", "delete"]  # The schema describes a route, not OPTIONS.
     scope: str
-    filters: dict[str, str] = {}
-    """For each parameter of the list, the field that must equal it."""
 
     @property
     def actor(self) -> User:
@@ -39,8 +37,8 @@ class Routes(viewsets.GenericViewSet[Any]):
         return self.get_paginated_response(self.get_serializer(self.paginate_queryset(rows), many=True).data)
 
     def filter_queryset(self, queryset: Any) -> Any:
-        query = self.request.query_params if self.action == "list" else {}
-        return queryset.filter(**{field: query[name] for name, field in self.filters.items() if query.get(name)})
+        """Filters are for lists. DRF would also apply them to the lookup of one row."""
+        return super().filter_queryset(queryset) if self.action == "list" else queryset
 
 
 def parameters(*names: str) -> list[OpenApiParameter]:

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
+from django_filters import CharFilter, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -130,13 +131,17 @@ class RequestRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
         return self.show(self.get_object())
 
 
+class AccountRequestFilter(FilterSet):
+    state = CharFilter()
+
+
 @extend_schema_view(retrieve=extend_schema(description="One request for an account, with its questions and answers."))
 class AccountRequestRoutes(RequestRoutes):
     """The requests for accounts that you may decide."""
 
     queryset = AccountRequest.objects.none()
     serializer_class = AccountRequestSerializer
-    filters = {"state": "state"}
+    filterset_class = AccountRequestFilter
 
     def get_queryset(self) -> QuerySet[AccountRequest]:
         return AccountRequest.objects.decided_by(self.actor).select_related("supervisor").prefetch_related("remarks")
@@ -149,13 +154,19 @@ class AccountRequestRoutes(RequestRoutes):
         return self.show(self.get_object())
 
 
+class AccessRequestFilter(FilterSet):
+    state = CharFilter()
+    project = CharFilter("project__slug")
+    user = CharFilter("user__username")
+
+
 @extend_schema_view(retrieve=extend_schema(description="One place in a project, or the request for it."))
 class AccessRequestRoutes(RequestRoutes):
     """Your places in projects, and those in the projects that you coordinate."""
 
     queryset = Membership.objects.none()
     serializer_class = AccessRequestSerializer
-    filters = {"state": "state", "project": "project__slug", "user": "user__username"}
+    filterset_class = AccessRequestFilter
 
     def get_queryset(self) -> QuerySet[Membership]:
         return Membership.objects.visible_to(self.actor).select_related("project", "user").prefetch_related("remarks")
@@ -187,13 +198,18 @@ class AccessRequestRoutes(RequestRoutes):
         return self.show(self.get_object())
 
 
+class RenewalFilter(FilterSet):
+    state = CharFilter()
+    user = CharFilter("user__username")
+
+
 @extend_schema_view(retrieve=extend_schema(description="One request for a later last day."))
 class RenewalRoutes(RequestRoutes):
     """Your requests for a later last day, and those that you may decide."""
 
     queryset = Renewal.objects.none()
     serializer_class = RenewalSerializer
-    filters = {"state": "state", "user": "user__username"}
+    filterset_class = RenewalFilter
 
     def get_queryset(self) -> QuerySet[Renewal]:
         visible = Q(user=self.actor) | Q(pk__in=Renewal.objects.decided_by(self.actor).values("pk"))

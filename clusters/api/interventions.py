@@ -1,3 +1,4 @@
+from django_filters import CharFilter, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.permissions import IsAdminUser
@@ -21,6 +22,12 @@ class InterventionSerializer(serializers.ModelSerializer[Intervention]):
         read_only_fields = ["state", "error", "created_at"]
 
 
+class InterventionFilter(FilterSet):
+    cluster = CharFilter("cluster__slug")
+    target = CharFilter()
+    state = CharFilter()
+
+
 @extend_schema_view(retrieve=extend_schema(description="For administrators: one that was asked, and how it went."))
 class InterventionRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
     """For administrators: what was asked of other people's jobs and of nodes, and how it went."""
@@ -29,7 +36,7 @@ class InterventionRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Route
     permission_classes = [IsAdminUser, WithinScope]
     queryset = Intervention.objects.select_related("cluster")
     serializer_class = InterventionSerializer
-    filters = {"cluster": "cluster__slug", "target": "target", "state": "state"}
+    filterset_class = InterventionFilter
 
     @extend_schema(responses={202: InterventionSerializer})
     def create(self, request: Request) -> Response:

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
+from django_filters import CharFilter, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -52,6 +53,10 @@ class NewMemberSerializer(serializers.Serializer[None]):
     ends_on = last_day(required=False, allow_null=True)
 
 
+class ProjectFilter(FilterSet):
+    coordinator = CharFilter("coordinators__username")
+
+
 @extend_schema_view(retrieve=extend_schema(description="One project, with its coordinators and partitions."))
 class ProjectRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
     """Projects, with their coordinators and partitions."""
@@ -60,7 +65,7 @@ class ProjectRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
     queryset = Project.objects.prefetch_related("coordinators", "partitions__cluster")
     serializer_class = ProjectSerializer
     lookup_field = "slug"
-    filters = {"coordinator": "coordinators__username"}
+    filterset_class = ProjectFilter
 
     @extend_schema(responses={201: ProjectSerializer})
     def create(self, request: Request) -> Response:

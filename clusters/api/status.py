@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
+from django_filters import CharFilter, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.response import Response
@@ -100,10 +101,15 @@ class QueueRoutes(SnapshotRoutes):
         return [self.readers[entry.cluster_id].shown([entry])[0] for entry in super().paginate_queryset(queryset) or []]
 
 
+class NodeFilter(FilterSet):
+    name = CharFilter()
+    state = CharFilter()
+
+
 class NodeRoutes(SnapshotRoutes):
     """The nodes as they were last polled."""
 
-    filters = {"name": "name", "state": "state"}
+    filterset_class = NodeFilter
     queryset = Node.objects.all()
     serializer_class = NodeSerializer
 
@@ -112,10 +118,14 @@ class NodeRoutes(SnapshotRoutes):
         return super().get_queryset().filter(cluster__in=seen)
 
 
+class PartitionFilter(FilterSet):
+    name = CharFilter()
+
+
 class PartitionRoutes(SnapshotRoutes):
     """The partitions as they were last polled."""
 
-    filters = {"name": "name"}
+    filterset_class = PartitionFilter
     queryset = Partition.objects.filter(is_hidden=False)
     serializer_class = PartitionSerializer
 

@@ -4,6 +4,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
+from django_filters import CharFilter, FilterSet
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import exceptions, mixins, serializers
 from rest_framework.decorators import action
@@ -115,6 +116,12 @@ class CheckSerializer(serializers.Serializer[Any]):
     problems = ProblemSerializer(many=True)
 
 
+class JobFilter(FilterSet):
+    cluster = CharFilter("cluster__slug")
+    partition = CharFilter()
+    scheduler_id = CharFilter()
+
+
 @extend_schema_view(
     list=extend_schema(parameters=parameters("q", "state")),
     retrieve=extend_schema(description="One job of yours, with its script, its members and what it used."),
@@ -124,7 +131,7 @@ class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
 
     scope = ApiToken.Scope.JOBS
     queryset = Job.objects.none()
-    filters = {"cluster": "cluster__slug", "partition": "partition", "scheduler_id": "scheduler_id"}
+    filterset_class = JobFilter
 
     def get_queryset(self) -> QuerySet[Job]:
         jobs = Job.objects.visible_to(self.actor).prefetch_related("cluster")

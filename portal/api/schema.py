@@ -1,12 +1,10 @@
-"""What drf-spectacular cannot see for itself: the token, the filters, and the one shape of error."""
+"""What drf-spectacular cannot see for itself: the token, and the one shape of error."""
 
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from rest_framework import serializers
-
-from accounts.api.base import parameters
 
 
 class ErrorSerializer(serializers.Serializer[None]):
@@ -25,10 +23,6 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
 
 class Schema(AutoSchema):
-    def get_override_parameters(self) -> list[Any]:
-        view: Any = self.view
-        return parameters(*view.filters) if view.action == "list" else []
-
     def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
         """In an answer, an integer's bounds would be only its column's, which differ between databases."""
         schema: Any = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
