@@ -5,16 +5,15 @@ from accounts.models import User
 from accounts.telling import tell_of_changes
 from portal.site_file import history
 from portal.site_file.merging import Load, last_loaded, loaded_as
-from portal.site_file.tables import SiteFileError, Table, tables
-
-PERSON = {"username": str, "name": str, "email": str, "affiliation": str, "is_supervisor": bool, "is_staff": bool}
+from portal.site_file.mistakes import SiteFileError
+from portal.site_file.tables import Table, tables
 
 
 class Addresses:
     """Whom the file means by each address."""
 
     def __init__(self, document: Table) -> None:
-        self.listed = {_tidy(table.get("email", "")) for _where, table in tables("people", document, PERSON)}
+        self.listed = {_tidy(table.get("email", "")) for _where, table in tables("people", document)}
         self.loaded = {_tidy(address): pk for pk, address in loaded_as(User, "email").items()}
         self.earlier = {_tidy(address): pk for address, pk in history.earlier_values(User, "email").items()}
         self.in_file: dict[str, User] = {}
@@ -54,7 +53,7 @@ def _locked(**lookup: object) -> User | None:
 def load_people(load: Load, document: Table, addresses: Addresses) -> None:
     had_administrator, demoted = bool(administrators.lock()), None
     places: dict[int, str] = {}
-    for where, table in tables("people", document, PERSON):
+    for where, table in tables("people", document):
         address = _tidy(table.get("email", ""))
         person = addresses.person_of(table)
         if person and (first := places.setdefault(person.pk, where)) != where:

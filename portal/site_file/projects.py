@@ -8,28 +8,21 @@ from clusters.models import Cluster, ProjectPartition
 from clusters.projects import Makeup, tell_of_makeup
 from portal.site_file import history
 from portal.site_file.merging import Load
+from portal.site_file.mistakes import SiteFileError
 from portal.site_file.people import Addresses
-from portal.site_file.tables import SiteFileError, Table, find, save, tables
+from portal.site_file.tables import Table, find, save, tables
 
-PROJECT = {
-    "slug": str,
-    "name": str,
-    "description": str,
-    "acknowledgement": str,
-    "coordinators": list,
-    "partitions": list,
-}
-PARTITION = {"cluster": str, "name": str, "account": str, "group": str}
+LISTS = ("coordinators", "partitions")
 
 
 def load_projects(load: Load, document: Table, addresses: Addresses) -> None:
-    for where, table in tables("projects", document, PROJECT):
+    for where, table in tables("projects", document):
         project = Project.objects.select_for_update().filter(slug=table.get("slug")).first() or Project()
         if (slug := table.get("slug", "").strip()) in RESERVED_SLUGS and not project.pk:
             raise SiteFileError(
                 f"{where}.slug", f"expected another, since /projects/{slug}/ is one of the portal's pages"
             )
-        load.merge(where, project, {key: value for key, value in table.items() if PROJECT[key] is str})
+        load.merge(where, project, {key: value for key, value in table.items() if key not in LISTS})
         before = Makeup.of(project)
         if "coordinators" in table:
             _load_coordinators(load, f"{where}.coordinators", project, table["coordinators"], addresses)
@@ -56,7 +49,7 @@ def _load_partitions(load: Load, where: str, project: Project, table: Table) -> 
     }
     wanted: dict[str, Table] = {}
     places: dict[str, str] = {}
-    for inner, partition in tables("partitions", table, PARTITION, f"{where}."):
+    for inner, partition in tables("partitions", table, f"{where}."):
         cluster = find(f"{inner}.cluster", Cluster, "slug", partition.get("cluster", ""))
         name = partition.get("name", "").strip()
         if (place := f"{cluster.slug}/{name}") in wanted:

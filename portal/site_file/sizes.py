@@ -10,7 +10,8 @@ from jobs.composer.fields import MemoryField
 from jobs.models import Size
 from portal.site_file import history
 from portal.site_file.merging import Load, loaded_as
-from portal.site_file.tables import SiteFileError, Table
+from portal.site_file.mistakes import SiteFileError
+from portal.site_file.tables import Table
 
 LEFT_OUT = {"gpu_type": "", "gpus": 0}
 

@@ -10,8 +10,6 @@ from jobs.composer.blocks.base import Block, LineField
 from jobs.composer.workbench import Workbench
 from jobs.models import Snippet
 
-PARAMETER_TYPES = ("integer", "choice", "boolean", "text")
-
 
 def parameter_field(parameter: dict[str, Any]) -> forms.Field:
     common = {"label": parameter.get("label", parameter["name"]), "initial": parameter.get("default")}

@@ -43,11 +43,20 @@ def uses(words, parser):
 
 
 def site_file_keys():
-    """The loader, which `load_site` has imported, describes each table by a dictionary of its keys and their types."""
+    """Version 0.1 describes each table by a dictionary of its keys and their types, and later ones by a schema."""
     modules = [module for name, module in sys.modules.items() if "site_file" in name]
     for table in (value for module in modules for name, value in vars(module).items() if name.isupper()):
         if isinstance(table, dict) and all(isinstance(kind, type) for kind in table.values()):
             yield from (f"{key}: {kind.__name__}" for key, kind in table.items())
+    if schema := sys.modules.get("portal.site_file.schema"):
+        for model in schema.Keys.__subclasses__():
+            described = model.model_json_schema()["properties"]
+            yield from (f"{key}: {kind_of(details)}" for key, details in described.items())
+
+
+def kind_of(details):
+    kinds = {"string": "str", "integer": "int", "boolean": "bool", "array": "list", "object": "dict"}
+    return "dict" if "$ref" in details else kinds.get(details.get("type"), "object")
 
 
 def choices():
