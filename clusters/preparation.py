@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from clusters.models import Cluster, Identity, ProjectPartition
+from clusters.models import Cluster, Identity
+from clusters.schedulers.values import Restriction
 
 GROUP = "portal-users"
 CA_FILE = "/etc/ssh/cluster-portal-ca.pub"
 HELPER = "/usr/local/sbin/cluster-portal-helper"
+UID_RANGE = {"uid_min": 20000, "uid_max": 29999}
 
 
 class Step(NamedTuple):
@@ -67,9 +69,10 @@ grep -q {CA_FILE} /etc/ssh/sshd_config ||
 
 def _helper(cluster: Cluster) -> Iterator[Step]:
     if cluster.helper and cluster.helper_needs_sudo:
-        tool = {"sacctmgr": "%s" if cluster.keeps_history else None} if cluster.dialect.has_accounts else {"qmgr": "%s"}
+        tool = cluster.dialect.access_tool
+        has_tool = cluster.keeps_history or not cluster.dialect.has_accounts  # Accounts need an accounting database.
         groups = sorted({share.group for share in cluster.project_partitions.all() if share.group})
-        config = json.dumps({"group": GROUP, "groups": groups, "uid_min": 20000, "uid_max": 29999, **tool})
+        config = json.dumps({"group": GROUP, "groups": groups, **UID_RANGE, tool: "%s" if has_tool else None})
         reminder = f"# A helper.json that was there is left as it is. Its groups must include: {' '.join(groups)}"
         yield Step(
             _("Copy the helper to the folder that you are in, then install it. It gives out uids from 20000 to 29999."),
@@ -78,10 +81,10 @@ getent group {GROUP} >/dev/null || groupadd {GROUP}
 install -m 755 cluster-portal-helper {cluster.helper}
 install -d -m 755 /etc/cluster-portal
 [ -e /etc/cluster-portal/helper.json ] || (umask 022; printf '{config}' \\
-    "$(command -v {next(iter(tool))})" >/etc/cluster-portal/helper.json)
+    "$(command -v {tool})" >/etc/cluster-portal/helper.json)
 echo '{cluster.operator} ALL=(root) NOPASSWD: {cluster.helper} ""' |
     install -m 440 /dev/stdin /etc/sudoers.d/cluster-portal
-{reminder * bool(groups)}
+{reminder if groups else ""}
 """,
         )
 
@@ -89,33 +92,6 @@ echo '{cluster.operator} ALL=(root) NOPASSWD: {cluster.helper} ""' |
 def _scheduler(cluster: Cluster) -> Iterator[Step]:
     shares = list(cluster.project_partitions.all())
     accounts = list(dict.fromkeys(filter(None, [cluster.default_account, *(share.account for share in shares)])))
-    if not cluster.dialect.has_accounts:
-        words = _("Let the portal see every job and manage the queues' lists. A list shuts out whoever is not on it.")
-        yield Step(words, "\n".join(_qmgr(cluster.operator, accounts)))
-    elif accounts or shares:
-        lines = [*_sacctmgr(cluster.operator, accounts), *_slurm_conf(shares)]
-        yield Step(_("Make the accounts, and let the portal add people to them."), "\n".join(lines))
-
-
-def _qmgr(operator: str, queues: list[str]) -> Iterator[str]:
-    yield f'qmgr -c "set server operators += {operator}@$(hostname -f)"'
-    yield "qmgr -c 'set server job_history_enable = True'"
-    for queue in queues:
-        yield f"qmgr -c 'set queue {queue} acl_user_enable = True'"
-
-
-def _sacctmgr(operator: str, accounts: list[str]) -> Iterator[str]:
-    for account in accounts:
-        yield f'[ -n "$(sacctmgr -nP show account {account})" ] || sacctmgr -i add account {account}'
-    if accounts:
-        yield f'[ -n "$(sacctmgr -nP show user {operator})" ] || sacctmgr -i add user {operator} account={accounts[0]}'
-        yield f"sacctmgr -nP show user {operator} format=AdminLevel | grep -qv None ||"
-        yield f"    sacctmgr -i modify user {operator} set AdminLevel=Operator"
-
-
-def _slurm_conf(shares: list[ProjectPartition]) -> Iterator[str]:
-    if any(share.account for share in shares):
-        yield "# In slurm.conf: AccountingStorageEnforce=associations,limits and EnforcePartLimits=ALL"
-    for share in shares:
-        rule = f"AllowGroups={share.group}" if share.group else f"AllowAccounts={share.account}"
-        yield f"# In slurm.conf, on the partition {share.name!r}: {rule}"
+    restricted = [Restriction(share.name, share.account, share.group) for share in shares]
+    if lines := cluster.dialect.access_setup(cluster.operator, accounts, restricted):
+        yield Step(str(cluster.terms.access_setup), "\n".join(lines))

@@ -20,7 +20,6 @@ from clusters.models import Cluster, Grant, Node, Partition, QueueEntry, Routine
 from clusters.privacy import read_queue
 from clusters.routines import request_run, routine
 from clusters.schedulers import detect, indices
-from clusters.schedulers.pbs.limits import with_use
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.values import (
     QUEUED_STATES,
@@ -47,9 +46,8 @@ def poll(cluster: Cluster) -> float:
         _detect_scheduler(cluster)
     scheduler, asked_at = operator_scheduler(cluster), timezone.now()
     reports, nodes, partitions = _read(cluster, scheduler)
-    nodes += read_unlisted(cluster, partitions, nodes)
-    if cluster.dialect.name == "pbs":
-        partitions = with_use(operator_shell(cluster), partitions, reports)
+    nodes += read_unlisted(cluster, scheduler, partitions, nodes)
+    partitions = scheduler.with_use(partitions, reports)
     for_cloud = cluster.preemptible_partitions
     partitions = [replace(part, is_preemptible=True) if part.name in for_cloud else part for part in partitions]
     store(cluster, reports, nodes, partitions)

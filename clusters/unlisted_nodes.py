@@ -8,9 +8,8 @@ import random
 
 from django.core.cache import cache
 
-from clusters.connections import operator_shell
 from clusters.models import Cluster
-from clusters.schedulers.slurm.nodes import named_nodes
+from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.values import NodeReport, NodeState, PartitionReport
 
 MOST_ASKED = 40
@@ -19,7 +18,9 @@ MOST_RECHECKED = 5
 ABSENT_SECONDS = 24 * 3600
 
 
-def read_unlisted(cluster: Cluster, partitions: list[PartitionReport], listed: list[NodeReport]) -> list[NodeReport]:
+def read_unlisted(
+    cluster: Cluster, scheduler: Scheduler, partitions: list[PartitionReport], listed: list[NodeReport]
+) -> list[NodeReport]:
     node_lists = {partition.node_list for partition in partitions}
     names = {name for node_list in node_lists for name in cluster.dialect.nodes_in(node_list)}
     names -= {node.name for node in listed}
@@ -31,7 +32,7 @@ def read_unlisted(cluster: Cluster, partitions: list[PartitionReport], listed: l
     absent: set[str] = cache.get(key, set())
 
     asked = _to_ask(known, unread=names - known.keys() - absent)
-    answers = named_nodes(operator_shell(cluster), asked) if asked else []
+    answers = scheduler.named_nodes(asked) if asked else []
     if unanswered := set(asked) - {node.name for node in answers}:
         cache.set(key, absent | unanswered, ABSENT_SECONDS)
     return answers + [node for name, node in known.items() if name not in asked]

@@ -79,8 +79,8 @@ def _requeue(job: Job) -> None:
     row = Job.objects.filter(pk=job.pk)
     if row.filter(requeue_requested=True).update(requeue_requested=False) and job.state == JobState.RUNNING:
         try:
-            # PBS lets only an operator do this, even for the owner.
-            is_own_right = job.cluster.dialect.name != "pbs"
-            (scheduler_of(job.login) if is_own_right else operator_scheduler(job.cluster)).requeue(job.scheduler_id)
+            is_own_right = job.cluster.dialect.owner_may_requeue
+            scheduler = scheduler_of(job.login) if is_own_right else operator_scheduler(job.cluster)
+            scheduler.requeue(job.scheduler_id)
         except ClusterError as error:
             row.update(control_error=str(error))

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 from clusters.capacity import Capacity, Offer
 from clusters.models import Node
-from clusters.schedulers.scripts import Component
-from jobs.composer.fit.ceilings import ceilings
-from jobs.composer.fit.request import Request
+from jobs.composer.schedulers import rules_of
 from jobs.composer.sizes import room_for
 from jobs.composer.workbench import Workbench
 from jobs.models import Size
@@ -26,10 +24,11 @@ class Opening:
 
     @property
     def sizes(self) -> list[Size]:
+        could_start = rules_of(self.bench).could_start
         return [
             size
             for size in self.bench.sizes.values()
-            if any(offer.name == size.partition and _is_allowed(self.bench, size, end) for offer, end in self.ways)
+            if any(offer.name == size.partition and could_start(self.bench, end, size) for offer, end in self.ways)
             and room_for(size, self.node)
         ]
 
@@ -41,7 +40,7 @@ def openings(bench: Workbench) -> tuple[Capacity, list[Opening]]:
     for offer in bench.open_offers:
         for end in offer.destinations or [offer]:
             is_working = all(own.partition.accepts_jobs and own.partition.starts_jobs for own in (offer, end))
-            if end.accounts and is_working and _is_allowed(bench, None, end):
+            if end.accounts and is_working and rules_of(bench).could_start(bench, end, None):
                 part = end.name if end.partition.reservation else ""
                 for node in end.capacity.nodes:
                     ways.setdefault((node.name, part), (node, []))[1].append((offer, end))
@@ -50,21 +49,3 @@ def openings(bench: Workbench) -> tuple[Capacity, list[Opening]]:
         key=lambda opening: (-opening.node.count_gpus(None, free=True), -opening.node.free_cpus, opening.node.name)
     )
     return Capacity([opening.node for opening in found]), found
-
-
-def _is_allowed(bench: Workbench, size: Size | None, end: Offer) -> bool:
-    """With no size, whether any job is."""
-    if bench.dialect.name == "slurm":
-        return bench.could_start(end, size)
-    if not size:
-        return _is_under_ceilings(bench, end, Component(nodes=1))
-    amounts = {"gpus": size.gpus, "cpus": size.cpus, "memory_mib": size.memory_mib}
-    limits = [*end.for_one_job.items(), *end.for_one_user.items(), *end.for_all.items()]
-    chunk = Component(nodes=1, cpus_per_node=size.cpus, gpus_per_node=size.gpus, memory_mib=size.memory_mib)
-    return all(amounts.get(name, 0) <= most for name, most in limits) and _is_under_ceilings(bench, end, chunk)
-
-
-def _is_under_ceilings(bench: Workbench, end: Offer, chunk: Component) -> bool:
-    """With the jobs that are there already. The time limit is left open."""
-    found = ceilings(end.partition, bench.login, Request((chunk,)))
-    return not any(one.is_reached for one in found if one.limit.amount != "time_seconds")

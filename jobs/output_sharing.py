@@ -52,8 +52,7 @@ def sharing_of(source: Job, path: str) -> Sharing:
 
 
 def appends(source: Job) -> bool:
-    """PBS never empties a file that it writes while the job runs."""
-    return source.output_is_live and source.cluster.dialect.name == "pbs"
+    return source.output_is_live and source.cluster.dialect.appends_live_output
 
 
 def _may_follow_another(source: Job, path: str) -> bool:

@@ -29,12 +29,11 @@ def _script(job: Job, record: Record) -> str:
     reaching = node.partitions if node and node.partitions else [job.partition]
     offers = [offer for offer in composer.bench.open_offers if offer.name in reaching]
     offer = min(offers, key=lambda one: one.name != job.partition, default=None)
-    is_pbs = composer.bench.dialect.name == "pbs"
     fields = {
         "name": "fetch-scratch",
         "account": job.account or None,
-        "node_list": record.node.partition(".")[0] if is_pbs else record.node,
-        **({"join": "oe"} if is_pbs else {}),
+        "node_list": composer.bench.dialect.node_to_request(record.node),
+        **composer.bench.dialect.joined_output,
     }
     script = composer.set_fields("#!/bin/bash\n\n", 0, fields)
     if offer:

@@ -12,7 +12,6 @@ from accounts.turns import Turns
 from clusters.connections import checking_afresh, shell_of
 from clusters.models import Cluster, Routine
 from clusters.routines import request_run
-from clusters.schedulers import submit_command_for
 from clusters.schedulers.values import JobState, SubmitReply, Verdict
 from clusters.shell import ClusterError, CommandFailed, LoginEnded, NotSent
 from clusters.ssh import LoginRefused
@@ -62,7 +61,7 @@ class Sender:
         self.submission, self.job = submission, submission.job
         self.mine = Submission.objects.filter(pk=submission.pk, due_at=lease)
         name = self.job.name if self.job.title else ""
-        self.command = submit_command_for(self.job.cluster.dialect, name, submission.script)
+        self.command = self.job.cluster.dialect.submit_command(name, submission.script)
 
     def send(self) -> None:
         submission = self.submission

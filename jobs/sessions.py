@@ -81,12 +81,10 @@ def on_login_node(login: Login, command: list[str]) -> str:
 
 
 def shell_command(job: Job) -> list[str] | None:
-    """For the login node. pbs_attach must be run on one of the job's hosts."""
-    if job.cluster.dialect.name == "pbs":
-        first = job.cluster.nodes.filter(name=job.node_list.partition(",")[0]).first()
-        attach = shlex.join(["pbs_attach", "-j", job.scheduler_id, "bash", "-l"])
-        return ["ssh", "-t", first.host or first.name, shlex.join(["bash", "-lc", attach])] if first else None
-    return ["srun", f"--jobid={job.scheduler_id}", "--overlap", "--pty", "bash", "-l"]
+    """For the login node."""
+    names = job.cluster.dialect.nodes_in(job.node_list)
+    first = job.cluster.nodes.filter(name__in=names[:1]).first()
+    return job.cluster.dialect.attach_command(job.scheduler_id, (first.host or first.name) if first else None)
 
 
 def tunnel_to(job: Job) -> Tunnel | None:

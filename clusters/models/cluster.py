@@ -14,6 +14,7 @@ from clusters.encryption import decrypt, new_encrypted_key
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.protocol import Dialect
 from clusters.ssh.keys import public_key_of
+from clusters.terms import Terms, terms_of
 
 # These names become words of sacctmgr's or qmgr's own language, where a comma or a space would start another.
 validate_unix_name = RegexValidator(
@@ -160,6 +161,10 @@ class Cluster(models.Model):
     @property
     def ca_public_key(self) -> str:
         return public_key_of(decrypt(self.encrypted_ca_key))
+
+    @property
+    def terms(self) -> Terms:
+        return terms_of(self.scheduler)
 
     @cached_property
     def polls(self) -> list["Routine"]:

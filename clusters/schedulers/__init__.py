@@ -12,6 +12,8 @@ from clusters.shell import Command, CommandFailed, Shell, bash
 
 SCHEDULERS: Mapping[str, Callable[[Shell], Scheduler]] = {"slurm": Slurm, "pbs": Pbs}
 DIALECTS: Mapping[str, Dialect] = {"slurm": SlurmDialect(), "pbs": PbsDialect()}
+USUAL = "slurm"
+"""Where nothing says which it is."""
 
 
 def dialects_in(script: str) -> list[Dialect]:
@@ -27,8 +29,3 @@ def detect(shell: Shell) -> str:
     if found.text.strip() not in SCHEDULERS:
         raise CommandFailed("Neither scontrol nor qstat is on the PATH of the operator's login shell.")
     return found.text.strip()
-
-
-def submit_command_for(dialect: Dialect, name: str, script: str) -> Command:
-    """sbatch takes options and the job's environment from the person's shell. A PBS job starts a shell of its own."""
-    return dialect.submit_command(name, script) if isinstance(dialect, SlurmDialect) else dialect.submit_command(name)

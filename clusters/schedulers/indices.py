@@ -3,10 +3,20 @@
 import re
 from itertools import groupby
 
+MAX_TASKS = 100_000
+
 
 def runs(indices: str) -> list[range]:
     found = re.findall(r"(\d{1,9})(?:-(\d{1,9}))?(?::([1-9]\d{0,8}))?", indices.partition("%")[0])
     return [range(int(first), int(last or first) + 1, int(step or 1)) for first, last, step in found]
+
+
+def each(indices: str) -> set[int]:
+    """At most MAX_TASKS of them."""
+    found: set[int] = set()
+    for run in runs(indices):
+        found.update(run[: MAX_TASKS - len(found)])
+    return found
 
 
 def folded(tasks: list[int]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Protocol
 
-from clusters.schedulers.scripts import Flavour, JobShell, Reading
+from clusters.schedulers.scripts import Component, Flavour, JobShell, Reading
 from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.submit_lines import Given, Invocation, SubmitRecord
 from clusters.schedulers.values import (
@@ -16,6 +16,7 @@ from clusters.schedulers.values import (
     NodeReport,
     PartitionReport,
     Permit,
+    Restriction,
     Rows,
     SubmitReply,
 )
@@ -30,6 +31,12 @@ class Scheduler(Protocol):
     def nodes(self) -> list[NodeReport]: ...
 
     def partitions(self) -> list[PartitionReport]: ...
+
+    def named_nodes(self, names: Sequence[str]) -> list[NodeReport]:
+        """Those that it tells of only when asked by name, as Slurm may of cloud nodes that are off."""
+
+    def with_use(self, partitions: list[PartitionReport], reports: list[JobReport]) -> list[PartitionReport]:
+        """Each with what the queue's jobs take of its limits, where those limits are the partition's own."""
 
     def queue(self, job_ids: Collection[str] | None = None) -> list[JobReport]:
         """Every job that the scheduler still holds, and perhaps just-ended ones. Unknown ids are left out."""
@@ -125,6 +132,21 @@ class Dialect(Protocol):
     index_in_path: str
     """Stands for an array member's index in the name of its output."""
     job_shell: JobShell
+    routes_jobs: bool
+    """Whether a job may end up in another partition than it asked for, and with that one's limits."""
+    queue_names_script: bool
+    """Whether a report's command is the script's path as it was submitted, and not a reading of the command line."""
+    owner_may_requeue: bool
+    """If not, only an operator may, even for the owner."""
+    appends_live_output: bool
+    """Whether it leaves what is in a file that it writes while the job runs."""
+    has_index_lists: bool
+    """Whether an array may be any set of indices, and not only one range."""
+    joined_output: Mapping[str, str]
+    live_output: Mapping[str, str]
+    """The fields that put both streams in one file, and those that have it written while the job runs."""
+    access_tool: str
+    """The program that changes who may submit, which is also its key in the helper's configuration."""
 
     def read(self, script: str, flavour: Flavour) -> Reading: ...
 
@@ -146,8 +168,26 @@ class Dialect(Protocol):
     def legal_name(self, title: str) -> str:
         """The nearest job name that the scheduler takes."""
 
-    def submit_command(self, name: str = "") -> Command:
-        """Submits the script whose path is added as the last argument, under `name` if one is given."""
+    def submit_command(self, name: str = "", script: str | None = None) -> Command:
+        """Submits the script whose path is added as the last argument, under `name` if one is given.
+
+        `script` is its text if it is a person's own, to which their variables may apply.
+        """
+
+    def interactive_command(self, asked: Component) -> list[str] | None:
+        """What a person types for a shell with these resources. None if the portal submits a job to hold them."""
+
+    def attach_command(self, job_id: str, host: str | None) -> list[str] | None:
+        """What a person types on the login node for a shell in a running job. `host` is that of its first node."""
+
+    def rerun_tasks(self, whole: str, tasks: list[int]) -> tuple[str, str]:
+        """The array that runs these tasks of `whole` again, and the bash that makes them behave as they first did."""
+
+    def node_to_request(self, own_name: str) -> str:
+        """How a script asks for the node that calls itself so."""
+
+    def access_setup(self, operator: str, accounts: Sequence[str], restricted: Sequence[Restriction]) -> list[str]:
+        """The lines that root runs to let the operator manage these accounts."""
 
     def invocations(self, record: SubmitRecord, flavour: Flavour) -> list[Invocation]:
         """Each way to read the recorded command line, the plainest first."""

@@ -326,3 +326,12 @@ class CatalogReport:
     outages: list[Outage] = field(default_factory=list)
     resources: dict[str, bool] = field(default_factory=dict)
     """Those that the site has defined, and whether each belongs to a chunk instead of the whole job."""
+
+
+@dataclass(frozen=True)
+class Restriction:
+    """A partition that only an account or a Unix group may use."""
+
+    partition: str
+    account: str
+    group: str

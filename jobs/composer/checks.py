@@ -9,22 +9,21 @@ from clusters.schedulers import dialects_in
 from clusters.schedulers.indices import runs
 from clusters.schedulers.scripts import Reading, splice
 from jobs import sessions
-from jobs.composer import cleanup, dependencies, limits, maintenance, markers, moving, variables
+from jobs.composer import cleanup, dependencies, maintenance, markers, moving, variables
 from jobs.composer.blocks.parallel import Sweep
 from jobs.composer.composition import SIZE, Composer, is_bash
-from jobs.composer.fit import check as fit
+from jobs.composer.schedulers import rules_of
 from jobs.next_run import arrays, review
 
 OWN_TO_A_MEMBER = re.compile(r"%\d*[ajJ]|\^array_index\^|^/dev/|/$")
 FOR_ANY_SHELL = (SIZE, arrays.NAME, review.NAME)
-LIMIT_CHECKS = {"slurm": limits.check, "pbs": fit.check}
 
 
 def check(composer: Composer, script: str, folder: str = "~") -> Reading:
     reading = composer.bench.read(script)
     bench, first, problems = composer.bench, reading.components[0], reading.problems
     if not _offer_conversion(composer, script, reading):
-        LIMIT_CHECKS[bench.dialect.name](bench, script, reading, composer.set_fields)
+        rules_of(bench).check(bench, script, reading, composer.set_fields)
         asked = variables.as_submitted(bench, script, reading)[0]
         for whole_job in (dependencies, maintenance):
             whole_job.check(bench, asked, problems, partial(_patch, composer, script, 0))

@@ -19,10 +19,9 @@ from jobs import script_text
 from jobs.composer import checks, markers, sources
 from jobs.composer.blocks import all_blocks
 from jobs.composer.composition import Composer
-from jobs.composer.fit.check import Landing, landing_of
-from jobs.composer.forms import FORMS, form_for
 from jobs.composer.live_checks import Outlook, check_live
 from jobs.composer.messages import describe
+from jobs.composer.schedulers import form_for, rules_of
 from jobs.models import Draft, Job
 from jobs.next_run import review
 from jobs.submission import submit_job
@@ -112,9 +111,8 @@ class Sheet:
         return min(self._component, len(self.reading.components) - 1)
 
     @property
-    def landing(self) -> Landing | None:
-        """Slurm does not route, and has a dry run to tell of room."""
-        return landing_of(self.bench, self.reading) if self.bench.dialect.name == "pbs" else None
+    def landing(self) -> object | None:
+        return rules_of(self.bench).landing(self.bench, self.reading)
 
     @property
     def review(self) -> review.Review:
@@ -155,7 +153,7 @@ class Sheet:
         components = self.bench.read(draft.script).components
         index = min(self._component, len(components) - 1)
         blocks = all_blocks(self.bench, data) if action == "block" else {}
-        if action == "field" and target in FORMS[self.bench.dialect.name].base_fields:
+        if action == "field" and target in rules_of(self.bench).form.base_fields:
             fields = form_for(self.bench, components[index]).change(target, data)
             draft.script = composer.set_fields(draft.script, index, fields)
         elif target in blocks and data.get(f"use-{target}"):

@@ -13,10 +13,8 @@ from clusters.capacity import Offer
 from clusters.memo import once
 from clusters.models import Cluster, Node, Partition
 from clusters.routing import Routes
-from clusters.schedulers.scripts import Component
 from clusters.signals import polled
-from jobs.composer.fit.obstacles import Queue, Verdict
-from jobs.composer.fit.request import Request
+from jobs.composer.schedulers import rules_of
 from jobs.composer.workbench import Workbench
 from jobs.models import ComposerSettings, Size
 
@@ -82,36 +80,17 @@ class Card:
 
 def cards(bench: Workbench, seconds: int | None = None) -> list[Card]:
     usable = {offer.name: offer for offer in bench.open_offers}
-    card = _pbs_card if bench.dialect.name == "pbs" else _slurm_card
     sizes = [size for size in bench.sizes.values() if size.partition in usable]
-    return [card(bench, usable[size.partition], size, seconds) for size in sizes]
+    return [_card(bench, usable[size.partition], size, seconds) for size in sizes]
 
 
-def _slurm_card(bench: Workbench, offer: Offer, size: Size, seconds: int | None) -> Card:
-    """By the account and QOS that do best."""
-    is_allowed, is_at_limit = False, True
-    for verdict in bench.verdicts_on(offer, size, seconds):
-        if all(own.passes for own in verdict.obstacles):
-            is_allowed = True
-            is_at_limit = any(own.rule not in ("no_room", "not_started") for own in verdict.obstacles)
-            if not is_at_limit:
-                break
-    is_counted = bench.cluster.is_connected and bench.sees_nodes
-    free = _room_in(offer, size, bench.cluster) if is_counted else None
-    return Card(size, free, _gpu_memory(size, bench), is_allowed, is_at_limit)
-
-
-def _pbs_card(bench: Workbench, offer: Offer, size: Size, seconds: int | None) -> Card:
-    queue, request = Queue(bench, offer), _request_for(size, seconds)
-    verdict, end = queue.verdict(request), queue.landing(request)
-    free = max(_room_in(end, size, bench.cluster), 1) if end and verdict is Verdict.RUNS else 0
-    is_allowed = verdict in (Verdict.RUNS, Verdict.WAITS)
-    return Card(size, free if bench.cluster.is_connected else None, _gpu_memory(size, bench), is_allowed)
-
-
-def _request_for(size: Size, seconds: int | None) -> Request:
-    amounts = {"cpus_per_node": size.cpus, "gpus_per_node": size.gpus or None, "memory_mib": size.memory_mib}
-    return Request((Component(nodes=1, time_seconds=seconds, **amounts),))  # type: ignore[arg-type]
+def _card(bench: Workbench, offer: Offer, size: Size, seconds: int | None) -> Card:
+    prospect, free = rules_of(bench).prospect(bench, offer, size, seconds), None
+    if bench.cluster.is_connected and bench.sees_nodes:
+        free = _room_in(prospect.room_in, size, bench.cluster) if prospect.room_in else 0
+        if prospect.starts_now:
+            free = max(free, 1)  # It may fit across nodes, though on no single one.
+    return Card(size, free, _gpu_memory(size, bench), prospect.is_allowed, prospect.is_at_limit)
 
 
 def _room_in(offer: Offer, size: Size, cluster: Cluster) -> int:

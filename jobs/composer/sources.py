@@ -15,7 +15,7 @@ from jobs import folders, next_run, script_text
 from jobs.composer import moving
 from jobs.composer.blocks import ExitRecord
 from jobs.composer.composition import Composer
-from jobs.composer.forms import form_for
+from jobs.composer.schedulers import form_for
 from jobs.composer.starters import STARTERS, write_starter
 from jobs.models import Draft, Job, JobTemplate
 from jobs.next_run import arrays, recovery, review

@@ -27,7 +27,8 @@ def run_here(place: Place, command: str, key: uuid.UUID) -> Job:
         "name": "command",  # Others see a job's name and its title, and a command may hold a token.
         "time_seconds": composer.bench.time_allowed(asked, SECONDS),
         "stdout": f"{place.home}/.cluster-portal/command-{key}.out",
-        **({"join": "oe", "keep": "oed"} if composer.bench.dialect.name == "pbs" else {}),
+        **composer.bench.dialect.joined_output,
+        **composer.bench.dialect.live_output,
     }
     script = composer.adopt(composer.in_folder(composer.for_this_version(composer.set_fields(script, 0, fields))))
     login = place.login

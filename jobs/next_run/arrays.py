@@ -1,14 +1,12 @@
 """Reruns some of an array's tasks. A marked block remembers the whole array, through any number of reruns."""
 
-import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
 from django.utils.translation import gettext as _
 
-from clusters.schedulers.indices import folded, runs
+from clusters.schedulers.indices import each, folded
 from clusters.schedulers.protocol import Dialect
 from clusters.schedulers.scripts import Flavour, Reading
 from clusters.schedulers.values import JobKind
@@ -19,7 +17,6 @@ from jobs.models import FAILED_STATES, Job
 from jobs.next_run import preamble, review
 
 NAME = "rerun"
-MAX_TASKS = 100_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ def only(composer: Composer, script: str, tasks: list[int], members: list[Job]) 
     whole = earlier.whole if earlier else asked.partition("%")[0]
     if not _includes(whole, tasks):
         # The script is not the one that was submitted, or the array was on a command line that is lost.
-        whole = folded(sorted(_indices(",".join(member.member for member in members))))
+        whole = folded(sorted(each(",".join(member.member for member in members))))
         doubt = _("The script does not ask for these tasks. The whole array is taken to be %(indices)s.")
         script = review.add(script, review.Review(doubts=[doubt % {"indices": whole}]))
     return narrowed(composer, without_rerun(composer, script), Rerun(whole, tasks))
@@ -46,9 +43,9 @@ def only(composer: Composer, script: str, tasks: list[int], members: list[Job]) 
 
 def narrowed(composer: Composer, script: str, rerun: Rerun) -> str:
     throttle = _throttle(composer.bench.read(script))
-    array, body = _on_pbs(rerun) if composer.bench.dialect.name == "pbs" else _on_slurm(rerun)
+    array, body = composer.bench.dialect.rerun_tasks(rerun.whole, rerun.tasks)
     script = composer.set_fields(script, 0, {"array": array + throttle})
-    if len(_indices(array)) > len(rerun.tasks):
+    if len(each(array)) > len(rerun.tasks):
         script = _with_default_output(composer, script)
     block = markers.wrap(NAME, {"of": rerun.whole, "tasks": folded(rerun.tasks)}, body)
     return preamble.prepend(composer, script, block)
@@ -63,7 +60,7 @@ def widened(composer: Composer, script: str, rerun: Rerun, dialect: Dialect) -> 
 def rerun_in(composer: Composer, script: str) -> Rerun | None:
     if not (marked := composer.find(script, NAME)):
         return None
-    whole, tasks = str(marked.settings.get("of", "")), sorted(_indices(str(marked.settings.get("tasks", ""))))
+    whole, tasks = str(marked.settings.get("of", "")), sorted(each(str(marked.settings.get("tasks", ""))))
     return Rerun(whole, tasks) if tasks and _includes(whole, tasks) else None
 
 
@@ -78,28 +75,15 @@ def check(composer: Composer, script: str, reading: Reading) -> None:
     if not (rerun := rerun_in(composer, script)):
         return
     first, sweep = reading.components[0], composer.find(script, Sweep.name)
-    asked, whole = _indices(first.array or ""), _indices(rerun.whole)
-    holds = asked == _indices(_on_pbs(rerun)[0]) if composer.bench.dialect.name == "pbs" else asked and asked <= whole
+    asked, whole = each(first.array or ""), each(rerun.whole)
+    if composer.bench.dialect.has_index_lists:
+        holds = bool(asked) and asked <= whole
+    else:
+        array, _body = composer.bench.dialect.rerun_tasks(rerun.whole, rerun.tasks)
+        holds = asked == each(array)
     if not holds or (sweep and not sweep.is_edited and len(Sweep.values_in(sweep)) <= max(whole)):
         fix = partial(without_rerun, composer, script)
         reading.problems.error(first.line_of("array"), "another_array", fix, value=rerun.whole)
-
-
-def _on_slurm(rerun: Rerun) -> tuple[str, str]:
-    """As sbatch sets them: the step is the first that is written, even in a list of several ranges."""
-    whole, step = _indices(rerun.whole), re.search(r":(\d+)", rerun.whole)
-    bounds = {"COUNT": len(whole), "MIN": min(whole), "MAX": max(whole), "STEP": int(step[1]) if step else 1}
-    exports = "".join(f"export SLURM_ARRAY_TASK_{name}={value}\n" for name, value in bounds.items())
-    return folded(rerun.tasks), f"# These tasks see the bounds of the whole array.\n{exports}"
-
-
-def _on_pbs(rerun: Rerun) -> tuple[str, str]:
-    """PBS tells a task no bounds. It has only ranges, of two indices or more, but a step may leap over the last."""
-    first, last = rerun.tasks[0], rerun.tasks[-1]
-    step = math.gcd(*(task - first for task in rerun.tasks)) or 2
-    array = f"{first}-{max(last, first + 1)}" + (f":{step}" if step > 1 else "")
-    guard = f"case $PBS_ARRAY_INDEX in {'|'.join(map(str, rerun.tasks))}) ;; *) exit 0 ;; esac\n"
-    return array, f"# Any other task leaves at once.\n{guard}"
 
 
 def _with_default_output(composer: Composer, script: str) -> str:
@@ -119,12 +103,5 @@ def _throttle(reading: Reading) -> str:
     return "".join((reading.components[0].array or "").partition("%")[1:])
 
 
-def _indices(array: str) -> set[int]:
-    found: set[int] = set()
-    for run in runs(array):
-        found.update(run[: MAX_TASKS - len(found)])
-    return found
-
-
 def _includes(array: str, tasks: Iterable[int]) -> bool:
-    return _indices(array).issuperset(tasks)
+    return each(array).issuperset(tasks)

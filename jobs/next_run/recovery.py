@@ -43,8 +43,7 @@ def as_submitted(job: Job) -> SubmitRecord:
 def _record(shell: Shell, job: Job) -> SubmitRecord:
     scheduler = SCHEDULERS[job.cluster.scheduler](shell)
     record = scheduler.submit_record(job.scheduler_id, job.owner, job.ended_at or timezone.now())
-    # Slurm's queue named the script. What is stored for PBS is only a reading of the same line.
-    is_evidence = job.cluster.scheduler == "slurm" or not record.line
+    is_evidence = job.cluster.dialect.queue_names_script or not record.line
     return replace(record, command=record.command or job.command) if is_evidence else record
 
 
@@ -177,15 +176,14 @@ class Recovery:
         asked = self.bench.read(script).components[0]
         if job.name and job.name != (asked.name or script_name):
             script = self.composer.set_fields(script, 0, {"name": job.name})
-        # PBS routes a job on from the queue that was asked for, and gives it that queue's limits.
-        if self.bench.dialect.name == "slurm":
-            script = self._as_slurm_had_it(script, job)
+        if not self.bench.dialect.routes_jobs:
+            script = self._where_it_ran(script, job)
         if job.gpus and not any(getattr(asked, name) for name in GPU_FIELDS):
             note = _("The job had %(had)s, which the script does not ask for.")
             self._doubt(note, had=amounts({"gpus": job.gpus}))
         return script
 
-    def _as_slurm_had_it(self, script: str, job: Job) -> str:
+    def _where_it_ran(self, script: str, job: Job) -> str:
         asked, ran_in = self.bench.read(script).components[0], self.bench.offers.get(job.partition)
         usual = self.bench.offer_for(asked)
         usual_seconds = ran_in and (ran_in.partition.default_seconds or ran_in.partition.max_seconds)

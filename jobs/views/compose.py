@@ -21,7 +21,7 @@ from jobs import folders, script_text
 from jobs.composer import saved, sizes, sources, variables
 from jobs.composer.composition import Composer
 from jobs.composer.fields import TimeField
-from jobs.composer.forms import form_for
+from jobs.composer.schedulers import form_for
 from jobs.composer.sheet import Sheet
 from jobs.composer.starters import STARTERS
 from jobs.composer.workbench import Workbench

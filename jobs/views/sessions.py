@@ -22,8 +22,8 @@ from jobs import sessions
 from jobs.composer import checks, sizes
 from jobs.composer.composition import Composer
 from jobs.composer.fields import TimeField
-from jobs.composer.forms import form_for
 from jobs.composer.messages import describe
+from jobs.composer.schedulers import form_for
 from jobs.composer.starters import with_partitions
 from jobs.composer.workbench import Workbench
 from jobs.models import Job, JobSettings, JobTemplate
@@ -61,8 +61,8 @@ def interactive(request: SignedInRequest) -> HttpResponse:
         for problem in checks.check(composer, script).problems:
             if problem.severity is Severity.ERROR:
                 form.add_error(None, describe(problem)[0])
-        if not form.errors and cluster.dialect.name == "pbs":
-            command = _qsub_line(composer, script)
+        command = cluster.dialect.interactive_command(composer.bench.read(script).components[0])
+        if command and not form.errors:
             context |= {"command": shlex.join(command), "remote_command": sessions.on_login_node(login, command)}
         elif not form.errors:
             return redirect(
@@ -102,9 +102,3 @@ def _reservation(composer: Composer, size: str, seconds: int) -> str:
     script = composer.set_fields(with_partitions(composer, RESERVATION), 0, fields)
     chosen = form_for(bench, bench.read(script).components[0]).change("size", QueryDict(urlencode({"size": size})))
     return composer.set_fields(script, 0, chosen) if size else script
-
-
-def _qsub_line(composer: Composer, script: str) -> list[str]:
-    options = composer.bench.read(script).components[0].options
-    resources = ",".join(f"{name}={options[name]}" for name in ("select", "walltime") if name in options)
-    return ["qsub", "-I", *(["-q", options["-q"]] if "-q" in options else []), "-l", resources]

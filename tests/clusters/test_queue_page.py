@@ -26,7 +26,7 @@ def poll(login, monkeypatch):
     nodes, _partitions = snapshot_of(login.cluster)
 
     def poll(reports=QUEUE):
-        scheduler = SimpleNamespace(nodes=lambda: nodes, partitions=list)
+        scheduler = SimpleNamespace(nodes=lambda: nodes, partitions=list, with_use=lambda partitions, _jobs: partitions)
         monkeypatch.setattr(sync, "operator_scheduler", lambda cluster: scheduler)
         monkeypatch.setattr(sync, "read_queue", lambda cluster, scheduler: reports)
         sync.poll(Cluster.objects.get())

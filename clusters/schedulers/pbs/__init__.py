@@ -1,6 +1,6 @@
 """OpenPBS and PBS Pro, through their command-line tools. The portal's partitions and accounts are both its queues."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from clusters.schedulers.pbs import (
     acl,
     cancelling,
     commands,
+    limits,
     nodes,
     privacy,
     queues,
@@ -69,6 +70,12 @@ class Pbs:
 
     def partitions(self) -> list[PartitionReport]:
         return queues.describe(self._queues, self._server, lambda: self._host, self._reservations)
+
+    def named_nodes(self, names: Sequence[str]) -> list[NodeReport]:
+        return []
+
+    def with_use(self, partitions: list[PartitionReport], reports: list[JobReport]) -> list[PartitionReport]:
+        return limits.with_use(self.shell, partitions, reports)
 
     def queue(self, job_ids: Collection[str] | None = None) -> list[JobReport]:
         if job_ids is not None:

@@ -1,6 +1,6 @@
 """Slurm, through its command-line tools. Each module builds one kind of command and reads its output."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -62,6 +62,12 @@ class Slurm:
         if not any(report.allowed_accounts or report.denied_accounts for report in reports):
             return reports
         return account_lists.in_effect(self.shell, self._config, reports)
+
+    def named_nodes(self, names: Sequence[str]) -> list[NodeReport]:
+        return nodes.named_nodes(self.shell, names)
+
+    def with_use(self, partitions: list[PartitionReport], reports: list[JobReport]) -> list[PartitionReport]:
+        return partitions
 
     def queue(self, job_ids: Collection[str] | None = None) -> list[JobReport]:
         return queue.list_jobs(self.shell, job_ids)

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand
 
-from clusters.schedulers import DIALECTS, dialects_in
+from clusters.schedulers import DIALECTS, USUAL, dialects_in
 from clusters.schedulers.scripts import Flavour
 from jobs import script_text
 from jobs.composer.messages import describe
@@ -60,8 +60,8 @@ def _read(file: Path, scheduler: str | None, flavour: Flavour) -> tuple[str, Row
         script = script_text.tidy(text)
     except (OSError, ValidationError) as error:
         message = error.messages[0] if isinstance(error, ValidationError) else error.strerror
-        return scheduler or "slurm", [], [{"line": 1, "severity": "error", "code": "unreadable", "message": message}]
-    scheduler = scheduler or next((dialect.name for dialect in dialects_in(script)), "slurm")
+        return scheduler or USUAL, [], [{"line": 1, "severity": "error", "code": "unreadable", "message": message}]
+    scheduler = scheduler or next((dialect.name for dialect in dialects_in(script)), USUAL)
     reading = DIALECTS[scheduler].read(script, flavour)
     if script != text:
         reading.problems.warn(1, "converted")

@@ -11,7 +11,7 @@ from clusters.models import Cluster, Login
 from jobs.composer import markers
 from jobs.composer.blocks import all_blocks
 from jobs.composer.blocks.base import WordsField
-from jobs.composer.forms import FORMS
+from jobs.composer.schedulers import RULES
 from jobs.composer.workbench import Workbench
 from tests.hostile import MARKUP, SHELL, TEXT, examples, markup_in, text_fields
 
@@ -53,7 +53,7 @@ def refuses(answer):
 @example(text=SHELL)
 @example(text="a\n#SBATCH --comment=pwned\n#PBS -A pwned")
 def test_a_field_writes_one_directive_that_reads_back_as_typed(bench, edit, text):
-    for name in text_fields(FORMS[bench.dialect.name].base_fields):
+    for name in text_fields(RULES[bench.dialect.name].form.base_fields):
         answer = edit.field(name, text, SCRIPT)
         if refuses(answer) or not text.strip():
             continue
