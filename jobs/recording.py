@@ -86,36 +86,75 @@ def _still_new(jobs: list[Job]) -> list[Job]:
 
 
 def record(job: Job, family: Family, asked_at: datetime) -> None:
-    digest, family = digest_of(family), with_ranges_trimmed(job, with_range_named(job, family))
+    digest = digest_of(family)
+    family = with_ranges_trimmed(job, with_range_named(job, family))
     family = [by_snapshot(job.cluster, report) for report in family]
-    is_plain = _is_plain(family)
-    if is_plain and not job._state.adding and not _changes(job, _values(job, family[0]) | {"digest": digest}):
+    if _is_unchanged(job, family, digest):
         return
     with transaction.atomic():
-        if job._state.adding:
-            job.created_at = family[0].submitted_at or job.created_at
-            if not _still_new([job]):
-                return
-            job.save()
-        else:
-            job.refresh_from_db(from_queryset=Job.objects.select_for_update())
-        if job.known_at and job.known_at > asked_at:
+        if not _lock(job, family):
             return
+        if job.known_at and job.known_at > asked_at:
+            return  # A later poll has been here.
         if not job.scheduler_id:
             Submission.objects.filter(job=job).update(due_at=None, problem="", message="")
-        members = [] if is_plain else _record_members(job, family, asked_at)
-        values = _values(job, family[0]) if is_plain else _summary(members)
-        if {member.member for member in members if not member.is_final} - {report.member for report in family}:
-            digest = 0  # A member's ending is still to be found, so the next poll must not pass over the job.
-        if is_plain and values["restarts"] > job.restarts:
-            keep_run(job, family[0], asked_at)
-            values["session"] = Job.Session.WAITING
-        if job.is_final and job.scheduler_id and values["state"] in QUEUED_STATES:
-            values |= FOR_A_NEW_RUN
-        if (job.state == JobState.HELD or NOT_YET.search(job.reason)) and values["reason"] != job.reason:
-            values["freed_at"] = asked_at
-        if changes := _changes(job, values | {"scheduler_id": family[0].job_id, "digest": digest}):
+        values: Values = {"digest": digest}
+        if _is_plain(family):
+            values |= _of_single_job(job, family[0], asked_at)
+        else:
+            values |= _of_whole(job, family, asked_at)
+        values |= _on_change_of_state(job, values, asked_at)
+        values["scheduler_id"] = family[0].job_id
+        if changes := _changes(job, values):
             _save(job, changes | {"known_at": asked_at})
+
+
+def _is_unchanged(job: Job, family: Family, digest: int) -> bool:
+    """A quick look, without a lock. Members have to be loaded to tell."""
+    if job._state.adding or not _is_plain(family):
+        return False
+    return not _changes(job, _values(job, family[0]) | {"digest": digest})
+
+
+def _lock(job: Job, family: Family) -> bool:
+    """Reads its row afresh, or makes it. False if another poll has just made it."""
+    if not job._state.adding:
+        job.refresh_from_db(from_queryset=Job.objects.select_for_update())
+        return True
+    job.created_at = family[0].submitted_at or job.created_at
+    if not _still_new([job]):
+        return False
+    job.save()
+    return True
+
+
+def _of_single_job(job: Job, report: JobReport, asked_at: datetime) -> Values:
+    values = _values(job, report)
+    if values["restarts"] > job.restarts:
+        keep_run(job, report, asked_at)
+        values["session"] = Job.Session.WAITING
+    return values
+
+
+def _of_whole(job: Job, family: Family, asked_at: datetime) -> Values:
+    """Of an array or a heterogeneous job, once its members are recorded."""
+    members = _record_members(job, family, asked_at)
+    values = _summary(members)
+    unfinished = {member.member for member in members if not member.is_final}
+    if unfinished - {report.member for report in family}:
+        values["digest"] = 0  # A member's ending is still to be found, so the next poll must not pass over the job.
+    return values
+
+
+def _on_change_of_state(job: Job, values: Values, asked_at: datetime) -> Values:
+    more: Values = {}
+    is_queued_again = job.is_final and job.scheduler_id and values["state"] in QUEUED_STATES
+    if is_queued_again:
+        more |= FOR_A_NEW_RUN
+    was_kept_back = job.state == JobState.HELD or NOT_YET.search(job.reason)
+    if was_kept_back and values["reason"] != job.reason:
+        more["freed_at"] = asked_at
+    return more
 
 
 def _is_plain(family: Family) -> bool:
