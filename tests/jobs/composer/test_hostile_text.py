@@ -31,7 +31,7 @@ trap 'note kept "${sweep_values[@]}" $(compgen -e)' EXIT
 """
 
 
-@pytest.fixture(params=FORMS)
+@pytest.fixture(params=RULES)
 def bench(request, edit):
     Cluster.objects.update(scheduler=request.param)
     login = Login.objects.get(name="student")
