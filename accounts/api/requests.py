@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
-from django_filters import CharFilter, FilterSet
+from django_filters.rest_framework import CharFilter, DjangoFilterBackend, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -141,6 +141,7 @@ class AccountRequestRoutes(RequestRoutes):
 
     queryset = AccountRequest.objects.none()
     serializer_class = AccountRequestSerializer
+    filter_backends = [DjangoFilterBackend]
     filterset_class = AccountRequestFilter
 
     def get_queryset(self) -> QuerySet[AccountRequest]:
@@ -166,6 +167,7 @@ class AccessRequestRoutes(RequestRoutes):
 
     queryset = Membership.objects.none()
     serializer_class = AccessRequestSerializer
+    filter_backends = [DjangoFilterBackend]
     filterset_class = AccessRequestFilter
 
     def get_queryset(self) -> QuerySet[Membership]:
@@ -209,6 +211,7 @@ class RenewalRoutes(RequestRoutes):
 
     queryset = Renewal.objects.none()
     serializer_class = RenewalSerializer
+    filter_backends = [DjangoFilterBackend]
     filterset_class = RenewalFilter
 
     def get_queryset(self) -> QuerySet[Renewal]:

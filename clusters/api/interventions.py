@@ -1,4 +1,4 @@
-from django_filters import CharFilter, FilterSet
+from django_filters.rest_framework import CharFilter, DjangoFilterBackend, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.permissions import IsAdminUser
@@ -36,6 +36,7 @@ class InterventionRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Route
     permission_classes = [IsAdminUser, WithinScope]
     queryset = Intervention.objects.select_related("cluster")
     serializer_class = InterventionSerializer
+    filter_backends = [DjangoFilterBackend]
     filterset_class = InterventionFilter
 
     @extend_schema(responses={202: InterventionSerializer})

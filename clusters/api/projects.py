@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
-from django_filters import CharFilter, FilterSet
+from django_filters.rest_framework import CharFilter, DjangoFilterBackend, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -65,6 +65,7 @@ class ProjectRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
     queryset = Project.objects.prefetch_related("coordinators", "partitions__cluster")
     serializer_class = ProjectSerializer
     lookup_field = "slug"
+    filter_backends = [DjangoFilterBackend]
     filterset_class = ProjectFilter
 
     @extend_schema(responses={201: ProjectSerializer})

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from django_filters import CharFilter, FilterSet
+from django_filters.rest_framework import CharFilter, DjangoFilterBackend, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.response import Response
@@ -109,6 +109,7 @@ class NodeFilter(FilterSet):
 class NodeRoutes(SnapshotRoutes):
     """The nodes as they were last polled."""
 
+    filter_backends = [DjangoFilterBackend]
     filterset_class = NodeFilter
     queryset = Node.objects.all()
     serializer_class = NodeSerializer
@@ -125,6 +126,7 @@ class PartitionFilter(FilterSet):
 class PartitionRoutes(SnapshotRoutes):
     """The partitions as they were last polled."""
 
+    filter_backends = [DjangoFilterBackend]
     filterset_class = PartitionFilter
     queryset = Partition.objects.filter(is_hidden=False)
     serializer_class = PartitionSerializer

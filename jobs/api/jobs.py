@@ -4,7 +4,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
-from django_filters import CharFilter, FilterSet
+from django_filters.rest_framework import CharFilter, DjangoFilterBackend, FilterSet
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import exceptions, mixins, serializers
 from rest_framework.decorators import action
@@ -131,6 +131,7 @@ class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
 
     scope = ApiToken.Scope.JOBS
     queryset = Job.objects.none()
+    filter_backends = [DjangoFilterBackend]
     filterset_class = JobFilter
 
     def get_queryset(self) -> QuerySet[Job]:
