@@ -36,7 +36,8 @@ def create_token(
     token = ApiToken.objects.create(
         user=actor, name=name, digest=_digest(secret), scopes=list(scopes), is_read_only=is_read_only, ends_on=ends_on
     )
-    AuditEvent.record(actor, AuditEvent.Action.TOKEN_CREATED, token, " ".join([*scopes, *["read-only"] * is_read_only]))
+    rights = [*scopes, "read-only"] if is_read_only else scopes
+    AuditEvent.record(actor, AuditEvent.Action.TOKEN_CREATED, token, " ".join(rights))
     return secret
 
 

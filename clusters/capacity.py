@@ -163,7 +163,9 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
             accounts = usable(partition)
         else:
             accounts = []
-        return accounts if cluster.dialect.has_accounts else [""] * bool(accounts)
+        if accounts and not cluster.dialect.has_accounts:
+            return [""]
+        return accounts
 
     def offer(partition: Partition) -> Offer:
         share, accounts = owned.get(partition.name), accounts_for(partition)

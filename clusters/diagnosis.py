@@ -99,7 +99,7 @@ def _clock(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
     level = Level.FAILED if skew >= CERTIFICATE_SECONDS else Level.WARNING if skew > SKEW_TO_MENTION else Level.OK
     remedy = _("Run NTP on both machines. From five minutes apart, certificates are refused.")
     yield Finding(
-        level, _("Clock"), _("It differs from the portal's by %d s.") % skew, remedy * (level is not Level.OK)
+        level, _("Clock"), _("It differs from the portal's by %d s.") % skew, "" if level is Level.OK else remedy
     )
 
 

@@ -96,4 +96,5 @@ def tell_of_makeup(project: Project, actor: User | None, before: Makeup, after: 
 
 
 def _label(share: ProjectPartition) -> str:
-    return f"{share.cluster.slug}/{share.name} ({' + '.join(filter(None, (share.account, share.group)))})"
+    ways = " + ".join(filter(None, (share.account, share.group)))
+    return f"{share.cluster.slug}/{share.name} ({ways})"

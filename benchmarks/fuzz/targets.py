@@ -12,7 +12,7 @@ from clusters.models import Cluster, Login
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.slurm import consumption, history, nodes, queue
 from jobs.composer.composition import Composer
-from jobs.composer.forms import FORMS
+from jobs.composer.schedulers import RULES
 from jobs.composer.sizes import refresh_proposals
 from jobs.composer.starters import write_starter
 from jobs.composer.workbench import Workbench
@@ -57,7 +57,7 @@ def _of_scripts(composer: Composer, other: str) -> dict[str, Target]:
 
     fields = [f"{field}\0{text}" for field in (*scripts.TEXTS, *scripts.NUMBERS) for text in ("a", 'it\'s "b" #\\')]
     blocks = [f"{block}\0{text}" for block in composer.blocks for text in ("~/a 'b c' *.d", "1\nit's")]
-    edits = [f"field\0{field}\0{'2G' if 'memory' in field else 2}" for field in FORMS[name].base_fields]
+    edits = [f"field\0{field}\0{'2G' if 'memory' in field else 2}" for field in RULES[name].form.base_fields]
     edits += [f"block\0{block}" for block in blocks[::2]] + [f"{action}\0whole\0" for action in (*scripts.ACTIONS, "")]
     return {
         f"{name}-reading": Target(partial(scripts.reading, dialect), own),

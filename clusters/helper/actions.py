@@ -121,7 +121,7 @@ class Actions:
         if expiry not in ("", "-1", LOCKED):  # A date of the site's own would be lost.
             return False
         if (expiry == LOCKED) != is_locked:
-            self.store.set_expiry(name, LOCKED * is_locked)
+            self.store.set_expiry(name, LOCKED if is_locked else "")
         if is_locked:
             processes.end_all_but_jobs(account.pw_uid)
         return True

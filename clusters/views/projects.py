@@ -84,7 +84,9 @@ def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
 def _in_words(cluster: Cluster, account: str, group: str) -> str:
     if not cluster.dialect.has_accounts:
         return gettext("By the queue's list of users")
-    words = [gettext("By the account %s") % account] * bool(account) + [gettext("By the group %s") % group] * bool(
-        group
-    )
+    words = []
+    if account:
+        words.append(gettext("By the account %s") % account)
+    if group:
+        words.append(gettext("By the group %s") % group)
     return " + ".join(words)

@@ -136,9 +136,8 @@ class Sheet:
                 script_text.tidy(self.draft.script)
         except ValidationError as error:
             self.draft.script = before
-            by_field = (
-                error.message_dict if hasattr(error, "error_dict") else {target * (action == "field"): error.messages}
-            )
+            field = target if action == "field" else ""
+            by_field = error.message_dict if hasattr(error, "error_dict") else {field: error.messages}
             self.errors |= {name: " ".join(messages) for name, messages in by_field.items()}
         except ValueError as error:  # What a directive cannot hold.
             self.draft.script, self.errors[""] = before, _("The script is unchanged: %(error)s") % {"error": error}
@@ -233,7 +232,8 @@ class Sheet:
             values[f"use-{name}"] = name in present
             if marked := present.get(name):
                 values |= {block.add_prefix(field): value for field, value in block.from_marker(marked).items()}
-                edited += [name] * marked.is_edited
+                if marked.is_edited:
+                    edited.append(name)
         return {
             "script": self.text,
             "draft": draft.pk,

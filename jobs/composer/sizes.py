@@ -26,7 +26,7 @@ def propose(nodes: Iterable[Node], partitions: Iterable[Partition] = ()) -> list
     kinds: dict[tuple[str, str], list[Node]] = defaultdict(list)
     routes = Routes(partitions)
     # A partition that is reached only by a route has its sizes under the route's name.
-    entrances = {name: [name] * (not (own.is_routed_only or own.is_hidden)) for name, own in routes.partitions.items()}
+    entrances = {name: [] if own.is_routed_only or own.is_hidden else [name] for name, own in routes.partitions.items()}
     for name, route in routes.partitions.items():
         for end in routes.ends(name) if route.destinations and not route.is_routed_only else ():
             entrances[end.name] = [*entrances[end.name], name]

@@ -18,7 +18,7 @@ EXPECTED = {
     "model_type": "a table",
     "missing": "this key, which is missing",
 }
-HINTS = {
+HINTS: dict[tuple[str, type], str] = {
     ("a list", dict): "; a heading for each entry has [[double brackets]]",
     ("a table", list): "; its heading has [single brackets]",
 }

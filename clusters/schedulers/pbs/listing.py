@@ -65,7 +65,8 @@ class Listing:
         ids = sorted(job_ids)
         for start in range(0, len(ids), MAX_IDS):
             batch = ids[start : start + MAX_IDS]
-            result = self._qstat(*["-x"] * self.server.keeps_history, *options, *batch)
+            finished_too = ["-x"] if self.server.keeps_history else []
+            result = self._qstat(*finished_too, *options, *batch)
             gone = {"".join(number) for number in GONE.findall(result.message)}
             expected = {_number(job_id): job_id for job_id in batch if _number(job_id) not in gone}
             other = GONE.sub("", result.message).strip()
@@ -86,26 +87,39 @@ class Listing:
     def _genuine(self, jobs: Jobs, expected: dict[str, str], options: tuple[str, ...]) -> Jobs:
         """Folded text prints a line break as it is, so one job's variable can imitate another job.
 
-        A job that was not asked for is dropped, as is a subjob away from its array.
         One that comes twice is asked for alone, and then comes first.
         """
         first: dict[str, Record] = {}
         doubled = set()
-        parent = None
-        for job_id, record in jobs:
-            is_subjob = reports.array_of(job_id) != job_id
-            is_asked = reports.array_of(job_id) == (parent if is_subjob else expected.get(_number(job_id)))
-            if not (is_asked and reports.is_whole(record)) or (is_subjob and "-t" not in options):
-                continue
-            parent = parent if is_subjob else job_id
-            if first.setdefault(job_id, record) is not record and len(expected) > 1:
+        for job_id, record in _asked_for(jobs, expected, with_subjobs="-t" in options):
+            if job_id not in first:
+                first[job_id] = record
+            elif len(expected) > 1:
                 doubled.add(_number(job_id))
-        yield from ((job_id, record) for job_id, record in first.items() if _number(job_id) not in doubled)
+        for job_id, record in first.items():
+            if _number(job_id) not in doubled:
+                yield job_id, record
         for number in doubled:
             yield from self._ask([expected[number]], *options)
 
     def _qstat(self, *arguments: str) -> Result:
-        return call(self.shell, "qstat", "-f", *["-w"] * (not self._is_folded), *arguments)
+        wide = [] if self._is_folded else ["-w"]
+        return call(self.shell, "qstat", "-f", *wide, *arguments)
+
+
+def _asked_for(jobs: Jobs, expected: dict[str, str], *, with_subjobs: bool) -> Jobs:
+    """Drops a job that was not asked for, and a subjob that does not follow its array."""
+    parent = None
+    for job_id, record in jobs:
+        if not reports.is_whole(record):
+            continue
+        array_id = reports.array_of(job_id)
+        is_subjob = array_id != job_id
+        if is_subjob and with_subjobs and array_id == parent:
+            yield job_id, record
+        elif not is_subjob and job_id == expected.get(_number(job_id)):
+            parent = job_id
+            yield job_id, record
 
 
 def _number(job_id: str) -> str:

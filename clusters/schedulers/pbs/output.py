@@ -38,7 +38,7 @@ def from_script(report: JobReport, script: str) -> JobReport:
     out, error = (
         posixpath.join(
             report.directory,
-            HOST.sub("", given or "") or f"{report.name}.{letter}{number}{f'.{INDEX}' * bool(report.member)}",
+            HOST.sub("", given or "") or f"{report.name}.{letter}{number}{f'.{INDEX}' if report.member else ''}",
         )
         for given, letter in ((asked.stdout, "o"), (asked.stderr, "e"))
     )

@@ -33,7 +33,7 @@ def with_options(script: str, options: Sequence[Given], flavour: Flavour) -> str
         if setting.value and setting.key != "-W block":
             script = put(script, setting.key, setting.value)
         elif not setting.value and not (header := Header(script)).get(setting.key):
-            script = insert_lines(script, header.end, f"#PBS {'-l ' * setting.is_resource}{setting.key}\n")
+            script = insert_lines(script, header.end, f"#PBS {'-l ' if setting.is_resource else ''}{setting.key}\n")
     return put(script, "-v", None) if value_of(options, "-v") else script
 
 

@@ -21,7 +21,9 @@ COMMAND_LINES = re.compile(r"^    (?:executable|argument_list) = .*", re.MULTILI
 
 def read(shell: Shell, server: Server, job_id: str, owner: str, not_after: datetime) -> SubmitRecord:
     is_folded = not server.is_at_least(UNFOLDED_SINCE)
-    result = call(shell, "qstat", "-f", *["-w"] * (not is_folded), *["-x"] * server.keeps_history, job_id)
+    wide = [] if is_folded else ["-w"]
+    finished_too = ["-x"] if server.keeps_history else []
+    result = call(shell, "qstat", "-f", *wide, *finished_too, job_id)
     if GONE.search(result.message):
         return SubmitRecord()
     listing = output_of("qstat", result)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from clusters.capacity import Offer
 from clusters.schedulers.scripts import Component
@@ -10,6 +11,8 @@ from jobs.composer.fit.obstacles import Queue
 from jobs.composer.fit.placing import places_for
 from jobs.composer.fit.request import SIZED, Request, needs
 from jobs.composer.fit.rooms import Room
+
+NO_LIMIT = 2**62
 
 
 def nearest(queue: Queue, request: Request) -> Request | None:
@@ -30,7 +33,7 @@ def _time_for(end: Offer, seconds: int | None) -> int | None:
     if seconds is None:
         return None
     return min(
-        max(seconds, end.partition.bounds(Scope.LEAST).get("time_seconds", 0)), end.partition.max_seconds or 2**62
+        max(seconds, end.partition.bounds(Scope.LEAST).get("time_seconds", 0)), end.partition.max_seconds or NO_LIMIT
     )
 
 
@@ -63,25 +66,34 @@ def _shrunk(queue: Queue, end: Offer, request: Request) -> Request:
     if len(request.chunks) > 1:
         return request
     chunk, available = request.job, queue.rooms(end)
-    room = _largest(chunk, available)
-    limits = [
-        queue.offer.partition.bounds(Scope.JOB),
-        end.partition.bounds(Scope.JOB),
-        *({one.limit.amount: one.limit.value} for one in queue.ceilings(end.partition, request)),
-    ]
-    most = {amount: min(limit.get(amount, 2**62) for limit in limits) for amount in (*SIZED, "nodes")}
+    room, most = _largest(chunk, available), _most_for_the_job(queue, end, request)
     each = {amount: min(value, most[amount], room.get(amount, value)) for amount, value in needs(chunk).items()}
     if not all(each.values()):
         return request
-    smaller = replace(chunk, **{SIZED[name]: value for name, value in each.items() if getattr(chunk, SIZED[name])})  # type: ignore[arg-type]
-    count = min(
-        _split_chunk(chunk, room).nodes or 1,
-        most["nodes"],
-        places_for(request, smaller, queue.spread(available, end, request)) if available else 2**62,
-        *(most[amount] // value for amount, value in each.items()),
-    )
-    tasks = chunk.tasks_per_node and min(chunk.tasks_per_node, each.get("cpus", 1))
-    return Request((replace(smaller, nodes=chunk.nodes and max(count, 1), tasks_per_node=tasks),))
+    smaller = _with_amounts(chunk, each)
+
+    counts = [_split_chunk(chunk, room).nodes or 1, most["nodes"]]
+    counts += [most[amount] // value for amount, value in each.items()]
+    if available:
+        counts.append(places_for(request, smaller, queue.spread(available, end, request)))
+    if chunk.nodes:
+        smaller = replace(smaller, nodes=max(min(counts), 1))
+    if chunk.tasks_per_node:
+        smaller = replace(smaller, tasks_per_node=min(chunk.tasks_per_node, each.get("cpus", 1)))
+    return Request((smaller,))
+
+
+def _most_for_the_job(queue: Queue, end: Offer, request: Request) -> dict[str, int]:
+    """Of each amount, by the tightest limit on its way."""
+    limits = [queue.offer.partition.bounds(Scope.JOB), end.partition.bounds(Scope.JOB)]
+    limits += [{ceiling.limit.amount: ceiling.limit.value} for ceiling in queue.ceilings(end.partition, request)]
+    return {amount: min(limit.get(amount, NO_LIMIT) for limit in limits) for amount in (*SIZED, "nodes")}
+
+
+def _with_amounts(chunk: Component, each: dict[str, int]) -> Component:
+    """Only in the fields that it sets already."""
+    fields: dict[str, Any] = {SIZED[amount]: value for amount, value in each.items()}
+    return replace(chunk, **{name: value for name, value in fields.items() if getattr(chunk, name)})
 
 
 def _largest(chunk: Component, available: list[Room]) -> dict[str, int]:

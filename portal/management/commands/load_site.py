@@ -85,5 +85,5 @@ class Command(BaseCommand):
             self.stdout.write(
                 f"\n# Nothing connects to {offer.host} until its key is pinned. If `ssh-keygen -lf {offer.file}`\n"
                 "# there prints this fingerprint, add the line to the cluster in the site file, and load that again:\n"
-                f'#   {"jump_" * offer.is_jump}host_keys = ["{offer.fingerprint}"]'
+                f'#   {"jump_" if offer.is_jump else ""}host_keys = ["{offer.fingerprint}"]'
             )
