@@ -16,10 +16,10 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts import credentials
-from accounts.errors import Conflict, atomic_or_conflict
 from accounts.models import AddressChange, AuditEvent, User
 from accounts.models.address_change import ADDRESS_SALT
 from accounts.outbox import queue_mail
+from core.errors import Conflict, atomic_or_conflict
 
 Action = AuditEvent.Action
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
-from accounts.turns import CALENDAR
+from core.errors import Conflict
+from core.turns import CALENDAR
 
 
 def lock() -> list[int]:

@@ -11,11 +11,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import inbox, login_names, rate_limits, supervision
-from accounts.errors import Conflict, atomic_or_conflict
 from accounts.models import AccountRequest, AuditedPerson, AuditEvent, Site, User
 from accounts.models.audit import id_of
 from accounts.outbox import queue_mail
 from accounts.signals import admitted, vet_sign_up
+from core.errors import Conflict, atomic_or_conflict
 
 State = AccountRequest.State
 Action = AuditEvent.Action

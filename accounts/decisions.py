@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import Any
 
 from accounts import admission, inbox, memberships, renewals
-from accounts.errors import Conflict
 from accounts.models import Request, User
+from core.errors import Conflict
 
 SERVICES: dict[str, Any] = {"account": admission, "access": memberships, "renewal": renewals}
 

@@ -12,13 +12,13 @@ from django.utils.translation import gettext as _
 from accounts import administrators, credentials, memberships
 from accounts.changes import audited
 from accounts.credentials import Credential
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, Membership, User
 from accounts.models.renewal import renewal_path
 from accounts.outbox import queue_mail
 from accounts.signals import access_changed, closed
 from accounts.supervision import require_manager
-from accounts.turns import CALENDAR
+from core.errors import Conflict
+from core.turns import CALENDAR
 
 WARN_DAYS = (7, 30)
 ENDED_BY_SUSPENSION = (Credential.SESSIONS, Credential.TOKENS)

@@ -10,10 +10,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import rate_limits
-from accounts.errors import Conflict
 from accounts.models import AccountRequest, AuditEvent, Membership, Remark, Renewal, Request, Site, User
 from accounts.outbox import queue_mail
-from accounts.turns import CALENDAR
+from core.errors import Conflict
+from core.turns import CALENDAR
 
 KINDS = (AccountRequest, Membership, Renewal)
 DIGEST_HOUR = 7

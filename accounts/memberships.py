@@ -10,11 +10,11 @@ from django.utils.translation import gettext as _
 
 from accounts import inbox
 from accounts.changes import audited, difference, stored_values
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, Membership, Project, Renewal, User
 from accounts.models.renewal import renewal_path
 from accounts.outbox import queue_mail, sent_by
 from accounts.signals import access_changed
+from core.errors import Conflict
 
 State = Membership.State
 Action = AuditEvent.Action

@@ -16,10 +16,10 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.encoding import force_str
 
-from accounts.background import next_try, nudge, send_each_due
 from accounts.locales import as_read_by
 from accounts.models import Mail, Restore, User
-from accounts.turns import Turns
+from core.background import next_try, nudge, send_each_due
+from core.turns import Turns
 
 logger = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
-from accounts.errors import TooManyAttempts
 from accounts.models import Attempt
+from core.errors import TooManyAttempts
 
 
 @dataclass(frozen=True)

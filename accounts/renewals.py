@@ -9,11 +9,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import ends, inbox, memberships
-from accounts.errors import Conflict
 from accounts.forms.fields import is_id
 from accounts.models import AuditEvent, Membership, Renewal, User
 from accounts.models.renewal import renewal_signer
 from accounts.outbox import queue_mail
+from core.errors import Conflict
 
 LINK_WORKS_FOR = timedelta(days=90)
 

@@ -17,9 +17,9 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
 from accounts import credentials, rate_limits
-from accounts.encryption import cipher
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
+from core.encryption import cipher
 
 STEP_SECONDS = 30
 RECOVERY_CODES = 8

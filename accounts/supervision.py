@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 
 from accounts import inbox, login_names
 from accounts.changes import audited, difference, plain, stored_values
-from accounts.errors import Conflict
 from accounts.models import AccountRequest, AuditEvent, User
 from accounts.outbox import queue_mail
 from accounts.telling import tell_of_changes, tell_of_handover
+from core.errors import Conflict
 
 Action = AuditEvent.Action
 

@@ -11,8 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import credentials
-from accounts.errors import Conflict
 from accounts.models import ApiToken, AuditEvent, User
+from core.errors import Conflict
 
 PREFIX = "cpt_"  # Lets a secret scanner recognise a leaked one.
 MAX_TOKENS = 100

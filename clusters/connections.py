@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 
-from accounts.errors import TooManyAttempts
 from accounts.rate_limits import REFUSED_SSH_LOGINS
 from clusters import host_keys
 from clusters.encryption import decrypt
@@ -19,6 +18,7 @@ from clusters.ssh import CertificateCredential, Credential, Hop, KeyCredential, 
 from clusters.ssh.connection import Connection, HostKeyMismatch, connect
 from clusters.ssh.deadline import Deadline
 from clusters.ssh.sftp import Files, open_files
+from core.errors import TooManyAttempts
 
 LIVE_READ_SECONDS = 6
 TRANSFER_PAUSE_SECONDS = 30

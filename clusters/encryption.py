@@ -2,9 +2,9 @@
 
 from cryptography.fernet import InvalidToken
 
-from accounts.encryption import cipher
 from clusters.shell import NotSent
 from clusters.ssh.keys import generate_private_key
+from core.encryption import cipher
 
 
 def new_encrypted_key() -> str:

@@ -9,12 +9,12 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from accounts.changes import difference, stored_values
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
 from clusters.models import Cluster
 from clusters.ssh import HostKeyMismatch
 from clusters.ssh.keys import fingerprint_of
+from core.errors import Conflict
 
 PINNED_KEY_IS_BACK = "back"
 

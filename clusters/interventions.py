@@ -7,10 +7,8 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
-from accounts.turns import Turns
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster, Intervention, Login, Routine
 from clusters.queue_reading import jobs_on
@@ -18,6 +16,8 @@ from clusters.routines import request_run, routine
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.values import QUEUED_STATES, JobReport, JobState, NodeState
 from clusters.shell import CommandFailed
+from core.errors import Conflict
+from core.turns import Turns
 
 INTERVENE = "intervene"
 AT_REST_SECONDS = 300

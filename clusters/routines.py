@@ -12,9 +12,9 @@ from django.db import DatabaseError, connection
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from accounts.background import after, next_try, nudge
 from clusters.models import Cluster, Routine
 from clusters.shell import ClusterError
+from core.background import after, next_try, nudge
 
 logger = logging.getLogger(__name__)
 

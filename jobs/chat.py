@@ -10,11 +10,11 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from accounts.background import next_try, nudge, send_each_due
 from accounts.models import Restore, User
-from accounts.turns import Turns
 from clusters.encryption import decrypt
 from clusters.shell import NotSent
+from core.background import next_try, nudge, send_each_due
+from core.turns import Turns
 from jobs.models import ChatMessage, NoticeSettings
 
 TIMEOUT_SECONDS = 10

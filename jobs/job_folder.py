@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from uuid import UUID
 
-from clusters import lossless
 from clusters.shell import Command, CommandFailed, Shell, bash
+from core import lossless
 
 TOKEN = re.compile(r"/\.cluster-portal/jobs/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/")
 

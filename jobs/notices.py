@@ -8,10 +8,10 @@ from django.template.loader import render_to_string
 from accounts.locales import as_read_by
 from accounts.models import User
 from accounts.outbox import queue_mail
-from accounts.turns import first_in_turn
 from clusters.models import Cluster
 from clusters.routines import request_run, routine
 from clusters.schedulers.values import FINAL_STATES, JobState
+from core.turns import first_in_turn
 from jobs import chat
 from jobs.models import FAILED_STATES, Job, NoticeSettings
 from jobs.waiting import stuck_jobs

@@ -6,7 +6,7 @@ import re
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from clusters import lossless
+from core import lossless
 
 MAX_BYTES = 1024 * 1024
 DEFAULT_NAME = "job.sh"

@@ -7,14 +7,14 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from accounts.background import after, next_try, nudge
-from accounts.turns import Turns
 from clusters.connections import checking_afresh, shell_of
 from clusters.models import Cluster, Routine
 from clusters.routines import request_run
 from clusters.schedulers.values import JobState, SubmitReply, Verdict
 from clusters.shell import ClusterError, CommandFailed, LoginEnded, NotSent
 from clusters.ssh import LoginRefused
+from core.background import after, next_try, nudge
+from core.turns import Turns
 from jobs.job_folder import JobFolder, Outcome, Receipt
 from jobs.models import UNSENT_STATES, Job, Submission
 from jobs.submission import FOLLOW

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
-from accounts.turns import first_in_turn
 from clusters.connections import live, shell_of
 from clusters.models import Cluster, Login
 from clusters.routines import routine
@@ -18,6 +17,7 @@ from clusters.schedulers.values import FINAL_STATES, JobState
 from clusters.shell import ClusterError, Command, Shell, bash
 from clusters.ssh import LoginRefused
 from clusters.templatetags.clusters import duration
+from core.turns import first_in_turn
 from jobs.models import Job, JobSettings
 
 logger = logging.getLogger(__name__)

@@ -5,13 +5,13 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.background import nudge
-from accounts.errors import Conflict, TooManyAttempts
 from accounts.models import User
 from clusters.models import Cluster, Login
 from clusters.routines import request_run
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import JobState
+from core.background import nudge
+from core.errors import Conflict, TooManyAttempts
 from jobs import folders, script_text, sessions
 from jobs.models import Job, Submission
 

@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
-from accounts.turns import first_in_turn
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster
 from clusters.routines import routine
 from clusters.schedulers.values import FINAL_STATES, JobState
+from core.turns import first_in_turn
 from jobs.models import Job, Usage
 from jobs.runs import read_outcomes
 

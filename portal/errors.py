@@ -10,8 +10,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views import defaults
 
-from accounts.errors import Conflict, TooManyAttempts
 from clusters.shell import ClusterError
+from core.errors import Conflict, TooManyAttempts
 
 
 class RefusalMiddleware:

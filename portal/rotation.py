@@ -9,8 +9,8 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from accounts.encryption import EncryptedField, cipher
 from accounts.models import AuditEvent
+from core.encryption import EncryptedField, cipher
 from portal.data_dir import new_secret, write_private
 
 

@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts import credentials, rate_limits
 from accounts.authentication import username_for
-from accounts.errors import NotLinked, ProviderFailed
 from accounts.models import AuditEvent, User
+from core.errors import NotLinked, ProviderFailed
 
 logger = logging.getLogger(__name__)
 

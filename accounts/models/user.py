@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
-from accounts.encryption import EncryptedField
+from core.encryption import EncryptedField
 
 
 class People(UserManager["User"]):

@@ -13,9 +13,9 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from accounts import credentials
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, ExternalIdentity, User
 from accounts.outbox import queue_mail
+from core.errors import Conflict
 
 
 @dataclass(frozen=True)

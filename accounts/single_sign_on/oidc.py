@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from joserfc.errors import JoseError
 
-from accounts.errors import ProviderFailed
+from core.errors import ProviderFailed
 
 TIMEOUT_SECONDS = 10
 

@@ -13,8 +13,8 @@ from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
 from accounts.models import AuditedPerson, AuditEvent, Project, User
-from accounts.paging import SearchPaginator
-from accounts.spreadsheets import csv_download
+from core.paging import SearchPaginator
+from core.spreadsheets import csv_download
 
 NAMESAKES = 100
 

@@ -16,8 +16,8 @@ from accounts import decisions, inbox, memberships, supervision
 from accounts.authentication import SignedInRequest
 from accounts.forms.decisions import DecisionForm, PreferencesForm
 from accounts.forms.people import SupervisorForm
-from accounts.forms.refusals import shown_in
 from accounts.models import AccountRequest, Membership, Renewal, Request
+from core.refusals import shown_in
 
 RECENT = 10
 PAGE_SIZE = 200

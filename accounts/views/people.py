@@ -16,9 +16,9 @@ from accounts import addresses, credentials, ends, second_factor, supervision
 from accounts.authentication import SignedInRequest
 from accounts.forms.fields import is_id
 from accounts.forms.people import AddressForm, EndForm, RevocationForm, SupervisorForm, SuspensionForm
-from accounts.forms.refusals import shown_in
 from accounts.forms.ticked import TickedEndForm
 from accounts.models import Enrolment, User
+from core.refusals import shown_in
 
 PAGE_SIZE = 50
 SHOWN_CLASSES = 20

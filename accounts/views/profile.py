@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from accounts import addresses, own_keys, tokens
 from accounts.authentication import SignedInRequest
 from accounts.forms.profile import KeyForm, TokenForm
-from accounts.forms.refusals import shown_in
+from core.refusals import shown_in
 
 
 @never_cache

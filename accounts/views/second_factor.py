@@ -11,9 +11,9 @@ from django.views.decorators.http import require_http_methods
 
 from accounts import second_factor
 from accounts.authentication import SignedInRequest
-from accounts.forms.refusals import shown_in
 from accounts.forms.sign_in import CodeForm
 from accounts.views.sign_in import next_page
+from core.refusals import shown_in
 
 OFFERED_KEY = "offered_totp_key"
 

@@ -8,7 +8,6 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
 from clusters.access.restored import unix_state
@@ -16,6 +15,7 @@ from clusters.access.wishes import Wish
 from clusters.models import Cluster, Login, Routine
 from clusters.routines import request_run
 from clusters.shell import ClusterError
+from core.errors import Conflict
 
 Step = tuple[str, str]
 """In words, and as the command that does it for a local account."""

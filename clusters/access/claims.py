@@ -11,13 +11,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import admission, login_names, rate_limits
-from accounts.errors import Conflict, atomic_or_conflict
 from accounts.models import AuditEvent, Membership, Site, User
 from accounts.outbox import queue_mail
 from clusters.access import drift, ownership
 from clusters.models import Claim, Cluster, ImportedLogin, Login, Routine
 from clusters.models.existing import CLAIM_SALT
 from clusters.routines import request_run
+from core.errors import Conflict, atomic_or_conflict
 
 PROVE_WITHIN = timedelta(days=3)
 

@@ -8,7 +8,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import memberships
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, Project, User
 from accounts.outbox import queue_mail
 from clusters.access import name_service
@@ -23,6 +22,7 @@ from clusters.models import Cluster, Drift, Grant, Login, Routine
 from clusters.powers import survey
 from clusters.routines import request_run, routine
 from clusters.shell import CommandFailed
+from core.errors import Conflict
 
 AT_REST_SECONDS = 900
 WHILE_FIXING_SECONDS = 60

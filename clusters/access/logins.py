@@ -7,12 +7,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import admission
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
 from clusters.access.proof import NO_KEY
 from clusters.models import Closure, Cluster, Login, Routine
 from clusters.routines import request_run
+from core.errors import Conflict
 
 
 def want_logins(user: User, only: Cluster | None = None) -> None:

@@ -8,13 +8,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import rate_limits
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from clusters.connections import claimant_shell, live
 from clusters.models import Claim, Login, Routine
 from clusters.routines import request_run
 from clusters.shell import ClusterError, Command
 from clusters.ssh import LoginRefused
+from core.errors import Conflict
 
 
 def uid_opened_by(holder: Claim | Login) -> int | None:

@@ -14,9 +14,9 @@ from typing import TypeVar
 from django.db.models import Q, Value
 
 from accounts.models import Membership
-from accounts.turns import CALENDAR, rounds
 from clusters.models import Closure, Cluster, Grant, Login, Routine, SavedPermit
 from clusters.routines import is_requested
+from core.turns import CALENDAR, rounds
 
 SHORT_LINE = 5
 PEOPLE_A_TURN = 50

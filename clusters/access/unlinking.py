@@ -5,7 +5,6 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
 from accounts.outbox import queue_mail
 from clusters.access import key_files, name_service
@@ -17,6 +16,7 @@ from clusters.routines import request_run
 from clusters.shell import ClusterError, CommandFailed
 from clusters.signals import disowned
 from clusters.ssh import LoginRefused
+from core.errors import Conflict
 
 Action, Proof = AuditEvent.Action, Login.Proof
 

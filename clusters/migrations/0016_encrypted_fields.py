@@ -1,7 +1,7 @@
 from django.db import migrations
 
-from accounts.encryption import EncryptedField
 from clusters.encryption import new_encrypted_key
+from core.encryption import EncryptedField
 
 
 class Migration(migrations.Migration):

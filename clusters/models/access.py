@@ -6,12 +6,12 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.encryption import EncryptedField
 from accounts.models import Project, User
 from clusters.encryption import decrypt, new_encrypted_key
 from clusters.models.cluster import Cluster, Identity, validate_account, validate_unix_name
 from clusters.models.snapshot import Partition
 from clusters.ssh.keys import public_key_of
+from core.encryption import EncryptedField
 
 
 class LoginQuerySet(models.QuerySet["Login"]):

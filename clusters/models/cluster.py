@@ -9,12 +9,12 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
-from accounts.encryption import EncryptedField
 from clusters.encryption import decrypt, new_encrypted_key
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.protocol import Dialect
 from clusters.ssh.keys import public_key_of
 from clusters.terms import Terms, terms_of
+from core.encryption import EncryptedField
 
 # These names become words of sacctmgr's or qmgr's own language, where a comma or a space would start another.
 validate_unix_name = RegexValidator(

@@ -8,12 +8,12 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.encryption import EncryptedField
 from accounts.models import User
 from clusters.encryption import decrypt, new_encrypted_key
 from clusters.models.access import Login
 from clusters.models.cluster import Cluster
 from clusters.ssh.keys import public_key_of
+from core.encryption import EncryptedField
 
 CLAIM_SALT = "clusters.claim"
 

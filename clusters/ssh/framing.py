@@ -7,8 +7,8 @@ import re
 import secrets
 import shlex
 
-from clusters import lossless
 from clusters.shell import Command, NotSent, ReplyLost, Result
+from core import lossless
 
 
 class Frame:

@@ -10,8 +10,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from accounts import addresses
-from accounts.forms.refusals import shown_in
 from clusters.access import address_proof
+from core.refusals import shown_in
 
 
 @login_not_required

@@ -14,12 +14,12 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from accounts import rate_limits
 from accounts.authentication import SignedInRequest
-from accounts.forms.refusals import shown_in
 from accounts.models import Site, User
 from clusters.access import claims, ownership
 from clusters.access.logins import check_again
 from clusters.models import Cluster, Identity, Login
 from clusters.models.cluster import validate_unix_name
+from core.refusals import shown_in
 
 PROVEN = _("The account is yours. Keep the key's line: the portal logs in with it.")
 

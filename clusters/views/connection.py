@@ -9,7 +9,6 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts.authentication import SignedInRequest
-from accounts.forms.refusals import shown_in
 from clusters import connecting, host_keys, preparation
 from clusters.capacity import Capacity
 from clusters.connections import unconfirmed_host_key
@@ -17,6 +16,7 @@ from clusters.helper_archive import helper_archive
 from clusters.models import Cluster
 from clusters.shell import ClusterError
 from clusters.views.staff import require_staff
+from core.refusals import shown_in
 
 WATCH, SUBMIT, PROVISION = "watch", "submit", "provision"
 

@@ -9,12 +9,12 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.authentication import SignedInRequest
 from accounts.forms.fields import PeopleField
-from accounts.forms.refusals import shown_in
 from accounts.models import Project
 from accounts.models.project import validate_new_slug
 from clusters.models import Cluster, ProjectPartition
 from clusters.projects import save_project, ways_in
 from clusters.views.staff import require_staff
+from core.refusals import shown_in
 
 
 class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]

@@ -14,7 +14,6 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods
 
 from accounts.authentication import SignedInRequest
-from accounts.errors import Conflict
 from accounts.forms.fields import is_id
 from accounts.models import User
 from clusters.access import checklist, drift, importing, unlinking
@@ -23,6 +22,7 @@ from clusters.routines import request_run
 from clusters.shell import ClusterError
 from clusters.views.staff import require_staff
 from clusters.views.status import chosen_cluster
+from core.errors import Conflict
 
 PAGE_SIZE = 100
 SHOWN_NAMES = 40

@@ -12,9 +12,10 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from clusters import lossless, trouble
+from clusters import trouble
 from clusters.schedulers.scripts import Problem, Reading, Severity
 from clusters.shell import ClusterError
+from core import lossless
 from jobs import script_text
 from jobs.composer import checks, markers, sources
 from jobs.composer.blocks import all_blocks

@@ -1,6 +1,6 @@
 from django.db import migrations
 
-from accounts.encryption import EncryptedField
+from core.encryption import EncryptedField
 
 
 class Migration(migrations.Migration):

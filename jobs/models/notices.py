@@ -2,8 +2,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.encryption import EncryptedField
 from accounts.models import User
+from core.encryption import EncryptedField
 
 
 class NoticeSettings(models.Model):

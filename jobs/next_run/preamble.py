@@ -4,8 +4,8 @@ import hashlib
 import re
 import shlex
 
-from clusters import lossless
 from clusters.schedulers.scripts import insert_lines
+from core import lossless
 from jobs.composer.blocks import ExitRecord
 from jobs.composer.composition import Composer
 

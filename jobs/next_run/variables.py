@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 from django.utils.translation import gettext as _
 
-from clusters import lossless
 from clusters.schedulers.scripts import Component, JobShell
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.shell import Command, Shell
+from core import lossless
 from jobs.next_run.review import Review, note
 
 NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)

@@ -19,10 +19,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
-from accounts.errors import Conflict
 from clusters import trouble
 from clusters.models import Cluster, Login
 from clusters.shell import ClusterError, ReplyLost
+from core.errors import Conflict
 from jobs.files import changes, commands, downloads, editing, reading, writing
 from jobs.files.places import Place
 from jobs.models import Job

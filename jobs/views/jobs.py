@@ -9,11 +9,11 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
-from accounts.errors import Conflict
 from accounts.models import User
-from accounts.paging import SearchPaginator
 from clusters.models import Cluster, Intervention
 from clusters.schedulers.values import JobKind
+from core.errors import Conflict
+from core.paging import SearchPaginator
 from jobs import boots, next_run, waiting
 from jobs.composer import dependencies
 from jobs.down_nodes import down_nodes

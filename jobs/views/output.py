@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
-from accounts.errors import Conflict
 from clusters.shell import ClusterError
+from core.errors import Conflict
 from jobs import monitoring, scratch, scratch_fetching
 from jobs.models import FAILED_STATES, JobSettings
 from jobs.output import STREAMS, NoOutput, output_source, read_output

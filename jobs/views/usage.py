@@ -5,9 +5,9 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
-from accounts.forms.refusals import shown_in
 from accounts.models import Project, Site
-from accounts.spreadsheets import csv_download
+from core.refusals import shown_in
+from core.spreadsheets import csv_download
 from jobs.models import Usage
 from jobs.usage_report import GROUPS, Report
 

@@ -14,9 +14,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from accounts.errors import Conflict, TooManyAttempts
 from clusters.shell import ClusterError
 from clusters.ssh.sftp import Cause
+from core.errors import Conflict, TooManyAttempts
 from jobs.files.writing import CHANGED, EXISTS
 
 FILE_ERRORS = {

@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from accounts import ends
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, Restore, User
 from clusters.access import restored
 from clusters.models import Cluster, Routine
+from core.errors import Conflict
 from portal.review import access, credentials, work
 from portal.review.items import Choice, Item, Kind
 

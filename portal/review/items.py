@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 
-from accounts.errors import Conflict
 from accounts.models import User
+from core.errors import Conflict
 
 # For something that has expired in the backup, and was renewed until a day that was lost.
 GRACE_DAYS = 30

@@ -6,10 +6,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
 from accounts.authentication import SignedInRequest
-from accounts.errors import Conflict
 from accounts.models import Restore, User
 from clusters.access import restored
 from clusters.views.staff import require_staff
+from core.errors import Conflict
 from portal.review import deciding, gate
 from portal.review.deciding import Review
 from portal.review.items import Choice

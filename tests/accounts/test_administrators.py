@@ -9,8 +9,8 @@ import pytest
 from django.db import connection, transaction
 
 from accounts import administrators, ends
-from accounts.errors import Conflict
 from accounts.models import AuditEvent, User
+from core.errors import Conflict
 from tests.admin_pages import edit_person
 from tests.support import mail_to
 

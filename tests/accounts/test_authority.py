@@ -4,10 +4,10 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from accounts import admission, ends, inbox, memberships, renewals, supervision
-from accounts.errors import Conflict
 from accounts.models import AccountRequest, User
 from accounts.roster import Person, enrolment
 from accounts.single_sign_on import holder_of
+from core.errors import Conflict
 from tests.support import in_days
 
 

@@ -2,8 +2,8 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from accounts import admission, ends, memberships, renewals
-from accounts.errors import Conflict
 from accounts.models import Membership, Renewal, Site, User
+from core.errors import Conflict
 from tests.support import at_once, in_days, link_in, mail_to, subjects_to
 
 

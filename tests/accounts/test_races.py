@@ -5,9 +5,9 @@ from django.contrib.auth import base_user
 
 from accounts import admission, login_names, passwords
 from accounts.admin import UserAdmin
-from accounts.errors import Conflict
 from accounts.models import AccountRequest, User
 from accounts.roster import Person, enrolment
+from core.errors import Conflict
 from tests.conftest import PASSWORD
 from tests.support import in_days, link_in, mail_to
 

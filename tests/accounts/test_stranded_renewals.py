@@ -7,8 +7,8 @@ import pytest
 from django.apps import apps
 
 from accounts import inbox, memberships, renewals
-from accounts.errors import Conflict
 from accounts.models import Membership
+from core.errors import Conflict
 
 
 @pytest.fixture

@@ -11,13 +11,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts import admission, ends
-from accounts.background import nudge
 from accounts.models import AccountRequest, Mail, User
 from accounts.outbox import queue_mail, send_due_mail
 from accounts.passwords import send_password_link
 from accounts.roster import Person
 from accounts.roster.enrolment import enrol
-from accounts.turns import Turns, rounds
+from core.background import nudge
+from core.turns import Turns, rounds
 from tests.support import at_once
 
 PUPILS = [f"pupil{number}" for number in range(10)]

@@ -6,10 +6,10 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from accounts.background import after
 from clusters import routines
 from clusters.models import Cluster, Routine
 from clusters.shell import NotSent
+from core.background import after
 from tests.support import at_once
 
 

@@ -16,7 +16,6 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 
 from accounts import own_keys, rate_limits, roster, tokens
-from accounts.errors import Conflict, TooManyAttempts
 from accounts.forms.fields import PeopleField
 from accounts.models import ApiToken, SshKey
 from benchmarks.fuzz import seeds
@@ -30,6 +29,7 @@ from clusters.schedulers.slurm import nodes
 from clusters.shell import ReplyLost
 from clusters.ssh.deadline import Deadline
 from clusters.ssh.shell import _drain
+from core.errors import Conflict, TooManyAttempts
 from jobs import submission
 from jobs.composer import markers, saved
 from jobs.files import places

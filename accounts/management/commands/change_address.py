@@ -5,8 +5,8 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
 
 from accounts import addresses
-from accounts.errors import Conflict
 from accounts.models import User
+from core.errors import Conflict
 
 
 class Command(BaseCommand):

@@ -9,9 +9,9 @@ from django.core.exceptions import PermissionDenied
 from django.core.management import BaseCommand, CommandError, call_command
 from django.utils import timezone
 
-from accounts.errors import Conflict
 from accounts.models import Site, User
 from accounts.roster import MAX_BYTES, Problem, Roster, enrolment, read_roster
+from core.errors import Conflict
 
 
 class Command(BaseCommand):

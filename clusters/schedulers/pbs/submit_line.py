@@ -4,12 +4,12 @@ import posixpath
 import shlex
 from collections.abc import Iterator, Sequence
 
-from clusters import lossless
 from clusters.schedulers.pbs.script.header import FLAGS, WITH_VALUE, Header
 from clusters.schedulers.pbs.script.patching import put
 from clusters.schedulers.pbs.script.words import quote
 from clusters.schedulers.scripts import Flavour, insert_lines
 from clusters.schedulers.submit_lines import Given, Invocation, SubmitRecord, splits, value_of
+from core import lossless
 
 TEXT_OPTIONS = "AelovW"
 # These concern the command that waits in the terminal, and not the job.

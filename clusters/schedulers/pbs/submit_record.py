@@ -5,13 +5,13 @@ import re
 import shlex
 from datetime import datetime
 
-from clusters import lossless
 from clusters.schedulers.pbs import job_records, reports
 from clusters.schedulers.pbs.commands import call, output_of
 from clusters.schedulers.pbs.listing import GONE
 from clusters.schedulers.pbs.server import UNFOLDED_SINCE, Server
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.shell import Shell
+from core import lossless
 
 VARIABLE = re.compile(r"([^,=]+)=((?:\\.|[^,])*)")
 # The words of `qsub -- COMMAND`, which alone keep their bounds.

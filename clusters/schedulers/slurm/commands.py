@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from clusters import lossless
 from clusters.shell import Command, CommandFailed, Result, Shell
+from core import lossless
 
 T = TypeVar("T")
 

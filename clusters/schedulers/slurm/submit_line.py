@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from clusters import lossless
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.slurm.script import editing
 from clusters.schedulers.slurm.script.header import Header
 from clusters.schedulers.slurm.script.options import ALIASES, Option, OptionTable, Takes, table_for
 from clusters.schedulers.submit_lines import Given, Invocation, SubmitRecord, paths_in, splits, value_of
+from core import lossless
 
 LINE = re.compile(r"(?:/\S*/|\.\S*/)?(sbatch|srun|salloc)(?: (.*))?", re.DOTALL)
 WRAP = re.compile(r"(?:^| )--wr(?:ap?)?[= ]")

@@ -7,12 +7,12 @@ has the script and the environment only under AccountingStoreFlags=job_script,jo
 import re
 from datetime import UTC, datetime, timedelta
 
-from clusters import lossless
 from clusters.schedulers.slurm import history, queue
 from clusters.schedulers.slurm.commands import call
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.schedulers.values import JobKind, JobReport
 from clusters.shell import Shell
+from core import lossless
 
 # The command line reaches accounting seconds after the rest. A job from slurmrestd never has one.
 ACCOUNTING_LAG = timedelta(minutes=1)

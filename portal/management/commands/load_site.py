@@ -7,11 +7,11 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError, transaction
 
-from accounts import background
 from clusters import preparation
 from clusters.connections import unconfirmed_host_key
 from clusters.models import Cluster
 from clusters.shell import ClusterError
+from core import background
 from portal.logs import one_line
 from portal.site_file import Load, SiteFileError, load_site
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from accounts.errors import Conflict
 from accounts.models import Restore, User
 from clusters import routines
 from clusters.access import restored
 from clusters.models import Cluster, Routine
+from core.errors import Conflict
 from portal.logs import one_line
 from portal.review import deciding, gate
 from portal.review.deciding import Review

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from clusters import lossless
+from core import lossless
 from jobs import script_text
 from jobs.models import Job, JobTemplate
 from tests.jobs.composer.test_sources import check_script, opened, upload

@@ -12,7 +12,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
-from accounts.turns import Turns
+from core.turns import Turns
 
 logger = logging.getLogger(__name__)
 
