@@ -11,12 +11,13 @@ from django.db import models, transaction
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from accounts import addresses, administrators, single_sign_on, supervision
+from accounts.approvals import supervision
+from accounts.audit.changes import difference, record_deletion, stored_values
+from accounts.auth import addresses, administrators, single_sign_on
 from accounts.authentication import SignedInRequest
-from accounts.changes import difference, record_deletion, stored_values
 from accounts.forms.fields import is_id
+from accounts.mail.change_notices import tell_of_changes
 from accounts.models import AuditEvent, ExternalIdentity, Mail, Site, User
-from accounts.telling import tell_of_changes
 
 admin.site.unregister(Group)
 

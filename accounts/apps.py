@@ -8,8 +8,8 @@ class AccountsConfig(AppConfig):
     verbose_name = _("People and projects")
 
     def ready(self) -> None:
-        from accounts.administrators import refuse_deleting_the_last
-        from accounts.append_only import protect_audit_log
+        from accounts.audit.append_only import protect_audit_log
+        from accounts.auth.administrators import refuse_deleting_the_last
 
         post_migrate.connect(protect_audit_log, sender=self)
         post_delete.connect(refuse_deleting_the_last, sender=self.get_model("User"))

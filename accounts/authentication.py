@@ -12,9 +12,9 @@ from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
+from accounts.auth.second_factor import is_required_of
+from accounts.auth.tokens import use_token
 from accounts.models import ApiToken, Restore, User
-from accounts.second_factor import is_required_of
-from accounts.tokens import use_token
 
 
 class SignedInRequest(HttpRequest):
@@ -47,7 +47,7 @@ class UsernameOrEmailBackend(ModelBackend):
         user = super().authenticate(request, username and username_for(username), password, **kwargs)
         if user or not (settings.PORTAL_LDAP_URL and username and password):
             return user
-        from accounts.single_sign_on import directory  # python-ldap is an extra.
+        from accounts.auth.single_sign_on import directory  # python-ldap is an extra.
 
         user = directory.authenticate(username, password)
         return user if self.user_can_authenticate(user) and user else None

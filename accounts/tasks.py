@@ -1,6 +1,8 @@
 from celery import shared_task
 
-from accounts import admission, ends, inbox, outbox, rate_limits
+from accounts.approvals import admission, inbox, lifecycle
+from accounts.auth import rate_limits
+from accounts.mail import outbox
 from accounts.models import Restore
 
 
@@ -20,7 +22,7 @@ def tidy() -> None:
 def keep_dates() -> None:
     if Restore.waiting():
         return
-    ends.expire()
-    ends.warn()
+    lifecycle.expire()
+    lifecycle.warn()
     inbox.chase()
     inbox.send_digests()

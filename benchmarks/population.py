@@ -2,7 +2,8 @@
 
 from django.db import transaction
 
-from accounts import admission, tokens
+from accounts.approvals import admission
+from accounts.auth import tokens
 from accounts.models import AccountRequest, User
 from clusters.models import Cluster, Login
 from portal.demo.site import connect_sandbox, describe_site, sample_identity

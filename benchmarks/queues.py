@@ -8,9 +8,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from accounts import admission
+from accounts.approvals import admission
+from accounts.mail.outbox import queue_mail
 from accounts.models import AccountRequest, Mail, User
-from accounts.outbox import queue_mail
 from benchmarks.held_jobs import hold_jobs
 from benchmarks.installation import Installation
 from benchmarks.timing import wait_for

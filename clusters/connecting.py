@@ -4,7 +4,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from accounts.changes import difference, stored_values
+from accounts.audit.changes import difference, stored_values
 from accounts.models import AuditEvent, User
 from clusters import diagnosis
 from clusters.access.logins import change_identity, want_logins

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 
-from accounts.rate_limits import REFUSED_SSH_LOGINS
+from accounts.auth.rate_limits import REFUSED_SSH_LOGINS
 from clusters import host_keys
 from clusters.encryption import decrypt
 from clusters.models import Claim, Cluster, Identity, Login

@@ -8,9 +8,9 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from accounts.changes import difference, stored_values
+from accounts.audit.changes import difference, stored_values
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
-from accounts.outbox import queue_mail
 from clusters.models import Cluster
 from clusters.ssh import HostKeyMismatch
 from clusters.ssh.keys import fingerprint_of

@@ -7,8 +7,8 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
-from accounts.outbox import queue_mail
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster, Intervention, Login, Routine
 from clusters.queue_reading import jobs_on

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 
-from accounts.changes import difference, stored_values
+from accounts.audit.changes import difference, stored_values
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Project, User
 from accounts.models.audit import Changes
-from accounts.outbox import queue_mail
 from clusters.models import Cluster, Partition, ProjectPartition, Routine
 from clusters.routines import request_run
 from core.errors import atomic_or_conflict

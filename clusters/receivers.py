@@ -8,7 +8,8 @@ from django.core.exceptions import PermissionDenied
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from accounts import login_names, signals
+from accounts import signals
+from accounts.approvals import login_names
 from accounts.models import User
 from clusters.access import closures, ownership
 from clusters.access.logins import check_again, want_logins

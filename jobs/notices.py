@@ -6,8 +6,8 @@ from django.db.models import Q
 from django.template.loader import render_to_string
 
 from accounts.locales import as_read_by
+from accounts.mail.outbox import queue_mail
 from accounts.models import User
-from accounts.outbox import queue_mail
 from clusters.models import Cluster
 from clusters.routines import request_run, routine
 from clusters.schedulers.values import FINAL_STATES, JobState

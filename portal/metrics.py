@@ -7,7 +7,7 @@ from django.db.models import Count, Min
 from django.utils import timezone
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from accounts import inbox
+from accounts.approvals import inbox
 from accounts.models import Mail
 from clusters.capacity import Capacity
 from clusters.models import Cluster

@@ -10,7 +10,8 @@ from django.db import connection
 from django.test import Client
 from rest_framework.test import APIClient
 
-from accounts import append_only, tokens
+from accounts.audit import append_only
+from accounts.auth import tokens
 from tests import cast
 from tests.support import missing
 

@@ -8,8 +8,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts import credentials, ends
 from accounts.api.base import Routes
+from accounts.approvals import lifecycle
+from accounts.auth import credentials
 from accounts.models import ApiToken, User
 
 
@@ -56,7 +57,7 @@ class PeopleRoutes(Routes):
     def suspend(self, request: Request, username: str) -> Response:
         """For administrators. It closes the account, and ends its sessions, tokens and mailed links for good."""
         person = self.get_object()
-        ends.suspend(person, self.actor, **self.body(SuspensionSerializer))
+        lifecycle.suspend(person, self.actor, **self.body(SuspensionSerializer))
         return self.show(person)
 
     @extend_schema(request=ReinstatementSerializer)
@@ -64,7 +65,7 @@ class PeopleRoutes(Routes):
     def reinstate(self, request: Request, username: str) -> Response:
         """For administrators. It lifts a suspension, unless the account's last day has passed."""
         person = self.get_object()
-        ends.reinstate(person, self.actor, **self.body(ReinstatementSerializer))
+        lifecycle.reinstate(person, self.actor, **self.body(ReinstatementSerializer))
         return self.show(person)
 
     @extend_schema(request=RevocationSerializer)

@@ -10,8 +10,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts import decisions, inbox, memberships, renewals, supervision
 from accounts.api.base import Routes
+from accounts.approvals import decisions, inbox, memberships, renewals, supervision
 from accounts.forms.fields import LastDayField
 from accounts.models import AccountRequest, ApiToken, Membership, Project, Remark, Renewal, User
 

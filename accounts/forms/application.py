@@ -3,10 +3,10 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from accounts.approvals.login_names import check_login_name
+from accounts.auth.ssh_keys import is_private_key, read_public_key
 from accounts.forms.fields import SupervisorField
-from accounts.login_names import check_login_name
 from accounts.models import AccountRequest
-from accounts.ssh_keys import is_private_key, read_public_key
 
 
 class LoginField(forms.CharField):

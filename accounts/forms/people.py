@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts.credentials import USUAL, Credential
+from accounts.auth.credentials import USUAL, Credential
 from accounts.forms.fields import LastDayField, SupervisorField
 from accounts.roster import MAX_BYTES
 

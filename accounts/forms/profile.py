@@ -4,9 +4,9 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
+from accounts.auth.ssh_keys import is_private_key
 from accounts.forms.fields import LastDayField
 from accounts.models import ApiToken, User
-from accounts.ssh_keys import is_private_key
 
 # Only administrators are offered the scope for people, and must tick it themselves.
 USUAL_SCOPES = [(value, label) for value, label in ApiToken.Scope.choices if value != ApiToken.Scope.PEOPLE]

@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
-from accounts import credentials, rate_limits
+from accounts.auth import credentials, rate_limits
 from accounts.authentication import username_for
 from accounts.models import AuditEvent, User
 from core.errors import NotLinked, ProviderFailed
@@ -57,7 +57,7 @@ class DirectoryForm(forms.Form):
             return
         if not settings.PORTAL_LDAP_URL:
             raise ValidationError(_("This site has no directory."))
-        from accounts.single_sign_on import directory  # python-ldap is an extra.
+        from accounts.auth.single_sign_on import directory  # python-ldap is an extra.
 
         with _counting_failures({rate_limits.FAILED_SIGN_INS_BY_NAME: f"linking {self.user.pk}"}), _directory_errors():
             entry = directory.find_entry(**self.cleaned_data)

@@ -10,10 +10,10 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts import unsent
-from accounts.admission import ACCEPT_WITHIN, require_sign_up_open
+from accounts.approvals.admission import ACCEPT_WITHIN, require_sign_up_open
+from accounts.mail import unsent
+from accounts.mail.outbox import queue_mail, sent_by
 from accounts.models import AccountRequest, AuditEvent, Enrolment, User
-from accounts.outbox import queue_mail, sent_by
 from accounts.roster.reading import Person
 from core.errors import Conflict, atomic_or_conflict
 

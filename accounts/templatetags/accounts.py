@@ -1,7 +1,8 @@
 from django import template
 from django.core.exceptions import PermissionDenied
 
-from accounts import admission, inbox, unsent
+from accounts.approvals import admission, inbox
+from accounts.mail import unsent
 from accounts.models import Mail, User
 
 register = template.Library()

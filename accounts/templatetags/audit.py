@@ -7,7 +7,7 @@ from django.core.exceptions import FieldDoesNotExist
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
-from accounts.changes import EMPTY
+from accounts.audit.changes import EMPTY
 from accounts.models import AuditEvent
 
 register = template.Library()

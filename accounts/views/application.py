@@ -9,7 +9,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_safe
 
-from accounts import admission, inbox, rate_limits
+from accounts.approvals import admission, inbox
+from accounts.auth import rate_limits
 from accounts.forms.application import ApplicantForm, ApplicationForm, OtherLoginForm, ProfessorForm
 from accounts.forms.decisions import DecisionForm
 from accounts.forms.sign_in import NewPasswordForm

@@ -14,9 +14,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from accounts import unsent
 from accounts.authentication import SignedInRequest
 from accounts.forms.people import ClassForm
+from accounts.mail import unsent
 from accounts.models import AccountRequest, Enrolment, Site
 from accounts.roster import Roster, enrolment, read_roster
 

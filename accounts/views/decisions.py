@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods, require_POST
 
-from accounts import decisions, inbox, memberships, supervision
+from accounts.approvals import decisions, inbox, memberships, supervision
 from accounts.authentication import SignedInRequest
 from accounts.forms.decisions import DecisionForm, PreferencesForm
 from accounts.forms.people import SupervisorForm

@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy as _
 from django.views import i18n
 from django.views.decorators.http import require_http_methods, require_POST
 
+from accounts.audit.changes import audited
 from accounts.authentication import SignedInRequest
-from accounts.changes import audited
 from accounts.locales import zones
 from accounts.models import AuditEvent, User
 

@@ -13,9 +13,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from accounts import rate_limits
+from accounts.auth import rate_limits
+from accounts.auth.single_sign_on import Visitor, holder_of, oidc, person_for
 from accounts.models import User
-from accounts.single_sign_on import Visitor, holder_of, oidc, person_for
 from accounts.views import sign_on
 from accounts.views.sign_in import next_page
 from core.errors import ProviderFailed

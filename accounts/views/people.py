@@ -12,7 +12,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods
 
-from accounts import addresses, credentials, ends, second_factor, supervision
+from accounts.approvals import lifecycle, supervision
+from accounts.auth import addresses, credentials, second_factor
 from accounts.authentication import SignedInRequest
 from accounts.forms.fields import is_id
 from accounts.forms.people import AddressForm, EndForm, RevocationForm, SupervisorForm, SuspensionForm
@@ -62,12 +63,12 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
     revocation = RevocationForm(request.POST if step == "revoke" else None)
     address = AddressForm(request.POST if step == "address" else None)
     if end.is_valid():
-        ends.set_end(person, actor, **end.cleaned_data)
+        lifecycle.set_end(person, actor, **end.cleaned_data)
     elif handover.is_valid():
         with shown_in(handover):
             supervision.hand_over(person, actor, **handover.cleaned_data)
     elif suspension.is_valid():
-        ends.suspend(person, actor, **suspension.cleaned_data)
+        lifecycle.suspend(person, actor, **suspension.cleaned_data)
     elif revocation.is_valid():
         credentials.revoke(person, actor, **revocation.cleaned_data)
     elif address.is_valid():
@@ -76,7 +77,7 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
     elif step == "keep-address":
         addresses.withdraw(person, actor)
     elif step == "reinstate":
-        ends.reinstate(person, actor)
+        lifecycle.reinstate(person, actor)
     elif step == "second-factor":
         if person == actor:
             raise PermissionDenied(_("Remove your own second factor on your profile."))
@@ -114,7 +115,7 @@ def _set_ends(request: SignedInRequest, chosen: list[User], ends_on: date | None
         messages.warning(request, _("Nobody was ticked, so nothing was changed."))
         return
     for person in chosen:
-        ends.set_end(person, request.user, ends_on)
+        lifecycle.set_end(person, request.user, ends_on)
     if ends_on:
         words = ngettext("The last day of %d person is set.", "The last day of %d people is set.", len(chosen))
     else:

@@ -7,7 +7,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from accounts import addresses, own_keys, tokens
+from accounts.auth import addresses, own_keys, tokens
 from accounts.authentication import SignedInRequest
 from accounts.forms.profile import KeyForm, TokenForm
 from core.refusals import shown_in

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
-from accounts import memberships
+from accounts.approvals import memberships
 from accounts.authentication import SignedInRequest
 from accounts.forms.decisions import AccessRequestForm, AddMembersForm
 from accounts.models import Project

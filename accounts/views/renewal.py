@@ -9,7 +9,8 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from accounts import inbox, rate_limits, renewals
+from accounts.approvals import inbox, renewals
+from accounts.auth import rate_limits
 from accounts.authentication import SignedInRequest
 from accounts.forms.decisions import DecisionForm, RenewalForm
 from accounts.forms.fields import is_id

@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
-from accounts import second_factor
+from accounts.auth import second_factor
 from accounts.authentication import SignedInRequest
 from accounts.forms.sign_in import CodeForm
 from accounts.views.sign_in import next_page

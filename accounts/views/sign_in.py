@@ -13,10 +13,10 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
-from accounts import rate_limits
+from accounts.auth import rate_limits
+from accounts.auth.passwords import password_links, send_password_link
 from accounts.forms.sign_in import ChangePasswordForm, NewPasswordForm, ResetRequestForm, SignInForm
 from accounts.models import User
-from accounts.passwords import password_links, send_password_link
 
 
 class SignIn(auth_views.LoginView):

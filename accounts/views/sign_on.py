@@ -13,11 +13,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from accounts import single_sign_on
+from accounts.auth import single_sign_on
+from accounts.auth.single_sign_on import Visitor
 from accounts.authentication import SignedInRequest
 from accounts.forms.sign_in import DirectoryForm
 from accounts.models.identity import DIRECTORY
-from accounts.single_sign_on import Visitor
 
 OFFER = "offered_identity"
 # Short, since on a shared computer the next person to sign in would be offered it.

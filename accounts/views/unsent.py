@@ -3,8 +3,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from accounts import unsent
 from accounts.authentication import SignedInRequest
+from accounts.mail import unsent
 from accounts.models import User
 
 PAGE_SIZE = 100

@@ -11,8 +11,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
 
+from accounts.auth.ssh_keys import read_public_key
 from accounts.roster.reading import MAX_NAME, read_roster
-from accounts.ssh_keys import read_public_key
 from clusters.ssh.keys import read_host_key
 from jobs import exit_record
 from jobs.output import Chunk

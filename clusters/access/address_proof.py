@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from accounts import addresses, credentials, passwords, rate_limits
+from accounts.auth import addresses, credentials, passwords, rate_limits
 from accounts.models import AddressChange, AuditEvent, User
 from clusters.connections import live, shell_of
 from clusters.models import Login

@@ -8,8 +8,8 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
-from accounts.outbox import queue_mail
 from clusters.access.restored import unix_state
 from clusters.access.wishes import Wish
 from clusters.models import Cluster, Login, Routine

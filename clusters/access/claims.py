@@ -10,9 +10,10 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import admission, login_names, rate_limits
+from accounts.approvals import admission, login_names
+from accounts.auth import rate_limits
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Membership, Site, User
-from accounts.outbox import queue_mail
 from clusters.access import drift, ownership
 from clusters.models import Claim, Cluster, ImportedLogin, Login, Routine
 from clusters.models.existing import CLAIM_SALT

@@ -7,9 +7,9 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import memberships
+from accounts.approvals import memberships
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Project, User
-from accounts.outbox import queue_mail
 from clusters.access import name_service
 from clusters.access.default_accounts import next_default
 from clusters.access.open_partitions import open_partitions

@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils.text import slugify
 
-from accounts.changes import difference
+from accounts.audit.changes import difference
 from accounts.models import AuditEvent, Project, User
 from accounts.models.audit import Changes
 from accounts.models.project import RESERVED_SLUGS

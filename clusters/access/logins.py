@@ -6,9 +6,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import admission
+from accounts.approvals import admission
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
-from accounts.outbox import queue_mail
 from clusters.access.proof import NO_KEY
 from clusters.models import Closure, Cluster, Login, Routine
 from clusters.routines import request_run

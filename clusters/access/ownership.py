@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import rate_limits
+from accounts.auth import rate_limits
 from accounts.models import AuditEvent, User
 from clusters.connections import claimant_shell, live
 from clusters.models import Claim, Login, Routine

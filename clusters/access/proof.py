@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from accounts import memberships
+from accounts.approvals import memberships
 from accounts.models import AuditEvent, Membership
 from clusters.access import node_check
 from clusters.access.grants import Place, wanted_grants

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.db import transaction
 
-from accounts import admission
+from accounts.approvals import admission
 from accounts.models import AuditEvent
 from clusters.access import checklist, name_service
 from clusters.access.progress import advance, note_problem

@@ -5,8 +5,8 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
-from accounts.outbox import queue_mail
 from clusters.access import key_files, name_service
 from clusters.access.wishes import IN_DOUBT
 from clusters.connections import disconnect, doubted_shell, operator_shell

@@ -9,9 +9,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts import memberships
 from accounts.api.base import Routes
 from accounts.api.requests import AccessRequestSerializer, last_day
+from accounts.approvals import memberships
 from accounts.models import ApiToken, Project, User
 from accounts.models.project import validate_new_slug
 from clusters.models import Cluster, ProjectPartition

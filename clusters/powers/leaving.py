@@ -3,8 +3,8 @@
 from django.db import transaction
 from django.utils import timezone
 
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
-from accounts.outbox import queue_mail
 from clusters.encryption import new_encrypted_key
 from clusters.models import Login, Routine
 from clusters.routines import request_run

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from accounts import addresses
+from accounts.auth import addresses
 from clusters.access import address_proof
 from core.refusals import shown_in
 

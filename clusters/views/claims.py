@@ -12,7 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from accounts import rate_limits
+from accounts.auth import rate_limits
 from accounts.authentication import SignedInRequest
 from accounts.models import Site, User
 from clusters.access import claims, ownership

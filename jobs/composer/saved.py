@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.changes import difference, record_deletion, stored_values
+from accounts.audit.changes import difference, record_deletion, stored_values
 from accounts.models import AuditEvent, Project, User
 from jobs import script_text
 from jobs.models import Draft, JobTemplate

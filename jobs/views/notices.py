@@ -8,8 +8,8 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
+from accounts.audit.changes import difference
 from accounts.authentication import SignedInRequest
-from accounts.changes import difference
 from accounts.models import AuditEvent, User
 from clusters.encryption import encrypt
 from jobs import chat

@@ -8,7 +8,8 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.db import transaction
 
-from accounts import admission, memberships, tokens
+from accounts.approvals import admission, memberships
+from accounts.auth import tokens
 from accounts.models import AccountRequest, Membership, Project, User
 from clusters.models import Cluster, Login
 from portal.data_dir import write_private

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from accounts import ends, memberships
+from accounts.approvals import lifecycle, memberships
 from accounts.models import AuditEvent, Membership, SshKey, User
 from clusters.access import unlinking
 from clusters.access.grants import Place, wanted_grants
@@ -187,7 +187,7 @@ def _removals(cluster: Cluster, logins: dict[int, Login]) -> Iterator[Item]:
 def _suspend(person: User, actor: User | None) -> None:
     person.refresh_from_db()
     if not person.is_suspended:
-        ends.suspend(person, named(actor), reason())
+        lifecycle.suspend(person, named(actor), reason())
 
 
 def _unlock(login: Login, found: Found, _actor: User | None) -> None:
@@ -204,9 +204,9 @@ def _doubt(login: Login, actor: User | None) -> None:
 def _reopen(person: User, actor: User | None) -> None:
     person.refresh_from_db()
     if person.ends_on and person.ends_on < timezone.localdate():
-        ends.move_end(person, named(actor), end_of_grace())
+        lifecycle.move_end(person, named(actor), end_of_grace())
     if person.is_suspended:
-        ends.reinstate(person, named(actor), reason())
+        lifecycle.reinstate(person, named(actor), reason())
 
 
 def _revoke(membership: Membership, actor: User | None) -> None:

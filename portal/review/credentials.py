@@ -11,12 +11,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from accounts import administrators, credentials
-from accounts.changes import audited
-from accounts.credentials import Credential
+from accounts.audit.changes import audited
+from accounts.auth import administrators, credentials
+from accounts.auth.credentials import Credential
+from accounts.mail.change_notices import tell_of_changes
+from accounts.mail.outbox import queue_mail
 from accounts.models import AccountRequest, ApiToken, AuditEvent, ExternalIdentity, Mail, Project, Restore, User
-from accounts.outbox import queue_mail
-from accounts.telling import tell_of_changes
 from clusters.models import Claim
 from portal.review.items import Choice, Item, Kind, reason
 

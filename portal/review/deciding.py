@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from accounts import ends
+from accounts.approvals import lifecycle
 from accounts.models import AuditEvent, Restore, User
 from clusters.access import restored
 from clusters.models import Cluster, Routine
@@ -92,7 +92,7 @@ def finish(actor: User | None, choices: Choices, version: str | None = None) -> 
     for item, choice in sorted(decided, key=lambda pair: pair[1] is Choice.REFUSE):
         _carry_out(item, choice, actor)
     credentials.tell_of_tokens([item for item, choice in decided if choice is Choice.REFUSE])
-    ends.expire()  # Before any cluster is released, or an account might be unlocked for a minute.
+    lifecycle.expire()  # Before any cluster is released, or an account might be unlocked for a minute.
     for cluster in review.compared:
         restored.release(cluster)
     Restore.objects.filter(is_waiting=True).update(is_waiting=False)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from accounts import ends, inbox, memberships
+from accounts.approvals import inbox, lifecycle, memberships
 from accounts.models import Mail, Membership, Restore, User
 from clusters.models import Closure, Cluster, Intervention
 from clusters.schedulers.values import FINAL_STATES, JobState
@@ -143,7 +143,7 @@ def _drop_wish(job: Job, actor: User | None) -> None:
 
 
 def _extend_account(person: User, actor: User | None) -> None:
-    ends.move_end(person, named(actor), end_of_grace())
+    lifecycle.move_end(person, named(actor), end_of_grace())
 
 
 def _extend_membership(membership: Membership, actor: User | None) -> None:
@@ -155,7 +155,7 @@ def _extend_membership(membership: Membership, actor: User | None) -> None:
 def _skip_reminders(_actor: User | None) -> None:
     """They are written, so that they count as given, and taken out of the outbox before anything is committed."""
     began = timezone.now()
-    ends.warn()
+    lifecycle.warn()
     inbox.chase()
     inbox.send_digests()
     Mail.objects.filter(created_at__gte=began, attempts=0).delete()

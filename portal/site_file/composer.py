@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 
-from accounts.changes import difference
+from accounts.audit.changes import difference
 from accounts.models.audit import name_of
 from clusters.models import Cluster
 from jobs import script_text

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db import models
 
-from accounts.changes import difference, stored_values
+from accounts.audit.changes import difference, stored_values
 from accounts.models import AuditEvent, User
 from accounts.models.audit import Changes, id_of, name_of
 from portal.models import LoadedValues

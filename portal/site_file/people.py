@@ -1,8 +1,8 @@
 """The file's `people`. It names them by address, which may have changed in the portal since."""
 
-from accounts import administrators
+from accounts.auth import administrators
+from accounts.mail.change_notices import tell_of_changes
 from accounts.models import User
-from accounts.telling import tell_of_changes
 from portal.site_file import history
 from portal.site_file.merging import Load, last_loaded, loaded_as
 from portal.site_file.mistakes import SiteFileError

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from django.core.exceptions import ValidationError
 
-from accounts.changes import difference, stored_values
+from accounts.audit.changes import difference, stored_values
 from clusters.models import Cluster
 from jobs.composer.fields import MemoryField
 from jobs.models import Size

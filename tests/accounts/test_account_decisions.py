@@ -2,7 +2,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.test import Client
 
-from accounts import admission
+from accounts.approvals import admission
 from accounts.models import AccountRequest, AuditEvent, User
 from core.errors import Conflict
 from tests.support import HOSTILE, at_once, link_in, mail_to

@@ -7,7 +7,8 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
 
-from accounts import addresses, admission, ends, passwords
+from accounts.approvals import admission, lifecycle
+from accounts.auth import addresses, passwords
 from accounts.models import AddressChange, AuditEvent, Mail, User
 from accounts.models.renewal import renewal_path
 from clusters import host_keys
@@ -38,7 +39,7 @@ def test_the_admins_form_only_proposes_an_address(people, as_user):
 
 
 def test_nothing_is_proposed_for_a_closed_account(people, as_user):
-    ends.suspend(people.student, people.admin, "Left")
+    lifecycle.suspend(people.student, people.admin, "Left")
     fields = {"name": "Renamed", "username": "student", "email": NEW}
     page = as_user(people.admin).post(f"/admin/accounts/user/{people.student.pk}/change/", fields)
     assert ("Reopen it first" in page.text, mail_to(NEW)) == (True, [])
@@ -82,8 +83,8 @@ def test_a_proposal_that_has_ended_cannot_be_confirmed(link, people, as_user, en
     elif end == "lapsed":
         AddressChange.objects.update(created_at=timezone.now() - timedelta(days=7, seconds=1))
     else:
-        ends.suspend(people.student, people.admin, "Left")
-        ends.reinstate(people.student, people.admin)
+        lifecycle.suspend(people.student, people.admin, "Left")
+        lifecycle.reinstate(people.student, people.admin)
     assert (as_user(people.student).post(link).status_code, address()) == (404, OLD)
 
 

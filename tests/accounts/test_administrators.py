@@ -8,7 +8,8 @@ from datetime import date
 import pytest
 from django.db import connection, transaction
 
-from accounts import administrators, ends
+from accounts.approvals import lifecycle
+from accounts.auth import administrators
 from accounts.models import AuditEvent, User
 from core.errors import Conflict
 from tests.admin_pages import edit_person
@@ -32,9 +33,9 @@ def test_one_of_two_can(people, second, as_user):
 
 
 def test_two_cannot_suspend_each_other(people, second):
-    ends.suspend(second, people.admin, "First")
+    lifecycle.suspend(second, people.admin, "First")
     with pytest.raises(Conflict, match="only administrator"):
-        ends.suspend(people.admin, second, "Sent before the first was done")
+        lifecycle.suspend(people.admin, second, "Sent before the first was done")
     assert User.objects.staff().get() == people.admin
 
 
@@ -51,7 +52,7 @@ def test_two_at_the_same_moment_leave_one(transactional_db, people, second, monk
 
     def suspend(person, actor):
         with suppress(Conflict):
-            ends.suspend(person, actor, "At once")
+            lifecycle.suspend(person, actor, "At once")
         connection.close()
 
     monkeypatch.setattr(administrators, "lock", lock_and_wait)
@@ -62,14 +63,14 @@ def test_two_at_the_same_moment_leave_one(transactional_db, people, second, monk
 
 def test_the_last_one_expires_only_once_there_is_another(people, second):
     User.objects.staff().update(ends_on=date(2020, 1, 1))
-    ends.expire()
-    ends.expire()
+    lifecycle.expire()
+    lifecycle.expire()
     kept = User.objects.staff().get()
     assert ["only administrator" in mail.subject for mail in mail_to(kept.email)] == [True]
     assert AuditEvent.objects.get(action="administrator.kept").subject == kept.username
 
     User.objects.filter(pk=people.professor.pk).update(is_staff=True)
-    ends.expire()
+    lifecycle.expire()
     assert User.objects.staff().get() == people.professor
 
 

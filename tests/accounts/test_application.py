@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from accounts import admission
+from accounts.approvals import admission
 from accounts.models import AccountRequest, Mail, Site, User
 from clusters.ssh.keys import generate_private_key, public_key_of
 from tests.conftest import PASSWORD

@@ -4,14 +4,14 @@ import io
 import pytest
 from django.db import IntegrityError, transaction
 
-from accounts import ends
+from accounts.approvals import lifecycle
 from accounts.models import AuditEvent
 
 
 @pytest.fixture
 def events(people):
-    ends.suspend(people.student, people.admin, "=1+1")
-    ends.reinstate(people.student, people.admin)
+    lifecycle.suspend(people.student, people.admin, "=1+1")
+    lifecycle.reinstate(people.student, people.admin)
     return AuditEvent.objects
 
 

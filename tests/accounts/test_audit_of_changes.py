@@ -10,7 +10,8 @@ from django.db import IntegrityError, transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts import admission, ends, memberships, supervision, tokens
+from accounts.approvals import admission, lifecycle, memberships, supervision
+from accounts.auth import tokens
 from accounts.models import AuditedPerson, AuditEvent, Site, User
 from clusters.models import Announcement, Intervention
 from jobs.composer import saved
@@ -32,12 +33,12 @@ def audit_of(people, as_user):
 
 
 def test_a_persons_link_finds_their_changes_under_any_name(people, astro, as_user, audit_of):
-    ends.set_end(people.student, people.professor, date(2090, 1, 1))
+    lifecycle.set_end(people.student, people.professor, date(2090, 1, 1))
     memberships.add_member(astro, people.coordinator, people.student)
     tokens.create_token(people.student, "laptop")
     edit_person(as_user(people.admin), people.student, username="renamed", name="Zoë", is_supervisor=True)
     edit_person(as_user(people.admin), people.teammate, username="student")
-    ends.set_end(people.teammate, people.professor, date(2091, 1, 1))
+    lifecycle.set_end(people.teammate, people.professor, date(2091, 1, 1))
 
     events = audit_of(people.student)
     assert [event.action for event in events] == ["end.set", "access.approved", "token.created", "record.edited"]

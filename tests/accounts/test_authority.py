@@ -3,10 +3,10 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
-from accounts import admission, ends, inbox, memberships, renewals, supervision
+from accounts.approvals import admission, inbox, lifecycle, memberships, renewals, supervision
+from accounts.auth.single_sign_on import holder_of
 from accounts.models import AccountRequest, User
 from accounts.roster import Person, enrolment
-from accounts.single_sign_on import holder_of
 from core.errors import Conflict
 from tests.support import in_days
 
@@ -38,7 +38,7 @@ def test_a_professor_who_is_no_longer_listed_decides_nothing(application, people
     for refused in (
         lambda: admission.approve(application, people.professor),
         lambda: renewals.approve(renewal, people.professor),
-        lambda: ends.set_end(people.student, people.professor, None),
+        lambda: lifecycle.set_end(people.student, people.professor, None),
     ):
         with pytest.raises(PermissionDenied):
             refused()

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from accounts import inbox
+from accounts.approvals import inbox
 from accounts.models import AccountRequest, Mail, Site, User
 from tests.support import in_days, link_in, mail_to
 

@@ -8,7 +8,8 @@ from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import PermissionDenied
 from django.test import Client
 
-from accounts import addresses, admission, credentials, ends, own_keys, passwords, single_sign_on, tokens
+from accounts.approvals import admission, lifecycle
+from accounts.auth import addresses, credentials, own_keys, passwords, single_sign_on, tokens
 from accounts.models import AuditEvent, User
 from accounts.models.renewal import renewal_path
 from clusters.ssh.keys import generate_private_key, public_key_of
@@ -68,31 +69,31 @@ def revoke(browser, person, *kinds):
 
 
 def test_a_suspension_ends_sessions_tokens_and_links_for_good(laptop, person, people):
-    ends.suspend(person, people.admin, "A stolen laptop")
+    lifecycle.suspend(person, people.admin, "A stolen laptop")
     assert not laptop.what_works() & LINKS
-    ends.reinstate(person, people.admin)
+    lifecycle.reinstate(person, people.admin)
     assert laptop.what_works() == {"key", "password", "identity"}
     assert Laptop(person, people.admin).what_works() == ALL
 
 
 def test_so_does_lifting_a_suspension_that_the_release_made(laptop, person, people):
     User.objects.filter(pk=person.pk).update(is_suspended=True, is_active=False)
-    ends.reinstate(person, people.admin)
+    lifecycle.reinstate(person, people.admin)
     assert laptop.what_works() == {"key", "password", "identity"}
 
 
 def test_expiry_ends_only_what_signs_a_browser_in(laptop, person, people):
     User.objects.filter(pk=person.pk).update(ends_on=in_days(-1))
-    ends.expire()
-    ends.set_end(person, people.admin, in_days(9))
+    lifecycle.expire()
+    lifecycle.set_end(person, people.admin, in_days(9))
     assert laptop.what_works() == ALL - {"session", "password link"}
 
 
 def test_the_link_in_an_approval_does_not_set_a_first_password_after_a_suspension(application, people, client):
     person = admission.approve(application, people.professor)
     link = link_in(mail_to(person.email)[-1])
-    ends.suspend(person, people.admin, "A stolen mailbox")
-    ends.reinstate(person, people.admin)
+    lifecycle.suspend(person, people.admin, "A stolen mailbox")
+    lifecycle.reinstate(person, people.admin)
     assert (
         client.post(link, {"step": "password", "new_password1": PASSWORD, "new_password2": PASSWORD}).status_code == 404
     )
@@ -185,11 +186,11 @@ def test_removing_a_second_factor_does_not_let_in_a_browser_that_waits_for_the_c
 
 @pytest.mark.parametrize("kinds", [["tokens"], ["keys", "password"]])
 def test_reinstating_promises_nothing_that_was_revoked(person, people, as_user, kinds):
-    ends.suspend(person, people.admin, "A stolen laptop")
+    lifecycle.suspend(person, people.admin, "A stolen laptop")
     staff = as_user(people.admin)
     assert "the account stays open" not in staff.get(person.get_absolute_url()).text
     revoke(staff, person, *kinds)
-    ends.reinstate(person, people.admin)
+    lifecycle.reinstate(person, people.admin)
 
     suspended, revoked, reopened = mail_to(person.email)[-3:]
     assert "The reason given: A stolen laptop" in suspended.body
@@ -199,5 +200,5 @@ def test_reinstating_promises_nothing_that_was_revoked(person, people, as_user, 
 
 
 def test_a_reason_is_mailed_as_it_was_typed(person, people):
-    ends.suspend(person, people.admin, "Ana's <b> & 100%")
+    lifecycle.suspend(person, people.admin, "Ana's <b> & 100%")
     assert "Ana's <b> & 100%" in mail_to(person.email)[-1].body

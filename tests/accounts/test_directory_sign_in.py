@@ -3,7 +3,7 @@
 import pytest
 from django.test import Client
 
-from accounts import ends
+from accounts.approvals import lifecycle
 from accounts.models import ExternalIdentity, User
 from clusters.models import Cluster, Login
 from tests.conftest import PASSWORD
@@ -95,11 +95,11 @@ def test_that_form_is_no_way_round_the_limit_on_guesses(people, as_user):
 
 
 def test_a_closed_account_is_neither_linked_nor_opened(people):
-    ends.suspend(people.student, people.admin, "Left")
+    lifecycle.suspend(people.student, people.admin, "Left")
     assert (who(sign_in("student")), ExternalIdentity.objects.count()) == ("", 0)
-    ends.reinstate(people.student, people.admin)
+    lifecycle.reinstate(people.student, people.admin)
     assert who(sign_in("student")) == "student"
-    ends.suspend(people.student, people.admin, "Left")
+    lifecycle.suspend(people.student, people.admin, "Left")
     assert who(sign_in("student")) == ""
 
 

@@ -1,7 +1,7 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
-from accounts import admission, ends, memberships, renewals
+from accounts.approvals import admission, lifecycle, memberships, renewals
 from accounts.models import Membership, Renewal, Site, User
 from core.errors import Conflict
 from tests.support import at_once, in_days, link_in, mail_to, subjects_to
@@ -9,8 +9,8 @@ from tests.support import at_once, in_days, link_in, mail_to, subjects_to
 
 def last_day(person, days):
     User.objects.filter(pk=person.pk).update(ends_on=in_days(days))
-    ends.expire()
-    ends.warn()
+    lifecycle.expire()
+    lifecycle.warn()
     person.refresh_from_db()
 
 
@@ -49,26 +49,26 @@ def test_expiry_ends_sessions_and_stops_tokens_and_a_renewal_by_the_mailed_link_
 
 def test_only_staff_lift_a_suspension_and_no_renewal_does(people):
     renewal = renewals.request_renewal(people.student, None, in_days(9), "More")
-    ends.suspend(people.student, people.admin, "Abuse")
+    lifecycle.suspend(people.student, people.admin, "Abuse")
     renewals.approve(renewal, people.professor)
-    ends.set_end(people.student, people.professor, None)
+    lifecycle.set_end(people.student, people.professor, None)
     assert not people.student.is_active
     with pytest.raises(PermissionDenied):
-        ends.reinstate(people.student, people.professor)
+        lifecycle.reinstate(people.student, people.professor)
 
     last_day(people.student, -1)
     with pytest.raises(Conflict, match="last day has passed"):
-        ends.reinstate(people.student, people.admin)
-    ends.set_end(people.student, people.admin, in_days(5))
+        lifecycle.reinstate(people.student, people.admin)
+    lifecycle.set_end(people.student, people.admin, in_days(5))
     assert not people.student.is_active
-    ends.reinstate(people.student, people.admin)
+    lifecycle.reinstate(people.student, people.admin)
     assert people.student.is_active
 
 
 def test_nobody_suspends_or_extends_themselves(people):
     for refused in (
-        lambda: ends.suspend(people.admin, people.admin, "x"),
-        lambda: ends.set_end(people.admin, people.admin, None),
+        lambda: lifecycle.suspend(people.admin, people.admin, "x"),
+        lambda: lifecycle.set_end(people.admin, people.admin, None),
     ):
         with pytest.raises(PermissionDenied):
             refused()
@@ -79,7 +79,7 @@ def test_a_membership_expires_and_its_coordinator_renews_it(people, astro, as_us
         "/projects/astro/", {"add": 1, "people": "STUDENT@example.org, teammate", "ends_on": in_days(3)}
     )
     Membership.objects.update(ends_on=in_days(-1))
-    ends.expire()
+    lifecycle.expire()
     membership = people.student.memberships.get()
     assert membership.state == "expired"
 
@@ -117,6 +117,6 @@ def test_of_two_decisions_on_a_renewal_one_stands(people):
 
 def test_an_old_renewal_does_not_shorten_what_was_extended_meanwhile(people):
     renewal = renewals.request_renewal(people.student, None, in_days(9), "More")
-    ends.set_end(people.student, people.admin, in_days(90))
+    lifecycle.set_end(people.student, people.admin, in_days(90))
     renewals.approve(renewal, people.professor)
     assert User.objects.get(username="student").ends_on == in_days(90)

@@ -4,9 +4,9 @@ import ldap
 import pytest
 from hypothesis import example, given
 
-from accounts import single_sign_on
+from accounts.auth import single_sign_on
+from accounts.auth.single_sign_on.directory import find_entry
 from accounts.models import Attempt, User
-from accounts.single_sign_on.directory import find_entry
 from clusters.helper.directory import DirectoryAccounts
 from tests.directory import GROUPS, MANAGER, PASSWORD, PEOPLE, running_directory
 from tests.hostile import MARKUP, SHELL, TEXT, examples, markup_in

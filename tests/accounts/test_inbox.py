@@ -1,4 +1,4 @@
-from accounts import inbox, memberships
+from accounts.approvals import inbox, memberships
 
 
 def test_the_count_is_of_every_kind_of_request_that_awaits_someone(people, astro, application):

@@ -1,6 +1,6 @@
 import pytest
 
-from accounts import memberships
+from accounts.approvals import memberships
 from accounts.models import AuditEvent, Membership
 from tests.support import mail_to
 

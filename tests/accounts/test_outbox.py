@@ -6,8 +6,8 @@ from aiosmtpd.controller import Controller
 from django.db import transaction
 from django.utils import timezone
 
+from accounts.mail.outbox import queue_mail, send_due_mail
 from accounts.models import Mail
-from accounts.outbox import queue_mail, send_due_mail
 from benchmarks.ports import free_port
 
 

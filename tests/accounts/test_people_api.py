@@ -1,7 +1,8 @@
 import pytest
 from rest_framework.test import APIClient
 
-from accounts import signals, tokens
+from accounts import signals
+from accounts.auth import tokens
 from accounts.models import AuditEvent, User
 from tests.support import mail_to
 

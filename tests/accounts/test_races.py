@@ -3,8 +3,9 @@
 import pytest
 from django.contrib.auth import base_user
 
-from accounts import admission, login_names, passwords
 from accounts.admin import UserAdmin
+from accounts.approvals import admission, login_names
+from accounts.auth import passwords
 from accounts.models import AccountRequest, User
 from accounts.roster import Person, enrolment
 from core.errors import Conflict

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import call_command
 from django.test import Client
 
-from accounts import passwords
+from accounts.auth import passwords
 from accounts.models import User
 from tests.conftest import PASSWORD
 from tests.support import link_in, mail_to

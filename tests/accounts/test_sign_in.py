@@ -1,7 +1,7 @@
 import pytest
 from django.test import Client
 
-from accounts import tokens
+from accounts.auth import tokens
 from accounts.models import ApiToken
 from tests.conftest import PASSWORD
 from tests.support import link_in, mail_to

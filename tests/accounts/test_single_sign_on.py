@@ -6,7 +6,7 @@ import pytest
 import requests
 from django.test import Client
 
-from accounts import ends
+from accounts.approvals import lifecycle
 from accounts.models import AuditEvent, ExternalIdentity, User
 from accounts.views import sign_on
 from benchmarks.ports import free_port
@@ -139,10 +139,10 @@ def test_unlinking_ends_the_sessions_that_the_identity_opened(link, arrive, peop
 def test_a_closed_account_is_not_linked_and_a_link_does_not_open_it(arrive, issuer, people):
     people.teammate.identities.create(issuer=issuer, subject="2")
     for person, subject in {people.student: "1", people.teammate: "2"}.items():
-        ends.suspend(person, people.admin, "Left")
+        lifecycle.suspend(person, people.admin, "Left")
         page = arrive(sub=subject, email=person.email)
         assert (who(page), "account is closed" in page.text) == ("", True)
-        ends.reinstate(person, people.admin)
+        lifecycle.reinstate(person, people.admin)
     assert [who(arrive(sub=subject, email="student@example.org")) for subject in "12"] == ["", "teammate"]
 
 
@@ -151,7 +151,7 @@ def test_it_never_stands_in_for_approval(arrive, people):
     assert (who(page), page.request["PATH_INFO"], 'value="Sample new"' in page.text) == ("", "/apply/", True)
     assert not User.objects.filter(email="new@example.org").exists()
     assert "did not vouch" in arrive(**STUDENT, unverified=1).text
-    ends.suspend(people.student, people.admin, "Left")
+    lifecycle.suspend(people.student, people.admin, "Left")
     assert "account is closed" in arrive(**STUDENT).text
 
 

@@ -4,7 +4,7 @@ import textwrap
 import pytest
 from django.core.exceptions import ValidationError
 
-from accounts.ssh_keys import read_public_key
+from accounts.auth.ssh_keys import read_public_key
 
 
 def keygen(folder, *options):

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 from django.apps import apps
 
-from accounts import inbox, memberships, renewals
+from accounts.approvals import inbox, memberships, renewals
 from accounts.models import Membership
 from core.errors import Conflict
 

@@ -4,7 +4,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
-from accounts import admission, inbox, memberships, renewals, supervision
+from accounts.approvals import admission, inbox, memberships, renewals, supervision
 from accounts.models import AccountRequest, AuditEvent, Mail, Membership, Site, User
 from core.errors import Conflict
 from tests.support import HOSTILE, at_once, in_days, link_in, mail_to, subjects_to

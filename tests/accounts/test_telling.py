@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 from django.utils import timezone
 
-from accounts import ends, supervision
+from accounts.approvals import lifecycle, supervision
 from accounts.models import Mail, User
 from tests.admin_pages import edit_person
 from tests.support import in_days, mail_to
@@ -44,7 +44,7 @@ def test_a_user_who_is_listed_as_a_professor_is_told(people):
 
 def test_a_new_expiry_date_is_told_with_the_old_one(people):
     for ends_on in (date(2070, 1, 1), date(2070, 1, 1), None):
-        ends.set_end(people.student, people.professor, ends_on)
+        lifecycle.set_end(people.student, people.professor, ends_on)
     first, second = mail_to(people.student.email)
     assert "lasts through Jan. 1, 2070" in first.body
     assert "now has no end date" in second.body

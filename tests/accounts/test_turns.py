@@ -10,10 +10,10 @@ from django.core.mail import EmailMessage
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import admission, ends
+from accounts.approvals import admission, lifecycle
+from accounts.auth.passwords import send_password_link
+from accounts.mail.outbox import queue_mail, send_due_mail
 from accounts.models import AccountRequest, Mail, User
-from accounts.outbox import queue_mail, send_due_mail
-from accounts.passwords import send_password_link
 from accounts.roster import Person
 from accounts.roster.enrolment import enrol
 from core.background import nudge
@@ -113,7 +113,7 @@ def approve_a_class(people):
 def let_a_class_expire(people):
     for name in PUPILS:
         User.objects.create_user(name, f"{name}@example.org", ends_on=timezone.localdate() - timedelta(days=1))
-    ends.expire()
+    lifecycle.expire()
 
 
 def write_to_one_person(people):

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from accounts.mail.outbox import send_due_mail
 from accounts.models import AccountRequest, Enrolment, Mail
-from accounts.outbox import send_due_mail
 from tests.accounts.test_outbox import smtp  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("smtp")

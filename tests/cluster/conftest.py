@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from django.db import connection
 
-from accounts import admission
+from accounts.approvals import admission
 from accounts.models import AccountRequest
 from clusters import connections
 from clusters.ssh import SshShell

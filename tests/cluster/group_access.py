@@ -1,6 +1,6 @@
 """A project that goes by a Unix group, wherever the groups are kept."""
 
-from accounts import memberships
+from accounts.approvals import memberships
 from accounts.models import Project
 
 

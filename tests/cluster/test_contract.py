@@ -2,7 +2,7 @@
 
 import pytest
 
-from accounts import ends, memberships
+from accounts.approvals import lifecycle, memberships
 from accounts.models import AuditEvent
 from clusters.capacity import offers
 from clusters.connections import operator_scheduler, shell_of
@@ -179,14 +179,14 @@ def test_a_suspended_person_can_submit_nowhere_until_they_are_reinstated(site, m
         return [permit for permit in scheduler.permits([me.name]) if permit.user == me.name]
 
     before, shell = permits(), shell_of(me)
-    ends.suspend(me.user, people.admin, "Mining", cancel_jobs=True)
+    lifecycle.suspend(me.user, people.admin, "Mining", cancel_jobs=True)
     site.eventually(lambda: not site.run("access") and not Closure.objects.filter(cancel_jobs=True))
     site.until(job, "cancelled", "follow")
     assert {(permit.blocked, permit.outlives_block) for permit in permits()} == {(True, False)}
     if site.cluster.scheduler == "pbs":  # No helper locks the account there, so its owner can try.
         assert "Maximum number of jobs" in shell.run(Command(["qsub", "--", "/bin/true"])).message
 
-    ends.reinstate(me.user, people.admin)
+    lifecycle.reinstate(me.user, people.admin)
     site.until(me, "ready", "access")
     assert permits() == before
     run("true", "completed", partition=name, account=account)

@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts import ends, memberships
+from accounts.approvals import lifecycle, memberships
 from accounts.models import AuditEvent, User
 from clusters.connections import shell_of
 from clusters.models import Closure
@@ -43,7 +43,7 @@ def test_suspension_shuts_every_door_spares_the_job_and_is_wholly_undone(lab, me
     in_another_process = SshShell(Pool(), shell_of(member).route)
     assert in_another_process.run(Command(["true"])).status == 0
 
-    ends.suspend(member.user, people.admin, "Shared their password")
+    lifecycle.suspend(member.user, people.admin, "Shared their password")
     lab.until(member, "closed", "access")
     assert not lab.opens(member.name, KEY)
     with pytest.raises(ClusterError):
@@ -58,7 +58,7 @@ def test_suspension_shuts_every_door_spares_the_job_and_is_wholly_undone(lab, me
     assert (lab.run("access"), lab.accounts_of(member.name)) == ("", {"general", "astro"})
     assert alarms(people) == []
 
-    ends.reinstate(member.user, people.admin)
+    lifecycle.reinstate(member.user, people.admin)
     lab.until(member, "ready", "access")
     assert (lab.opens(member.name, KEY), lab.sh(member.name, "cat result")) == (True, "kept")
     assert lab.as_admin(limits) == "3|7|02:00:00|cpu=9|normal"
@@ -73,7 +73,7 @@ def test_a_lock_ends_what_runs_on_the_login_node_and_spares_jobs(lab, member, pe
     )
     eventually(lambda: "sleep 303" in processes_of(lab, member.name))
 
-    ends.suspend(member.user, people.admin, "Mining")
+    lifecycle.suspend(member.user, people.admin, "Mining")
     lab.until(member, "closed", "access")
     left = processes_of(lab, member.name)
     assert ("sleep 301" in left, "sleep 302" in left, "303" in left, "sshd" in left) == (True, True, False, False)
@@ -89,7 +89,7 @@ def test_a_lock_in_a_sandbox_sees_no_process_outside_it(lab):
 def test_jobs_are_cancelled_by_owner_however_new_they_are(lab, member, people):
     job = lab.until(lab.submit(member, "sleep 300"), "running", "poll")
     other = lab.until(lab.submit(lab.admit(), "sleep 300"), "running", "follow")
-    ends.suspend(member.user, people.admin, "Mining", cancel_jobs=True)
+    lifecycle.suspend(member.user, people.admin, "Mining", cancel_jobs=True)
     lab.sh(member.name, "sbatch --wrap 'sleep 300'; sbatch --hold --array=1-5 --wrap true")
     eventually(lambda: not lab.run("access") and not Closure.objects.exists())
 
@@ -102,7 +102,7 @@ def test_jobs_are_cancelled_by_owner_however_new_they_are(lab, member, people):
 
 def test_an_expired_account_is_locked_even_while_the_accounting_is_down(lab, member, people):
     User.objects.filter(pk=member.user_id).update(ends_on=timezone.localdate() - timedelta(days=1))
-    ends.expire()
+    lifecycle.expire()
     with lab.stopped("slurmdbd"):
         assert lab.run("access")
         assert not lab.opens(member.name, KEY)
@@ -114,7 +114,7 @@ def test_an_expired_account_is_locked_even_while_the_accounting_is_down(lab, mem
 
 @pytest.mark.parametrize("fault", ["helper", "sshd"])
 def test_staff_hear_once_and_at_once_of_a_lock_that_failed(lab, member, people, as_user, fault):
-    ends.suspend(member.user, people.admin, "Mining")
+    lifecycle.suspend(member.user, people.admin, "Mining")
     with lab.helper_configured(group="missing") if fault == "helper" else lab.stopped("sshd"):
         lab.run("access")
         lab.run("access")

@@ -7,7 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from accounts import ends, own_keys
+from accounts.approvals import lifecycle
+from accounts.auth import own_keys
 from clusters.models import Login
 from clusters.ssh.keys import generate_private_key, public_key_of
 from tests.cluster.conftest import new_name
@@ -83,9 +84,9 @@ def test_an_account_its_keys_and_its_lock_live_in_the_directory(lab, directory, 
     lab.run("access")
     assert (lab.opens(login.name, own), lab.opens(login.name, by_hand)) == (False, True)
 
-    ends.suspend(login.user, people.admin, "Left")
+    lifecycle.suspend(login.user, people.admin, "Left")
     assert not lab.opens(lab.until(login, "closed", "access").name, by_hand)
-    ends.reinstate(login.user, people.admin)
+    lifecycle.reinstate(login.user, people.admin)
     assert lab.opens(lab.until(login, "ready", "access").name, by_hand)
 
     name = new_name()
@@ -97,7 +98,7 @@ def test_a_restore_reads_locks_and_keys_from_the_directory(lab, directory, peopl
     kept, careless, miner = (lab.admit(ssh_key=public_key_of(generate_private_key())) for _number in range(3))
     backup = Backup()
     own_keys.remove_key(careless.user.ssh_keys.get(), careless.user)
-    ends.suspend(miner.user, people.admin, "Mining")
+    lifecycle.suspend(miner.user, people.admin, "Mining")
     lab.until(miner, "closed", "access")
     backup.restore()
     found = {(item["kind"], item["person"]) for item in review()["items"] if not item["suggested"]}

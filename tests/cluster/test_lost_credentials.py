@@ -6,7 +6,7 @@ import re
 import pytest
 from django.test import Client
 
-from accounts import addresses, credentials, own_keys
+from accounts.auth import addresses, credentials, own_keys
 from accounts.models import User
 from clusters.ssh.keys import generate_private_key, public_key_of
 from tests.conftest import PASSWORD

@@ -6,7 +6,8 @@ import re
 import pytest
 from django.test import Client
 
-from accounts import ends, own_keys
+from accounts.approvals import lifecycle
+from accounts.auth import own_keys
 from accounts.models import AuditEvent, User
 from clusters import diagnosis
 from clusters.access import ownership
@@ -138,10 +139,10 @@ def test_an_unproven_account_is_offboarded_and_undoing_gives_all_back(lab, peopl
     before = standing()
     with lab.helper_configured(lock_linked=True):
         if is_suspended_first:
-            ends.suspend(people.student, people.admin, "Left")
+            lifecycle.suspend(people.student, people.admin, "Left")
         login = record(lab, staff, people.student, name)
         if not is_suspended_first:
-            ends.suspend(people.student, people.admin, "Left")
+            lifecycle.suspend(people.student, people.admin, "Left")
         lab.until(login, "closed", "access")
         lab.eventually(lambda: lab.sandbox.run(name, "sbatch", "--wrap", "true").returncode)
 
@@ -170,7 +171,7 @@ def test_a_new_key_does_not_unlock_an_account_that_the_site_locked(lab, member):
 @pytest.mark.parametrize(("command", "words"), [("chage -E 1", "Locked"), ("true", "Ticked as locked, not checked")])
 def test_a_ticked_lock_is_called_one_only_if_it_was_read_back(lab, people, staff, command, words):
     login = old_link(lab, people.student, old_account(lab))
-    ends.suspend(people.student, people.admin, "Left")
+    lifecycle.suspend(people.student, people.admin, "Left")
     lab.run("access")
     lab.as_admin(f"{command} {login.name}")
     [(_login, version, _steps)] = staff.get("/clusters/").context["tasks"]

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from accounts import own_keys
+from accounts.auth import own_keys
 from accounts.models import Attempt, AuditEvent
 from clusters import diagnosis
 from clusters.connections import files_of

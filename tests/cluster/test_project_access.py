@@ -1,6 +1,6 @@
 import pytest
 
-from accounts import memberships
+from accounts.approvals import memberships
 from clusters.models import Grant
 from tests.cluster.conftest import new_name
 from tests.support import eventually

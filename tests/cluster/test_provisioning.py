@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from accounts import admission, ends, own_keys
+from accounts.approvals import admission, lifecycle
+from accounts.auth import own_keys
 from accounts.models import AccountRequest, AuditEvent
 from clusters.access import ownership
 from clusters.access.logins import assign_login
@@ -135,7 +136,7 @@ def test_the_hook_follows_each_change_and_holds_the_account_back_until_it_works(
     lab.sh("portal", f"touch {name}")
     lab.until(login, "ready", "access")
     assert json.loads(lab.sh("portal", f"cat {name}"))[0]["uid"] == login.uid
-    ends.suspend(login.user, people.admin, "Left")
+    lifecycle.suspend(login.user, people.admin, "Left")
     lab.run("access")
     assert json.loads(lab.sh("portal", f"cat {name}"))[0]["locked"]
 
@@ -184,7 +185,7 @@ def test_by_hand_staff_follow_the_checklist_and_the_portal_checks_their_work(lab
     tick(having_done=True)
     assert (login.state, lab.opens(login.name, key)) == ("ready", True)
 
-    ends.suspend(login.user, people.admin, "Left")
+    lifecycle.suspend(login.user, people.admin, "Left")
     lab.run("access")
     assert "Not locked yet" in as_user(people.admin).get(login.user.get_absolute_url()).text
     tick(having_done=True)
@@ -219,7 +220,7 @@ def test_a_ticked_lock_counts_only_once_the_cluster_shows_it(lab, member, people
 
     staff = as_user(people.admin)
     lab.as_admin(f"chage --expiredate 2099-01-01 {member.name}")
-    ends.suspend(member.user, people.admin, "Left")
+    lifecycle.suspend(member.user, people.admin, "Left")
     lab.run("access")
     assert "Open the checklist" in staff.get(member.user.get_absolute_url()).text
     [(_login, version, [(words, lock), _ending])] = staff.get("/clusters/").context["tasks"]

@@ -9,7 +9,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts import ends, memberships
+from accounts.approvals import lifecycle, memberships
 from accounts.models import Membership
 from clusters.models import Closure, SavedPermit
 from tests.cluster.conftest import new_name
@@ -78,13 +78,13 @@ def settle(lab):
 
 
 def reinstate(lab, login, people):
-    ends.reinstate(login.user, people.admin)
+    lifecycle.reinstate(login.user, people.admin)
     lab.until(login, "ready", "access")
 
 
 def expire(lab, membership):
     Membership.objects.filter(pk=membership.pk).update(ends_on=timezone.localdate() - timedelta(days=1))
-    ends.expire()
+    lifecycle.expire()
     assert lab.run("access") == ""
 
 
@@ -110,7 +110,7 @@ def test_a_suspension_blocks_random_associations_and_reinstating_restores_them(l
     places = scatter(lab, member.name, [new_account(lab), new_account(lab)], Random(seed))
     before = associations_of(lab, member.name)
 
-    ends.suspend(member.user, people.admin, "Stolen laptop")
+    lifecycle.suspend(member.user, people.admin, "Stolen laptop")
     settle(lab)
     assert [place for place in [*places, ["-A", "general"]] if takes_jobs(lab, member.name, *place)] == []
     assert associations_of(lab, member.name).count("\n") == before.count("\n")
@@ -142,7 +142,7 @@ def test_what_was_changed_or_decided_during_a_suspension_stays_so(lab, member, a
     name, lab_account, left = member.name, new_account(lab), new_account(lab)
     membership = lab.until(memberships.add_member(astro, people.coordinator, member.user), "active", "access")
     lab.as_admin(f"sacctmgr -i add user {name} account={lab_account},{left} MaxSubmitJobs=4 GrpSubmitJobs=6")
-    ends.suspend(member.user, people.admin, "Stolen laptop")
+    lifecycle.suspend(member.user, people.admin, "Stolen laptop")
     settle(lab)
 
     memberships.revoke(membership, people.coordinator)
@@ -165,7 +165,7 @@ def test_an_association_whose_qos_overrides_a_block_is_removed_and_made_again(la
         lab.as_admin(f"scancel -u {member.name}; sacctmgr -i modify user {member.name} set DefaultAccount={account}")
         before = associations_of(lab, member.name)
 
-        ends.suspend(member.user, people.admin, "Stolen laptop")
+        lifecycle.suspend(member.user, people.admin, "Stolen laptop")
         settle(lab)
         assert not takes_jobs(lab, member.name, "-A", account, "-q", qos)
         assert lab.accounts_of(member.name) == {"general"}
@@ -180,7 +180,7 @@ def test_where_limits_are_not_enforced_associations_are_removed_and_made_again(l
         with lab.rewritten(settings, lambda text: f"{text}\nAccountingStorageEnforce=associations"):
             lab.sandbox.stop("slurmctld")
             lab.sandbox.up()
-            ends.suspend(member.user, people.admin, "Stolen laptop")
+            lifecycle.suspend(member.user, people.admin, "Stolen laptop")
             settle(lab)
             assert (lab.accounts_of(member.name), takes_jobs(lab, member.name, *places[0])) == (set(), False)
             reinstate(lab, member, people)

@@ -3,7 +3,8 @@
 import pytest
 from django.core.management import CommandError
 
-from accounts import ends, memberships, own_keys, tokens
+from accounts.approvals import lifecycle, memberships
+from accounts.auth import own_keys, tokens
 from accounts.models import User
 from clusters import routines
 from clusters.access import checklist, ownership, unlinking
@@ -75,7 +76,7 @@ def may_submit(lab, login):
 
 
 def suspend(lab, login, people):
-    ends.suspend(User.objects.get(pk=login.user_id), people.admin, "Mining")
+    lifecycle.suspend(User.objects.get(pk=login.user_id), people.admin, "Mining")
     eventually(lambda: not lab.run("access") and not Closure.objects.exists())
 
 
@@ -112,7 +113,7 @@ def test_whoever_lost_access_after_the_backup_does_not_get_it_back(lab, member, 
     assert (on_the_cluster(lab, member, miner), token_gives()) == (decided, 401)
     assert (fresh(miner).state, fresh(miner.user).is_suspended, fresh(membership).state) == ("closed", True, "revoked")
 
-    ends.reinstate(fresh(miner.user), people.admin)
+    lifecycle.reinstate(fresh(miner.user), people.admin)
     lab.until(miner, "ready", "access")
     assert (may_submit(lab, miner), lab.opens(miner.name, KEY)) == (True, False)
 
@@ -203,7 +204,7 @@ def test_accepting_gives_back_the_limits_that_the_backup_knew(lab, member, membe
 def test_someone_reinstated_after_the_backup_is_closed_only_if_staff_say_so(lab, member, membership, people, choice):
     suspend(lab, member, people)
     backup = Backup()
-    ends.reinstate(fresh(member.user), people.admin)
+    lifecycle.reinstate(fresh(member.user), people.admin)
     lab.until(member, "ready", "access")
     before = on_the_cluster(lab, member)
 
@@ -213,7 +214,7 @@ def test_someone_reinstated_after_the_backup_is_closed_only_if_staff_say_so(lab,
     finish(lab, "--accept", "key", choice, "lock", *BY)
     if choice == "--accept":
         assert (lab.opens(member.name, KEY), "astro|3|0|0" in associations(lab, member)) == (False, True)
-        ends.reinstate(fresh(member.user), people.admin)
+        lifecycle.reinstate(fresh(member.user), people.admin)
     lab.until(member, "ready", "access")
     assert on_the_cluster(lab, member) == before
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from accounts import memberships
+from accounts.approvals import memberships
 from clusters.capacity import offers
 from clusters.connections import operator_scheduler
 from clusters.models import Drift

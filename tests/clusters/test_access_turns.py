@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from accounts import admission, ends, memberships
+from accounts.approvals import admission, lifecycle, memberships
 from accounts.models import AccountRequest, User
 from clusters.access import turns, unix_accounts
 from clusters.access.grants import plan_grants
@@ -62,8 +62,8 @@ def test_a_suspension_waits_for_one_call_while_a_class_expires(site, people):
     [abuser] = approve(people.professor, "abuser")
     site.run()
     User.objects.filter(username__in=named("a", 20)).update(ends_on=timezone.localdate() - timedelta(days=1))
-    ends.expire()
-    site.meanwhile.append(lambda: ends.suspend(abuser, people.admin, "Abuse"))
+    lifecycle.expire()
+    site.meanwhile.append(lambda: lifecycle.suspend(abuser, people.admin, "Abuse"))
     assert len(site.run()) == 1
     assert site.run()[0] == ["abuser"]
     assert set(Login.objects.values_list("state", flat=True)) == {"closed"}
@@ -74,7 +74,7 @@ def test_nor_does_it_wait_for_many_short_lines(site, people):
     site.run()
     for name in named("a", 20):
         approve(User.objects.create_user(f"p{name}", f"p{name}@example.org", is_supervisor=True), name)
-    site.meanwhile.append(lambda: ends.suspend(abuser, people.admin, "Abuse"))
+    site.meanwhile.append(lambda: lifecycle.suspend(abuser, people.admin, "Abuse"))
     assert len(site.run()) == 1
     assert site.run()[0][0] == "abuser"
 

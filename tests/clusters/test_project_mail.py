@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from accounts import memberships
+from accounts.approvals import memberships
 from accounts.models import Membership, Project
 from clusters.models import ProjectPartition
 from clusters.projects import save_project

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from accounts import ends, memberships, own_keys
+from accounts.approvals import lifecycle, memberships
+from accounts.auth import own_keys
 from clusters.access import claims, drift, unix_accounts
 from clusters.access.site_commands import Answer
 from clusters.access.turns import Turn
@@ -43,25 +44,25 @@ def wanted(cluster, people):
 def test_an_account_that_was_made_but_held_back_is_locked_too(site, wanted, people):
     site.hook_fails = True
     site.run()
-    ends.suspend(people.student, people.admin, "Abuse")
+    lifecycle.suspend(people.student, people.admin, "Abuse")
     site.run()
     assert site.accounts["student"]["locked"]
 
 
 def test_none_is_made_for_someone_suspended_before_the_first_try(site, wanted, people):
-    ends.suspend(people.student, people.admin, "Abuse")
+    lifecycle.suspend(people.student, people.admin, "Abuse")
     site.run()
     assert site.accounts == {}
 
 
 def test_a_suspension_follows_a_reinstatement_that_got_halfway(site, wanted, people):
     site.run()
-    ends.suspend(people.student, people.admin, "Abuse")
+    lifecycle.suspend(people.student, people.admin, "Abuse")
     site.run()
     site.hook_fails = True
-    ends.reinstate(people.student, people.admin)
+    lifecycle.reinstate(people.student, people.admin)
     site.run()
-    ends.suspend(people.student, people.admin, "Again")
+    lifecycle.suspend(people.student, people.admin, "Again")
     site.run()
     assert site.accounts["student"]["locked"]
 
@@ -82,7 +83,7 @@ def test_a_key_whose_adding_got_halfway_is_removed(site, wanted, people):
 def test_the_checklist_locks_an_account_that_staff_may_have_made(cluster, wanted, people, monkeypatch):
     monkeypatch.setattr(unix_accounts.name_service, "users", lambda shell, names: {})
     unix_accounts.provision(cluster, Turn(), ())
-    ends.suspend(people.student, people.admin, "Abuse")
+    lifecycle.suspend(people.student, people.admin, "Abuse")
     unix_accounts.provision(cluster, Turn(), ())
     assert Login.objects.get().for_staff["locked"]
 

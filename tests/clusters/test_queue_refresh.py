@@ -6,7 +6,7 @@ import pytest
 from django.core.cache import cache
 from django.utils import timezone
 
-from accounts import ends
+from accounts.approvals import lifecycle
 from accounts.models import User
 from clusters import memo, sync
 from clusters.models import Cluster, Routine
@@ -80,7 +80,7 @@ def test_time_left_runs_down_in_a_queue_that_does_not_change(open_page, poll):
 
 def test_someone_suspended_is_refused_whatever_tag_they_hold(open_page, people):
     refresh = open_page()
-    ends.suspend(people.student, people.admin, "A test", cancel_jobs=False)
+    lifecycle.suspend(people.student, people.admin, "A test", cancel_jobs=False)
     assert refresh().url.startswith("/sign-in/")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from accounts import ends, memberships
+from accounts.approvals import lifecycle, memberships
 from clusters.access import drift
 from clusters.access.logins import change_identity
 from clusters.capacity import offers
@@ -41,9 +41,9 @@ def test_someone_with_no_association_gets_everyones(lab):
 
 def test_neither_reopening_nor_losing_the_last_account_adds_everyones(lab, people):
     login = admitted(lab, "genomics01")
-    ends.suspend(login.user, people.admin, "Away")
+    lifecycle.suspend(login.user, people.admin, "Away")
     assert not lab.run("access")
-    ends.reinstate(login.user, people.admin)
+    lifecycle.reinstate(login.user, people.admin)
     lab.until(login, "ready", "access")
     assert associations(lab, login.name) == ["genomics|"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from accounts import ends, memberships
+from accounts.approvals import lifecycle, memberships
 from jobs.submission import cancel_job
 
 pytestmark = pytest.mark.several_users
@@ -59,10 +59,10 @@ def test_someone_with_an_association_for_each_partition_is_suspended_and_reinsta
     cancel_job(job, login.user)
     lab.until(job, "cancelled", "follow")
 
-    ends.suspend(login.user, people.admin, "Left")
+    lifecycle.suspend(login.user, people.admin, "Left")
     assert not lab.run("access")
     assert all(lab.sandbox.run(login.name, "sbatch", "-p", name, "--wrap=true").returncode for name in ("batch", "gpu"))
 
-    ends.reinstate(login.user, people.admin)
+    lifecycle.reinstate(login.user, people.admin)
     assert not lab.run("access")
     assert lab.as_admin(rows).split() == ["batch|cpuqos|", "gpu|gpuqos|"]

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from accounts.second_factor import STEP_SECONDS, totp
+from accounts.auth.second_factor import STEP_SECONDS, totp
 from jobs.composer.blocks.staging import REPLACED
 from tests.cluster.conftest import running_sandbox
 from tests.conftest import PASSWORD

@@ -2,7 +2,7 @@
 
 import pytest
 
-from accounts import ends, memberships
+from accounts.approvals import lifecycle, memberships
 from clusters.models import Drift
 from tests.pbs.sites import site  # noqa: F401
 
@@ -91,10 +91,10 @@ def test_closing_and_reopening_leave_the_sites_entries_as_they_were(pbs, member,
     entries = {"user02@vm", "+user02@*.example.org", "-user02@other"}
     site.qmgr(f'set queue proj_alpha acl_users = "{",".join(sorted(entries))}"')
 
-    ends.suspend(member.user, people.admin, "Mining")
+    lifecycle.suspend(member.user, people.admin, "Mining")
     pbs.run("access")
     assert (listed(pbs), "[u:user02=0]" in pbs.as_admin("qstat -B -f")) == ({"-user02@other"}, True)
 
-    ends.reinstate(member.user, people.admin)
+    lifecycle.reinstate(member.user, people.admin)
     pbs.until(member, "ready", "access")
     assert (listed(pbs), is_taken(pbs, member)) == (entries, True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from accounts import ends, memberships
+from accounts.approvals import lifecycle, memberships
 from clusters import routines
 from clusters.schedulers.pbs.limits import ENTITY
 from tests.restoring import Backup, differences, review
@@ -62,7 +62,7 @@ def restored(pbs, member, membership, miner, people):
     work(pbs)
     assert on_the_server(pbs) == ({"user01", "user02"}, {"user01": 7})
     backup = Backup()
-    ends.suspend(fresh(miner.user), people.admin, "Mining")
+    lifecycle.suspend(fresh(miner.user), people.admin, "Mining")
     memberships.revoke(membership, people.coordinator)
     work(pbs)
     assert on_the_server(pbs) == (set(), {"user01": 0})
@@ -78,7 +78,7 @@ def test_after_a_restore_refusing_keeps_access_away(pbs, restored, member, membe
     assert on_the_server(pbs) == (set(), {"user01": 0})
     assert (fresh(miner.user).is_suspended, fresh(membership).state) == (True, "revoked")
 
-    ends.reinstate(fresh(miner.user), people.admin)
+    lifecycle.reinstate(fresh(miner.user), people.admin)
     pbs.until(miner, "ready", "access")
     assert on_the_server(pbs) == ({"user01"}, {"user01": 7})
 
@@ -105,10 +105,10 @@ def test_after_a_restore_the_sites_own_block_is_not_taken_for_a_suspension(pbs, 
 
 @pytest.mark.parametrize("choice", ["accept", "refuse"])
 def test_after_a_restore_staff_decide_on_someone_reinstated(pbs, member, membership, people, choice):
-    ends.suspend(fresh(member.user), people.admin, "Mining")
+    lifecycle.suspend(fresh(member.user), people.admin, "Mining")
     work(pbs)
     backup = Backup()
-    ends.reinstate(fresh(member.user), people.admin)
+    lifecycle.reinstate(fresh(member.user), people.admin)
     pbs.until(member, "ready", "access")
 
     restore(pbs, backup)

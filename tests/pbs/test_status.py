@@ -5,7 +5,7 @@ import re
 import pytest
 from django.utils.html import strip_tags
 
-from accounts import memberships
+from accounts.approvals import memberships
 from clusters.models import Catalog
 
 HOUR = 3600

@@ -15,7 +15,8 @@ from django.core.exceptions import ValidationError
 from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 
-from accounts import own_keys, rate_limits, roster, tokens
+from accounts import roster
+from accounts.auth import own_keys, rate_limits, tokens
 from accounts.forms.fields import PeopleField
 from accounts.models import ApiToken, SshKey
 from benchmarks.fuzz import seeds

@@ -2,7 +2,7 @@ import pytest
 from django.contrib import admin
 from django.urls import reverse
 
-from accounts import passwords
+from accounts.auth import passwords
 from accounts.models import AuditEvent, Site
 from clusters.models import Announcement, Login
 from jobs.composer.sizes import refresh_proposals

@@ -22,8 +22,8 @@ from django.utils.html import escape
 from hypothesis import given
 from hypothesis import strategies as st
 
-from accounts import outbox
 from accounts.forms.sign_in import DirectoryForm
+from accounts.mail import outbox
 from accounts.models import Mail
 from clusters.ssh.keys import generate_private_key, public_key_of
 from jobs.composer.blocks.base import Block

@@ -9,7 +9,7 @@ import pytest
 from django.template import Context, Template
 from django.utils import translation
 
-from accounts import admission, memberships
+from accounts.approvals import admission, memberships
 from accounts.models import AccountRequest, User
 from tests.support import ROOT, mail_to
 

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from accounts import passwords, tokens
+from accounts.auth import passwords, tokens
 from accounts.models import Mail
 from accounts.models.renewal import renewal_path
 from benchmarks.ports import free_port

@@ -5,7 +5,7 @@ from django.core.cache import cache
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from accounts import memberships
+from accounts.approvals import memberships
 from accounts.models import Project, User
 from clusters.models import Cluster
 

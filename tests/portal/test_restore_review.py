@@ -6,7 +6,9 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
 
-from accounts import ends, passwords, tasks, tokens
+from accounts import tasks
+from accounts.approvals import lifecycle
+from accounts.auth import passwords, tokens
 from accounts.models import AccountRequest, AuditEvent, Mail, Restore, User
 from clusters import interventions
 from clusters.connections import shell_of
@@ -152,7 +154,7 @@ def test_mail_reminders_and_expiry_wait(people, choice, is_sent):
     User.objects.filter(username="student").update(ends_on=in_days(-1))
     User.objects.filter(username="teammate").update(ends_on=in_days(3))
     restore()
-    ends.suspend(people.other_coordinator, people.admin, "Left")
+    lifecycle.suspend(people.other_coordinator, people.admin, "Left")
     run_the_tasks()
     assert [letter.to for letter in mail.outbox] == [["chemist@example.org"]]
     assert (ChatMessage.objects.get().attempts, User.objects.get(username="student").is_active) == (0, True)

@@ -9,7 +9,8 @@ import pytest
 from django.template.backends.django import Template
 from django.urls import URLResolver, get_resolver, is_valid_path, resolve
 
-from accounts import ends, tokens
+from accounts.approvals import lifecycle
+from accounts.auth import tokens
 from accounts.models import ApiToken, User
 from tests.portal.world import Visitor, undoing
 from tests.support import in_days
@@ -354,7 +355,7 @@ def visitor_in(world, role):
     member = User.objects.get(pk=world.names["member"])
     User.objects.filter(pk=member.pk).update(is_staff=True, is_supervisor=True)
     world.astro.coordinators.add(member)
-    ends.suspend(member, world.people.admin, "Left")
+    lifecycle.suspend(member, world.people.admin, "Left")
     return world.visitors["member"]
 
 

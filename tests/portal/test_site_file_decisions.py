@@ -7,7 +7,7 @@ import pytest
 from django.apps import apps
 from django.core.management import CommandError, call_command
 
-from accounts import memberships
+from accounts.approvals import memberships
 from accounts.models import AuditEvent, Mail, Project, Site, User
 from clusters import host_keys
 from clusters.models import Cluster, ProjectPartition

@@ -20,7 +20,8 @@ from django.db import connection, transaction
 from django.test import Client, RequestFactory, override_settings
 from django.utils import timezone
 
-from accounts import addresses, inbox, memberships, passwords, renewals, tokens
+from accounts.approvals import inbox, memberships, renewals
+from accounts.auth import addresses, passwords, tokens
 from accounts.models import Mail, Site
 from accounts.models.renewal import renewal_path
 from accounts.roster import Person, enrolment

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
 
-from accounts import addresses
+from accounts.auth import addresses
 from accounts.models import User
 from core.errors import Conflict
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from accounts import second_factor
+from accounts.auth import second_factor
 from accounts.models import User
 
 

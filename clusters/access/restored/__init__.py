@@ -9,8 +9,8 @@
 
 from django.db import transaction
 
+from accounts.mail.outbox import queue_mail
 from accounts.models import Restore, User
-from accounts.outbox import queue_mail
 from clusters.access.restored import closing, comparison
 from clusters.models import Cluster, Routine
 from clusters.routines import request_run

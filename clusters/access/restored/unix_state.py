@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 
 from django.core.exceptions import ValidationError
 
-from accounts.own_keys import MAX_KEYS
-from accounts.ssh_keys import read_public_key
+from accounts.auth.own_keys import MAX_KEYS
+from accounts.auth.ssh_keys import read_public_key
 from clusters.connections import disconnect, operator_shell, shell_of
 from clusters.helper_archive import helper_archive
 from clusters.models import Cluster, Login

@@ -7,10 +7,11 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.core.validators import validate_email
 from django.db import transaction
 
-from accounts import login_names, passwords
-from accounts.changes import difference, stored_values
+from accounts.approvals import login_names
+from accounts.audit.changes import difference, stored_values
+from accounts.auth import passwords
+from accounts.mail.change_notices import tell_of_changes
 from accounts.models import AuditEvent, User
-from accounts.telling import tell_of_changes
 
 
 class Command(BaseCommand):

@@ -10,10 +10,11 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import inbox, login_names, rate_limits, supervision
+from accounts.approvals import inbox, login_names, supervision
+from accounts.auth import rate_limits
+from accounts.mail.outbox import queue_mail
 from accounts.models import AccountRequest, AuditedPerson, AuditEvent, Site, User
 from accounts.models.audit import id_of
-from accounts.outbox import queue_mail
 from accounts.signals import admitted, vet_sign_up
 from core.errors import Conflict, atomic_or_conflict
 

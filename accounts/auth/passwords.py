@@ -4,10 +4,10 @@ from django.urls import reverse
 from django.utils.encoding import force_bytes
 from django.utils.http import urlsafe_base64_encode
 
-from accounts import rate_limits
+from accounts.auth import rate_limits
+from accounts.mail.outbox import queue_mail
 from accounts.models import User
 from accounts.models.renewal import renewal_path
-from accounts.outbox import queue_mail
 
 
 class PasswordLinks(PasswordResetTokenGenerator):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from accounts import admission, inbox, memberships, renewals
+from accounts.approvals import admission, inbox, memberships, renewals
 from accounts.models import Request, User
 from core.errors import Conflict
 

@@ -16,9 +16,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
-from accounts import credentials, rate_limits
+from accounts.auth import credentials, rate_limits
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
-from accounts.outbox import queue_mail
 from core.encryption import cipher
 
 STEP_SECONDS = 30

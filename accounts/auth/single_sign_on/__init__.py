@@ -12,9 +12,9 @@ from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from accounts import credentials
+from accounts.auth import credentials
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, ExternalIdentity, User
-from accounts.outbox import queue_mail
 from core.errors import Conflict
 
 

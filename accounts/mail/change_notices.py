@@ -1,8 +1,8 @@
 """Tells a person what someone else has changed about them."""
 
+from accounts.mail.outbox import queue_mail
 from accounts.models import User
 from accounts.models.audit import Changes
-from accounts.outbox import queue_mail
 
 # A change of address has mail of its own, to both addresses.
 TOLD = ("name", "username", "affiliation", "is_supervisor", "is_staff")

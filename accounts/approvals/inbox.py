@@ -9,9 +9,9 @@ from django.db.models import Value
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import rate_limits
+from accounts.auth import rate_limits
+from accounts.mail.outbox import queue_mail
 from accounts.models import AccountRequest, AuditEvent, Membership, Remark, Renewal, Request, Site, User
-from accounts.outbox import queue_mail
 from core.errors import Conflict
 from core.turns import CALENDAR
 

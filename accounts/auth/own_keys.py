@@ -4,11 +4,11 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from accounts import credentials
+from accounts.auth import credentials
+from accounts.auth.ssh_keys import read_public_key
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, SshKey, User
-from accounts.outbox import queue_mail
 from accounts.signals import access_changed
-from accounts.ssh_keys import read_public_key
 
 MAX_KEYS = 20
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
-from accounts.outbox import queue_mail
 from core.errors import Conflict
 from core.turns import CALENDAR
 

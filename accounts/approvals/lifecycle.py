@@ -9,14 +9,15 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import administrators, credentials, memberships
-from accounts.changes import audited
-from accounts.credentials import Credential
+from accounts.approvals import memberships
+from accounts.approvals.supervision import require_manager
+from accounts.audit.changes import audited
+from accounts.auth import administrators, credentials
+from accounts.auth.credentials import Credential
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Membership, User
 from accounts.models.renewal import renewal_path
-from accounts.outbox import queue_mail
 from accounts.signals import access_changed, closed
-from accounts.supervision import require_manager
 from core.errors import Conflict
 from core.turns import CALENDAR
 

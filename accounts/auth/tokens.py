@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import credentials
+from accounts.auth import credentials
 from accounts.models import ApiToken, AuditEvent, User
 from core.errors import Conflict
 

@@ -8,11 +8,11 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import ends, inbox, memberships
+from accounts.approvals import inbox, lifecycle, memberships
 from accounts.forms.fields import is_id
+from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Membership, Renewal, User
 from accounts.models.renewal import renewal_signer
-from accounts.outbox import queue_mail
 from core.errors import Conflict
 
 LINK_WORKS_FOR = timedelta(days=90)
@@ -60,7 +60,7 @@ def approve(renewal: Renewal, actor: User, reason: str = "", **terms: date | Non
     if renewal.membership:
         memberships.move_end(renewal.membership, actor, ends_on)
     else:
-        ends.move_end(renewal.user, actor, ends_on)
+        lifecycle.move_end(renewal.user, actor, ends_on)
 
 
 @transaction.atomic

@@ -15,8 +15,8 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from accounts.mail.outbox import queue_mail
 from accounts.models import AddressChange, AuditEvent, User
-from accounts.outbox import queue_mail
 from accounts.signals import access_changed
 
 

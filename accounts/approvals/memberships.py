@@ -8,11 +8,11 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import inbox
-from accounts.changes import audited, difference, stored_values
+from accounts.approvals import inbox
+from accounts.audit.changes import audited, difference, stored_values
+from accounts.mail.outbox import queue_mail, sent_by
 from accounts.models import AuditEvent, Membership, Project, Renewal, User
 from accounts.models.renewal import renewal_path
-from accounts.outbox import queue_mail, sent_by
 from accounts.signals import access_changed
 from core.errors import Conflict
 

@@ -6,11 +6,11 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from accounts import inbox, login_names
-from accounts.changes import audited, difference, plain, stored_values
+from accounts.approvals import inbox, login_names
+from accounts.audit.changes import audited, difference, plain, stored_values
+from accounts.mail.change_notices import tell_of_changes, tell_of_handover
+from accounts.mail.outbox import queue_mail
 from accounts.models import AccountRequest, AuditEvent, User
-from accounts.outbox import queue_mail
-from accounts.telling import tell_of_changes, tell_of_handover
 from core.errors import Conflict
 
 Action = AuditEvent.Action

@@ -7,10 +7,10 @@ import ldap
 from django.conf import settings
 from ldap.filter import escape_filter_chars
 
+from accounts.auth.single_sign_on import Visitor, link_by_directory, person_for
 from accounts.models import User
 from accounts.models.identity import DIRECTORY
 from accounts.signals import directory_named
-from accounts.single_sign_on import Visitor, link_by_directory, person_for
 from core.errors import NotLinked, ProviderFailed
 
 TIMEOUT_SECONDS = 5

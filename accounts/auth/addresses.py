@@ -15,10 +15,10 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from accounts import credentials
+from accounts.auth import credentials
+from accounts.mail.outbox import queue_mail
 from accounts.models import AddressChange, AuditEvent, User
 from accounts.models.address_change import ADDRESS_SALT
-from accounts.outbox import queue_mail
 from core.errors import Conflict, atomic_or_conflict
 
 Action = AuditEvent.Action
