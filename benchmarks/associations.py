@@ -45,8 +45,8 @@ def measure() -> None:
     from django.test import Client
 
     from accounts.models import User
-    from clusters import catalog
     from clusters.models import Cluster
+    from clusters.snapshot import catalog
 
     client, times = Client(headers={"Host": "localhost"}), defaultdict[tuple[str, int], list[float]](list)
     client.force_login(User.objects.get(username="student"))

@@ -55,7 +55,7 @@ def class_of_200(demo: RunningDemo) -> None:
 
 def unchanged_people(demo: RunningDemo) -> None:
     from accounts.models import User
-    from clusters.access import drift, reconcile, wishes
+    from clusters.access import drift, reconcile, specs
     from clusters.models import Grant, Login
     from clusters.ssh import SshShell
     from portal.demo.site import connect_sandbox
@@ -74,7 +74,7 @@ def unchanged_people(demo: RunningDemo) -> None:
                 for user in users
             )
             Grant.objects.bulk_create(Grant(login=login, account="general", state="proven") for login in logins)
-            for login, wish in wishes.unmet_wishes(cluster).items():
+            for login, wish in specs.unmet_wishes(cluster).items():
                 Login.objects.filter(pk=login.pk).update(applied=wish)
         for work in (reconcile.reconcile_access, drift.compare):
             with mock.patch.object(SshShell, "run", autospec=True, side_effect=SshShell.run) as run:

@@ -22,11 +22,11 @@ def measure(data_dir: Path, sizes: list[int]) -> None:
     from django.test import Client
 
     from accounts.models import User
-    from clusters import sync
     from clusters.connections import operator_shell
     from clusters.models import Cluster
-    from clusters.queue_page import PAGE_SIZE
     from clusters.shell import Command
+    from clusters.snapshot import poll as sync
+    from clusters.snapshot.queue_page import PAGE_SIZE
     from portal.demo.site import connect_sandbox
     from portal.sandbox import Sandbox
 

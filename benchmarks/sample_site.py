@@ -10,10 +10,10 @@ from django.db import connection, models, transaction
 from django.utils import timezone
 
 from accounts.models import AccountRequest, AuditEvent, Membership, Project, Renewal, User
-from clusters import sync
 from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Grant, Login, QueueEntry, Routine
 from clusters.schedulers.values import JobKind, JobReport, JobState, NodeReport, NodeState, PartitionReport
+from clusters.snapshot import poll
 from jobs.composer.sizes import refresh_proposals
 from jobs.models import Job, JobTemplate, Submission, Usage
 
@@ -127,7 +127,7 @@ class SampleSite:
         reports += [self._report(None) for _job in range(QUEUED * self.scale - len(reports))]
         numbers = map(str, range(PAST * self.scale, 10**9))
         reports = [replace(report, id=id, job_id=id) for report, id in zip(reports, numbers, strict=False)]
-        sync.store(self.cluster, reports, nodes, partitions)
+        poll.store(self.cluster, reports, nodes, partitions)
         refresh_proposals(self.cluster)
         self.cluster.routines.create(name=Routine.POLL, succeeded_at=self.now)
 

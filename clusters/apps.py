@@ -7,5 +7,12 @@ class ClustersConfig(AppConfig):
     verbose_name = _("Clusters")
 
     def ready(self) -> None:
-        from clusters import catalog, interventions, receivers, sync  # noqa: F401
+        from clusters import (
+            interventions,  # noqa: F401
+            receivers,  # noqa: F401
+        )
         from clusters.access import drift, reconcile  # noqa: F401
+        from clusters.snapshot import (
+            catalog,  # noqa: F401
+            poll,  # noqa: F401
+        )

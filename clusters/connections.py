@@ -7,12 +7,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from accounts.auth.rate_limits import REFUSED_SSH_LOGINS
-from clusters import host_keys
 from clusters.encryption import decrypt
 from clusters.models import Claim, Cluster, Identity, Login
 from clusters.powers.gate import Gate
 from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.protocol import Scheduler
+from clusters.setup import host_keys
 from clusters.shell import NotSent
 from clusters.ssh import CertificateCredential, Credential, Hop, KeyCredential, LoginRefused, Pool, Route, SshShell
 from clusters.ssh.connection import Connection, HostKeyMismatch, connect

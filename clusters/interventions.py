@@ -11,11 +11,11 @@ from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster, Intervention, Login, Routine
-from clusters.queue_reading import jobs_on
 from clusters.routines import request_run, routine
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.values import QUEUED_STATES, JobReport, JobState, NodeState
 from clusters.shell import CommandFailed
+from clusters.snapshot.visibility import jobs_on
 from core.errors import Conflict
 from core.turns import Turns
 

@@ -6,9 +6,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from clusters.connections import operator_scheduler, scheduler_of
-from clusters.privacy import read_queue
 from clusters.schedulers.values import JobState
 from clusters.shell import ClusterError
+from clusters.snapshot.privacy import read_queue
 from jobs.models import Job
 from jobs.tracking import track
 

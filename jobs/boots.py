@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from clusters.models import Node
-from clusters.privacy import Sight
 from clusters.schedulers.values import JobKind, JobReport, JobState, NodeState
+from clusters.snapshot.privacy import Sight
 from jobs.models import Job
 
 FAILED_TO_BOOT = Q(ended_booting=True, state=JobState.NODE_FAILURE) | Q(raw_state="BOOT_FAIL")

@@ -1,7 +1,7 @@
 """A scheduler goes on calling a job running for some time after its node has stopped answering."""
 
-from clusters.privacy import Sight
 from clusters.schedulers.values import JobState, NodeState
+from clusters.snapshot.privacy import Sight
 from jobs.models import Job
 
 

@@ -10,10 +10,10 @@ from django.utils import timezone
 
 from clusters.connections import operator_scheduler
 from clusters.models import Cluster
-from clusters.privacy import read_queue
 from clusters.routines import Rest, request_run, routine
 from clusters.schedulers.values import JobReport
 from clusters.signals import polled
+from clusters.snapshot.privacy import read_queue
 from core.turns import rounds
 from jobs.actions import carry_out_pending_action
 from jobs.models import HAS_WISH, Job

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from clusters.capacity import Capacity, Offer
 from clusters.models import Node
+from clusters.snapshot.capacity import Capacity, Offer
 from jobs.composer.schedulers import rules_of
 from jobs.composer.sizes import room_for
 from jobs.composer.workbench import Workbench

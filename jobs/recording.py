@@ -12,7 +12,7 @@ from clusters.models import Cluster
 from clusters.schedulers import indices
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
-from clusters.whole_nodes import by_snapshot
+from clusters.snapshot.whole_nodes import by_snapshot
 from jobs.boots import boot_values
 from jobs.matching import BATCH, Family, digest_of
 from jobs.models import Job, Submission

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from clusters import policy
-from clusters.privacy import Sight
 from clusters.schedulers.demand import Demand
 from clusters.schedulers.scripts import Component, Flavour
 from clusters.schedulers.slurm.policy import Holding, Judgement, Outcome, Site, judge_accepted, judge_totals
 from clusters.schedulers.slurm.policy.resources import counted
-from clusters.slurm_reasons import LASTING
+from clusters.snapshot import policy
+from clusters.snapshot.privacy import Sight
+from clusters.words.slurm_reasons import LASTING
 from jobs.models import Job
 
 

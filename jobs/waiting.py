@@ -10,10 +10,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from clusters.models import Cluster, QueueEntry
-from clusters.queue_reading import SOONEST_END, QueueReader
 from clusters.schedulers.slurm.policy import Obstacle, Outcome
 from clusters.schedulers.slurm.policy.accounting import BUDGETS
 from clusters.schedulers.values import JobState, Scope
+from clusters.snapshot.visibility import SOONEST_END, QueueReader
 from clusters.templatetags.clusters import amounts
 from jobs import obstacles
 from jobs.boots import FAILED_TO_BOOT

@@ -1,4 +1,4 @@
-"""Tests the links on the portal's own side. clusters/diagnosis.py has those of a cluster."""
+"""Tests the links on the portal's own side. clusters/setup/diagnosis.py has those of a cluster."""
 
 import difflib
 import os
@@ -14,8 +14,8 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from accounts.models import Mail, User
-from clusters.diagnosis import TRIED_STATES, Finding, Level, examine
 from clusters.models import Cluster, Login
+from clusters.setup.diagnosis import TRIED_STATES, Finding, Level, examine
 from portal.logs import without_secrets
 from portal.models import Pulse
 from portal.review import deciding

@@ -9,8 +9,8 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from accounts.approvals import inbox
 from accounts.models import Mail
-from clusters.capacity import Capacity
 from clusters.models import Cluster
+from clusters.snapshot.capacity import Capacity
 from jobs.models import Submission
 from portal.models import Pulse
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
 from clusters.access.restored import unix_state
-from clusters.access.wishes import Wish
+from clusters.access.specs import Wish
 from clusters.models import Cluster, Login, Routine
 from clusters.routines import request_run
 from clusters.shell import ClusterError

@@ -9,13 +9,13 @@ from django.utils import timezone
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
 from clusters.access import taking
-from clusters.access.permits import Permits
+from clusters.access.associations import Permits
 from clusters.connections import operator_scheduler
 from clusters.models import Closure, Cluster, Login, Routine
-from clusters.privacy import read_queue
 from clusters.routines import request_run
 from clusters.schedulers.values import QUEUED_STATES
 from clusters.shell import ClusterError, CommandFailed
+from clusters.snapshot.privacy import read_queue
 
 # Jobs have this long to stop before they are cancelled again, and staff are told.
 CANCEL_AGAIN_AFTER = timedelta(minutes=2)

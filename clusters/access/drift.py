@@ -15,7 +15,7 @@ from clusters.access.default_accounts import next_default
 from clusters.access.open_partitions import open_partitions
 from clusters.access.reconcile import manages_permits
 from clusters.access.site_commands import ask_helper
-from clusters.access.wishes import IN_DOUBT
+from clusters.access.specs import IN_DOUBT
 from clusters.connections import operator_scheduler, operator_shell
 from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Drift, Grant, Login, Routine

@@ -6,8 +6,8 @@ from collections import defaultdict
 from django.db.models import Q
 
 from accounts.models import AuditEvent
+from clusters.access.associations import Permits
 from clusters.access.grants import Place, wanted_grants
-from clusters.access.permits import Permits
 from clusters.access.progress import advance, note_problem
 from clusters.access.turns import Turn
 from clusters.models import Grant, Login, SavedPermit

@@ -14,10 +14,10 @@ from accounts.models import AuditEvent, Project, User
 from accounts.models.audit import Changes
 from accounts.models.project import RESERVED_SLUGS
 from clusters.access import drift, name_service
+from clusters.access.projects import save_project, ways_in
 from clusters.connections import live, operator_shell
 from clusters.models import Cluster, ImportedLogin, LeftOutLogin, Login, ProjectPartition, Routine
 from clusters.models.cluster import validate_unix_name
-from clusters.projects import save_project, ways_in
 from clusters.routines import request_run
 from clusters.schedulers import SCHEDULERS
 

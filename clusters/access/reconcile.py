@@ -6,9 +6,9 @@ from django.db.models import Max, Q
 from django.utils import timezone
 
 from clusters.access import closures, giving, proof, restored, taking, unlinking
+from clusters.access.associations import Permits
 from clusters.access.grants import note_group_changes, plan_grants
 from clusters.access.key_files import write_keys
-from clusters.access.permits import Permits
 from clusters.access.restored import saved_limits
 from clusters.access.turns import Turn, turns
 from clusters.access.unix_accounts import provision

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from clusters.access.wishes import Wish
+from clusters.access.specs import Wish
 from clusters.connections import operator_shell
 from clusters.models import Cluster
 from clusters.shell import Command, CommandFailed

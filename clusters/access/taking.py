@@ -7,8 +7,8 @@ its grant, or when a block would not stop its jobs.
 from django.db import transaction
 
 from accounts.models import AuditEvent
+from clusters.access.associations import Permits
 from clusters.access.default_accounts import next_default
-from clusters.access.permits import Permits
 from clusters.access.progress import advance, forget, note_problem
 from clusters.access.turns import Turn
 from clusters.models import Cluster, Grant, Login, SavedPermit

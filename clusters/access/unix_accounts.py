@@ -9,8 +9,8 @@ from accounts.models import AuditEvent
 from clusters.access import checklist, name_service
 from clusters.access.progress import advance, note_problem
 from clusters.access.site_commands import Answer, ask_helper, run_hook
+from clusters.access.specs import IN_DOUBT, LOCK_IN_DOUBT, Wish, unmet_wishes
 from clusters.access.turns import PEOPLE_A_TURN, Turn
-from clusters.access.wishes import IN_DOUBT, LOCK_IN_DOUBT, Wish, unmet_wishes
 from clusters.connections import disconnect, operator_shell
 from clusters.models import Cluster, Login, Routine
 from clusters.powers import survey

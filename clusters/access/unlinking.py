@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
 from clusters.access import key_files, name_service
-from clusters.access.wishes import IN_DOUBT
+from clusters.access.specs import IN_DOUBT
 from clusters.connections import disconnect, doubted_shell, operator_shell
 from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Login, Routine

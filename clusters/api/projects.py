@@ -14,8 +14,8 @@ from accounts.api.requests import AccessRequestSerializer, last_day
 from accounts.approvals import memberships
 from accounts.models import ApiToken, Project, User
 from accounts.models.project import validate_new_slug
+from clusters.access.projects import save_project
 from clusters.models import Cluster, ProjectPartition
-from clusters.projects import save_project
 
 
 def person(**options: Any) -> serializers.SlugRelatedField[User]:

@@ -12,8 +12,8 @@ from rest_framework.response import Response
 from accounts.api.base import Routes, parameters
 from accounts.models import ApiToken
 from clusters.models import Announcement, Cluster, Node, Partition, QueueEntry
-from clusters.privacy import Sight
-from clusters.queue_reading import FILTERS, PRIVATE, QueueReader
+from clusters.snapshot.privacy import Sight
+from clusters.snapshot.visibility import FILTERS, PRIVATE, QueueReader
 
 
 class SnapshotSerializer(serializers.ModelSerializer[Any]):

@@ -13,7 +13,7 @@ from clusters.encryption import decrypt, new_encrypted_key
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.protocol import Dialect
 from clusters.ssh.keys import public_key_of
-from clusters.terms import Terms, terms_of
+from clusters.words.terms import Terms, terms_of
 from core.encryption import EncryptedField
 
 # These names become words of sacctmgr's or qmgr's own language, where a comma or a space would start another.

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from clusters.models.cluster import Cluster
 from clusters.schedulers.pbs import acl
 from clusters.schedulers.values import QUEUED_STATES, Limit, NodeState, Scope
-from clusters.wording import JOB_STATES, NODE_MEANINGS, NODE_STATES
+from clusters.words.job_states import JOB_STATES, NODE_MEANINGS, NODE_STATES
 
 # The reasons that Slurm itself gives such a node.
 BOOT_FAILURES = ("ResumeTimeout reached", "reboot timed out")

@@ -12,7 +12,7 @@ from clusters.models import Cluster, Identity, Login
 from clusters.models.cluster import validate_unix_name
 from clusters.powers import gate
 from clusters.powers.finding import Finder, Found
-from clusters.preparation import GROUP
+from clusters.setup.instructions import GROUP
 from clusters.shell import ClusterError
 
 

@@ -11,20 +11,20 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop, ngettext
 
 from accounts.models import Membership, Project, User
-from clusters import trouble, wording
-from clusters.capacity import Offer
 from clusters.models import Announcement, Cluster, Drift, Grant, Login, Partition, ProjectPartition, QueueEntry, Routine
-from clusters.privacy import Sight
-from clusters.queue_reading import QueueReader
 from clusters.schedulers.values import JobState, Scope
+from clusters.snapshot.capacity import Offer
+from clusters.snapshot.privacy import Sight
+from clusters.snapshot.visibility import QueueReader
+from clusters.words import job_states, trouble
 
 register = template.Library()
 
 SHOWN_JOBS = 50
 UNITS = gettext_noop("%d d"), gettext_noop("%d h"), gettext_noop("%d min"), gettext_noop("%d s")
 
-register.filter(wording.wait_reason)
-register.filter(wording.ending)
+register.filter(job_states.wait_reason)
+register.filter(job_states.ending)
 register.filter("trouble", trouble.in_words)
 
 

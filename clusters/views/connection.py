@@ -9,12 +9,12 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts.authentication import SignedInRequest
-from clusters import connecting, host_keys, preparation
-from clusters.capacity import Capacity
 from clusters.connections import unconfirmed_host_key
-from clusters.helper_archive import helper_archive
 from clusters.models import Cluster
+from clusters.setup import host_keys, instructions, settings
+from clusters.setup.helper_archive import helper_archive
 from clusters.shell import ClusterError
+from clusters.snapshot.capacity import Capacity
 from clusters.views.staff import require_staff
 from core.refusals import shown_in
 
@@ -70,7 +70,7 @@ class ClusterForm(forms.ModelForm):  # type: ignore[type-arg]
         cluster: Cluster = self.instance
         stage = self.cleaned_data["stage"]
         cluster.is_read_only = stage == WATCH
-        cluster.helper = (cluster.helper or preparation.HELPER) if stage == PROVISION else ""
+        cluster.helper = (cluster.helper or instructions.HELPER) if stage == PROVISION else ""
         return cluster
 
 
@@ -81,7 +81,7 @@ def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
     form = ClusterForm(request.POST or None, _cluster(slug) if slug else new)
     if form.is_valid():
         with shown_in(form):
-            connecting.save_cluster(form.cluster(), request.user)
+            settings.save_cluster(form.cluster(), request.user)
             return redirect("cluster-connection", form.instance.slug)
     return render(request, "clusters/connection_edit.html", {"form": form, "is_new": not slug})
 
@@ -91,7 +91,7 @@ def connection(request: SignedInRequest, slug: str) -> HttpResponse:
     require_staff(request)
     cluster, context = _cluster(slug), dict[str, object]()
     if "give-logins" in request.POST:
-        connecting.give_logins(cluster, request.user)
+        settings.give_logins(cluster, request.user)
         return redirect(request.path)
     needs_key = cluster.refused_host_key or not cluster.host_keys or (cluster.jump_host and not cluster.jump_host_keys)
     if needs_key and not getattr(request, "htmx", False):
@@ -108,13 +108,13 @@ def connection(request: SignedInRequest, slug: str) -> HttpResponse:
                 return redirect(request.path)
             context |= {"offer": offered, "other_node": offered or host_keys.last_refused(cluster)}
     if "check" in request.POST:
-        context["findings"] = connecting.check_now(cluster, request.user)
+        context["findings"] = settings.check_now(cluster, request.user)
     context |= {
         "cluster": cluster,
         "needs_key": needs_key,
-        "steps": preparation.steps(cluster),
+        "steps": instructions.steps(cluster),
         "capacity": Capacity(list(cluster.nodes.all())),
-        "left_out": len(connecting.approved_without_login(cluster)),
+        "left_out": len(settings.approved_without_login(cluster)),
     }
     return render(request, "clusters/connection.html", context)
 

@@ -11,8 +11,8 @@ from accounts.authentication import SignedInRequest
 from accounts.forms.fields import PeopleField
 from accounts.models import Project
 from accounts.models.project import validate_new_slug
+from clusters.access.projects import save_project, ways_in
 from clusters.models import Cluster, ProjectPartition
-from clusters.projects import save_project, ways_in
 from clusters.views.staff import require_staff
 from core.refusals import shown_in
 

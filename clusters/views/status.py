@@ -13,11 +13,11 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts.authentication import SignedInRequest
-from clusters import queue_page
-from clusters.capacity import Capacity, offers
 from clusters.interventions import intervene
 from clusters.models import Announcement, Cluster, Intervention, Node, QueueEntry
-from clusters.queue_reading import QueueReader, is_grouped, jobs_on
+from clusters.snapshot import queue_page
+from clusters.snapshot.capacity import Capacity, offers
+from clusters.snapshot.visibility import QueueReader, is_grouped, jobs_on
 from clusters.views.refresh import unless_unchanged
 
 PAGE_SIZE = 50

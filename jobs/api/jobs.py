@@ -15,7 +15,7 @@ from accounts.api.base import Routes, parameters
 from accounts.models import ApiToken
 from clusters.models import Cluster
 from clusters.schedulers.values import WAITING_STATES, JobState
-from clusters.wording import wait_reason
+from clusters.words.job_states import wait_reason
 from jobs import output, script_text, waiting
 from jobs.composer import checks
 from jobs.composer.composition import Composer

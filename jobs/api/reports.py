@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from accounts.api.base import Routes
 from accounts.models import ApiToken
 from clusters.models import Cluster
-from clusters.privacy import Sight
+from clusters.snapshot.privacy import Sight
 from jobs.composer.workbench import Workbench
 from jobs.openings import openings
 from jobs.submission import working_login

@@ -8,9 +8,9 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from clusters.models import Login
-from clusters.queue_reading import QueueReader
 from clusters.schedulers.scripts import Component, Problems
 from clusters.schedulers.values import JobState
+from clusters.snapshot.visibility import QueueReader
 from jobs.composer.workbench import Workbench
 from jobs.models import Job
 

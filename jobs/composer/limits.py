@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from clusters.capacity import Offer
 from clusters.schedulers.demand import Demand
 from clusters.schedulers.scripts import Component, Problems, Reading
 from clusters.schedulers.slurm.policy import Judgement, Obstacle, Outcome
 from clusters.schedulers.slurm.policy.accounting import ENDLESS, ON_MINUTES
+from clusters.snapshot.capacity import Offer
 from jobs import obstacles
 from jobs.composer import variables
 from jobs.composer.composition import GPU_FIELDS, MEMORY_FIELDS

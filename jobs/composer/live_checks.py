@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
-from clusters import trouble
-from clusters.capacity import Capacity, Offer
 from clusters.connections import live, shell_of
 from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.demand import Demand
@@ -15,6 +13,8 @@ from clusters.schedulers.scripts import Reading, Severity
 from clusters.schedulers.slurm.policy import Outcome
 from clusters.schedulers.values import NodeState
 from clusters.shell import ClusterError
+from clusters.snapshot.capacity import Capacity, Offer
+from clusters.words import trouble
 from jobs import folders
 from jobs.composer.fit.check import landing_of
 from jobs.composer.workbench import Workbench

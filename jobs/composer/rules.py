@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from clusters.capacity import Offer
 from clusters.schedulers.scripts import Reading
+from clusters.snapshot.capacity import Offer
 from jobs.composer.forms.base import DirectiveForm
 from jobs.composer.workbench import Workbench
 from jobs.models import Size

@@ -12,9 +12,9 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from clusters import trouble
 from clusters.schedulers.scripts import Problem, Reading, Severity
 from clusters.shell import ClusterError
+from clusters.words import trouble
 from core import lossless
 from jobs import script_text
 from jobs.composer import checks, markers, sources

@@ -9,11 +9,11 @@ from typing import Any
 from django.db import transaction
 from django.dispatch import receiver
 
-from clusters.capacity import Offer
-from clusters.memo import once
 from clusters.models import Cluster, Node, Partition
-from clusters.routing import Routes
 from clusters.signals import polled
+from clusters.snapshot.cache import once
+from clusters.snapshot.capacity import Offer
+from clusters.snapshot.routing import Routes
 from jobs.composer.schedulers import rules_of
 from jobs.composer.workbench import Workbench
 from jobs.models import ComposerSettings, Size

@@ -1,7 +1,7 @@
 """The composer's questions, put to Slurm's verdict."""
 
-from clusters.capacity import Offer
 from clusters.schedulers.scripts import Reading
+from clusters.snapshot.capacity import Offer
 from jobs.composer import limits
 from jobs.composer.forms.base import DirectiveForm
 from jobs.composer.forms.slurm import SlurmForm

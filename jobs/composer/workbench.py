@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from clusters import policy
-from clusters.capacity import Capacity, Offer, offers
 from clusters.models import Catalog, Login, Partition
-from clusters.privacy import Sight
-from clusters.routing import Amounts, Routes, is_within
 from clusters.schedulers.scripts import Component, Flavour, Reading
 from clusters.schedulers.slurm.policy import Judgement, Person, Site, admission, judge
 from clusters.schedulers.values import Reservation
+from clusters.snapshot import policy
+from clusters.snapshot.capacity import Capacity, Offer, offers
+from clusters.snapshot.privacy import Sight
+from clusters.snapshot.routing import Amounts, Routes, is_within
 from jobs.models import Autoscaling, ComposerSettings, Job, Size, Snippet
 
 RECENT_JOBS = 15

@@ -11,7 +11,7 @@ from accounts.models import User
 from clusters.models import Cluster, Login
 from clusters.schedulers import indices
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobState
-from clusters.wording import JOB_STATES
+from clusters.words.job_states import JOB_STATES
 
 UNSENT_STATES = (JobState.SUBMITTING, JobState.UNCONFIRMED)
 FAILED_STATES = tuple(

@@ -14,9 +14,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
-from clusters.capacity import composing_login
 from clusters.models import Catalog, Cluster
 from clusters.shell import ClusterError
+from clusters.snapshot.capacity import composing_login
 from jobs import folders, script_text
 from jobs.composer import saved, sizes, sources, variables
 from jobs.composer.composition import Composer

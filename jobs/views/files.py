@@ -19,9 +19,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
-from clusters import trouble
 from clusters.models import Cluster, Login
 from clusters.shell import ClusterError, ReplyLost
+from clusters.words import trouble
 from core.errors import Conflict
 from jobs.files import changes, commands, downloads, editing, reading, writing
 from jobs.files.places import Place

@@ -5,9 +5,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
-from clusters.capacity import composing_login, offers
 from clusters.models import Cluster
-from clusters.privacy import Sight
+from clusters.snapshot.capacity import composing_login, offers
+from clusters.snapshot.privacy import Sight
 from clusters.views.status import chosen_cluster
 from jobs.composer.workbench import Workbench
 from jobs.models import Job

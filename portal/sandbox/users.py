@@ -6,7 +6,7 @@ import shutil
 import socket
 from pathlib import Path
 
-from clusters.helper_archive import helper_archive
+from clusters.setup.helper_archive import helper_archive
 from portal.sandbox.configuration import make_folder, render, write
 from portal.sandbox.layout import PATH, Layout
 

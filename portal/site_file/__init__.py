@@ -4,9 +4,9 @@ import pydantic
 from django.db import transaction
 
 from accounts.models import Site
-from clusters.connecting import save_cluster
 from clusters.models import Cluster, Routine
 from clusters.routines import request_run
+from clusters.setup.settings import save_cluster
 from jobs.models import JobSettings
 from portal.site_file.composer import load_composer
 from portal.site_file.merging import Load

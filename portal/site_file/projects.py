@@ -4,8 +4,8 @@ from functools import partial
 
 from accounts.models import Project, User
 from accounts.models.project import RESERVED_SLUGS
+from clusters.access.projects import Makeup, tell_of_makeup
 from clusters.models import Cluster, ProjectPartition
-from clusters.projects import Makeup, tell_of_makeup
 from portal.site_file import history
 from portal.site_file.merging import Load
 from portal.site_file.mistakes import SiteFileError

@@ -11,9 +11,9 @@ from accounts.approvals import admission, lifecycle
 from accounts.auth import addresses, passwords
 from accounts.models import AddressChange, AuditEvent, Mail, User
 from accounts.models.renewal import renewal_path
-from clusters import host_keys
 from clusters.access import address_proof
 from clusters.models import Cluster, Login
+from clusters.setup import host_keys
 from portal.logs import without_secrets
 from tests.conftest import PASSWORD
 from tests.support import link_in, mail_to

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from clusters.capacity import Capacity
+from clusters.snapshot.capacity import Capacity
 from jobs.models import Job
 from jobs.runs import read_outcomes
 from jobs.submission import cancel_job

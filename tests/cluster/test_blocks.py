@@ -4,8 +4,8 @@ import tomllib
 
 import pytest
 
-from clusters.catalog import read_modules
 from clusters.models import Catalog
+from clusters.snapshot.catalog import read_modules
 from jobs.composer.workbench import Workbench
 from jobs.submission import cancel_job
 from portal.site_file.composer import load_composer

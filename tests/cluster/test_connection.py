@@ -5,9 +5,10 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from clusters import connections, diagnosis
+from clusters import connections
 from clusters.connections import shell_of
 from clusters.models import Cluster
+from clusters.setup import diagnosis
 from clusters.shell import Command, NotSent
 from clusters.ssh.keys import fingerprint_of, generate_private_key, public_key_of
 from tests.support import mail_to

@@ -4,11 +4,11 @@ import pytest
 
 from accounts.approvals import lifecycle, memberships
 from accounts.models import AuditEvent
-from clusters.capacity import offers
 from clusters.connections import operator_scheduler, shell_of
 from clusters.interventions import intervene
 from clusters.models import Announcement, Closure
 from clusters.shell import Command, ReplyLost
+from clusters.snapshot.capacity import offers
 from clusters.ssh import SshShell
 from jobs.job_folder import SUBMIT
 from jobs.models import Job

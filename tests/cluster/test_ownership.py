@@ -9,11 +9,11 @@ from django.test import Client
 from accounts.approvals import lifecycle
 from accounts.auth import own_keys
 from accounts.models import AuditEvent, User
-from clusters import diagnosis
 from clusters.access import ownership
-from clusters.access.wishes import unmet_wishes
+from clusters.access.specs import unmet_wishes
 from clusters.connections import shell_of
 from clusters.models import Cluster, Drift, Login
+from clusters.setup import diagnosis
 from clusters.shell import Command, NotSent
 from clusters.ssh.keys import generate_private_key, public_key_of
 from jobs.models import Job

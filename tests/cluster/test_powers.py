@@ -6,10 +6,10 @@ import pytest
 
 from accounts.auth import own_keys
 from accounts.models import Attempt, AuditEvent
-from clusters import diagnosis
 from clusters.connections import files_of
 from clusters.models import Drift, Login
 from clusters.powers import finding, gate
+from clusters.setup import diagnosis
 from clusters.shell import NotSent
 from clusters.ssh.keys import generate_private_key, public_key_of
 from tests.cluster.conftest import new_name

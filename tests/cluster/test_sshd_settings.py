@@ -10,8 +10,9 @@ from django.db.models import F
 from django.urls import reverse
 
 from accounts.models import Attempt
-from clusters import connections, diagnosis
+from clusters import connections
 from clusters.connections import certified_shell, operator_shell
+from clusters.setup import diagnosis
 from clusters.shell import Command, NotSent
 from clusters.ssh import HostKeyMismatch, LoginRefused, SecondFactorAsked
 

@@ -6,12 +6,12 @@ import pytest
 from django.utils import timezone
 
 from accounts.approvals import memberships
-from clusters.capacity import offers
 from clusters.connections import operator_scheduler
 from clusters.models import Drift
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.slurm.releases import is_at_least
+from clusters.snapshot.capacity import offers
 from tests.cluster.conftest import new_name
 from tests.cluster.test_existing import old_account
 from tests.cluster.test_script_oracle import sbatch_reads, version_of

@@ -6,8 +6,8 @@ import pytest
 
 from accounts.approvals import memberships
 from accounts.models import Membership, Project
+from clusters.access.projects import save_project
 from clusters.models import ProjectPartition
-from clusters.projects import save_project
 from tests.support import mail_to
 
 

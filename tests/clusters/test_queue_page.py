@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from clusters import sync
 from clusters.models import Cluster
+from clusters.snapshot import poll as sync
 from tests.support import HOSTILE, report, snapshot_of
 
 QUEUE = [

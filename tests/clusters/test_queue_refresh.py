@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from accounts.approvals import lifecycle
 from accounts.models import User
-from clusters import memo, sync
 from clusters.models import Cluster, Routine
+from clusters.snapshot import cache as memo
+from clusters.snapshot import poll as sync
 from tests.support import at_once, report
 
 QUEUE = [report("1", "pending", name="own-work"), report("2", "pending", name="secret-sauce", owner="teammate")]

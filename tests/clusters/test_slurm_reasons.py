@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from clusters.wording import wait_reason
+from clusters.words.job_states import wait_reason
 
 # Of Slurm 26.05, whose 218 reasons have 216 different codes.
 CODES = (Path(__file__).parents[1] / "inputs/slurm-reasons.txt").read_text().split()

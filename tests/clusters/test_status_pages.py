@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from accounts.models import Project
 from clusters import routines
-from clusters.capacity import offers
 from clusters.models import Announcement, Cluster, Node, Partition
 from clusters.schedulers.values import NodeState
+from clusters.snapshot.capacity import offers
 from jobs.composer.sizes import refresh_proposals
 from tests.support import HOSTILE
 

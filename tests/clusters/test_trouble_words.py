@@ -2,9 +2,9 @@ import pytest
 from django.template.loader import render_to_string
 from django.test import RequestFactory
 
-from clusters import trouble
 from clusters.powers.gate import HasPower
 from clusters.shell import NotSent
+from clusters.words import trouble
 from jobs.models import Job, Submission
 
 

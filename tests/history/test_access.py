@@ -5,8 +5,8 @@ import pytest
 from accounts.approvals import lifecycle, memberships
 from clusters.access import drift
 from clusters.access.logins import change_identity
-from clusters.capacity import offers
 from clusters.models import Drift, Login
+from clusters.snapshot.capacity import offers
 
 pytestmark = pytest.mark.several_users
 

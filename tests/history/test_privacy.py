@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import pytest
 
 from accounts.models import Membership
-from clusters import diagnosis
 from clusters.connections import shell_of
 from clusters.models import Cluster
 from clusters.schedulers.slurm.naming import Naming
+from clusters.setup import diagnosis
 from jobs.waiting import explain
 
 pytestmark = pytest.mark.several_users

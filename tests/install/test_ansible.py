@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from clusters import connections, diagnosis
-from clusters.helper_archive import helper_archive
-from clusters.preparation import HELPER
+from clusters import connections
+from clusters.setup import diagnosis
+from clusters.setup.helper_archive import helper_archive
+from clusters.setup.instructions import HELPER
 from portal.demo.site import sandbox_cluster
 from portal.site_file import load_site
 from tests.cluster.conftest import Lab

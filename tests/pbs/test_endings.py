@@ -3,7 +3,7 @@
 import pytest
 
 from clusters.schedulers.pbs import listing
-from clusters.wording import ending, wait_reason
+from clusters.words.job_states import ending, wait_reason
 from jobs.composer.composition import Composer
 from jobs.composer.workbench import Workbench
 from jobs.models import Job

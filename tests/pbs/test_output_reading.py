@@ -9,7 +9,7 @@ from clusters.schedulers.pbs import Pbs, job_records, nodes, queues, reports, st
 from clusters.schedulers.pbs.listing import Listing
 from clusters.schedulers.pbs.server import Server
 from clusters.shell import CommandFailed, Result
-from clusters.wording import wait_reason
+from clusters.words.job_states import wait_reason
 from tests.support import Replay, public_file, recording
 
 

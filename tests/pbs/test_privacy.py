@@ -1,7 +1,7 @@
 """query_other_jobs, and the other settings that change what the portal can do."""
 
-from clusters import diagnosis
 from clusters.connections import operator_scheduler
+from clusters.setup import diagnosis
 from tests.pbs.conftest import live_only
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from clusters.connections import scheduler_of
 from clusters.schedulers.pbs import nodes, reports
-from clusters.sync import store
+from clusters.snapshot.poll import store
 from jobs import sessions
 from jobs.composer.composition import Composer
 from jobs.composer.workbench import Workbench

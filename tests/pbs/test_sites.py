@@ -2,7 +2,7 @@
 
 import pytest
 
-from clusters.capacity import Capacity
+from clusters.snapshot.capacity import Capacity
 from jobs.composer import sizes
 from jobs.composer.workbench import Workbench
 from jobs.openings import openings

@@ -15,9 +15,9 @@ from accounts.auth import passwords, tokens
 from accounts.models import Mail
 from accounts.models.renewal import renewal_path
 from benchmarks.ports import free_port
-from clusters import sync
-from clusters.diagnosis import Finding, Level
 from clusters.encryption import decrypt
+from clusters.setup.diagnosis import Finding, Level
+from clusters.snapshot import poll
 from jobs.models import Job
 from portal import doctor, retention, tasks
 from portal.data_dir import new_secret
@@ -41,7 +41,7 @@ def test_metrics_need_their_token_and_give_the_cluster_and_the_outbox(settings, 
         report("2_[1-7]", "pending", partition="gpu", submitted_at=submitted_at),
         report("3", "held", submitted_at=now - timedelta(days=1)),
     ]
-    sync.store(cluster, queue, *snapshot_of(cluster))
+    poll.store(cluster, queue, *snapshot_of(cluster))
     Mail.objects.create()
     assert client.get("/metrics", headers={"Authorization": "Bearer wrong"}).status_code == 401
 

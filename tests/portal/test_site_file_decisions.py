@@ -9,9 +9,9 @@ from django.core.management import CommandError, call_command
 
 from accounts.approvals import memberships
 from accounts.models import AuditEvent, Mail, Project, Site, User
-from clusters import host_keys
+from clusters.access.projects import save_project
 from clusters.models import Cluster, ProjectPartition
-from clusters.projects import save_project
+from clusters.setup import host_keys
 from clusters.ssh.keys import generate_private_key, public_key_of
 from jobs.composer import saved
 from jobs.models import JobTemplate, Size

@@ -8,11 +8,11 @@ from collections import Counter
 
 import pytest
 
-from clusters import policy
 from clusters.models import Login
 from clusters.schedulers import indices
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.slurm.policy import Outcome, judge
+from clusters.snapshot import policy
 from jobs.models import Job
 from jobs.verdicts import verdict_on_queued
 from tests.cluster.conftest import Lab, running_sandbox

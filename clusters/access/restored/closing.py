@@ -2,8 +2,8 @@
 
 from accounts.models import AuditedPerson, AuditEvent
 from clusters.access import closures, taking
+from clusters.access.associations import Permits
 from clusters.access.grants import plan_grants
-from clusters.access.permits import Permits
 from clusters.access.restored import saved_limits
 from clusters.access.turns import Turn
 from clusters.access.unix_accounts import provision

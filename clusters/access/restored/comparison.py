@@ -7,13 +7,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from clusters.access import name_service
+from clusters.access.associations import Permits
 from clusters.access.grants import plan_grants
-from clusters.access.permits import Permits
 from clusters.access.restored import saved_limits, unix_state
 from clusters.access.restored.closing import closed_since
 from clusters.access.restored.saved_limits import Standing
 from clusters.access.restored.unix_state import UnixState
-from clusters.access.wishes import IN_DOUBT
+from clusters.access.specs import IN_DOUBT
 from clusters.connections import operator_scheduler, operator_shell
 from clusters.models import Cluster, Grant, Identity, Login, Routine
 from clusters.powers import survey

@@ -11,7 +11,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from clusters.access.permits import Permits
+from clusters.access.associations import Permits
 from clusters.models import Grant, KnownPermits, Login, SavedPermit
 from clusters.schedulers.values import Permit, Rows
 

@@ -13,9 +13,9 @@ from django.core.exceptions import ValidationError
 from accounts.auth.own_keys import MAX_KEYS
 from accounts.auth.ssh_keys import read_public_key
 from clusters.connections import disconnect, operator_shell, shell_of
-from clusters.helper_archive import helper_archive
 from clusters.models import Cluster, Login
 from clusters.powers import survey
+from clusters.setup.helper_archive import helper_archive
 from clusters.shell import ClusterError, Command, CommandFailed, bash
 
 ACCOUNTS_A_CALL = 50

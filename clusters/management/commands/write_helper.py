@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from clusters.helper_archive import helper_archive
+from clusters.setup.helper_archive import helper_archive
 
 
 class Command(BaseCommand):

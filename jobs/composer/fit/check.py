@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from clusters.capacity import Offer
 from clusters.schedulers.pbs.script.fields import AMOUNTS
 from clusters.schedulers.scripts import Component, Reading, Severity
+from clusters.snapshot.capacity import Offer
 from clusters.templatetags.clusters import duration
 from jobs.composer.fit.nearest import nearest
 from jobs.composer.fit.obstacles import Queue, Verdict

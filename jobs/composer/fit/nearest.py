@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from clusters.capacity import Offer
 from clusters.schedulers.scripts import Component
 from clusters.schedulers.values import Scope
+from clusters.snapshot.capacity import Offer
 from jobs.composer.fit.obstacles import Queue
 from jobs.composer.fit.placing import places_for
 from jobs.composer.fit.request import SIZED, Request, needs

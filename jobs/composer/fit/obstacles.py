@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from clusters.capacity import Capacity, Offer
 from clusters.models import Partition
-from clusters.routing import is_within
 from clusters.schedulers.values import Scope
+from clusters.snapshot.capacity import Capacity, Offer
+from clusters.snapshot.routing import is_within
 from clusters.templatetags.clusters import amounts, time_range
 from jobs.composer.fit.ceilings import Ceiling, ceilings
 from jobs.composer.fit.placing import fits

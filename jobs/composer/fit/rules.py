@@ -1,7 +1,7 @@
 """The composer's questions, put to PBS's rules."""
 
-from clusters.capacity import Offer
 from clusters.schedulers.scripts import Component
+from clusters.snapshot.capacity import Offer
 from jobs.composer.fit import check
 from jobs.composer.fit.ceilings import ceilings
 from jobs.composer.fit.obstacles import Queue, Verdict

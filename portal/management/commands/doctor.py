@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from clusters.diagnosis import Level
+from clusters.setup.diagnosis import Level
 from portal import doctor
 from portal.logs import one_line
 

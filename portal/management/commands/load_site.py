@@ -7,9 +7,9 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError, transaction
 
-from clusters import preparation
 from clusters.connections import unconfirmed_host_key
 from clusters.models import Cluster
+from clusters.setup import instructions
 from clusters.shell import ClusterError
 from core import background
 from portal.logs import one_line
@@ -63,7 +63,7 @@ class Command(BaseCommand):
             self.stdout.write(f"\n# Run on {cluster.host}, as root. Then, here: cluster-portal doctor")
             if cluster.helper:
                 self.stdout.write("# To get the helper: cluster-portal write_helper cluster-portal-helper")
-            for step in preparation.steps(cluster):
+            for step in instructions.steps(cluster):
                 self.stdout.write(f"\n# {step.words}\n{step.lines}")
 
     def _show_changes(self, load: Load, changed: str, kept: str) -> None:

@@ -6,9 +6,9 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import DatabaseError
 
-from clusters import rotation
 from clusters.models import Cluster
-from clusters.preparation import CA_FILE
+from clusters.setup import rotation
+from clusters.setup.instructions import CA_FILE
 from clusters.shell import ClusterError
 from portal.logs import without_secrets
 from portal.rotation import encrypt_again, rotate_encryption_key

@@ -9,11 +9,11 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 
 from accounts.models import User
-from clusters.memo import once
 from clusters.models import Cluster, QueueEntry
-from clusters.privacy import Sight
 from clusters.schedulers.values import WAITING_STATES, JobState
-from clusters.wording import wait_reason
+from clusters.snapshot.cache import once
+from clusters.snapshot.privacy import Sight
+from clusters.words.job_states import wait_reason
 
 SORTS = {"id": "number", "name": "name", "owner": "owner", "partition": "partition", "cpus": "cpus", "gpus": "gpus"}
 SORTS |= {"nice": "nice", "started": "started_at", "limit": "time_limit", "submitted": "submitted_at"}

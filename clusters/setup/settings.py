@@ -6,11 +6,11 @@ from django.utils.translation import gettext as _
 
 from accounts.audit.changes import difference, stored_values
 from accounts.models import AuditEvent, User
-from clusters import diagnosis
 from clusters.access.logins import change_identity, want_logins
 from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Identity, Routine
 from clusters.routines import request_run
+from clusters.setup import diagnosis
 
 ADDRESS = ("host", "port", "jump_host", "jump_port")
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from clusters.memo import once
 from clusters.models import Cluster, Partition
 from clusters.schedulers.values import Scope
+from clusters.snapshot.cache import once
 
 Amounts = Mapping[str, int]
 """What a job asks for in all, by the names that limits have. What it leaves open is absent."""

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import Any
 
 from accounts.models import Membership, Project, User
-from clusters import policy
-from clusters.memo import once
 from clusters.models import Cluster, Login, Node, Partition, ProjectPartition
-from clusters.routing import Routes
 from clusters.schedulers.slurm.policy import admission
 from clusters.schedulers.values import NodeState, Scope
+from clusters.snapshot import policy
+from clusters.snapshot.cache import once
+from clusters.snapshot.routing import Routes
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from django.utils import timezone
 
 from clusters.connections import operator_scheduler, operator_shell
 from clusters.models import Cluster, Grant, Node, Partition, QueueEntry, Routine
-from clusters.privacy import read_queue
 from clusters.routines import request_run, routine
 from clusters.schedulers import detect, indices
 from clusters.schedulers.protocol import Scheduler
@@ -31,8 +30,9 @@ from clusters.schedulers.values import (
     PartitionReport,
 )
 from clusters.signals import polled
-from clusters.unlisted_nodes import read_unlisted
-from clusters.whole_nodes import as_held
+from clusters.snapshot.privacy import read_queue
+from clusters.snapshot.unlisted_nodes import read_unlisted
+from clusters.snapshot.whole_nodes import as_held
 
 OWN_FIELDS = ("id", "cluster", "scheduler_id", "number", "is_listed", "members", "digest", "ends_by")
 QUEUE_FIELDS = [field.name for field in QueueEntry._meta.fields if field.name not in OWN_FIELDS]

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from clusters.memo import once
 from clusters.models import Cluster, Node
 from clusters.schedulers.pbs import placement
 from clusters.schedulers.values import JobReport, NodeReport
+from clusters.snapshot.cache import once
 
 
 def as_held(cluster: Cluster, report: JobReport, nodes: dict[str, Node] | dict[str, NodeReport]) -> JobReport:

@@ -9,14 +9,14 @@ from typing import Any
 from django.db.models import Count
 from django.utils import timezone
 
-from clusters.memo import once
 from clusters.models import Catalog, Cluster, Login, Node, Partition
-from clusters.routing import Routes
 from clusters.schedulers.associations import Account, Association, Qos, Settings
 from clusters.schedulers.slurm.policy import Holding, Person, Site, admission
 from clusters.schedulers.slurm.policy.limits import Rules
 from clusters.schedulers.slurm.policy.resources import counted
 from clusters.schedulers.values import WAITING_STATES, PartitionReport
+from clusters.snapshot.cache import once
+from clusters.snapshot.routing import Routes
 
 WHOSE = ("owner", "account", "partition", "qos")
 

@@ -12,15 +12,15 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from clusters import preparation
 from clusters.access.reconcile import manages_permits
 from clusters.connections import LIVE_READ_SECONDS, certified_shell, files_of, operator_shell, shell_of
-from clusters.helper_archive import helper_archive
 from clusters.models import Cluster, Drift, Identity, Login
 from clusters.powers import survey
 from clusters.schedulers import SCHEDULERS, detect
+from clusters.setup import instructions
+from clusters.setup.helper_archive import helper_archive
+from clusters.setup.scheduler_settings import EFFECTS, FAULTS
 from clusters.shell import ClusterError, Command, CommandFailed
-from clusters.site_settings import EFFECTS, FAULTS
 from clusters.ssh import LoginRefused, SecondFactorAsked, SshShell
 from clusters.ssh.keys import CERTIFICATE_SECONDS
 
@@ -165,7 +165,7 @@ def _helper(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
     answer = shell.run(Command(cluster.helper_argv, "[]"))
     if answer.status or answer.text.strip() != "[]":
         yield Finding(Level.FAILED, _("Helper"), answer.message or answer.text[:200], remedy)
-    elif cluster.helper == preparation.HELPER and not _is_current(shell):
+    elif cluster.helper == instructions.HELPER and not _is_current(shell):
         yield Finding(Level.WARNING, _("Helper"), _("It is from another version of the portal."), remedy)
     else:
         yield Finding(Level.OK, _("Helper"), _("It answers."))
@@ -173,7 +173,7 @@ def _helper(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
 
 def _is_current(shell: SshShell) -> bool:
     digest = hashlib.sha256(helper_archive()).hexdigest()
-    return shell.run(Command(["sha256sum", preparation.HELPER], login_shell=False)).text.startswith(digest)
+    return shell.run(Command(["sha256sum", instructions.HELPER], login_shell=False)).text.startswith(digest)
 
 
 def _trust(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:

@@ -9,12 +9,12 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from accounts.models import Membership, User
-from clusters.capacity import Offer
 from clusters.models import Cluster, Login
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.site import Privacy
 from clusters.schedulers.values import JobReport
 from clusters.shell import CommandFailed
+from clusters.snapshot.capacity import Offer
 
 BLIND = (
     "The operator cannot see the queue: the scheduler keeps jobs private, and %s is not one of its operators. "

@@ -7,12 +7,12 @@ from uuid import uuid4
 
 from django.db import transaction
 
-from clusters import policy
 from clusters.connections import operator_scheduler, operator_shell
 from clusters.models import Announcement, Catalog, Cluster, Routine
 from clusters.routines import routine
 from clusters.schedulers.values import CatalogReport
 from clusters.shell import Command
+from clusters.snapshot import policy
 
 REFRESH_SECONDS = 300
 # `module` is a shell function, which only a login shell of its own is sure to have.

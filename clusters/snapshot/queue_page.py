@@ -5,9 +5,9 @@ from operator import attrgetter
 
 from django.core.paginator import Page, Paginator
 
-from clusters.memo import once
 from clusters.models import QueueEntry
-from clusters.queue_reading import FILTERS, QueueReader, is_grouped
+from clusters.snapshot.cache import once
+from clusters.snapshot.visibility import FILTERS, QueueReader, is_grouped
 from clusters.templatetags.clusters import duration, seconds_until
 
 PAGE_SIZE = 50

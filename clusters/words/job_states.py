@@ -4,8 +4,8 @@ import re
 
 from django.utils.translation import gettext_lazy as _
 
-from clusters import slurm_reasons
 from clusters.schedulers.values import JobState, NodeState
+from clusters.words import slurm_reasons
 
 JOB_STATES = {
     JobState.SUBMITTING.value: _("Sending"),
