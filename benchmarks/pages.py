@@ -116,16 +116,19 @@ def time_pages() -> None:
 def time_sweeps() -> None:
     """What the worker asks every second or few, when there is nothing to do."""
     from clusters.models import Cluster
-    from jobs import following, notices, sending, tracking, usage
+    from jobs.notifications import notices
+    from jobs.submission import sender
+    from jobs.tracking import routines, tracker
+    from jobs.usage import counting
 
     cluster = Cluster.objects.get()
     sweeps: dict[str, Callable[[], object]] = {
-        "follow": partial(following.follow, cluster),
+        "follow": partial(routines.follow, cluster),
         "notice": partial(notices.tell_of_events, cluster),
-        "count": partial(usage.count_and_measure, cluster),
-        "unconfirmed": partial(tracking.search_unconfirmed, cluster, cluster.last_poll.due_at),
-        "due submissions": sending.start_due,
-        "send": partial(sending.send_due, cluster),
+        "count": partial(counting.count_and_measure, cluster),
+        "unconfirmed": partial(tracker.search_unconfirmed, cluster, cluster.last_poll.due_at),
+        "due submissions": sender.start_due,
+        "send": partial(sender.send_due, cluster),
     }
     medians = {name: statistics.median(ms(sweep) for _round in range(5)) for name, sweep in sweeps.items()}
     print("Idle sweeps:", ", ".join(f"{name} {median:.1f} ms" for name, median in medians.items()), flush=True)

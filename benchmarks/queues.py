@@ -18,9 +18,10 @@ from clusters.encryption import encrypt
 from clusters.interventions import intervene
 from clusters.models import Cluster, Intervention, Login, Routine
 from clusters.routines import request_run
-from jobs import chat, notices, usage
 from jobs.models import ChatMessage, Job, NoticeSettings, Submission
-from jobs.submission import cancel_job
+from jobs.notifications import notices, webhooks
+from jobs.submission.services import cancel_job
+from jobs.usage import counting
 from portal.demo.site import sample_identity
 
 
@@ -128,7 +129,7 @@ class Posting(Queue):
     @transaction.atomic
     def add(self, person: User, count: int) -> None:
         for _message in range(count):
-            chat.queue_message(person, "Sample")
+            webhooks.queue_message(person, "Sample")
 
     def waiting(self, person: User) -> QuerySet[Any]:
         return ChatMessage.objects.filter(user=person)
@@ -164,7 +165,7 @@ class Noticing(Endings):
 class Counting(Endings):
     """From the record of a job's end until it is in its owner's usage."""
 
-    rhythm = usage.PAUSE_SECONDS
+    rhythm = counting.PAUSE_SECONDS
 
     def waiting(self, person: User) -> QuerySet[Any]:
         return Job.objects.filter(login__user=person, is_counted=False)

@@ -7,5 +7,8 @@ class JobsConfig(AppConfig):
     verbose_name = _("Jobs")
 
     def ready(self) -> None:
-        from jobs import following, notices, receivers, usage  # noqa: F401
+        from jobs import receivers  # noqa: F401
         from jobs.composer import sizes  # noqa: F401
+        from jobs.notifications import notices  # noqa: F401
+        from jobs.tracking import routines  # noqa: F401
+        from jobs.usage import counting  # noqa: F401

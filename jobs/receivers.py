@@ -8,8 +8,8 @@ from clusters.models import Cluster, Login
 from clusters.schedulers.values import JobState
 from clusters.signals import comparing, disowned
 from jobs.models import Job
-from jobs.submission import cancel_job
-from jobs.tracking import search_unsent
+from jobs.submission.services import cancel_job
+from jobs.tracking.tracker import search_unsent
 
 
 @receiver(signals.closed)

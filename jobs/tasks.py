@@ -1,19 +1,20 @@
 from celery import shared_task
 
 from clusters.models import Cluster
-from jobs import chat, sending
+from jobs.notifications import webhooks
+from jobs.submission import sender
 
 
 @shared_task
 def start_due_submissions() -> None:
-    sending.start_due()
+    sender.start_due()
 
 
 @shared_task
 def send_jobs(cluster_id: int) -> None:
-    sending.send_due(Cluster.objects.get(pk=cluster_id))
+    sender.send_due(Cluster.objects.get(pk=cluster_id))
 
 
 @shared_task
 def send_chat() -> None:
-    chat.send_due()
+    webhooks.send_due()

@@ -2,7 +2,7 @@ from functools import partial
 
 from django.urls import path
 
-from jobs.submission import cancel_job, hold_job, requeue_job
+from jobs.submission.services import cancel_job, hold_job, requeue_job
 from jobs.views import command, compose, files, home, jobs, notices, output, sessions, templates, usage
 
 urlpatterns = [

@@ -9,10 +9,10 @@ from clusters import connections, routines
 from clusters.models import Cluster, Routine
 from clusters.schedulers.scripts import Flavour
 from clusters.shell import Command, bash
-from jobs import sending
+from jobs.detail.output import read_output
 from jobs.models import Submission
-from jobs.output import read_output
-from jobs.submission import submit_job
+from jobs.submission import sender
+from jobs.submission.services import submit_job
 from tests.support import eventually
 
 
@@ -48,7 +48,7 @@ class Portal:
 
     def send(self):
         Submission.objects.exclude(due_at=None).update(due_at=timezone.now() - timedelta(seconds=1))
-        sending.send_due(self.cluster)
+        sender.send_due(self.cluster)
 
     def submit(self, login, body, directory="", *, send=True, **options):
         job = submit_job(login.user, self.cluster, f"#!/bin/bash\n{body}\n", directory, **options)

@@ -10,12 +10,12 @@ from django.utils.http import urlencode
 from clusters.schedulers.lines import lines_of
 from clusters.schedulers.protocol import Dialect
 from clusters.schedulers.scripts import Flavour, Reading, Severity
-from jobs import script_text
 from jobs.composer import markers, moving
 from jobs.composer.blocks import all_blocks
+from jobs.composer.checks.messages import describe
 from jobs.composer.composition import Composer
-from jobs.composer.messages import describe
-from jobs.composer.sheet import Sheet
+from jobs.composer.editor import Sheet
+from jobs.submission import script_text
 
 NUMBERS = {"time_seconds": 60, "nodes": 1, "cpus_per_task": 1, "memory_mib": 1, "gpus_per_node": 1}
 """Each with the step in which both schedulers keep it."""

@@ -11,11 +11,11 @@ from benchmarks.fuzz import listings, scripts, seeds, texts
 from clusters.models import Cluster, Login
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.slurm import consumption, history, nodes, queue
+from jobs.composer.checks.schedulers import RULES
 from jobs.composer.composition import Composer
-from jobs.composer.schedulers import RULES
+from jobs.composer.context import Workbench
 from jobs.composer.sizes import refresh_proposals
 from jobs.composer.starters import write_starter
-from jobs.composer.workbench import Workbench
 from portal.demo import pbs_sample
 
 

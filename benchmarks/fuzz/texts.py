@@ -14,8 +14,8 @@ from django.db import transaction
 from accounts.auth.ssh_keys import read_public_key
 from accounts.roster.reading import MAX_NAME, read_roster
 from clusters.ssh.keys import read_host_key
-from jobs import exit_record
-from jobs.output import Chunk
+from jobs.detail.output import Chunk
+from jobs.tracking import exit_record
 from portal import environment
 from portal.site_file import SiteFileError, load_site
 

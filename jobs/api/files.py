@@ -16,8 +16,8 @@ from clusters.models import Cluster
 from clusters.ssh.sftp import Entry
 from jobs.api.jobs import JobDetailSerializer
 from jobs.files import changes, commands, downloads, reading, writing
-from jobs.files.places import Place
-from jobs.submission import working_login
+from jobs.files.paths import Place
+from jobs.submission.services import working_login
 
 BYTES = "application/octet-stream"
 

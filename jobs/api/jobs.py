@@ -16,14 +16,15 @@ from accounts.models import ApiToken
 from clusters.models import Cluster
 from clusters.schedulers.values import WAITING_STATES, JobState
 from clusters.words.job_states import wait_reason
-from jobs import output, script_text, waiting
-from jobs.composer import checks
+from jobs.composer.checks import script_checks
+from jobs.composer.checks.messages import describe
 from jobs.composer.composition import Composer
-from jobs.composer.messages import describe
-from jobs.composer.workbench import Workbench
+from jobs.composer.context import Workbench
+from jobs.detail import output, wait_reasons
 from jobs.models import Job, Submission
 from jobs.models.job import STATE_GROUPS
-from jobs.submission import cancel_job, hold_job, requeue_job, submit_job, working_login
+from jobs.submission import script_text
+from jobs.submission.services import cancel_job, hold_job, requeue_job, submit_job, working_login
 
 STATE_FIELDS = ["state", "scheduler_id", "exit_code", "signal", "raw_state", "reason", "started_at", "ended_at"]
 
@@ -166,7 +167,7 @@ class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
         """What the composer would say of a script, from the last poll. Nothing is submitted."""
         data = self.body(NewJobSerializer)
         composer = Composer(Workbench(working_login(data["cluster"], self.actor)))
-        found = checks.check(composer, script_text.tidy(data["script"]), data["directory"]).problems
+        found = script_checks.check(composer, script_text.tidy(data["script"]), data["directory"]).problems
         problems = [{"line": one.line, "severity": one.severity.value, "message": describe(one)[0]} for one in found]
         return Response({"problems": problems})
 
@@ -214,10 +215,10 @@ class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
     def wait(self, request: Request, pk: str) -> Response:
         """Why it waits, in words, with the jobs in its way and the scheduler's estimate."""
         job = self.get_object()
-        found, why = waiting.explain(job), wait_reason(job.reason) if job.state in WAITING_STATES else ""
+        found, why = wait_reasons.explain(job), wait_reason(job.reason) if job.state in WAITING_STATES else ""
         values = {
             "why": f"{why} {found.words}".strip(),
             "starts_at": job.starts_at,
-            "awaits_nodes": waiting.awaits_nodes(job),
+            "awaits_nodes": wait_reasons.awaits_nodes(job),
         }
         return Response(WaitSerializer(values | {"in_the_way": [entry.scheduler_id for entry in found.jobs]}).data)

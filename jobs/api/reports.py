@@ -9,10 +9,10 @@ from accounts.api.base import Routes
 from accounts.models import ApiToken
 from clusters.models import Cluster
 from clusters.snapshot.privacy import Sight
-from jobs.composer.workbench import Workbench
-from jobs.openings import openings
-from jobs.submission import working_login
-from jobs.usage_report import GROUPS, Report
+from jobs.composer.context import Workbench
+from jobs.composer.openings import openings
+from jobs.submission.services import working_login
+from jobs.usage.report import GROUPS, Report
 
 
 class ClusterQuerySerializer(serializers.Serializer[None]):

@@ -15,8 +15,8 @@ from jobs.composer.blocks.base import Block
 from jobs.composer.blocks.helpers import GUARD, helpers
 from jobs.composer.blocks.parallel import MachineFile, Mpi, Sweep
 from jobs.composer.blocks.staging import FUNCTIONS, REPLACED, Staging
+from jobs.composer.context import Workbench
 from jobs.composer.markers import Marked
-from jobs.composer.workbench import Workbench
 from jobs.models import Size
 
 SIZE = "size"

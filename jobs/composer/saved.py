@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 
 from accounts.audit.changes import difference, record_deletion, stored_values
 from accounts.models import AuditEvent, Project, User
-from jobs import script_text
 from jobs.models import Draft, JobTemplate
+from jobs.submission import script_text
 
 KEPT_DRAFTS = 20
 MAX_TEMPLATES = 200

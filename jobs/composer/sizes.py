@@ -14,8 +14,8 @@ from clusters.signals import polled
 from clusters.snapshot.cache import once
 from clusters.snapshot.capacity import Offer
 from clusters.snapshot.routing import Routes
-from jobs.composer.schedulers import rules_of
-from jobs.composer.workbench import Workbench
+from jobs.composer.checks.schedulers import rules_of
+from jobs.composer.context import Workbench
 from jobs.models import ComposerSettings, Size
 
 SHAPE = ("name", "partition", "gpu_type", "gpus", "cpus", "memory_mib")

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from clusters.connections import live, shell_of, transferring
 from clusters.shell import Command, bash
 from clusters.ssh.sftp import WINDOW_BYTES, Files, Refused
-from jobs.files.places import Place
+from jobs.files.paths import Place
 from jobs.files.reading import require_regular
 from jobs.files.writing import CHANGED, EXISTS, NOTHING, NeedsAgreement, exists_already, make_folders, stamp_of, write
 

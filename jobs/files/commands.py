@@ -6,11 +6,11 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from jobs.composer.composition import Composer
+from jobs.composer.context import Workbench
 from jobs.composer.starters import with_partitions
-from jobs.composer.workbench import Workbench
-from jobs.files.places import Place
+from jobs.files.paths import Place
 from jobs.models import Job
-from jobs.submission import submit_job
+from jobs.submission.services import submit_job
 
 SECONDS = 15 * 60
 KEY = "command-"

@@ -9,7 +9,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from clusters.ssh.sftp import Entry, Files, Refused, Rewritten
-from jobs.files.places import Place
+from jobs.files.paths import Place
 from jobs.files.reading import require_regular
 
 # An archive ends with a list of its entries, which is held in memory until then.

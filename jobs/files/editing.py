@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from clusters.connections import live, shell_of
 from clusters.schedulers.values import QUEUED_STATES
 from jobs.files import line_ends
-from jobs.files.places import Place
+from jobs.files.paths import Place
 from jobs.files.reading import MAX_EDITED_BYTES, Document, read_document
 from jobs.files.writing import CHANGED, NeedsAgreement, Outcome, stamp_of, write
 from jobs.models import Job

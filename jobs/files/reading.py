@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from clusters.ssh.sftp import Entry, Files
 from jobs.files.line_ends import BOM
-from jobs.files.places import Place
+from jobs.files.paths import Place
 
 MAX_ENTRIES = 5000
 MAX_EDITED_BYTES = 1024 * 1024

@@ -20,7 +20,7 @@ from clusters.connections import TRANSFER_PAUSE_SECONDS, live, shell_of
 from clusters.shell import ClusterError, Command, NotSent, ReplyLost, bash
 from clusters.ssh import SshShell
 from clusters.ssh.sftp import Cause, Files, Refused, open_files
-from jobs.files.places import Place
+from jobs.files.paths import Place
 from jobs.files.reading import require_regular
 
 WRITE = Path(__file__).with_name("write.sh").read_text()

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
 from clusters.shell import ClusterError
-from jobs.next_run import recovery
+from jobs.composer.next_run import recovery
 from jobs.views.jobs import own_job
 
 

@@ -17,16 +17,18 @@ from accounts.authentication import SignedInRequest
 from clusters.models import Catalog, Cluster
 from clusters.shell import ClusterError
 from clusters.snapshot.capacity import composing_login
-from jobs import folders, script_text
-from jobs.composer import saved, sizes, sources, variables
+from jobs.composer import saved, sizes, sources
+from jobs.composer.checks import variables
+from jobs.composer.checks.schedulers import form_for
 from jobs.composer.composition import Composer
+from jobs.composer.context import Workbench
+from jobs.composer.editor import Sheet
 from jobs.composer.fields import TimeField
-from jobs.composer.schedulers import form_for
-from jobs.composer.sheet import Sheet
 from jobs.composer.starters import STARTERS
-from jobs.composer.workbench import Workbench
+from jobs.files import folders
 from jobs.models import JobTemplate
-from jobs.submission import working_login
+from jobs.submission import script_text
+from jobs.submission.services import working_login
 from jobs.views.templates import TemplateForm
 
 PARTS = ("report", "landing", "review")

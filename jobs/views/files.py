@@ -24,9 +24,9 @@ from clusters.shell import ClusterError, ReplyLost
 from clusters.words import trouble
 from core.errors import Conflict
 from jobs.files import changes, commands, downloads, editing, reading, writing
-from jobs.files.places import Place
+from jobs.files.paths import Place
 from jobs.models import Job
-from jobs.submission import working_login
+from jobs.submission.services import working_login
 
 PAGE_SIZE = 200
 Problem = ValidationError | ClusterError

@@ -9,9 +9,9 @@ from clusters.models import Cluster
 from clusters.snapshot.capacity import composing_login, offers
 from clusters.snapshot.privacy import Sight
 from clusters.views.status import chosen_cluster
-from jobs.composer.workbench import Workbench
+from jobs.composer.context import Workbench
+from jobs.composer.openings import openings
 from jobs.models import Job
-from jobs.openings import openings
 
 RECENT = 6
 PAGE_SIZE = 50

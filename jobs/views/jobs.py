@@ -14,11 +14,13 @@ from clusters.models import Cluster, Intervention
 from clusters.schedulers.values import JobKind
 from core.errors import Conflict
 from core.paging import SearchPaginator
-from jobs import boots, next_run, waiting
-from jobs.composer import dependencies
-from jobs.down_nodes import down_nodes
+from jobs.composer import next_run
+from jobs.composer.checks import dependencies
+from jobs.detail import wait_reasons
+from jobs.detail.down_nodes import down_nodes
 from jobs.models import Job, JobSettings
-from jobs.submission import cancel_job
+from jobs.submission.services import cancel_job
+from jobs.tracking import boots
 
 PAGE_SIZE = 50
 GRID_SIZE = 1000
@@ -56,7 +58,7 @@ def job_list(request: SignedInRequest) -> HttpResponse:
 def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
     job = own_job(request, pk)
     members, site = job.members(), JobSettings.of(job.cluster)
-    awaits_nodes = not job.is_final and waiting.awaits_nodes(job)
+    awaits_nodes = not job.is_final and wait_reasons.awaits_nodes(job)
     is_array = any(member.kind != JobKind.COMPONENT for member in members)
     interventions = job.cluster.interventions.filter(
         target=job.scheduler_id, owner=job.owner, state=Intervention.State.COMPLETED, created_at__gte=job.created_at
@@ -67,10 +69,10 @@ def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "members": Paginator(members, GRID_SIZE if is_array else PAGE_SIZE).get_page(request.GET.get("page")),
         "ways": next_run.ways_to_rerun(job, members),
         "use": next_run.use_of(job, members),
-        "wait": waiting.explain(job),
+        "wait": wait_reasons.explain(job),
         "failed_boot": boots.failed_boot(job),
         "awaits_nodes": awaits_nodes,
-        "is_stuck": awaits_nodes and waiting.is_stuck(job),
+        "is_stuck": awaits_nodes and wait_reasons.is_stuck(job),
         "down_nodes": down_nodes(job),
         "lost_parent": dependencies.cancelled_parent(job),
         "interventions": interventions.select_related("actor")[:1],

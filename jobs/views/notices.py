@@ -12,8 +12,8 @@ from accounts.audit.changes import difference
 from accounts.authentication import SignedInRequest
 from accounts.models import AuditEvent, User
 from clusters.encryption import encrypt
-from jobs import chat
 from jobs.models import ChatMessage, NoticeSettings
+from jobs.notifications import webhooks
 
 
 class NoticeForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -23,7 +23,7 @@ class NoticeForm(forms.ModelForm):  # type: ignore[type-arg]
         label=_("By chat, at this webhook"),
         required=False,
         max_length=1000,
-        validators=[chat.check_address],
+        validators=[webhooks.check_address],
         help_text=_("Such as a Slack incoming webhook. A test message is sent when you save it."),
     )
     forget_webhook = forms.BooleanField(label=_("Remove the webhook that is saved"), required=False)
@@ -65,7 +65,7 @@ def notices(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         _save(form, request.user)
         if form.cleaned_data["webhook"]:
-            chat.queue_message(request.user, str(_("Notices of your jobs will come here.")))
+            webhooks.queue_message(request.user, str(_("Notices of your jobs will come here.")))
         messages.success(request, _("Saved."))
         return redirect("notices")
     failure = ChatMessage.objects.filter(user=request.user).exclude(error="").order_by("-created_at").first()

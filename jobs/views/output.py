@@ -14,9 +14,9 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts.authentication import SignedInRequest
 from clusters.shell import ClusterError
 from core.errors import Conflict
-from jobs import monitoring, scratch, scratch_fetching
+from jobs.detail import monitoring, scratch, scratch_fetching
+from jobs.detail.output import STREAMS, NoOutput, output_source, read_output
 from jobs.models import FAILED_STATES, JobSettings
-from jobs.output import STREAMS, NoOutput, output_source, read_output
 from jobs.views.jobs import own_job
 
 SHOWN_BYTES = 64 * 1024

@@ -19,15 +19,16 @@ from clusters.schedulers.scripts import Severity
 from clusters.shell import ClusterError
 from clusters.views.status import chosen_cluster
 from jobs import sessions
-from jobs.composer import checks, sizes
+from jobs.composer import sizes
+from jobs.composer.checks import script_checks
+from jobs.composer.checks.messages import describe
+from jobs.composer.checks.schedulers import form_for
 from jobs.composer.composition import Composer
+from jobs.composer.context import Workbench
 from jobs.composer.fields import TimeField
-from jobs.composer.messages import describe
-from jobs.composer.schedulers import form_for
 from jobs.composer.starters import with_partitions
-from jobs.composer.workbench import Workbench
 from jobs.models import Job, JobSettings, JobTemplate
-from jobs.submission import submit_job, working_login
+from jobs.submission.services import submit_job, working_login
 
 RESERVATION = f"#!/bin/bash\n\n{sessions.MARK}\nsleep infinity\n"
 
@@ -58,7 +59,7 @@ def interactive(request: SignedInRequest) -> HttpResponse:
                 reverse("compose", query={"cluster": cluster.slug, "size": size, "seconds": seconds} | source)
             )
         script = _reservation(composer, size, seconds)
-        for problem in checks.check(composer, script).problems:
+        for problem in script_checks.check(composer, script).problems:
             if problem.severity is Severity.ERROR:
                 form.add_error(None, describe(problem)[0])
         command = cluster.dialect.interactive_command(composer.bench.read(script).components[0])

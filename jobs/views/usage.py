@@ -9,7 +9,7 @@ from accounts.models import Project, Site
 from core.refusals import shown_in
 from core.spreadsheets import csv_download
 from jobs.models import Usage
-from jobs.usage_report import GROUPS, Report
+from jobs.usage.report import GROUPS, Report
 
 
 class UsageForm(forms.Form):

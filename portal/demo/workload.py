@@ -7,7 +7,7 @@ from clusters.models import Cluster, Routine
 from clusters.routines import request_run
 from clusters.schedulers.values import JobState
 from jobs.models import Job
-from jobs.submission import submit_job
+from jobs.submission.services import submit_job
 from portal.sandbox import Sandbox
 
 PROGRESS = 'for step in $(seq 1400); do echo "step $step of 1400 (sample job)"; sleep 30; done'

@@ -12,8 +12,8 @@ from django.db.models import QuerySet
 from accounts.audit.changes import difference
 from accounts.models.audit import name_of
 from clusters.models import Cluster
-from jobs import script_text
 from jobs.models import Autoscaling, ComposerSettings, JobTemplate, Snippet
+from jobs.submission import script_text
 from portal.site_file import history
 from portal.site_file.merging import Load
 from portal.site_file.mistakes import SiteFileError

@@ -7,8 +7,8 @@ from django.db.models import F
 
 from clusters.snapshot.capacity import Capacity
 from jobs.models import Job
-from jobs.runs import read_outcomes
-from jobs.submission import cancel_job
+from jobs.submission.services import cancel_job
+from jobs.tracking.runs import read_outcomes
 from tests.support import subjects_to
 
 pytestmark = pytest.mark.several_users

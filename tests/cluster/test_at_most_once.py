@@ -10,9 +10,9 @@ from django.utils import timezone
 from clusters.connections import pool, shell_of
 from clusters.shell import CommandFailed, ReplyLost
 from clusters.ssh import SshShell
-from jobs.job_folder import SUBMIT, JobFolder
 from jobs.models import Job
-from jobs.submission import cancel_job
+from jobs.submission.receipts import SUBMIT, JobFolder
+from jobs.submission.services import cancel_job
 from tests.support import at_once, eventually
 
 
@@ -121,7 +121,7 @@ def test_eight_senders_at_once_make_one_job(lab, job):
 def test_a_script_that_does_not_match_its_hash_is_not_kept(lab, job, monkeypatch):
     other = hashlib.sha256(b"another script")
     with monkeypatch.context() as patch:
-        patch.setattr("jobs.job_folder.hashlib", type("Hashlib", (), {"sha256": lambda data: other}))
+        patch.setattr("jobs.submission.receipts.hashlib", type("Hashlib", (), {"sha256": lambda data: other}))
         with pytest.raises(CommandFailed, match="did not arrive whole"):
             JobFolder(shell_of(job.login), job.pk, "job.sh").upload("#!/bin/bash\n")
     assert lab.sh(job.login.name, f"ls .cluster-portal/jobs/{job.pk}") == ""

@@ -6,8 +6,8 @@ import pytest
 
 from clusters.models import Catalog
 from clusters.snapshot.catalog import read_modules
-from jobs.composer.workbench import Workbench
-from jobs.submission import cancel_job
+from jobs.composer.context import Workbench
+from jobs.submission.services import cancel_job
 from portal.site_file.composer import load_composer
 from portal.site_file.merging import Load
 from tests.support import HOSTILE, ROOT, eventually, recording

@@ -10,9 +10,9 @@ from clusters.models import Announcement, Closure
 from clusters.shell import Command, ReplyLost
 from clusters.snapshot.capacity import offers
 from clusters.ssh import SshShell
-from jobs.job_folder import SUBMIT
 from jobs.models import Job
-from jobs.submission import cancel_job, hold_job, requeue_job
+from jobs.submission.receipts import SUBMIT
+from jobs.submission.services import cancel_job, hold_job, requeue_job
 from tests.support import HOSTILE, mail_to
 
 pytestmark = pytest.mark.several_users

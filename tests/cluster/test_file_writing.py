@@ -12,7 +12,7 @@ from clusters import connections
 from clusters.shell import ReplyLost
 from clusters.ssh.sftp import Files
 from jobs.files import changes, editing, writing
-from jobs.files.places import Place
+from jobs.files.paths import Place
 from tests.cluster.folder_driver import BYTES, Folder
 from tests.support import eventually
 

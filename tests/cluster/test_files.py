@@ -13,7 +13,7 @@ from accounts.models import AuditEvent, Mail
 from clusters import connections
 from clusters.encryption import encrypt
 from jobs.files import downloads, reading
-from jobs.files.places import Place
+from jobs.files.paths import Place
 from jobs.models import ChatMessage, Job, NoticeSettings
 from tests.cluster.folder_driver import Folder
 from tests.support import HOSTILE

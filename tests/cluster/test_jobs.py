@@ -3,11 +3,11 @@ from django.db.models import F
 from django.utils import timezone
 
 from clusters.schedulers.slurm import Slurm
-from jobs.actions import TIME_TO_STOP
+from jobs.detail.output import NoOutput, read_output
 from jobs.models import Job
-from jobs.output import NoOutput, read_output
-from jobs.submission import cancel_job
-from jobs.tracking import track
+from jobs.submission.services import cancel_job
+from jobs.tracking.actions import TIME_TO_STOP
+from jobs.tracking.tracker import track
 from tests.support import HOSTILE, eventually
 
 

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from clusters.connections import pool, scheduler_of
 from jobs.models import Job, Usage
-from jobs.submission import cancel_job
+from jobs.submission.services import cancel_job
 from tests.support import ROOT, mail_to
 
 PART_FINISHED = """#SBATCH -a 1-6%2 -J sweep

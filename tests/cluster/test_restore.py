@@ -11,7 +11,7 @@ from clusters.access import checklist, ownership, unlinking
 from clusters.access.logins import assign_login
 from clusters.models import Closure, Login
 from clusters.ssh.keys import generate_private_key, public_key_of
-from jobs.submission import cancel_job, hold_job
+from jobs.submission.services import cancel_job, hold_job
 from tests.cluster.conftest import new_name
 from tests.cluster.test_existing import old_account
 from tests.cluster.test_ownership import is_under_ca, old_link, portal_opens

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from jobs.composer.composition import Composer
+from jobs.composer.context import Workbench
 from jobs.composer.starters import write_starter
-from jobs.composer.workbench import Workbench
-from jobs.submission import cancel_job, requeue_job
+from jobs.submission.services import cancel_job, requeue_job
 
 # The job says that it has got this far, and waits for the test.
 PAUSE = 'touch "$WORK/begun$SLURM_ARRAY_TASK_ID"; until [ -e "$WORK/go" ]; do sleep .1; done'

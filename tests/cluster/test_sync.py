@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from clusters.connections import operator_scheduler
 from jobs.models import Job
-from jobs.submission import cancel_job
-from jobs.tracking import expectations, track
+from jobs.submission.services import cancel_job
+from jobs.tracking.tracker import expectations, track
 from tests.support import eventually
 
 

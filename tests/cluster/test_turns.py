@@ -7,9 +7,10 @@ from accounts.models import AuditEvent
 from clusters import interventions, routines
 from clusters.access import unix_accounts
 from clusters.models import Intervention, Login
-from jobs import following, sending
 from jobs.models import Job
-from jobs.submission import cancel_job
+from jobs.submission import sender
+from jobs.submission.services import cancel_job
+from jobs.tracking import routines as following
 
 HELD = "#SBATCH --hold\ntrue"
 
@@ -42,8 +43,8 @@ def test_a_single_job_is_sent_next_and_a_burst_keeps_its_order(lab, pair, during
     busy, other = pair
     for number in range(4):
         lab.submit(busy, f"#SBATCH -J burst{number}\n{HELD}", send=False)
-    during_first(sending, "shell_of", lambda: lab.submit(other, f"#SBATCH -J single\n{HELD}", send=False))
-    sending.send_due(lab.cluster)
+    during_first(sender, "shell_of", lambda: lab.submit(other, f"#SBATCH -J single\n{HELD}", send=False))
+    sender.send_due(lab.cluster)
     in_order = lab.as_admin(f"squeue --noheader --sort=i --format=%j --user={busy.name},{other.name}")
     assert in_order.split() == ["burst0", "single", "burst1", "burst2", "burst3"]
 

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from clusters.schedulers.slurm import Slurm
 from jobs.composer.composition import Composer
-from jobs.composer.workbench import Workbench
-from jobs.tracking import track
+from jobs.composer.context import Workbench
+from jobs.tracking.tracker import track
 from tests.again import Person
 from tests.cluster.conftest import running_sandbox
 from tests.cluster.group_access import walk_group_access

@@ -8,7 +8,7 @@ from django.utils.html import strip_tags
 
 from jobs.composer.blocks import all_blocks
 from jobs.composer.composition import Composer
-from jobs.composer.workbench import Workbench
+from jobs.composer.context import Workbench
 
 
 class Work:

@@ -4,7 +4,7 @@ import pytest
 
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.scripts import Flavour
-from jobs.composer.messages import describe
+from jobs.composer.checks.messages import describe
 from tests.oracle import as_sbatch_prints, comparable
 from tests.support import public_file
 

@@ -6,10 +6,10 @@ import pytest
 
 from clusters.models import Catalog, Login
 from clusters.ssh import SshShell
-from jobs import scratch_fetching
-from jobs.composer.workbench import Workbench
-from jobs.openings import openings
-from jobs.scratch import Record
+from jobs.composer.context import Workbench
+from jobs.composer.openings import openings
+from jobs.detail import scratch_fetching
+from jobs.detail.scratch import Record
 
 pytestmark = pytest.mark.several_users
 

@@ -7,8 +7,8 @@ from clusters.connections import operator_scheduler
 from clusters.schedulers.slurm.nodes import gpus_in_use
 from clusters.schedulers.slurm.queue import list_jobs
 from jobs.models import Job
-from jobs.recording import record
-from jobs.without_history import completed_from_script
+from jobs.tracking.recording import record
+from jobs.tracking.without_history import completed_from_script
 
 pytestmark = pytest.mark.several_users
 

@@ -3,7 +3,7 @@
 import pytest
 
 from accounts.approvals import lifecycle, memberships
-from jobs.submission import cancel_job
+from jobs.submission.services import cancel_job
 
 pytestmark = pytest.mark.several_users
 

@@ -10,7 +10,7 @@ from clusters.connections import shell_of
 from clusters.models import Cluster
 from clusters.schedulers.slurm.naming import Naming
 from clusters.setup import diagnosis
-from jobs.waiting import explain
+from jobs.detail.wait_reasons import explain
 
 pytestmark = pytest.mark.several_users
 

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from jobs.models import Job
-from jobs.submission import submit_job
+from jobs.submission.services import submit_job
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
-from jobs import sending
 from jobs.models import Job
-from jobs.submission import submit_job
+from jobs.submission import sender
+from jobs.submission.services import submit_job
 from tests.support import at_once
 
 URL = "/api/v1/jobs/"
@@ -65,7 +65,7 @@ def test_someone_with_no_login_cannot_submit(cluster, people, api):
 
 def test_a_job_waits_for_a_cluster_that_is_down_and_can_be_cancelled_meanwhile(student, cluster):
     url = f"{URL}{student.post(URL, BODY).json()['id']}/"
-    sending.send_due(cluster)
+    sender.send_due(cluster)
 
     job = student.get(url).json()
     assert (job["state"], "cannot be reached" in job["message"]) == ("submitting", True)

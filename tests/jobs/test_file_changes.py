@@ -8,9 +8,9 @@ from django.apps import apps
 
 from clusters.shell import bash
 from jobs.files import changes, commands
-from jobs.files.places import Place
+from jobs.files.paths import Place
 from jobs.models import Job
-from jobs.submission import submit_job
+from jobs.submission.services import submit_job
 
 
 def test_a_command_is_not_the_name_that_everyone_sees_in_the_queue(login):

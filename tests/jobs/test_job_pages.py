@@ -9,14 +9,15 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from clusters.models import Cluster
-from jobs import next_run, sessions
+from jobs import sessions
+from jobs.composer import next_run
 from jobs.composer.composition import Composer
+from jobs.composer.context import Workbench
 from jobs.composer.sizes import refresh_proposals
-from jobs.composer.workbench import Workbench
+from jobs.detail.output import Chunk, output_source
+from jobs.detail.wait_reasons import explain
 from jobs.models import Job, JobSettings
-from jobs.output import Chunk, output_source
-from jobs.submission import submit_job
-from jobs.waiting import explain
+from jobs.submission.services import submit_job
 from tests.support import ROOT
 
 SCRIPT = "#!/bin/bash\n#SBATCH -t 8:00:00 -c 4 --mem-per-cpu=2G\n"

@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from jobs import chat
 from jobs.models import ChatMessage, Job, NoticeSettings
-from jobs.notices import tell_of_events
+from jobs.notifications import webhooks
+from jobs.notifications.notices import tell_of_events
 from tests.support import mail_to
 
 
@@ -60,7 +60,7 @@ def hook(login, as_user, web_server, settings):
 def test_a_webhook_gets_a_test_and_then_notices_that_mention_nobody(hook, login, make_job, subjects, as_user):
     job = make_job(name="<!channel> @all")
     assert subjects() == []
-    chat.send_due()
+    webhooks.send_due()
 
     assert [path for path, _body in hook.requests] == ["/T0/secret?a=b"] * 2
     text = json.loads(hook.requests[1][1])["text"]
@@ -72,14 +72,14 @@ def test_a_webhook_gets_a_test_and_then_notices_that_mention_nobody(hook, login,
 @pytest.mark.parametrize(("status", "is_retried"), [(503, True), (404, False), (307, False)])
 def test_a_refusal_is_shown_and_no_redirect_is_followed(hook, login, as_user, status, is_retried):
     hook.status = status
-    chat.send_due()
+    webhooks.send_due()
     assert (len(hook.requests), bool(ChatMessage.objects.get().due_at)) == (1, is_retried)
     assert f"HTTP {status}" in as_user(login.user).get("/notices/").text
 
 
 def test_a_host_that_the_site_has_dropped_gets_nothing(hook, settings):
     settings.PORTAL_WEBHOOK_HOSTS = []
-    chat.send_due()
+    webhooks.send_due()
     assert hook.requests == []
 
 

@@ -7,11 +7,11 @@ import pytest
 from django.utils import timezone
 
 from clusters.shell import ReplyLost
-from jobs import exit_record, tracking
-from jobs.matching import match
 from jobs.models import Job
-from jobs.submission import submit_job
-from jobs.tracking import expectations, track
+from jobs.submission.services import submit_job
+from jobs.tracking import exit_record, tracker
+from jobs.tracking.matching import match
+from jobs.tracking.tracker import expectations, track
 from tests.support import report
 
 
@@ -35,7 +35,7 @@ def history(monkeypatch):
     """The history answers, and is empty."""
     scheduler = mock.Mock()
     scheduler.history.return_value = []
-    monkeypatch.setattr(tracking, "operator_scheduler", lambda cluster: scheduler)
+    monkeypatch.setattr(tracker, "operator_scheduler", lambda cluster: scheduler)
     return scheduler.history
 
 
@@ -154,7 +154,7 @@ def test_a_member_whose_ending_comes_late_is_found_though_the_queue_is_unchanged
 
 
 def test_a_history_that_hangs_is_waited_for_once_however_many_jobs_have_left(see, history, monkeypatch):
-    monkeypatch.setattr(tracking, "BATCH", 2)
+    monkeypatch.setattr(tracker, "BATCH", 2)
     see(*(report(str(number)) for number in range(7)))
     history.side_effect = ReplyLost("Timed out")
     see()
@@ -168,12 +168,12 @@ def test_a_history_that_hangs_is_waited_for_once_however_many_jobs_have_left(see
 @pytest.mark.parametrize("id", ["8", "8_[1-3]"])
 def test_polls_that_overlap_give_a_shell_job_one_row(see, monkeypatch, id):
     def overtaken(*arguments):
-        monkeypatch.setattr(tracking, "match", match)
+        monkeypatch.setattr(tracker, "match", match)
         pairs = match(*arguments)
         see(report(id, "pending"))
         return pairs
 
-    monkeypatch.setattr(tracking, "match", overtaken)
+    monkeypatch.setattr(tracker, "match", overtaken)
     see(report(id, "pending"))
     assert Job.objects.filter(parent=None).count() == 1
 

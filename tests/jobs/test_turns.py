@@ -7,8 +7,9 @@ import pytest
 from django.utils import timezone
 
 from clusters.routines import is_requested
-from jobs import chat, notices, usage
 from jobs.models import Job, NoticeSettings
+from jobs.notifications import notices, webhooks
+from jobs.usage import counting
 from tests.support import mail_to
 
 
@@ -31,9 +32,9 @@ def test_its_notice_is_in_the_first_batch(single, people, monkeypatch):
 
 
 def test_it_is_counted_and_measured_in_the_first_batch(single, monkeypatch):
-    monkeypatch.setattr(usage, "BATCH", 2)
+    monkeypatch.setattr(counting, "BATCH", 2)
     single.cluster.keeps_history = False
-    usage.count_and_measure(single.cluster)
+    counting.count_and_measure(single.cluster)
     done = Job.objects.filter(is_counted=True, is_measured=True)
     assert (done.count(), single in done) == (2, True)
 
@@ -42,11 +43,11 @@ def test_webhooks_take_turns(people, as_user, web_server, settings):
     settings.PORTAL_WEBHOOK_HOSTS = [web_server.url]
     for person in (people.student, people.teammate):
         as_user(person).post("/notices/", {"webhook": f"{web_server.url}/hook"})
-    chat.send_due()
+    webhooks.send_due()
     web_server.requests.clear()
 
     for text in ("first", "second", "third"):
-        chat.queue_message(people.student, text)
-    chat.queue_message(people.teammate, "single")
-    chat.send_due()
+        webhooks.queue_message(people.student, text)
+    webhooks.queue_message(people.teammate, "single")
+    webhooks.send_due()
     assert [json.loads(body)["text"] for _path, body in web_server.requests] == ["first", "single", "second", "third"]

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from accounts.models import Project, User
 from jobs.models import Job, Usage
-from jobs.usage import count_and_measure
+from jobs.usage.counting import count_and_measure
 
 MIDNIGHT = datetime(2026, 3, 1, tzinfo=UTC)
 HOUR = timedelta(hours=1)

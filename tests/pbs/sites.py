@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from jobs.composer import checks
+from jobs.composer.checks import script_checks
+from jobs.composer.checks.pbs.obstacles import Queue, Verdict
+from jobs.composer.checks.pbs.request import Request
 from jobs.composer.composition import Composer
-from jobs.composer.fit.obstacles import Queue, Verdict
-from jobs.composer.fit.request import Request
-from jobs.composer.workbench import Workbench
+from jobs.composer.context import Workbench
 
 NO_JOBS = """
 qselect | xargs -r qdel -W force
@@ -77,7 +77,7 @@ def script_for(options):
 
 def verdict_of(bench, options):
     """The composer stops a job exactly when it is refused or would never start."""
-    reading = checks.check(Composer(bench), script_for(options))
+    reading = script_checks.check(Composer(bench), script_for(options))
     errors = [problem.code for problem in reading.problems if problem.severity == "error"]
     offer = bench.offer_for(reading.components[0])
     verdict = Verdict.REFUSED

@@ -5,10 +5,10 @@ import pytest
 from clusters.schedulers.pbs import listing
 from clusters.words.job_states import ending, wait_reason
 from jobs.composer.composition import Composer
-from jobs.composer.workbench import Workbench
+from jobs.composer.context import Workbench
+from jobs.detail.output import read_output
 from jobs.models import Job
-from jobs.output import read_output
-from jobs.submission import cancel_job, hold_job
+from jobs.submission.services import cancel_job, hold_job
 
 TOO_LONG = 241 * 3600
 

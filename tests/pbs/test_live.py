@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from clusters.schedulers.pbs import job_records, units
 from jobs.composer.blocks import all_blocks
 from jobs.composer.composition import Composer
+from jobs.composer.context import Workbench
 from jobs.composer.starters import write_starter
-from jobs.composer.workbench import Workbench
 from jobs.models import Snippet
 from tests.cluster.conftest import new_name
 from tests.pbs.conftest import live_only

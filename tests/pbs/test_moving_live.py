@@ -1,8 +1,8 @@
 """Slurm scripts that were moved, and odd values, on a real PBS."""
 
 from clusters.schedulers import DIALECTS
-from jobs import script_text
 from jobs.composer import moving
+from jobs.submission import script_text
 from tests.pbs.conftest import live_only
 from tests.pbs.test_live import composer, folder  # noqa: F401
 from tests.support import ROOT

@@ -10,11 +10,11 @@ from clusters.schedulers.pbs import nodes, reports
 from clusters.snapshot.poll import store
 from jobs import sessions
 from jobs.composer.composition import Composer
-from jobs.composer.workbench import Workbench
+from jobs.composer.context import Workbench
+from jobs.detail.output import read_output
 from jobs.models import Job, Usage
-from jobs.output import read_output
-from jobs.submission import cancel_job
-from jobs.tracking import track
+from jobs.submission.services import cancel_job
+from jobs.tracking.tracker import track
 from tests.pbs.conftest import live_only
 from tests.pbs.sites import site  # noqa: F401
 from tests.pbs.test_output_reading import jobs_in

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.scripts import Flavour
-from jobs.composer.messages import describe
+from jobs.composer.checks.messages import describe
 from tests.support import HOSTILE, public_file
 
 pbs, ANY, SITE = DIALECTS["pbs"], Flavour(), Flavour("23.06.06", resources={"ngpus": True, "seats": False})

@@ -4,8 +4,8 @@ import pytest
 
 from clusters.snapshot.capacity import Capacity
 from jobs.composer import sizes
-from jobs.composer.workbench import Workbench
-from jobs.openings import openings
+from jobs.composer.context import Workbench
+from jobs.composer.openings import openings
 from tests.pbs.sites import script_for, site, verdict_of  # noqa: F401
 
 # ruff: noqa: F811

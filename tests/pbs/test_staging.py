@@ -5,7 +5,7 @@ import re
 import pytest
 
 from jobs.models import Snippet
-from jobs.submission import cancel_job
+from jobs.submission.services import cancel_job
 from tests.cluster.work import Work
 from tests.pbs.conftest import live_only
 

@@ -31,11 +31,11 @@ from clusters.shell import ReplyLost
 from clusters.ssh.deadline import Deadline
 from clusters.ssh.shell import _drain
 from core.errors import Conflict, TooManyAttempts
-from jobs import submission
 from jobs.composer import markers, saved
-from jobs.files import places
+from jobs.detail.output import Chunk
+from jobs.files import paths
 from jobs.models import JobTemplate, Submission
-from jobs.output import Chunk
+from jobs.submission import services
 from portal.environment import Environment
 from portal.site_file import SiteFileError, load_site
 
@@ -154,7 +154,7 @@ def test_jobs_that_wait_to_be_sent(login, api, monkeypatch):
     def submit(key):
         return client.post("/api/v1/jobs/", {"cluster": "lab", "script": SCRIPT}, headers={"Idempotency-Key": key})
 
-    monkeypatch.setattr(submission, "MAX_UNSENT", 2)
+    monkeypatch.setattr(services, "MAX_UNSENT", 2)
     client = api(login.user)
     assert [submit(key).status_code for key in "abca"] == [202, 202, 429, 202]
     Submission.objects.filter(idempotency_key="a").update(due_at=None)
@@ -326,7 +326,7 @@ def test_a_line_of_output_that_never_ends():
 @pytest.mark.parametrize("path", ["a" * MIB, "a/" * MIB], ids=len)
 def test_a_path(login, path):
     with pytest.raises(ValidationError, match="too long"):
-        places.Place.typed(login, path)
+        paths.Place.typed(login, path)
 
 
 def test_a_limit_of_a_queue_that_is_never_closed():

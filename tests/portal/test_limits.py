@@ -17,10 +17,12 @@ from clusters.schedulers import scripts
 from clusters.schedulers.pbs.commands import call
 from clusters.schedulers.slurm import nodes
 from clusters.shell import Command
-from jobs import folders, output, scratch, script_text, sending, submission, tracking
 from jobs.composer import markers, moving, saved
 from jobs.composer.blocks.parallel import MAX_SWEEP
-from jobs.files import commands, downloads, places, reading
+from jobs.detail import output, scratch
+from jobs.files import commands, downloads, folders, paths, reading
+from jobs.submission import script_text, sender, services
+from jobs.tracking import tracker
 from jobs.views.output import SHOWN_BYTES
 from tests.support import ROOT
 
@@ -68,7 +70,7 @@ def test_the_documented_figures_are_the_codes():
         "API tokens": [tokens.MAX_TOKENS],
         "Templates, on one cluster": [saved.MAX_TEMPLATES],
         "Drafts": [saved.KEPT_DRAFTS],
-        "Jobs that wait to be sent": [submission.MAX_UNSENT],
+        "Jobs that wait to be sent": [services.MAX_UNSENT],
         "A script": [script_text.MAX_BYTES],
         "Its components or chunks": [scripts.MAX_COMPONENTS],
         "Its problems": [scripts.MAX_PROBLEMS],
@@ -84,7 +86,7 @@ def test_the_documented_figures_are_the_codes():
             workbooks.MAX_SHEETS,
             tables.MAX_BYTES,
         ],
-        "A path": [places.MAX_PATH_BYTES, places.MAX_NAME_BYTES],
+        "A path": [paths.MAX_PATH_BYTES, paths.MAX_NAME_BYTES],
         "A folder's listing": [reading.MAX_ENTRIES, folders.MAX_LISTED],
         "A zip archive": [downloads.MAX_ENTRIES],
         "Text to edit": [reading.MAX_EDITED_BYTES],
@@ -98,8 +100,8 @@ def test_the_documented_figures_are_the_codes():
         "Uploads and downloads": [connections.TRANSFER_PAUSE_SECONDS, connections._transfers.count],
         "A list of hosts": [nodes.MAX_NODES],
         "Mail that cannot be sent": [outbox.GIVE_UP_AFTER.total_seconds()],
-        "A job whose owner's SSH login is refused": [sending.LOGIN_PATIENCE.total_seconds()],
-        "The search for an unconfirmed job": [tracking.SEARCH_FOR.total_seconds()],
+        "A job whose owner's SSH login is refused": [sender.LOGIN_PATIENCE.total_seconds()],
+        "The search for an unconfirmed job": [tracker.SEARCH_FOR.total_seconds()],
     }
 
 

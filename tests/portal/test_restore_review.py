@@ -15,8 +15,8 @@ from clusters.connections import shell_of
 from clusters.models import Login
 from clusters.routines import run_if_due
 from clusters.shell import NotSent
-from jobs import chat
 from jobs.models import ChatMessage
+from jobs.notifications import webhooks
 from portal.logs import without_secrets
 from portal.review import holding
 from portal.review.deciding import Review
@@ -44,7 +44,7 @@ def form_of(client, **choices):
 def run_the_tasks():
     tasks.keep_dates()
     tasks.send_mail()
-    chat.send_due()
+    webhooks.send_due()
 
 
 @pytest.mark.parametrize(("choice", "afterwards"), [((), [302, 401, 404]), (("--accept", "all"), [200, 200, 302])])

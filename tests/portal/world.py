@@ -30,7 +30,7 @@ from clusters.models import Announcement, Login
 from clusters.ssh.keys import generate_private_key, public_key_of
 from jobs.composer.sizes import refresh_proposals
 from jobs.models import Usage
-from jobs.submission import submit_job
+from jobs.submission.services import submit_job
 from tests import cast
 from tests.support import in_days
 

@@ -13,8 +13,8 @@ from clusters.schedulers import indices
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.slurm.policy import Outcome, judge
 from clusters.snapshot import policy
+from jobs.detail.verdicts import verdict_on_queued
 from jobs.models import Job
-from jobs.verdicts import verdict_on_queued
 from tests.cluster.conftest import Lab, running_sandbox
 from tests.verdict.bed import Bed
 from tests.verdict.corners import Corners

@@ -6,7 +6,7 @@ from clusters.schedulers.values import SubmitReply, Verdict
 from clusters.shell import Command, bash
 
 # With -k d, output is added to a file that exists. So each file that a directive names is noted beside the script as
-# it is now: its inode, its size, and a checksum of its start. jobs/output.py reads on from there.
+# it is now: its inode, its size, and a checksum of its start. jobs/detail/output.py reads on from there.
 NOTE_FILES = r"""
 script=${!#}
 sed -n 's/^[[:space:]]*#PBS//p' "$script" | xargs printf '%s\n' 2>/dev/null | while IFS= read -r word; do

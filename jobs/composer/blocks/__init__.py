@@ -5,13 +5,13 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from clusters.schedulers.scripts import Reading
-from jobs import exit_record
 from jobs.composer.blocks.base import Block
 from jobs.composer.blocks.environments import Apptainer, Conda, Guix, Modules, Virtualenv
 from jobs.composer.blocks.parallel import MachineFile, Mpi, Sweep
 from jobs.composer.blocks.snippets import SiteSnippet
 from jobs.composer.blocks.staging import Staging
-from jobs.composer.workbench import Workbench
+from jobs.composer.context import Workbench
+from jobs.tracking import exit_record
 
 
 class ExitRecord(Block):

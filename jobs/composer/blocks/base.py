@@ -8,8 +8,8 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 
 from clusters.schedulers.scripts import Reading
+from jobs.composer.context import Workbench
 from jobs.composer.markers import Marked
-from jobs.composer.workbench import Workbench
 
 MONO = {"class": "mono", "spellcheck": "false", "autocapitalize": "none"}
 

@@ -11,8 +11,8 @@ from django.utils.translation import gettext_lazy as _
 
 from clusters.schedulers.scripts import Reading
 from jobs.composer.blocks.base import MONO, Block, LineField
+from jobs.composer.context import Workbench
 from jobs.composer.markers import Marked
-from jobs.composer.workbench import Workbench
 
 MAX_SWEEP = 10_000
 

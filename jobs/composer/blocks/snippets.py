@@ -7,7 +7,7 @@ from django import forms
 
 from clusters.schedulers.scripts import Reading
 from jobs.composer.blocks.base import Block, LineField
-from jobs.composer.workbench import Workbench
+from jobs.composer.context import Workbench
 from jobs.models import Snippet
 
 

@@ -1,7 +1,7 @@
 """Work on the nodes' own disks, and bring the results home however the job ends.
 
 The block holds only what the person chose. The functions that do the work are the same in every job: they are in
-staging.sh, and go at the end of the script, out of the way. `jobs.scratch` reads the notes that they leave.
+staging.sh, and go at the end of the script, out of the way. `jobs.detail.scratch` reads the notes that they leave.
 """
 
 import posixpath

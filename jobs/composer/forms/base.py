@@ -6,9 +6,9 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from clusters.schedulers.scripts import Component
-from jobs.composer import dependencies
+from jobs.composer.checks import dependencies
+from jobs.composer.context import Workbench
 from jobs.composer.fields import TimeField, choice, count, line
-from jobs.composer.workbench import Workbench
 
 
 class DirectiveForm(forms.Form):

@@ -10,8 +10,8 @@ from django.core.management import BaseCommand
 
 from clusters.schedulers import DIALECTS, USUAL, dialects_in
 from clusters.schedulers.scripts import Flavour
-from jobs import script_text
-from jobs.composer.messages import describe
+from jobs.composer.checks.messages import describe
+from jobs.submission import script_text
 
 Rows = list[dict[str, Any]]
 UNSHOWN = ("lines", "first_line")

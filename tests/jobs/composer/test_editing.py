@@ -4,10 +4,10 @@ import pytest
 
 from accounts.models import Membership
 from clusters.models import Node
-from jobs import script_text
 from jobs.composer.blocks.helpers import AT_EXIT
 from jobs.composer.sizes import propose, refresh_proposals
 from jobs.models import ComposerSettings, Job, Size
+from jobs.submission import script_text
 from tests.jobs.composer.conftest import SCRIPT
 from tests.support import HOSTILE
 

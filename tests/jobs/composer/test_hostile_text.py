@@ -11,8 +11,8 @@ from clusters.models import Cluster, Login
 from jobs.composer import markers
 from jobs.composer.blocks import all_blocks
 from jobs.composer.blocks.base import WordsField
-from jobs.composer.schedulers import RULES
-from jobs.composer.workbench import Workbench
+from jobs.composer.checks.schedulers import RULES
+from jobs.composer.context import Workbench
 from tests.hostile import MARKUP, SHELL, TEXT, examples, markup_in, text_fields
 
 SCRIPT = "#!/bin/bash\n\n./simulate\n"

@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from core import lossless
-from jobs import script_text
 from jobs.models import Job, JobTemplate
+from jobs.submission import script_text
 from tests.jobs.composer.test_sources import check_script, opened, upload
 from tests.support import ROOT
 

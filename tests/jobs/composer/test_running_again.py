@@ -12,11 +12,11 @@ from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.slurm import consumption
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.shell import Result
-from jobs import next_run
+from jobs.composer import next_run
 from jobs.composer.composition import Composer
-from jobs.composer.workbench import Workbench
+from jobs.composer.context import Workbench
+from jobs.composer.next_run import review
 from jobs.models import Job
-from jobs.next_run import review
 from portal.demo.pbs_sample import describe_pbs_sample
 from tests.again import Composing, Person
 

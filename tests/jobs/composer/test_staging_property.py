@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs import scratch
+from jobs.detail import scratch
 from jobs.models import ComposerSettings, Job
 from tests.support import eventually
 

@@ -1,0 +1,139 @@
+"""The checks that ask the cluster: its folders, then the scheduler's own dry run."""
+
+import posixpath
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+
+from clusters.connections import live, shell_of
+from clusters.schedulers import SCHEDULERS
+from clusters.schedulers.demand import Demand
+from clusters.schedulers.protocol import Scheduler
+from clusters.schedulers.scripts import Reading, Severity
+from clusters.schedulers.slurm.policy import Outcome
+from clusters.schedulers.values import NodeState
+from clusters.shell import ClusterError
+from clusters.snapshot.capacity import Capacity, Offer
+from clusters.words import trouble
+from jobs.composer.checks.pbs.check import landing_of
+from jobs.composer.context import Workbench
+from jobs.files import folders
+
+OUT_OF_SERVICE = (NodeState.DRAINING, NodeState.DRAINED, NodeState.DOWN, NodeState.RESERVED)
+NODES_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Outlook:
+    accepted: bool = False
+    starts_at: datetime | None = None
+    roomy_partitions: tuple[str, ...] = ()
+    unreachable: str = ""
+    has_no_dry_run: bool = False
+
+
+def check_live(bench: Workbench, script: str, script_name: str, directory: str, reading: Reading) -> Outlook:
+    """Adds to the reading's problems. A cluster that does not answer adds none: the person may still submit."""
+    problems, directory = reading.problems, folders.normalise(directory)
+    if not bench.cluster.is_connected:
+        return Outlook()
+    try:
+        _check_folders(bench, script, script_name, directory, reading)
+        if any(problem.severity is Severity.ERROR for problem in problems):
+            return Outlook()
+        with live(bench.cluster, shell_of(bench.login)) as shell:
+            scheduler = SCHEDULERS[bench.cluster.scheduler](shell)
+            verdict = scheduler.dry_run(script, directory)
+            awaited = _awaited_nodes(bench, reading, scheduler) if verdict and verdict.may_wait else ""
+            if verdict and verdict.may_wait and not awaited:
+                # Nodes may have come back meanwhile. From Slurm 23.11 all are away for a moment at each reconfigure.
+                verdict = scheduler.dry_run(script, directory)
+    except ClusterError as error:
+        return Outlook(unreachable=trouble.in_words(error))
+    if verdict is None:
+        return Outlook(has_no_dry_run=True, roomy_partitions=_roomy_queues(bench, reading))
+    on_demand = any(bench.shapes(bench.offer_for(component)) for component in reading.components)
+    if verdict.refusal and verdict.lacks_nodes and on_demand:
+        problems.warn(reading.components[0].line_of("partition"), "nodes_on_demand")
+    elif awaited and not bench.sees_nodes:
+        problems.warn(reading.components[0].line_of("partition"), "private_nodes_out_of_service")
+    elif awaited:
+        problems.warn(reading.components[0].line_of("partition"), "nodes_out_of_service", nodes=awaited)
+    elif verdict.is_early and reading.components[0].reservation:
+        problems.warn(reading.components[0].line_of("reservation"), "reservation_not_begun")
+    elif verdict.refusal:
+        problems.error(reading.components[0].first_line, "scheduler_refuses", refusal=verdict.refusal)
+        if not verdict.lacks_nodes:
+            return Outlook()  # A rule that the portal cannot see may refuse it in any partition.
+    return Outlook(not verdict.refusal, verdict.starts_at, _roomy_partitions(bench, reading))
+
+
+def _awaited_nodes(bench: Workbench, reading: Reading, scheduler: Scheduler) -> str:
+    """Those that take no jobs now, in partitions that would have room for the job with them."""
+    capacity, privacy = Capacity.of(bench.cluster), bench.sight.privacy
+    # Under either setting, sinfo refuses an ordinary user.
+    nodes = capacity.nodes if privacy.nodes or privacy.partitions else scheduler.nodes()
+    awaited = set()
+    for asked in reading.components:
+        named = (asked.partition or "").split(",")
+        offers = filter(None, (bench.offer_for(replace(asked, partition=name)) for name in named))
+        possible = {own.name for own in offers if Demand(asked).fits(capacity.within({own.name}).nodes, now=False)}
+        if not possible:
+            return ""
+        awaited |= {node.name for node in nodes if node.state in OUT_OF_SERVICE and possible & set(node.partitions)}
+    names = sorted(awaited)
+    return ", ".join(names[:NODES_NAMED] + ["…"] * (len(names) > NODES_NAMED))
+
+
+def _check_folders(bench: Workbench, script: str, script_name: str, directory: str, reading: Reading) -> None:
+    """The scheduler accepts a job whose output can have no folder, and the job then fails without a trace."""
+    first, problems = reading.components[0], reading.problems
+    makes_folders = bench.dialect.makes_output_folders(bench.cluster.version)
+    working = posixpath.join(directory, first.directory) if first.directory else directory
+    # The line that names each folder, and whether the job writes there. The form's own folder has no line.
+    needed = {directory: (0, False)} | {working: (first.lines.get("directory", 0), not first.stdout)}
+    for stream in ("stdout", "stderr"):
+        if (pattern := getattr(first, stream)) and not pattern.startswith("/dev/"):
+            folder = bench.dialect.output_folder(pattern, first.name or script_name, bench.login.unix_name)
+            if folder is None and makes_folders:
+                folder = posixpath.dirname(pattern.partition("%")[0])
+            if folder is None:
+                problems.warn(first.line_of(stream), "output_folder_varies", value=pattern)
+            else:
+                path = posixpath.join(working, folder) if folder else working
+                needed[path] = (needed[path][0] if path in needed else first.line_of(stream), True)
+
+    def make(path: str) -> str:
+        folders.make_folder(bench.login, path)
+        return script
+
+    for (path, (line, is_written)), state in zip(
+        needed.items(), folders.inspect_folders(bench.login, list(needed)), strict=False
+    ):
+        if state == "creatable" and makes_folders and path not in (directory, working):
+            continue
+        if state in ("missing", "creatable"):
+            # A ~ or $ here is the script's, which the scheduler would take literally.
+            fix = None if line and any(sign in path for sign in "~$") else partial(make, path)
+            problems.error(line, "missing_folder", fix, folder=folders.as_typed(path))
+        elif state == "closed" and is_written:
+            problems.error(line, "closed_folder", folder=folders.as_typed(path))
+
+
+def _roomy_partitions(bench: Workbench, reading: Reading) -> tuple[str, ...]:
+    asked, *others = reading.components
+    if others or asked.node_list or asked.reservation:
+        return ()
+    own, account = bench.offer_for(asked), bench.account_of(asked)
+
+    def runs_in(offer: Offer) -> bool:
+        moved = replace(asked, partition=offer.name, account=account if account in offer.accounts else offer.account)
+        return bool(offer.capacity.free_cpus) and bench.verdict(moved).outcome is Outcome.RUNS
+
+    return tuple(offer.name for offer in bench.open_offers if offer is not own and runs_in(offer))
+
+
+def _roomy_queues(bench: Workbench, reading: Reading) -> tuple[str, ...]:
+    own = bench.offer_for(reading.components[0])
+    landings = (landing_of(bench, reading, offer) for offer in bench.open_offers if offer is not own)
+    return tuple(landing.sent_to.name for landing in landings if landing and landing.has_room_now)

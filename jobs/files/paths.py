@@ -1,0 +1,111 @@
+"""A path on a cluster, and the words for what the cluster refuses to do with it."""
+
+import posixpath
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from django.core.exceptions import ValidationError
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.utils.translation import gettext as _
+
+from clusters.connections import files_of, live, shell_of
+from clusters.models import Login
+from clusters.shell import Command, bash
+from clusters.ssh.sftp import Cause, Files, Refused, Rewritten
+from jobs.files import folders
+
+MAX_PATH_BYTES = 4000
+MAX_NAME_BYTES = 255
+
+
+@dataclass(frozen=True)
+class Place:
+    login: Login
+    home: str
+    path: str
+    """Absolute, with no . or .. in it."""
+
+    @classmethod
+    def typed(cls, login: Login, text: str) -> "Place":
+        _check(text)
+        with live(login.cluster, shell_of(login)) as shell:
+            home = shell.run(Command(bash('printf %s "$HOME"'), login_shell=False)).text
+        return cls(login, home, home) / folders.normalise(text)
+
+    def __truediv__(self, relative: str) -> "Place":
+        return replace(self, path="/" + posixpath.normpath(posixpath.join(self.path, relative)).lstrip("/"))
+
+    def __str__(self) -> str:
+        return folders.with_tilde(self.path, self.home)
+
+    def named(self, typed: str) -> "Place":
+        """What a person typed in this folder: a name, or a path from here, from ~ or from /."""
+        _check(typed)
+        if typed.strip("/") in ("", "."):
+            raise ValidationError(_("Give a name."))
+        return self / (self.home + typed[1:] if typed.startswith("~/") else typed)
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path) or "/"
+
+    @property
+    def parent(self) -> "Place":
+        return self / ".."
+
+    @property
+    def trail(self) -> list["Place"]:
+        """From the home, or from the root, down to this."""
+        trail = [self]
+        while trail[0].path not in (self.home, "/"):
+            trail.insert(0, trail[0].parent)
+        return trail
+
+    @property
+    def query(self) -> str:
+        return "?" + urlencode({"cluster": self.login.cluster.slug, "path": str(self)})
+
+    def get_absolute_url(self) -> str:
+        return reverse("files") + self.query
+
+    @property
+    def rsync_commands(self) -> tuple[str, str]:
+        """To this folder, and from it. -s keeps the remote shell from splitting the path."""
+        options = self.login.ssh_options
+        start = ["rsync", "-avs", "--progress", *(["-e", shlex.join(["ssh", *options])] if options else [])]
+        remote = f"{self.login.ssh_address}:{self.path.rstrip('/')}"
+        return shlex.join([*start, "my-folder", f"{remote}/"]), shlex.join([*start, remote, "."])
+
+    @contextmanager
+    def opened(self, *, is_transfer: bool = False) -> Iterator[Files]:
+        with self.explained(), files_of(self.login, is_transfer=is_transfer) as files:
+            yield files
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Puts what SFTP refuses into words."""
+        causes = {
+            Cause.MISSING: _("%(path)s does not exist, or is a link that leads nowhere."),
+            Cause.DENIED: _("You do not have permission for that in %(path)s."),
+        }
+        try:
+            yield
+        except Rewritten:
+            raise ValidationError(_("%(path)s changed while it was being read. Try again.") % {"path": self}) from None
+        except Refused as refusal:
+            other = _(
+                "The cluster refused that in %(path)s. The disk or your quota may be full, or the disk read-only."
+            )
+            raise ValidationError(causes.get(refusal.cause, other) % {"path": self}, refusal.cause.name) from None
+
+
+def _check(text: str) -> None:
+    if "\0" in text:
+        raise ValidationError(_("A name cannot hold a NUL character."))
+    if len(text.encode()) > MAX_PATH_BYTES:
+        raise ValidationError(_("That is too long. A path may have at most %(most)d bytes.") % {"most": MAX_PATH_BYTES})
+    if any(len(name.encode()) > MAX_NAME_BYTES for name in text.split("/")):
+        raise ValidationError(_("That is too long. A name may have at most %(most)d bytes.") % {"most": MAX_NAME_BYTES})
