@@ -2,8 +2,8 @@ from celery import shared_task
 from django.utils import timezone
 
 from accounts.models import Restore
-from portal import retention
 from portal.models import Pulse
+from portal.ops import retention
 
 
 @shared_task

@@ -4,9 +4,10 @@ from django.urls import include, path
 from django.utils.translation import gettext_lazy as _
 
 from accounts.views.sign_in import ChangePassword, admin_sign_in
-from portal import health, pages
+from portal import pages
 from portal.api import reference
 from portal.demo.mailbox import mailbox
+from portal.ops import health
 from portal.review import views as review
 
 admin.site.site_header = admin.site.site_title = _("Administration")

@@ -6,8 +6,8 @@ import tarfile
 import pytest
 from django.core.management import CommandError, call_command
 
-from portal import backups
 from portal.data_dir import new_secret
+from portal.ops import backups
 from tests.postgresql import own_database
 from tests.support import ROOT, manage
 

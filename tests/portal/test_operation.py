@@ -19,9 +19,10 @@ from clusters.encryption import decrypt
 from clusters.setup.diagnosis import Finding, Level
 from clusters.snapshot import poll
 from jobs.models import Job
-from portal import doctor, retention, tasks
+from portal import tasks
 from portal.data_dir import new_secret
 from portal.logs import JsonFormatter
+from portal.ops import doctor, retention
 from tests.support import ROOT, eventually, listens, manage, report, snapshot_of
 
 

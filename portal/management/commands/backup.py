@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.db import DatabaseError
 
-from portal.backups import back_up
+from portal.ops.backups import back_up
 
 
 class Command(BaseCommand):

@@ -15,9 +15,9 @@ from portal.data_dir import write_private
 from portal.demo import mailbox, population, workload
 from portal.demo.pbs_sample import describe_pbs_sample
 from portal.demo.site import connect_sandbox
+from portal.process.supervisor import Supervisor, address, foreground, ignore_stop_signals
 from portal.sandbox import Sandbox, SandboxError
 from portal.sandbox.layout import Profile
-from portal.supervisor import Supervisor, address, foreground, ignore_stop_signals
 
 STOPPED = "Stopped. The sandbox's jobs are cancelled. Your data is kept for the next start."
 RESTORED = "This portal was restored, and waits for its review. See `cluster-portal review_restore`."

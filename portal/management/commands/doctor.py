@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from clusters.setup.diagnosis import Level
-from portal import doctor
 from portal.logs import one_line
+from portal.ops import doctor
 
 
 class Command(BaseCommand):

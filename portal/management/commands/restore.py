@@ -5,8 +5,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 from django.db import DatabaseError
 
-from portal.backups import restore
-from portal.supervisor import owning_data
+from portal.ops.backups import restore
+from portal.process.supervisor import owning_data
 
 
 class Command(BaseCommand):

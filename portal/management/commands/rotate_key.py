@@ -11,8 +11,8 @@ from clusters.setup import rotation
 from clusters.setup.instructions import CA_FILE
 from clusters.shell import ClusterError
 from portal.logs import without_secrets
-from portal.rotation import encrypt_again, rotate_encryption_key
-from portal.supervisor import owning_data
+from portal.ops.rotation import encrypt_again, rotate_encryption_key
+from portal.process.supervisor import owning_data
 
 
 class Command(BaseCommand):

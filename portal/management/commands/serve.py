@@ -6,8 +6,8 @@ from django.conf import settings
 from django.core.management import BaseCommand, call_command
 from django.db import connection
 
+from portal.process.supervisor import address, foreground
 from portal.review import holding
-from portal.supervisor import address, foreground
 
 MIGRATION_LOCK = 0x706F7274616C  # Any number that no other program uses in this database.
 

@@ -16,7 +16,7 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from portal.data_dir import redis_socket
-from portal.keeper import Child, Keeper
+from portal.process.keeper import Child, Keeper
 
 THREADS = "16"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -83,7 +83,7 @@ class Supervisor:
             self._start(
                 "worker", [*celery, "--app=portal.celery", "worker", "--pool=threads", f"--concurrency={THREADS}"]
             )
-            self._start("beat", [*celery, "--app=portal.beat", "beat", "--scheduler=celery.beat:Scheduler"])
+            self._start("beat", [*celery, "--app=portal.process.beat", "beat", "--scheduler=celery.beat:Scheduler"])
             self.wait_until("the web server", self._web_answers)
             yield
         finally:

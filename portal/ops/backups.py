@@ -22,8 +22,8 @@ from django.utils import timezone
 from accounts.models import User
 from clusters.models import Cluster
 from portal.data_dir import flush, write_private
+from portal.ops.rotation import is_readable
 from portal.review import holding
-from portal.rotation import is_readable
 
 FORMAT = 1
 MEMBERS = ("manifest.json", "database", "secret.key", "encryption.key")

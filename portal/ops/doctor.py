@@ -18,8 +18,8 @@ from clusters.models import Cluster, Login
 from clusters.setup.diagnosis import TRIED_STATES, Finding, Level, examine
 from portal.logs import without_secrets
 from portal.models import Pulse
+from portal.ops.rotation import is_readable, stored_secrets
 from portal.review import deciding
-from portal.rotation import is_readable, stored_secrets
 
 PATIENCE_SECONDS = 8
 START = "Start the portal with: cluster-portal serve"

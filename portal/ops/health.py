@@ -9,8 +9,8 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from portal.metrics import exposition
 from portal.models import Pulse
+from portal.ops.metrics import exposition
 
 
 @login_not_required
