@@ -11,9 +11,9 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.running_demo import RunningDemo, launch_chromium
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.scripts import Flavour
+from tests.fixtures.running_demo import RunningDemo, launch_chromium
 
 ROUNDS = 31
 MIB = 1024 * 1024

@@ -11,9 +11,9 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.first_path import Visitor
-from benchmarks.running_demo import RunningDemo
 from benchmarks.timing import timed, wait_for
 from portal.demo.mailbox import letters
+from tests.fixtures.running_demo import RunningDemo
 
 CLASS, PEOPLE = 200, 5000
 BY_HAND = """

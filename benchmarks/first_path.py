@@ -17,8 +17,8 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.installation import Machine
-from benchmarks.running_demo import RunningDemo, launch_chromium
 from benchmarks.timing import timed, wait_for
+from tests.fixtures.running_demo import RunningDemo, launch_chromium
 
 ROUNDS = 7
 

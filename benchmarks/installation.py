@@ -20,11 +20,11 @@ import psutil
 from django.contrib.auth import get_user_model
 from django.test import Client
 
-from benchmarks.ports import free_port
-from benchmarks.postgresql import PostgreSQL
 from benchmarks.timing import wait_for
 from portal.data_dir import redis_socket
 from portal.sandbox import Sandbox
+from tests.fixtures.ports import free_port
+from tests.fixtures.postgresql import PostgreSQL
 
 # A word in the command of each of the processes that `serve` runs.
 PARTS = {"web": "gunicorn", "worker": "worker", "beat": "beat", "redis": "redis-server"}

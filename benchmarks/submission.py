@@ -10,9 +10,9 @@ import time
 from playwright.sync_api import sync_playwright
 
 from benchmarks.installation import Installation, installed
-from benchmarks.running_demo import launch_chromium
 from benchmarks.timing import median_ms_on, timed, wait_for
 from portal.data_dir import write_private
+from tests.fixtures.running_demo import launch_chromium
 
 ROUNDS, ACTIVE = 31, 200
 PERSON = "sample0"

@@ -20,8 +20,8 @@ from urllib.parse import urlsplit
 import psutil
 
 from benchmarks.held_jobs import hold_jobs
-from benchmarks.running_demo import RunningDemo
 from benchmarks.timing import wait_for
+from tests.fixtures.running_demo import RunningDemo
 
 REFRESH_SECONDS, ROUNDS = 5, 6
 AT_ONCE = 100

@@ -1,4 +1,4 @@
-"""A fixed cast of people, and a cluster that never answers. tests/cluster has one that does."""
+"""A fixed cast of people, and a cluster that never answers. tests/integration has one that does."""
 
 import os
 import socket

@@ -4,8 +4,8 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
-from benchmarks.ports import free_port
 from portal.sandbox.layout import PATH
+from tests.fixtures.ports import free_port
 from tests.support import eventually, listens, missing
 
 BASE = "dc=example,dc=org"

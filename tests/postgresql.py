@@ -4,7 +4,7 @@ import atexit
 import functools
 import os
 
-from benchmarks.postgresql import PostgreSQL
+from tests.fixtures.postgresql import PostgreSQL
 
 IS_WANTED = bool(os.environ.get("PORTAL_TEST_POSTGRESQL"))
 

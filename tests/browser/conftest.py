@@ -5,9 +5,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.running_demo import CHROMIUM, RunningDemo, launch_chromium
 from portal.sandbox.cluster import PROGRAMS
 from portal.sandbox.layout import PATH
+from tests.fixtures.running_demo import CHROMIUM, RunningDemo, launch_chromium
 from tests.postgresql import own_database
 from tests.support import missing, quicken_logins
 

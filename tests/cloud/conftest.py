@@ -7,7 +7,12 @@ import pytest
 from django.utils.html import strip_tags
 
 from portal.sandbox.layout import Profile
-from tests.cluster.conftest import lab, lab_class, member, running_sandbox  # noqa: F401
+from tests.integration.conftest import (
+    lab,  # noqa: F401
+    lab_class,  # noqa: F401
+    member,  # noqa: F401
+    running_sandbox,
+)
 
 
 @pytest.fixture(scope="package")

@@ -14,7 +14,14 @@ from clusters.models import Login
 from portal.sandbox.history.accounts import lines_of
 from portal.sandbox.history.people import FIRST_UID, PEOPLE
 from portal.sandbox.layout import Profile
-from tests.cluster.conftest import Lab, lab, member, new_name, running_sandbox, work  # noqa: F401
+from tests.integration.conftest import (
+    Lab,
+    lab,  # noqa: F401
+    member,  # noqa: F401
+    new_name,
+    running_sandbox,
+    work,  # noqa: F401
+)
 
 BY_NAME = {person.name: person for person in PEOPLE}
 

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from tests.browser.conftest import browser  # noqa: F401
-from tests.cluster.conftest import running_sandbox
 from tests.install.releases import RELEASES, Program
+from tests.integration.conftest import running_sandbox
 from tests.support import ROOT
 
 

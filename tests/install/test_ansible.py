@@ -13,7 +13,7 @@ from clusters.setup.helper_archive import helper_archive
 from clusters.setup.instructions import HELPER
 from portal.demo.site import sandbox_cluster
 from portal.site_file import load_site
-from tests.cluster.conftest import Lab
+from tests.integration.conftest import Lab
 from tests.support import ROOT
 
 pytestmark = pytest.mark.several_users

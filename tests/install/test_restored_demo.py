@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from benchmarks.running_demo import RunningDemo
+from tests.fixtures.running_demo import RunningDemo
 
 pytestmark = pytest.mark.several_users
 

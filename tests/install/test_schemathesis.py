@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.running_demo import RunningDemo
+from tests.fixtures.running_demo import RunningDemo
 from tests.postgresql import own_database
 from tests.support import quicken_logins
 

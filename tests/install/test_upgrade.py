@@ -13,9 +13,9 @@ import pytest
 
 from accounts.auth.second_factor import STEP_SECONDS, totp
 from jobs.composer.blocks.staging import REPLACED
-from tests.cluster.conftest import running_sandbox
 from tests.conftest import PASSWORD
 from tests.install.used_site import Site
+from tests.integration.conftest import running_sandbox
 from tests.postgresql import own_database
 from tests.support import eventually
 

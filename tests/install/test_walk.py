@@ -10,11 +10,11 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Mailbox
 from playwright.sync_api import expect
 
-from benchmarks.ports import free_port
-from benchmarks.running_demo import RunningDemo
 from portal.demo.mailbox import letters
 from tests.browser.conftest import fill, press
 from tests.conftest import PASSWORD
+from tests.fixtures.ports import free_port
+from tests.fixtures.running_demo import RunningDemo
 from tests.support import ROOT, blocks_of, eventually, listens
 
 pytestmark = pytest.mark.several_users

@@ -12,9 +12,9 @@ import requests
 from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Mailbox
 
-from benchmarks.ports import free_port
 from portal.demo.mailbox import letters
 from tests.conftest import PASSWORD
+from tests.fixtures.ports import free_port
 from tests.install.releases import SCRIPTS
 from tests.support import eventually
 

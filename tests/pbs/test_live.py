@@ -12,7 +12,7 @@ from jobs.composer.composition import Composer
 from jobs.composer.context import Workbench
 from jobs.composer.starters import write_starter
 from jobs.models import Snippet
-from tests.cluster.conftest import new_name
+from tests.integration.conftest import new_name
 from tests.pbs.conftest import live_only
 
 pytestmark = live_only

@@ -1,4 +1,4 @@
-"""A script that moves between schedulers means what it did, or says what it lost. tests/cluster runs such scripts."""
+"""A script that moves between schedulers means what it did, or says what it lost. tests/integration runs such scripts."""
 
 import pytest
 

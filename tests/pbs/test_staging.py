@@ -6,7 +6,7 @@ import pytest
 
 from jobs.models import Snippet
 from jobs.submission.services import cancel_job
-from tests.cluster.work import Work
+from tests.integration.work import Work
 from tests.pbs.conftest import live_only
 
 pytestmark = live_only

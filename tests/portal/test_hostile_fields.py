@@ -256,7 +256,7 @@ def test_every_form_with_a_text_field_is_reached(surveyed):
     own = {kind for kind in kinds(forms.BaseForm) if kind.__module__.split(".")[0] in ("accounts", "clusters", "jobs")}
     reached = {kind for answer, _read in surveyed.values() for form in answer.forms for kind in type(form).__mro__}
     in_composer = {DirectiveForm, *kinds(DirectiveForm), *kinds(Block)}  # tests/jobs/composer/test_hostile_text.py
-    reached.add(DirectoryForm)  # tests/accounts/test_hostile_directory.py
+    reached.add(DirectoryForm)  # tests/accounts/auth/test_hostile_directory.py
     assert {kind.__name__ for kind in own - reached - in_composer if text_fields(kind.base_fields)} == set()
 
 

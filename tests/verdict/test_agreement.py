@@ -15,7 +15,7 @@ from clusters.schedulers.slurm.policy import Outcome, judge
 from clusters.snapshot import policy
 from jobs.detail.verdicts import verdict_on_queued
 from jobs.models import Job
-from tests.cluster.conftest import Lab, running_sandbox
+from tests.integration.conftest import Lab, running_sandbox
 from tests.verdict.bed import Bed
 from tests.verdict.corners import Corners
 from tests.verdict.sites import Site

@@ -1,4 +1,4 @@
-"""What needs no scheduler. tests/cluster and tests/pbs run jobs again on real ones."""
+"""What needs no scheduler. tests/integration and tests/pbs run jobs again on real ones."""
 
 import re
 from datetime import UTC, datetime, timedelta

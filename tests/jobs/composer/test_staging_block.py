@@ -1,4 +1,4 @@
-"""The scratch block in the composer. tests/cluster/test_staging.py runs it."""
+"""The scratch block in the composer. tests/integration/test_staging.py runs it."""
 
 import pytest
 

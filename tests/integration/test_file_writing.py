@@ -1,0 +1,275 @@
+"""Saving and uploading change a file's contents and nothing else, and only with the person's agreement."""
+
+import io
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.core.exceptions import ValidationError
+from django.db import connection
+
+from clusters import connections
+from clusters.shell import ReplyLost
+from clusters.ssh.sftp import Files
+from jobs.files import changes, editing, writing
+from jobs.files.paths import Place
+from tests.integration.folder_driver import BYTES, Folder
+from tests.support import eventually
+
+
+@pytest.fixture
+def home(lab, member, as_user, api):
+    return Folder(lab, member, as_user(member.user), api(member.user))
+
+
+@pytest.fixture
+def meanwhile(monkeypatch):
+    """Has something happen once, between the upload of the copy and its writing."""
+
+    def arrange(action):
+        def put_in_place(copy, *how, real=writing.Copy.put_in_place):
+            monkeypatch.setattr(writing.Copy, "put_in_place", real)
+            action()
+            return real(copy, *how)
+
+        monkeypatch.setattr(writing.Copy, "put_in_place", put_in_place)
+
+    return arrange
+
+
+@pytest.mark.several_users
+def test_a_shared_file_keeps_its_owner_group_mode_acl_and_links(home):
+    home.sh("echo old >mine; ln mine hard; ln -s mine soft")
+    home.as_admin("chgrp portal-users mine; setfacl -m u:nobody:r mine; chmod 4760 mine; echo old >theirs")
+    home.as_admin(f"chmod 600 theirs; setfacl -m u:{home.login.name}:rw theirs")
+    facts = "stat -c '%N %i %U %G %a %h' *; getfacl mine theirs; ls -A"
+    before = home.sh(facts)
+
+    for text, _answer in home.replace_in_each_way("soft"):
+        assert (home.sh("cat hard"), home.sh(facts)) == (text, before)
+    for text, _answer in home.replace_in_each_way("theirs"):
+        assert (home.sh("cat theirs"), home.sh(facts)) == (text, before)
+
+
+@pytest.mark.several_users
+def test_a_new_file_is_like_any_other_in_its_folder(home):
+    home.sh("mkdir setgid listed; setfacl -d -m u:nobody:rw,o::- listed")
+    home.as_admin("chgrp nogroup setgid; chmod 2770 setgid")
+    for folder in ("setgid", "listed"):
+        home.upload(f"{folder}/page", b"x")
+        home.put(f"{folder}/api", b"x")
+        home.post("create", folder, name="made", file="")
+        facts = home.sh(
+            'cd "$1"; touch shell; for f in $(ls -A); do echo $(stat -c "%G %a %h" $f; getfacl -c $f); done', folder
+        )
+        assert (len(facts.splitlines()), len(set(facts.splitlines()))) == (4, 1)
+        assert {"setgid": "nogroup", "listed": "user:nobody:rw-"}[folder] in facts
+
+
+@pytest.mark.several_users
+def test_the_file_decides_what_may_be_written_and_the_copy_is_private(home, meanwhile):
+    home.sh("mkdir open shut; echo old | tee open/secret shut/it fixed; chmod 600 open/secret; chmod 555 shut")
+    home.sh("chmod 444 fixed; setfacl -d -m u:nobody:rw,o::r open; ln -s nowhere dangling")
+    modes = []
+    for path in ("open/secret", "shut/it"):
+        meanwhile(lambda: modes.append(home.sh("find ~ -name '.upload-*' -printf '%m %h'").split()))
+        for text, _answer in home.replace_in_each_way(path):
+            assert home.sh(f"cat {path}") == text
+    assert [(mode, folder.rpartition("/")[2]) for mode, folder in modes] == [
+        ("600", "open"),
+        ("600", ".cluster-portal"),
+    ]
+
+    for _text, answer in home.replace_in_each_way("fixed"):
+        assert "do not have permission" in answer.text
+    assert "leads nowhere" in home.upload("dangling", b"x", replace="").text
+    assert home.sh("cat fixed; readlink dangling; find ~ -name '.upload-*'") == "old\nnowhere"
+
+
+def test_a_job_goes_on_writing_to_its_log(home, lab):
+    steps = "for n in 1 2 3 4 5; do echo line $n; until [ -e go$n ]; do sleep 0.05; done; done"
+    job = lab.submit(home.login, f"#SBATCH -o log\n{steps}", home.folder)
+
+    def next_line(number):
+        home.sh(f"touch go{number - 1}")
+        lab.eventually(lambda: f"line {number}" in home.sh("cat log || true"))
+
+    next_line(1)
+    save = home.edit("log")
+    next_line(2)
+    assert "nothing new to save" in save("line 1\n").text
+    asked = save("a note\nline 1\n")
+    assert ("has grown" in asked.text, "a note" in asked.text, home.sh("cat log")) == (True, True, "line 1\nline 2")
+    next_line(3)
+    assert "added to the file meanwhile is kept" in save("a note\nline 1\n", asked).text
+    assert home.sh("cat log") == "a note\nline 1\nline 2\nline 3"
+
+    home.put("log", b"afresh\n", replace="true")
+    next_line(4)
+    home.edit("log")("line 4\n")
+    next_line(5)
+    home.sh("touch go5")
+    assert (lab.until(job, "completed", "follow").exit_code, home.sh("cat log")) == (0, "line 4\nline 5")
+
+
+def test_what_a_quiet_job_will_write_over_is_kept_in_a_copy(home, lab):
+    home.sh("echo old >settings; touch -d yesterday settings")
+    job = lab.submit(home.login, "exec >log; echo one; until [ -e go ]; do sleep 0.05; done; echo two", home.folder)
+    lab.until(job, "running", "follow")
+    lab.eventually(lambda: home.sh("cat log || true"))
+
+    assert "a copy is in" not in home.edit("settings")("old\nand new\n").text
+    spare = re.search(r"a copy is in (\S+)\.", home.edit("log")("abc\none\n").text)[1]
+    home.sh("touch go")
+    lab.until(job, "completed", "follow")
+    assert home.sh(f"cat log {spare}; stat -c %a {spare}").split() == ["abc", "two", "abc", "one", "600"]
+
+
+@pytest.mark.parametrize(
+    ("opening", "texts"),
+    [(">>", ["a much longer heading\n", "short\n", "A HEADING\n"]), (">", ["short\n", "A HEADING\n"])],
+)
+def test_no_line_is_lost_that_is_written_during_the_save(home, opening, texts):
+    writer = (
+        "echo a heading; until [ -e stop ]; do echo $((++n)); [ $((n % 5)) != 0 ] || sleep 0.001; done; echo $n >count"
+    )
+    for text in texts:
+        home.sh("rm -f *; echo a heading >log")
+        save = home.edit("log")
+        home.sh(f": >log; ({writer}) {opening}log 2>&1 </dev/null & until [ $(wc -l <log) -gt 1 ]; do :; done")
+        try:
+            answer = save(text)
+            answer = save(text, answer) if answer.context.get("question") else answer
+        finally:
+            count = int(home.sh("touch stop; until [ -s count ]; do sleep 0.01; done; cat count"))
+        heading, *lines = home.sh("cat log").splitlines()
+        assert (f"{heading}\n", "Saved" in answer.text) == (text, True)
+        assert [line for line in lines if line.strip(" ")] == [str(n + 1) for n in range(count)]
+        assert ("a blank line fills" in answer.text) == (text == "short\n")
+
+
+def test_a_file_that_has_stopped_growing_is_shortened_exactly(home):
+    home.sh("printf 'one\ntwo\n' >list")
+    save = home.edit("list")
+    home.sh("echo three >>list")
+    save("two\n", save("two\n"))
+    assert home.download("list") == b"two\nthree\n"
+
+    save, stamp = home.edit("list"), "stat -c %y list"
+    save("two\nthree\nfour\n")
+    written_at = home.sh(stamp)
+    assert ("nothing new to save" in save("two\nthree\nfour\n").text, home.sh(stamp)) == (True, written_at)
+
+
+def test_of_two_saves_at_once_one_is_asked(home):
+    home.sh("echo old >notes")
+    place, version = Place.typed(home.login, f"{home.folder}/notes"), home.get("notes").context["version"]
+    # Both get as far as the lock, having found the file unchanged.
+    home.sh("flock notes sh -c 'touch held; until [ $(ls -A | grep -c upload) = 2 ]; do sleep 0.02; done' >&- 2>&- &")
+    eventually(lambda: "held" in home.sh("ls"))
+
+    def save(text):
+        try:
+            return editing.save_text(place, text, version) and text
+        except writing.NeedsAgreement as question:
+            return question.code
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor() as threads:
+        outcomes = set(threads.map(save, ["a" * 900_000, "b" * 500_000]))
+    assert (outcomes, home.sh("ls -A")) == ({"changed", home.sh("cat notes")}, "held\nnotes")
+
+
+def test_a_name_that_appears_meanwhile_is_not_replaced(home, meanwhile, monkeypatch):
+    meanwhile(lambda: home.sh("echo theirs >page"))
+    assert home.upload("page", b"mine").json()["code"] == "exists"
+    meanwhile(lambda: home.sh("echo theirs >api"))
+    assert home.put("api", b"mine").status_code == 409
+    meanwhile(lambda: home.sh("echo theirs >agreed"))
+    assert home.put("agreed", b"mine\n", replace="true").status_code == 204
+
+    def late(real, name):
+        monkeypatch.setattr(
+            Files, real.__name__, lambda *arguments: (home.sh(f"echo theirs >{name}"), real(*arguments))
+        )
+
+    late(Files.rename, "renamed")
+    assert "exists already" in home.post("rename", "agreed", name="renamed").text
+    late(Files.create, "made")
+    assert "exists already" in home.post("create", name="made", file="").text
+    assert home.sh("cat agreed page api renamed made; ls -A | wc -l").split() == ["mine", *["theirs"] * 4, "5"]
+
+
+def test_an_agreement_is_to_the_file_as_it_was(home):
+    home.sh("echo 1 >it")
+    save = home.edit("it")
+    home.sh("echo 2 >it")
+    asked, of_page = save("mine"), home.upload("it", b"-", check="").json()["stamp"]
+    of_api = home.api.get(home.api_url("entries", "it")).json()["results"][0]["stamp"]
+    home.sh("echo 3 >it")
+
+    asked_again = save("mine", asked)
+    assert home.upload("it", b"mine", replace="", stamp=of_page).json()["code"] == "changed"
+    assert home.put("it", b"mine", replace="true", stamp=of_api).status_code == 409
+    assert home.sh("cat it; ls -A") == "3\nit"
+    save("mine", asked_again)
+    assert home.sh("cat it") == "mine"
+
+
+def test_what_is_not_the_whole_file_is_not_written(home, meanwhile):
+    home.sh("echo old >data")
+    place = Place.typed(home.login, f"{home.folder}/data")
+    with pytest.raises(ValidationError, match="broke off"):
+        changes.upload(place, io.BytesIO(b"x" * 2**21).read, 2**22, agreed=writing.ANYTHING)
+    meanwhile(lambda: home.sh("echo noise >>$(echo .upload-*)"))
+    assert "not what was sent" in home.upload("data", b"new", replace="").text
+    url = home.api_url("content", "data", replace="true")
+    assert home.api.put(url, b"w", content_type=BYTES, headers={"Content-Range": "bytes 2-2/3"}).status_code == 400
+    assert home.api.put(url, b"--x\r\n", content_type="multipart/form-data; boundary=x").status_code == 400
+    assert home.sh("cat data; ls -A") == "old\ndata"
+
+
+@pytest.mark.several_users
+def test_a_full_disk_leaves_the_old_file_or_the_new_one_whole(home):
+    with home.on_small_disk():
+        home.sh("echo old >data")
+        for size in (2**20, 200_000):  # No room for the copy; then room for the copy alone.
+            assert "may be full" in home.upload("data", b"x" * size, replace="").json()["detail"]
+            assert home.sh("cat data; ls -A") == "old\ndata"
+
+        home.sh("truncate -s 200000 data")  # Its holes take no room until they are written.
+        detail = home.put("data", b"x" * 200_000, replace="true").json()["detail"]
+        copy = re.search(r"may be damaged. The whole new version is in \S+/(\S+)\. .*No space left", detail)[1]
+        assert home.download(copy) == b"x" * 200_000
+
+
+def test_a_cut_connection_damages_nothing(home, meanwhile):
+    def cut():
+        for pooled in list(connections.pool._current.values()):
+            pooled.connection.transport.close()
+
+    def read_then_cut(size):
+        if home.sh("find . -name '.upload-*' -size +0"):
+            cut()
+        return b"x" * size
+
+    home.sh("echo old >data")
+    with pytest.raises(ReplyLost):
+        changes.upload(Place.typed(home.login, f"{home.folder}/data"), read_then_cut, 2**22, agreed=writing.ANYTHING)
+    assert home.sh("cat data; ls -A") == "old\ndata"
+
+    # The lock holds the write back until the connection has gone.
+    home.sh("flock data sh -c 'touch held; while [ -e held ]; do sleep 0.02; done' >&- 2>&- &")
+    eventually(lambda: "held" in home.sh("ls"))
+
+    def cut_at_the_lock():
+        home.sh('until pgrep -u "$(id -u)" -f "^flock -w" >/dev/null; do sleep 0.02; done')
+        cut()
+
+    with ThreadPoolExecutor() as threads:
+        meanwhile(lambda: threads.submit(cut_at_the_lock))
+        answer = home.upload("data", b"the new version", replace="")
+    copy = re.search(r"did not confirm .* stays in \S+/(\S+) until", answer.json()["detail"])[1]
+    assert (answer.status_code, home.sh(f"cat data {copy}; rm held")) == (503, "old\nthe new version")
+    eventually(lambda: home.sh("ls -A; cat data") == "data\nthe new version")

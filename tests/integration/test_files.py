@@ -1,0 +1,281 @@
+"""The Files page, over real SFTP as the person."""
+
+import hashlib
+import io
+import os
+import tracemalloc
+import zipfile
+
+import pytest
+from django.core.exceptions import ValidationError
+
+from accounts.models import AuditEvent, Mail
+from clusters import connections
+from clusters.encryption import encrypt
+from jobs.files import downloads, reading
+from jobs.files.paths import Place
+from jobs.models import ChatMessage, Job, NoticeSettings
+from tests.integration.folder_driver import Folder
+from tests.support import HOSTILE
+
+
+@pytest.fixture
+def home(lab, member, as_user, api):
+    return Folder(lab, member, as_user(member.user), api(member.user))
+
+
+def test_a_hostile_name_is_only_a_name_from_upload_to_deletion(home):
+    name, data = f"-rf {HOSTILE}\n", os.urandom(3 * 1024 * 1024 + 5)
+    assert home.upload(f"new/deep/{name}", data).status_code == 204
+    assert home.sh('sha256sum <"new/deep/$1"', name).startswith(hashlib.sha256(data).hexdigest())
+    page = home.get("new/deep")
+    assert ([row.name for row in page.context["page"]], "<img src=x" in page.text) == ([name], False)
+    assert home.download(f"new/deep/{name}") == data
+
+    home.post("rename", f"new/deep/{name}", name=f"../{HOSTILE}")
+    assert home.get(f"new/{HOSTILE}", "delete").status_code == 200
+    assert home.sh("find . -type f") == f"./new/{HOSTILE}"
+    home.post("delete", "new")
+    assert home.sh("ls -A; ls -A ~ | grep pwned || true") == ""
+
+
+def test_nothing_is_written_over_unless_asked(home):
+    home.sh("echo a >a; echo b >b; mkdir d")
+    assert home.upload("a", b"new").json()["code"] == "exists"
+    assert "exists already" in home.post("rename", "a", name="b").text
+    assert "exists already" in home.post("create", name="a", file="").text
+    assert "not a regular file" in home.upload("d", b"new", replace="").json()["detail"]
+    assert home.sh("cat a b") == "a\nb"
+    home.upload("a", b"new", replace="")
+    assert home.sh("cat a") == "new"
+
+
+def test_editing_keeps_the_bytes_that_were_not_changed(home):
+    home.upload("it", b"\xef\xbb\xbfone\r\ntwo\nthree\r\nlast")
+    assert home.get("it").context["text"] == "one\r\ntwo\nthree\r\nlast"
+    home.edit("it")("é\none\n2\nthree\nlast")
+    assert home.download("it") == "\ufeffé\r\none\r\n2\nthree\r\nlast".encode()
+
+
+def test_a_file_that_was_just_made_can_be_saved(home):
+    home.post("create", name="new", file="")
+    home.edit("new")("one\ntwo\n")
+    assert home.download("new") == b"one\ntwo\n"
+
+
+def test_a_save_that_is_refused_keeps_what_was_typed(home, lab):
+    home.sh("echo old >notes")
+    version = home.get("notes").context["version"]
+    home.sh("echo theirs >notes")
+    refused = home.post("save", "notes", text="my words", version=version)
+    assert ("has changed on the cluster" in refused.text, "my words" in refused.text) == (True, True)
+
+    home.sh("chmod 444 notes")
+    assert "permission" in home.post("save", "notes", text="my words", regardless="").text
+    connections.pool.close()
+    with lab.stopped("sshd"):
+        assert "my words" in home.post("save", "notes", text="my words", regardless="").text
+    assert home.sh("cat notes") == "theirs"
+
+
+@pytest.mark.parametrize(
+    ("made", "words"),
+    [
+        ("mkfifo it", "not a regular file"),
+        ("ln -s /dev/zero it", "not a regular file"),
+        ("ln -s it it", "leads nowhere"),
+        ("true", "does not exist"),
+        pytest.param("echo x >it; chmod 0 it", "permission", marks=pytest.mark.several_users),
+        pytest.param("mkdir it; touch it/x; chmod 644 it", "permission", marks=pytest.mark.several_users),
+    ],
+)
+@pytest.mark.parametrize("action", ["", "download"])
+def test_what_cannot_be_read_says_why(home, made, words, action):
+    home.sh(made)
+    assert words in home.get("it", action).text
+
+
+def test_what_cannot_be_edited_is_shown_with_the_reason(home):
+    for made, words in {
+        "yes | head -c 99999 >it; truncate -s 10G it": "This is the first 64",
+        "cp /bin/true it": "not a text file",
+        "seq 9999 | gzip >it": "not a text file",
+        "echo some words | iconv -t utf-16 >it": "not one in UTF-8",
+        r"printf 'caf\xe9' >it": "not UTF-8",
+        r"printf 'step 1\0 ok' >it": "step 1\ufffd ok",
+        "echo before >it; truncate -s 500K it; echo after >>it": "before\n\ufffdafter",
+    }.items():
+        home.sh(made)
+        page = home.get("it").text
+        assert (words in page, "<textarea" in page) == (True, False), made
+
+
+def test_a_huge_folder_is_listed_in_part_and_an_odd_name_spoils_none(home):
+    home.sh(r"mkdir odd; touch odd/$'\xff' odd/ok; seq 6000 | xargs touch")
+    page = home.get()
+    assert (page.context["page"].paginator.count, "too large to list" in page.text) == (reading.MAX_ENTRIES, True)
+    assert [(row.name, bool(row.place)) for row in home.get("odd").context["page"]] == [("ok", True), ("\ufffd", False)]
+
+
+def test_a_large_download_is_never_held_whole_and_may_be_abandoned(home):
+    home.sh("truncate -s 10G big")
+    tracemalloc.start()
+    for _abandoned in range(6):  # More than there are slots.
+        response = home.get("big", "download")
+        assert sum(len(piece) for piece, _ in zip(response, range(200), strict=False)) > 6e6
+        response.close()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (response["Content-Length"], peak < 30e6) == (str(10 * 2**30), True)
+
+
+def left_out_of(archive):
+    return dict(line.split(": ", 1) for line in archive.read("LEFT-OUT.txt").decode().splitlines())
+
+
+@pytest.mark.several_users
+def test_a_zip_names_all_that_it_leaves_out(home, monkeypatch):
+    home.sh(
+        "mkdir -p d/empty d/shut d/listed; echo hi >d/é; chmod 750 d/é; ln -s .. d/up; ln -s /etc/hosts d/out; "
+        "mkfifo d/pipe; echo x | tee d/no d/listed/it; chmod 0 d/no d/shut; chmod 644 d/listed"
+    )
+    for data in (home.download("d"), b"".join(home.api.get(home.api_url("content", "d")))):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        assert set(archive.namelist()) == {"LEFT-OUT.txt", "d/empty/", "d/shut/", "d/listed/", "d/up", "d/out", "d/é"}
+        assert (archive.read("d/é"), archive.getinfo("d/é").external_attr >> 16 & 0o777) == (b"hi\n", 0o750)
+        assert set(left_out_of(archive)) == {"d/pipe", "d/no", "d/shut", "d/listed", "d/up", "d/out"}
+        assert "/etc/hosts" in left_out_of(archive)["d/out"]
+
+    home.sh("mkdir -p many/{a,b,c}; touch many/{a,b,c}/{1,2}")
+    monkeypatch.setattr(downloads, "MAX_ENTRIES", 4)
+    assert set(left_out_of(zipfile.ZipFile(io.BytesIO(home.download("many"))))) == {"many/a", "many/b", "many/c"}
+
+
+def test_a_file_that_is_rewritten_during_its_download_never_looks_whole(home):
+    def download(path, meanwhile):
+        home.sh("mkdir -p d; head -c 3M /dev/zero >d/it; touch -d yesterday d/it")
+        pieces = iter(home.get(path, "download"))
+        start = next(pieces) + next(pieces)
+        home.sh(meanwhile)
+        return start + b"".join(pieces)
+
+    for change in ("truncate -s 2M d/it", "yes | head -c 3M >d/it", "yes | head -c 4M >d/it"):
+        with pytest.raises(ValidationError, match="changed while"):
+            download("d/it", change)
+    for harmless in ("echo more >>d/it", "echo next >new; mv new d/it"):
+        assert download("d/it", harmless) == bytes(3 * 2**20)
+    archive = zipfile.ZipFile(io.BytesIO(download("d", "truncate -s 2M d/it")))
+    assert (archive.namelist(), left_out_of(archive)) == (
+        ["LEFT-OUT.txt"],
+        {"d/it": "it changed while it was being read"},
+    )
+
+
+@pytest.mark.parametrize(("name", "kind"), [("a.html", None), ("a.svg", None), ("a.PNG", "image/png")])
+def test_nothing_is_served_as_active_content(home, name, kind):
+    home.upload(name, b"<script>alert(1)</script>")
+    response = home.get(name, "download", shown="")
+    response.close()
+    assert response["Content-Type"] == (kind or "application/octet-stream")
+    assert response["Content-Disposition"].startswith("inline" if kind else "attachment")
+    assert (response["X-Content-Type-Options"], response["Content-Security-Policy"][:7]) == ("nosniff", "sandbox")
+    assert "<script>alert" not in home.get(name).text
+
+
+def test_an_upload_over_the_limit_is_refused_unread(home, settings):
+    settings.PORTAL_MAX_UPLOAD_BYTES = 10
+    assert (home.upload("a", b"x" * 11).status_code, home.sh("ls")) == (413, "")
+
+
+def test_deleting_follows_no_link_and_spares_the_home(home):
+    home.sh("mkdir keep; touch keep/it; ln -s keep link; ln -s ~/.. homes")
+    home.post("delete", "link/")
+    for path in ("..", "../..", f"homes/{home.sh('basename ~')}"):
+        assert "cannot be deleted" in home.post("delete", path).text
+    assert home.sh("echo * keep/*") == "homes keep keep/it"
+
+
+def test_only_what_was_meant_and_is_gone_is_called_deleted(home):
+    assert "does not exist" in home.post("delete", "mistyped").text
+    assert home.api.delete(home.api_url("content", "mistyped")).status_code == 404
+    home.sh("touch it")
+    assert 'name="no_folder"' in home.get("it", "delete").text
+    home.sh("rm it; mkdir it; touch it/results")
+    assert ("is now a folder" in home.post("delete", "it", no_folder="").text, home.sh("ls it")) == (True, "results")
+
+
+@pytest.mark.several_users
+def test_another_persons_home_is_closed(home, lab, as_user):
+    home.sh("echo secret >mine")
+    assert "permission" in as_user(lab.admit().user).get(home.url("", "mine")).text
+
+
+def test_a_command_runs_once_in_the_folder_and_leaves_nothing_there(home, lab):
+    lab.run("poll")
+    key = home.get().context["key"]
+    for _double_click in range(2):
+        page = home.post("run", command='echo "in $PWD"; ls missing', key=key)
+    lab.send()
+    job = lab.until(Job.objects.get(), "failed", "follow")
+
+    assert lab.output(job).startswith(f"in {home.folder}\nls: cannot access")
+    assert (home.client.get(page.url).context["job"], home.sh("ls -A")) == (job, "")
+
+
+def test_an_uploaded_script_can_be_made_to_run(home, lab):
+    lab.run("poll")
+    home.upload("run.sh", b"\xef\xbb\xbf#!/bin/sh\r\necho it ran\r\n")
+    home.sh("chmod 640 run.sh")
+    page = home.post("run", command="./run.sh")
+    lab.send()
+    failed = lab.until(Job.objects.get(), "failed", "follow")
+    for address in (page.url, failed.get_absolute_url()):
+        assert (failed.exit_code, "choose “Make executable”" in home.client.get(address).text) == (126, True)
+    assert "files/executable/" in home.api.get(f"/api/v1/jobs/{failed.pk}/").json()["message"]
+
+    assert "Save with Unix line ends" in home.get("run.sh").text
+    home.edit("run.sh")("#!/bin/sh\necho it ran\n", for_unix="on")
+    home.post("executable", "run.sh")
+    assert home.sh("./run.sh; stat -c %a run.sh") == "it ran\n750"
+    for remove, mode in ((True, "640"), (False, "750")):
+        assert home.api.post("/api/v1/files/executable/", home.place("run.sh", remove=remove)).status_code == 204
+        listed = home.api.get(home.api_url("entries", "")).json()["results"][0]
+        assert (home.sh("stat -c %a run.sh"), listed["is_executable"]) == (mode, not remove)
+
+
+@pytest.mark.several_users
+def test_a_mode_that_did_not_change_is_not_called_changed(home):
+    home.as_admin("touch theirs; chmod 666 theirs")
+    assert "Only its owner" in home.post("executable", "theirs").text
+
+
+def test_a_command_is_seen_by_its_owner_alone(home, lab, as_user):
+    lab.run("poll")
+    webhook = encrypt("https://chat.example.org/hook")
+    NoticeSettings.objects.create(user=home.login.user, on_start=True, on_end=True, encrypted_webhook=webhook)
+    command = "KEY=s3cret sh -c 'until [ -e stop ]; do sleep 0.05; done'"
+    page = home.post("run", command=command)
+    home.api.post("/api/v1/files/run/", home.place("", command=command))
+    lab.send()
+    jobs = [lab.until(job, "running", "follow") for job in Job.objects.all()]
+    lab.run("poll")
+    lab.run("notice")
+
+    of_supervisor = as_user(lab.professor).get(f"/people/{home.login.user.pk}/").text
+    queue = as_user(lab.professor).get("/queue/").text
+    assert (of_supervisor.count(">command<"), all(job.scheduler_id in queue for job in jobs)) == (2, True)
+    assert ChatMessage.objects.count() == Mail.objects.filter(subject__startswith="Started").count() == 2
+    rows = [list(model.objects.values()) for model in (Job, Mail, ChatMessage, AuditEvent)]
+    of_slurm = lab.as_admin("scontrol show jobs; sacct -aP -o JobName,SubmitLine")
+    assert "s3cret" not in f"{of_supervisor} {queue} {rows} {of_slurm} {home.sh('find ~')}"
+    assert "KEY=s3cret" in home.client.get(page.url).text
+    assert home.sh("stat -c %a ~/.cluster-portal") == "700"  # The script and the output are in it.
+
+
+def test_the_lines_for_a_terminal_have_the_jump_host(lab, member):
+    member.cluster.jump_host, member.cluster.host, member.cluster.port = "gate.example.org", "login", 22
+    name = member.unix_name
+    assert member.ssh_command == f"ssh -J {name}@gate.example.org {name}@login"
+    assert Place(member, "/h", "/h/my data").rsync_commands[1] == (
+        f"rsync -avs --progress -e 'ssh -J {name}@gate.example.org' '{name}@login:/h/my data' ."
+    )
