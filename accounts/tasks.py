@@ -19,10 +19,10 @@ def tidy() -> None:
 
 
 @shared_task
-def keep_dates() -> None:
+def expire_and_remind() -> None:
     if Restore.waiting():
         return
     lifecycle.expire()
     lifecycle.warn()
-    inbox.chase()
+    inbox.send_reminders()
     inbox.send_digests()

@@ -74,8 +74,8 @@ def unchanged_people(demo: RunningDemo) -> None:
                 for user in users
             )
             Grant.objects.bulk_create(Grant(login=login, account="general", state="proven") for login in logins)
-            for login, wish in specs.unmet_wishes(cluster).items():
-                Login.objects.filter(pk=login.pk).update(applied=wish)
+            for login, spec in specs.unmet_specs(cluster).items():
+                Login.objects.filter(pk=login.pk).update(applied=spec)
         for work in (reconcile.reconcile_access, drift.compare):
             with mock.patch.object(SshShell, "run", autospec=True, side_effect=SshShell.run) as run:
                 seconds = timed(lambda work=work: work(cluster))  # type: ignore[misc]

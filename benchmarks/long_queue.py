@@ -25,7 +25,7 @@ def measure(data_dir: Path, sizes: list[int]) -> None:
     from clusters.connections import operator_shell
     from clusters.models import Cluster
     from clusters.shell import Command
-    from clusters.snapshot import poll as sync
+    from clusters.snapshot import poll as polling
     from clusters.snapshot.queue_page import PAGE_SIZE
     from portal.demo.site import connect_sandbox
     from portal.sandbox import Sandbox
@@ -42,11 +42,11 @@ def measure(data_dir: Path, sizes: list[int]) -> None:
         for size in sizes:
             hold_jobs(sandbox, layout.operator, size - held)
             held = size
-            sync.poll(cluster)
+            polling.poll(cluster)
             assert client.get("/queue/").text.count("job-") >= PAGE_SIZE, "The page does not show the jobs."
             bare = median_ms_on(sandbox, layout.operator, SQUEUE)
             over_ssh = median_ms(lambda: operator_shell(cluster).run(Command(SQUEUE)))
-            page, poll = median_ms(lambda: client.get("/queue/")), median_ms(lambda: sync.poll(cluster))
+            page, poll = median_ms(lambda: client.get("/queue/")), median_ms(lambda: polling.poll(cluster))
             Cluster.objects.update(snapshot_id=None)  # So that every view is the first of its snapshot.
             first, search = (median_ms(partial(client.get, f"/queue/?{query}")) for query in ("", "q=job-4&sort=name"))
             print(

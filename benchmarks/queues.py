@@ -61,7 +61,7 @@ class Submitting(Queue):
 
 
 class Cancelling(Queue):
-    """From the owner's wish until the job is shown as cancelled."""
+    """From the owner's request until the job is shown as cancelled."""
 
     rhythm = Cluster().follow_seconds
 
@@ -84,7 +84,7 @@ class Cancelling(Queue):
 
 
 class Intervening(Queue):
-    """From staff's wish to cancel somebody's job until that has been read back."""
+    """From staff's request to cancel somebody's job until that has been read back."""
 
     def prepare(self, person: User, count: int) -> None:
         hold_jobs(self.site.sandbox, person.username, count)

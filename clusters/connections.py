@@ -55,7 +55,7 @@ def _spare_the_address(account: str) -> None:
 pool = Pool(connect=_connect)
 
 
-class Slots:
+class ConcurrencyLimit:
     """Caps how many of this process's threads one cluster can hold, so that it cannot hang them all.
 
     One person can hold all of those but one.
@@ -86,8 +86,8 @@ class Slots:
             semaphore.release()
 
 
-_live_reads = Slots(4, patience=1)
-_transfers = Slots(4, patience=1)
+_live_reads = ConcurrencyLimit(4, patience=1)
+_transfers = ConcurrencyLimit(4, patience=1)
 
 
 def operator_shell(cluster: Cluster) -> SshShell:
@@ -131,14 +131,14 @@ def certified_shell(cluster: Cluster, name: str) -> SshShell:
     return _certified_shell(cluster, name)
 
 
-def unconfirmed_host_key(cluster: Cluster) -> host_keys.Offer | None:
+def unconfirmed_host_key(cluster: Cluster) -> host_keys.OfferedHostKey | None:
     """The first on the way that is not pinned. It logs in to no host whose key is not. Raises ClusterError."""
     route = _route(cluster, cluster.operator, _operator_key(cluster))
     with _live_reads.take(cluster):
         try:
             connect(route, Deadline(LIVE_READ_SECONDS)).close()
         except HostKeyMismatch as mismatch:
-            return host_keys.Offer(str(mismatch.hop), mismatch.key, is_jump=mismatch.hop is route.jump)
+            return host_keys.OfferedHostKey(str(mismatch.hop), mismatch.key, is_jump=mismatch.hop is route.jump)
         except LoginRefused as refusal:
             if refusal.hop is route.jump:
                 raise
@@ -160,7 +160,7 @@ def scheduler_of(login: Login) -> Scheduler:
 
 
 @contextmanager
-def live(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
+def request_shell(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
     """How a web request runs commands: under a short deadline, and a few at a time."""
     with _live_reads.take(cluster, _person(cluster, shell)):
         yield replace(shell, max_seconds=LIVE_READ_SECONDS)

@@ -33,19 +33,21 @@ def intervene(actor: User, cluster: Cluster, action: str, target: str, reason: s
         raise PermissionDenied
     if cluster.is_read_only:
         raise Conflict(_("The portal only watches %(cluster)s.") % {"cluster": cluster})
-    wish = Intervention(cluster=cluster, actor=actor, action=action, target=target, reason=" ".join(reason.split()))
-    if wish.is_on_node:
+    intervention = Intervention(
+        cluster=cluster, actor=actor, action=action, target=target, reason=" ".join(reason.split())
+    )
+    if intervention.is_on_node:
         exists = cluster.nodes.filter(name=target).exists()
     else:
         entry = cluster.queue.filter(job_id=target).first()
         exists = entry is not None
-        wish.owner, wish.submitted_at = (entry.owner, entry.submitted_at) if entry else ("", None)
+        intervention.owner, intervention.submitted_at = (entry.owner, entry.submitted_at) if entry else ("", None)
     if not exists:
         raise Conflict(_("%(target)s is no longer there.") % {"target": target})
-    wish.save()
-    AuditEvent.record(actor, AuditEvent.Action.INTERVENTION_ASKED, wish, f"{action}: {wish.reason}")
+    intervention.save()
+    AuditEvent.record(actor, AuditEvent.Action.INTERVENTION_ASKED, intervention, f"{action}: {intervention.reason}")
     request_run(cluster, INTERVENE)
-    return wish
+    return intervention
 
 
 @routine(INTERVENE)
@@ -59,65 +61,79 @@ def carry_out(cluster: Cluster) -> float:
     return AT_REST_SECONDS
 
 
-def _carry_out_one(wish: Intervention) -> None:
-    if timezone.now() - wish.created_at > PATIENCE:
-        _settle(wish, _("The cluster could not be reached in time."))
+def _carry_out_one(intervention: Intervention) -> None:
+    if timezone.now() - intervention.created_at > PATIENCE:
+        _settle(intervention, _("The cluster could not be reached in time."))
         return
     # Any other error is of the connection, and the routine is tried again. Each action is safe to repeat.
     try:
-        (_on_node if wish.is_on_node else _on_job)(operator_scheduler(wish.cluster), wish)
+        (_on_node if intervention.is_on_node else _on_job)(operator_scheduler(intervention.cluster), intervention)
     except CommandFailed as refusal:
-        _settle(wish, str(refusal))
+        _settle(intervention, str(refusal))
     else:
-        _settle(wish, "")
+        _settle(intervention, "")
 
 
-def _on_job(scheduler: Scheduler, wish: Intervention) -> None:
+def _on_job(scheduler: Scheduler, intervention: Intervention) -> None:
     def members() -> list[JobReport]:
-        found = [r for r in scheduler.queue({wish.target}) if r.owner == wish.owner and r.state in QUEUED_STATES]
-        is_same = any(r.submitted_at == wish.submitted_at or r.restarts for r in found)
+        found = [
+            r
+            for r in scheduler.queue({intervention.target})
+            if r.owner == intervention.owner and r.state in QUEUED_STATES
+        ]
+        is_same = any(r.submitted_at == intervention.submitted_at or r.restarts for r in found)
         return found if is_same else []
 
     if not (before := members()):
         raise CommandFailed(_("The job had already ended."))
-    if wish.action == Action.CANCEL:
-        return scheduler.cancel(wish.target)
-    is_hold = wish.action == Action.HOLD
+    if intervention.action == Action.CANCEL:
+        return scheduler.cancel(intervention.target)
+    is_hold = intervention.action == Action.HOLD
     if is_hold and all(report.started_at for report in before):
         raise CommandFailed(_("The job is already running."))
-    (scheduler.hold if is_hold else scheduler.release)(wish.target, as_staff=True)
+    (scheduler.hold if is_hold else scheduler.release)(intervention.target, as_staff=True)
     if any(report.state is JobState.HELD for report in members()) != is_hold:
         raise CommandFailed(_("The scheduler left it as it was."))
     return None
 
 
-def _on_node(scheduler: Scheduler, wish: Intervention) -> None:
+def _on_node(scheduler: Scheduler, intervention: Intervention) -> None:
     def state() -> NodeState | None:
-        return next((node.state for node in scheduler.nodes() if node.name == wish.target), None)
+        return next((node.state for node in scheduler.nodes() if node.name == intervention.target), None)
 
     drained = (NodeState.DRAINING, NodeState.DRAINED)
-    if wish.action == Action.DRAIN:
-        scheduler.drain(wish.target, wish.reason)
+    if intervention.action == Action.DRAIN:
+        scheduler.drain(intervention.target, intervention.reason)
     elif state() in (*drained, NodeState.DOWN):
-        scheduler.resume(wish.target)
-    if (now := state()) is not NodeState.DOWN and (now in drained) != (wish.action == Action.DRAIN):
+        scheduler.resume(intervention.target)
+    if (now := state()) is not NodeState.DOWN and (now in drained) != (intervention.action == Action.DRAIN):
         raise CommandFailed(_("The scheduler left it as it was."))
 
 
 @transaction.atomic
-def _settle(wish: Intervention, error: str) -> None:
-    Intervention.objects.filter(pk=wish.pk).update(state=State.FAILED if error else State.COMPLETED, error=error)
+def _settle(intervention: Intervention, error: str) -> None:
+    Intervention.objects.filter(pk=intervention.pk).update(
+        state=State.FAILED if error else State.COMPLETED, error=error
+    )
     action = AuditEvent.Action.INTERVENTION_FAILED if error else AuditEvent.Action.INTERVENTION_DONE
-    AuditEvent.record(wish.actor, action, wish, f"{wish.action}: {error or wish.reason}")
+    AuditEvent.record(
+        intervention.actor, action, intervention, f"{intervention.action}: {error or intervention.reason}"
+    )
     if not error:
-        request_run(wish.cluster, Routine.POLL)
-        for address in _affected(wish):
-            queue_mail(address, "clusters/mail/intervention.txt", caused_by=wish.actor.email, wish=wish)
+        request_run(intervention.cluster, Routine.POLL)
+        for address in _affected(intervention):
+            queue_mail(
+                address, "clusters/mail/intervention.txt", caused_by=intervention.actor.email, intervention=intervention
+            )
 
 
-def _affected(wish: Intervention) -> set[str]:
+def _affected(intervention: Intervention) -> set[str]:
     """A job's owner, or those with jobs on a node that is drained."""
-    on_node = jobs_on(wish.cluster, [wish.target])[wish.target] if wish.action == Action.DRAIN else []
-    names = {wish.owner, *(entry.owner for entry in on_node)}
-    logins = wish.cluster.logins.filter(name__in=names, state=Login.State.READY, user__is_active=True)
+    on_node = (
+        jobs_on(intervention.cluster, [intervention.target])[intervention.target]
+        if intervention.action == Action.DRAIN
+        else []
+    )
+    names = {intervention.owner, *(entry.owner for entry in on_node)}
+    logins = intervention.cluster.logins.filter(name__in=names, state=Login.State.READY, user__is_active=True)
     return set(logins.values_list("user__email", flat=True))

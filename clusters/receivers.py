@@ -14,7 +14,7 @@ from accounts.models import User
 from clusters.access import closures, ownership
 from clusters.access.logins import check_again, want_logins
 from clusters.access.name_service import name_exists
-from clusters.connections import live, operator_shell
+from clusters.connections import operator_shell, request_shell
 from clusters.models import Cluster, Identity, Login
 from clusters.shell import ClusterError
 
@@ -50,7 +50,7 @@ def refuse_existing_name(name: str, **kwargs: Any) -> None:
         if cluster.last_poll.error:
             continue  # The form must not wait for a cluster that hangs. Provisioning checks the name again.
         try:
-            with live(cluster, operator_shell(cluster)) as shell:
+            with request_shell(cluster, operator_shell(cluster)) as shell:
                 if name_exists(shell, name):
                     raise login_names.taken(name)
         except ClusterError as error:

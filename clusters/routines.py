@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from clusters.models import Cluster, Routine
 from clusters.shell import ClusterError
-from core.background import after, next_try, nudge
+from core.background import after, enqueue_on_commit, next_try
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def request_run(cluster: Cluster, name: str) -> None:
         unique_fields=["cluster", "name"],
         update_fields=["requested"],
     )
-    _nudge(cluster.pk, name)
+    _enqueue(cluster.pk, name)
 
 
 def is_requested(cluster: Cluster, name: str) -> bool:
@@ -68,11 +68,11 @@ def is_requested(cluster: Cluster, name: str) -> bool:
 
 
 def start_due() -> None:
-    resting = set(Routine.objects.exclude(_claimable()).values_list("cluster_id", "name"))
+    resting = set(Routine.objects.exclude(_is_free()).values_list("cluster_id", "name"))
     for cluster_id, restored_at in Cluster.objects.connected().values_list("pk", "restored_at"):
         for name in DURING_REVIEW if restored_at else _registry:
             if (cluster_id, name) not in resting:
-                _nudge(cluster_id, name)
+                _enqueue(cluster_id, name)
 
 
 def run_if_due(cluster_id: int, name: str) -> None:
@@ -81,7 +81,7 @@ def run_if_due(cluster_id: int, name: str) -> None:
         return
     row, holder, began = Routine.objects.filter(pk=state.pk), uuid.uuid4(), timezone.now()
     # It stays due until it has finished, so that a killed worker's run is repeated when the lease ends.
-    if not row.filter(_claimable()).update(
+    if not row.filter(_is_free()).update(
         holder=holder, leased_until=after(LEASE_SECONDS), due_at=began, requested=False
     ):
         return
@@ -108,7 +108,7 @@ def run_if_due(cluster_id: int, name: str) -> None:
         due_at = began + timedelta(seconds=pause - EARLY_SECONDS)
         mine.update(error="", failures=0, succeeded_at=began, due_at=due_at, leased_until=rest_until)
     if is_requested(state.cluster, name):
-        _nudge(cluster_id, name)
+        _enqueue(cluster_id, name)
 
 
 def _rest_until(state: Routine, began: datetime) -> datetime:
@@ -122,13 +122,13 @@ def _rest_until(state: Routine, began: datetime) -> datetime:
     return max(rest, began + timedelta(seconds=least - EARLY_SECONDS))
 
 
-def _claimable() -> Q:
+def _is_free() -> Q:
     now = timezone.now()
     return Q(leased_until__lte=now) & (Q(due_at__lte=now) | Q(requested=True))
 
 
-def _nudge(cluster_id: int, name: str) -> None:
-    nudge("clusters.tasks.run_routine", cluster_id, name)
+def _enqueue(cluster_id: int, name: str) -> None:
+    enqueue_on_commit("clusters.tasks.run_routine", cluster_id, name)
 
 
 @contextmanager

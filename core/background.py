@@ -28,7 +28,7 @@ class _Unsent(threading.local):
 _unsent = _Unsent()
 
 
-def nudge(task: str, *args: object) -> None:
+def enqueue_on_commit(task: str, *args: object) -> None:
     """Run a task once the current transaction commits. If Redis is down, beat's sweep does it later.
 
     However often a transaction asks, one message goes: hundreds would stand before everyone else's in Celery's queue.
@@ -50,11 +50,11 @@ def nudge(task: str, *args: object) -> None:
 def send_each_due(outbox: QuerySet[Any], send: Callable[[Any], None], turns: Turns, lease: float) -> None:
     """Claims each row for `lease` seconds, by its `due_at` and `attempts`."""
 
-    def claim_and_send(row: Any) -> None:
+    def lease_and_send(row: Any) -> None:
         if outbox.filter(pk=row.pk, due_at=row.due_at).update(due_at=after(lease), attempts=F("attempts") + 1):
             send(row)
 
-    turns.serve(lambda: outbox.filter(due_at__lte=timezone.now()), claim_and_send)
+    turns.serve(lambda: outbox.filter(due_at__lte=timezone.now()), lease_and_send)
 
 
 def after(seconds: float) -> datetime:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
-from clusters.connections import live, shell_of
+from clusters.connections import request_shell, shell_of
 from clusters.models import Cluster, Login
 from clusters.routines import routine
 from clusters.schedulers.scripts import Component
@@ -90,7 +90,7 @@ def shell_command(job: Job) -> list[str] | None:
 def tunnel_to(job: Job) -> Tunnel | None:
     """From the file in which the job has written its host, port and path. Raises ClusterError."""
     login = job.login
-    with live(job.cluster, shell_of(login)) as shell:
+    with request_shell(job.cluster, shell_of(login)) as shell:
         address = _address(shell, job)
     if not address:
         return None

@@ -102,7 +102,7 @@ CELERY_BEAT_SCHEDULE = {
         ("jobs.tasks.start_due_submissions", 1),
         ("accounts.tasks.send_mail", 2),
         ("jobs.tasks.send_chat", 5),
-        ("accounts.tasks.keep_dates", 60),
+        ("accounts.tasks.expire_and_remind", 60),
         ("accounts.tasks.tidy", 3600),
         ("portal.tasks.pulse", 3),
         ("portal.tasks.forget_old_rows", 3600),

@@ -35,7 +35,7 @@ class Person:
     def opens(self, job, button="Edit and run again"):
         def once_recorded():
             page = Composing(self, self.buttons(job)[button])
-            return "not yet recorded" not in page.sheet.failure and page
+            return "not yet recorded" not in page.editor.failure and page
 
         return self.site.eventually(once_recorded)
 
@@ -45,26 +45,26 @@ class Composing:
 
     def __init__(self, person, address):
         self.person, page = person, person.client.get(address)
-        self.sheet, draft = page.context["sheet"], page.context["sheet"].draft
-        self.found, self.doubts = "\n".join(self.sheet.review.found), "\n".join(self.sheet.review.doubts)
+        self.editor, draft = page.context["editor"], page.context["editor"].draft
+        self.found, self.doubts = "\n".join(self.editor.review.found), "\n".join(self.editor.review.doubts)
         self.form = dict(re.findall(r'type="hidden" name="(draft|opened_at|page)" value="([^"]*)"', page.text))
-        self.form |= {"script": self.sheet.text, "script_name": draft.script_name, "folder": draft.directory}
+        self.form |= {"script": self.editor.text, "script_name": draft.script_name, "folder": draft.directory}
 
     @property
     def asked(self):
-        return self.sheet.reading.components[0]
+        return self.editor.reading.components[0]
 
     def confirm(self):
-        address = f"/jobs/new/{self.sheet.bench.cluster.slug}/edit/"
+        address = f"/jobs/new/{self.editor.context.cluster.slug}/edit/"
         self.form["script"] = self.person.client.post(address, self.form | {"action": "confirm"}).json()["script"]
         return self
 
     def submit(self, **more):
         """Gives the job, or what the page says instead."""
-        answer = self.person.client.post(f"/jobs/new/?cluster={self.sheet.bench.cluster.slug}", self.form | more)
+        answer = self.person.client.post(f"/jobs/new/?cluster={self.editor.context.cluster.slug}", self.form | more)
         if answer.status_code == 302:
             return Job.objects.get(pk=answer.url.split("/")[-2])
-        return answer.context["sheet"].errors.get("") or answer.context["sheet"].problems()
+        return answer.context["editor"].errors.get("") or answer.context["editor"].problems()
 
     def run(self, state="completed"):
         job = self.submit()

@@ -13,7 +13,7 @@ from accounts.models import User
 Data = dict[str, Any]
 
 
-class Routes(viewsets.GenericViewSet[Any]):
+class ApiViewSet(viewsets.GenericViewSet[Any]):
     http_method_names = ["get", "head", "post", "put", "delete"]  # The schema describes a route, not OPTIONS.
     scope: str
 

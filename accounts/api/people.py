@@ -8,7 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import Routes
+from accounts.api.base import ApiViewSet
 from accounts.approvals import lifecycle
 from accounts.auth import credentials
 from accounts.models import ApiToken, User
@@ -39,7 +39,7 @@ class RevocationSerializer(serializers.Serializer[None]):
     )
 
 
-class PeopleRoutes(Routes):
+class PeopleViewSet(ApiViewSet):
     scope = ApiToken.Scope.PEOPLE
     serializer_class = PersonSerializer
     queryset = User.objects.all()

@@ -10,7 +10,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import Routes
+from accounts.api.base import ApiViewSet
 from accounts.approvals import decisions, inbox, memberships, renewals, supervision
 from accounts.forms.fields import LastDayField
 from accounts.models import AccountRequest, ApiToken, Membership, Project, Remark, Renewal, User
@@ -102,7 +102,7 @@ class ProfessorSerializer(serializers.Serializer[None]):
     )
 
 
-class RequestRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
+class RequestViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet):
     scope = ApiToken.Scope.REQUESTS
 
     @extend_schema(request=ApprovalSerializer)
@@ -136,7 +136,7 @@ class AccountRequestFilter(FilterSet):
 
 
 @extend_schema_view(retrieve=extend_schema(description="One request for an account, with its questions and answers."))
-class AccountRequestRoutes(RequestRoutes):
+class AccountRequestViewSet(RequestViewSet):
     """The requests for accounts that you may decide."""
 
     queryset = AccountRequest.objects.none()
@@ -162,7 +162,7 @@ class AccessRequestFilter(FilterSet):
 
 
 @extend_schema_view(retrieve=extend_schema(description="One place in a project, or the request for it."))
-class AccessRequestRoutes(RequestRoutes):
+class AccessRequestViewSet(RequestViewSet):
     """Your places in projects, and those in the projects that you coordinate."""
 
     queryset = Membership.objects.none()
@@ -206,7 +206,7 @@ class RenewalFilter(FilterSet):
 
 
 @extend_schema_view(retrieve=extend_schema(description="One request for a later last day."))
-class RenewalRoutes(RequestRoutes):
+class RenewalViewSet(RequestViewSet):
     """Your requests for a later last day, and those that you may decide."""
 
     queryset = Renewal.objects.none()

@@ -59,16 +59,16 @@ def answer(request: Request, text: str) -> None:
         _mail(request, askers, "answer", text=text)
 
 
-def chase() -> None:
+def send_reminders() -> None:
     """Remind the approvers of what has waited too long, and later tell staff."""
     site, now = Site.current(), timezone.now()
     for kind in KINDS:
         for request in kind.objects.pending().exclude(chased=Chased.ESCALATED):
             waited = now - request.waiting_since
             if waited >= timedelta(days=site.escalate_days):
-                _chase(request, Chased.ESCALATED)
+                _remind(request, Chased.ESCALATED)
             elif waited >= timedelta(days=site.remind_days) and request.chased == Chased.NOT_YET:
-                _chase(request, Chased.REMINDED)
+                _remind(request, Chased.REMINDED)
 
 
 def send_digests() -> None:
@@ -81,7 +81,7 @@ def send_digests() -> None:
 
 
 @transaction.atomic
-def _chase(request: Request, step: Request.Chased) -> None:
+def _remind(request: Request, step: Request.Chased) -> None:
     if not type(request)._default_manager.filter(pk=request.pk, chased=request.chased).update(chased=step):
         return
     if step == Chased.ESCALATED:

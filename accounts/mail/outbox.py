@@ -18,7 +18,7 @@ from django.utils.encoding import force_str
 
 from accounts.locales import as_read_by
 from accounts.models import Mail, Restore, User
-from core.background import next_try, nudge, send_each_due
+from core.background import enqueue_on_commit, next_try, send_each_due
 from core.turns import Turns
 
 logger = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context:
         subject=" ".join(subject.split()),
         body=body.strip() + "\n",
     )
-    nudge("accounts.tasks.send_mail")
+    enqueue_on_commit("accounts.tasks.send_mail")
 
 
 def send_due_mail() -> None:

@@ -14,7 +14,7 @@ from jobs.composer import markers, moving
 from jobs.composer.blocks import all_blocks
 from jobs.composer.checks.messages import describe
 from jobs.composer.composition import Composer
-from jobs.composer.editor import Sheet
+from jobs.composer.editor import DraftEditor
 from jobs.submission import script_text
 
 NUMBERS = {"time_seconds": 60, "nodes": 1, "cpus_per_task": 1, "memory_mib": 1, "gpus_per_node": 1}
@@ -87,7 +87,7 @@ def translation(composer: Composer, source: Dialect, data: bytes) -> None:
     with suppress(ValueError, ValidationError):
         moved = moving.convert(composer, parts_of(data, 1)[0], source)
         assert moved.startswith("#!")
-        assert composer.bench.read(moved).components
+        assert composer.context.read(moved).components
 
 
 def blocks(composer: Composer, data: bytes) -> None:
@@ -95,7 +95,7 @@ def blocks(composer: Composer, data: bytes) -> None:
     name, text, script = parts_of(data, 3)
     if name not in composer.blocks:
         return
-    block = all_blocks(composer.bench, _filled(composer, name, text))[name]
+    block = all_blocks(composer.context, _filled(composer, name, text))[name]
     try:
         written = composer.set_block(script, block)
     except (ValueError, ValidationError):
@@ -122,10 +122,10 @@ def editing(composer: Composer, data: bytes) -> None:
     action, target, text, script = parts_of(data, 4)
     posted = {target: text, f"use-{target}": text[:1], **_filled(composer, target, text), "script": script}
     form = QueryDict(urlencode(posted | {"component": 1}))
-    sheet = Sheet.posted(composer, form)
-    before = sheet.draft.script
+    editor = DraftEditor.posted(composer, form)
+    before = editor.draft.script
     if action not in ACTIONS:
-        action, target = "fix", next((problem["key"] for problem in sheet.problems() if problem["fix"]), "")
-    sheet.act(action, target, form, None)
-    assert sheet.state()["script"] == before or not sheet.errors
-    assert all(problem["message"] for problem in sheet.problems())
+        action, target = "fix", next((problem["key"] for problem in editor.problems() if problem["fix"]), "")
+    editor.act(action, target, form, None)
+    assert editor.state()["script"] == before or not editor.errors
+    assert all(problem["message"] for problem in editor.problems())

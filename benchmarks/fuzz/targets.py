@@ -13,7 +13,7 @@ from clusters.schedulers import DIALECTS
 from clusters.schedulers.slurm import consumption, history, nodes, queue
 from jobs.composer.checks.schedulers import RULES
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.sizes import refresh_proposals
 from jobs.composer.starters import write_starter
 from portal.demo import pbs_sample
@@ -27,7 +27,7 @@ class Target:
 
 def targets() -> dict[str, Target]:
     """Adds a person and two clusters, which have no host, to the database."""
-    book, sheet = seeds.workbook()
+    book, editor = seeds.workbook()
     slurm, pbs = _composers()
     return {
         **_of_scripts(slurm, "pbs"),
@@ -39,7 +39,7 @@ def targets() -> dict[str, Target]:
         "exit-records": Target(texts.exit_records, [b"exit-7:0 1767225600 5\nexit-7-12:143 1767225600 60\n"]),
         "terminal": Target(texts.terminal, [b"\x1b[1;31ma\x1b(B\r\n\x1b]0;t\x07 1%\r 2%\r\xc3\xa9\x1b["]),
         "roster": Target(texts.roster, seeds.ROSTERS),
-        "workbook": Target(partial(texts.workbook, book), [sheet]),
+        "workbook": Target(partial(texts.workbook, book), [editor]),
         "public-key": Target(texts.public_key, seeds.public_keys()),
         "settings": Target(texts.settings_file, seeds.SETTINGS),
         "site-file": Target(texts.site_file, seeds.site_files()),
@@ -47,7 +47,7 @@ def targets() -> dict[str, Target]:
 
 
 def _of_scripts(composer: Composer, other: str) -> dict[str, Target]:
-    dialect = composer.bench.dialect
+    dialect = composer.context.dialect
     name, own = dialect.name, seeds.scripts(dialect.name)
     composed = [write_starter(composer, starter).encode() for starter in ("mpi", "multi-partition")]
 
@@ -120,4 +120,4 @@ def _composers() -> tuple[Composer, Composer]:
     refresh_proposals(slurm)
     slurm.sizes.create(name="small", partition="gpu", cpus=2, gpus=1, memory_mib=1024)
     first, second = (Login.objects.create(cluster=c, user=user, name="fuzzer", state="ready") for c in (slurm, pbs))
-    return Composer(Workbench(first)), Composer(Workbench(second))
+    return Composer(ComposerContext(first)), Composer(ComposerContext(second))

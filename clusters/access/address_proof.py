@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from accounts.auth import addresses, credentials, passwords, rate_limits
 from accounts.models import AddressChange, AuditEvent, User
-from clusters.connections import live, shell_of
+from clusters.connections import request_shell, shell_of
 from clusters.models import Login
 from clusters.shell import ClusterError, Command, bash
 
@@ -59,7 +59,7 @@ def _line_for(change: AddressChange) -> str:
 
 def _read(login: Login) -> str:
     try:
-        with live(login.cluster, shell_of(login)) as shell:
+        with request_shell(login.cluster, shell_of(login)) as shell:
             return shell.run(Command(bash(READ_OWN_FILE), login_shell=False)).text.strip()
     except ClusterError:
         words = _("The portal could not log in to %(cluster)s. Try again in a moment.")

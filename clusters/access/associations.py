@@ -5,34 +5,34 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 from clusters.access.progress import note_problem
-from clusters.models import Cluster, Grant, SavedPermit
+from clusters.models import Cluster, Grant, SavedAssociation
 from clusters.schedulers.protocol import Scheduler
-from clusters.schedulers.values import Permit
+from clusters.schedulers.values import AssociationSet
 from clusters.shell import CommandFailed
 
-Row = TypeVar("Row", Grant, SavedPermit)
+Row = TypeVar("Row", Grant, SavedAssociation)
 
 
-class Permits:
+class Associations:
     def __init__(self, cluster: Cluster, scheduler: Scheduler, closed: Collection[str]) -> None:
         """`closed` names the logins that are closed, or have yet to get back what closing took."""
         self.cluster, self.scheduler, self.closed = cluster, scheduler, closed
         self.read()
 
     def read(self) -> None:
-        self._by_user: dict[str, dict[str, Permit]] = defaultdict(dict)
-        for permit in self.scheduler.permits(self.closed):
+        self._by_user: dict[str, dict[str, AssociationSet]] = defaultdict(dict)
+        for association in self.scheduler.associations(self.closed):
             # Slurm stores user names in lower case unless it is told otherwise.
-            self._by_user[permit.user.lower()][permit.account] = permit
+            self._by_user[association.user.lower()][association.account] = association
 
     @property
     def users(self) -> set[str]:
         return set(self._by_user)
 
-    def of_user(self, name: str) -> list[Permit]:
+    def of_user(self, name: str) -> list[AssociationSet]:
         return list(self._by_user.get(name.lower(), {}).values())
 
-    def of(self, row: Grant | SavedPermit) -> Permit | None:
+    def of(self, row: Grant | SavedAssociation) -> AssociationSet | None:
         return self._by_user.get(row.login.name.lower(), {}).get(row.account)
 
     def change(self, batches: Iterable[list[Row]], command: Callable[[list[Row]], None]) -> None:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
 from clusters.access.restored import unix_state
-from clusters.access.specs import Wish
+from clusters.access.specs import AccountSpec
 from clusters.models import Cluster, Login, Routine
 from clusters.routines import request_run
 from clusters.shell import ClusterError
@@ -21,8 +21,8 @@ Step = tuple[str, str]
 """In words, and as the command that does it for a local account."""
 
 
-def steps_for(login: Login, wish: Wish) -> list[Step]:
-    return [*([] if login.cluster.helper else _account_steps(login, wish)), *_lock_steps(login, wish)]
+def steps_for(login: Login, spec: AccountSpec) -> list[Step]:
+    return [*([] if login.cluster.helper else _account_steps(login, spec)), *_lock_steps(login, spec)]
 
 
 def version_of(login: Login) -> str:
@@ -31,12 +31,12 @@ def version_of(login: Login) -> str:
 
 
 @transaction.atomic
-def put_on_list(cluster: Cluster, wishes: dict[Login, Wish]) -> None:
-    new = {login: wish for login, wish in wishes.items() if login.for_staff != wish}
-    for login, wish in new.items():
-        Login.objects.filter(pk=login.pk).update(for_staff=wish, done_by_hand=False, problem="")
+def put_on_list(cluster: Cluster, specs: dict[Login, AccountSpec]) -> None:
+    new = {login: spec for login, spec in specs.items() if login.for_staff != spec}
+    for login, spec in new.items():
+        Login.objects.filter(pk=login.pk).update(for_staff=spec, done_by_hand=False, problem="")
     # Of a lock they hear in a mail of its own, which says what else of the closure has not held.
-    told = [login for login, wish in new.items() if not wish["locked"]]
+    told = [login for login, spec in new.items() if not spec["locked"]]
     for person in User.objects.staff() if told else []:
         queue_mail(person.email, "clusters/mail/checklist.txt", cluster=cluster, logins=told)
 
@@ -74,33 +74,33 @@ def _record_ticks(cluster: Cluster, actor: User, versions: set[str], seen_locked
     request_run(cluster, Routine.ACCESS)
 
 
-def _account_steps(login: Login, wish: Wish) -> Iterator[Step]:
+def _account_steps(login: Login, spec: AccountSpec) -> Iterator[Step]:
     name, before = login.name, login.applied
     if login.is_to_be_created:
         command = ["useradd", "--create-home", "--shell", "/bin/bash", "--password", "*"]
         words = _("Create the account. Its comment (gecos) must hold this tag, by which the portal knows it.")
         yield words, shlex.join([*command, "--comment", f",,,,{login.tag}", name])
     # Whoever links an existing account has already seen to the way in.
-    if bool(wish["join"]) != bool(before.get("join", wish["join"] and not login.is_to_be_created)):
-        if wish["join"]:
+    if bool(spec["join"]) != bool(before.get("join", spec["join"] and not login.is_to_be_created)):
+        if spec["join"]:
             yield _("Add it to the group for which sshd trusts the portal."), f"gpasswd --add {name} portal-users"
         else:
             yield (
                 _("Take it out of the group for which sshd trusts the portal."),
                 f"gpasswd --delete {name} portal-users",
             )
-    if login.is_to_be_created and wish["keys"]:
-        yield _("Add this line to its ~/.ssh/authorized_keys."), f"restrict {wish['keys'][0]} portal"
-    for group, is_member in wish["groups"].items():
+    if login.is_to_be_created and spec["keys"]:
+        yield _("Add this line to its ~/.ssh/authorized_keys."), f"restrict {spec['keys'][0]} portal"
+    for group, is_member in spec["groups"].items():
         if is_member != before.get("groups", {}).get(group, False):
             words = _("Add it to the group %s.") if is_member else _("Take it out of the group %s.")
             yield words % group, f"gpasswd {'--add' if is_member else '--delete'} {name} {group}"
 
 
-def _lock_steps(login: Login, wish: Wish) -> Iterator[Step]:
-    if wish["locked"] == login.applied.get("locked", False):
+def _lock_steps(login: Login, spec: AccountSpec) -> Iterator[Step]:
+    if spec["locked"] == login.applied.get("locked", False):
         return
-    if wish["locked"]:
+    if spec["locked"]:
         words = _("Lock it. This replaces any expiry date that it has, so note that date first.")
         yield words, f"chage --expiredate 1 {login.name}"
         words = _("End its processes on each login node. On one that also runs jobs, this would end those too.")

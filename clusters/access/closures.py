@@ -9,7 +9,7 @@ from django.utils import timezone
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
 from clusters.access import taking
-from clusters.access.associations import Permits
+from clusters.access.associations import Associations
 from clusters.connections import operator_scheduler
 from clusters.models import Closure, Cluster, Login, Routine
 from clusters.routines import request_run
@@ -36,14 +36,14 @@ def pending(cluster: Cluster) -> list[Closure]:
     return list(closures.select_related("login", "actor"))
 
 
-def follow_up(cluster: Cluster, closures: list[Closure], permits: Permits | None) -> None:
+def follow_up(cluster: Cluster, closures: list[Closure], associations: Associations | None) -> None:
     """After blocking and locking have been tried."""
     if not closures:
         return
     causes = {}
     for closure in closures:
-        still_open = taking.open_accounts(permits, closure.login) if permits else []
-        problems = closure.login.saved_permits.filter(account__in=still_open).exclude(problem="")
+        still_open = taking.open_accounts(associations, closure.login) if associations else []
+        problems = closure.login.saved_associations.filter(account__in=still_open).exclude(problem="")
         closure.is_blocked = not still_open
         causes[closure] = " ".join(problems.values_list("problem", flat=True)) or ", ".join(still_open)
     _settle(cluster, causes, _cancel_jobs(cluster, closures))

@@ -6,10 +6,10 @@ Without a default, every job that names no account is refused. Newer releases of
 from collections.abc import Collection
 
 from clusters.models import Cluster
-from clusters.schedulers.values import Permit
+from clusters.schedulers.values import AssociationSet
 
 
-def next_default(cluster: Cluster, remaining: Collection[Permit]) -> str:
+def next_default(cluster: Cluster, remaining: Collection[AssociationSet]) -> str:
     """An account that the site gave them comes before everyone's, which comes before a project's."""
     of_projects = set(cluster.project_partitions.values_list("account", flat=True))
     everyones = cluster.default_account

@@ -13,7 +13,7 @@ from accounts.models import AuditEvent, Project, User
 from clusters.access import name_service
 from clusters.access.default_accounts import next_default
 from clusters.access.open_partitions import open_partitions
-from clusters.access.reconcile import manages_permits
+from clusters.access.reconcile import manages_associations
 from clusters.access.site_commands import ask_helper
 from clusters.access.specs import IN_DOUBT
 from clusters.connections import operator_scheduler, operator_shell
@@ -50,7 +50,7 @@ def compare(cluster: Cluster) -> float:
 def can_fix(row: Drift, *, has_login: bool) -> bool:
     if row.kind == Kind.EXTRA_IN_GROUP:
         return has_login or bool(row.cluster.helper)
-    return row.kind in (Kind.EXTRA_PERMIT, Kind.NOT_IN_GROUP, Kind.NO_ACCOUNT)
+    return row.kind in (Kind.EXTRA_ASSOCIATION, Kind.NOT_IN_GROUP, Kind.NO_ACCOUNT)
 
 
 @transaction.atomic
@@ -92,8 +92,8 @@ def adopt(row: Drift, actor: User) -> None:
 
 def project_of(row: Drift) -> Project | None:
     field = "group" if row.kind == Kind.EXTRA_IN_GROUP else "account"
-    share = row.cluster.project_partitions.filter(**{field: row.place}).first() if row.is_extra else None
-    return share.project if share else None
+    project_partition = row.cluster.project_partitions.filter(**{field: row.place}).first() if row.is_extra else None
+    return project_partition.project if project_partition else None
 
 
 def _login_of(row: Drift, actor: User) -> Login | None:
@@ -131,24 +131,30 @@ def _remember_membership(login: Login, group: str, *, is_member: bool) -> None:
 
 def _differences(cluster: Cluster) -> Iterator[Difference]:
     """The cluster is read first, so that what the portal grants meanwhile is not taken for a stranger's work."""
-    shell, shares = operator_shell(cluster), list(cluster.project_partitions.all())
+    shell, project_partitions = operator_shell(cluster), list(cluster.project_partitions.all())
     settled = cluster.logins.filter(state__in=[Login.State.READY, Login.State.CLOSED])
     uids = dict(settled.values_list("name", "uid"))
     grants = Grant.objects.filter(login__cluster=cluster).values_list("login__name", "account", "is_group")
     granted, proven = set(grants.all()), set(grants.filter(state=Grant.State.PROVEN, is_group=True))
     users = name_service.users(shell, uids)
-    groups = name_service.group_members(shell, {share.group for share in shares if share.group})
-    permits = operator_scheduler(cluster).permits() if manages_permits(cluster) else []
+    groups = name_service.group_members(
+        shell, {project_partition.group for project_partition in project_partitions if project_partition.group}
+    )
+    associations = operator_scheduler(cluster).associations() if manages_associations(cluster) else []
     granted = {(name.lower(), place, is_group) for name, place, is_group in granted | set(grants.all())}
 
     for name, uid in uids.items():
         if name not in users or uid not in (None, users[name].uid):
             yield Kind.OTHER_UID if name in users else Kind.NO_ACCOUNT, name, ""
-    owned = {share.account for share in shares}
-    for permit in permits:
-        is_ours = (permit.user.lower(), permit.account, False) in granted or permit.user == cluster.operator
-        if not is_ours and permit.account in owned:
-            yield Kind.EXTRA_PERMIT, permit.user, permit.account
+    owned = {project_partition.account for project_partition in project_partitions}
+    for association in associations:
+        is_ours = (
+            association.user.lower(),
+            association.account,
+            False,
+        ) in granted or association.user == cluster.operator
+        if not is_ours and association.account in owned:
+            yield Kind.EXTRA_ASSOCIATION, association.user, association.account
     for group, members in groups.items():
         yield from (
             (Kind.EXTRA_IN_GROUP, name, group) for name in members if (name.lower(), group, True) not in granted
@@ -156,7 +162,7 @@ def _differences(cluster: Cluster) -> Iterator[Difference]:
     for name, group, _is_group in proven:
         if name not in groups.get(group, {name}):
             yield Kind.NOT_IN_GROUP, name, group
-    for partition in open_partitions(cluster, permits, granted):
+    for partition in open_partitions(cluster, associations, granted):
         yield Kind.OPEN_PARTITION, "", partition
 
 
@@ -167,20 +173,20 @@ def _remove_stranger(row: Drift) -> None:
             request = {"action": "link", "name": row.name, "join": None, "groups": {row.place: False}}
             problem = ask_helper(cluster, [request])[0].message
         else:
-            _remove_permit(row)
+            _remove_association(row)
     except CommandFailed as error:
         problem = str(error)
     Drift.objects.filter(pk=row.pk).update(problem=problem)
 
 
-def _remove_permit(row: Drift) -> None:
+def _remove_association(row: Drift) -> None:
     scheduler = operator_scheduler(row.cluster)
-    own = [permit for permit in scheduler.permits() if permit.user == row.name]
-    others = [permit for permit in own if permit.account != row.place]
-    if others and not any(permit.is_default for permit in others):
+    own = [association for association in scheduler.associations() if association.user == row.name]
+    others = [association for association in own if association.account != row.place]
+    if others and not any(association.is_default for association in others):
         scheduler.set_default_account(next_default(row.cluster, others), row.name)
     try:
-        scheduler.remove_permit(row.place, row.name)
+        scheduler.remove_association(row.place, row.name)
     except CommandFailed:
         scheduler.block(row.place, [row.name])  # It has jobs. The next run tries again.
         raise

@@ -6,138 +6,142 @@ from collections import defaultdict
 from django.db.models import Q
 
 from accounts.models import AuditEvent
-from clusters.access.associations import Permits
-from clusters.access.grants import Place, wanted_grants
+from clusters.access.associations import Associations
+from clusters.access.grants import GrantKey, wanted_grants
 from clusters.access.progress import advance, note_problem
 from clusters.access.turns import Turn
-from clusters.models import Grant, Login, SavedPermit
-from clusters.schedulers.values import Permit, Rows
+from clusters.models import Grant, Login, SavedAssociation
+from clusters.schedulers.values import AssociationSet, Rows
 
 State = Grant.State
 Action = AuditEvent.Action
 ANY_PARTITION = ""
 
 
-def give(permits: Permits, grants: list[Grant], turn: Turn) -> None:
-    not_back = {(saved.login_id, saved.account): saved for saved in _give_back(permits, grants, turn)}
+def give(associations: Associations, grants: list[Grant], turn: Turn) -> None:
+    not_back = {(saved.login_id, saved.account): saved for saved in _give_back(associations, grants, turn)}
     staying = []
     for grant in grants:
         if saved := not_back.get((grant.login_id, grant.account)):
             note_problem(grant, saved.problem)  # A new one in its place would have none of its limits.
         elif grant.is_leaving or grant.state == State.CLOSED:
             continue
-        elif _is_needless(permits, grant):
+        elif _is_needless(associations, grant):
             Grant.objects.filter(pk=grant.pk).delete()
         else:
             staying.append(grant)
-    _add_partitions(permits, staying)
-    _add(permits, staying)
+    _add_partitions(associations, staying)
+    _add(associations, staying)
 
 
-def _is_needless(permits: Permits, grant: Grant) -> bool:
+def _is_needless(associations: Associations, grant: Grant) -> bool:
     """Everyone's account is for those who have none. To anyone else it would be a way round their lab's budget.
 
     That is settled once for each linked login, so losing a lab's account later does not earn them everyone's.
     """
-    cluster, login = permits.cluster, grant.login
+    cluster, login = associations.cluster, grant.login
     if not cluster.dialect.has_accounts or grant.account != cluster.default_account:
         return False
     if login.origin == Login.Origin.LINKED and login.needs_default_account is None:
-        has_others = bool(permits.of_user(login.name)) or login.saved_permits.exists()
-        login.needs_default_account = bool(permits.of(grant)) or not has_others
+        has_others = bool(associations.of_user(login.name)) or login.saved_associations.exists()
+        login.needs_default_account = bool(associations.of(grant)) or not has_others
         Login.objects.filter(pk=login.pk).update(needs_default_account=login.needs_default_account)
     return login.needs_default_account is False
 
 
-def _add_partitions(permits: Permits, grants: list[Grant]) -> None:
+def _add_partitions(associations: Associations, grants: list[Grant]) -> None:
     """A member may have the project's account for other partitions only. They get it for the project's, and no more."""
-    partial = [grant for grant in grants if (permit := permits.of(grant)) and ANY_PARTITION not in permit.rows]
-    if not (partial and permits.cluster.dialect.has_accounts):
+    partial = [
+        grant for grant in grants if (association := associations.of(grant)) and ANY_PARTITION not in association.rows
+    ]
+    if not (partial and associations.cluster.dialect.has_accounts):
         return
-    wanted = wanted_grants(permits.cluster)
+    wanted = wanted_grants(associations.cluster)
 
     def lacking(grant: Grant) -> Rows:
-        names = {partition for _account, partition in wanted.get(Place.of(grant), []) if partition}
-        return {name: {} for name in sorted(names - _present(permits, grant).keys())}
+        names = {partition for _account, partition in wanted.get(GrantKey.of(grant), []) if partition}
+        return {name: {} for name in sorted(names - _present(associations, grant).keys())}
 
     def add(batch: list[Grant]) -> None:
         [grant] = batch
-        permits.scheduler.restore(grant.account, [grant.login.name], lacking(grant), {})
+        associations.scheduler.restore(grant.account, [grant.login.name], lacking(grant), {})
 
     short = [grant for grant in partial if lacking(grant)]
     for grant in short:
         if grant.is_listed:
             advance(grant, State.WANTED)
-    permits.change(([grant] for grant in short), add)
+    associations.change(([grant] for grant in short), add)
 
 
-def _add(permits: Permits, grants: list[Grant]) -> None:
-    missing = [grant for grant in grants if not _reaches_here(permits.of(grant))]
+def _add(associations: Associations, grants: list[Grant]) -> None:
+    missing = [grant for grant in grants if not _reaches_here(associations.of(grant))]
     for grant in missing:
         if grant.is_listed:
             advance(grant, State.WANTED)  # Someone removed it by hand.
-    permits.change_by_account(missing, permits.scheduler.add_permits)
+    associations.change_by_account(missing, associations.scheduler.add_associations)
     for grant in grants:
-        if grant.state == State.WANTED and _reaches_here(permits.of(grant)):
+        if grant.state == State.WANTED and _reaches_here(associations.of(grant)):
             advance(grant, State.LISTED, Action.GRANT_ADDED)
 
 
-def _reaches_here(permit: Permit | None) -> bool:
-    return permit is not None and not permit.is_elsewhere
+def _reaches_here(association: AssociationSet | None) -> bool:
+    return association is not None and not association.is_elsewhere
 
 
-def _give_back(permits: Permits, grants: list[Grant], turn: Turn) -> list[SavedPermit]:
+def _give_back(associations: Associations, grants: list[Grant], turn: Turn) -> list[SavedAssociation]:
     """Gives those that could not be restored."""
 
-    def restore(batch: list[SavedPermit]) -> None:
+    def restore(batch: list[SavedAssociation]) -> None:
         first, names = batch[0], [saved.login.name for saved in batch]
-        permits.scheduler.restore(first.account, names, _wanted(permits, first), _present(permits, first))
+        associations.scheduler.restore(
+            first.account, names, _wanted(associations, first), _present(associations, first)
+        )
 
-    due = _due(permits, grants, turn)
+    due = _due(associations, grants, turn)
     alike = defaultdict(list)
     for saved in due:
-        if (wanted := _wanted(permits, saved)) != (present := _present(permits, saved)):
+        if (wanted := _wanted(associations, saved)) != (present := _present(associations, saved)):
             alike[json.dumps([saved.account, wanted, present], sort_keys=True)].append(saved)
-    permits.change(alike.values(), restore)
+    associations.change(alike.values(), restore)
 
-    back = [saved for saved in due if _wanted(permits, saved) == _present(permits, saved)]
-    permits.change(
-        ([saved] for saved in back if _lacks_default(permits, saved)),
-        lambda batch: permits.scheduler.set_default_account(batch[0].account, batch[0].login.name),
+    back = [saved for saved in due if _wanted(associations, saved) == _present(associations, saved)]
+    associations.change(
+        ([saved] for saved in back if _lacks_default(associations, saved)),
+        lambda batch: associations.scheduler.set_default_account(batch[0].account, batch[0].login.name),
     )
-    done = {saved for saved in back if not _lacks_default(permits, saved)}
+    done = {saved for saved in back if not _lacks_default(associations, saved)}
     for saved in done:
-        if permits.of(saved) and not saved.needs_grant:
+        if associations.of(saved) and not saved.needs_grant:
             AuditEvent.record(None, Action.GRANT_ADDED, saved, "As it was before the account was closed.")
-    SavedPermit.objects.filter(pk__in=[saved.pk for saved in done]).delete()
+    SavedAssociation.objects.filter(pk__in=[saved.pk for saved in done]).delete()
     return [saved for saved in due if saved not in done]
 
 
-def _due(permits: Permits, grants: list[Grant], turn: Turn) -> list[SavedPermit]:
+def _due(associations: Associations, grants: list[Grant], turn: Turn) -> list[SavedAssociation]:
     granted = {(grant.login_id, grant.account): not grant.is_leaving for grant in grants}
     is_open = Q(login__user__is_active=True) | Q(login__is_undone=True)
-    of_open = SavedPermit.objects.filter(is_open, login__cluster=permits.cluster)
+    of_open = SavedAssociation.objects.filter(is_open, login__cluster=associations.cluster)
     rows = turn.among(of_open.select_related("login").order_by("-was_default", "pk"))
     # One that was reopened after the scheduler was read is for the next run.
-    known = [saved for saved in rows if saved.needs_grant or saved.login.name in permits.closed]
+    known = [saved for saved in rows if saved.needs_grant or saved.login.name in associations.closed]
     return [saved for saved in known if granted.get((saved.login_id, saved.account), not saved.needs_grant)]
 
 
-def _present(permits: Permits, row: Grant | SavedPermit) -> Rows:
-    permit = permits.of(row)
-    return permit.rows if permit else {}
+def _present(associations: Associations, row: Grant | SavedAssociation) -> Rows:
+    association = associations.of(row)
+    return association.rows if association else {}
 
 
-def _wanted(permits: Permits, saved: SavedPermit) -> Rows:
+def _wanted(associations: Associations, saved: SavedAssociation) -> Rows:
     """What the site has changed or removed meanwhile stays so."""
     removed = saved.rows if saved.is_removed else {}
-    return removed | permits.scheduler.without_block(_present(permits, saved), saved.rows)
+    return removed | associations.scheduler.without_block(_present(associations, saved), saved.rows)
 
 
-def _lacks_default(permits: Permits, saved: SavedPermit) -> bool:
+def _lacks_default(associations: Associations, saved: SavedAssociation) -> bool:
     """Not if someone has chosen another default since the portal moved it."""
-    permit = permits.of(saved)
-    if not (saved.was_default and saved.is_removed and permit and not permit.is_default):
+    association = associations.of(saved)
+    if not (saved.was_default and saved.is_removed and association and not association.is_default):
         return False
-    defaults = [other.account for other in permits.of_user(saved.login.name) if other.is_default]
+    defaults = [other.account for other in associations.of_user(saved.login.name) if other.is_default]
     return not saved.default_moved_to or defaults in ([], [saved.default_moved_to])

@@ -12,17 +12,17 @@ State = Grant.State
 Action = AuditEvent.Action
 
 
-class Place(NamedTuple):
+class GrantKey(NamedTuple):
     login_id: UUID
     account: str
     is_group: bool
 
     @classmethod
-    def of(cls, grant: Grant) -> "Place":
+    def of(cls, grant: Grant) -> "GrantKey":
         return cls(grant.login_id, grant.account, grant.is_group)
 
 
-def wanted_grants(cluster: Cluster, *, of_closed: bool = False) -> dict[Place, list[tuple[str, str]]]:
+def wanted_grants(cluster: Cluster, *, of_closed: bool = False) -> dict[GrantKey, list[tuple[str, str]]]:
     """For each, the accounts and partitions that it is meant to open; "" is the default.
 
     With `of_closed`, those that closed accounts would have if they were open.
@@ -33,20 +33,20 @@ def wanted_grants(cluster: Cluster, *, of_closed: bool = False) -> dict[Place, l
     if cluster.default_account:
         settled = set(present.filter(needs_default_account=False).values_list("pk", flat=True))
         for login_id in (pk for pk in logins.values() if pk not in settled):
-            wanted[Place(login_id, cluster.default_account, False)].append((cluster.default_account, ""))
+            wanted[GrantKey(login_id, cluster.default_account, False)].append((cluster.default_account, ""))
     members = Membership.objects.granted().filter(project__partitions__cluster=cluster)
     columns = (f"project__partitions__{name}" for name in ("account", "group", "name"))
     for user_id, account, group, partition in members.values_list("user_id", *columns):
         for name, is_group in ((account, False), (group, True)):
             if name and user_id in logins:
-                wanted[Place(logins[user_id], name, is_group)].append((account, partition))
+                wanted[GrantKey(logins[user_id], name, is_group)].append((account, partition))
     return dict(wanted)
 
 
 def plan_grants(cluster: Cluster) -> list[Grant]:
     """Brings the rows into line with the decisions, and returns those for scheduler accounts."""
     wanted, rows = set(wanted_grants(cluster)), Grant.objects.filter(login__cluster=cluster)
-    missing = wanted - {Place(*values) for values in rows.values_list(*Place._fields)}
+    missing = wanted - {GrantKey(*values) for values in rows.values_list(*GrantKey._fields)}
     # An account that may be a stranger's is given nothing.
     unproven = set(cluster.logins.unproven().values_list("pk", flat=True))
     Grant.objects.bulk_create(Grant(**place._asdict()) for place in missing if place.login_id not in unproven)
@@ -56,10 +56,10 @@ def plan_grants(cluster: Cluster) -> list[Grant]:
     for grant in grants:
         if grant.is_leaving and grant.login_id in unproven:
             continue
-        if Place.of(grant) in wanted:
+        if GrantKey.of(grant) in wanted:
             if grant.is_leaving or grant.state == State.CLOSED:
                 advance(grant, State.WANTED)
-        elif Place.of(grant) in on_hold:
+        elif GrantKey.of(grant) in on_hold:
             if grant.state != State.CLOSED:
                 advance(grant, State.CLOSED)
         elif not grant.is_leaving:

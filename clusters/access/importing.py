@@ -15,7 +15,7 @@ from accounts.models.audit import Changes
 from accounts.models.project import RESERVED_SLUGS
 from clusters.access import drift, name_service
 from clusters.access.projects import save_project, ways_in
-from clusters.connections import live, operator_shell
+from clusters.connections import operator_shell, request_shell
 from clusters.models import Cluster, ImportedLogin, LeftOutLogin, Login, ProjectPartition, Routine
 from clusters.models.cluster import validate_unix_name
 from clusters.routines import request_run
@@ -66,10 +66,10 @@ def survey(cluster: Cluster) -> Survey:
     """For a web request. Raises ClusterError."""
     accounts, groups = defaultdict(list), defaultdict(list)
     restricting = {group for partition in cluster.partitions.all() for group in partition.allowed_groups}
-    with live(cluster, operator_shell(cluster)) as shell:
-        has_permits = cluster.keeps_history or not cluster.dialect.has_accounts
-        for permit in SCHEDULERS[cluster.scheduler](shell).permits() if has_permits else []:
-            accounts[permit.user].append(permit.account)
+    with request_shell(cluster, operator_shell(cluster)) as shell:
+        has_associations = cluster.keeps_history or not cluster.dialect.has_accounts
+        for association in SCHEDULERS[cluster.scheduler](shell).associations() if has_associations else []:
+            accounts[association.user].append(association.account)
         for group, members in name_service.group_members(shell, restricting).items():
             for name in members:
                 groups[name].append(group)
@@ -87,7 +87,7 @@ def survey(cluster: Cluster) -> Survey:
 
 
 @transaction.atomic
-def take_in(
+def import_accounts(
     cluster: Cluster,
     actor: User,
     found: Survey,
@@ -106,9 +106,9 @@ def take_in(
     cluster.left_out.all().delete()
     LeftOutLogin.objects.bulk_create(LeftOutLogin(cluster=cluster, name=name) for name in is_out)
     _store_imported(cluster, actor, [person for person in found.people if person.user.name not in is_out])
-    made = {slug: shares for slug, shares in _proposals(cluster).items() if slug in projects}
-    for slug, shares in made.items():
-        save_project(Project(slug=slug, name=slug), actor, [], shares)
+    made = {slug: project_partitions for slug, project_partitions in _proposals(cluster).items() if slug in projects}
+    for slug, project_partitions in made.items():
+        save_project(Project(slug=slug, name=slug), actor, [], project_partitions)
     changes = dict(sorted(difference(before, _standings(cluster)).items()))
     AuditEvent.record(actor, AuditEvent.Action.CLUSTER_IMPORTED, cluster, changes=changes)
     drift.mark_unclaimed(cluster)
@@ -158,8 +158,13 @@ def _is_a_persons(user: name_service.UnixUser) -> bool:
 
 
 def _proposals(cluster: Cluster) -> dict[str, list[ProjectPartition]]:
-    shares, proposals = list(cluster.project_partitions.all()), defaultdict(list)
-    taken = {name for share in shares for name in (share.name, share.account, share.group) if name}
+    project_partitions, proposals = list(cluster.project_partitions.all()), defaultdict(list)
+    taken = {
+        name
+        for project_partition in project_partitions
+        for name in (project_partition.name, project_partition.account, project_partition.group)
+        if name
+    }
     slugs = set(Project.objects.values_list("slug", flat=True))
     for partition in cluster.partitions.all():
         ways = ways_in(partition) if partition.is_restricted and partition.name not in taken else []

@@ -3,24 +3,28 @@
 from collections.abc import Collection, Iterator
 
 from clusters.models import Cluster, Partition, ProjectPartition
-from clusters.schedulers.values import Permit
+from clusters.schedulers.values import AssociationSet
 
 
 def open_partitions(
-    cluster: Cluster, permits: Collection[Permit], granted: Collection[tuple[str, str, bool]]
+    cluster: Cluster, associations: Collection[AssociationSet], granted: Collection[tuple[str, str, bool]]
 ) -> Iterator[str]:
     """`granted` has each grant's user in lower case, its account, and whether that is a group."""
     partitions = {partition.name: partition for partition in cluster.partitions.all()}
 
-    def admits_only_members(share: ProjectPartition, partition: Partition) -> bool:
+    def admits_only_members(project_partition: ProjectPartition, partition: Partition) -> bool:
         """The project's account may have sub-accounts, which open nothing while only members are in them."""
-        if not (permits and cluster.enforces_accounts and share.account in partition.allowed_accounts):
+        if not (associations and cluster.enforces_accounts and project_partition.account in partition.allowed_accounts):
             return False
-        others = set(partition.allowed_accounts) - {share.account}
-        users = {permit.user.lower() for permit in permits if permit.account in others}
-        return all((user, share.account, False) in granted for user in users - {cluster.operator.lower()})
+        others = set(partition.allowed_accounts) - {project_partition.account}
+        users = {association.user.lower() for association in associations if association.account in others}
+        return all((user, project_partition.account, False) in granted for user in users - {cluster.operator.lower()})
 
-    for share in cluster.project_partitions.all():
-        partition = partitions.get(share.name)
-        if partition and share.is_open_in(partition) and not admits_only_members(share, partition):
-            yield share.name
+    for project_partition in cluster.project_partitions.all():
+        partition = partitions.get(project_partition.name)
+        if (
+            partition
+            and project_partition.is_open_in(partition)
+            and not admits_only_members(project_partition, partition)
+        ):
+            yield project_partition.name

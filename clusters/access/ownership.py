@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from accounts.auth import rate_limits
 from accounts.models import AuditEvent, User
-from clusters.connections import claimant_shell, live
+from clusters.connections import claimant_shell, request_shell
 from clusters.models import Claim, Login, Routine
 from clusters.routines import request_run
 from clusters.shell import ClusterError, Command
@@ -20,7 +20,7 @@ from core.errors import Conflict
 def uid_opened_by(holder: Claim | Login) -> int | None:
     """For a web request. None if its key opens no account, or root's. Raises ValidationError."""
     try:
-        with live(holder.cluster, claimant_shell(holder)) as shell:
+        with request_shell(holder.cluster, claimant_shell(holder)) as shell:
             uid = shell.run(Command(["id", "-u"], login_shell=False)).text.strip()
     except LoginRefused:
         return None

@@ -7,7 +7,7 @@ from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from accounts.models import AuditEvent
-from clusters.models import Grant, Login, SavedPermit
+from clusters.models import Grant, Login, SavedAssociation
 
 
 @transaction.atomic
@@ -23,7 +23,7 @@ def advance(
             AuditEvent.record(None, action, row, detail)
 
 
-def note_problem(row: Login | Grant | SavedPermit, problem: object) -> None:
+def note_problem(row: Login | Grant | SavedAssociation, problem: object) -> None:
     row.problem = str(problem)
     _stored(row).update(problem=row.problem)
 

@@ -20,21 +20,31 @@ class Makeup:
     """A project's coordinators and partitions at one moment."""
 
     coordinators: frozenset[User]
-    shares: dict[tuple[int, str], ProjectPartition]
+    project_partitions: dict[tuple[int, str], ProjectPartition]
 
     @classmethod
     def of(cls, project: Project) -> "Makeup":
         if not project.pk:
             return cls(frozenset(), {})
-        shares = project.partitions.select_related("cluster")
-        return cls(frozenset(project.coordinators.all()), {(share.cluster_id, share.name): share for share in shares})
+        project_partitions = project.partitions.select_related("cluster")
+        return cls(
+            frozenset(project.coordinators.all()),
+            {
+                (project_partition.cluster_id, project_partition.name): project_partition
+                for project_partition in project_partitions
+            },
+        )
 
     @property
     def labels(self) -> list[str]:
-        return [_label(share) for share in self.shares.values()]
+        return [_label(project_partition) for project_partition in self.project_partitions.values()]
 
     def partitions_not_in(self, other: "Makeup") -> list[ProjectPartition]:
-        return [share for place, share in self.shares.items() if place not in other.shares]
+        return [
+            project_partition
+            for place, project_partition in self.project_partitions.items()
+            if place not in other.project_partitions
+        ]
 
     def changes_since(self, before: "Makeup") -> Changes:
         return difference(before._values(), self._values())
@@ -55,7 +65,7 @@ def ways_in(partition: Partition) -> list[tuple[str, str]]:
 
 @atomic_or_conflict()
 def save_project(
-    project: Project, actor: User, coordinators: Collection[User], shares: Collection[ProjectPartition]
+    project: Project, actor: User, coordinators: Collection[User], project_partitions: Collection[ProjectPartition]
 ) -> None:
     """Raises ValidationError, having changed nothing. `shares` are unsaved, and replace the project's own."""
     if not actor.is_staff:
@@ -64,10 +74,10 @@ def save_project(
     project.save()
     project.coordinators.set(coordinators)
     project.partitions.all().delete()
-    for share in shares:
-        share.project = project
-        share.full_clean()
-        share.save()
+    for project_partition in project_partitions:
+        project_partition.project = project
+        project_partition.full_clean()
+        project_partition.save()
     after = Makeup.of(project)
     if changes := {**difference(values, stored_values(project)), **after.changes_since(before)}:
         people = before.coordinators ^ after.coordinators
@@ -86,15 +96,19 @@ def tell_of_makeup(project: Project, actor: User | None, before: Makeup, after: 
             queue_mail(person.email, "clusters/mail/coordinator.txt", is_named=person in after.coordinators, **context)
     context |= {"lost": before.partitions_not_in(after), "gained": after.partitions_not_in(before)}
     context["reopened"] = [
-        share for place, share in after.shares.items() if place in before.shares and _label(share) not in before.labels
+        project_partition
+        for place, project_partition in after.project_partitions.items()
+        if place in before.project_partitions and _label(project_partition) not in before.labels
     ]
     if context["lost"] or context["gained"] or context["reopened"]:
         members = User.objects.filter(memberships__in=project.memberships.granted())
         for person in {*members, *(before.coordinators & after.coordinators)} - {actor}:
             if person.is_active:
-                queue_mail(person.email, "clusters/mail/partitions.txt", has_none=not after.shares, **context)
+                queue_mail(
+                    person.email, "clusters/mail/partitions.txt", has_none=not after.project_partitions, **context
+                )
 
 
-def _label(share: ProjectPartition) -> str:
-    ways = " + ".join(filter(None, (share.account, share.group)))
-    return f"{share.cluster.slug}/{share.name} ({ways})"
+def _label(project_partition: ProjectPartition) -> str:
+    ways = " + ".join(filter(None, (project_partition.account, project_partition.group)))
+    return f"{project_partition.cluster.slug}/{project_partition.name} ({ways})"

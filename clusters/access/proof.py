@@ -7,7 +7,7 @@ from typing import TypeVar
 from accounts.approvals import memberships
 from accounts.models import AuditEvent, Membership
 from clusters.access import node_check
-from clusters.access.grants import Place, wanted_grants
+from clusters.access.grants import GrantKey, wanted_grants
 from clusters.access.progress import advance, forget, note_problem
 from clusters.access.turns import Turn
 from clusters.connections import disconnect, scheduler_of, shell_of
@@ -69,7 +69,7 @@ def prove_logins(cluster: Cluster, turn: Turn) -> None:
 
 def prove_grants(cluster: Cluster, turn: Turn) -> None:
     def try_grant(grant: Grant) -> list[str]:
-        for account, partition in wanted[Place.of(grant)]:
+        for account, partition in wanted[GrantKey.of(grant)]:
             if not partition:
                 _way_in(grant.login, account, grant.login.groups, partitions)
             elif refusal := scheduler_of(grant.login).access_refusal(account, partition):
@@ -78,7 +78,7 @@ def prove_grants(cluster: Cluster, turn: Turn) -> None:
 
     listed = turn.among(_grants(cluster, Grant.State.LISTED, Grant.State.JOINING))
     wanted = wanted_grants(cluster) if listed else {}
-    due = [grant for grant in listed if grant.login.is_ready and Place.of(grant) in wanted]
+    due = [grant for grant in listed if grant.login.is_ready and GrantKey.of(grant) in wanted]
     partitions = _partitions_to_try(cluster) if due else []
     for grant, groups in _each(try_grant, due, turn):
         if grant.is_group:  # First, since nothing comes back to a grant that is proven.

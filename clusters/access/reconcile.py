@@ -6,14 +6,14 @@ from django.db.models import Max, Q
 from django.utils import timezone
 
 from clusters.access import closures, giving, proof, restored, taking, unlinking
-from clusters.access.associations import Permits
+from clusters.access.associations import Associations
 from clusters.access.grants import note_group_changes, plan_grants
 from clusters.access.key_files import write_keys
 from clusters.access.restored import saved_limits
 from clusters.access.turns import Turn, turns
 from clusters.access.unix_accounts import provision
 from clusters.connections import operator_scheduler
-from clusters.models import Closure, Cluster, Grant, Login, Routine, SavedPermit
+from clusters.models import Closure, Cluster, Grant, Login, Routine, SavedAssociation
 from clusters.models.access import GrantQuerySet
 from clusters.routines import routine
 from clusters.schedulers.protocol import Scheduler
@@ -41,20 +41,20 @@ def _reconcile(cluster: Cluster, closing: list[Closure]) -> None:
     unlinking.take_keys_back(cluster)
     try:
         Cluster.objects.filter(pk=cluster.pk).update(**asdict(scheduler.installation()))
-        permits, doomed = _block(cluster, scheduler)
+        associations, doomed = _block(cluster, scheduler)
     except CommandFailed:
         provision(cluster, Turn(), scheduler_users=None)  # A lock must not wait for the scheduler or its accounting.
         raise
     for turn in turns(cluster):
         # An association made before its Unix account is listed, but Slurm refuses its jobs.
-        provision(cluster, turn, permits.users if permits else ())
+        provision(cluster, turn, associations.users if associations else ())
         note_group_changes(cluster)
-        if permits and not turn.is_cut_short:
+        if associations and not turn.is_cut_short:
             grants = turn.among(plan_grants(cluster))
-            giving.give(permits, grants, turn)
-            taking.remove(permits, doomed, grants, turn)
+            giving.give(associations, grants, turn)
+            taking.remove(associations, doomed, grants, turn)
         if not turn.is_cut_short:
-            closures.follow_up(cluster, turn.among(closing), permits)
+            closures.follow_up(cluster, turn.among(closing), associations)
         proof.prove_logins(cluster, turn)
         proof.prove_grants(cluster, turn)
         proof.prove_departures(cluster, turn)
@@ -62,26 +62,26 @@ def _reconcile(cluster: Cluster, closing: list[Closure]) -> None:
         if not cluster.is_shared:
             write_keys(cluster, turn)
     unlinking.delete_undone(cluster)
-    if permits:
-        saved_limits.remember(permits)
+    if associations:
+        saved_limits.remember(associations)
 
 
-def _block(cluster: Cluster, scheduler: Scheduler) -> tuple[Permits | None, list[SavedPermit]]:
+def _block(cluster: Cluster, scheduler: Scheduler) -> tuple[Associations | None, list[SavedAssociation]]:
     """For everyone at once, since it takes one command for each account."""
     if cluster.is_shared:
         return None, []
     grants = plan_grants(cluster)
     logins = cluster.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN])
     closed = list(logins.closed())
-    reopened = logins.filter(saved_permits__needs_grant=False).values_list("name", flat=True)
+    reopened = logins.filter(saved_associations__needs_grant=False).values_list("name", flat=True)
     names = {login.name for login in closed}.union(reopened)
-    if not (names or manages_permits(cluster)):
+    if not (names or manages_associations(cluster)):
         return None, []
-    permits = Permits(cluster, scheduler, names)
-    return permits, taking.block(permits, grants, closed)
+    associations = Associations(cluster, scheduler, names)
+    return associations, taking.block(associations, grants, closed)
 
 
-def manages_permits(cluster: Cluster) -> bool:
+def manages_associations(cluster: Cluster) -> bool:
     """Not at a site without slurmdbd, where groups alone decide."""
     has_projects = cluster.project_partitions.exclude(account="").exists()
     return bool(cluster.default_account or has_projects or _grants(cluster).filter(is_group=False).exists())

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from clusters.access.specs import Wish
+from clusters.access.specs import AccountSpec
 from clusters.connections import operator_shell
 from clusters.models import Cluster
 from clusters.shell import Command, CommandFailed
@@ -20,7 +20,7 @@ class Answer:
     """If not, locking and unlocking this account is left to staff."""
 
 
-def ask_helper(cluster: Cluster, requests: list[Wish]) -> list[Answer]:
+def ask_helper(cluster: Cluster, requests: list[AccountSpec]) -> list[Answer]:
     argv = cluster.helper_argv
     result = operator_shell(cluster).run(Command(argv, stdin=json.dumps(requests), seconds=30 + 12 * len(requests)))
     if result.status:
@@ -34,7 +34,7 @@ def ask_helper(cluster: Cluster, requests: list[Wish]) -> list[Answer]:
     return answers
 
 
-def run_hook(cluster: Cluster, changes: list[Wish]) -> None:
+def run_hook(cluster: Cluster, changes: list[AccountSpec]) -> None:
     if cluster.change_hook and changes:
         command = Command([cluster.change_hook], stdin=json.dumps(changes), seconds=HOOK_SECONDS, max_bytes=2**24)
         if (result := operator_shell(cluster).run(command)).status:

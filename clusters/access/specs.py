@@ -6,7 +6,7 @@ from typing import Any
 from accounts.models import SshKey
 from clusters.models import Cluster, Grant, Identity, Login
 
-Wish = dict[str, Any]
+AccountSpec = dict[str, Any]
 
 IN_DOUBT = "in_doubt"
 """A key of `Login.applied`: a later request was sent, and any part of it may have been carried out."""
@@ -14,7 +14,7 @@ LOCK_IN_DOUBT = "lock"
 """Its value, if that request was to lock the account."""
 
 
-def unmet_wishes(cluster: Cluster) -> dict[Login, Wish]:
+def unmet_specs(cluster: Cluster) -> dict[Login, AccountSpec]:
     """From the database alone, in three queries."""
     keys: dict[int, list[str]] = defaultdict(list)
     for user_id, key in SshKey.objects.values_list("user_id", "key"):
@@ -23,18 +23,18 @@ def unmet_wishes(cluster: Cluster) -> dict[Login, Wish]:
     for grant in Grant.objects.filter(login__cluster=cluster, is_group=True):
         groups[grant.login_id][grant.account] = not grant.is_leaving
     logins = cluster.logins.exclude(state=Login.State.TAKEN).select_related("user")
-    wishes = {login: _wish(login, keys[login.user_id], groups[login.pk]) for login in logins}
-    return {login: wish for login, wish in wishes.items() if _is_unmet(login, wish)}
+    specs = {login: _spec(login, keys[login.user_id], groups[login.pk]) for login in logins}
+    return {login: spec for login, spec in specs.items() if _is_unmet(login, spec)}
 
 
-def _is_unmet(login: Login, wish: Wish) -> bool:
+def _is_unmet(login: Login, spec: AccountSpec) -> bool:
     if login.for_staff or IN_DOUBT in login.applied or (login.needs_tag_check and login.is_open):
         return True
-    return wish != login.applied if login.exists else login.user.is_active
+    return spec != login.applied if login.exists else login.user.is_active
 
 
-def _wish(login: Login, keys: list[str], groups: dict[str, bool]) -> Wish:
-    wish = {
+def _spec(login: Login, keys: list[str], groups: dict[str, bool]) -> AccountSpec:
+    spec = {
         "action": "link",
         "name": login.name,
         "join": _join(login),
@@ -42,11 +42,11 @@ def _wish(login: Login, keys: list[str], groups: dict[str, bool]) -> Wish:
         "groups": groups,
     }
     if login.origin == Login.Origin.LINKED:
-        return wish
+        return spec
     own = [login.public_key] if login.identity == Identity.KEY and not login.power else []
     # To an account with special rights the helper adds none of these, but it removes any other.
     keys = (keys if login.cluster.helper else []) + own
-    return wish | {"action": "create", "tag": str(login.pk), "full_name": login.user.name, "keys": keys}
+    return spec | {"action": "create", "tag": str(login.pk), "full_name": login.user.name, "keys": keys}
 
 
 def _join(login: Login) -> bool | None:

@@ -1,60 +1,62 @@
 """Takes scheduler access away, having saved it as it was.
 
-A closed account has all its permits blocked, whoever made them. A permit is removed only when a decision has ended
+A closed account has all its associations blocked, whoever made them. One is removed only when a decision has ended
 its grant, or when a block would not stop its jobs.
 """
 
 from django.db import transaction
 
 from accounts.models import AuditEvent
-from clusters.access.associations import Permits
+from clusters.access.associations import Associations
 from clusters.access.default_accounts import next_default
 from clusters.access.progress import advance, forget, note_problem
 from clusters.access.turns import Turn
-from clusters.models import Cluster, Grant, Login, SavedPermit
-from clusters.schedulers.values import Permit
+from clusters.models import Cluster, Grant, Login, SavedAssociation
+from clusters.schedulers.values import AssociationSet
 
 Action = AuditEvent.Action
 
 
-def block(permits: Permits, grants: list[Grant], closed: list[Login]) -> list[SavedPermit]:
+def block(associations: Associations, grants: list[Grant], closed: list[Login]) -> list[SavedAssociation]:
     """Removal is refused while jobs remain, so it too begins with a block. Gives those that are to be removed."""
     leaving = [grant for grant in grants if grant.is_leaving]
-    taken = _save(permits, grants, closed)
-    still_open = [saved for saved in taken if _takes_jobs(permits.of(saved))]
-    permits.change_by_account(still_open, permits.scheduler.block)
+    taken = _save(associations, grants, closed)
+    still_open = [saved for saved in taken if _takes_jobs(associations.of(saved))]
+    associations.change_by_account(still_open, associations.scheduler.block)
     for saved in still_open:
-        if not _takes_jobs(permits.of(saved)):
+        if not _takes_jobs(associations.of(saved)):
             note_problem(saved, "")
             if not saved.needs_grant:
                 AuditEvent.record(None, Action.GRANT_BLOCKED, saved)
     for grant in leaving:
-        if (permit := permits.of(grant)) and permit.blocked and grant.state != Grant.State.BLOCKED:
+        if (association := associations.of(grant)) and association.blocked and grant.state != Grant.State.BLOCKED:
             advance(grant, Grant.State.BLOCKED, Action.GRANT_BLOCKED)
     ended = {(grant.login_id, grant.account) for grant in leaving}
-    return [saved for saved in taken if (saved.login_id, saved.account) in ended or _outlives_block(permits.of(saved))]
+    return [
+        saved for saved in taken if (saved.login_id, saved.account) in ended or _outlives_block(associations.of(saved))
+    ]
 
 
-def remove(permits: Permits, doomed: list[SavedPermit], grants: list[Grant], turn: Turn) -> None:
-    def remove_one(batch: list[SavedPermit]) -> None:
+def remove(associations: Associations, doomed: list[SavedAssociation], grants: list[Grant], turn: Turn) -> None:
+    def remove_one(batch: list[SavedAssociation]) -> None:
         [saved] = batch
-        _move_default_away(permits, saved, doomed)
-        permits.scheduler.remove_permit(saved.account, saved.login.name)
+        _move_default_away(associations, saved, doomed)
+        associations.scheduler.remove_association(saved.account, saved.login.name)
 
     # Some may have been given back since the run began.
-    still_saved = SavedPermit.objects.in_bulk([saved.pk for saved in doomed])
-    present = [saved for saved in turn.among(doomed) if saved.pk in still_saved and permits.of(saved)]
+    still_saved = SavedAssociation.objects.in_bulk([saved.pk for saved in doomed])
+    present = [saved for saved in turn.among(doomed) if saved.pk in still_saved and associations.of(saved)]
     # The default goes last, since Slurm may refuse to remove it while the user has others.
-    present.sort(key=lambda saved: _is_default(permits.of(saved)))
-    permits.change(turn.slices(present, 1), remove_one)
+    present.sort(key=lambda saved: _is_default(associations.of(saved)))
+    associations.change(turn.slices(present, 1), remove_one)
     for saved in present:
-        if not permits.of(saved):
+        if not associations.of(saved):
             note_problem(saved, "")
     problems = {(saved.login_id, saved.account): saved.problem for saved in present}
     for grant in grants:
-        if grant.is_leaving and not permits.of(grant):
-            grant.login.saved_permits.filter(account=grant.account).update(needs_grant=True)
-            if still_open := _open_to_all(permits.cluster, grant):
+        if grant.is_leaving and not associations.of(grant):
+            grant.login.saved_associations.filter(account=grant.account).update(needs_grant=True)
+            if still_open := _open_to_all(associations.cluster, grant):
                 note_problem(grant, still_open)
             else:
                 forget(grant)
@@ -62,57 +64,63 @@ def remove(permits: Permits, doomed: list[SavedPermit], grants: list[Grant], tur
             note_problem(grant, problem)
 
 
-def open_accounts(permits: Permits, login: Login) -> list[str]:
+def open_accounts(associations: Associations, login: Login) -> list[str]:
     """Those under which the scheduler would still take this login's jobs."""
-    return [permit.account for permit in permits.of_user(login.name) if not permit.blocked or permit.outlives_block]
+    return [
+        association.account
+        for association in associations.of_user(login.name)
+        if not association.blocked or association.outlives_block
+    ]
 
 
 @transaction.atomic
-def _save(permits: Permits, grants: list[Grant], closed: list[Login]) -> list[SavedPermit]:
+def _save(associations: Associations, grants: list[Grant], closed: list[Login]) -> list[SavedAssociation]:
     """Before any command, so that a crash cannot leave a change that the portal does not know is its own."""
     granted = {(grant.login_id, grant.account) for grant in grants}
     leaving = {(grant.login, grant.account) for grant in grants if grant.is_leaving}
-    held = {(login, permit.account) for login in closed for permit in permits.of_user(login.name)}
+    held = {(login, association.account) for login in closed for association in associations.of_user(login.name)}
     stored = {}
-    for saved in SavedPermit.objects.filter(login__cluster=permits.cluster).select_related("login"):
-        if saved.needs_grant and (saved.login_id, saved.account) not in granted and permits.of(saved):
+    for saved in SavedAssociation.objects.filter(login__cluster=associations.cluster).select_related("login"):
+        if saved.needs_grant and (saved.login_id, saved.account) not in granted and associations.of(saved):
             saved.delete()  # The site has made it again by hand, as it now wants it.
         else:
             stored[saved.login, saved.account] = saved
 
     taken = []
     for login, account in leaving | held:
-        saved = stored.get((login, account)) or SavedPermit(login=login, account=account, rows={})
-        if (permit := permits.of(saved)) or saved.pk:
-            _bring_up_to_date(permits, saved, permit, is_leaving=(login, account) in leaving)
+        saved = stored.get((login, account)) or SavedAssociation(login=login, account=account, rows={})
+        if (association := associations.of(saved)) or saved.pk:
+            _bring_up_to_date(associations, saved, association, is_leaving=(login, account) in leaving)
             taken.append(saved)
     return sorted(taken, key=str)
 
 
-def _bring_up_to_date(permits: Permits, saved: SavedPermit, permit: Permit | None, *, is_leaving: bool) -> None:
+def _bring_up_to_date(
+    associations: Associations, saved: SavedAssociation, association: AssociationSet | None, *, is_leaving: bool
+) -> None:
     before = (saved.rows, saved.is_removed, saved.needs_grant)
-    if permit:
+    if association:
         already_gone = saved.rows if saved.is_removed else {}
-        saved.rows = already_gone | permits.scheduler.without_block(permit.rows, saved.rows)
-        saved.is_removed = saved.is_removed or is_leaving or permit.outlives_block
-        saved.was_default = saved.was_default if saved.pk else permit.is_default
+        saved.rows = already_gone | associations.scheduler.without_block(association.rows, saved.rows)
+        saved.is_removed = saved.is_removed or is_leaving or association.outlives_block
+        saved.was_default = saved.was_default if saved.pk else association.is_default
     saved.needs_grant = saved.needs_grant or is_leaving
     if not saved.pk or before != (saved.rows, saved.is_removed, saved.needs_grant):
         saved.save()
 
 
-def _move_default_away(permits: Permits, saved: SavedPermit, doomed: list[SavedPermit]) -> None:
+def _move_default_away(associations: Associations, saved: SavedAssociation, doomed: list[SavedAssociation]) -> None:
     going = {other.account for other in doomed if other.login_id == saved.login_id}
-    others = [other for other in permits.of_user(saved.login.name) if other.account not in going]
-    if not (_is_default(permits.of(saved)) and others):
+    others = [other for other in associations.of_user(saved.login.name) if other.account not in going]
+    if not (_is_default(associations.of(saved)) and others):
         return
-    saved.was_default, saved.default_moved_to = True, next_default(permits.cluster, others)
+    saved.was_default, saved.default_moved_to = True, next_default(associations.cluster, others)
     saved.save(update_fields=["was_default", "default_moved_to"])
-    permits.scheduler.set_default_account(saved.default_moved_to, saved.login.name)
+    associations.scheduler.set_default_account(saved.default_moved_to, saved.login.name)
 
 
-def _is_default(permit: Permit | None) -> bool:
-    return permit is not None and permit.is_default
+def _is_default(association: AssociationSet | None) -> bool:
+    return association is not None and association.is_default
 
 
 def _open_to_all(cluster: Cluster, grant: Grant) -> str:
@@ -125,9 +133,9 @@ def _open_to_all(cluster: Cluster, grant: Grant) -> str:
     return f"The queue {queue} still admits {login.name}: its acl_user_enable is off, or its acl_users has a lone +."
 
 
-def _takes_jobs(permit: Permit | None) -> bool:
-    return permit is not None and not permit.blocked
+def _takes_jobs(association: AssociationSet | None) -> bool:
+    return association is not None and not association.blocked
 
 
-def _outlives_block(permit: Permit | None) -> bool:
-    return permit is not None and permit.outlives_block
+def _outlives_block(association: AssociationSet | None) -> bool:
+    return association is not None and association.outlives_block

@@ -14,14 +14,14 @@ from typing import TypeVar
 from django.db.models import Q, Value
 
 from accounts.models import Membership
-from clusters.models import Closure, Cluster, Grant, Login, Routine, SavedPermit
+from clusters.models import Closure, Cluster, Grant, Login, Routine, SavedAssociation
 from clusters.routines import is_requested
 from core.turns import CALENDAR, rounds
 
 SHORT_LINE = 5
 PEOPLE_A_TURN = 50
 
-Row = TypeVar("Row", Login, Grant, Membership, SavedPermit, Closure)
+Row = TypeVar("Row", Login, Grant, Membership, SavedAssociation, Closure)
 
 
 @dataclass

@@ -9,7 +9,7 @@ from accounts.models import AuditEvent
 from clusters.access import checklist, name_service
 from clusters.access.progress import advance, note_problem
 from clusters.access.site_commands import Answer, ask_helper, run_hook
-from clusters.access.specs import IN_DOUBT, LOCK_IN_DOUBT, Wish, unmet_wishes
+from clusters.access.specs import IN_DOUBT, LOCK_IN_DOUBT, AccountSpec, unmet_specs
 from clusters.access.turns import PEOPLE_A_TURN, Turn
 from clusters.connections import disconnect, operator_shell
 from clusters.models import Cluster, Login, Routine
@@ -22,15 +22,15 @@ ACCOUNTS_A_CALL = 8
 
 State = Login.State
 Action = AuditEvent.Action
-Wishes = dict[Login, Wish]
+Specs = dict[Login, AccountSpec]
 
 
 def provision(cluster: Cluster, turn: Turn, scheduler_users: Collection[str] | None) -> None:
     """With None the scheduler is not answering, so no name is known to be free and no account is made."""
-    wishes, due = unmet_wishes(cluster), []
-    for login in turn.among(wishes):
+    specs, due = unmet_specs(cluster), []
+    for login in turn.among(specs):
         if cluster.is_shared:
-            _settle(login, wishes[login], login.uid)
+            _settle(login, specs[login], login.uid)
         elif login.is_to_be_created and scheduler_users is None:
             continue
         elif (
@@ -47,23 +47,23 @@ def provision(cluster: Cluster, turn: Turn, scheduler_users: Collection[str] | N
     for batch in turn.slices(due, PEOPLE_A_TURN):
         answers: dict[Login, Answer] = {}
         for some in turn.slices(batch, ACCOUNTS_A_CALL):
-            answers |= _ask(cluster, {login: wishes[login] for login in some})
-        _act_on(cluster, wishes, answers)
+            answers |= _ask(cluster, {login: specs[login] for login in some})
+        _act_on(cluster, specs, answers)
     _return_taken_names(cluster)
 
 
-def _ask(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
+def _ask(cluster: Cluster, specs: Specs) -> dict[Login, Answer]:
     try:
-        return (_by_helper if cluster.helper else _by_hand)(cluster, wishes)
+        return (_by_helper if cluster.helper else _by_hand)(cluster, specs)
     except ClusterError as error:
-        return dict.fromkeys(wishes, Answer("failed", message=str(error)))
+        return dict.fromkeys(specs, Answer("failed", message=str(error)))
 
 
-def _act_on(cluster: Cluster, wishes: Wishes, answers: dict[Login, Answer]) -> None:
+def _act_on(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]) -> None:
     done, for_staff = {}, {}
-    for login, answer in _without_powers(cluster, wishes, answers).items():
-        wish = wishes[login]
-        if wish["locked"]:
+    for login, answer in _without_powers(cluster, specs, answers).items():
+        spec = specs[login]
+        if spec["locked"]:
             disconnect(login)
         if answer.status == "taken" and not login.exists:
             advance(login, State.TAKEN, Action.LOGIN_TAKEN, problem=answer.message)
@@ -71,24 +71,24 @@ def _act_on(cluster: Cluster, wishes: Wishes, answers: dict[Login, Answer]) -> N
             note_problem(login, answer.message)
         elif login.uid not in (None, answer.uid):
             note_problem(login, f"{login.name} now has the uid {answer.uid}, and should have {login.uid}.")
-        elif not answer.locks and _needs_staff(login, wish):
-            for_staff[login] = wish
+        elif not answer.locks and _needs_staff(login, spec):
+            for_staff[login] = spec
         else:
             done[login] = answer.uid
     checklist.put_on_list(cluster, for_staff)
     try:
-        run_hook(cluster, [wishes[login] | {"uid": uid} for login, uid in done.items()])
+        run_hook(cluster, [specs[login] | {"uid": uid} for login, uid in done.items()])
     except ClusterError as error:
         for login in done:
             note_problem(login, error)
     else:
         for login, uid in done.items():
-            _settle(login, wishes[login], uid)
+            _settle(login, specs[login], uid)
 
 
-def _without_powers(cluster: Cluster, wishes: Wishes, answers: dict[Login, Answer]) -> dict[Login, Answer]:
+def _without_powers(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]) -> dict[Login, Answer]:
     """The helper refuses to put an account with special rights under the CA, and passes over its new keys."""
-    asked = [login for login in answers if login.exists and login.is_proven and not wishes[login]["locked"]]
+    asked = [login for login in answers if login.exists and login.is_proven and not specs[login]["locked"]]
     if not (cluster.helper and (watched := [login for login in asked if login.must_be_ordinary])):
         return answers
     try:
@@ -98,15 +98,15 @@ def _without_powers(cluster: Cluster, wishes: Wishes, answers: dict[Login, Answe
     return {login: answer for login, answer in answers.items() if login.name not in found}
 
 
-def _by_helper(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
-    requests = [_request_for(login, wish) for login, wish in wishes.items()]
-    _note_doubt(wishes)
-    return dict(zip(wishes, ask_helper(cluster, requests), strict=True))
+def _by_helper(cluster: Cluster, specs: Specs) -> dict[Login, Answer]:
+    requests = [_request_for(login, spec) for login, spec in specs.items()]
+    _note_doubt(specs)
+    return dict(zip(specs, ask_helper(cluster, requests), strict=True))
 
 
-def _request_for(login: Login, wish: Wish) -> Wish:
-    request = wish | {"uid": None if login.is_to_be_created else login.uid}
-    may_have_locked = wish["locked"] or login.applied.get("locked") or login.applied.get(IN_DOUBT) == LOCK_IN_DOUBT
+def _request_for(login: Login, spec: AccountSpec) -> AccountSpec:
+    request = spec | {"uid": None if login.is_to_be_created else login.uid}
+    may_have_locked = spec["locked"] or login.applied.get("locked") or login.applied.get(IN_DOUBT) == LOCK_IN_DOUBT
     if not (login.is_to_be_created or may_have_locked):
         # False would undo a lock of the site's own. An older helper leaves a linked account alone only without the key.
         request["locked"] = None
@@ -116,33 +116,33 @@ def _request_for(login: Login, wish: Wish) -> Wish:
 
 
 @transaction.atomic
-def _note_doubt(wishes: Wishes) -> None:
+def _note_doubt(specs: Specs) -> None:
     """Or a decision that is taken back after a step has failed halfway would look as if it were in force."""
-    for login in Login.objects.filter(pk__in=[login.pk for login in wishes]).select_for_update().only("applied"):
-        doubt = LOCK_IN_DOUBT if wishes[login]["locked"] else login.applied.get(IN_DOUBT, True)
+    for login in Login.objects.filter(pk__in=[login.pk for login in specs]).select_for_update().only("applied"):
+        doubt = LOCK_IN_DOUBT if specs[login]["locked"] else login.applied.get(IN_DOUBT, True)
         Login.objects.filter(pk=login.pk).update(applied=login.applied | {IN_DOUBT: doubt})
 
 
-def _settled(login: Login) -> Wish:
+def _settled(login: Login) -> AccountSpec:
     return {name: value for name, value in login.applied.items() if name != IN_DOUBT}
 
 
-def _by_hand(cluster: Cluster, wishes: Wishes) -> dict[Login, Answer]:
-    unknown = [login.name for login in wishes if _must_show_tag(login, wishes[login]) or not login.is_proven]
+def _by_hand(cluster: Cluster, specs: Specs) -> dict[Login, Answer]:
+    unknown = [login.name for login in specs if _must_show_tag(login, specs[login]) or not login.is_proven]
     found = name_service.users(operator_shell(cluster), unknown)
-    return {login: _judge(login, wish, found.get(login.name)) for login, wish in wishes.items()}
+    return {login: _judge(login, spec, found.get(login.name)) for login, spec in specs.items()}
 
 
-def _judge(login: Login, wish: Wish, user: name_service.UnixUser | None) -> Answer:
+def _judge(login: Login, spec: AccountSpec, user: name_service.UnixUser | None) -> Answer:
     """A name is checked before it goes on the list, and the tag after, since a tick is only an administrator's word."""
     answer = Answer("ok", user.uid if user else login.uid, locks=False)
     if not (login.is_proven or user):
         return Answer("refused", message=f"there is no account named {login.name}")
-    if not _must_show_tag(login, wish) or (user and login.tag in user.comment.split(",")):
+    if not _must_show_tag(login, spec) or (user and login.tag in user.comment.split(",")):
         return answer
     if user and login.is_to_be_created and not login.for_staff:
         return Answer("taken", message=f"an account named {login.name} already exists")
-    if login.is_to_be_created and _needs_staff(login, wish):
+    if login.is_to_be_created and _needs_staff(login, spec):
         return answer
     Login.objects.filter(pk=login.pk).update(done_by_hand=False)
     if user:
@@ -151,35 +151,35 @@ def _judge(login: Login, wish: Wish, user: name_service.UnixUser | None) -> Answ
     return Answer("failed", message=f"It was ticked, but the login node knows no {login.name}.")
 
 
-def _must_show_tag(login: Login, wish: Wish) -> bool:
-    return login.is_to_be_created or (login.needs_tag_check and not wish["locked"])
+def _must_show_tag(login: Login, spec: AccountSpec) -> bool:
+    return login.is_to_be_created or (login.needs_tag_check and not spec["locked"])
 
 
-def _needs_staff(login: Login, wish: Wish) -> bool:
-    return bool(checklist.steps_for(login, wish)) and not (login.done_by_hand and login.for_staff == wish)
+def _needs_staff(login: Login, spec: AccountSpec) -> bool:
+    return bool(checklist.steps_for(login, spec)) and not (login.done_by_hand and login.for_staff == spec)
 
 
-def _settle(login: Login, wish: Wish, uid: int | None) -> None:
+def _settle(login: Login, spec: AccountSpec, uid: int | None) -> None:
     before, action = _settled(login), None
-    is_same_way_in = login.is_ready and before.get("join") == wish["join"]
-    state = State.CLOSED if wish["locked"] else State.READY if is_same_way_in else State.EXISTS
-    changed = [name for name in ("join", "locked", "keys") if before and before.get(name) != wish.get(name)]
+    is_same_way_in = login.is_ready and before.get("join") == spec["join"]
+    state = State.CLOSED if spec["locked"] else State.READY if is_same_way_in else State.EXISTS
+    changed = [name for name in ("join", "locked", "keys") if before and before.get(name) != spec.get(name)]
     if login.is_to_be_created and not login.cluster.is_shared:
         action = Action.LOGIN_CREATED
     elif changed:
-        action = Action.LOGIN_CLOSED if wish["locked"] else Action.LOGIN_UPDATED
-    fields: dict[str, object] = {"uid": login.uid or uid, "applied": wish, "for_staff": None, "done_by_hand": False}
-    if not wish["locked"]:
+        action = Action.LOGIN_CLOSED if spec["locked"] else Action.LOGIN_UPDATED
+    fields: dict[str, object] = {"uid": login.uid or uid, "applied": spec, "for_staff": None, "done_by_hand": False}
+    if not spec["locked"]:
         fields["is_lock_unchecked"] = False
     if login.power and "join" in changed:
         request_run(login.cluster, Routine.DRIFT)  # It may be listed as still under the CA.
-    if _must_show_tag(login, wish):
+    if _must_show_tag(login, spec):
         fields["tag_seen_on"] = login.cluster.host_keys
     advance(
         login,
         state,
         action,
-        ", ".join("unlocked" if name == "locked" and not wish[name] else name for name in changed),
+        ", ".join("unlocked" if name == "locked" and not spec[name] else name for name in changed),
         **fields,
     )
 

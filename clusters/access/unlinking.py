@@ -98,7 +98,7 @@ def _review(login: Login, actor: User, proof: Login.Proof) -> None:
 
 def _is_owed(login: Login) -> bool:
     """Whether the portal has yet to finish something in the scheduler, or in the account's keys."""
-    is_blocked = login.saved_permits.filter(needs_grant=False).exists()
+    is_blocked = login.saved_associations.filter(needs_grant=False).exists()
     return is_blocked or login.grants.exists() or login.proof == Proof.DOUBTED
 
 

@@ -5,7 +5,7 @@ from rest_framework.permissions import IsAdminUser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import Routes
+from accounts.api.base import ApiViewSet
 from accounts.authentication import WithinScope
 from accounts.models import ApiToken
 from clusters.interventions import intervene
@@ -29,7 +29,7 @@ class InterventionFilter(FilterSet):
 
 
 @extend_schema_view(retrieve=extend_schema(description="For administrators: one that was asked, and how it went."))
-class InterventionRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
+class InterventionViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet):
     """For administrators: what was asked of other people's jobs and of nodes, and how it went."""
 
     scope = ApiToken.Scope.JOBS

@@ -9,7 +9,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import Routes
+from accounts.api.base import ApiViewSet
 from accounts.api.requests import AccessRequestSerializer, last_day
 from accounts.approvals import memberships
 from accounts.models import ApiToken, Project, User
@@ -58,7 +58,7 @@ class ProjectFilter(FilterSet):
 
 
 @extend_schema_view(retrieve=extend_schema(description="One project, with its coordinators and partitions."))
-class ProjectRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
+class ProjectViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet):
     """Projects, with their coordinators and partitions."""
 
     scope = ApiToken.Scope.REQUESTS
@@ -91,7 +91,10 @@ class ProjectRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
         if not self.actor.is_staff:  # Before the body is checked, which would tell who has an account.
             raise PermissionDenied
         data = self.body(ProjectSerializer, instance=project)
-        coordinators, shares = data.pop("coordinators"), [ProjectPartition(**row) for row in data.pop("partitions")]
+        coordinators, project_partitions = (
+            data.pop("coordinators"),
+            [ProjectPartition(**row) for row in data.pop("partitions")],
+        )
         project = Project(pk=project.pk if project else None, **data)
-        save_project(project, self.actor, coordinators, shares)
+        save_project(project, self.actor, coordinators, project_partitions)
         return project

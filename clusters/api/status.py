@@ -9,7 +9,7 @@ from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.response import Response
 
-from accounts.api.base import Routes, parameters
+from accounts.api.base import ApiViewSet, parameters
 from accounts.models import ApiToken
 from clusters.models import Announcement, Cluster, Node, Partition, QueueEntry
 from clusters.snapshot.privacy import Sight
@@ -51,7 +51,7 @@ class PartitionSerializer(SnapshotSerializer):
 
 
 @extend_schema_view(list=extend_schema(parameters=parameters("cluster")))
-class SnapshotRoutes(mixins.ListModelMixin, Routes):
+class SnapshotViewSet(mixins.ListModelMixin, ApiViewSet):
     """A list from the last good poll, with the age of each cluster's part."""
 
     scope = ApiToken.Scope.STATUS
@@ -78,7 +78,7 @@ class SnapshotRoutes(mixins.ListModelMixin, Routes):
 
 
 @extend_schema_view(list=extend_schema(parameters=parameters("cluster", *FILTERS, "sort")))
-class QueueRoutes(SnapshotRoutes):
+class QueueViewSet(SnapshotViewSet):
     """The queue as it was last polled. Members of arrays are listed singly."""
 
     queryset = QueueEntry.objects.all()
@@ -106,7 +106,7 @@ class NodeFilter(FilterSet):
     state = CharFilter()
 
 
-class NodeRoutes(SnapshotRoutes):
+class NodeViewSet(SnapshotViewSet):
     """The nodes as they were last polled."""
 
     filter_backends = [DjangoFilterBackend]
@@ -123,7 +123,7 @@ class PartitionFilter(FilterSet):
     name = CharFilter()
 
 
-class PartitionRoutes(SnapshotRoutes):
+class PartitionViewSet(SnapshotViewSet):
     """The partitions as they were last polled."""
 
     filter_backends = [DjangoFilterBackend]
@@ -145,7 +145,7 @@ class ClusterSerializer(serializers.ModelSerializer[Cluster]):
         fields = ["slug", "name", "scheduler", "version", "is_read_only", "taken_at", "stale"]
 
 
-class ClusterRoutes(mixins.ListModelMixin, Routes):
+class ClusterViewSet(mixins.ListModelMixin, ApiViewSet):
     """The clusters, and when each was last polled."""
 
     scope = ApiToken.Scope.STATUS
@@ -161,7 +161,7 @@ class AnnouncementSerializer(serializers.ModelSerializer[Announcement]):
         fields = ["cluster", "text", "is_maintenance", "starts_at", "ends_at", "nodes"]
 
 
-class AnnouncementRoutes(mixins.ListModelMixin, Routes):
+class AnnouncementViewSet(mixins.ListModelMixin, ApiViewSet):
     """Announcements in force, and maintenance to come."""
 
     scope = ApiToken.Scope.STATUS

@@ -1,8 +1,8 @@
 from clusters.models.access import Grant, Login, ProjectPartition
-from clusters.models.closing import Closure, SavedPermit
+from clusters.models.closing import Closure, SavedAssociation
 from clusters.models.cluster import Cluster, Identity, Routine
 from clusters.models.existing import Claim, Drift, ImportedLogin, LeftOutLogin
-from clusters.models.restoring import KnownPermits
+from clusters.models.restoring import KnownAssociations
 from clusters.models.snapshot import Catalog, Node, Partition, QueueEntry
 from clusters.models.staff import Announcement, Intervention
 
@@ -17,7 +17,7 @@ __all__ = [
     "Identity",
     "ImportedLogin",
     "Intervention",
-    "KnownPermits",
+    "KnownAssociations",
     "LeftOutLogin",
     "Login",
     "Node",
@@ -25,5 +25,5 @@ __all__ = [
     "ProjectPartition",
     "QueueEntry",
     "Routine",
-    "SavedPermit",
+    "SavedAssociation",
 ]

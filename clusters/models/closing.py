@@ -8,10 +8,10 @@ from accounts.models import User
 from clusters.models.access import Login
 
 
-class SavedPermit(models.Model):
+class SavedAssociation(models.Model):
     """A login's place in a scheduler account, as it was before the portal blocked or removed it."""
 
-    login = models.ForeignKey(Login, models.CASCADE, related_name="saved_permits")
+    login = models.ForeignKey(Login, models.CASCADE, related_name="saved_associations")
     account = models.CharField(max_length=64, blank=True)
     rows = models.JSONField(help_text="Its limits and rights, in a form that only the scheduler reads.")
     is_removed = models.BooleanField(default=False, help_text="If it is gone, that was the portal's doing.")
@@ -21,7 +21,9 @@ class SavedPermit(models.Model):
     problem = models.TextField(blank=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["login", "account"], name="one_saved_permit_for_each_account")]
+        constraints = [
+            models.UniqueConstraint(fields=["login", "account"], name="one_saved_association_for_each_account")
+        ]
 
     def __str__(self) -> str:
         return f"{self.login} in {self.account or 'every queue'}"

@@ -80,7 +80,7 @@ class Drift(models.Model):
         NO_ACCOUNT = "no_account", _("The Unix account is gone")
         OTHER_UID = "other_uid", _("The name now belongs to another uid")
         NOT_IN_GROUP = "not_in_group", _("A member is missing from the group")
-        EXTRA_PERMIT = "extra_permit", _("The scheduler admits someone whom nobody approved")
+        EXTRA_ASSOCIATION = "extra_permit", _("The scheduler admits someone whom nobody approved")
         EXTRA_IN_GROUP = "extra_in_group", _("The group holds someone whom nobody approved")
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="drift")
@@ -104,4 +104,4 @@ class Drift(models.Model):
 
     @property
     def is_extra(self) -> bool:
-        return self.kind in (self.Kind.EXTRA_PERMIT, self.Kind.EXTRA_IN_GROUP)
+        return self.kind in (self.Kind.EXTRA_ASSOCIATION, self.Kind.EXTRA_IN_GROUP)

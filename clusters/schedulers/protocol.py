@@ -8,6 +8,7 @@ from clusters.schedulers.scripts import Component, Flavour, JobShell, Reading
 from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.submit_lines import Given, Invocation, SubmitRecord
 from clusters.schedulers.values import (
+    AssociationSet,
     CatalogReport,
     Consumption,
     DryRun,
@@ -15,7 +16,6 @@ from clusters.schedulers.values import (
     JobReport,
     NodeReport,
     PartitionReport,
-    Permit,
     Restriction,
     Rows,
     SubmitReply,
@@ -77,32 +77,32 @@ class Scheduler(Protocol):
     def administrators(self, among: Collection[str]) -> set[str]:
         """Those of these users who have an AdminLevel, or are PBS operators or managers."""
 
-    def permits(self, closed: Collection[str] = ()) -> list[Permit]:
+    def associations(self, closed: Collection[str] = ()) -> list[AssociationSet]:
         """The only proof of the changes below, which may fail silently or fail having worked.
 
         For the users in `closed` it gives every right to submit, even one that is no account's, and `outlives_block`.
         """
 
-    def limited_users(self) -> list[Permit]:
+    def limited_users(self) -> list[AssociationSet]:
         """The rights that are no account's, where a user has a limit of their own that a block would replace.
 
         It may be as old as this object's first command.
         """
 
-    def add_permits(self, account: str, users: Collection[str]) -> None: ...
+    def add_associations(self, account: str, users: Collection[str]) -> None: ...
 
     def block(self, account: str, users: Collection[str]) -> None:
         """Refuse new jobs, and leave those already in the queue."""
 
     def without_block(self, rows: Rows, earlier: Rows) -> Rows:
-        """A permit's rows with the block taken off, given what they were before it. Runs no command."""
+        """An association's rows with the block taken off, given what they were before it. Runs no command."""
 
     def restore(self, account: str, users: Collection[str], rows: Rows, present: Rows) -> None:
         """Makes each of `rows` that is not `present`, and takes the block off the others."""
 
     def set_default_account(self, account: str, user: str) -> None: ...
 
-    def remove_permit(self, account: str, user: str) -> None: ...
+    def remove_association(self, account: str, user: str) -> None: ...
 
     def catalog(self) -> CatalogReport: ...
 

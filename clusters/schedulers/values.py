@@ -250,11 +250,11 @@ class Installation:
 
 
 Rows = dict[str, dict[str, str]]
-"""What a permit is made of, in a form that only the scheduler reads: on Slurm, each partition's own limits."""
+"""What an association is made of, in a form that only the scheduler reads: on Slurm, each partition's own limits."""
 
 
 @dataclass(frozen=True)
-class Permit:
+class AssociationSet:
     """A user's right to submit under an account: their Slurm associations with it, or a place in a PBS queue's list."""
 
     user: str

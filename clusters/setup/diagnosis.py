@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from clusters.access.reconcile import manages_permits
+from clusters.access.reconcile import manages_associations
 from clusters.connections import LIVE_READ_SECONDS, certified_shell, files_of, operator_shell, shell_of
 from clusters.models import Cluster, Drift, Identity, Login
 from clusters.powers import survey
@@ -116,7 +116,7 @@ def _scheduler(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
             "names": ", ".join(p.name for p in partitions),
         }
         yield Finding(Level.OK, _("Scheduler"), words % names)
-        if cluster.is_read_only or cluster.is_shared or not manages_permits(cluster):
+        if cluster.is_read_only or cluster.is_shared or not manages_associations(cluster):
             return
         if cluster.dialect.has_accounts and not found.keeps_history:
             yield Finding(

@@ -20,7 +20,7 @@ PINNED_KEY_IS_BACK = "back"
 
 
 @dataclass(frozen=True)
-class Offer:
+class OfferedHostKey:
     host: str
     key: str
     is_jump: bool
@@ -37,12 +37,12 @@ class Offer:
         return f"/etc/ssh/ssh_host_{kind}_key.pub"
 
 
-def last_refused(cluster: Cluster) -> Offer | None:
+def last_refused(cluster: Cluster) -> OfferedHostKey | None:
     """Behind a name that several login nodes share, the next connection may not reach the one that was refused."""
     refused = re.match(r"The host key of (\S+) is (SHA256:[\w+/]+),", cluster.refused_host_key)
     if not refused:
         return None
-    return Offer(refused[1], refused[2], is_jump=refused[1] != f"{cluster.host}:{cluster.port}")
+    return OfferedHostKey(refused[1], refused[2], is_jump=refused[1] != f"{cluster.host}:{cluster.port}")
 
 
 @transaction.atomic
@@ -59,14 +59,14 @@ def stop_traffic(mismatch: HostKeyMismatch) -> None:
                 queue_mail(person.email, "clusters/mail/host_key.txt", cluster=cluster, cause=mismatch)
 
 
-def confirm(cluster: Cluster, actor: User, offer: Offer | None, compared: str) -> None:
+def confirm(cluster: Cluster, actor: User, offer: OfferedHostKey | None, compared: str) -> None:
     """`compared` is the fingerprint that staff saw. With no offer, the pinned keys are back, and traffic may go on."""
     if compared != (offer.fingerprint if offer else PINNED_KEY_IS_BACK):
         raise _changed_again()
     pin(cluster, actor, offer)
 
 
-def add_login_node(cluster: Cluster, actor: User, offer: Offer | None, compared: str) -> None:
+def add_login_node(cluster: Cluster, actor: User, offer: OfferedHostKey | None, compared: str) -> None:
     """Pins the key with that fingerprint beside the others."""
     matching = [each for each in (offer, last_refused(cluster)) if each and each.fingerprint == compared]
     if not matching:
@@ -79,7 +79,7 @@ def _changed_again() -> Conflict:
 
 
 @transaction.atomic
-def pin(cluster: Cluster, actor: User, offer: Offer | None, *, keep_others: bool = False) -> None:
+def pin(cluster: Cluster, actor: User, offer: OfferedHostKey | None, *, keep_others: bool = False) -> None:
     if not actor.is_staff:
         raise PermissionDenied
     pinned = {}

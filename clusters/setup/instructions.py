@@ -71,7 +71,13 @@ def _helper(cluster: Cluster) -> Iterator[Step]:
     if cluster.helper and cluster.helper_needs_sudo:
         tool = cluster.dialect.access_tool
         has_tool = cluster.keeps_history or not cluster.dialect.has_accounts  # Accounts need an accounting database.
-        groups = sorted({share.group for share in cluster.project_partitions.all() if share.group})
+        groups = sorted(
+            {
+                project_partition.group
+                for project_partition in cluster.project_partitions.all()
+                if project_partition.group
+            }
+        )
         config = json.dumps({"group": GROUP, "groups": groups, **UID_RANGE, tool: "%s" if has_tool else None})
         reminder = f"# A helper.json that was there is left as it is. Its groups must include: {' '.join(groups)}"
         yield Step(
@@ -90,8 +96,18 @@ echo '{cluster.operator} ALL=(root) NOPASSWD: {cluster.helper} ""' |
 
 
 def _scheduler(cluster: Cluster) -> Iterator[Step]:
-    shares = list(cluster.project_partitions.all())
-    accounts = list(dict.fromkeys(filter(None, [cluster.default_account, *(share.account for share in shares)])))
-    restricted = [Restriction(share.name, share.account, share.group) for share in shares]
+    project_partitions = list(cluster.project_partitions.all())
+    accounts = list(
+        dict.fromkeys(
+            filter(
+                None,
+                [cluster.default_account, *(project_partition.account for project_partition in project_partitions)],
+            )
+        )
+    )
+    restricted = [
+        Restriction(project_partition.name, project_partition.account, project_partition.group)
+        for project_partition in project_partitions
+    ]
     if lines := cluster.dialect.access_setup(cluster.operator, accounts, restricted):
         yield Step(str(cluster.terms.access_setup), "\n".join(lines))

@@ -14,7 +14,7 @@ from clusters.schedulers.slurm.policy import admission
 from clusters.schedulers.values import NodeState, Scope
 from clusters.snapshot import policy
 from clusters.snapshot.cache import once
-from clusters.snapshot.routing import Routes
+from clusters.snapshot.routing import QueueRouting
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Capacity:
 
 
 @dataclass(frozen=True)
-class Offer:
+class PartitionAccess:
     """A partition as it stands for one person. The scheduler has the last word on `is_open`."""
 
     partition: Partition
@@ -87,7 +87,7 @@ class Offer:
     is_open: bool
     """To jobs that name it. One that is reached only by a route is not."""
     user: str
-    destinations: list["Offer"]
+    destinations: list["PartitionAccess"]
     login: Login | None
 
     @property
@@ -144,19 +144,27 @@ def composing_login(cluster: Cluster, user: User) -> Login | None:
     return login
 
 
-def offers(cluster: Cluster, user: User) -> list[Offer]:
-    login, capacity, routes = composing_login(cluster, user), Capacity.of(cluster), Routes.of(cluster)
-    owned = {share.name: share for share in cluster.project_partitions.select_related("project")}
+def offers(cluster: Cluster, user: User) -> list[PartitionAccess]:
+    login, capacity, routes = composing_login(cluster, user), Capacity.of(cluster), QueueRouting.of(cluster)
+    owned = {
+        project_partition.name: project_partition
+        for project_partition in cluster.project_partitions.select_related("project")
+    }
     memberships = {membership.project_id: membership for membership in user.memberships.open()} if owned else {}
     held = _accounts_held(login, owned.values(), memberships) if login else []
-    usable = _usable_accounts(login, held, [share.account for share in owned.values() if share.account in held])
+    usable = _usable_accounts(
+        login,
+        held,
+        [project_partition.account for project_partition in owned.values() if project_partition.account in held],
+    )
 
     def accounts_for(partition: Partition) -> list[str]:
-        if (share := owned.get(partition.name)) and share.account:
-            accounts = [share.account] if share.account in usable(partition) else []
-        elif share:
+        if (project_partition := owned.get(partition.name)) and project_partition.account:
+            accounts = [project_partition.account] if project_partition.account in usable(partition) else []
+        elif project_partition:
             is_member = (
-                share.project_id in memberships and memberships[share.project_id].state == Membership.State.ACTIVE
+                project_partition.project_id in memberships
+                and memberships[project_partition.project_id].state == Membership.State.ACTIVE
             )
             accounts = usable(partition) if is_member else []
         elif login and partition.admits_user(login.unix_name) and partition.admits_groups(login.groups):
@@ -167,17 +175,17 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
             return [""]
         return accounts
 
-    def offer(partition: Partition) -> Offer:
-        share, accounts = owned.get(partition.name), accounts_for(partition)
+    def offer(partition: Partition) -> PartitionAccess:
+        project_partition, accounts = owned.get(partition.name), accounts_for(partition)
         ends = routes.ends(partition.name) if partition.destinations else []
         names = {partition.name, *(end.name for end in ends)}
         own = capacity.within(names)
-        return Offer(
+        return PartitionAccess(
             partition=partition,
             capacity=own.reserved(partition.reservation) if partition.reservation else own,
             **cluster.count_jobs(names),
-            project=share.project if share else None,
-            membership=memberships.get(share.project_id) if share else None,
+            project=project_partition.project if project_partition else None,
+            membership=memberships.get(project_partition.project_id) if project_partition else None,
             accounts=accounts,
             is_open=bool(accounts) and partition.accepts_jobs and not partition.is_routed_only,
             user=login.unix_name if login else "",
@@ -193,10 +201,16 @@ def offers(cluster: Cluster, user: User) -> list[Offer]:
     return [offer(partition) for partition in routes.partitions.values() if is_shown(partition)]
 
 
-def _accounts_held(login: Login, shares: Iterable[ProjectPartition], memberships: dict[int, Membership]) -> list[str]:
+def _accounts_held(
+    login: Login, project_partitions: Iterable[ProjectPartition], memberships: dict[int, Membership]
+) -> list[str]:
     """A project's account goes by the decision, which the scheduler's list may not yet reflect."""
     active = {project for project, membership in memberships.items() if membership.state == Membership.State.ACTIVE}
-    of_projects = {share.account: share.project_id in active for share in shares if share.account}
+    of_projects = {
+        project_partition.account: project_partition.project_id in active
+        for project_partition in project_partitions
+        if project_partition.account
+    }
     everyones = login.cluster.default_account
     has_others_only = login.origin == Login.Origin.LINKED and login.accounts and everyones not in login.accounts
     candidates = [*([] if has_others_only else [everyones]), *sorted(login.accounts), *of_projects]

@@ -16,7 +16,7 @@ from clusters.schedulers.slurm.policy.limits import Rules
 from clusters.schedulers.slurm.policy.resources import counted
 from clusters.schedulers.values import WAITING_STATES, PartitionReport
 from clusters.snapshot.cache import once
-from clusters.snapshot.routing import Routes
+from clusters.snapshot.routing import QueueRouting
 
 WHOSE = ("owner", "account", "partition", "qos")
 
@@ -42,7 +42,7 @@ def _site(cluster: Cluster, without_nodes: frozenset[str]) -> Site:
         settings=Settings(**catalog.settings),
         partitions={
             partition.name: PartitionReport(**{name: getattr(partition, name) for name in names})
-            for partition in Routes.of(cluster).partitions.values()
+            for partition in QueueRouting.of(cluster).partitions.values()
         },
         nodes=nodes,
         qos={values["name"]: Qos(**values) for values in catalog.qos},

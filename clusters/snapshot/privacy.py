@@ -14,7 +14,7 @@ from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.site import Privacy
 from clusters.schedulers.values import JobReport
 from clusters.shell import CommandFailed
-from clusters.snapshot.capacity import Offer
+from clusters.snapshot.capacity import PartitionAccess
 
 BLIND = (
     "The operator cannot see the queue: the scheduler keeps jobs private, and %s is not one of its operators. "
@@ -83,7 +83,7 @@ class Sight:
     def partitions(self) -> bool:
         return not self.privacy.partitions or self.is_exempt
 
-    def among(self, offers: list[Offer]) -> list[Offer]:
+    def among(self, offers: list[PartitionAccess]) -> list[PartitionAccess]:
         """Where partitions are private, those that they may use."""
         return [offer for offer in offers if self.partitions or offer.accounts]
 
@@ -102,8 +102,10 @@ class Sight:
         logins = logins.exclude(pk__in=self.cluster.logins.unproven())
         if self.user.is_supervisor:
             seen |= Q(owner__in=logins.filter(user__supervisor=self.user).values("name"))
-        for share in self.cluster.project_partitions.filter(project__coordinators=self.user):
-            members = Membership.objects.granted().filter(project=share.project_id).values("user")
-            for_project = Q(partition=share.name) | Q(account__in=[share.account] if share.account else [])
+        for project_partition in self.cluster.project_partitions.filter(project__coordinators=self.user):
+            members = Membership.objects.granted().filter(project=project_partition.project_id).values("user")
+            for_project = Q(partition=project_partition.name) | Q(
+                account__in=[project_partition.account] if project_partition.account else []
+            )
             seen |= Q(owner__in=logins.filter(user__in=members).values("name")) & for_project
         return seen

@@ -10,12 +10,12 @@ Amounts = Mapping[str, int]
 """What a job asks for in all, by the names that limits have. What it leaves open is absent."""
 
 
-class Routes:
+class QueueRouting:
     def __init__(self, partitions: Iterable[Partition]) -> None:
         self.partitions = {partition.name: partition for partition in partitions}
 
     @classmethod
-    def of(cls, cluster: Cluster) -> "Routes":
+    def of(cls, cluster: Cluster) -> "QueueRouting":
         return once(cluster, "routes", lambda: cls(cluster.partitions.all()))
 
     def ends(self, name: str, takes: Callable[[Partition], bool] = lambda partition: True) -> list[Partition]:

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_noop, ngettext
 from accounts.models import Membership, Project, User
 from clusters.models import Announcement, Cluster, Drift, Grant, Login, Partition, ProjectPartition, QueueEntry, Routine
 from clusters.schedulers.values import JobState, Scope
-from clusters.snapshot.capacity import Offer
+from clusters.snapshot.capacity import PartitionAccess
 from clusters.snapshot.privacy import Sight
 from clusters.snapshot.visibility import QueueReader
 from clusters.words import job_states, trouble
@@ -97,7 +97,7 @@ def sight_of(cluster: Cluster, user: User) -> Sight:
 
 
 @register.simple_tag
-def offers_seen(cluster: Cluster, offers: list[Offer], user: User) -> list[Offer]:
+def offers_seen(cluster: Cluster, offers: list[PartitionAccess], user: User) -> list[PartitionAccess]:
     """The partitions that the person may see, each with the counts of the jobs that they may see."""
     reader, seen = QueueReader(cluster, user), []
     for offer in reader.sight.among(offers):
@@ -116,8 +116,10 @@ def default_grant(login: Login) -> Grant | None:
 def grants_for(membership: Membership) -> list[Grant]:
     if membership.is_superseded or membership.state == Membership.State.DECLINED:
         return []
-    shares = membership.project.partitions.all()
-    places = {(s.cluster_id, s.account, False) for s in shares} | {(s.cluster_id, s.group, True) for s in shares}
+    project_partitions = membership.project.partitions.all()
+    places = {(s.cluster_id, s.account, False) for s in project_partitions} | {
+        (s.cluster_id, s.group, True) for s in project_partitions
+    }
     grants = Grant.objects.filter(login__user=membership.user).select_related("login__cluster")
     return [grant for grant in grants if (grant.login.cluster_id, grant.account, grant.is_group) in places]
 
@@ -126,17 +128,19 @@ def grants_for(membership: Membership) -> list[Grant]:
 def machines_of(project: Project, user: User) -> list[tuple[ProjectPartition, bool, list[QueueEntry]]]:
     """For each partition, whether it is in fact open, and what the user may see running there."""
 
-    def running_in(share: ProjectPartition) -> list[QueueEntry]:
-        reader = QueueReader(share.cluster, user)
-        return reader.shown(reader.find({"partition": share.name, "state": JobState.RUNNING})[:SHOWN_JOBS])
+    def running_in(project_partition: ProjectPartition) -> list[QueueEntry]:
+        reader = QueueReader(project_partition.cluster, user)
+        return reader.shown(reader.find({"partition": project_partition.name, "state": JobState.RUNNING})[:SHOWN_JOBS])
 
     return [
         (
-            share,
-            share.cluster.drift.filter(kind=Drift.Kind.OPEN_PARTITION, place=share.name).exists(),
-            running_in(share),
+            project_partition,
+            project_partition.cluster.drift.filter(
+                kind=Drift.Kind.OPEN_PARTITION, place=project_partition.name
+            ).exists(),
+            running_in(project_partition),
         )
-        for share in project.partitions.select_related("cluster")
+        for project_partition in project.partitions.select_related("cluster")
     ]
 
 

@@ -34,14 +34,18 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
             self.fields["slug"].disabled = True
             self.initial["coordinated_by"] = ", ".join(person.email for person in self.instance.coordinators.all())
         for cluster in Cluster.objects.all():  # Saving drops whatever has no field, connected or not.
-            shares = {share.name: share for share in cluster.project_partitions.all()}
+            project_partitions = {
+                project_partition.name: project_partition for project_partition in cluster.project_partitions.all()
+            }
             ways = {partition.name: ways_in(partition) for partition in cluster.partitions.all()}
-            for name in sorted({*ways, *shares}):
-                if name not in shares or shares[name].project_id == self.instance.pk:
-                    self._offer(cluster, name, ways.get(name, []), shares.get(name))
+            for name in sorted({*ways, *project_partitions}):
+                if name not in project_partitions or project_partitions[name].project_id == self.instance.pk:
+                    self._offer(cluster, name, ways.get(name, []), project_partitions.get(name))
 
-    def _offer(self, cluster: Cluster, name: str, ways: list[tuple[str, str]], share: ProjectPartition | None) -> None:
-        present = [(share.account, share.group)] if share else []
+    def _offer(
+        self, cluster: Cluster, name: str, ways: list[tuple[str, str]], project_partition: ProjectPartition | None
+    ) -> None:
+        present = [(project_partition.account, project_partition.group)] if project_partition else []
         choices = {f"{account}:{group}": _in_words(cluster, account, group) for account, group in present + ways}
         advice = _("It is open to everyone. To give it to a project, first set its AllowAccounts or AllowGroups.")
         key = f"partition-{cluster.slug}-{name}"
@@ -62,7 +66,7 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
         return slug
 
     @property
-    def shares(self) -> list[ProjectPartition]:
+    def project_partitions(self) -> list[ProjectPartition]:
         chosen = {key: self.cleaned_data[key].split(":") for key in self.places if self.cleaned_data[key]}
         return [
             ProjectPartition(cluster=self.places[key][0], name=self.places[key][1], account=account, group=group)
@@ -76,7 +80,7 @@ def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
     form = ProjectForm(request.POST or None, instance=get_object_or_404(Project, slug=slug) if slug else None)
     if form.is_valid():
         with shown_in(form):
-            save_project(form.instance, request.user, form.cleaned_data["coordinated_by"], form.shares)
+            save_project(form.instance, request.user, form.cleaned_data["coordinated_by"], form.project_partitions)
             return redirect(form.instance)
     return render(request, "clusters/project_edit.html", {"form": form, "is_new": not slug})
 

@@ -17,7 +17,7 @@ from accounts.authentication import SignedInRequest
 from accounts.forms.fields import is_id
 from accounts.models import User
 from clusters.access import checklist, drift, importing, unlinking
-from clusters.models import Closure, Cluster, Drift, Grant, Login, Routine, SavedPermit
+from clusters.models import Closure, Cluster, Drift, Grant, Login, Routine, SavedAssociation
 from clusters.routines import request_run
 from clusters.shell import ClusterError
 from clusters.views.staff import require_staff
@@ -40,11 +40,17 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
         page = Paginator(cluster.drift.filter(is_unclaimed=False), PAGE_SIZE).get_page(request.GET.get("page"))
         present = cluster.logins.filter(name__in=[row.name for row in page]).exclude(state=Login.State.TAKEN)
         logins = {login.name: login for login in present.select_related("user")}
-        shares = {share.name: share for share in cluster.project_partitions.all()}
-        owned = {name for share in shares.values() for name in (share.account, share.group)}
+        project_partitions = {
+            project_partition.name: project_partition for project_partition in cluster.project_partitions.all()
+        }
+        owned = {
+            name
+            for project_partition in project_partitions.values()
+            for name in (project_partition.account, project_partition.group)
+        }
         stalled = Grant.objects.filter(login__cluster=cluster).under_way()
         not_closed = Closure.objects.filter(login__cluster=cluster, login__user__is_active=False).exclude(shortfalls={})
-        not_given_back = SavedPermit.objects.filter(
+        not_given_back = SavedAssociation.objects.filter(
             login__cluster=cluster, login__user__is_active=True, needs_grant=False
         ).exclude(problem="")
         troubled = cluster.logins.exclude(problem="").filter(for_staff__isnull=True)
@@ -65,7 +71,7 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
                 (
                     row,
                     logins.get(row.name),
-                    shares.get(row.place),
+                    project_partitions.get(row.place),
                     drift.can_fix(row, has_login=row.name in logins),
                     row.place in owned,
                 )
@@ -78,7 +84,7 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def take_in(request: SignedInRequest, slug: str) -> HttpResponse:
+def import_accounts(request: SignedInRequest, slug: str) -> HttpResponse:
     require_staff(request)
     cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
     try:
@@ -88,7 +94,7 @@ def take_in(request: SignedInRequest, slug: str) -> HttpResponse:
     if request.method == "POST":
         chosen = {name: request.POST.getlist(name) for name in ("left_out", "let_in", "projects")}
         try:
-            outcome = importing.take_in(cluster, request.user, found, **chosen)
+            outcome = importing.import_accounts(cluster, request.user, found, **chosen)
         except ValidationError as error:
             raise Conflict(_("Nothing was imported. %s") % " ".join(error.messages)) from None
         _report_import(request, outcome)

@@ -10,13 +10,13 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import Routes
+from accounts.api.base import ApiViewSet
 from accounts.models import ApiToken
 from clusters.models import Cluster
 from clusters.ssh.sftp import Entry
 from jobs.api.jobs import JobDetailSerializer
 from jobs.files import changes, commands, downloads, reading, writing
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 from jobs.submission.services import working_login
 
 BYTES = "application/octet-stream"
@@ -63,7 +63,7 @@ class ListingSerializer(serializers.Serializer[Any]):
     results = EntrySerializer(many=True)
 
 
-class FileRoutes(Routes):
+class FileViewSet(ApiViewSet):
     scope = ApiToken.Scope.FILES
     pagination_class = None
 
@@ -143,8 +143,8 @@ class FileRoutes(Routes):
             JobDetailSerializer(commands.run_here(self._place(data), data["command"], uuid.uuid4())).data, 202
         )
 
-    def _place(self, data: dict[str, Any]) -> Place:
-        return Place.typed(working_login(data["cluster"], self.actor), data["path"])
+    def _place(self, data: dict[str, Any]) -> RemotePath:
+        return RemotePath.typed(working_login(data["cluster"], self.actor), data["path"])
 
 
 def _row(name: str, entry: Entry) -> dict[str, object]:

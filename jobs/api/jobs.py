@@ -11,7 +11,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import Routes, parameters
+from accounts.api.base import ApiViewSet, parameters
 from accounts.models import ApiToken
 from clusters.models import Cluster
 from clusters.schedulers.values import WAITING_STATES, JobState
@@ -19,7 +19,7 @@ from clusters.words.job_states import wait_reason
 from jobs.composer.checks import script_checks
 from jobs.composer.checks.messages import describe
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.detail import output, wait_reasons
 from jobs.models import Job, Submission
 from jobs.models.job import STATE_GROUPS
@@ -127,7 +127,7 @@ class JobFilter(FilterSet):
     list=extend_schema(parameters=parameters("q", "state")),
     retrieve=extend_schema(description="One job of yours, with its script, its members and what it used."),
 )
-class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
+class JobViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet):
     """Your jobs, the newest first. `state` is one state, or unfinished, or failed for every kind of failure."""
 
     scope = ApiToken.Scope.JOBS
@@ -166,7 +166,7 @@ class JobRoutes(mixins.ListModelMixin, mixins.RetrieveModelMixin, Routes):
     def check(self, request: Request) -> Response:
         """What the composer would say of a script, from the last poll. Nothing is submitted."""
         data = self.body(NewJobSerializer)
-        composer = Composer(Workbench(working_login(data["cluster"], self.actor)))
+        composer = Composer(ComposerContext(working_login(data["cluster"], self.actor)))
         found = script_checks.check(composer, script_text.tidy(data["script"]), data["directory"]).problems
         problems = [{"line": one.line, "severity": one.severity.value, "message": describe(one)[0]} for one in found]
         return Response({"problems": problems})

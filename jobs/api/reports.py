@@ -5,11 +5,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import Routes
+from accounts.api.base import ApiViewSet
 from accounts.models import ApiToken
 from clusters.models import Cluster
 from clusters.snapshot.privacy import Sight
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.openings import openings
 from jobs.submission.services import working_login
 from jobs.usage.report import GROUPS, Report
@@ -31,7 +31,7 @@ class OpeningSerializer(serializers.Serializer[Any]):
         return {model: free for model, free, _total in opening.node.gpu_supply}
 
 
-class OpeningRoutes(Routes):
+class OpeningViewSet(ApiViewSet):
     scope = ApiToken.Scope.STATUS
     serializer_class = OpeningSerializer
 
@@ -40,7 +40,7 @@ class OpeningRoutes(Routes):
         """Where you could start a job now, node by node."""
         login = working_login(self.query(ClusterQuerySerializer)["cluster"], self.actor)
         Sight(login.cluster, self.actor).require_nodes()
-        return self.show_page(openings(Workbench(login))[1])
+        return self.show_page(openings(ComposerContext(login))[1])
 
 
 class UsageQuerySerializer(serializers.Serializer[None]):
@@ -56,7 +56,7 @@ class UsageSerializer(serializers.Serializer[Any]):
     gpu_hours = serializers.FloatField()
 
 
-class UsageRoutes(Routes):
+class UsageViewSet(ApiViewSet):
     scope = ApiToken.Scope.STATUS
     serializer_class = UsageSerializer
 

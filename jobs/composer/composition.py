@@ -15,7 +15,7 @@ from jobs.composer.blocks.base import Block
 from jobs.composer.blocks.helpers import GUARD, helpers
 from jobs.composer.blocks.parallel import MachineFile, Mpi, Sweep
 from jobs.composer.blocks.staging import FUNCTIONS, REPLACED, Staging
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.markers import Marked
 from jobs.models import Size
 
@@ -26,20 +26,20 @@ MEMORY_FIELDS = ("memory_mib", "memory_per_cpu_mib", "memory_per_gpu_mib")
 
 
 class Composer:
-    def __init__(self, bench: Workbench) -> None:
-        self.bench, self.blocks = bench, all_blocks(bench)
-        self.helpers = helpers(bench.dialect.job_shell)
+    def __init__(self, context: ComposerContext) -> None:
+        self.context, self.blocks = context, all_blocks(context)
+        self.helpers = helpers(context.dialect.job_shell)
 
     def adopt(self, script: str) -> str:
         """What a script that was written elsewhere gains: today's blocks, its sizes, and an exit record if needed."""
         script = self._up_to_date(script)
-        if not self.bench.cluster.keeps_history and is_bash(script) and not self.find(script, ExitRecord.name):
-            script = self.set_block(script, ExitRecord(self.bench, {}))
+        if not self.context.cluster.keeps_history and is_bash(script) and not self.find(script, ExitRecord.name):
+            script = self.set_block(script, ExitRecord(self.context, {}))
         return self.resized(script)
 
     def for_this_version(self, script: str) -> str:
         """Without what the portal itself writes, and this scheduler is too old for."""
-        while fix := next((p.fix for p in self.bench.read(script).problems if p.code == "pbs_too_old"), None):
+        while fix := next((p.fix for p in self.context.read(script).problems if p.code == "pbs_too_old"), None):
             script = fix()
         return script
 
@@ -50,21 +50,21 @@ class Composer:
 
         def patch(script: str) -> str:
             values = dict(fields)
-            size = self.bench.sizes.get(values.get("size") or "")
+            size = self.context.sizes.get(values.get("size") or "")
             if size:
                 values = dict.fromkeys(("partition", *GPU_FIELDS, *CORE_FIELDS, *MEMORY_FIELDS)) | values
-            if offer := self.bench.offers.get(size.partition if size else values.get("partition") or ""):
-                account = self.bench.account_of(self.bench.read(script).components[index])
+            if offer := self.context.offers.get(size.partition if size else values.get("partition") or ""):
+                account = self.context.account_of(self.context.read(script).components[index])
                 if any(offer.accounts) and account not in offer.accounts:
                     values["account"] = offer.account or None
             for name, value in values.items():
-                script = self.bench.set_field(script, index, name, value)
+                script = self.context.set_field(script, index, name, value)
             return script
 
-        asked = self.bench.read(script).components[index]
+        asked = self.context.read(script).components[index]
         lines = script.split("\n")
         setting = [lines[asked.lines[name] - 1] for name in fields if name in asked.lines]
-        if self.bench.dialect.marker != "#PBS" and any(line.startswith("#PBS") for line in setting):
+        if self.context.dialect.marker != "#PBS" and any(line.startswith("#PBS") for line in setting):
             raise ValidationError(_("A #PBS line sets this, and would override it. Comment those lines out first."))
         if "size" in fields:
             self._require_unedited(script, SIZE)
@@ -74,11 +74,13 @@ class Composer:
         return self.resized(script, patch, renew="size" in fields)
 
     def add_component(self, script: str) -> str:
-        script = self.resized(script, lambda text: self.bench.dialect.add_component(text, self.bench.flavour))
+        script = self.resized(script, lambda text: self.context.dialect.add_component(text, self.context.flavour))
         return self._refreshed(script, Mpi.name)
 
     def remove_component(self, script: str, index: int) -> str:
-        script = self.resized(script, lambda text: self.bench.dialect.remove_component(text, index, self.bench.flavour))
+        script = self.resized(
+            script, lambda text: self.context.dialect.remove_component(text, index, self.context.flavour)
+        )
         return self._refreshed(script, Mpi.name)
 
     def resized(self, script: str, change: Callable[[str], str] = str, *, renew: bool = False) -> str:
@@ -87,15 +89,15 @@ class Composer:
         A block that no size line calls for is the person's own directives now, and goes only when sizes are renewed.
         """
         blocks = [(marked, str(marked.settings.get("name"))) for marked in markers.find(script) if marked.name == SIZE]
-        wanted = {part.size for part in self.bench.read(script).components if part.size in self.bench.sizes}
+        wanted = {part.size for part in self.context.read(script).components if part.size in self.context.sizes}
         renew = renew or not wanted <= {name for _marked, name in blocks}
         kept = {name for marked, name in blocks if marked.is_edited}
         for marked, name in reversed(blocks):
             if not marked.is_edited and (renew or name in wanted):
                 script = splice(script, marked.start, marked.end)
         script = change(script)
-        for component in reversed(self.bench.read(script).components):
-            if (size := self.bench.sizes.get(component.size or "")) and size.name not in kept:
+        for component in reversed(self.context.read(script).components):
+            if (size := self.context.sizes.get(component.size or "")) and size.name not in kept:
                 offset = sum(len(line) + 1 for line in script.split("\n")[: component.lines["size"]])
                 block = markers.wrap(SIZE, {"name": size.name}, self._size_directives(size, component))
                 script = insert_lines(script, min(offset, len(script)), block)
@@ -115,7 +117,7 @@ class Composer:
         }
         directives = ""
         for name, value in values.items():
-            directives = self.bench.set_field(directives, 0, name, value) if value else directives
+            directives = self.context.set_field(directives, 0, name, value) if value else directives
         return directives
 
     # Blocks
@@ -128,13 +130,13 @@ class Composer:
         self._require_unedited(script, block.name)
         if not block.is_valid():
             raise ValidationError({block.add_prefix(name): errors for name, errors in block.errors.as_data().items()})
-        reading = self.bench.read(script)
+        reading = self.context.read(script)
         body = block.write(reading)
         script = self._put(script, block.name, markers.wrap(block.name, block.to_marker(), body))
         if fields := block.also_set(reading):
             script = self.set_fields(script, 0, fields)
         if "$MACHINEFILE" in body and not self.find(script, MachineFile.name):
-            script = self.set_block(script, MachineFile(self.bench, {}))
+            script = self.set_block(script, MachineFile(self.context, {}))
         if block.uses_folder:
             script = self.in_folder(script)
         return self.with_helpers(script)
@@ -142,7 +144,7 @@ class Composer:
     def in_folder(self, script: str) -> str:
         """Have the job start in the folder that it is submitted from, if the scheduler does not see to that."""
         is_needed = WorkFolder.name in self.blocks and not self.find(script, WorkFolder.name)
-        return self.set_block(script, WorkFolder(self.bench, {})) if is_needed else script
+        return self.set_block(script, WorkFolder(self.context, {})) if is_needed else script
 
     def remove_block(self, script: str, name: str) -> str:
         self._require_unedited(script, name)
@@ -166,12 +168,12 @@ class Composer:
         data = {block.add_prefix(field): value for field, value in block.from_marker(marked).items()}
         note = REPLACED if marked.name == Staging.name and Staging.is_outdated(marked) else ""
         script = splice(script, marked.start, marked.end, note + markers.wrap(marked.name, {}, ""))
-        return self.set_block(script, all_blocks(self.bench, data)[marked.name])
+        return self.set_block(script, all_blocks(self.context, data)[marked.name])
 
     def _up_to_date(self, script: str) -> str:
         """A script keeps its blocks as they were when it was saved, perhaps on another cluster."""
         marked = self.find(script, Staging.name)
-        if marked and not marked.is_edited and not Staging(self.bench).is_current(marked):
+        if marked and not marked.is_edited and not Staging(self.context).is_current(marked):
             with suppress(ValidationError):  # The checks then say what is wrong with it.
                 return self.rewritten(script, marked)
         return self.with_helpers(script) if self.find(script, "at-exit") else script
@@ -202,7 +204,7 @@ class Composer:
                 return insert_lines(script, functions.start, f"{text}\n")
             return insert_lines(script, len(script), f"\n{text}")
         earlier = [marked.end for marked in markers.find(script) if marked.name in order[: order.index(name)]]
-        return insert_lines(script, max([self.bench.read(script).header_end, *earlier]), f"\n{text}")
+        return insert_lines(script, max([self.context.read(script).header_end, *earlier]), f"\n{text}")
 
     def _without(self, script: str, name: str) -> str:
         if not (marked := self.find(script, name)):

@@ -9,15 +9,15 @@ from clusters.schedulers.scripts import Component, Flavour, Reading
 from clusters.schedulers.slurm.policy import Judgement, Person, Site, admission, judge
 from clusters.schedulers.values import Reservation
 from clusters.snapshot import policy
-from clusters.snapshot.capacity import Capacity, Offer, offers
+from clusters.snapshot.capacity import Capacity, PartitionAccess, offers
 from clusters.snapshot.privacy import Sight
-from clusters.snapshot.routing import Amounts, Routes, is_within
+from clusters.snapshot.routing import Amounts, QueueRouting, is_within
 from jobs.models import Autoscaling, ComposerSettings, Job, Size, Snippet
 
 RECENT_JOBS = 15
 
 
-class Workbench:
+class ComposerContext:
     def __init__(self, login: Login) -> None:
         self.login, self.cluster, self.dialect = login, login.cluster, login.cluster.dialect
 
@@ -36,7 +36,7 @@ class Workbench:
         return self.dialect.set_field(script, index, name, value, self.flavour)
 
     @cached_property
-    def offers(self) -> dict[str, Offer]:
+    def offers(self) -> dict[str, PartitionAccess]:
         found = self.sight.among(offers(self.cluster, self.login.user))
         return {offer.name: offer if self.sees_nodes else replace(offer, capacity=Capacity([])) for offer in found}
 
@@ -50,19 +50,19 @@ class Workbench:
         return self.sight.nodes
 
     @property
-    def open_offers(self) -> list[Offer]:
+    def open_offers(self) -> list[PartitionAccess]:
         return [offer for offer in self.offers.values() if offer.is_open]
 
-    def offer_for(self, component: Component) -> Offer | None:
+    def offer_for(self, component: Component) -> PartitionAccess | None:
         if component.partition:
             return self.offers.get(component.partition)
         return next((offer for offer in self.offers.values() if offer.partition.is_default), None)
 
     @cached_property
-    def routes(self) -> Routes:
-        return Routes.of(self.cluster)
+    def routes(self) -> QueueRouting:
+        return QueueRouting.of(self.cluster)
 
-    def landing(self, offer: Offer, amounts: Amounts) -> Offer | None:
+    def landing(self, offer: PartitionAccess, amounts: Amounts) -> PartitionAccess | None:
         """Where a job that is sent to this partition would run; None if nowhere."""
 
         def takes(partition: Partition) -> bool:
@@ -102,7 +102,7 @@ class Workbench:
         """For Slurm."""
         return judge(self.site, self.person, component)
 
-    def could_start(self, offer: Offer, size: Size | None = None) -> bool:
+    def could_start(self, offer: PartitionAccess, size: Size | None = None) -> bool:
         """Whether Slurm would start a short job there now, under any of the person's accounts and QOS."""
         key = offer.name, size.name if size else None
         if key not in self._startable:
@@ -113,12 +113,12 @@ class Workbench:
     def _startable(self) -> dict[tuple[str, str | None], bool]:
         return {}
 
-    def _could_start(self, offer: Offer, size: Size | None) -> bool:
+    def _could_start(self, offer: PartitionAccess, size: Size | None) -> bool:
         """With no size, it is the smallest job that is allowed."""
         verdicts = self.verdicts_on(offer, size)
         return any(all(own.rule == "MinTRES" and not size for own in verdict.obstacles) for verdict in verdicts)
 
-    def verdicts_on(self, offer: Offer, size: Size | None, seconds: int | None = None) -> Iterator[Judgement]:
+    def verdicts_on(self, offer: PartitionAccess, size: Size | None, seconds: int | None = None) -> Iterator[Judgement]:
         """Slurm's, under each of the person's accounts and QOS in turn."""
         component = Component(time_seconds=seconds or 60, memory_mib=1)
         if size:
@@ -170,7 +170,7 @@ class Workbench:
     def _autoscaling(self) -> list[Autoscaling]:
         return list(self.cluster.autoscaling.all())
 
-    def shapes(self, offer: Offer | None) -> list[Autoscaling]:
+    def shapes(self, offer: PartitionAccess | None) -> list[Autoscaling]:
         """Empty unless the partition makes its nodes on demand."""
         return [shape for shape in self._autoscaling if offer and shape.partition == offer.name]
 

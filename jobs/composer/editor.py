@@ -42,9 +42,9 @@ class DraftForm(forms.Form):
     component = forms.IntegerField(required=False, min_value=0)
 
 
-class Sheet:
+class DraftEditor:
     def __init__(self, composer: Composer, draft: Draft, component: int = 0) -> None:
-        self.composer, self.bench, self.draft, self._component = composer, composer.bench, draft, component
+        self.composer, self.context, self.draft, self._component = composer, composer.context, draft, component
         self.errors: dict[str, str] = {}
         """By the name of a field, or under "" for the page as a whole."""
         self.converted = False
@@ -55,20 +55,20 @@ class Sheet:
         """Each page that is drawn has an id of its own."""
 
     @classmethod
-    def opened(cls, composer: Composer, query: QueryDict) -> "Sheet":
+    def opened(cls, composer: Composer, query: QueryDict) -> "DraftEditor":
         try:
             return cls(composer, sources.first_draft(composer, query))
         except ValidationError as error:
             failure = error.messages[0]
         except ClusterError as error:
             failure = trouble.in_words(error)
-        sheet = cls(composer, Draft(user=composer.bench.login.user, cluster=composer.bench.cluster))
-        sheet.failure = failure
-        return sheet
+        editor = cls(composer, Draft(user=composer.context.login.user, cluster=composer.context.cluster))
+        editor.failure = failure
+        return editor
 
     @classmethod
-    def posted(cls, composer: Composer, data: QueryDict) -> "Sheet":
-        form, login = DraftForm(data), composer.bench.login
+    def posted(cls, composer: Composer, data: QueryDict) -> "DraftEditor":
+        form, login = DraftForm(data), composer.context.login
         form.is_valid()
         sent = form.cleaned_data
         draft = Draft(
@@ -81,16 +81,16 @@ class Sheet:
             script_name=script_text.file_name(sent.get("script_name", "")),
             directory=sent.get("folder") or "~",
         )
-        sheet = cls(composer, draft, sent.get("component") or 0)
-        sheet.posted_from = sent.get("page")
+        editor = cls(composer, draft, sent.get("component") or 0)
+        editor.posted_from = sent.get("page")
         try:
-            sheet.converted = script_text.tidy(draft.script) != draft.script
+            editor.converted = script_text.tidy(draft.script) != draft.script
             draft.script = script_text.tidy(draft.script)
         except ValidationError as error:
-            sheet.errors["script"] = error.messages[0]
+            editor.errors["script"] = error.messages[0]
         if "folder" in form.errors:
-            sheet.errors["folder"] = " ".join(map(str, form.errors["folder"]))
-        return sheet
+            editor.errors["folder"] = " ".join(map(str, form.errors["folder"]))
+        return editor
 
     @cached_property
     def reading(self) -> Reading:
@@ -114,7 +114,7 @@ class Sheet:
 
     @property
     def landing(self) -> object | None:
-        return rules_of(self.bench).landing(self.bench, self.reading)
+        return rules_of(self.context).landing(self.context, self.reading)
 
     @property
     def review(self) -> review.Review:
@@ -151,11 +151,11 @@ class Sheet:
 
     def _act(self, action: str, target: str, data: QueryDict, upload: UploadedFile | None) -> None:
         composer, draft = self.composer, self.draft
-        components = self.bench.read(draft.script).components
+        components = self.context.read(draft.script).components
         index = min(self._component, len(components) - 1)
-        blocks = all_blocks(self.bench, data) if action == "block" else {}
-        if action == "field" and target in rules_of(self.bench).form.base_fields:
-            fields = form_for(self.bench, components[index]).change(target, data)
+        blocks = all_blocks(self.context, data) if action == "block" else {}
+        if action == "field" and target in rules_of(self.context).form.base_fields:
+            fields = form_for(self.context, components[index]).change(target, data)
             draft.script = composer.set_fields(draft.script, index, fields)
         elif target in blocks and data.get(f"use-{target}"):
             draft.script = composer.set_block(draft.script, blocks[target])
@@ -193,7 +193,7 @@ class Sheet:
     def check_live(self) -> None:
         if not self.errors.keys() & {"script", "folder"}:
             draft = self.draft
-            self.outlook = check_live(self.bench, draft.script, draft.script_name, draft.directory, self.reading)
+            self.outlook = check_live(self.context, draft.script, draft.script_name, draft.directory, self.reading)
 
     def submit(self, *, despite_errors: bool) -> Job | None:
         """The portal's checks are a courtesy, and the person may overrule them, but not leave a review unread."""
@@ -205,7 +205,7 @@ class Sheet:
             self.check_live()
         if self.errors or (self.has_errors and not despite_errors):
             return None
-        draft, login = self.draft, self.bench.login
+        draft, login = self.draft, self.context.login
         # A double click repeats the key. Opening the draft again, or going back to it, draws a new page.
         sent = (self.posted_from, draft.pk, draft.script, draft.script_name, draft.directory)
         key = hashlib.sha256(repr(sent).encode()).hexdigest()
@@ -227,7 +227,7 @@ class Sheet:
 
     def state(self) -> dict[str, Any]:
         """For the page's script, which puts each value into the field of that name."""
-        draft, form = self.draft, form_for(self.bench, self.reading.components[self.component])
+        draft, form = self.draft, form_for(self.context, self.reading.components[self.component])
         values, edited = form.values(), []
         present = {marked.name: marked for marked in reversed(markers.find(draft.script))}
         for name, block in self.composer.blocks.items():

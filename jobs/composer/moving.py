@@ -25,14 +25,14 @@ SUM_WITH_JOB_ID = re.compile(r"\(\([^()\n]{0,80}SLURM_(?:ARRAY_)?JOB_?ID[^()\n]{
 
 
 def convert(composer: Composer, script: str, source: Dialect) -> str:
-    bench, reading = composer.bench, source.read(script, Flavour())
-    if source is bench.dialect:
+    context, reading = composer.context, source.read(script, Flavour())
+    if source is context.dialect:
         return composer.adopt(script)
     blocks = [marked for marked in markers.find(script) if not marked.is_edited]
     if len(script) * (len(reading.components) + len(blocks)) > MAX_REREAD_BYTES:
         raise ValueError("It is too long to convert with so many components and blocks.")
     used = set(variables.mentions(script)) - variables.own(script)
-    translation = TRANSLATIONS[source.name, bench.dialect.name](reading.components, used)
+    translation = TRANSLATIONS[source.name, context.dialect.name](reading.components, used)
     lost = translation.left_behind
     lost += [*_unread(script, reading), *SUM_WITH_JOB_ID.findall(script)[:10]]
 
@@ -41,8 +41,8 @@ def convert(composer: Composer, script: str, source: Dialect) -> str:
     script = _with_shebang(source.without_directives(script), reading)
     if _relies_on_home(script, source, reading, blocks):
         translation.first_commands.insert(0, "cd ~ || exit  # Where PBS starts a job.")
-    if bench.dialect.job_shell.enter_folder and not is_bash(script):  # Bash gets a block for it.
-        translation.first_commands.insert(0, bench.dialect.job_shell.enter_folder)
+    if context.dialect.job_shell.enter_folder and not is_bash(script):  # Bash gets a block for it.
+        translation.first_commands.insert(0, context.dialect.job_shell.enter_folder)
     script, needs_machine_file = _with_variables(script, translation)
     script = _with_directives(composer, script, translation)
     script = _with_first_commands(composer, script, translation)
@@ -53,7 +53,7 @@ def convert(composer: Composer, script: str, source: Dialect) -> str:
     if is_bash(script):
         script = composer.in_folder(script)
         if needs_machine_file or _lacks_machine_file(script):
-            script = composer.set_block(script, MachineFile(bench, {}))
+            script = composer.set_block(script, MachineFile(context, {}))
     notes = "".join(f"{LEFT_BEHIND}{' '.join(text.split())}\n" for text in dict.fromkeys(lost))
     return composer.adopt(insert_lines(script, after_shebang(script), notes))
 
@@ -90,22 +90,22 @@ def _lacks_machine_file(script: str) -> bool:
 
 
 def _with_directives(composer: Composer, script: str, translation: Translation) -> str:
-    bench = composer.bench
-    idle, body_offset = commands.idle_directives(script), bench.read(script).body_offset
+    context = composer.context
+    idle, body_offset = commands.idle_directives(script), context.read(script).body_offset
     translation.left_behind += [line.text.lstrip("# \t") for line in idle[:10] if line.start < body_offset]
     script = commands.commented_out(script, idle)
-    if any(problem.code == "foreign_directive" for problem in bench.read(script).problems):
+    if any(problem.code == "foreign_directive" for problem in context.read(script).problems):
         # These are in a here-document, which must stay as it is.
         script = insert_lines(script, after_shebang(script), "#SBATCH --ignore-pbs\n")
 
     for index, fields in enumerate(translation.components):
-        script = bench.dialect.add_component(script, bench.flavour) if index else script
+        script = context.dialect.add_component(script, context.flavour) if index else script
         for name, value in fields.items():
-            script = script if value is None else bench.set_field(script, index, name, value)
-    if bench.dialect.job_shell.enter_folder and not translation.components[0].get("stdout"):
-        script = bench.set_field(script, 0, "keep", "oed")
+            script = script if value is None else context.set_field(script, index, name, value)
+    if context.dialect.job_shell.enter_folder and not translation.components[0].get("stdout"):
+        script = context.set_field(script, 0, "keep", "oed")
     script = composer.for_this_version(script)
-    if (array := translation.components[0].get("array")) and array != bench.read(script).components[0].array:
+    if (array := translation.components[0].get("array")) and array != context.read(script).components[0].array:
         translation.left_behind.append(array)
     return script
 
@@ -115,7 +115,7 @@ def _with_first_commands(composer: Composer, script: str, translation: Translati
         translation.left_behind += translation.first_commands
         return script
     lines = "".join(f"{command}\n" for command in translation.first_commands)
-    return insert_lines(script, composer.bench.read(script).body_offset, lines) if lines else script
+    return insert_lines(script, composer.context.read(script).body_offset, lines) if lines else script
 
 
 def _unread(script: str, reading: Reading) -> list[str]:
@@ -128,7 +128,7 @@ def _unread(script: str, reading: Reading) -> list[str]:
 def _placed(composer: Composer, script: str, reading: Reading, lost: list[str]) -> str:
     """In the partition of the same name if there is one, or else in one that suits it."""
     named = reading.components[0].partition
-    if named in [offer.name for offer in composer.bench.open_offers]:
+    if named in [offer.name for offer in composer.context.open_offers]:
         script = composer.set_fields(script, 0, {"partition": named})
     elif named:
         lost.append(f"{'--partition=' if 'partition' in reading.components[0].options else '-q '}{named}")
@@ -146,12 +146,12 @@ def _with_block(
     if block := composer.blocks.get(marked.name):
         settings: dict[str, Any] = block.from_marker(marked)
         if settings.get("launcher") == source.job_shell.launcher_name:
-            settings["launcher"] = composer.bench.dialect.job_shell.launcher_name
+            settings["launcher"] = composer.context.dialect.job_shell.launcher_name
         data = {
             block.add_prefix(name): commands.renamed(value, names) if isinstance(value, str) else value
             for name, value in settings.items()
         }
-        if (filled := all_blocks(composer.bench, data)[marked.name]).is_valid():
+        if (filled := all_blocks(composer.context, data)[marked.name]).is_valid():
             return composer.set_block(script, filled)
     lost.append(f"cluster-portal {marked.name}")
     return script

@@ -12,10 +12,10 @@ from django.dispatch import receiver
 from clusters.models import Cluster, Node, Partition
 from clusters.signals import polled
 from clusters.snapshot.cache import once
-from clusters.snapshot.capacity import Offer
-from clusters.snapshot.routing import Routes
+from clusters.snapshot.capacity import PartitionAccess
+from clusters.snapshot.routing import QueueRouting
 from jobs.composer.checks.schedulers import rules_of
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.models import ComposerSettings, Size
 
 SHAPE = ("name", "partition", "gpu_type", "gpus", "cpus", "memory_mib")
@@ -24,7 +24,7 @@ SHAPE = ("name", "partition", "gpu_type", "gpus", "cpus", "memory_mib")
 def propose(nodes: Iterable[Node], partitions: Iterable[Partition] = ()) -> list[dict[str, Any]]:
     """For each partition and model: 1, 2, 4 ... GPUs, each with its share of the node's cores and memory."""
     kinds: dict[tuple[str, str], list[Node]] = defaultdict(list)
-    routes = Routes(partitions)
+    routes = QueueRouting(partitions)
     # A partition that is reached only by a route has its sizes under the route's name.
     entrances = {name: [] if own.is_routed_only or own.is_hidden else [name] for name, own in routes.partitions.items()}
     for name, route in routes.partitions.items():
@@ -78,22 +78,22 @@ class Card:
     """It would wait for a limit of the person's, whatever is free."""
 
 
-def cards(bench: Workbench, seconds: int | None = None) -> list[Card]:
-    usable = {offer.name: offer for offer in bench.open_offers}
-    sizes = [size for size in bench.sizes.values() if size.partition in usable]
-    return [_card(bench, usable[size.partition], size, seconds) for size in sizes]
+def cards(context: ComposerContext, seconds: int | None = None) -> list[Card]:
+    usable = {offer.name: offer for offer in context.open_offers}
+    sizes = [size for size in context.sizes.values() if size.partition in usable]
+    return [_card(context, usable[size.partition], size, seconds) for size in sizes]
 
 
-def _card(bench: Workbench, offer: Offer, size: Size, seconds: int | None) -> Card:
-    prospect, free = rules_of(bench).prospect(bench, offer, size, seconds), None
-    if bench.cluster.is_connected and bench.sees_nodes:
-        free = _room_in(prospect.room_in, size, bench.cluster) if prospect.room_in else 0
+def _card(context: ComposerContext, offer: PartitionAccess, size: Size, seconds: int | None) -> Card:
+    prospect, free = rules_of(context).prospect(context, offer, size, seconds), None
+    if context.cluster.is_connected and context.sees_nodes:
+        free = _room_in(prospect.room_in, size, context.cluster) if prospect.room_in else 0
         if prospect.starts_now:
             free = max(free, 1)  # It may fit across nodes, though on no single one.
-    return Card(size, free, _gpu_memory(size, bench), prospect.is_allowed, prospect.is_at_limit)
+    return Card(size, free, _gpu_memory(size, context), prospect.is_allowed, prospect.is_at_limit)
 
 
-def _room_in(offer: Offer, size: Size, cluster: Cluster) -> int:
+def _room_in(offer: PartitionAccess, size: Size, cluster: Cluster) -> int:
     counted: dict[Hashable, int] = once(cluster, "room for sizes", dict)
     key = offer.name, size.gpu_type, size.gpus, size.cpus, size.memory_mib
     if key not in counted:
@@ -106,7 +106,7 @@ def room_for(size: Size, node: Node) -> int:
     return min([*room, node.count_gpus(size.gpu_type, free=True) // size.gpus] if size.gpus else room)
 
 
-def _gpu_memory(size: Size, bench: Workbench) -> int | None:
+def _gpu_memory(size: Size, context: ComposerContext) -> int | None:
     """From the site's table, or from a model named such as a100-80gb or 1g.5gb."""
     in_name = re.search(r"(\d+)gb?$", size.gpu_type, re.IGNORECASE)
-    return bench.settings.gpu_memory_gb.get(size.gpu_type) or (int(in_name[1]) if in_name else None)
+    return context.settings.gpu_memory_gb.get(size.gpu_type) or (int(in_name[1]) if in_name else None)

@@ -33,7 +33,7 @@ def cluster_of(user: User, query: QueryDict) -> str | None:
 
 def first_draft(composer: Composer, query: QueryDict) -> Draft:
     """From the address of the composer's page. Raises ValidationError or ClusterError."""
-    login = composer.bench.login
+    login = composer.context.login
     draft = Draft(user=login.user, cluster=login.cluster)
     if "draft" in query:
         return _reopened(composer, _draft(login.user.drafts.filter(cluster=login.cluster), query["draft"]), draft)
@@ -56,12 +56,12 @@ def first_draft(composer: Composer, query: QueryDict) -> Draft:
         draft.script = write_starter(composer, starter)
     else:
         raise ValidationError(_("There is no such template. Choose one from the Templates menu."))
-    if (partition := query.get("partition")) in composer.bench.offers:
+    if (partition := query.get("partition")) in composer.context.offers:
         draft.script = composer.set_fields(draft.script, 0, {"partition": partition})
     if (seconds := query.get("seconds", "")).isdecimal() and int(seconds[:9]) > 0:
         draft.script = composer.set_fields(draft.script, 0, {"time_seconds": int(seconds[:9])})
-    if query.get("size") in composer.bench.sizes:
-        fields = form_for(composer.bench, composer.bench.read(draft.script).components[0]).change("size", query)
+    if query.get("size") in composer.context.sizes:
+        fields = form_for(composer.context, composer.context.read(draft.script).components[0]).change("size", query)
         draft.script = composer.set_fields(draft.script, 0, fields)
     return draft
 
@@ -75,7 +75,7 @@ def take_text(composer: Composer, draft: Draft, text: str) -> bool:
 
 def open_on_cluster(composer: Composer, draft: Draft, path: str) -> bool:
     """It keeps its file name, and is submitted from its own folder, as it would be from a shell."""
-    converted = take_text(composer, draft, folders.read_script(composer.bench.login, path))
+    converted = take_text(composer, draft, folders.read_script(composer.context.login, path))
     draft.script_name, draft.directory = script_text.file_name(path), posixpath.dirname(path) or "~"
     return converted
 
@@ -106,7 +106,7 @@ def _from_job(composer: Composer, draft: Draft, job: Job) -> None:
     sent = job.submission if job.from_portal else recovery.recover(composer, job)
     take_text(composer, draft, sent.script)
     draft.script_name, draft.directory = sent.script_name, folders.as_typed(sent.directory)
-    before, after = (composer.bench.read(script).components for script in (sent.script, draft.script))
+    before, after = (composer.context.read(script).components for script in (sent.script, draft.script))
     resized = [old.size for old, new in zip(before, after, strict=False) if old.size and old.options != new.options]
     doubt = _("The size %(name)s stands for other resources now than it did for that job.")
     draft.script = review.add(draft.script, review.Review(doubts=[doubt % {"name": name} for name in resized]))

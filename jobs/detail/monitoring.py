@@ -12,7 +12,7 @@ from urllib.request import urlopen
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from clusters.connections import Slots
+from clusters.connections import ConcurrencyLimit
 from clusters.shell import CommandFailed
 from jobs.models import Job, JobSettings
 
@@ -34,7 +34,7 @@ CHARTS = [
     {"title": _("GPU power"), "unit": "W", "query": f"max by (instance, gpu) (DCGM_FI_DEV_POWER_USAGE{{{NODES}}})"},
 ]
 
-_readers = Slots(2, patience=0.5)
+_readers = ConcurrencyLimit(2, patience=0.5)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
 from accounts.models import User
-from clusters.connections import live, shell_of
+from clusters.connections import request_shell, shell_of
 from clusters.schedulers.values import JobKind, JobState
 from clusters.shell import Command, CommandFailed, bash
 from jobs.detail.output_sharing import NEVER_OPENED, Sharing, appends, sharing_of
@@ -141,7 +141,7 @@ def read_output(
         message = _("A later job has used %(path)s too, so it no longer holds this job's output alone.")
         raise NotItsOutput(message, path, writer if writer.login.user == actor else None)
     argv = bash(READ, path, "" if offset is None else str(offset), str(limit))
-    with live(job.cluster, shell_of(job.login)) as shell:
+    with request_shell(job.cluster, shell_of(job.login)) as shell:
         result = shell.run(Command(argv, env=_bounds(sharing, job, source), login_shell=False, max_bytes=limit))
     if result.status == MISSING and source.state == JobState.RUNNING and appends(source):
         return replace(nothing_yet, is_spooled=True)  # A node that can write there makes the file as the job starts.

@@ -9,7 +9,7 @@ import shlex
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from clusters.connections import live, shell_of
+from clusters.connections import request_shell, shell_of
 from clusters.shell import Command, bash
 from jobs.models import Job
 
@@ -137,7 +137,7 @@ def read(job: Job) -> Report:
     """Raises ClusterError."""
     number = re.split(r"\D", job.scheduler_id)[0]
     command = Command(bash(READ, number, str(MAX_RECORDS), str(MAX_LISTED)), login_shell=False, max_bytes=2**24)
-    with live(job.cluster, shell_of(job.login)) as shell:
+    with request_shell(job.cluster, shell_of(job.login)) as shell:
         return report_in(shell.run(command).text, job)
 
 

@@ -4,7 +4,7 @@ import shlex
 
 from clusters.schedulers.values import FINAL_STATES
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.detail.scratch import Record
 from jobs.models import Job, Submission
 from jobs.submission.services import submit_job
@@ -23,17 +23,17 @@ def fetch(job: Job, record: Record) -> Job:
 
 
 def _script(job: Job, record: Record) -> str:
-    composer = Composer(Workbench(job.login))
+    composer = Composer(ComposerContext(job.login))
     node = job.cluster.nodes.filter(name=record.node).first()
     # The node may be that of another component, and a queue that the job was routed to may take no jobs directly.
     reaching = node.partitions if node and node.partitions else [job.partition]
-    offers = [offer for offer in composer.bench.open_offers if offer.name in reaching]
+    offers = [offer for offer in composer.context.open_offers if offer.name in reaching]
     offer = min(offers, key=lambda one: one.name != job.partition, default=None)
     fields = {
         "name": "fetch-scratch",
         "account": job.account or None,
-        "node_list": composer.bench.dialect.node_to_request(record.node),
-        **composer.bench.dialect.joined_output,
+        "node_list": composer.context.dialect.node_to_request(record.node),
+        **composer.context.dialect.joined_output,
     }
     script = composer.set_fields("#!/bin/bash\n\n", 0, fields)
     if offer:
@@ -45,8 +45,8 @@ def _script(job: Job, record: Record) -> str:
 
 def _within_limits(composer: Composer, script: str, job: Job) -> str:
     """It keeps the job's QOS, as the partition may take no other."""
-    bench = composer.bench
-    if job.qos and job.qos in bench.qos_choices(bench.read(script).components[0]):
+    context = composer.context
+    if job.qos and job.qos in context.qos_choices(context.read(script).components[0]):
         script = composer.set_fields(script, 0, {"qos": job.qos})
-    seconds = bench.time_allowed(bench.read(script).components[0], SECONDS)
+    seconds = context.time_allowed(context.read(script).components[0], SECONDS)
     return composer.set_fields(script, 0, {"time_seconds": seconds})

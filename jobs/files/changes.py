@@ -8,10 +8,10 @@ from django.core.exceptions import ValidationError
 from django.http import UnreadablePostError
 from django.utils.translation import gettext as _
 
-from clusters.connections import live, shell_of, transferring
+from clusters.connections import request_shell, shell_of, transferring
 from clusters.shell import Command, bash
 from clusters.ssh.sftp import WINDOW_BYTES, Files, Refused
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 from jobs.files.reading import require_regular
 from jobs.files.writing import CHANGED, EXISTS, NOTHING, NeedsAgreement, exists_already, make_folders, stamp_of, write
 
@@ -31,7 +31,7 @@ rm -rf --one-file-system -- "$1" 2>&1 | tail -n 3
 ABOVE_HOME = 3
 
 
-def upload(place: Place, read: Callable[[int], bytes], size: int, *, agreed: str = NOTHING) -> None:
+def upload(place: RemotePath, read: Callable[[int], bytes], size: int, *, agreed: str = NOTHING) -> None:
     """`agreed` is the stamp of what may be replaced. Also makes the folders that lead to it."""
 
     def pieces() -> Iterator[bytes]:
@@ -47,7 +47,7 @@ def upload(place: Place, read: Callable[[int], bytes], size: int, *, agreed: str
         write(shell, place, pieces(), agreed)
 
 
-def check_free(place: Place) -> None:
+def check_free(place: RemotePath) -> None:
     """Raises NeedsAgreement if an upload would replace a file."""
     with place.opened() as files:
         if not files.find(place.path, follow=False):
@@ -56,7 +56,7 @@ def check_free(place: Place) -> None:
     raise NeedsAgreement(exists_already(place), EXISTS, stamp_of(place))
 
 
-def make_file(place: Place) -> None:
+def make_file(place: RemotePath) -> None:
     with place.opened() as files:
         make_folders(files, place.parent)
         try:
@@ -66,13 +66,13 @@ def make_file(place: Place) -> None:
             raise
 
 
-def make_folder(place: Place) -> None:
+def make_folder(place: RemotePath) -> None:
     with place.opened() as files:
         _require_free(files, place)
         make_folders(files, place)
 
 
-def set_executable(place: Place, *, is_executable: bool) -> None:
+def set_executable(place: RemotePath, *, is_executable: bool) -> None:
     """For its owner, and for whoever else may read it."""
     with place.opened() as files:
         require_regular(place, entry := files.describe(place.path))
@@ -86,7 +86,7 @@ def set_executable(place: Place, *, is_executable: bool) -> None:
             raise ValidationError(words % {"path": place})
 
 
-def rename(place: Place, new_place: Place) -> None:
+def rename(place: RemotePath, new_place: RemotePath) -> None:
     with place.opened() as files:
         files.describe(place.path, follow=False)
         _require_free(files, new_place)
@@ -100,7 +100,7 @@ def rename(place: Place, new_place: Place) -> None:
             ) from None
 
 
-def delete(place: Place, *, may_be_folder: bool = True) -> None:
+def delete(place: RemotePath, *, may_be_folder: bool = True) -> None:
     """If it outlasts the page's patience, it goes on."""
     refusal = ValidationError(_("Your home, and the folders above it, cannot be deleted here."))
     if f"{place.home}/".startswith(place.path.rstrip("/") + "/"):
@@ -108,7 +108,7 @@ def delete(place: Place, *, may_be_folder: bool = True) -> None:
     with place.opened() as files:
         if files.describe(place.path, follow=False).is_folder and not may_be_folder:
             raise ValidationError(_("%(path)s is now a folder, so it was not deleted.") % {"path": place}, CHANGED)
-    with live(place.login.cluster, shell_of(place.login)) as shell:
+    with request_shell(place.login.cluster, shell_of(place.login)) as shell:
         result = shell.run(Command(bash(DELETE, place.path), login_shell=False))
     if result.status == ABOVE_HOME:
         raise refusal
@@ -116,6 +116,6 @@ def delete(place: Place, *, may_be_folder: bool = True) -> None:
         raise ValidationError(_("Not all of it could be deleted: %(cause)s") % {"cause": result.text.strip() or place})
 
 
-def _require_free(files: Files, place: Place) -> None:
+def _require_free(files: Files, place: RemotePath) -> None:
     if files.find(place.path, follow=False):
         raise ValidationError(exists_already(place), EXISTS)

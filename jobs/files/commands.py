@@ -6,9 +6,9 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.starters import with_partitions
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 from jobs.models import Job
 from jobs.submission.services import submit_job
 
@@ -16,19 +16,19 @@ SECONDS = 15 * 60
 KEY = "command-"
 
 
-def run_here(place: Place, command: str, key: uuid.UUID) -> Job:
+def run_here(place: RemotePath, command: str, key: uuid.UUID) -> Job:
     """Its output goes beside the portal's scripts, and leaves nothing in the folder. A repeated `key` runs once."""
     if not command.strip() or "\n" in command or "\r" in command:
         raise ValidationError(_("Give one line of commands."))
-    composer = Composer(Workbench(place.login))
+    composer = Composer(ComposerContext(place.login))
     script = with_partitions(composer, "#!/bin/bash -l\n\nexport GIT_TERMINAL_PROMPT=0\n")
-    asked = composer.bench.read(script).components[0]
+    asked = composer.context.read(script).components[0]
     fields = {
         "name": "command",  # Others see a job's name and its title, and a command may hold a token.
-        "time_seconds": composer.bench.time_allowed(asked, SECONDS),
+        "time_seconds": composer.context.time_allowed(asked, SECONDS),
         "stdout": f"{place.home}/.cluster-portal/command-{key}.out",
-        **composer.bench.dialect.joined_output,
-        **composer.bench.dialect.live_output,
+        **composer.context.dialect.joined_output,
+        **composer.context.dialect.live_output,
     }
     script = composer.adopt(composer.in_folder(composer.for_this_version(composer.set_fields(script, 0, fields))))
     login = place.login

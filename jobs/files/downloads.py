@@ -9,7 +9,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from clusters.ssh.sftp import Entry, Files, Refused, Rewritten
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 from jobs.files.reading import require_regular
 
 # An archive ends with a list of its entries, which is held in memory until then.
@@ -24,7 +24,7 @@ class Download:
     """Holds a connection until it is read to its end, or closed."""
 
 
-def start_download(place: Place) -> Download:
+def start_download(place: RemotePath) -> Download:
     """Whatever can be refused is refused here, before any of the response has gone.
 
     A later failure is raised in the place of the last piece, so that no client takes the download for whole.
@@ -67,7 +67,7 @@ class _Outflow(io.RawIOBase):
 class _Archive:
     """Links are stored as links, so a loop of them is harmless. What is left out is named in a file of its own."""
 
-    def __init__(self, files: Files, top: Place) -> None:
+    def __init__(self, files: Files, top: RemotePath) -> None:
         self.files, self.top = files, top
         self.outflow = _Outflow()
         self.zip = zipfile.ZipFile(self.outflow, "w")

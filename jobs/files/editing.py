@@ -6,10 +6,10 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from clusters.connections import live, shell_of
+from clusters.connections import request_shell, shell_of
 from clusters.schedulers.values import QUEUED_STATES
 from jobs.files import line_ends
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 from jobs.files.reading import MAX_EDITED_BYTES, Document, read_document
 from jobs.files.writing import CHANGED, NeedsAgreement, Outcome, stamp_of, write
 from jobs.models import Job
@@ -18,7 +18,7 @@ GROWN = "grown"
 CLOCKS_DIFFER_BY = timedelta(seconds=5)
 
 
-def save_text(place: Place, text: str, version: str, *, agreed: str = "", for_unix: bool = False) -> str:
+def save_text(place: RemotePath, text: str, version: str, *, agreed: str = "", for_unix: bool = False) -> str:
     """Says what it did. `version` is of the text that the person started from, and `agreed` answers NeedsAgreement."""
     stamp = stamp_of(place)
     with place.opened() as files:
@@ -40,7 +40,7 @@ def save_text(place: Place, text: str, version: str, *, agreed: str = "", for_un
     is_longer = start is not None and len(data) > len(start)
     may_be_open = has_grown or bool(present and _was_written_during_a_job(place, present))
     spare = _spare_for(place) if is_longer and may_be_open else None
-    with live(place.login.cluster, shell_of(place.login)) as shell:
+    with request_shell(place.login.cluster, shell_of(place.login)) as shell:
         outcome = write(shell, place, [data], agreed or stamp, start=start, spare=spare)
     if outcome is Outcome.PADDED:
         return _("Saved. The file is still growing, so a blank line fills the room of what you removed.")
@@ -51,12 +51,12 @@ def save_text(place: Place, text: str, version: str, *, agreed: str = "", for_un
     return said
 
 
-def _was_written_during_a_job(place: Place, present: Document) -> bool:
+def _was_written_during_a_job(place: RemotePath, present: Document) -> bool:
     begun_before = present.entry.changed_at + CLOCKS_DIFFER_BY
     return Job.objects.filter(login=place.login, state__in=QUEUED_STATES, started_at__lte=begun_before).exists()
 
 
-def _spare_for(place: Place) -> Place:
+def _spare_for(place: RemotePath) -> RemotePath:
     """A program that writes with > and not >> goes on at its old position, which is now before the file's end."""
     return place / place.home / ".cluster-portal/saved" / f"{timezone.now():%Y%m%d-%H%M%S}-{place.name[-50:]}"
 

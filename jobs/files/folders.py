@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from clusters.connections import live, shell_of
+from clusters.connections import request_shell, shell_of
 from clusters.models import Login
 from clusters.shell import Command, Result, bash
 from jobs.submission import script_text
@@ -105,5 +105,5 @@ def read_script(login: Login, typed: str) -> str:
 
 
 def _run(login: Login, program: str, *arguments: str) -> Result:
-    with live(login.cluster, shell_of(login)) as shell:
+    with request_shell(login.cluster, shell_of(login)) as shell:
         return shell.run(Command(bash(program, *arguments), login_shell=False, max_bytes=2 * script_text.MAX_BYTES))

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
-from clusters.connections import files_of, live, shell_of
+from clusters.connections import files_of, request_shell, shell_of
 from clusters.models import Login
 from clusters.shell import Command, bash
 from clusters.ssh.sftp import Cause, Files, Refused, Rewritten
@@ -22,26 +22,26 @@ MAX_NAME_BYTES = 255
 
 
 @dataclass(frozen=True)
-class Place:
+class RemotePath:
     login: Login
     home: str
     path: str
     """Absolute, with no . or .. in it."""
 
     @classmethod
-    def typed(cls, login: Login, text: str) -> "Place":
+    def typed(cls, login: Login, text: str) -> "RemotePath":
         _check(text)
-        with live(login.cluster, shell_of(login)) as shell:
+        with request_shell(login.cluster, shell_of(login)) as shell:
             home = shell.run(Command(bash('printf %s "$HOME"'), login_shell=False)).text
         return cls(login, home, home) / folders.normalise(text)
 
-    def __truediv__(self, relative: str) -> "Place":
+    def __truediv__(self, relative: str) -> "RemotePath":
         return replace(self, path="/" + posixpath.normpath(posixpath.join(self.path, relative)).lstrip("/"))
 
     def __str__(self) -> str:
         return folders.with_tilde(self.path, self.home)
 
-    def named(self, typed: str) -> "Place":
+    def named(self, typed: str) -> "RemotePath":
         """What a person typed in this folder: a name, or a path from here, from ~ or from /."""
         _check(typed)
         if typed.strip("/") in ("", "."):
@@ -53,11 +53,11 @@ class Place:
         return posixpath.basename(self.path) or "/"
 
     @property
-    def parent(self) -> "Place":
+    def parent(self) -> "RemotePath":
         return self / ".."
 
     @property
-    def trail(self) -> list["Place"]:
+    def trail(self) -> list["RemotePath"]:
         """From the home, or from the root, down to this."""
         trail = [self]
         while trail[0].path not in (self.home, "/"):

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from clusters.ssh.sftp import Entry, Files
 from jobs.files.line_ends import BOM
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 
 MAX_ENTRIES = 5000
 MAX_EDITED_BYTES = 1024 * 1024
@@ -27,7 +27,7 @@ STRAY = re.compile(rb"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 class Row:
     entry: Entry
     name: str
-    place: Place | None
+    place: RemotePath | None
     """None for a name that is not UTF-8, which an address cannot hold."""
 
 
@@ -80,19 +80,19 @@ class Document:
         return start if _version(start) == version else None
 
 
-def look_at(place: Place) -> Listing | Document:
+def look_at(place: RemotePath) -> Listing | Document:
     with place.opened() as files:
         entry = files.describe(place.path)
         return _listing(files, place) if entry.is_folder else read_document(files, place, entry)
 
 
-def read_document(files: Files, place: Place, entry: Entry, size_if_long: int = PREVIEW_BYTES) -> Document:
+def read_document(files: Files, place: RemotePath, entry: Entry, size_if_long: int = PREVIEW_BYTES) -> Document:
     require_regular(place, entry)
     size = entry.size if entry.size <= MAX_EDITED_BYTES else size_if_long
     return Document(entry, b"".join(files.read(place.path, size)))
 
 
-def require_regular(place: Place, entry: Entry) -> None:
+def require_regular(place: RemotePath, entry: Entry) -> None:
     if not entry.is_file:
         raise ValidationError(
             _("%(path)s is not a regular file. It may be a pipe, a device or a folder.") % {"path": place}
@@ -107,7 +107,7 @@ def _version(data: bytes) -> str:
     return f"{len(data)}-{hashlib.sha256(data).hexdigest()}"
 
 
-def _listing(files: Files, place: Place) -> Listing:
+def _listing(files: Files, place: RemotePath) -> Listing:
     with closing(files.entries(place.path)) as source:
         entries = list(itertools.islice(source, MAX_ENTRIES + 1))
     rows = []

@@ -16,11 +16,11 @@ from pathlib import Path
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from clusters.connections import TRANSFER_PAUSE_SECONDS, live, shell_of
+from clusters.connections import TRANSFER_PAUSE_SECONDS, request_shell, shell_of
 from clusters.shell import ClusterError, Command, NotSent, ReplyLost, bash
 from clusters.ssh import SshShell
 from clusters.ssh.sftp import Cause, Files, Refused, open_files
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 from jobs.files.reading import require_regular
 
 WRITE = Path(__file__).with_name("write.sh").read_text()
@@ -59,28 +59,28 @@ class Unconfirmed(ReplyLost):
     """Its text is for the person, and says where the copy is."""
 
 
-def stamp_of(place: Place) -> str:
+def stamp_of(place: RemotePath) -> str:
     """SFTP's times are in whole seconds, which would miss a change."""
-    with live(place.login.cluster, shell_of(place.login)) as shell:
+    with request_shell(place.login.cluster, shell_of(place.login)) as shell:
         return shell.run(Command(bash(STAMP, place.path), login_shell=False)).text.strip()
 
 
-def exists_already(place: Place) -> str:
+def exists_already(place: RemotePath) -> str:
     return _("%(path)s exists already.") % {"path": place}
 
 
-def has_changed(place: Place) -> str:
+def has_changed(place: RemotePath) -> str:
     return _("%(path)s has changed on the cluster meanwhile, so it was not replaced.") % {"path": place}
 
 
 def write(
     shell: SshShell,
-    place: Place,
+    place: RemotePath,
     pieces: Iterable[bytes],
     agreed: str,
     *,
     start: bytes | None = None,
-    spare: Place | None = None,
+    spare: RemotePath | None = None,
 ) -> Outcome:
     """`agreed` is the stamp of what may be replaced. Also makes the folders that lead to a new file.
 
@@ -108,7 +108,7 @@ def write(
     return copy.put_in_place("start", agreed, str(len(start)), digest, spare.path if spare else "")
 
 
-def make_folders(files: Files, place: Place) -> None:
+def make_folders(files: Files, place: RemotePath) -> None:
     missing = []
     while not (entry := files.find(place.path)):
         missing.append(place)
@@ -127,8 +127,8 @@ def make_folders(files: Files, place: Place) -> None:
 @dataclass
 class Copy:
     shell: SshShell
-    original: Place
-    place: Place | None = None
+    original: RemotePath
+    place: RemotePath | None = None
     size: int = 0
     digest: str = ""
 
@@ -179,7 +179,7 @@ class Copy:
             raise self._refusal(outcome, stamp, result.message)
         return outcome
 
-    def _upload(self, files: Files, folder: Place, pieces: Iterable[bytes], mode: int) -> None:
+    def _upload(self, files: Files, folder: RemotePath, pieces: Iterable[bytes], mode: int) -> None:
         def counted() -> Iterator[bytes]:
             digest = hashlib.sha256()
             for piece in pieces:
@@ -208,7 +208,7 @@ class Copy:
         return ValidationError(f"{words} {cause}".strip(), outcome.value)
 
 
-def _require_writable(files: Files, place: Place) -> None:
+def _require_writable(files: Files, place: RemotePath) -> None:
     """Before anything is uploaded in vain."""
     require_regular(place, files.describe(place.path))
     try:

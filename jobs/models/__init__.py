@@ -1,4 +1,4 @@
-from jobs.models.job import FAILED_STATES, HAS_WISH, UNSENT_STATES, Job, JobQuerySet, Submission
+from jobs.models.job import FAILED_STATES, HAS_PENDING_ACTION, UNSENT_STATES, Job, JobQuerySet, Submission
 from jobs.models.notices import ChatMessage, NoticeSettings
 from jobs.models.saved import Draft, JobTemplate
 from jobs.models.site import Autoscaling, ComposerSettings, JobSettings, Size, Snippet
@@ -6,7 +6,7 @@ from jobs.models.usage import Usage
 
 __all__ = [
     "FAILED_STATES",
-    "HAS_WISH",
+    "HAS_PENDING_ACTION",
     "UNSENT_STATES",
     "Autoscaling",
     "ChatMessage",

@@ -17,7 +17,7 @@ UNSENT_STATES = (JobState.SUBMITTING, JobState.UNCONFIRMED)
 FAILED_STATES = tuple(
     state for state in FINAL_STATES if state not in (JobState.COMPLETED, JobState.CANCELLED, JobState.UNKNOWN)
 )
-HAS_WISH = (
+HAS_PENDING_ACTION = (
     models.Q(cancel_requested_at__isnull=False)
     | models.Q(hold_requested__isnull=False)
     | models.Q(requeue_requested=True)
@@ -180,7 +180,7 @@ class Job(models.Model):
         return (self.ended_booting and self.state == JobState.NODE_FAILURE) or self.raw_state == "BOOT_FAIL"
 
     @property
-    def has_wish(self) -> bool:
+    def has_pending_action(self) -> bool:
         """Its owner has asked for something that the scheduler has yet to be told."""
         return bool(self.cancel_requested_at or self.hold_requested is not None or self.requeue_requested)
 
@@ -283,10 +283,12 @@ class Submission(models.Model):
         default=timezone.now, null=True, help_text="The next try; null when there is to be none."
     )
     tries = models.PositiveIntegerField(default=0)
-    claim = models.PositiveIntegerField(
-        default=1, help_text="Names the claim on the cluster. It rises only when the last one certainly made no job."
+    ticket = models.PositiveIntegerField(
+        db_column="claim",
+        default=1,
+        help_text="Allows one try on the cluster. It rises only when the last one certainly made no job.",
     )
-    maybe_sent = models.BooleanField(default=False, help_text="The submit command may have run under this claim.")
+    maybe_sent = models.BooleanField(default=False, help_text="The submit command may have run under this ticket.")
     problem = models.CharField(max_length=16, choices=Problem, blank=True)
     message = models.TextField(blank=True, help_text="The cluster's own words.")
 

@@ -49,25 +49,25 @@ def _tell(job: Job, event: Job.Noticed) -> None:
         or not user.is_active
     ):
         return
-    wishes = NoticeSettings.of(user)
+    chosen = NoticeSettings.of(user)
     # One quota stops every job of a partition, and is one piece of news for as long as it does.
     told = _told_as_stuck(job) if event == Noticed.STUCK else set()
     # Someone is waiting to hear that it is ready.
     never_ready = job.is_session and job.noticed != Noticed.START and job.state != JobState.CANCELLED
     is_wanted = {
         Noticed.STUCK: user.pk not in told,
-        Noticed.START: wishes.on_start or job.is_session,
-        Noticed.END: wishes.on_end or never_ready or (wishes.on_failure and job.state in FAILED_STATES),
+        Noticed.START: chosen.on_start or job.is_session,
+        Noticed.END: chosen.on_end or never_ready or (chosen.on_failure and job.state in FAILED_STATES),
     }
     if not is_wanted[event]:
         return
     template, context = f"jobs/mail/{event}.txt", {"job": job, "tally": job.tally(), "never_ready": never_ready}
-    addresses = {user.email} if wishes.by_mail else set()
+    addresses = {user.email} if chosen.by_mail else set()
     if event == Noticed.STUCK and not told:
         addresses |= set(User.objects.staff().values_list("email", flat=True))
     for address in addresses:
         queue_mail(address, template, caused_by=user.email, is_owner=address == user.email, **context)
-    if wishes.encrypted_webhook:
+    if chosen.encrypted_webhook:
         with as_read_by(user.email):
             headline = " ".join(render_to_string(template, context | {"part": "mail/subject.txt"}).split())
         webhooks.queue_message(user, f"{headline}\n{settings.PORTAL_URL}{job.get_absolute_url()}")

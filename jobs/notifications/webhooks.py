@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Restore, User
 from clusters.encryption import decrypt
 from clusters.shell import NotSent
-from core.background import next_try, nudge, send_each_due
+from core.background import enqueue_on_commit, next_try, send_each_due
 from core.turns import Turns
 from jobs.models import ChatMessage, NoticeSettings
 
@@ -34,7 +34,7 @@ def check_address(url: str) -> None:
 
 def queue_message(user: User, text: str) -> None:
     ChatMessage.objects.create(user=user, text=text)
-    nudge("jobs.tasks.send_chat")
+    enqueue_on_commit("jobs.tasks.send_chat")
 
 
 def send_due() -> None:

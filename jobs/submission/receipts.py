@@ -1,4 +1,4 @@
-"""A job's private folder on the cluster, which holds its script, its claims and their receipts.
+"""A job's private folder on the cluster, which holds its script, its tickets and their receipts.
 
 The script's path is the job's token: the scheduler shows it beside the job, whatever the job is named.
 """
@@ -25,7 +25,7 @@ else
 fi
 """
 
-# Whoever makes the claim's folder submits; everyone else reads the receipt. mkdir is atomic on NFS,
+# A ticket is the folder claim-N. Whoever makes it submits; everyone else reads the receipt. mkdir is atomic on NFS,
 # where flock is not to be trusted. The traps let this finish when the connection is gone.
 SUBMIT = """
 trap '' HUP PIPE
@@ -56,12 +56,12 @@ class Outcome(StrEnum):
     REPLIED = "replied"
     """The submit command ran, now or earlier."""
     WITHDRAWN = "withdrawn"
-    """The claim was taken to make sure that it never runs."""
+    """The ticket was taken to make sure that it never runs."""
     NO_DIRECTORY = "no-directory"
-    NO_CLAIM = "no-claim"
-    """The claim could not be made, as in a full home."""
+    NO_TICKET = "no-claim"
+    """The ticket could not be made, as in a full home."""
     BUSY = "busy"
-    """Claimed, with no receipt: the submit command is running, or was killed."""
+    """Used, with no receipt: the submit command is running, or was killed."""
     LOST = "lost"
     """The folder was deleted, and with it the record of what was sent."""
 
@@ -91,16 +91,16 @@ class JobFolder:
         if result.status:
             raise CommandFailed(result.message)
 
-    def submit(self, claim: int, command: Command, directory: str, *, make_directory: bool) -> Receipt:
-        """Submit, unless this claim has been used. Safe to repeat, and to run twice at once."""
-        return self._claim(claim, "make" if make_directory else "enter", directory, command)
+    def submit(self, ticket: int, command: Command, directory: str, *, make_directory: bool) -> Receipt:
+        """Submit, unless this ticket has been used. Safe to repeat, and to run twice at once."""
+        return self._use_ticket(ticket, "make" if make_directory else "enter", directory, command)
 
-    def withdraw(self, claim: int) -> Receipt:
-        """Use up the claim without submitting, unless it has been used."""
-        return self._claim(claim, "withdraw", "", Command([], login_shell=False))
+    def withdraw(self, ticket: int) -> Receipt:
+        """Use up the ticket without submitting, unless it has been used."""
+        return self._use_ticket(ticket, "withdraw", "", Command([], login_shell=False))
 
-    def _claim(self, claim: int, action: str, directory: str, command: Command) -> Receipt:
-        argv = bash(SUBMIT, str(self.job_id), self.script_name, str(claim), action, directory, *command.argv)
+    def _use_ticket(self, ticket: int, action: str, directory: str, command: Command) -> Receipt:
+        argv = bash(SUBMIT, str(self.job_id), self.script_name, str(ticket), action, directory, *command.argv)
         first_line, _, output = self.shell.run(replace(command, argv=argv, max_bytes=2**20)).text.partition("\n")
         outcome, _, status = first_line.partition(" ")
         try:

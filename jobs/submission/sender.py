@@ -13,7 +13,7 @@ from clusters.routines import request_run
 from clusters.schedulers.values import JobState, SubmitReply, Verdict
 from clusters.shell import ClusterError, CommandFailed, LoginEnded, NotSent
 from clusters.ssh import LoginRefused
-from core.background import after, next_try, nudge
+from core.background import after, enqueue_on_commit, next_try
 from core.turns import Turns
 from jobs.models import UNSENT_STATES, Job, Submission
 from jobs.submission.receipts import JobFolder, Outcome, Receipt
@@ -21,7 +21,7 @@ from jobs.submission.services import FOLLOW
 
 Problem = Submission.Problem
 
-# The claim on the cluster keeps a second sender harmless, so this need not outlast the slowest send.
+# The ticket on the cluster keeps a second sender harmless, so this need not outlast the slowest send.
 LEASE_SECONDS = 40
 MAX_RETRY_SECONDS = 20
 LOGIN_PATIENCE = timedelta(hours=1)
@@ -33,20 +33,20 @@ _turns: dict[int, Turns] = {}
 
 def start_due() -> None:
     for cluster_id in set(_due().values_list("job__cluster_id", flat=True)):
-        nudge("jobs.tasks.send_jobs", cluster_id)
+        enqueue_on_commit("jobs.tasks.send_jobs", cluster_id)
 
 
 def send_due(cluster: Cluster) -> None:
     if cluster.awaits_review:
         return
     turns = _turns.setdefault(cluster.pk, Turns(at_once=SENDERS, whose="user", since="due_at"))
-    turns.serve(lambda: _due().filter(job__cluster=cluster).select_related("job__login__cluster"), _claim_and_send)
+    turns.serve(lambda: _due().filter(job__cluster=cluster).select_related("job__login__cluster"), _lease_and_send)
 
 
-def _claim_and_send(submission: Submission) -> None:
+def _lease_and_send(submission: Submission) -> None:
     lease = after(LEASE_SECONDS)
-    unclaimed = Submission.objects.filter(pk=submission.pk, due_at=submission.due_at, maybe_sent=submission.maybe_sent)
-    if unclaimed.update(due_at=lease, tries=F("tries") + 1):
+    not_leased = Submission.objects.filter(pk=submission.pk, due_at=submission.due_at, maybe_sent=submission.maybe_sent)
+    if not_leased.update(due_at=lease, tries=F("tries") + 1):
         Sender(submission, lease).send()
 
 
@@ -82,7 +82,7 @@ class Sender:
         if not self.mine.update(maybe_sent=True):
             return None
         try:
-            receipt = self._use_claim(folder)
+            receipt = self._use_ticket(folder)
         except ClusterError as error:
             certain = isinstance(error, NotSent) and not self.submission.maybe_sent
             if certain and isinstance(error, LoginEnded):
@@ -90,12 +90,12 @@ class Sender:
             return self._wait(error) if certain else self._unconfirmed(error)
         return self._act_on(receipt)
 
-    def _use_claim(self, folder: JobFolder) -> Receipt:
+    def _use_ticket(self, folder: JobFolder) -> Receipt:
         submission = self.submission
         if self._cancel_requested():
-            return folder.withdraw(submission.claim)
+            return folder.withdraw(submission.ticket)
         return folder.submit(
-            submission.claim, self.command, submission.directory, make_directory=submission.make_directory
+            submission.ticket, self.command, submission.directory, make_directory=submission.make_directory
         )
 
     def _act_on(self, receipt: Receipt) -> None:
@@ -106,7 +106,7 @@ class Sender:
                 self._settle(JobState.CANCELLED)
             case Outcome.NO_DIRECTORY:
                 self._reject(Problem.DIRECTORY, receipt.output)
-            case Outcome.NO_CLAIM:
+            case Outcome.NO_TICKET:
                 self._reject(Problem.HOME, receipt.output)
             case Outcome.BUSY:
                 self._unconfirmed("")
@@ -120,12 +120,12 @@ class Sender:
             case Verdict.REFUSED:
                 self._reject(Problem.REFUSED, reply.message)
             case Verdict.NEVER_SEEN:
-                self._wait(reply.message, next_claim=True)
+                self._wait(reply.message, next_ticket=True)
             case Verdict.UNCLEAR:
                 self._unconfirmed(reply.message, again=False)
 
     @transaction.atomic
-    def _wait(self, cause: object, *, next_claim: bool = False) -> None:
+    def _wait(self, cause: object, *, next_ticket: bool = False) -> None:
         """The scheduler certainly does not have the job."""
         if self._cancel_requested():
             return self._settle(JobState.CANCELLED)
@@ -135,7 +135,7 @@ class Sender:
         if self._write(
             due_at=self._next_try(cause),
             maybe_sent=False,
-            claim=self.submission.claim + next_claim,
+            ticket=self.submission.ticket + next_ticket,
             problem=Problem.LOGIN if is_refused else Problem.UNREACHABLE,
             message=str(cause),
         ):

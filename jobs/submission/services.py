@@ -1,4 +1,4 @@
-"""Takes a person's wish to submit a job, or to change one, and records it for a worker."""
+"""Records a job that a person submits, or an action on one, for a worker to carry out."""
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -10,7 +10,7 @@ from clusters.models import Cluster, Login
 from clusters.routines import request_run
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import JobState
-from core.background import nudge
+from core.background import enqueue_on_commit
 from core.errors import Conflict, TooManyAttempts
 from jobs import sessions
 from jobs.files import folders
@@ -49,7 +49,7 @@ def submit_job(
     """Repeated with the same `key`, it gives the job that it gave the first time."""
     login = working_login(cluster, actor)
     unix_script, script_name = script_text.tidy(script), script_text.file_name(script_name)
-    wish = {
+    fields = {
         "script": unix_script,
         "script_name": script_name,
         "directory": folders.normalise(directory),
@@ -60,7 +60,7 @@ def submit_job(
         User.objects.select_for_update().values("pk").get(pk=actor.pk)
         # The exclusion is the index's condition, which SQLite does not infer.
         for earlier in Submission.objects.filter(user=actor, idempotency_key=key).exclude(idempotency_key=""):
-            if earlier.job.cluster != cluster or any(getattr(earlier, name) != value for name, value in wish.items()):
+            if earlier.job.cluster != cluster or any(getattr(earlier, name) != value for name, value in fields.items()):
                 raise Conflict(_("This Idempotency-Key was already used for a different job."))
             return earlier.job
     if Submission.objects.filter(user=actor, due_at__isnull=False).count() >= MAX_UNSENT:
@@ -87,8 +87,8 @@ def submit_job(
         is_session=is_session,
         **{name: text[:1024] for name, text in shown.items()},
     )
-    Submission.objects.create(job=job, user=actor, idempotency_key=key, converted=unix_script != script, **wish)
-    nudge("jobs.tasks.send_jobs", cluster.pk)
+    Submission.objects.create(job=job, user=actor, idempotency_key=key, converted=unix_script != script, **fields)
+    enqueue_on_commit("jobs.tasks.send_jobs", cluster.pk)
     return job
 
 

@@ -75,7 +75,7 @@ def _read_back_hold(job: Job) -> bool:
 
 
 def _requeue(job: Job) -> None:
-    """The wish is struck out first: tried twice, it could stop the new run too."""
+    """The request is struck out first: tried twice, it could stop the new run too."""
     row = Job.objects.filter(pk=job.pk)
     if row.filter(requeue_requested=True).update(requeue_requested=False) and job.state == JobState.RUNNING:
         try:

@@ -15,7 +15,7 @@ from clusters.schedulers.values import JobReport
 from clusters.signals import polled
 from clusters.snapshot.privacy import read_queue
 from core.turns import rounds
-from jobs.models import HAS_WISH, Job
+from jobs.models import HAS_PENDING_ACTION, Job
 from jobs.submission.services import FOLLOW
 from jobs.tracking.actions import carry_out_pending_action
 from jobs.tracking.tracker import expectations, search_unconfirmed, track
@@ -29,7 +29,7 @@ LEAST_ACTIONS = 3
 def track_whole_queue(cluster: Cluster, reports: list[JobReport], asked_at: datetime, **kwargs: Any) -> None:
     track(cluster, reports, expectations(cluster.jobs.queued()), asked_at)
     search_unconfirmed(cluster, asked_at)
-    if cluster.jobs.queued().filter(HAS_WISH, is_followed=True).exists():
+    if cluster.jobs.queued().filter(HAS_PENDING_ACTION, is_followed=True).exists():
         request_run(cluster, FOLLOW)
 
 

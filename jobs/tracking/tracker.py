@@ -13,12 +13,18 @@ from clusters.connections import operator_scheduler
 from clusters.models import Cluster
 from clusters.schedulers.values import FINAL_STATES, QUEUED_STATES, JobKind, JobReport, JobState
 from clusters.shell import ClusterError
-from jobs.models import HAS_WISH, UNSENT_STATES, Job, JobQuerySet, Submission
+from jobs.models import HAS_PENDING_ACTION, UNSENT_STATES, Job, JobQuerySet, Submission
 from jobs.tracking.exit_record import CLOCK_SKEW
 from jobs.tracking.matching import BATCH, Family, digest_of, families, is_about, match, of_our_people, token_of
 from jobs.tracking.ranges import is_bare, waiting_again, with_range_named
 from jobs.tracking.recording import record, record_all
-from jobs.tracking.without_history import ask_records, completed_from_script, conclude, give_up, has_unrecorded_members
+from jobs.tracking.without_history import (
+    ask_records,
+    completed_from_script,
+    has_unrecorded_members,
+    record_outcome,
+    settle_from_exit_record,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -30,13 +36,15 @@ SEARCH_FOR = timedelta(days=7)
 def expectations(jobs: JobQuerySet) -> dict[UUID, int]:
     """For each job, the digest that means no news. It is 0 for one that must be looked at in any case."""
     digest = Case(
-        When(HAS_WISH | Q(missing_since__isnull=False), then=0), default="digest", output_field=BigIntegerField()
+        When(HAS_PENDING_ACTION | Q(missing_since__isnull=False), then=0),
+        default="digest",
+        output_field=BigIntegerField(),
     )
     return dict(jobs.order_by().values_list("pk", digest))
 
 
 def track(cluster: Cluster, reports: Iterable[JobReport], expected: dict[UUID, int], asked_at: datetime) -> list[Job]:
-    """Record a reading of the queue that should have shown `expected`. Returns the jobs in it that have a wish.
+    """Record a reading of the queue that should have shown `expected`. Returns its jobs that have a pending action.
 
     Only jobs with news are loaded, a batch at a time, so that a long queue costs little time and memory.
     """
@@ -54,7 +62,7 @@ def track(cluster: Cluster, reports: Iterable[JobReport], expected: dict[UUID, i
         if history_answers:  # Or each batch would wait for it in vain.
             history_answers = _look_up(cluster, _missing(last_chance, shown, asked_at), incomplete, asked_at)
         unseen.difference_update(last_chance, (job.pk for job in shown))
-        with_wishes += [job for job in shown if job.has_wish]
+        with_wishes += [job for job in shown if job.has_pending_action]
     return with_wishes
 
 
@@ -104,7 +112,7 @@ def search_unconfirmed(cluster: Cluster, asked_at: datetime) -> None:
                 record(job, completed_from_script(job, family), asked_at)
     for job in cluster.jobs.filter(state=JobState.UNCONFIRMED, created_at__lt=asked_at - SEARCH_FOR):
         Submission.objects.filter(job=job).update(due_at=None)
-        conclude(job, JobState.UNKNOWN)
+        record_outcome(job, JobState.UNKNOWN)
 
 
 def search_unsent(cluster: Cluster) -> None:
@@ -160,7 +168,7 @@ def _ask_history(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Fam
         if not job.is_final and not job.missing_since:
             Job.objects.filter(pk=job.pk).update(missing_since=timezone.now())
         elif not job.is_final and job.missing_since and timezone.now() - job.missing_since >= HISTORY_LAG:
-            give_up(job)
+            settle_from_exit_record(job)
 
 
 def _with_range_from(history: Family, family: Family) -> Family:

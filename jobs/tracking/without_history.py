@@ -50,7 +50,7 @@ def ask_records(cluster: Cluster, missing: list[Job], incomplete: dict[Job, Fami
             record(job, whole, asked_at)
     for job in gone:
         if not job.is_final:
-            give_up(job)
+            settle_from_exit_record(job)
 
 
 def _is_array(job: Job) -> bool:
@@ -70,7 +70,7 @@ def completed_from_script(job: Job, family: Family) -> Family:
     return list(map(completed, family))
 
 
-def give_up(job: Job) -> None:
+def settle_from_exit_record(job: Job) -> None:
     """Neither the queue nor the history has the job's end. That leaves its own exit record."""
     try:
         recorded = exit_record.reports(job) if job.from_portal and not job.members() else []
@@ -84,11 +84,11 @@ def give_up(job: Job) -> None:
     }
     if ending.cpus:
         unseen |= {name: getattr(ending, name) for name in exit_record.SIZE}
-    conclude(job, ending.state, exit_code=ending.exit_code, ended_at=ending.ended_at or timezone.now(), **unseen)
+    record_outcome(job, ending.state, exit_code=ending.exit_code, ended_at=ending.ended_at or timezone.now(), **unseen)
 
 
 @transaction.atomic
-def conclude(job: Job, state: JobState, **fields: object) -> None:
+def record_outcome(job: Job, state: JobState, **fields: object) -> None:
     ending = {"state": state, "raw_state": "", "reason": "", "ended_at": timezone.now(), **fields}
     if Job.objects.filter(pk=job.pk, state=job.state, known_at=job.known_at).update(**ending):
         job.children.filter(state__in=QUEUED_STATES).update(state=job.state_if_lost, reason="")

@@ -21,8 +21,8 @@ from jobs.composer import saved, sizes, sources
 from jobs.composer.checks import variables
 from jobs.composer.checks.schedulers import form_for
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
-from jobs.composer.editor import Sheet
+from jobs.composer.context import ComposerContext
+from jobs.composer.editor import DraftEditor
 from jobs.composer.fields import TimeField
 from jobs.composer.starters import STARTERS
 from jobs.files import folders
@@ -45,28 +45,28 @@ def compose(request: SignedInRequest) -> HttpResponse:
     composer = _composer(request, slug, clusters)
 
     if request.method == "POST":
-        sheet = Sheet.posted(composer, request.POST)
-        _keep(sheet)
-        if job := sheet.submit(despite_errors="anyway" in request.POST):
+        editor = DraftEditor.posted(composer, request.POST)
+        _keep(editor)
+        if job := editor.submit(despite_errors="anyway" in request.POST):
             return redirect(job)
     else:
-        sheet = Sheet.opened(composer, request.GET)
-    return render(request, "jobs/composer/page.html", _page(request, sheet) | {"clusters": clusters})
+        editor = DraftEditor.opened(composer, request.GET)
+    return render(request, "jobs/composer/page.html", _page(request, editor) | {"clusters": clusters})
 
 
 @require_POST
 def edit(request: SignedInRequest, slug: str) -> HttpResponse:
-    sheet, action = Sheet.posted(_composer(request, slug), request.POST), request.POST.get("action", "")
-    sheet.act(action, request.POST.get("target", ""), request.POST, request.FILES.get("upload"))
+    editor, action = DraftEditor.posted(_composer(request, slug), request.POST), request.POST.get("action", "")
+    editor.act(action, request.POST.get("target", ""), request.POST, request.FILES.get("upload"))
     if action != "show":
-        _keep(sheet)
-    parts = {part: render_to_string(f"jobs/composer/_{part}.html", {"sheet": sheet}) for part in PARTS}
-    return JsonResponse(sheet.state() | parts)
+        _keep(editor)
+    parts = {part: render_to_string(f"jobs/composer/_{part}.html", {"editor": editor}) for part in PARTS}
+    return JsonResponse(editor.state() | parts)
 
 
 @require_POST
 def download(request: SignedInRequest, slug: str) -> HttpResponse:
-    draft = Sheet.posted(_composer(request, slug), request.POST).draft
+    draft = DraftEditor.posted(_composer(request, slug), request.POST).draft
     disposition = content_disposition_header(as_attachment=True, filename=draft.script_name)
     return HttpResponse(
         script_text.encode(draft.script), "text/x-shellscript", headers={"Content-Disposition": disposition}
@@ -78,14 +78,14 @@ def size_cards(request: SignedInRequest, slug: str) -> HttpResponse:
     seconds = None
     with suppress(ValidationError):
         seconds = TimeField(required=False).clean(request.GET.get("time_seconds"))
-    cards = sizes.cards(_composer(request, slug).bench, seconds)
+    cards = sizes.cards(_composer(request, slug).context, seconds)
     return render(request, "jobs/composer/_free_sizes.html", {"cards": cards})
 
 
 @require_safe
 def own_variables(request: SignedInRequest, slug: str) -> HttpResponse:
     """A fragment, since the person's login files may take seconds."""
-    login = _composer(request, slug).bench.login
+    login = _composer(request, slug).context.login
     before, context = login.variables, dict[str, object]()
     try:
         context["variables"] = variables.refresh(login) if login.cluster.is_connected else {}
@@ -99,7 +99,7 @@ def own_variables(request: SignedInRequest, slug: str) -> HttpResponse:
 
 @require_safe
 def browse(request: SignedInRequest, slug: str) -> HttpResponse:
-    login = _composer(request, slug).bench.login
+    login = _composer(request, slug).context.login
     context: dict[str, object] = {"cluster": login.cluster, "with_files": "files" in request.GET}
     try:
         context["folder"] = folders.read_folder(login, request.GET.get("folder", "")) or folders.read_folder(login, "")
@@ -110,36 +110,36 @@ def browse(request: SignedInRequest, slug: str) -> HttpResponse:
 
 def _composer(request: SignedInRequest, slug: str, known: Iterable[Cluster] = ()) -> Composer:
     cluster = {own.slug: own for own in known}.get(slug) or get_object_or_404(Cluster, slug=slug)
-    return Composer(Workbench(composing_login(cluster, request.user) or working_login(cluster, request.user)))
+    return Composer(ComposerContext(composing_login(cluster, request.user) or working_login(cluster, request.user)))
 
 
-def _keep(sheet: Sheet) -> None:
-    if "script" not in sheet.errors:
-        sheet.draft.title = (sheet.reading.components[0].name or "")[:100]
-        saved.save_draft(sheet.draft)
+def _keep(editor: DraftEditor) -> None:
+    if "script" not in editor.errors:
+        editor.draft.title = (editor.reading.components[0].name or "")[:100]
+        saved.save_draft(editor.draft)
 
 
-def _page(request: SignedInRequest, sheet: Sheet) -> dict[str, Any]:
-    bench, cluster = sheet.bench, sheet.bench.cluster
-    blocks = dict(sheet.composer.blocks)
+def _page(request: SignedInRequest, editor: DraftEditor) -> dict[str, Any]:
+    context, cluster = editor.context, editor.context.cluster
+    blocks = dict(editor.composer.blocks)
     if cluster.keeps_history:
         del blocks["exit-record"]
     return {
-        "sheet": sheet,
+        "editor": editor,
         "page_id": uuid.uuid4(),
-        "state": {name: value for name, value in sheet.state().items() if name != "script"}
+        "state": {name: value for name, value in editor.state().items() if name != "script"}
         | {"was_posted": request.method == "POST"},
         "cluster": cluster,
-        "form": form_for(bench, sheet.reading.components[sheet.component]),
+        "form": form_for(context, editor.reading.components[editor.component]),
         "blocks": {name.replace("-", "_"): block for name, block in blocks.items()},
         "snippets": [block for name, block in blocks.items() if name.startswith("site-")],
-        "cards": sizes.cards(bench, sheet.reading.components[0].time_seconds),
+        "cards": sizes.cards(context, editor.reading.components[0].time_seconds),
         "modules": Catalog.objects.filter(cluster=cluster).values_list("modules", flat=True).first(),
         "starters": STARTERS,
         "templates": JobTemplate.objects.visible_to(request.user)
         .filter(cluster=cluster)
         .select_related("project")
         .defer("script"),
-        "drafts": request.user.drafts.filter(cluster=cluster).exclude(pk=sheet.draft.pk).defer("script"),
+        "drafts": request.user.drafts.filter(cluster=cluster).exclude(pk=editor.draft.pk).defer("script"),
         "template_form": TemplateForm(request.user),
     }

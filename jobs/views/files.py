@@ -24,7 +24,7 @@ from clusters.shell import ClusterError, ReplyLost
 from clusters.words import trouble
 from core.errors import Conflict
 from jobs.files import changes, commands, downloads, editing, reading, writing
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 from jobs.models import Job
 from jobs.submission.services import working_login
 
@@ -33,14 +33,14 @@ Problem = ValidationError | ClusterError
 View = Callable[[SignedInRequest], HttpResponseBase]
 
 
-def at_place(view: Callable[[SignedInRequest, Place], HttpResponseBase]) -> View:
+def at_place(view: Callable[[SignedInRequest, RemotePath], HttpResponseBase]) -> View:
     """Gives the view the place that the address names, and shows what it lets through."""
 
     @wraps(view)
     def wrapper(request: SignedInRequest) -> HttpResponseBase:
         login, place = _login(request), None
         try:
-            place = Place.typed(login, request.GET.get("path", ""))
+            place = RemotePath.typed(login, request.GET.get("path", ""))
             return view(request, place)
         except (ValidationError, ClusterError) as problem:
             return _page(request, login, "problem", place, problem=_words(problem), status=_status(problem))
@@ -50,13 +50,13 @@ def at_place(view: Callable[[SignedInRequest, Place], HttpResponseBase]) -> View
 
 @require_safe
 @at_place
-def browse(request: SignedInRequest, place: Place) -> HttpResponse:
+def browse(request: SignedInRequest, place: RemotePath) -> HttpResponse:
     return _show(request, place)
 
 
 @require_POST
 @at_place
-def create(request: SignedInRequest, place: Place) -> HttpResponse:
+def create(request: SignedInRequest, place: RemotePath) -> HttpResponse:
     name = request.POST.get("name", "").strip()
     try:
         new = place.named(name)
@@ -68,7 +68,7 @@ def create(request: SignedInRequest, place: Place) -> HttpResponse:
 
 @require_POST
 @at_place
-def run(request: SignedInRequest, place: Place) -> HttpResponse:
+def run(request: SignedInRequest, place: RemotePath) -> HttpResponse:
     command = request.POST.get("command", "")
     try:
         job = commands.run_here(place, command, _uuid(request.POST.get("key")) or uuid.uuid4())
@@ -83,7 +83,7 @@ def save(request: SignedInRequest) -> HttpResponse:
     login, place, data = _login(request), None, request.POST
     text, version, for_unix = data.get("text", ""), data.get("version", ""), "for_unix" in data
     try:
-        place = Place.typed(login, request.GET.get("path", ""))
+        place = RemotePath.typed(login, request.GET.get("path", ""))
         agreed = _agreed(data, "regardless", otherwise="")
         messages.success(request, editing.save_text(place, text, version, agreed=agreed, for_unix=for_unix))
     except (ValidationError, ClusterError) as problem:
@@ -95,7 +95,7 @@ def save(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 @at_place
-def executable(request: SignedInRequest, place: Place) -> HttpResponse:
+def executable(request: SignedInRequest, place: RemotePath) -> HttpResponse:
     is_executable = "off" not in request.POST
     changes.set_executable(place, is_executable=is_executable)
     words = _("%(path)s is now executable.") if is_executable else _("%(path)s is no longer executable.")
@@ -105,7 +105,7 @@ def executable(request: SignedInRequest, place: Place) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @at_place
-def rename(request: SignedInRequest, place: Place) -> HttpResponse:
+def rename(request: SignedInRequest, place: RemotePath) -> HttpResponse:
     name, problem = request.POST.get("name", place.name), ""
     if request.method == "POST":
         try:
@@ -119,7 +119,7 @@ def rename(request: SignedInRequest, place: Place) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @at_place
-def delete(request: SignedInRequest, place: Place) -> HttpResponse:
+def delete(request: SignedInRequest, place: RemotePath) -> HttpResponse:
     if request.method != "POST":
         with place.opened() as files:
             return _page(request, place.login, "delete", place, entry=files.describe(place.path, follow=False))
@@ -134,7 +134,7 @@ def delete(request: SignedInRequest, place: Place) -> HttpResponse:
 
 @require_safe
 @at_place
-def download(request: SignedInRequest, place: Place) -> HttpResponseBase:
+def download(request: SignedInRequest, place: RemotePath) -> HttpResponseBase:
     """Never as anything that a browser would run."""
     sent = downloads.start_download(place)
     picture = reading.picture_type(sent.entry) if "shown" in request.GET and sent.entry.is_file else None
@@ -155,7 +155,7 @@ def upload(request: SignedInRequest) -> HttpResponse:
     if request.content_type != "application/octet-stream" or not length.isdecimal():
         return JsonResponse({"code": "invalid", "detail": _("Send the file as the body, with its length.")}, status=400)
     try:
-        place = Place.typed(login, request.GET.get("path", "")).named("./" + request.GET.get("name", ""))
+        place = RemotePath.typed(login, request.GET.get("path", "")).named("./" + request.GET.get("name", ""))
         if "check" in request.GET:
             changes.check_free(place)
         else:
@@ -168,7 +168,7 @@ def upload(request: SignedInRequest) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-def _show(request: SignedInRequest, place: Place, **context: Any) -> HttpResponse:
+def _show(request: SignedInRequest, place: RemotePath, **context: Any) -> HttpResponse:
     found = reading.look_at(place)
     if isinstance(found, reading.Document):
         if found.can_edit and not found.is_picture:
@@ -190,7 +190,7 @@ def _show(request: SignedInRequest, place: Place, **context: Any) -> HttpRespons
 
 
 def _page(
-    request: SignedInRequest, login: Login, name: str, place: Place | None, /, status: int = 200, **context: Any
+    request: SignedInRequest, login: Login, name: str, place: RemotePath | None, /, status: int = 200, **context: Any
 ) -> HttpResponse:
     context |= {"login": login, "place": place, "cluster": login.cluster, "clusters": _clusters(request)}
     return render(request, f"files/{name}.html", context, status=status)

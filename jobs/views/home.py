@@ -9,7 +9,7 @@ from clusters.models import Cluster
 from clusters.snapshot.capacity import composing_login, offers
 from clusters.snapshot.privacy import Sight
 from clusters.views.status import chosen_cluster
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.openings import openings
 from jobs.models import Job
 
@@ -37,6 +37,6 @@ def run_now(request: SignedInRequest) -> HttpResponse:
     cluster, context = chosen_cluster(request)
     if cluster and (login := composing_login(cluster, request.user)):
         Sight(cluster, request.user).require_nodes()
-        capacity, found = openings(Workbench(login))
+        capacity, found = openings(ComposerContext(login))
         context |= {"capacity": capacity, "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))}
     return render(request, "jobs/run_now.html", context)

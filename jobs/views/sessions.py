@@ -24,7 +24,7 @@ from jobs.composer.checks import script_checks
 from jobs.composer.checks.messages import describe
 from jobs.composer.checks.schedulers import form_for
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.fields import TimeField
 from jobs.composer.starters import with_partitions
 from jobs.models import Job, JobSettings, JobTemplate
@@ -48,8 +48,8 @@ def interactive(request: SignedInRequest) -> HttpResponse:
     cluster, context = chosen_cluster(request)
     if not cluster:
         return redirect("home")
-    composer = Composer(Workbench(working_login(cluster, request.user)))
-    cards, login = sizes.cards(composer.bench), composer.bench.login
+    composer = Composer(ComposerContext(working_login(cluster, request.user)))
+    cards, login = sizes.cards(composer.context), composer.context.login
     form = SessionForm(cards, request.POST or None)
     if form.is_valid():
         size, seconds = form.cleaned_data["size"], form.cleaned_data["time_seconds"]
@@ -62,7 +62,7 @@ def interactive(request: SignedInRequest) -> HttpResponse:
         for problem in script_checks.check(composer, script).problems:
             if problem.severity is Severity.ERROR:
                 form.add_error(None, describe(problem)[0])
-        command = cluster.dialect.interactive_command(composer.bench.read(script).components[0])
+        command = cluster.dialect.interactive_command(composer.context.read(script).components[0])
         if command and not form.errors:
             context |= {"command": shlex.join(command), "remote_command": sessions.on_login_node(login, command)}
         elif not form.errors:
@@ -98,8 +98,8 @@ def way_in(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 
 def _reservation(composer: Composer, size: str, seconds: int) -> str:
-    bench = composer.bench
+    context = composer.context
     fields: dict[str, Any] = {"name": "session", "time_seconds": seconds}
     script = composer.set_fields(with_partitions(composer, RESERVATION), 0, fields)
-    chosen = form_for(bench, bench.read(script).components[0]).change("size", QueryDict(urlencode({"size": size})))
+    chosen = form_for(context, context.read(script).components[0]).change("size", QueryDict(urlencode({"size": size})))
     return composer.set_fields(script, 0, chosen) if size else script

@@ -1,30 +1,30 @@
 from rest_framework.routers import SimpleRouter
 
-from accounts.api.people import PeopleRoutes
-from accounts.api.requests import AccessRequestRoutes, AccountRequestRoutes, RenewalRoutes
-from clusters.api.interventions import InterventionRoutes
-from clusters.api.projects import ProjectRoutes
-from clusters.api.status import AnnouncementRoutes, ClusterRoutes, NodeRoutes, PartitionRoutes, QueueRoutes
-from jobs.api.files import FileRoutes
-from jobs.api.jobs import JobRoutes
-from jobs.api.reports import OpeningRoutes, UsageRoutes
+from accounts.api.people import PeopleViewSet
+from accounts.api.requests import AccessRequestViewSet, AccountRequestViewSet, RenewalViewSet
+from clusters.api.interventions import InterventionViewSet
+from clusters.api.projects import ProjectViewSet
+from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet, PartitionViewSet, QueueViewSet
+from jobs.api.files import FileViewSet
+from jobs.api.jobs import JobViewSet
+from jobs.api.reports import OpeningViewSet, UsageViewSet
 
 router = SimpleRouter()
-router.register("jobs", JobRoutes, "job")
-router.register("files", FileRoutes, "file")
-router.register("clusters", ClusterRoutes, "cluster")
-router.register("queue", QueueRoutes, "queue")
-router.register("nodes", NodeRoutes, "node")
-router.register("partitions", PartitionRoutes, "partition")
-router.register("openings", OpeningRoutes, "opening")
-router.register("announcements", AnnouncementRoutes, "announcement")
-router.register("usage", UsageRoutes, "usage")
-router.register("interventions", InterventionRoutes, "intervention")
-router.register("people", PeopleRoutes, "person")
-router.register("projects", ProjectRoutes, "project")
-router.register("access-requests", AccessRequestRoutes, "access-request")
-router.register("account-requests", AccountRequestRoutes, "account-request")
-router.register("renewals", RenewalRoutes, "renewal")
+router.register("jobs", JobViewSet, "job")
+router.register("files", FileViewSet, "file")
+router.register("clusters", ClusterViewSet, "cluster")
+router.register("queue", QueueViewSet, "queue")
+router.register("nodes", NodeViewSet, "node")
+router.register("partitions", PartitionViewSet, "partition")
+router.register("openings", OpeningViewSet, "opening")
+router.register("announcements", AnnouncementViewSet, "announcement")
+router.register("usage", UsageViewSet, "usage")
+router.register("interventions", InterventionViewSet, "intervention")
+router.register("people", PeopleViewSet, "person")
+router.register("projects", ProjectViewSet, "project")
+router.register("access-requests", AccessRequestViewSet, "access-request")
+router.register("account-requests", AccountRequestViewSet, "account-request")
+router.register("renewals", RenewalViewSet, "renewal")
 
 app_name = "api"
 urlpatterns = router.urls

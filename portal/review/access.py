@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy
 from accounts.approvals import lifecycle, memberships
 from accounts.models import AuditEvent, Membership, SshKey, User
 from clusters.access import unlinking
-from clusters.access.grants import Place, wanted_grants
+from clusters.access.grants import GrantKey, wanted_grants
 from clusters.access.restored.closing import closed_since
 from clusters.access.restored.comparison import Found
 from clusters.access.restored.saved_limits import Standing
@@ -78,7 +78,7 @@ KINDS = (UNLOCK, LINK, ACCOUNT, MEMBERSHIP, KEY, LOCK, REMOVAL, NEW_KEY)
 
 def differences(cluster: Cluster) -> Iterator[Item]:
     rows = cluster.logins.filter(found__isnull=False).exclude(state=Login.State.TAKEN).select_related("user")
-    logins = list(rows.exclude(user__in=closed_since(cluster)).prefetch_related("user__ssh_keys", "saved_permits"))
+    logins = list(rows.exclude(user__in=closed_since(cluster)).prefetch_related("user__ssh_keys", "saved_associations"))
     for login in logins:
         found = Found.of(login)
         yield from _of_open(login, found) if login.is_open else _of_closed(login, found)
@@ -105,21 +105,21 @@ def _of_open(login: Login, found: Found) -> Iterator[Item]:
         yield _item(LINK, login, words, accept=partial(_unlock, login, found), refuse=partial(_doubt, login))
     elif found.is_shut(login) or _awaits_giving_back(login, found):
         yield _item(UNLOCK, login, _signs(login, found), accept=partial(_unlock, login, found), refuse=suspend)
-    elif default and found.needs_default and default not in found.permits:
+    elif default and found.needs_default and default not in found.associations:
         yield _item(ACCOUNT, login, _("It has no association with %s.") % default, refuse=suspend)
 
 
 def _awaits_giving_back(login: Login, found: Found) -> bool:
     """It was being reopened at the backup. What it has in a project is an item of its own."""
-    due = {saved.account for saved in login.saved_permits.all() if not saved.needs_grant}
-    shut = {account for account in due if found.permits.get(account) != Standing.OPEN}
+    due = {saved.account for saved in login.saved_associations.all() if not saved.needs_grant}
+    shut = {account for account in due if found.associations.get(account) != Standing.OPEN}
     return bool(shut and shut - set(login.grants.values_list("account", flat=True)))
 
 
 def _signs(login: Login, found: Found) -> str:
     blocked, ends_on = found.accounts(Standing.BLOCKED), login.user.ends_on
-    removed = {saved.account for saved in login.saved_permits.all() if saved.is_removed and not saved.needs_grant}
-    lost = sorted(removed - found.permits.keys())
+    removed = {saved.account for saved in login.saved_associations.all() if saved.is_removed and not saved.needs_grant}
+    lost = sorted(removed - found.associations.keys())
     signs = [
         (found.locked, _("The Unix account is locked.")),
         (found.refusal, _("The portal cannot log in: %s") % found.refusal),
@@ -164,20 +164,27 @@ def _lost_memberships(cluster: Cluster, logins: dict[int, Login]) -> Iterator[It
 def _lacking(login: Login, membership: Membership) -> list[str]:
     """Not what the closing of the whole account explains for certain."""
     found = Found.of(login)
-    shares = [share for share in membership.project.partitions.all() if share.cluster_id == login.cluster_id]
-    had, groups = set(found.permits), {share.group for share in shares} - set(found.groups)
+    project_partitions = [
+        project_partition
+        for project_partition in membership.project.partitions.all()
+        if project_partition.cluster_id == login.cluster_id
+    ]
+    had, groups = (
+        set(found.associations),
+        {project_partition.group for project_partition in project_partitions} - set(found.groups),
+    )
     if not login.user.is_active and not found.is_open(login):
-        had |= {saved.account for saved in login.saved_permits.all() if saved.is_removed and not saved.needs_grant}
+        had |= {saved.account for saved in login.saved_associations.all() if saved.is_removed and not saved.needs_grant}
         groups = set()
     elif not found.is_all_blocked:
         had -= set(found.accounts(Standing.BLOCKED))
-    return sorted((({share.account for share in shares} - had) | groups) - {""})
+    return sorted((({project_partition.account for project_partition in project_partitions} - had) | groups) - {""})
 
 
 def _removals(cluster: Cluster, logins: dict[int, Login]) -> Iterator[Item]:
     wanted = wanted_grants(cluster)
     for grant in Grant.objects.filter(login__cluster=cluster, login__user__is_active=True).select_related("login"):
-        if Place.of(grant) not in wanted and (login := logins.get(grant.login.user_id)):
+        if GrantKey.of(grant) not in wanted and (login := logins.get(grant.login.user_id)):
             found = Found.of(login)
             if grant.account in (found.groups if grant.is_group else found.accounts(Standing.OPEN)):
                 part = f"group-{grant.account}" if grant.is_group else grant.account
@@ -218,14 +225,16 @@ def _revoke(membership: Membership, actor: User | None) -> None:
 
 def _keep_grant(grant: Grant, actor: User | None) -> None:
     login = grant.login
-    share = login.cluster.project_partitions.filter(**{"group" if grant.is_group else "account": grant.account}).first()
+    project_partition = login.cluster.project_partitions.filter(
+        **{"group" if grant.is_group else "account": grant.account}
+    ).first()
     if not grant.is_group:
-        login.saved_permits.filter(account=grant.account).delete()
-    if share is None:
+        login.saved_associations.filter(account=grant.account).delete()
+    if project_partition is None:
         grant.delete()  # The portal leaves alone what has no grant.
-    elif not (theirs := share.project.memberships.filter(user=login.user)).granted().exists():
+    elif not (theirs := project_partition.project.memberships.filter(user=login.user)).granted().exists():
         ends_on = end_of_grace() if theirs.exclude(ends_on=None).exists() else None
-        memberships.add_member(share.project, named(actor), login.user, ends_on, reason())
+        memberships.add_member(project_partition.project, named(actor), login.user, ends_on, reason())
 
 
 def _delete_key(key: SshKey, actor: User | None) -> None:

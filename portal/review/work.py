@@ -12,7 +12,7 @@ from accounts.approvals import inbox, lifecycle, memberships
 from accounts.models import Mail, Membership, Restore, User
 from clusters.models import Closure, Cluster, Intervention
 from clusters.schedulers.values import FINAL_STATES, JobState
-from jobs.models import HAS_WISH, UNSENT_STATES, ChatMessage, Job, Submission
+from jobs.models import HAS_PENDING_ACTION, UNSENT_STATES, ChatMessage, Job, Submission
 from portal.review.items import Choice, Item, Kind, end_of_grace, named
 
 JOB = Kind(
@@ -77,7 +77,7 @@ def of_cluster(cluster: Cluster) -> Iterator[Item]:
     jobs = cluster.jobs.select_related("login__user")
     for job in jobs.filter(state__in=UNSENT_STATES, submission__due_at__isnull=False):
         yield Item(JOB, job.pk, job.login.user, f"{cluster}: {job.name}", refuse=partial(_withdraw, job))
-    for job in jobs.queued().filter(HAS_WISH):
+    for job in jobs.queued().filter(HAS_PENDING_ACTION):
         words = f"{cluster}: {_wish_of(job)} {job.scheduler_id}"
         yield Item(ACTION, f"job-{job.pk}", job.login.user, words, refuse=partial(_drop_wish, job))
     yield from _asked_by_staff(cluster)
@@ -87,12 +87,14 @@ def of_cluster(cluster: Cluster) -> Iterator[Item]:
 
 def _asked_by_staff(cluster: Cluster) -> Iterator[Item]:
     wanted = cluster.interventions.filter(state=Intervention.State.WANTED, created_at__lt=cluster.restored_at)
-    for wish in wanted:
-        words = f"{cluster}: {wish.get_action_display()} {wish.target}"
+    for intervention in wanted:
+        words = f"{cluster}: {intervention.get_action_display()} {intervention.target}"
         # Or it would be dropped as too old.
-        renew = partial(_update, wish, {"created_at": timezone.now()})
-        drop = partial(_update, wish, {"state": Intervention.State.FAILED, "error": _("Dropped after a restore.")})
-        yield Item(ACTION, f"staff-{wish.pk}", None, words, renew, drop)
+        renew = partial(_update, intervention, {"created_at": timezone.now()})
+        drop = partial(
+            _update, intervention, {"state": Intervention.State.FAILED, "error": _("Dropped after a restore.")}
+        )
+        yield Item(ACTION, f"staff-{intervention.pk}", None, words, renew, drop)
     closing = Closure.objects.filter(login__cluster=cluster, cancel_jobs=True, changed_at__lt=cluster.restored_at)
     for closure in closing.select_related("login__user"):
         words = _("%s: Cancel all their jobs") % cluster
@@ -156,7 +158,7 @@ def _skip_reminders(_actor: User | None) -> None:
     """They are written, so that they count as given, and taken out of the outbox before anything is committed."""
     began = timezone.now()
     lifecycle.warn()
-    inbox.chase()
+    inbox.send_reminders()
     inbox.send_digests()
     Mail.objects.filter(created_at__gte=began, attempts=0).delete()
 

@@ -44,8 +44,11 @@ def _load_coordinators(load: Load, where: str, project: Project, listed: list[st
 
 def _load_partitions(load: Load, where: str, project: Project, table: Table) -> None:
     stored = {
-        f"{share.cluster.slug}/{share.name}": {"account": share.account, "group": share.group}
-        for share in project.partitions.all()
+        f"{project_partition.cluster.slug}/{project_partition.name}": {
+            "account": project_partition.account,
+            "group": project_partition.group,
+        }
+        for project_partition in project.partitions.all()
     }
     wanted: dict[str, Table] = {}
     places: dict[str, str] = {}
@@ -60,8 +63,8 @@ def _load_partitions(load: Load, where: str, project: Project, table: Table) -> 
     project.partitions.all().delete()
     for place, way_in in merged.items():
         slug, _slash, name = place.partition("/")
-        share = ProjectPartition(project=project, cluster=Cluster.objects.get(slug=slug), name=name)
-        save(places.get(place, f"{where}.partitions"), share, way_in)
+        project_partition = ProjectPartition(project=project, cluster=Cluster.objects.get(slug=slug), name=name)
+        save(places.get(place, f"{where}.partitions"), project_partition, way_in)
 
 
 def _usual_account(project: Project, cluster: Cluster, partition: Table) -> str:

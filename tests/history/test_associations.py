@@ -6,7 +6,7 @@ import pytest
 
 from clusters.models import Catalog, Login
 from clusters.ssh import SshShell
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.openings import openings
 from jobs.detail import scratch_fetching
 from jobs.detail.scratch import Record
@@ -31,14 +31,14 @@ def person(lab, client):
 def problems(lab, client):
     def problems(options):
         form = {"script": f"#!/bin/bash\n#SBATCH {options}\n", "action": "type", "target": ""}
-        sheet = client.post(f"/jobs/new/{lab.cluster.slug}/edit/", form).context["sheet"]
-        return [(problem["message"], problem["fix"]) for problem in sheet.problems()]
+        editor = client.post(f"/jobs/new/{lab.cluster.slug}/edit/", form).context["editor"]
+        return [(problem["message"], problem["fix"]) for problem in editor.problems()]
 
     return problems
 
 
 def open_now(login):
-    return {name for opening in openings(Workbench(login))[1] for name in opening.partitions}
+    return {name for opening in openings(ComposerContext(login))[1] for name in opening.partitions}
 
 
 def test_each_partition_has_the_qos_of_its_own_association(person, problems):

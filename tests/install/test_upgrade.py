@@ -148,7 +148,7 @@ def test_no_task_of_a_cancelled_array_is_still_stored_as_running(before, after):
     assert of_jobs_named("abandoned", "state", after) == {"cancelled"}
 
 
-def test_the_stored_limits_of_closed_accounts_are_saved_permits(before, after):
+def test_the_stored_limits_of_closed_accounts_are_saved_associations(before, after):
     def decoded(value):
         return json.loads(value) if isinstance(value, str) else value
 
@@ -159,7 +159,7 @@ def test_the_stored_limits_of_closed_accounts_are_saved_permits(before, after):
     }
     saved = {
         (row["login_id"], row["account"], decoded(row["rows"])[""]["Fairshare"])
-        for row in after.rows["clusters_savedpermit"].values()
+        for row in after.rows["clusters_savedassociation"].values()
     }
     assert saved == kept != set()
 

@@ -6,7 +6,7 @@ import pytest
 
 from clusters.models import Catalog
 from clusters.snapshot.catalog import read_modules
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.submission.services import cancel_job
 from portal.site_file.composer import load_composer
 from portal.site_file.merging import Load
@@ -20,12 +20,12 @@ def test_the_catalog_has_modules_qos_and_reservations(lab, member):
     finally:
         lab.as_admin("scontrol delete reservation=soon")
     member.refresh_from_db()
-    bench = Workbench(member)
-    asked = bench.read("#!/bin/sh\n").components[0]
+    context = ComposerContext(member)
+    asked = context.read("#!/bin/sh\n").components[0]
 
     assert {"sample-cuda/11.8", "sample-cuda/12.4"} <= set(Catalog.objects.get().modules)
-    assert (bench.qos_choices(asked), bench.reservation_choices(asked)) == (["normal", "short"], ["soon"])
-    assert bench.site.qos["short"].limits == {"MaxWall": {"wall": 30}, "MaxTRESPU": {"cpu": 8}}
+    assert (context.qos_choices(asked), context.reservation_choices(asked)) == (["normal", "short"], ["soon"])
+    assert context.site.qos["short"].limits == {"MaxWall": {"wall": 30}, "MaxTRESPU": {"cpu": 8}}
 
 
 @pytest.mark.parametrize("tool", ["lmod", "environment_modules"])

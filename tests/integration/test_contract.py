@@ -175,20 +175,20 @@ def test_a_suspended_person_can_submit_nowhere_until_they_are_reinstated(site, m
     site.until(memberships.add_member(astro, people.coordinator, me.user), "active", "access")
     job, scheduler = run("sleep 300", "running"), operator_scheduler(site.cluster)
 
-    def permits():
-        return [permit for permit in scheduler.permits([me.name]) if permit.user == me.name]
+    def associations():
+        return [association for association in scheduler.associations([me.name]) if association.user == me.name]
 
-    before, shell = permits(), shell_of(me)
+    before, shell = associations(), shell_of(me)
     lifecycle.suspend(me.user, people.admin, "Mining", cancel_jobs=True)
     site.eventually(lambda: not site.run("access") and not Closure.objects.filter(cancel_jobs=True))
     site.until(job, "cancelled", "follow")
-    assert {(permit.blocked, permit.outlives_block) for permit in permits()} == {(True, False)}
+    assert {(association.blocked, association.outlives_block) for association in associations()} == {(True, False)}
     if site.cluster.scheduler == "pbs":  # No helper locks the account there, so its owner can try.
         assert "Maximum number of jobs" in shell.run(Command(["qsub", "--", "/bin/true"])).message
 
     lifecycle.reinstate(me.user, people.admin)
     site.until(me, "ready", "access")
-    assert permits() == before
+    assert associations() == before
     run("true", "completed", partition=name, account=account)
 
 
@@ -198,10 +198,10 @@ def test_staff_hold_release_and_cancel_a_job_and_its_owner_is_told_why(site, me,
     site.run("poll")
 
     def as_staff(action, target):
-        wish = intervene(people.admin, site.cluster, action, target.scheduler_id, HOSTILE)
+        intervention = intervene(people.admin, site.cluster, action, target.scheduler_id, HOSTILE)
         site.run("intervene")
-        wish.refresh_from_db()
-        return wish.error
+        intervention.refresh_from_db()
+        return intervention.error
 
     assert as_staff("hold", first) == "The job is already running."
     assert as_staff("hold", job) == ""
@@ -219,12 +219,12 @@ def test_staff_drain_and_resume_a_node(site, me, run, people):
     site.run("poll")
 
     def as_staff(action):
-        wish = intervene(people.admin, site.cluster, action, name, 'Fan, x; set server "3"')
+        intervention = intervene(people.admin, site.cluster, action, name, 'Fan, x; set server "3"')
         site.run("intervene")
         site.run("poll")
-        wish.refresh_from_db()
+        intervention.refresh_from_db()
         node = site.cluster.nodes.get(name=name)
-        return wish.state, node.state, node.reason.replace(";", "")
+        return intervention.state, node.state, node.reason.replace(";", "")
 
     if site.cluster.scheduler == "slurm":  # A Slurm operator may not.
         assert as_staff("drain") == ("failed", "mixed", "")
@@ -303,11 +303,11 @@ def test_a_part_finished_array_is_held_and_released(site, me, part_finished, peo
 
     def as_staff(action):
         site.run("poll")
-        wish = intervene(people.admin, site.cluster, action, job.scheduler_id, "It fills /scratch")
+        intervention = intervene(people.admin, site.cluster, action, job.scheduler_id, "It fills /scratch")
         site.run("intervene")
-        wish.refresh_from_db()
+        intervention.refresh_from_db()
         site.until(job, "running", "follow")
-        return wish.error, job.members()[-1].state
+        return intervention.error, job.members()[-1].state
 
     assert [as_owner(True), as_owner(False), as_staff("hold")] == [("", "held"), ("", "pending"), ("", "held")]
     page = as_user(me.user).get(job.get_absolute_url()).text

@@ -12,7 +12,7 @@ from clusters import connections
 from clusters.shell import ReplyLost
 from clusters.ssh.sftp import Files
 from jobs.files import changes, editing, writing
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 from tests.integration.folder_driver import BYTES, Folder
 from tests.support import eventually
 
@@ -163,7 +163,7 @@ def test_a_file_that_has_stopped_growing_is_shortened_exactly(home):
 
 def test_of_two_saves_at_once_one_is_asked(home):
     home.sh("echo old >notes")
-    place, version = Place.typed(home.login, f"{home.folder}/notes"), home.get("notes").context["version"]
+    place, version = RemotePath.typed(home.login, f"{home.folder}/notes"), home.get("notes").context["version"]
     # Both get as far as the lock, having found the file unchanged.
     home.sh("flock notes sh -c 'touch held; until [ $(ls -A | grep -c upload) = 2 ]; do sleep 0.02; done' >&- 2>&- &")
     eventually(lambda: "held" in home.sh("ls"))
@@ -219,7 +219,7 @@ def test_an_agreement_is_to_the_file_as_it_was(home):
 
 def test_what_is_not_the_whole_file_is_not_written(home, meanwhile):
     home.sh("echo old >data")
-    place = Place.typed(home.login, f"{home.folder}/data")
+    place = RemotePath.typed(home.login, f"{home.folder}/data")
     with pytest.raises(ValidationError, match="broke off"):
         changes.upload(place, io.BytesIO(b"x" * 2**21).read, 2**22, agreed=writing.ANYTHING)
     meanwhile(lambda: home.sh("echo noise >>$(echo .upload-*)"))
@@ -256,7 +256,9 @@ def test_a_cut_connection_damages_nothing(home, meanwhile):
 
     home.sh("echo old >data")
     with pytest.raises(ReplyLost):
-        changes.upload(Place.typed(home.login, f"{home.folder}/data"), read_then_cut, 2**22, agreed=writing.ANYTHING)
+        changes.upload(
+            RemotePath.typed(home.login, f"{home.folder}/data"), read_then_cut, 2**22, agreed=writing.ANYTHING
+        )
     assert home.sh("cat data; ls -A") == "old\ndata"
 
     # The lock holds the write back until the connection has gone.

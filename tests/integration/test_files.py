@@ -13,7 +13,7 @@ from accounts.models import AuditEvent, Mail
 from clusters import connections
 from clusters.encryption import encrypt
 from jobs.files import downloads, reading
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 from jobs.models import ChatMessage, Job, NoticeSettings
 from tests.integration.folder_driver import Folder
 from tests.support import HOSTILE
@@ -276,6 +276,6 @@ def test_the_lines_for_a_terminal_have_the_jump_host(lab, member):
     member.cluster.jump_host, member.cluster.host, member.cluster.port = "gate.example.org", "login", 22
     name = member.unix_name
     assert member.ssh_command == f"ssh -J {name}@gate.example.org {name}@login"
-    assert Place(member, "/h", "/h/my data").rsync_commands[1] == (
+    assert RemotePath(member, "/h", "/h/my data").rsync_commands[1] == (
         f"rsync -avs --progress -e 'ssh -J {name}@gate.example.org' '{name}@login:/h/my data' ."
     )

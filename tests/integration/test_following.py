@@ -76,7 +76,7 @@ def test_a_failure_shows_the_errors_of_the_member_that_failed_and_those_can_be_r
     shown = client.get(f"/jobs/{job.pk}/output/").context
     assert (shown["source"].member, shown["chunk"].text) == ("2", "broken\n")
 
-    again = client.get("/jobs/new/", {"job": job.pk, "with": "failed"}).context["sheet"].draft.script
+    again = client.get("/jobs/new/", {"job": job.pk, "with": "failed"}).context["editor"].draft.script
     assert "-a 2,4%3 " in again
 
 

@@ -47,6 +47,6 @@ def test_the_page_after_an_import_does_not_offer_to_remove_what_was_imported(lab
     name, left_out = old_account(lab), old_account(lab)
     lab.as_admin(f"sacctmgr -i add user {name},{left_out} account=astro")
     for stranger in (name, left_out):
-        lab.cluster.drift.create(kind=Drift.Kind.EXTRA_PERMIT, name=stranger, place="astro")
+        lab.cluster.drift.create(kind=Drift.Kind.EXTRA_ASSOCIATION, name=stranger, place="astro")
     page = as_user(people.admin).post(PAGE, {"left_out": left_out}, follow=True)
     assert [row.name for row in page.context["page"]] == [left_out]

@@ -15,7 +15,7 @@ def edit(lab, member, as_user):
         script = f"#!/bin/bash\n#SBATCH {options}\n"
         return client.post(
             "/jobs/new/sandbox/edit/", {"script": script, "action": action, "target": target} | data
-        ).context["sheet"]
+        ).context["editor"]
 
     return edit
 
@@ -25,10 +25,10 @@ def test_missing_folders_are_named_and_made_in_one_click(edit, lab, member):
     for line in (0,) if is_at_least(version_of(lab.sandbox), (23, 2)) else (0, 2):
         problem = edit("-J run -o logs/%x/%j.out", folder=folder).problems()[0]
         assert (problem["line"], problem["fix"]) == (line, "Create it")
-        sheet = edit("-J run -o logs/%x/%j.out", "fix", problem["key"], folder=folder)
+        editor = edit("-J run -o logs/%x/%j.out", "fix", problem["key"], folder=folder)
 
-    assert sheet.outlook.accepted
-    job = sheet.submit(despite_errors=False)
+    assert editor.outlook.accepted
+    job = editor.submit(despite_errors=False)
     lab.send()
     lab.until(job, "completed", "follow")
     assert lab.sh(member.name, f"ls {folder}/logs") == "run"
@@ -37,9 +37,9 @@ def test_missing_folders_are_named_and_made_in_one_click(edit, lab, member):
 @pytest.mark.parametrize("pattern", ["new/deep/%j.out", "new/%j/out", "file/%j.out", "/usr/new/%j/out"])
 def test_an_output_folder_is_a_problem_only_if_the_job_fails_for_it(edit, lab, member, pattern):
     folder = lab.sh(member.name, f"mkdir {(name := new_name())}; cd {name}; touch file; pwd")
-    sheet = edit(f"-o {pattern}", folder=folder)
+    editor = edit(f"-o {pattern}", folder=folder)
     fails = lab.sandbox.run(member.name, "sbatch", "--wait", "-D", folder, "-o", pattern, "--wrap=true").returncode
-    assert bool(sheet.problems()) == bool(fails)
+    assert bool(editor.problems()) == bool(fails)
 
 
 def test_the_dry_run_gives_an_estimate_and_the_partitions_with_room(edit):
@@ -58,18 +58,18 @@ def test_a_lack_of_nodes_is_final_unless_the_partition_autoscales(edit, lab):
         lab.run("poll")
         assert edit("-p compute -N 2").has_errors
         lab.cluster.autoscaling.create(partition="compute")
-        sheet = edit("-p compute -N 2")
+        editor = edit("-p compute -N 2")
     finally:
         lab.as_admin("scontrol delete partition=compute")
-    assert (sheet.has_errors, "created for waiting jobs" in sheet.problems()[0]["message"]) == (False, True)
+    assert (editor.has_errors, "created for waiting jobs" in editor.problems()[0]["message"]) == (False, True)
 
 
 def test_a_script_opened_on_the_cluster_keeps_its_name_and_folder(edit, lab, member):
     lab.sh(member.name, "mkdir -p old; printf '#!/bin/sh\\r\\ntrue\\r\\n' >'old/my run.sh'; mkfifo old/pipe")
-    sheet = edit("-t 5", "open", "~/old/my run.sh")
-    assert (sheet.draft.script, sheet.converted) == ("#!/bin/sh\ntrue\n", True)
+    editor = edit("-t 5", "open", "~/old/my run.sh")
+    assert (editor.draft.script, editor.converted) == ("#!/bin/sh\ntrue\n", True)
 
-    job = sheet.submit(despite_errors=False)
+    job = editor.submit(despite_errors=False)
     lab.send()
     lab.until(job, "completed", "follow")
     assert (job.name, job.directory.endswith("/old")) == ("my run.sh", True)
@@ -80,10 +80,10 @@ def test_a_script_opened_on_the_cluster_keeps_its_name_and_folder(edit, lab, mem
 def test_a_job_that_only_needs_a_drained_node_is_not_called_refused(edit, lab):
     lab.as_admin("scontrol update nodename=gpu01 state=drain reason=fan")
     try:
-        sheet = edit("-p gpu --gres=gpu:a100:1")
-        assert (sheet.has_errors, "reserved: gpu01." in sheet.problems()[0]["message"]) == (False, True)
+        editor = edit("-p gpu --gres=gpu:a100:1")
+        assert (editor.has_errors, "reserved: gpu01." in editor.problems()[0]["message"]) == (False, True)
         assert edit("-p gpu --gres=gpu:a100:9").has_errors
-        job = sheet.submit(despite_errors=False)
+        job = editor.submit(despite_errors=False)
         lab.send()
         lab.until(job, "pending", "follow")
     finally:
@@ -105,7 +105,7 @@ def test_a_job_whose_reservation_has_not_begun_is_not_called_refused(edit, lab, 
     lab.as_admin(f"scontrol create reservation=later start=now+1days duration=60 nodes=cn01 users={member.unix_name}")
     try:
         lab.run("catalog")
-        sheet = edit("--reservation=later -t 5")
-        assert (sheet.has_errors, "has not begun" in sheet.problems()[0]["message"]) == (False, True)
+        editor = edit("--reservation=later -t 5")
+        assert (editor.has_errors, "has not begun" in editor.problems()[0]["message"]) == (False, True)
     finally:
         lab.as_admin("scontrol delete reservation=later")

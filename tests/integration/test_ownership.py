@@ -10,7 +10,7 @@ from accounts.approvals import lifecycle
 from accounts.auth import own_keys
 from accounts.models import AuditEvent, User
 from clusters.access import ownership
-from clusters.access.specs import unmet_wishes
+from clusters.access.specs import unmet_specs
 from clusters.connections import shell_of
 from clusters.models import Cluster, Drift, Login
 from clusters.setup import diagnosis
@@ -288,7 +288,7 @@ def test_what_a_host_with_another_key_vouched_for_is_checked_again(lab, member, 
     name = old_account(lab)
     lab.as_admin(f"gpasswd --add {name} portal-users")
     false = lab.cluster.logins.create(user=people.admin, name=name)
-    Login.objects.filter(pk=false.pk).update(state="ready", applied=unmet_wishes(lab.cluster)[false])
+    Login.objects.filter(pk=false.pk).update(state="ready", applied=unmet_specs(lab.cluster)[false])
     assert member.tag_seen_on == lab.cluster.host_keys
     Login.objects.update(tag_seen_on=[public_key_of(generate_private_key())])
     lab.configure(helper=lab.cluster.helper * has_helper)

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from accounts.approvals import lifecycle, memberships
 from accounts.models import Membership
-from clusters.models import Closure, SavedPermit
+from clusters.models import Closure, SavedAssociation
 from tests.integration.conftest import new_name
 from tests.support import eventually
 
@@ -119,7 +119,7 @@ def test_a_suspension_blocks_random_associations_and_reinstating_restores_them(l
     reinstate(lab, member, people)
     assert associations_of(lab, member.name) == before
     assert takes_jobs(lab, member.name, "-A", "general")
-    assert not SavedPermit.objects.exists()
+    assert not SavedAssociation.objects.exists()
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -81,7 +81,7 @@ def test_a_wrapped_command_is_shown_to_its_owner_and_stays_text(lab, me):
     shown = me.client.get(f"/jobs/{job.pk}/command/").text
     assert ("echo one\ntouch two" in shown, "<img" in shown) == (True, False)
 
-    lines = me.opens(job, "Clone").sheet.text.splitlines()
+    lines = me.opens(job, "Clone").editor.text.splitlines()
     assert [line for line in lines if line and line[0] != "#"] == ["echo one", f"touch two # {HOSTILE}"]
 
 
@@ -91,7 +91,7 @@ def test_srun_becomes_a_batch_job_and_an_interactive_shell_becomes_nothing(lab, 
     assert sorted(lab.output(me.opens(first).confirm().run()).splitlines()) == ["0: 2", "1: 2"]
 
     page = me.opens(shell)
-    assert ("interactive" in page.sheet.failure, page.sheet.text) == (True, "")
+    assert ("interactive" in page.editor.failure, page.editor.text) == (True, "")
     assert page.submit(anyway="") == "The script is empty."
 
 
@@ -106,7 +106,7 @@ def test_once_slurm_has_no_copy_the_file_is_used_and_its_changes_are_told(lab, m
 
     assert ("same.sh`, which has not changed" in same.found, same.asked.cpus_per_task) == (True, 2)
     assert "edited.sh` has changed since" in edited.doubts
-    assert ("gone.sh is gone" in gone.sheet.failure, gone.sheet.text) == (True, "")
+    assert ("gone.sh is gone" in gone.editor.failure, gone.editor.text) == (True, "")
     assert "may have been options of sbatch: `-c 2" in me.opens(wrapped).doubts
 
 
@@ -114,7 +114,7 @@ def test_where_the_site_stores_the_environment_inherited_variables_come_back_wit
     with configured(lab, "AccountingStoreFlags=job_script,job_env"):
         first = me.submits("export SEED='4  $(x)' HF_TOKEN=hush; sbatch run.sh", run_sh=RUN)
         page = lab.eventually(lambda: "SEED" in (page := me.opens(first)).found and page)
-    assert ("HF_TOKEN" in page.doubts, "hush" in page.sheet.text) == (True, False)
+    assert ("HF_TOKEN" in page.doubts, "hush" in page.editor.text) == (True, False)
     assert lab.output(page.confirm().run()) == lab.output(first)
     assert "seed=4  $(x)" in lab.output(first)
 

@@ -22,13 +22,13 @@ def run(lab, member, as_user):
     def run(data):
         answer = client.post(page, {"script": "", "action": "upload", "upload": SimpleUploadedFile("job.sh", data)})
         if b"#PBS" in data:
-            [problem] = answer.context["sheet"].problems()
+            [problem] = answer.context["editor"].problems()
             answer = client.post(page, {"script": answer.json()["script"], "action": "fix", "target": problem["key"]})
-        problems = [problem["message"] for problem in answer.context["sheet"].problems()]
+        problems = [problem["message"] for problem in answer.context["editor"].problems()]
         sent = client.post(
             f"/jobs/new/?cluster={lab.cluster.slug}", {"script": answer.json()["script"], "folder": "~/work"}
         )
-        assert sent.status_code == 302, sent.context["sheet"].problems()
+        assert sent.status_code == 302, sent.context["editor"].problems()
         lab.send()
         return problems, Job.objects.filter(login=member, parent=None).exclude(pk__in=seen).get()
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from clusters.connections import live, operator_shell, shell_of
+from clusters.connections import operator_shell, request_shell, shell_of
 from clusters.encryption import decrypt
 from clusters.shell import Command, NotSent, ReplyLost, bash
 from clusters.ssh import CertificateCredential, HostKeyMismatch, LoginRefused, Pool, SshShell
@@ -130,7 +130,7 @@ def test_another_host_key_is_refused(lab):
 
 def test_pages_get_only_a_few_live_reads_at_a_time(lab, shell):
     def read():
-        with live(lab.cluster, shell) as limited:
+        with request_shell(lab.cluster, shell) as limited:
             return limited.run(Command(["sleep", "2"])).status
 
     results = at_once(*[read] * 7)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.starters import write_starter
 from jobs.submission.services import cancel_job, requeue_job
 
@@ -231,7 +231,7 @@ def test_a_job_that_runs_out_of_time_copies_back_before_and_at_its_limit(work, l
 
 def test_a_requeued_job_gets_its_checkpoint_back_on_any_node(work, lab, member):
     """The starter requeues itself when it is signalled. Its checkpoint is neither copied in nor named as a result."""
-    starter = write_starter(Composer(Workbench(member)), "checkpoint").replace("STEPS=5", "STEPS=300")
+    starter = write_starter(Composer(ComposerContext(member)), "checkpoint").replace("STEPS=5", "STEPS=300")
     starter = starter.replace("  while ((step <", '  ((step == 0)) || STEPS=0; touch "$WORK/begun"\n  while ((step <')
     job = work.start(starter, {"staging": {"results": "model", "discard": "on", "margin": 10}})
     work.wait_for("begun")
@@ -287,7 +287,7 @@ def test_a_whole_home_is_copied_in_only_when_that_was_allowed(work, lab, member,
 
 
 def test_leftovers_in_a_scratch_that_the_cluster_deletes_go_to_the_home(work, lab, stage):
-    settings = Workbench(work.member).settings
+    settings = ComposerContext(work.member).settings
     settings.scratch = f"{lab.sandbox.layout.root}/tmp/cn01/slurm.$SLURM_JOB_ID"
     settings.save()
     job = stage("echo model >model.pt", results="result.txt")

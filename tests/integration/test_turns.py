@@ -10,7 +10,7 @@ from clusters.models import Intervention, Login
 from jobs.models import Job
 from jobs.submission import sender
 from jobs.submission.services import cancel_job
-from jobs.tracking import routines as following
+from jobs.tracking import routines as job_routines
 
 HELD = "#SBATCH --hold\ntrue"
 
@@ -55,7 +55,7 @@ def test_a_single_cancellation_is_first_in_the_next_run(lab, pair, during_first,
     for job in burst:
         cancel_job(job, busy.user)
     monkeypatch.setattr(routines, "_rest_until", lambda state, began: timezone.now())
-    calls = during_first(following, "carry_out_pending_action", lambda: cancel_job(single, other.user))
+    calls = during_first(job_routines, "carry_out_pending_action", lambda: cancel_job(single, other.user))
 
     lab.until(burst[-1], "cancelled", "follow")
     assert [job for (job,) in calls if not job.is_final] == [*burst[:3], single, *burst[3:]]

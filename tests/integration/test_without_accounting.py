@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from clusters.schedulers.slurm import Slurm
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.tracking.tracker import track
 from tests.again import Person
 from tests.integration.conftest import running_sandbox
@@ -24,7 +24,7 @@ def sandbox(sandbox, tmp_path_factory):
 
 def exit_record(login):
     login.cluster.refresh_from_db()
-    return Composer(Workbench(login)).adopt("#!/bin/bash\n")
+    return Composer(ComposerContext(login)).adopt("#!/bin/bash\n")
 
 
 def forget(lab, job):

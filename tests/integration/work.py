@@ -8,7 +8,7 @@ from django.utils.html import strip_tags
 
 from jobs.composer.blocks import all_blocks
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 
 
 class Work:
@@ -30,10 +30,10 @@ class Work:
         self.lab.eventually(lambda: set(names) <= set(self.sh("ls").splitlines()))
 
     def with_blocks(self, script, blocks):
-        bench = Workbench(self.member)
+        context = ComposerContext(self.member)
         for name, values in blocks.items():
-            block = all_blocks(bench, {f"{name}-{key}": value for key, value in values.items()})[name]
-            script = Composer(bench).set_block(script, block)
+            block = all_blocks(context, {f"{name}-{key}": value for key, value in values.items()})[name]
+            script = Composer(context).set_block(script, block)
         return script.replace("\n\n# >>>", f'\nexport WORK="{self.path}" PATH="{self.path}/bin:$PATH"\n# >>>', 1)
 
     def start(self, script, blocks):

@@ -8,7 +8,7 @@ from jobs.composer.checks import script_checks
 from jobs.composer.checks.pbs.obstacles import Queue, Verdict
 from jobs.composer.checks.pbs.request import Request
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 
 NO_JOBS = """
 qselect | xargs -r qdel -W force
@@ -61,7 +61,7 @@ class Site:
         self.lab.cluster.refresh_from_db()
         login.refresh_from_db()
         login.cluster = self.lab.cluster
-        return Workbench(login)
+        return ComposerContext(login)
 
 
 @pytest.fixture
@@ -75,13 +75,13 @@ def script_for(options):
     return f"#!/bin/bash\n#PBS {options}\nexec sleep 600\n"
 
 
-def verdict_of(bench, options):
+def verdict_of(context, options):
     """The composer stops a job exactly when it is refused or would never start."""
-    reading = script_checks.check(Composer(bench), script_for(options))
+    reading = script_checks.check(Composer(context), script_for(options))
     errors = [problem.code for problem in reading.problems if problem.severity == "error"]
-    offer = bench.offer_for(reading.components[0])
+    offer = context.offer_for(reading.components[0])
     verdict = Verdict.REFUSED
     if offer and offer.is_open:
-        verdict = Queue(bench, offer).verdict(Request(tuple(reading.components)))
+        verdict = Queue(context, offer).verdict(Request(tuple(reading.components)))
     assert bool(errors) == (verdict in (Verdict.REFUSED, Verdict.NEVER_STARTS)), (options, errors, verdict)
     return verdict.value

@@ -21,7 +21,7 @@ def edit(client):
         response = client.post(
             f"/jobs/new/{cluster}/edit/", {"script": text, "action": action, "target": target} | data
         )
-        return response.json() | {"problems": response.context["sheet"].problems()}
+        return response.json() | {"problems": response.context["editor"].problems()}
 
     return edit
 
@@ -115,8 +115,8 @@ def test_fields_and_sizes(edit):
 def test_every_starter_is_free_of_problems(client, version):
     Cluster.objects.filter(slug="pbs-sample").update(version=version)
     for starter in STARTERS:
-        sheet = client.get("/jobs/new/", {"cluster": "pbs-sample", "starter": starter}).context["sheet"]
-        assert (sheet.problems(), 'cd "$PBS_O_WORKDIR"' in sheet.draft.script) == ([], True)
+        editor = client.get("/jobs/new/", {"cluster": "pbs-sample", "starter": starter}).context["editor"]
+        assert (editor.problems(), 'cd "$PBS_O_WORKDIR"' in editor.draft.script) == ([], True)
 
 
 def test_a_described_cluster_takes_no_job_and_has_no_status(client, login, api):
@@ -140,22 +140,22 @@ srun ./train $SLURM_ARRAY_TASK_ID $((SLURM_CPUS_PER_TASK - 1)) "$SLURM_NNODES"
 def move(client, edit):
     def move(text, source, target):
         draft = edit(text, cluster=source)["draft"]
-        sheet = client.get("/jobs/new/", {"cluster": target, "move": draft}).context["sheet"]
+        editor = client.get("/jobs/new/", {"cluster": target, "move": draft}).context["editor"]
         assert Draft.objects.get(pk=draft).script == text
-        return sheet
+        return editor
 
     return move
 
 
 def test_a_job_moves_to_pbs_and_lists_what_did_not(move):
-    sheet = move(SLURM, "lab", "pbs-sample")
-    assert sheet.reading.components[0].options == {
+    editor = move(SLURM, "lab", "pbs-sample")
+    assert editor.reading.components[0].options == {
         **{"-N": "train", "walltime": "24:00:00", "place": "scatter", "-J": "1-8%2", "-o": "logs/", "-j": "oe"},
         **{"select": "2:ncpus=8:mpiprocs=2:ompthreads=4:mem=16gb:ngpus=2", "-m": "ea", "-q": "gpuq"},
     }
-    assert 'srun ./train $PBS_ARRAY_INDEX $((NCPUS - 1)) "$SLURM_NNODES"' in sheet.draft.script
-    assert "# the fast lane\n" in sheet.draft.script
-    listed = " ".join(problem["message"] for problem in sheet.problems())
+    assert 'srun ./train $PBS_ARRAY_INDEX $((NCPUS - 1)) "$SLURM_NNODES"' in editor.draft.script
+    assert "# the fast lane\n" in editor.draft.script
+    listed = " ".join(problem["message"] for problem in editor.problems())
     for text in (
         "--qos=short",
         "gpu:a100",
@@ -183,13 +183,13 @@ def test_there_and_back_asks_for_the_same(move, login, directives):
         apart = ("options", "lines", "first_line", "partition", "account")
         return [{name: value for name, value in vars(part).items() if name not in apart} for part in reading.components]
 
-    assert asked(back.reading) == asked(back.bench.read(text))
+    assert asked(back.reading) == asked(back.context.read(text))
     assert back.draft.script.endswith("echo $SLURM_JOB_ID\n")
     assert "PBS" not in back.draft.script
 
 
 def test_generated_blocks_are_written_again_for_the_other_scheduler(move, client):
-    text = client.get("/jobs/new/", {"cluster": "lab", "starter": "mpi"}).context["sheet"].draft.script
+    text = client.get("/jobs/new/", {"cluster": "lab", "starter": "mpi"}).context["editor"].draft.script
     moved = move(text, "lab", "pbs-sample").draft.script
     assert 'mpiexec -n "$(wc -l <"$PBS_NODEFILE")" -machinefile "$PBS_NODEFILE" "./hello-$PBS_JOBID"' in moved
 

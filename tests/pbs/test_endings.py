@@ -5,7 +5,7 @@ import pytest
 from clusters.schedulers.pbs import listing
 from clusters.words.job_states import ending, wait_reason
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.detail.output import read_output
 from jobs.models import Job
 from jobs.submission.services import cancel_job, hold_job
@@ -107,7 +107,7 @@ def test_without_history_exit_records_give_the_outcomes(pbs, member):
     member.refresh_from_db()
 
     def start(body, **fields):
-        return pbs.start(member, Composer(Workbench(member)).adopt(pbs.script(body, **fields)))
+        return pbs.start(member, Composer(ComposerContext(member)).adopt(pbs.script(body, **fields)))
 
     failed, slow, cancelled = start("exit 3"), start("sleep 300", time_seconds=4), start("sleep 300")
     array = start("echo $PBS_ARRAY_INDEX; sleep 2; exit $((PBS_ARRAY_INDEX == 2))", array="1-3%1")
@@ -136,7 +136,7 @@ def test_a_job_that_the_operator_may_not_see_has_not_ended(pbs, member):
 def test_without_history_jobs_that_no_poll_saw_run(pbs, member):
     pbs.forget_history()
     member.refresh_from_db()
-    adopt = Composer(Workbench(member)).adopt
+    adopt = Composer(ComposerContext(member)).adopt
     waiting = pbs.start(member, pbs.script("true", gpus_per_node=9))
     short = pbs.start(member, adopt(pbs.script("echo brief", stdout="brief.log")))
     killed = pbs.start(member, adopt(pbs.script("[ $PBS_ARRAY_INDEX = 1 ] || kill -9 $$", array="1-2")))

@@ -84,7 +84,7 @@ def test_the_comparison_finds_strangers_on_any_host_and_not_those_shut_out(pbs, 
     site.qmgr('set queue proj_alpha acl_users = "user01@other,-user02@vm"')
     site.look(member)
     assert pbs.run("drift") == ""
-    assert list(pbs.cluster.drift.values_list("kind", "name")) == [(Drift.Kind.EXTRA_PERMIT, "user01")]
+    assert list(pbs.cluster.drift.values_list("kind", "name")) == [(Drift.Kind.EXTRA_ASSOCIATION, "user01")]
 
 
 def test_closing_and_reopening_leave_the_sites_entries_as_they_were(pbs, member, site, people):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from clusters.schedulers.pbs import job_records, units
 from jobs.composer.blocks import all_blocks
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.starters import write_starter
 from jobs.models import Snippet
 from tests.integration.conftest import new_name
@@ -21,7 +21,7 @@ pytestmark = live_only
 @pytest.fixture
 def composer(pbs, member):
     assert (pbs.run("poll"), pbs.run("catalog")) == ("", "")
-    return Composer(Workbench(member))
+    return Composer(ComposerContext(member))
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ OPTION = st.one_of(
 @given(lines=st.lists(st.lists(OPTION, min_size=1, max_size=2).map(" ".join), min_size=1, max_size=3))
 def test_the_reader_agrees_with_qsub(pbs, member, composer, lines):
     script = "#!/bin/sh\n" + "".join(f"#PBS {line}\n" for line in lines) + "\ntrue\n"
-    reading = composer.bench.read(script)
+    reading = composer.context.read(script)
     asked = pbs.typed_by(member, 'id=$(printf %s "$1" | qsub -f -h -q pair) && qstat -f -w "$id" && qdel "$id"', script)
     errors = [problem.code for problem in reading.problems if problem.severity == "error"]
     assert bool(errors) == bool(asked.status), (errors, asked.message[:100])
@@ -91,13 +91,13 @@ def test_training_continues_from_its_checkpoint_a_bounded_number_of_times(pbs, m
 
 def with_block(composer, script, name, **values):
     data = {f"{name}-{key}": value for key, value in values.items()}
-    return composer.set_block(script, all_blocks(Workbench(composer.bench.login), data)[name])
+    return composer.set_block(script, all_blocks(ComposerContext(composer.context.login), data)[name])
 
 
 def test_a_snippet_is_applied_and_undone_on_two_hosts(pbs, member, composer, folder):
     note = 'echo "{} $HOSTNAME" >>"$PBS_O_WORKDIR/notes"'
     Snippet.objects.create(cluster=pbs.cluster, slug="note", apply=note.format("on"), restore=note.format("off"))
-    composer = Composer(Workbench(member))
+    composer = Composer(ComposerContext(member))
     script = pbs.script(note.format("run"), partition="pair", nodes=2, placement="scatter")
     pbs.until(pbs.start(member, with_block(composer, script, "site-note"), folder), "completed", "follow")
 

@@ -1,4 +1,4 @@
-"""A script that moves between schedulers means what it did, or says what it lost. tests/integration runs such scripts."""
+"""A script that moves between schedulers means what it did, or says what it lost. tests/integration runs some."""
 
 import pytest
 
@@ -10,10 +10,10 @@ from tests.pbs.test_composer import client, edit, move  # noqa: F401
 def moved(move):  # noqa: F811
     def moved(text, shebang="#!/bin/bash\n"):
         way = ("lab", "pbs-sample") if text.startswith("#SBATCH") else ("pbs-sample", "lab")
-        sheet = move(f"{shebang}{text}\n", *way)
-        sheet.script, sheet.job = sheet.draft.script, sheet.reading.components[0]
-        sheet.said = " ".join(problem["message"] for problem in sheet.problems())
-        return sheet
+        editor = move(f"{shebang}{text}\n", *way)
+        editor.script, editor.job = editor.draft.script, editor.reading.components[0]
+        editor.said = " ".join(problem["message"] for problem in editor.problems())
+        return editor
 
     return moved
 
@@ -23,8 +23,8 @@ def moved(move):  # noqa: F811
     [("[0-4]", "0-4"), ("[0-4]%2", "0-4%2"), ("[0-4%2]", "0-4%2"), ("1,3,5", "1-5:2"), ("4-6,1-3%0", "1-6")],
 )
 def test_evenly_spaced_indices_stay_an_array(moved, given, written):
-    sheet = moved(f"#SBATCH --array={given}\n./step $SLURM_ARRAY_TASK_ID")
-    assert (sheet.job.options["-J"], sheet.said) == (written, "")
+    editor = moved(f"#SBATCH --array={given}\n./step $SLURM_ARRAY_TASK_ID")
+    assert (editor.job.options["-J"], editor.said) == (written, "")
 
 
 def test_what_pbs_cannot_make_of_an_array_is_noted(moved):
@@ -71,9 +71,9 @@ def test_what_has_no_equivalent_is_said(moved, text, shebang, said):
 
 
 def test_no_shell_command_is_put_into_another_language(moved):
-    sheet = moved("#SBATCH -D /data\nprint(1)", "#!/usr/bin/env python3\n")
-    compile(sheet.script, "job", "exec")
-    assert "carried over: cd /data" in sheet.said
+    editor = moved("#SBATCH -D /data\nprint(1)", "#!/usr/bin/env python3\n")
+    compile(editor.script, "job", "exec")
+    assert "carried over: cd /data" in editor.said
     assert moved("#PBS -S /bin/tcsh\necho $PBS_JOBID", "").script.startswith("#!/bin/tcsh\n")
 
 

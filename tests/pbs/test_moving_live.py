@@ -33,5 +33,5 @@ def test_odd_values_that_qsub_takes_are_no_errors(pbs, member, composer):  # noq
     for options in ("-m abeabe", "-k oeoe", "-p 0005", "-o vm:log", "-l nodes=2:ppn=2#excl"):
         script = f"#!/bin/sh\n#PBS {options}\ntrue\n"
         asked = pbs.typed_by(member, 'id=$(printf %s "$1" | qsub -f -h -q pair) && qdel "$id"', script)
-        errors = [problem.code for problem in composer.bench.read(script).problems if problem.severity == "error"]
+        errors = [problem.code for problem in composer.context.read(script).problems if problem.severity == "error"]
         assert (asked.status, errors) == (0, []), options

@@ -118,7 +118,9 @@ def test_other_sites_listings(name, count):
 
 
 @pytest.mark.parametrize("name", ["qstat_B", "qstat_Q", "pbsnodes", "qselect"])
-@pytest.mark.parametrize("ask", [Pbs.queue, Pbs.nodes, Pbs.partitions, Pbs.permits, lambda pbs: pbs.queue(["7.vm"])])
+@pytest.mark.parametrize(
+    "ask", [Pbs.queue, Pbs.nodes, Pbs.partitions, Pbs.associations, lambda pbs: pbs.queue(["7.vm"])]
+)
 def test_a_dead_server_is_not_an_empty_one(name, ask):
     with pytest.raises(CommandFailed, match="cannot connect"):
         ask(Pbs(Answers(recording(f"pbs/server_down_{name}"))))

@@ -53,7 +53,7 @@ def test_a_command_comes_back_with_its_words_and_standard_input_does_not(pbs, me
     assert pbs.output(me.opens(first).confirm().run()) == pbs.output(first) == "[a b][c]"
 
     page = me.opens(me.submits("echo true | qsub -l walltime=300"))
-    assert ("no script file" in page.sheet.failure, page.sheet.text) == (True, "")
+    assert ("no script file" in page.editor.failure, page.editor.text) == (True, "")
 
 
 def test_only_the_failed_tasks_run_again_and_the_others_keep_their_output(pbs, me):

@@ -10,7 +10,7 @@ from clusters.schedulers.pbs import nodes, reports
 from clusters.snapshot.poll import store
 from jobs import sessions
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.detail.output import read_output
 from jobs.models import Job, Usage
 from jobs.submission.services import cancel_job
@@ -69,7 +69,7 @@ def test_a_task_that_a_shells_qdel_erases_keeps_its_start_usage_and_output(pbs, 
 def test_without_history_tasks_and_unseen_jobs_keep_their_size(pbs, member):
     pbs.forget_history()
     member.refresh_from_db()
-    adopt, size = Composer(Workbench(member)).adopt, {"cpus_per_node": 3, "gpus_per_node": 1}
+    adopt, size = Composer(ComposerContext(member)).adopt, {"cpus_per_node": 3, "gpus_per_node": 1}
     unseen, plain = (pbs.start(member, adopt(pbs.script("true", array=a, **size))) for a in ("1-2", None))
     pbs.eventually(lambda: not pbs.as_admin("qselect"))
     seen = pbs.start(member, adopt(pbs.script("sleep 4", array="1-2%1", **size)))

@@ -4,7 +4,7 @@ import pytest
 
 from clusters.snapshot.capacity import Capacity
 from jobs.composer import sizes
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.openings import openings
 from tests.pbs.sites import script_for, site, verdict_of  # noqa: F401
 
@@ -41,10 +41,10 @@ def test_a_job_that_takes_a_host_holds_each_of_its_vnodes(member, site, run):
 def test_gpus_that_two_vnodes_share_are_counted_once_and_open_to_both(pbs, member, site, run):
     site.qmgr("set node a6500g10[0] resources_available.ngpus = @a6500g10[1]")
     run("-l select=1:ngpus=3:vnode=a6500g10[0]")
-    bench = site.look(member)
+    context = site.look(member)
 
     assert Capacity.of(pbs.cluster).gpu_supply == [("", 1, 4)]
-    verdicts = [verdict_of(bench, f"-l select=1:ngpus={gpus}:vnode=a6500g10[0]") for gpus in (1, 4, 5)]
+    verdicts = [verdict_of(context, f"-l select=1:ngpus={gpus}:vnode=a6500g10[0]") for gpus in (1, 4, 5)]
     assert verdicts == ["runs", "waits", "never starts"]
 
 
@@ -63,9 +63,9 @@ def test_valid_jobs_are_not_stopped(member, site, run):
         "-q entry -l select=1:ncpus=6:ngpus=0": "cpu",
         "-l select=1:ngpus=8": "a6500g10_short",
     }
-    bench = site.look(member)
-    assert [verdict_of(bench, options) for options in landings] == ["runs"] * 3
-    assert verdict_of(bench, "-q gpu -l select=1:ngpus=0") == "refused"
+    context = site.look(member)
+    assert [verdict_of(context, options) for options in landings] == ["runs"] * 3
+    assert verdict_of(context, "-q gpu -l select=1:ngpus=0") == "refused"
     assert [run(options).partition for options in landings] == list(landings.values())
 
 
@@ -73,8 +73,8 @@ def test_valid_jobs_are_not_stopped(member, site, run):
 def test_a_cap_that_is_reached_leaves_no_room(member, site, run, who):
     site.qmgr(f'set queue pair max_run_res.ncpus = "[{who}=4]"')
     run("-q pair -l select=1:ncpus=3")
-    bench = site.look(member)
-    verdicts = [verdict_of(bench, f"-q pair -l select=1:ncpus={cores}") for cores in (1, 2, 5)]
+    context = site.look(member)
+    verdicts = [verdict_of(context, f"-q pair -l select=1:ncpus={cores}") for cores in (1, 2, 5)]
     assert verdicts == ["runs", "waits", "never starts"]
 
     run("-q pair -l select=1:ncpus=1")
@@ -83,24 +83,24 @@ def test_a_cap_that_is_reached_leaves_no_room(member, site, run, who):
 
 def test_an_exclusive_job_needs_an_empty_vnode(member, site, run):
     run("-q pair -l select=1:ncpus=1:host=a6500g10")
-    bench = site.look(member)
+    context = site.look(member)
     asked = ["-l select=1,place=excl", "-l select=2,place=vscatter:excl", "-l select=1,place=exclhost"]
-    assert [verdict_of(bench, options) for options in asked] == ["runs", "waits", "waits"]
+    assert [verdict_of(context, options) for options in asked] == ["runs", "waits", "waits"]
 
 
 @pytest.mark.parametrize("what", ["queue pair started", "server scheduling"])
 def test_what_is_stopped_has_no_room(member, site, what):
     site.qmgr(f"set {what} = False")
-    bench = site.look(member)
-    assert verdict_of(bench, "-q pair") == "waits"
-    assert {card.free for card in sizes.cards(bench) if card.size.partition == "pair"} == {0}
+    context = site.look(member)
+    assert verdict_of(context, "-q pair") == "waits"
+    assert {card.free for card in sizes.cards(context) if card.size.partition == "pair"} == {0}
 
 
 def test_a_reservation_to_come_leaves_room_only_for_jobs_that_end_before_it(member, site):
     own = site.reserve(member, 3600, "select=1:ncpus=6:host=cn2")
-    bench = site.look(member)
+    context = site.look(member)
     asked = [f"-q pair -l select=1:host=cn2:ncpus={size}" for size in ("4,walltime=30:00", "4", "2,walltime=2:00:00")]
-    assert [verdict_of(bench, options) for options in (*asked, f"-q {own}")] == ["runs", "waits", "runs", "waits"]
+    assert [verdict_of(context, options) for options in (*asked, f"-q {own}")] == ["runs", "waits", "runs", "waits"]
 
 
 def test_ones_own_reservation_has_room_on_a_full_node_and_a_queue_named_like_one_is_shown(pbs, member, site, run):
@@ -108,13 +108,13 @@ def test_ones_own_reservation_has_room_on_a_full_node_and_a_queue_named_like_one
     own = site.reserve(member, 8, "select=1:ncpus=8:host=cn2")
     pbs.eventually(lambda: site.look(member).offers[own].partition.starts_jobs)
     run(f"-q {own} -l select=1:ncpus=5")
-    bench = site.look(member)
+    context = site.look(member)
 
-    assert [verdict_of(bench, f"-q {own} -l select=1:ncpus={n}") for n in (3, 4, 9)] == ["runs", "waits", "refused"]
-    assert verdict_of(bench, "-q pair -l select=1:host=cn2") == "waits"
-    assert [opening.node.free_cpus for opening in openings(bench)[1] if opening.partitions == [own]] == [3]
+    assert [verdict_of(context, f"-q {own} -l select=1:ncpus={n}") for n in (3, 4, 9)] == ["runs", "waits", "refused"]
+    assert verdict_of(context, "-q pair -l select=1:host=cn2") == "waits"
+    assert [opening.node.free_cpus for opening in openings(context)[1] if opening.partitions == [own]] == [3]
     assert list(pbs.cluster.partitions.filter(is_hidden=True).values_list("name", flat=True)) == [own]
-    assert verdict_of(bench, "-q R740") == "runs"
+    assert verdict_of(context, "-q R740") == "runs"
 
 
 def state_after_a_cycle(pbs, login, options):
@@ -125,8 +125,8 @@ def state_after_a_cycle(pbs, login, options):
 
 def assert_verdicts(pbs, member, site, expected):
     """The composer gives each, and the server starts just those that are said to run."""
-    bench = site.look(member)
-    assert {options: verdict_of(bench, options) for options in expected} == expected
+    context = site.look(member)
+    assert {options: verdict_of(context, options) for options in expected} == expected
     states = {options: state_after_a_cycle(pbs, member, options) for options in expected}
     assert states == {options: "R" if verdict == "runs" else "Q" for options, verdict in expected.items()}
 
@@ -184,4 +184,4 @@ def test_openpbs_23_overlooks_a_reservation_for_a_chunk_that_ends_with_zero(pbs,
 
     pbs.configure(version="20.0.1")
     member.cluster = pbs.cluster
-    assert verdict_of(Workbench(member), "-l select=1:ncpus=8:ngpus=0") == "waits"
+    assert verdict_of(ComposerContext(member), "-l select=1:ncpus=8:ngpus=0") == "waits"

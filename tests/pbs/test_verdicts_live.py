@@ -128,7 +128,7 @@ def test_the_composers_verdict_is_the_servers(pbs, member, site, seed):  # noqa:
         pbs.as_admin(f"qmgr -c 'set queue {stopped} started = False'")
 
     assert pbs.run("catalog") == ""
-    bench, seen, waiting = site.look(member), {}, {}
+    context, seen, waiting = site.look(member), {}, {}
     for options in requests:
         job_id = submit(member, options)
         seen[options] = {"": "refused", "R": "runs"}.get(state_of(job_id), "waits")
@@ -136,7 +136,7 @@ def test_the_composers_verdict_is_the_servers(pbs, member, site, seed):  # noqa:
             waiting[options] = pbs.as_admin(f"qstat -f {job_id} | sed -n 's/^ *queue = //p'")
         if seen[options] != "refused":
             pbs.as_admin(f"qdel -W force {job_id}")
-    said = {options: verdict_of(bench, options) for options in requests}
+    said = {options: verdict_of(context, options) for options in requests}
 
     # A job only waits if it runs once nothing is in its way, in the queue where it waited.
     pbs.as_admin(f"{NO_JOBS}\nqmgr -c 'set queue {stopped or 'g_route'} started = True'")
@@ -150,6 +150,6 @@ def test_the_composers_verdict_is_the_servers(pbs, member, site, seed):  # noqa:
     wrong = [
         f"{options}: {said[options]}, but PBS: {seen[options]}" for options in seen if said[options] != seen[options]
     ]
-    jobs = bench.cluster.queue.values_list("owner", "partition", "request", "node_list")
-    reservations = [queue.reservation for queue in bench.routes.partitions.values() if queue.reservation]
+    jobs = context.cluster.queue.values_list("owner", "partition", "request", "node_list")
+    reservations = [queue.reservation for queue in context.routes.partitions.values() if queue.reservation]
     assert not wrong, "\n".join(map(str, [*wrong, *settings, f"stopped: {stopped}", *jobs, *reservations]))

@@ -326,7 +326,7 @@ def test_a_line_of_output_that_never_ends():
 @pytest.mark.parametrize("path", ["a" * MIB, "a/" * MIB], ids=len)
 def test_a_path(login, path):
     with pytest.raises(ValidationError, match="too long"):
-        paths.Place.typed(login, path)
+        paths.RemotePath.typed(login, path)
 
 
 def test_a_limit_of_a_queue_that_is_never_closed():

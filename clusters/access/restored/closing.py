@@ -2,7 +2,7 @@
 
 from accounts.models import AuditedPerson, AuditEvent
 from clusters.access import closures, taking
-from clusters.access.associations import Permits
+from clusters.access.associations import Associations
 from clusters.access.grants import plan_grants
 from clusters.access.restored import saved_limits
 from clusters.access.turns import Turn
@@ -39,19 +39,19 @@ def close_new(cluster: Cluster) -> bool:
     return any(not closure.login.for_staff for closure in turn.among(closures.pending(cluster)))
 
 
-def _block_and_lock(cluster: Cluster, turn: Turn) -> Permits | None:
+def _block_and_lock(cluster: Cluster, turn: Turn) -> Associations | None:
     if cluster.is_shared:
         provision(cluster, turn, scheduler_users=())
         return None
     logins = turn.among(cluster.logins.closed().exclude(state__in=[Login.State.WANTED, Login.State.TAKEN]))
     grants = turn.among(plan_grants(cluster))
     try:
-        permits = Permits(cluster, operator_scheduler(cluster), {login.name for login in logins})
-        saved_limits.save_lost(permits, logins)
-        doomed = taking.block(permits, grants, logins)
+        associations = Associations(cluster, operator_scheduler(cluster), {login.name for login in logins})
+        saved_limits.save_lost(associations, logins)
+        doomed = taking.block(associations, grants, logins)
     except CommandFailed:
         provision(cluster, turn, scheduler_users=None)  # A lock must not wait for the scheduler.
         raise
-    provision(cluster, turn, permits.users)
-    taking.remove(permits, doomed, grants, turn)
-    return permits
+    provision(cluster, turn, associations.users)
+    taking.remove(associations, doomed, grants, turn)
+    return associations

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from clusters.access import name_service
-from clusters.access.associations import Permits
+from clusters.access.associations import Associations
 from clusters.access.grants import plan_grants
 from clusters.access.restored import saved_limits, unix_state
 from clusters.access.restored.closing import closed_since
@@ -35,7 +35,7 @@ class Found:
     refusal: str = ""
     keys: list[str] | None = None
     """The person's own, in the order in which the portal has them."""
-    permits: dict[str, str] = field(default_factory=dict)
+    associations: dict[str, str] = field(default_factory=dict)
     groups: list[str] = field(default_factory=list)
     needs_default: bool = True
     """Not a linked login that got in by accounts of its own."""
@@ -45,7 +45,7 @@ class Found:
         return cls(**(login.found or {"was": login.state}))
 
     def accounts(self, standing: Standing) -> list[str]:
-        return sorted(account for account, its_standing in self.permits.items() if its_standing == standing)
+        return sorted(account for account, its_standing in self.associations.items() if its_standing == standing)
 
     @property
     def is_all_blocked(self) -> bool:
@@ -55,7 +55,9 @@ class Found:
         """Some part of closing an account has been done to it."""
         has_left = self.joined is False and login.identity == Identity.CERTIFICATE
         default = login.cluster.default_account
-        lacks_default = bool(default) and self.needs_default and self.permits.get(default) in (None, Standing.BLOCKED)
+        lacks_default = (
+            bool(default) and self.needs_default and self.associations.get(default) in (None, Standing.BLOCKED)
+        )
         has_stopped_working = has_left or lacks_default or bool(self.refusal)
         was_set_up = login.is_proven and self.was in (State.READY, State.CLOSED)
         return bool(self.locked or self.is_all_blocked or (was_set_up and has_stopped_working))
@@ -102,7 +104,7 @@ def _lock(cluster: Cluster, **conditions: object) -> bool:
 def _read(cluster: Cluster) -> dict[Login, Found]:
     logins = list(cluster.logins.exclude(state=State.TAKEN).select_related("user").prefetch_related("user__ssh_keys"))
     names, shell = {login.name for login in logins}, operator_shell(cluster)
-    permits = Permits(cluster, operator_scheduler(cluster), names)
+    associations = Associations(cluster, operator_scheduler(cluster), names)
     users = name_service.users(shell, names)
     present = [login for login in logins if login.name in users and login.uid in (None, users[login.name].uid)]
     states = dict.fromkeys(present, UnixState()) | unix_state.ask_helper(cluster, present)
@@ -111,7 +113,7 @@ def _read(cluster: Cluster) -> dict[Login, Found]:
             _note_creation(login, users[login.name], states[login])
     _note_powers(cluster, present)
     plan_grants(cluster)
-    standings = saved_limits.save_lost(permits, [login for login in logins if login.exists])
+    standings = saved_limits.save_lost(associations, [login for login in logins if login.exists])
     findings = {login: _found(login, states.get(login), standings.get(login, {})) for login in logins}
     unread = {login: states[login] for login in present if _needs_logging_in(login, findings[login])}
     findings |= {login: _found(login, state, standings[login]) for login, state in unix_state.log_in(unread).items()}
@@ -157,7 +159,7 @@ def _needs_logging_in(login: Login, found: Found) -> bool:
 
 
 def _found(login: Login, state: UnixState | None, standings: dict[str, Standing]) -> Found:
-    found = Found(was=Found.of(login).was, exists=state is not None and login.exists, permits=dict(standings))
+    found = Found(was=Found.of(login).was, exists=state is not None and login.exists, associations=dict(standings))
     if login.origin == Login.Origin.LINKED and login.exists:
         found.needs_default = login.grants.filter(account=login.cluster.default_account, is_group=False).exists()
     if state and login.exists:
@@ -222,4 +224,4 @@ def _is_certain(login: Login, found: Found) -> bool:
 def _is_in_force(grant: Grant, found: Found) -> bool:
     if grant.is_group:
         return grant.account in found.groups
-    return found.permits.get(grant.account) in (Standing.OPEN, Standing.KEPT_BLOCKED)
+    return found.associations.get(grant.account) in (Standing.OPEN, Standing.KEPT_BLOCKED)

@@ -11,9 +11,9 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from clusters.access.associations import Permits
-from clusters.models import Grant, KnownPermits, Login, SavedPermit
-from clusters.schedulers.values import Permit, Rows
+from clusters.access.associations import Associations
+from clusters.models import Grant, KnownAssociations, Login, SavedAssociation
+from clusters.schedulers.values import AssociationSet, Rows
 
 
 class Standing(StrEnum):
@@ -23,59 +23,68 @@ class Standing(StrEnum):
     """By the site, before the backup. The portal would not lift that."""
 
 
-def remember(permits: Permits) -> None:
-    rows: dict[str, dict[str, Rows]] = {name: {} for name in permits.cluster.logins.values_list("name", flat=True)}
-    for permit in permits.scheduler.limited_users():
-        if permit.user in rows:
-            rows[permit.user][permit.account] = permit.rows
+def remember(associations: Associations) -> None:
+    rows: dict[str, dict[str, Rows]] = {name: {} for name in associations.cluster.logins.values_list("name", flat=True)}
+    for association in associations.scheduler.limited_users():
+        if association.user in rows:
+            rows[association.user][association.account] = association.rows
     for name, own in rows.items():
-        own |= {permit.account: permit.rows for permit in permits.of_user(name)}
-    known, _is_new = KnownPermits.objects.get_or_create(cluster=permits.cluster)
+        own |= {association.account: association.rows for association in associations.of_user(name)}
+    known, _is_new = KnownAssociations.objects.get_or_create(cluster=associations.cluster)
     if known.rows != rows:
         known.rows = rows
         known.save()
 
 
 @transaction.atomic
-def save_lost(permits: Permits, logins: Collection[Login]) -> dict[Login, dict[str, Standing]]:
+def save_lost(associations: Associations, logins: Collection[Login]) -> dict[Login, dict[str, Standing]]:
     """Changes nothing on the cluster. Gives the standing of each association that the logins have."""
-    known = KnownPermits.objects.filter(cluster=permits.cluster).values_list("rows", flat=True).first() or {}
-    granted = _accounts_by_login(Grant.objects.filter(login__cluster=permits.cluster, is_group=False))
-    saved = _accounts_by_login(SavedPermit.objects.filter(login__cluster=permits.cluster))
-    standings, has_accounts = {}, permits.cluster.dialect.has_accounts
+    known = KnownAssociations.objects.filter(cluster=associations.cluster).values_list("rows", flat=True).first() or {}
+    granted = _accounts_by_login(Grant.objects.filter(login__cluster=associations.cluster, is_group=False))
+    saved = _accounts_by_login(SavedAssociation.objects.filter(login__cluster=associations.cluster))
+    standings, has_accounts = {}, associations.cluster.dialect.has_accounts
     for login in logins:
-        earlier, present = known.get(login.name, {}), permits.of_user(login.name)
+        earlier, present = known.get(login.name, {}), associations.of_user(login.name)
         # Closing blocks every association. A block on only some, which the portal did not make, is the site's.
-        is_closed = all(permit.blocked for permit in present)
-        ours = {permit.account for permit in present} if is_closed else granted[login.pk]
-        standings[login] = {permit.account: _standing(permit, earlier, saved[login.pk]) for permit in present}
-        for permit in present:
-            if standings[login][permit.account] == Standing.BLOCKED and permit.account in ours - saved[login.pk]:
-                rows = _unblocked(permits, permit, earlier.get(permit.account, {}))
-                login.saved_permits.create(account=permit.account, rows=rows, was_default=permit.is_default)
+        is_closed = all(association.blocked for association in present)
+        ours = {association.account for association in present} if is_closed else granted[login.pk]
+        standings[login] = {
+            association.account: _standing(association, earlier, saved[login.pk]) for association in present
+        }
+        for association in present:
+            if (
+                standings[login][association.account] == Standing.BLOCKED
+                and association.account in ours - saved[login.pk]
+            ):
+                rows = _unblocked(associations, association, earlier.get(association.account, {}))
+                login.saved_associations.create(
+                    account=association.account, rows=rows, was_default=association.is_default
+                )
         # On PBS, closing also removes the entries that the site itself made in the lists of its queues.
         has_lost_all = is_closed and Standing.BLOCKED in standings[login].values() and not has_accounts
         for account in earlier.keys() - standings[login].keys() - saved[login.pk]:
             is_granted = account in granted[login.pk]
             if is_granted or has_lost_all:
                 rows = earlier[account]
-                login.saved_permits.create(account=account, rows=rows, is_removed=True, needs_grant=is_granted)
+                login.saved_associations.create(account=account, rows=rows, is_removed=True, needs_grant=is_granted)
     return standings
 
 
-def _standing(permit: Permit, earlier: dict[str, Rows], saved: set[str]) -> Standing:
-    if not permit.blocked:
+def _standing(association: AssociationSet, earlier: dict[str, Rows], saved: set[str]) -> Standing:
+    if not association.blocked:
         return Standing.OPEN
-    is_the_sites = permit.rows == earlier.get(permit.account) and permit.account not in saved
+    is_the_sites = association.rows == earlier.get(association.account) and association.account not in saved
     return Standing.KEPT_BLOCKED if is_the_sites else Standing.BLOCKED
 
 
-def _unblocked(permits: Permits, permit: Permit, earlier: Rows) -> Rows:
+def _unblocked(associations: Associations, association: AssociationSet, earlier: Rows) -> Rows:
     """Where the backup does not know the submit limits, as one from version 0.1 does not, there are none."""
-    return permits.scheduler.without_block(permit.rows, {name: earlier.get(name, {}) for name in permit.rows})
+    return associations.scheduler.without_block(
+        association.rows, {name: earlier.get(name, {}) for name in association.rows}
+    )
 
 
-def _accounts_by_login(rows: QuerySet[Grant] | QuerySet[SavedPermit]) -> dict[UUID, set[str]]:
+def _accounts_by_login(rows: QuerySet[Grant] | QuerySet[SavedAssociation]) -> dict[UUID, set[str]]:
     accounts = defaultdict(set)
     for login_id, account in rows.values_list("login", "account"):
         accounts[login_id].add(account)

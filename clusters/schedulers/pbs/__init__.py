@@ -23,13 +23,13 @@ from clusters.schedulers.pbs.listing import Listing
 from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.schedulers.values import (
+    AssociationSet,
     CatalogReport,
     Consumption,
     Installation,
     JobReport,
     NodeReport,
     PartitionReport,
-    Permit,
     Rows,
 )
 from clusters.shell import Shell
@@ -135,14 +135,14 @@ class Pbs:
         ]
         return set(among).intersection(map(acl.user_in, listed))
 
-    def permits(self, closed: Collection[str] = ()) -> list[Permit]:
-        listed = access.permits(self.shell, lambda: self._host)
-        return listed + (access.server_permits(self.shell, closed) if closed else [])
+    def associations(self, closed: Collection[str] = ()) -> list[AssociationSet]:
+        listed = access.associations(self.shell, lambda: self._host)
+        return listed + (access.server_associations(self.shell, closed) if closed else [])
 
-    def limited_users(self) -> list[Permit]:
+    def limited_users(self) -> list[AssociationSet]:
         return access.limited_users(self._server)
 
-    def add_permits(self, account: str, users: Collection[str]) -> None:
+    def add_associations(self, account: str, users: Collection[str]) -> None:
         access.add(self.shell, account, users, lambda: self._host)
 
     def block(self, account: str, users: Collection[str]) -> None:
@@ -155,9 +155,9 @@ class Pbs:
         access.restore(self.shell, account, users, rows)
 
     def set_default_account(self, account: str, user: str) -> None:
-        raise ValueError("No PBS permit is a default, so none has to be replaced.")
+        raise ValueError("No entry of a PBS list is a default, so none has to be replaced.")
 
-    def remove_permit(self, account: str, user: str) -> None:
+    def remove_association(self, account: str, user: str) -> None:
         access.remove(self.shell, account, [user])
 
     def catalog(self) -> CatalogReport:

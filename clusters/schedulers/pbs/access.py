@@ -8,7 +8,7 @@ from clusters.schedulers.pbs.commands import call, output_of
 from clusters.schedulers.pbs.limits import ENTITY
 from clusters.schedulers.pbs.queues import entries, in_force, read_queues, takes_from
 from clusters.schedulers.pbs.server import Server, read_server
-from clusters.schedulers.values import Permit, Rows
+from clusters.schedulers.values import AssociationSet, Rows
 from clusters.shell import CommandFailed, Shell
 
 # What may stand in qmgr's own language, where a space, comma or semicolon would start something else.
@@ -18,7 +18,7 @@ SERVER = ""
 BLOCKED = {SERVER: {"max_queued": "0"}}
 
 
-def permits(shell: Shell, host: acl.Host) -> list[Permit]:
+def associations(shell: Shell, host: acl.Host) -> list[AssociationSet]:
     """A list cannot block a user and remember them, so each of these outlives its block."""
     found: dict[tuple[str, str], Rows] = {}
     for name, queue in read_queues(shell).items():
@@ -26,20 +26,22 @@ def permits(shell: Shell, host: acl.Host) -> list[Permit]:
             if not acl.denies(entry) and entry != "+":
                 found.setdefault((acl.user_in(entry), name), {})[entry] = {}
     return [
-        Permit(user, name, rows=rows, outlives_block=True, is_elsewhere=not any(acl.applies_on(e, host) for e in rows))
+        AssociationSet(
+            user, name, rows=rows, outlives_block=True, is_elsewhere=not any(acl.applies_on(e, host) for e in rows)
+        )
         for (user, name), rows in found.items()
     ]
 
 
-def server_permits(shell: Shell, users: Collection[str]) -> list[Permit]:
-    limited = {permit.user: permit for permit in limited_users(read_server(shell))}
-    return [limited.get(user) or Permit(user, SERVER, rows={SERVER: {}}) for user in users]
+def server_associations(shell: Shell, users: Collection[str]) -> list[AssociationSet]:
+    limited = {association.user: association for association in limited_users(read_server(shell))}
+    return [limited.get(user) or AssociationSet(user, SERVER, rows={SERVER: {}}) for user in users]
 
 
-def limited_users(server: Server) -> list[Permit]:
+def limited_users(server: Server) -> list[AssociationSet]:
     limits = ENTITY.findall(server.attributes.get("max_queued", ""))
     own = {name: {SERVER: {"max_queued": most}} for entity, name, most in limits if entity == "u"}
-    return [Permit(name, SERVER, blocked=rows == BLOCKED, rows=rows) for name, rows in own.items()]
+    return [AssociationSet(name, SERVER, blocked=rows == BLOCKED, rows=rows) for name, rows in own.items()]
 
 
 def block(shell: Shell, queue: str, users: Collection[str]) -> None:

@@ -26,6 +26,7 @@ from clusters.schedulers.slurm import (
 )
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.schedulers.values import (
+    AssociationSet,
     CatalogReport,
     Consumption,
     DryRun,
@@ -33,7 +34,6 @@ from clusters.schedulers.values import (
     JobReport,
     NodeReport,
     PartitionReport,
-    Permit,
     Rows,
 )
 from clusters.shell import Shell
@@ -48,8 +48,8 @@ class Slurm:
         return config.read_config(self.shell)
 
     @property
-    def _associations(self) -> access.Associations:
-        return access.Associations(self.shell, self._config.cluster_name)
+    def _sacctmgr(self) -> access.Sacctmgr:
+        return access.Sacctmgr(self.shell, self._config.cluster_name)
 
     def installation(self) -> Installation:
         return Installation(self._config.version, self._config.has_accounting, self._config.enforces_accounts)
@@ -115,34 +115,34 @@ class Slurm:
     def administrators(self, among: Collection[str]) -> set[str]:
         return access.administrators(self.shell, among)
 
-    def permits(self, closed: Collection[str] = ()) -> list[Permit]:
-        permits = self._associations.read() if self._config.has_accounting else []
+    def associations(self, closed: Collection[str] = ()) -> list[AssociationSet]:
+        associations = self._sacctmgr.read() if self._config.has_accounting else []
         names = {name.lower() for name in closed}
-        if not any(permit.user.lower() in names for permit in permits):
-            return permits
+        if not any(association.user.lower() in names for association in associations):
+            return associations
         outlives_block = blocking.block_tester(self.shell, self._config)
-        return [replace(permit, outlives_block=outlives_block(permit)) for permit in permits]
+        return [replace(association, outlives_block=outlives_block(association)) for association in associations]
 
-    def limited_users(self) -> list[Permit]:
+    def limited_users(self) -> list[AssociationSet]:
         return []
 
-    def add_permits(self, account: str, users: Collection[str]) -> None:
-        self._associations.add(account, users)
+    def add_associations(self, account: str, users: Collection[str]) -> None:
+        self._sacctmgr.add(account, users)
 
     def block(self, account: str, users: Collection[str]) -> None:
-        self._associations.block(account, users)
+        self._sacctmgr.block(account, users)
 
     def without_block(self, rows: Rows, earlier: Rows) -> Rows:
         return access.without_block(rows, earlier)
 
     def restore(self, account: str, users: Collection[str], rows: Rows, present: Rows) -> None:
-        self._associations.restore(account, users, rows, present)
+        self._sacctmgr.restore(account, users, rows, present)
 
     def set_default_account(self, account: str, user: str) -> None:
-        self._associations.set_default(account, user)
+        self._sacctmgr.set_default(account, user)
 
-    def remove_permit(self, account: str, user: str) -> None:
-        self._associations.remove(account, user)
+    def remove_association(self, account: str, user: str) -> None:
+        self._sacctmgr.remove(account, user)
 
     def catalog(self) -> CatalogReport:
         site, reserved = self._config, reservations.read_reservations(self.shell)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from clusters.schedulers.slurm.commands import call, output_of, sacctmgr_rows
-from clusters.schedulers.values import Permit, Rows
+from clusters.schedulers.values import AssociationSet, Rows
 from clusters.shell import CommandFailed, Shell
 
 # Both, because a QOS that sets one of them overrides the association's.
@@ -46,12 +46,12 @@ def administrators(shell: Shell, among: Collection[str]) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Associations:
+class Sacctmgr:
     shell: Shell
     cluster: str
     """Named in every command: one slurmdbd may serve several clusters, and sacctmgr acts on them all."""
 
-    def read(self) -> list[Permit]:
+    def read(self) -> list[AssociationSet]:
         """Only what each association sets itself, so that what it inherits stays inherited when it is made again."""
         query = ["user", "withassoc", "woplimits", "withrawqos", f"cluster={self.cluster}"]
         columns = ("User", "DefaultAccount", "Account", "Partition", *SETTINGS)
@@ -60,7 +60,7 @@ class Associations:
             settings = {name: value for name, value in zip(SETTINGS, values, strict=True) if value}
             found[user, account, account == default][partition] = settings
         return [
-            Permit(user, account, is_default, all(BLOCK.items() <= row.items() for row in rows.values()), rows)
+            AssociationSet(user, account, is_default, all(BLOCK.items() <= row.items() for row in rows.values()), rows)
             for (user, account, is_default), rows in found.items()
             if account
         ]

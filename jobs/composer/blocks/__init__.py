@@ -10,7 +10,7 @@ from jobs.composer.blocks.environments import Apptainer, Conda, Guix, Modules, V
 from jobs.composer.blocks.parallel import MachineFile, Mpi, Sweep
 from jobs.composer.blocks.snippets import SiteSnippet
 from jobs.composer.blocks.staging import Staging
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.tracking import exit_record
 
 
@@ -30,13 +30,13 @@ class WorkFolder(Block):
         return self.shell.enter_folder
 
 
-def all_blocks(bench: Workbench, data: Any = None) -> dict[str, Block]:
+def all_blocks(context: ComposerContext, data: Any = None) -> dict[str, Block]:
     """In the order in which they stand in a script."""
     blocks = [
-        ExitRecord(bench, data),
-        *([WorkFolder(bench, data)] if bench.dialect.job_shell.enter_folder else []),
-        *(kind(bench, data) for kind in (Modules, Guix, Conda, Virtualenv, Sweep, MachineFile)),
-        *(SiteSnippet(bench, data, snippet) for snippet in bench.snippets),
-        *(kind(bench, data) for kind in (Staging, Apptainer, Mpi)),
+        ExitRecord(context, data),
+        *([WorkFolder(context, data)] if context.dialect.job_shell.enter_folder else []),
+        *(kind(context, data) for kind in (Modules, Guix, Conda, Virtualenv, Sweep, MachineFile)),
+        *(SiteSnippet(context, data, snippet) for snippet in context.snippets),
+        *(kind(context, data) for kind in (Staging, Apptainer, Mpi)),
     ]
     return {block.name: block for block in blocks}

@@ -8,7 +8,7 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 
 from clusters.schedulers.scripts import Reading
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.markers import Marked
 
 MONO = {"class": "mono", "spellcheck": "false", "autocapitalize": "none"}
@@ -24,11 +24,11 @@ class Block(forms.Form):
     """After the person's own commands, instead of before them."""
     uses_folder: ClassVar[bool] = False
 
-    def __init__(self, bench: Workbench, data: Any = None) -> None:
+    def __init__(self, context: ComposerContext, data: Any = None) -> None:
         super().__init__(data, prefix=self.name, use_required_attribute=False)
         for field in self.fields.values():
             field.error_messages["required"] = _("Fill this in, and the block appears in the script.")
-        self.bench, self.shell = bench, bench.dialect.job_shell
+        self.context, self.shell = context, context.dialect.job_shell
 
     def write(self, reading: Reading) -> str:
         raise NotImplementedError

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from clusters.schedulers.scripts import Reading
 from jobs.composer.blocks.base import MONO, Block, LineField
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.markers import Marked
 
 MAX_SWEEP = 10_000
@@ -85,13 +85,13 @@ class Mpi(Block):
     program = LineField(_("Program and arguments"), help_text=_("Such as ./simulate input.dat."))
     launcher = forms.ChoiceField(label=_("Start it with"))
 
-    def __init__(self, bench: Workbench, data: Any = None) -> None:
-        super().__init__(bench, data)
+    def __init__(self, context: ComposerContext, data: Any = None) -> None:
+        super().__init__(context, data)
         names = (self.shell.launcher_name, "mpirun")
         self.fields["launcher"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
 
     def write(self, reading: Reading) -> str:
-        site = self.bench.settings
+        site = self.context.settings
         if self.cleaned_data["launcher"] == "mpirun":
             words = ["mpirun", site.mpirun_flags, '-np "$(wc -l <"$MACHINEFILE")" -machinefile "$MACHINEFILE"']
         else:

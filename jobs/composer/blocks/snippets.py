@@ -7,7 +7,7 @@ from django import forms
 
 from clusters.schedulers.scripts import Reading
 from jobs.composer.blocks.base import Block, LineField
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.models import Snippet
 
 
@@ -25,9 +25,9 @@ def parameter_field(parameter: dict[str, Any]) -> forms.Field:
 
 
 class SiteSnippet(Block):
-    def __init__(self, bench: Workbench, data: Any, snippet: Snippet) -> None:
+    def __init__(self, context: ComposerContext, data: Any, snippet: Snippet) -> None:
         self.name, self.title, self.description = f"site-{snippet.slug}", snippet.title, snippet.description
-        super().__init__(bench, data)
+        super().__init__(context, data)
         self.snippet = snippet
         self.fields |= {parameter["name"]: parameter_field(parameter) for parameter in snippet.parameters}
 

@@ -109,7 +109,7 @@ class Staging(Block):
 
     @property
     def scratch(self) -> str:
-        chosen = self.bench.settings.scratch
+        chosen = self.context.settings.scratch
         is_default = chosen == ComposerSettings._meta.get_field("scratch").default
         return self.shell.default_scratch if is_default else chosen.rstrip("/")
 

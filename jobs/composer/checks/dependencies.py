@@ -11,7 +11,7 @@ from clusters.models import Login
 from clusters.schedulers.scripts import Component, Problems
 from clusters.schedulers.values import JobState
 from clusters.snapshot.visibility import QueueReader
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.models import Job
 
 KINDS = {"afterok": _("succeed"), "afterany": _("end in any way"), "afternotok": _("fail")}
@@ -33,19 +33,19 @@ def repick(dependency: str | None, kind: str, picked: list[str], listed: Collect
     return (f"{':'.join([kind, *ids])}{rest}" if ids else rest[1:]) or None
 
 
-def check(bench: Workbench, component: Component, problems: Problems, patch: Callable[..., str]) -> None:
+def check(context: ComposerContext, component: Component, problems: Problems, patch: Callable[..., str]) -> None:
     """Slurm takes any dependency on a job that it has forgotten as met, and PBS takes it as failed."""
     dependency, line = component.dependency or "", component.line_of("dependency")
     wanted = [(kind, job_id) for kind, ids in CLAUSE.findall(dependency) for job_id in ids.split(":")[1:]][:MAX_CHECKED]
     for kind, job_id in wanted:
         fix = partial(patch, dependency=_without(dependency, job_id))
         number = re.sub(r"\D.*", "", job_id)[:18]
-        job = _own_job(bench.login, job_id)
+        job = _own_job(context.login, job_id)
         if job is None:
-            reader = QueueReader(bench.cluster, bench.login.user)
+            reader = QueueReader(context.cluster, context.login.user)
             # Where jobs are private, a warning or its absence would tell whether someone else's is in the queue.
             if reader.sight.all_jobs and not reader.entries.filter(number=int(number or 0)).exists():
-                problems.warn(line, f"dependency_unknown_to_{bench.dialect.name}", fix, job=job_id)
+                problems.warn(line, f"dependency_unknown_to_{context.dialect.name}", fix, job=job_id)
         elif job.is_final:
             if "?" in dependency:
                 continue  # Any one of the alternatives will do.

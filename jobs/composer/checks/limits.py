@@ -10,10 +10,10 @@ from clusters.schedulers.demand import Demand
 from clusters.schedulers.scripts import Component, Problems, Reading
 from clusters.schedulers.slurm.policy import Judgement, Obstacle, Outcome
 from clusters.schedulers.slurm.policy.accounting import ENDLESS, ON_MINUTES
-from clusters.snapshot.capacity import Offer
+from clusters.snapshot.capacity import PartitionAccess
 from jobs.composer.checks import variables
 from jobs.composer.composition import GPU_FIELDS, MEMORY_FIELDS
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.fields import show_memory
 from jobs.detail import obstacles
 
@@ -33,44 +33,48 @@ SOURCES = {
 ON_A_NODE = {"cpu_per_node": "cpus_per_node", "mem_per_node": "memory_per_node", "gpu_per_node": "gpus_per_node"}
 
 
-def check(bench: Workbench, script: str, reading: Reading, patch: Callable[[str, int, dict[str, Any]], str]) -> None:
+def check(
+    context: ComposerContext, script: str, reading: Reading, patch: Callable[[str, int, dict[str, Any]], str]
+) -> None:
     def patch_component(index: int, **fields: Any) -> str:
         return patch(script, index, fields)
 
-    for index, component in enumerate(variables.as_submitted(bench, script, reading)):
-        LimitCheck(bench, component, reading.problems, partial(patch_component, index)).run()
+    for index, component in enumerate(variables.as_submitted(context, script, reading)):
+        LimitCheck(context, component, reading.problems, partial(patch_component, index)).run()
 
 
 class AccessCheck:
-    def __init__(self, bench: Workbench, asked: Component, problems: Problems, patch: Callable[..., str]) -> None:
-        self.bench, self.asked, self.problems, self.patch = bench, asked, problems, patch
+    def __init__(
+        self, context: ComposerContext, asked: Component, problems: Problems, patch: Callable[..., str]
+    ) -> None:
+        self.context, self.asked, self.problems, self.patch = context, asked, problems, patch
 
-    def usable_offer(self) -> Offer | None:
+    def usable_offer(self) -> PartitionAccess | None:
         """The partition that the component goes to, if it is known and takes this person's jobs."""
-        bench, asked, line = self.bench, self.asked, self.asked.line_of("partition")
-        if not bench.offers:
+        context, asked, line = self.context, self.asked, self.asked.line_of("partition")
+        if not context.offers:
             return None  # The cluster has not been read yet.
         # A PBS queue may be named with its server, which only the scheduler can resolve.
         names = asked.partition.split(",")[:20] if asked.partition and "@" not in asked.partition else []
         for name in names:
-            if name not in bench.routes.partitions:
+            if name not in context.routes.partitions:
                 self._require_among(
                     "partition",
                     name,
-                    [offer.name for offer in bench.offers.values() if not offer.partition.is_routed_only],
+                    [offer.name for offer in context.offers.values() if not offer.partition.is_routed_only],
                     can_fix=len(names) == 1,
                 )
-        offer = bench.offer_for(asked)
+        offer = context.offer_for(asked)
         if offer is None or offer.is_open:
             return offer
-        entrance = next((other for other in bench.open_offers if offer.name in other.partition.destinations), None)
+        entrance = next((other for other in context.open_offers if offer.name in other.partition.destinations), None)
         if offer.partition.is_routed_only and entrance:
             fix = partial(self.patch, partition=entrance.name)
             self.problems.error(line, "pbs_routed_only", fix, partition=offer.name, nearest=entrance.name)
         elif offer.project and offer.partition.accepts_jobs:
             link = offer.project.get_absolute_url()
             self.problems.error(line, "partition_locked", partition=offer.name, project=offer.project, link=link)
-        elif others := bench.open_offers:
+        elif others := context.open_offers:
             other = next((own for own in others if own.partition.is_default), others[0])
             fix = partial(self.patch, partition=other.name)
             self.problems.error(line, "partition_closed", fix, partition=offer.name, nearest=other.name)
@@ -93,27 +97,27 @@ class LimitCheck(AccessCheck):
     """Puts Slurm's verdict on the lines that it concerns, each with a fix where there is one."""
 
     def run(self) -> None:
-        bench, asked = self.bench, self.asked
+        context, asked = self.context, self.asked
         if asked.size:
-            self._require_among("size", asked.size, bench.sizes)
+            self._require_among("size", asked.size, context.sizes)
         offer = self.usable_offer()
-        if not bench.offers or (bench.offer_for(asked) and not offer):
+        if not context.offers or (context.offer_for(asked) and not offer):
             return
-        if offer and offer.project and offer.account and bench.account_of(asked) not in offer.accounts:
+        if offer and offer.project and offer.account and context.account_of(asked) not in offer.accounts:
             self._ask_for_account(offer)
             return
-        if asked.reservation and asked.reservation not in bench.reservation_choices(asked):
+        if asked.reservation and asked.reservation not in context.reservation_choices(asked):
             # A warning, because one made in the last few minutes is not in the catalog yet.
             fix = partial(self.patch, reservation=None)
             self.problems.warn(asked.line_of("reservation"), "unknown_reservation", fix, value=asked.reservation)
-        verdict = bench.verdict(asked)
+        verdict = context.verdict(asked)
         for obstacle in _tightest(verdict.obstacles):
             self._report(obstacle, verdict)
-        if offer and bench.shapes(offer):
+        if offer and context.shapes(offer):
             self._check_shapes(offer)
 
     def _report(self, obstacle: Obstacle, verdict: Judgement) -> None:
-        asked, rule, offer = self.asked, obstacle.rule, self.bench.offers.get(verdict.partition)
+        asked, rule, offer = self.asked, obstacle.rule, self.context.offers.get(verdict.partition)
         if rule in ("partition", "no_room", "not_started"):
             return  # An unknown partition has been named already, and a wait for nodes is no mistake.
         if rule == "account" and offer and offer.account:
@@ -130,12 +134,12 @@ class LimitCheck(AccessCheck):
             code = "never_starts" if verdict.outcome is Outcome.NEVER else "over_limit"
             self.problems.error(self._line(obstacle), code, self._less(obstacle), words=obstacles.describe(obstacle))
 
-    def _ask_for_account(self, offer: Offer) -> None:
+    def _ask_for_account(self, offer: PartitionAccess) -> None:
         line, fix = self.asked.line_of("account", "partition"), partial(self.patch, account=offer.account)
         self.problems.error(line, "wrong_account", fix, partition=offer.name, nearest=offer.account)
 
     def _ask_for_qos(self, obstacle: Obstacle) -> None:
-        asked, choices = self.asked, self.bench.qos_choices(replace(self.asked, partition=obstacle.name))
+        asked, choices = self.asked, self.context.qos_choices(replace(self.asked, partition=obstacle.name))
         if asked.qos:
             self._require_among("qos", asked.qos.lower(), choices)
         elif choices:
@@ -149,11 +153,11 @@ class LimitCheck(AccessCheck):
     def _report_misfit(self, obstacle: Obstacle) -> None:
         asked, demand, where = self.asked, Demand(self.asked), {"partition": obstacle.name}
         if obstacle.rule == "feature":
-            features = {feature for node in self.bench.site.nodes[obstacle.name] for feature in node.features}
+            features = {feature for node in self.context.site.nodes[obstacle.name] for feature in node.features}
             missing = next((name for name in demand.features if name not in features), asked.constraint or "")
             self._require_among("constraint", missing, features, can_fix=len(demand.features) == 1)
         elif obstacle.rule == "no_gpus":
-            other = next((o.name for o in self.bench.open_offers if demand.fits(o.capacity.nodes, now=False)), None)
+            other = next((o.name for o in self.context.open_offers if demand.fits(o.capacity.nodes, now=False)), None)
             fix = partial(self.patch, partition=other) if other else None
             self.problems.error(
                 asked.line_of(*GPU_FIELDS), "no_such_gpus", fix, model=asked.gpu_type or "", nearest=other, **where
@@ -165,9 +169,9 @@ class LimitCheck(AccessCheck):
         else:
             self.problems.error(asked.line_of("tasks", "gpus", "nodes"), "does_not_fit", None, **where)
 
-    def _check_shapes(self, offer: Offer) -> None:
+    def _check_shapes(self, offer: PartitionAccess) -> None:
         """Its nodes do not exist yet, so only what the site has stated counts."""
-        asked, shapes, count = self.asked, self.bench.shapes(offer), Demand(self.asked).nodes
+        asked, shapes, count = self.asked, self.context.shapes(offer), Demand(self.asked).nodes
         named = [shape for shape in shapes if shape.constraint == (asked.constraint or shape.constraint)]
         if not named:
             self._require_among("constraint", asked.constraint or "", [shape.constraint for shape in shapes])

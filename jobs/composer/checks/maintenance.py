@@ -10,22 +10,22 @@ from django.utils.translation import gettext as _
 from clusters.models import Announcement
 from clusters.schedulers.scripts import Component, Problems
 from clusters.templatetags.clusters import duration
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 
 # The job has yet to be submitted, and to start.
 LEEWAY_SECONDS = 300
 
 
-def check(bench: Workbench, asked: Component, problems: Problems, patch: Callable[..., str]) -> None:
-    sent_to = bench.offer_for(asked)
+def check(context: ComposerContext, asked: Component, problems: Problems, patch: Callable[..., str]) -> None:
+    sent_to = context.offer_for(asked)
     amounts = {"time_seconds": asked.time_seconds} if asked.time_seconds else {}
-    if asked.reservation or not (offer := sent_to and (bench.landing(sent_to, amounts) or sent_to)):
+    if asked.reservation or not (offer := sent_to and (context.landing(sent_to, amounts) or sent_to)):
         return
     partition, nodes = offer.partition, {node.name for node in offer.capacity.nodes}
     seconds = (
         asked.time_seconds if asked.time_seconds is not None else partition.default_seconds or partition.max_seconds
     )
-    for outage in Announcement.objects.current(bench.login.user).about(bench.cluster).filter(is_maintenance=True):
+    for outage in Announcement.objects.current(context.login.user).about(context.cluster).filter(is_maintenance=True):
         if outage.nodes and not (nodes and nodes <= set(outage.nodes)):
             continue
         left = int((outage.starts_at - timezone.now()).total_seconds())

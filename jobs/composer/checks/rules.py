@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from clusters.schedulers.scripts import Reading
-from clusters.snapshot.capacity import Offer
-from jobs.composer.context import Workbench
+from clusters.snapshot.capacity import PartitionAccess
+from jobs.composer.context import ComposerContext
 from jobs.composer.forms.base import DirectiveForm
 from jobs.models import Size
 
@@ -21,7 +21,7 @@ class Prospect:
     is_allowed: bool
     is_at_limit: bool = False
     """It would wait for a limit of the person's, whatever is free."""
-    room_in: Offer | None = None
+    room_in: PartitionAccess | None = None
     """The partition whose free nodes it could take. None if it would wait in any case."""
     starts_now: bool = False
 
@@ -29,13 +29,15 @@ class Prospect:
 class Rules(Protocol):
     form: type[DirectiveForm]
 
-    def check(self, bench: Workbench, script: str, reading: Reading, patch: Patch) -> None:
+    def check(self, context: ComposerContext, script: str, reading: Reading, patch: Patch) -> None:
         """Adds to the reading's problems whatever stands in the job's way."""
 
-    def landing(self, bench: Workbench, reading: Reading) -> object | None:
+    def landing(self, context: ComposerContext, reading: Reading) -> object | None:
         """For _landing.html: where the job would be routed. None if the scheduler does not route."""
 
-    def prospect(self, bench: Workbench, offer: Offer, size: Size, seconds: int | None) -> Prospect: ...
+    def prospect(
+        self, context: ComposerContext, offer: PartitionAccess, size: Size, seconds: int | None
+    ) -> Prospect: ...
 
-    def could_start(self, bench: Workbench, end: Offer, size: Size | None) -> bool:
+    def could_start(self, context: ComposerContext, end: PartitionAccess, size: Size | None) -> bool:
         """Whether no limit keeps a short job of this size from starting there now. With no size, any job."""

@@ -21,14 +21,14 @@ FOR_ANY_SHELL = (SIZE, arrays.NAME, review.NAME)
 
 
 def check(composer: Composer, script: str, folder: str = "~") -> Reading:
-    reading = composer.bench.read(script)
-    bench, first, problems = composer.bench, reading.components[0], reading.problems
+    reading = composer.context.read(script)
+    context, first, problems = composer.context, reading.components[0], reading.problems
     if not _offer_conversion(composer, script, reading):
-        rules_of(bench).check(bench, script, reading, composer.set_fields)
-        asked = variables.as_submitted(bench, script, reading)[0]
+        rules_of(context).check(context, script, reading, composer.set_fields)
+        asked = variables.as_submitted(context, script, reading)[0]
         for whole_job in (dependencies, maintenance):
-            whole_job.check(bench, asked, problems, partial(_patch, composer, script, 0))
-    if sessions.is_session(script) and (refusal := sessions.refusal(bench.login, first)):
+            whole_job.check(context, asked, problems, partial(_patch, composer, script, 0))
+    if sessions.is_session(script) and (refusal := sessions.refusal(context.login, first)):
         problems.error(first.line_of("time_seconds"), "session_refused", refusal=refusal)
     _check_array_output(composer, script, reading)
     _check_blocks(composer, script, reading)
@@ -41,13 +41,13 @@ def check(composer: Composer, script: str, folder: str = "~") -> Reading:
 def _offer_conversion(composer: Composer, script: str, reading: Reading) -> bool:
     """A script that is all another scheduler's has one problem, with one fix."""
     written_for = dialects_in(script[: reading.body_offset])
-    if len(written_for) != 1 or written_for[0] is composer.bench.dialect:
+    if len(written_for) != 1 or written_for[0] is composer.context.dialect:
         return False
     source, problems = written_for[0], reading.problems
     problems.clear()
     line = script.count("\n", 0, script.index(source.marker)) + 1
     fix = partial(moving.convert, composer, script, source)
-    problems.error(line, "other_scheduler", fix, source=source.title, target=composer.bench.dialect.title)
+    problems.error(line, "other_scheduler", fix, source=source.title, target=composer.context.dialect.title)
     return True
 
 
@@ -56,7 +56,7 @@ def _patch(composer: Composer, script: str, index: int, **fields: Any) -> str:
 
 
 def _check_array_output(composer: Composer, script: str, reading: Reading) -> None:
-    first, index = reading.components[0], composer.bench.dialect.index_in_path
+    first, index = reading.components[0], composer.context.dialect.index_in_path
     for stream in ("stdout", "stderr") if first.array else ():
         if (path := getattr(first, stream)) and not OWN_TO_A_MEMBER.search(path):
             stem, suffix = posixpath.splitext(path)
@@ -70,7 +70,7 @@ def _check_blocks(composer: Composer, script: str, reading: Reading) -> None:
     blocks, problems = markers.find(script), reading.problems
     written = [str(marked.settings.get("name")) for marked in blocks if marked.name == SIZE]
     for component in reading.components:
-        if component.size in composer.bench.sizes and component.size not in written:
+        if component.size in composer.context.sizes and component.size not in written:
             problems.error(
                 component.line_of("size"), "size_not_written", partial(composer.resized, script), value=component.size
             )

@@ -1,10 +1,10 @@
 """The composer's questions, put to Slurm's verdict."""
 
 from clusters.schedulers.scripts import Reading
-from clusters.snapshot.capacity import Offer
+from clusters.snapshot.capacity import PartitionAccess
 from jobs.composer.checks import limits
 from jobs.composer.checks.rules import Prospect
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.forms.base import DirectiveForm
 from jobs.composer.forms.slurm import SlurmForm
 from jobs.models import Size
@@ -16,18 +16,18 @@ class SlurmRules:
     form: type[DirectiveForm] = SlurmForm
     check = staticmethod(limits.check)
 
-    def landing(self, bench: Workbench, reading: Reading) -> None:
+    def landing(self, context: ComposerContext, reading: Reading) -> None:
         return None
 
-    def prospect(self, bench: Workbench, offer: Offer, size: Size, seconds: int | None) -> Prospect:
+    def prospect(self, context: ComposerContext, offer: PartitionAccess, size: Size, seconds: int | None) -> Prospect:
         """By the account and QOS that do best."""
         is_allowed = False
-        for verdict in bench.verdicts_on(offer, size, seconds):
+        for verdict in context.verdicts_on(offer, size, seconds):
             if all(own.passes for own in verdict.obstacles):
                 is_allowed = True
                 if all(own.rule in FOR_NODES for own in verdict.obstacles):
                     return Prospect(is_allowed, room_in=offer)
         return Prospect(is_allowed, is_at_limit=is_allowed)
 
-    def could_start(self, bench: Workbench, end: Offer, size: Size | None) -> bool:
-        return bench.could_start(end, size)
+    def could_start(self, context: ComposerContext, end: PartitionAccess, size: Size | None) -> bool:
+        return context.could_start(end, size)

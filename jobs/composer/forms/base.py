@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from clusters.schedulers.scripts import Component
 from jobs.composer.checks import dependencies
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.fields import TimeField, choice, count, line
 
 
@@ -28,9 +28,9 @@ class DirectiveForm(forms.Form):
     )
     after = forms.ChoiceField(label=_("If they"), choices=dependencies.KINDS)
 
-    def __init__(self, bench: Workbench, component: Component) -> None:
+    def __init__(self, context: ComposerContext, component: Component) -> None:
         super().__init__(use_required_attribute=False)
-        self.bench, self.component = bench, component
+        self.context, self.component = context, component
         for name, choices in self.choices().items():
             self.fields[name].choices = choices  # type: ignore[attr-defined]
 
@@ -41,15 +41,15 @@ class DirectiveForm(forms.Form):
     def offered(self) -> dict[str, tuple[Any, list[str]]]:
         """For each list: the label of its blank choice, and only what this person may use."""
         return {
-            "partition": (_("Default"), [offer.name for offer in self.bench.open_offers]),
-            "size": ("", list(self.bench.sizes)),
+            "partition": (_("Default"), [offer.name for offer in self.context.open_offers]),
+            "size": ("", list(self.context.sizes)),
         }
 
     def choices(self) -> dict[str, list[tuple[str, str]]]:
         choices = {
             name: [("", str(blank)), *((v, v) for v in values if v)] for name, (blank, values) in self.offered().items()
         }
-        jobs = [(job.scheduler_id, f"{job.scheduler_id} {job}"[:60]) for job in self.bench.queued_jobs]
+        jobs = [(job.scheduler_id, f"{job.scheduler_id} {job}"[:60]) for job in self.context.queued_jobs]
         return choices | {"after_jobs": jobs}
 
     def values(self) -> dict[str, Any]:
@@ -77,7 +77,7 @@ class DirectiveForm(forms.Form):
                 raise ValidationError(_("Give the array's indices first."))
             return {"array": f"{indices}%{throttle}" if indices and throttle and "%" not in indices else indices}
         if name in ("after", "after_jobs"):
-            listed = [job.scheduler_id for job in self.bench.queued_jobs]
+            listed = [job.scheduler_id for job in self.context.queued_jobs]
             picked = [job_id for job_id in data.getlist("after_jobs") if job_id in listed]
             return {"dependency": dependencies.repick(self.component.dependency, clean("after"), picked, listed)}
         return {name: clean(name)}

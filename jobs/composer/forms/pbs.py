@@ -68,15 +68,15 @@ class PbsForm(DirectiveForm):
 
     def choices(self) -> dict[str, list[tuple[str, str]]]:
         """Listing the fixed ones too lets the page add whatever else the script says."""
-        is_direct = is_at_least(self.bench.cluster.version, DIRECT_WRITE_SINCE)
+        is_direct = is_at_least(self.context.cluster.version, DIRECT_WRITE_SINCE)
         return super().choices() | {
             "keep": [(value, str(label)) for value, label in KEEP.items() if is_direct or value != "oed"]
         }
 
     def values(self) -> dict[str, Any]:
-        asked, offer = vars(self.component), self.bench.offer_for(self.component)
+        asked, offer = vars(self.component), self.context.offer_for(self.component)
         asked = asked | {"partition": offer.name if offer else None}
-        sizes = (name for name, size in self.bench.sizes.items() if _fields_of(size).items() <= asked.items())
+        sizes = (name for name, size in self.context.sizes.items() if _fields_of(size).items() <= asked.items())
         values = super().values() | {"size": next(sizes, "")}
         return values | {
             "name": self.component.title or values["name"],
@@ -88,7 +88,7 @@ class PbsForm(DirectiveForm):
         changes = super().change(name, data)
         if name != "size":
             return changes
-        size = self.bench.sizes.get(changes["size"] or "")
+        size = self.context.sizes.get(changes["size"] or "")
         return _fields_of(size) if size else dict.fromkeys(("gpus_per_node", "cpus_per_node", "memory_mib"))
 
 

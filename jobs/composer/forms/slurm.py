@@ -40,11 +40,11 @@ class SlurmForm(DirectiveForm):
     directory = line(_("Working directory"), _("Default: the folder that the job is submitted from."))
 
     def offered(self) -> dict[str, tuple[Any, list[str]]]:
-        bench, component = self.bench, self.component
-        offer = bench.offer_for(component)
+        context, component = self.context, self.component
+        offer = context.offer_for(component)
         return super().offered() | {
             "account": (_("Default"), offer.accounts if offer else []),
-            "qos": (_("Default"), bench.qos_choices(component)),
-            "reservation": (_("None"), bench.reservation_choices(component)),
+            "qos": (_("Default"), context.qos_choices(component)),
+            "reservation": (_("None"), context.reservation_choices(component)),
             "gpu_type": (_("Any"), sorted(offer.capacity.gpus) if offer else []),
         }

@@ -31,7 +31,7 @@ def failed_tasks(members: list[Job]) -> list[int]:
 
 
 def only(composer: Composer, script: str, tasks: list[int], members: list[Job]) -> str:
-    earlier, asked = rerun_in(composer, script), composer.bench.read(script).components[0].array or ""
+    earlier, asked = rerun_in(composer, script), composer.context.read(script).components[0].array or ""
     whole = earlier.whole if earlier else asked.partition("%")[0]
     if not _includes(whole, tasks):
         # The script is not the one that was submitted, or the array was on a command line that is lost.
@@ -42,8 +42,8 @@ def only(composer: Composer, script: str, tasks: list[int], members: list[Job]) 
 
 
 def narrowed(composer: Composer, script: str, rerun: Rerun) -> str:
-    throttle = _throttle(composer.bench.read(script))
-    array, body = composer.bench.dialect.rerun_tasks(rerun.whole, rerun.tasks)
+    throttle = _throttle(composer.context.read(script))
+    array, body = composer.context.dialect.rerun_tasks(rerun.whole, rerun.tasks)
     script = composer.set_fields(script, 0, {"array": array + throttle})
     if len(each(array)) > len(rerun.tasks):
         script = _with_default_output(composer, script)
@@ -76,10 +76,10 @@ def check(composer: Composer, script: str, reading: Reading) -> None:
         return
     first, sweep = reading.components[0], composer.find(script, Sweep.name)
     asked, whole = each(first.array or ""), each(rerun.whole)
-    if composer.bench.dialect.has_index_lists:
+    if composer.context.dialect.has_index_lists:
         holds = bool(asked) and asked <= whole
     else:
-        array, _body = composer.bench.dialect.rerun_tasks(rerun.whole, rerun.tasks)
+        array, _body = composer.context.dialect.rerun_tasks(rerun.whole, rerun.tasks)
         holds = asked == each(array)
     if not holds or (sweep and not sweep.is_edited and len(Sweep.values_in(sweep)) <= max(whole)):
         fix = partial(without_rerun, composer, script)
@@ -88,9 +88,9 @@ def check(composer: Composer, script: str, reading: Reading) -> None:
 
 def _with_default_output(composer: Composer, script: str) -> str:
     """The tasks that leave at once would write over their earlier output."""
-    first = composer.bench.read(script).components[0]
+    first = composer.context.read(script).components[0]
     paths = {"stdout": first.stdout or "", "stderr": first.stderr or ""}
-    own = {stream: path for stream, path in paths.items() if composer.bench.dialect.index_in_path in path}
+    own = {stream: path for stream, path in paths.items() if composer.context.dialect.index_in_path in path}
     doubt = _(
         "PBS must also start the tasks between these, which leave at once. So that they do not write over their "
         "earlier output, this run's goes to files with the default names, and not to %(path)s."

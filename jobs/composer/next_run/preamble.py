@@ -17,13 +17,15 @@ def prepend(composer: Composer, script: str, lines: str) -> str:
     if script.startswith("#!") and not BOURNE_SHELL.match(script):
         script = _run_by_bash(composer, script)
     record = composer.find(script, ExitRecord.name)
-    return insert_lines(script, max(composer.bench.read(script).header_end, record.end if record else 0), f"\n{lines}")
+    return insert_lines(
+        script, max(composer.context.read(script).header_end, record.end if record else 0), f"\n{lines}"
+    )
 
 
 def _run_by_bash(composer: Composer, script: str) -> str:
     """A bash script with the same directives, which hands the rest to its own interpreter."""
-    shebang, _, header = script[: composer.bench.read(script).header_end].partition("\n")
-    rest = composer.bench.dialect.without_directives(script).removesuffix("\n")
+    shebang, _, header = script[: composer.context.read(script).header_end].partition("\n")
+    rest = composer.context.dialect.without_directives(script).removesuffix("\n")
     end = f"END_{hashlib.sha256(lossless.to_bytes(rest)).hexdigest()[:8]}"
     # The kernel gives all that follows the interpreter to it as one argument.
     interpreter = shlex.join(shebang.removeprefix("#!").strip().split(maxsplit=1))

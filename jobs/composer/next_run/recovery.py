@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from clusters.connections import live, shell_of
+from clusters.connections import request_shell, shell_of
 from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.submit_lines import Invocation, SubmitRecord
 from clusters.shell import Shell
@@ -28,7 +28,7 @@ class Recovered:
 
 def recover(composer: Composer, job: Job) -> Recovered:
     """Raises ValidationError if its commands cannot be had, or ClusterError."""
-    with live(job.cluster, shell_of(job.login)) as shell:
+    with request_shell(job.cluster, shell_of(job.login)) as shell:
         if (record := _record(shell, job)).is_early:
             raise ValidationError(_("The scheduler has not yet recorded that job's options. Reload in a few seconds."))
         return Recovery(composer, shell, job, record).run()
@@ -36,7 +36,7 @@ def recover(composer: Composer, job: Job) -> Recovered:
 
 def as_submitted(job: Job) -> SubmitRecord:
     """Raises ClusterError."""
-    with live(job.cluster, shell_of(job.login)) as shell:
+    with request_shell(job.cluster, shell_of(job.login)) as shell:
         return _record(shell, job)
 
 
@@ -49,7 +49,7 @@ def _record(shell: Shell, job: Job) -> SubmitRecord:
 
 class Recovery:
     def __init__(self, composer: Composer, shell: Shell, job: Job, record: SubmitRecord) -> None:
-        self.composer, self.bench, self.shell, self.job, self.record = composer, composer.bench, shell, job, record
+        self.composer, self.context, self.shell, self.job, self.record = composer, composer.context, shell, job, record
         self.review = review.Review()
 
     def run(self) -> Recovered:
@@ -60,8 +60,8 @@ class Recovery:
             script = self._as_it_ran(script, name)
         except ValueError:
             raise self._refusal(_("An option of that job cannot be written in a script.")) from None
-        asked = self.bench.read(script).components[0]
-        exports = variables.exports(self.shell, self.record, asked, self.bench.dialect.job_shell, self.review)
+        asked = self.context.read(script).components[0]
+        exports = variables.exports(self.shell, self.record, asked, self.context.dialect.job_shell, self.review)
         if lines := exports + self._arguments(invocation):
             script = preamble.prepend(self.composer, script, lines)
         return Recovered(review.add(script, self.review), name, directory)
@@ -76,7 +76,7 @@ class Recovery:
         return ValidationError(" ".join([cause, *self.review.found[:1]])[: review.MAX_NOTE])
 
     def _invocation(self) -> Invocation:
-        readings = self.bench.dialect.invocations(self.record, self.bench.flavour)
+        readings = self.context.dialect.invocations(self.record, self.context.flavour)
         invocation, is_certain = script_file.likeliest(self.shell, self.job, self.record, readings)
         if line := self.record.line or self.record.command:
             self._found(_("It was submitted as: %(line)s"), line=line)
@@ -107,7 +107,7 @@ class Recovery:
         return script
 
     def _compare(self, script: str, invocation: Invocation) -> None:
-        chdir = invocation.chdir or self.bench.read(script).components[0].directory
+        chdir = invocation.chdir or self.context.read(script).components[0].directory
         folder = script_file.submit_folder(self.job, self.record, chdir)
         path = posixpath.join(folder or "", invocation.path)
         if not posixpath.isabs(path):
@@ -149,7 +149,7 @@ class Recovery:
             return script
         if invocation.options:
             self._found(_("Options, now directives: %(options)s"), options=" ".join(map(str, invocation.options)))
-        return self.bench.dialect.with_options(script, invocation.options, self.bench.flavour)
+        return self.context.dialect.with_options(script, invocation.options, self.context.flavour)
 
     def _arguments(self, invocation: Invocation) -> str:
         if not invocation.arguments:
@@ -159,7 +159,7 @@ class Recovery:
         return f"{line}\n"
 
     def _in_its_folder(self, script: str) -> tuple[str, str]:
-        chdir = self.bench.read(script).components[0].directory
+        chdir = self.context.read(script).components[0].directory
         if folder := script_file.submit_folder(self.job, self.record, chdir):
             return script, folder
         if not self.job.directory:
@@ -173,10 +173,10 @@ class Recovery:
     def _as_it_ran(self, script: str, script_name: str) -> str:
         """SBATCH_ variables, later changes to the job and edits of the file all show only in the job itself."""
         job = next(iter(self.job.members()), self.job)
-        asked = self.bench.read(script).components[0]
+        asked = self.context.read(script).components[0]
         if job.name and job.name != (asked.name or script_name):
             script = self.composer.set_fields(script, 0, {"name": job.name})
-        if not self.bench.dialect.routes_jobs:
+        if not self.context.dialect.routes_jobs:
             script = self._where_it_ran(script, job)
         if job.gpus and not any(getattr(asked, name) for name in GPU_FIELDS):
             note = _("The job had %(had)s, which the script does not ask for.")
@@ -184,18 +184,18 @@ class Recovery:
         return script
 
     def _where_it_ran(self, script: str, job: Job) -> str:
-        asked, ran_in = self.bench.read(script).components[0], self.bench.offers.get(job.partition)
-        usual = self.bench.offer_for(asked)
+        asked, ran_in = self.context.read(script).components[0], self.context.offers.get(job.partition)
+        usual = self.context.offer_for(asked)
         usual_seconds = ran_in and (ran_in.partition.default_seconds or ran_in.partition.max_seconds)
         differs = {
             "partition": ran_in and job.partition not in (usual.name if usual else asked.partition or "").split(","),
-            "account": job.account and job.account != self.bench.account_of(asked),
+            "account": job.account and job.account != self.context.account_of(asked),
             "time_seconds": job.time_limit and job.time_limit != (asked.time_seconds or usual_seconds),
         }
         had = {"partition": job.partition, "account": job.account, "time_seconds": job.time_limit}
         fields = {name: value for name, value in had.items() if differs[name]}
         for name, value in fields.items():
-            script = self.bench.set_field(script, 0, name, value)
+            script = self.context.set_field(script, 0, name, value)
         if fields:
             shown = [duration(value) if isinstance(value, int) else str(value) for value in fields.values()]
             note = _("The job had these without asking for them, so the script now asks: %(had)s")

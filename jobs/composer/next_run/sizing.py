@@ -87,9 +87,9 @@ def _is_one_program(job: Job, cpus: int) -> bool:
 
 
 def fitted(composer: Composer, script: str, use: Use) -> str:
-    wanted, components = use.suggestion, composer.bench.read(script).components
+    wanted, components = use.suggestion, composer.context.read(script).components
     # The partition's limit may have been lowered since, or lifted for this job.
-    seconds = max(composer.bench.time_allowed(components[0], wanted["time_seconds"]), use.seconds)
+    seconds = max(composer.context.time_allowed(components[0], wanted["time_seconds"]), use.seconds)
     script = composer.set_fields(script, 0, {"time_seconds": seconds})
     for index, asked in enumerate(components):
         fields = _memory_fields(asked, wanted["memory_mib"], use.cpus, use.nodes) if "memory_mib" in wanted else {}
@@ -104,25 +104,25 @@ def with_more(composer: Composer, script: str, starved: list[Job]) -> str:
     if timed_out := [part for part in starved if part.state == JobState.TIMEOUT]:
         script = _with_more_time(composer, script, max(part.time_limit or part.seconds_used or 0 for part in timed_out))
     if short := [part for part in starved if part.state == JobState.OUT_OF_MEMORY]:
-        for index in range(len(composer.bench.read(script).components)):
+        for index in range(len(composer.context.read(script).components)):
             own = [part for part in short if part.kind != JobKind.COMPONENT or part.member == str(index)]
             script = _with_more_memory(composer, script, index, own) if own else script
     return script
 
 
 def _with_more_time(composer: Composer, script: str, had: int) -> str:
-    components = composer.bench.read(script).components
-    seconds = min(composer.bench.time_allowed(asked, 2 * had) for asked in components)
+    components = composer.context.read(script).components
+    seconds = min(composer.context.time_allowed(asked, 2 * had) for asked in components)
     if seconds <= had:
         return _doubting(script, _("The time limit is unchanged, as the partition allows no more."))
     for index in range(len(components)):
-        if composer.bench.read(script).components[index].time_seconds != seconds:
+        if composer.context.read(script).components[index].time_seconds != seconds:
             script = composer.set_fields(script, index, {"time_seconds": seconds})
     return script
 
 
 def _with_more_memory(composer: Composer, script: str, index: int, parts: list[Job]) -> str:
-    asked, nodes = composer.bench.read(script).components[index], min(part.nodes or 1 for part in parts)
+    asked, nodes = composer.context.read(script).components[index], min(part.nodes or 1 for part in parts)
     had, used = max(part.memory_mib for part in parts), max(part.peak_memory_mib or 0 for part in parts)
     # Where the limit is checked only now and then, a job can get far past it.
     factor = 2 * max(used / had, 1) if had else 2

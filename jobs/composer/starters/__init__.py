@@ -40,23 +40,23 @@ STARTERS = {
 
 
 def write_starter(composer: Composer, name: str) -> str:
-    bench = composer.bench
-    script = (files(__name__) / bench.cluster.scheduler / f"{name}.sh").read_text()
+    context = composer.context
+    script = (files(__name__) / context.cluster.scheduler / f"{name}.sh").read_text()
     script = composer.in_folder(with_partitions(composer, composer.for_this_version(script)))
     for block, values in STARTERS[name].blocks.items():
-        data = {f"{block}-{key}": value.format(**vars(bench.dialect.job_shell)) for key, value in values.items()}
-        script = composer.set_block(script, all_blocks(bench, data)[block])
+        data = {f"{block}-{key}": value.format(**vars(context.dialect.job_shell)) for key, value in values.items()}
+        script = composer.set_block(script, all_blocks(context, data)[block])
     return composer.adopt(script)
 
 
 def with_partitions(composer: Composer, script: str) -> str:
     """Each component that has none gets one of its own while there are any, and everyone's before a project's."""
-    bench = composer.bench
-    unused = bench.open_offers
-    for index in range(len(bench.read(script).components)):
-        if (component := bench.read(script).components[index]).partition:
+    context = composer.context
+    unused = context.open_offers
+    for index in range(len(context.read(script).components)):
+        if (component := context.read(script).components[index]).partition:
             continue
-        candidates = sorted(bench.open_offers, key=lambda offer: (offer not in unused, offer.project is not None))
+        candidates = sorted(context.open_offers, key=lambda offer: (offer not in unused, offer.project is not None))
         suited = (offer for offer in candidates if Demand(component).fits(offer.capacity.nodes, now=False))
         if offer := next(chain(suited, candidates), None):
             script = composer.set_fields(script, index, {"partition": offer.name})

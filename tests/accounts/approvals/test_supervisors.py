@@ -111,7 +111,7 @@ def test_a_request_that_waits_brings_one_reminder_and_then_goes_to_staff(applica
     admission.approve(application, people.admin)
     for days, expected in {2: (0, 0), 3: (1, 0), 6: (1, 0), 7: (1, 1), 20: (1, 1)}.items():
         AccountRequest.objects.update(confirmed_at=timezone.now() - timedelta(days=days))
-        inbox.chase()
+        inbox.send_reminders()
         assert (len(subjects_to(people.professor)), len(subjects_to(people.admin))) == expected
     assert admission.approve(application, people.admin)
 

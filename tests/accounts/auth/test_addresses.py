@@ -132,7 +132,9 @@ def test_no_cluster_vouches_where_staff_could_have_arranged_its_answer(login, pe
         second = Cluster.objects.create(slug="second", name="Second", host="127.0.0.1", operator="portal")
         Login.objects.create(cluster=second, user=people.student, name="student")
     else:
-        host_keys.pin(login.cluster, people.admin, host_keys.Offer("127.0.0.1", login.public_key, is_jump=False))
+        host_keys.pin(
+            login.cluster, people.admin, host_keys.OfferedHostKey("127.0.0.1", login.public_key, is_jump=False)
+        )
     assert address_proof.logins_to_prove(people.student) == []
 
 

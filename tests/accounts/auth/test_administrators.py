@@ -1,4 +1,4 @@
-"""The last administrator cannot be removed. tests/portal/site_file/test_site_file_decisions.py has the site file's case."""
+"""The last administrator cannot be removed. tests/portal/site_file has the site file's case."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -16,7 +16,7 @@ from accounts.mail.outbox import queue_mail, send_due_mail
 from accounts.models import AccountRequest, Mail, User
 from accounts.roster import Person
 from accounts.roster.enrolment import enrol
-from core.background import nudge
+from core.background import enqueue_on_commit
 from core.turns import Turns, rounds
 from tests.support import at_once
 
@@ -139,10 +139,10 @@ def test_a_password_link_is_the_next_mail_to_go(people, burst, monkeypatch):
 def test_a_transaction_puts_one_message_of_a_kind_in_celerys_queue():
     with mock.patch.object(current_app, "send_task") as send_task:
         with transaction.atomic():
-            nudge("task", 1)
+            enqueue_on_commit("task", 1)
             transaction.set_rollback(True)
         for _transaction in range(2):
             with transaction.atomic():
                 for cluster_id in [1, 2] * 100:
-                    nudge("task", cluster_id)
+                    enqueue_on_commit("task", cluster_id)
     assert [call.args[1] for call in send_task.call_args_list] == [(1,), (2,), (1,), (2,)]

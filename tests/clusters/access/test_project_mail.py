@@ -63,8 +63,10 @@ def test_members_hear_that_a_partition_is_gone_and_no_longer_see_active(member, 
 
 def test_members_hear_of_a_new_partition_and_a_new_account_but_not_of_a_mere_save(member, astro, cluster, people):
     def save(**accounts):
-        shares = [ProjectPartition(cluster=cluster, name=name, account=account) for name, account in accounts.items()]
-        save_project(astro, people.admin, [people.coordinator], shares)
+        project_partitions = [
+            ProjectPartition(cluster=cluster, name=name, account=account) for name, account in accounts.items()
+        ]
+        save_project(astro, people.admin, [people.coordinator], project_partitions)
 
     save(astro="astro")
     assert len(mail_to(people.student.email)) == 1

@@ -104,7 +104,7 @@ def test_a_linked_account_that_is_gone_does_not_pass_to_the_names_next_owner(sit
 @pytest.mark.parametrize("was_revoked", [False, True])
 def test_a_claim_does_not_undo_a_revocation(cluster, people, astro, was_revoked):
     imported = cluster.imported.create(name="old", uid=1500, accounts=["astro"], importer=people.admin)
-    cluster.drift.create(kind=Drift.Kind.EXTRA_PERMIT, name="old", place="astro", is_unclaimed=True)
+    cluster.drift.create(kind=Drift.Kind.EXTRA_ASSOCIATION, name="old", place="astro", is_unclaimed=True)
     if was_revoked:
         memberships.revoke(memberships.add_member(astro, people.coordinator, people.student), people.coordinator)
     claims._link(Claim.objects.create(cluster=cluster, name="old", user=people.student), 1500, imported)

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from clusters.models import Cluster
-from clusters.snapshot import poll as sync
+from clusters.snapshot import poll as polling
 from tests.support import HOSTILE, report, snapshot_of
 
 QUEUE = [
@@ -27,9 +27,9 @@ def poll(login, monkeypatch):
 
     def poll(reports=QUEUE):
         scheduler = SimpleNamespace(nodes=lambda: nodes, partitions=list, with_use=lambda partitions, _jobs: partitions)
-        monkeypatch.setattr(sync, "operator_scheduler", lambda cluster: scheduler)
-        monkeypatch.setattr(sync, "read_queue", lambda cluster, scheduler: reports)
-        sync.poll(Cluster.objects.get())
+        monkeypatch.setattr(polling, "operator_scheduler", lambda cluster: scheduler)
+        monkeypatch.setattr(polling, "read_queue", lambda cluster, scheduler: reports)
+        polling.poll(Cluster.objects.get())
 
     poll()
     return poll

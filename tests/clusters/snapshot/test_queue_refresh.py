@@ -9,8 +9,8 @@ from django.utils import timezone
 from accounts.approvals import lifecycle
 from accounts.models import User
 from clusters.models import Cluster, Routine
-from clusters.snapshot import cache as memo
-from clusters.snapshot import poll as sync
+from clusters.snapshot import cache as snapshot_cache
+from clusters.snapshot import poll as polling
 from tests.support import at_once, report
 
 QUEUE = [report("1", "pending", name="own-work"), report("2", "pending", name="secret-sauce", owner="teammate")]
@@ -19,7 +19,7 @@ QUEUE = [report("1", "pending", name="own-work"), report("2", "pending", name="s
 @pytest.fixture
 def poll(login):
     def poll(reports=QUEUE, seconds_ago=0):
-        sync.store(Cluster.objects.get(), reports, [], [])
+        polling.store(Cluster.objects.get(), reports, [], [])
         at = timezone.now() - timedelta(seconds=seconds_ago)
         Routine.objects.update_or_create(cluster=login.cluster, name="poll", defaults={"succeeded_at": at})
 
@@ -98,6 +98,6 @@ def test_readers_at_once_make_it_once_for_each_poll(poll):
     made = []
     for count in (1, 2):
         cluster = Cluster.objects.get()
-        ask = lambda cluster=cluster: memo.once(cluster, "sample", lambda: made.append(1) or len(made))  # noqa: E731
+        ask = lambda cluster=cluster: snapshot_cache.once(cluster, "sample", lambda: made.append(1) or len(made))  # noqa: E731
         assert at_once(ask, ask, ask) == [count] * 3
         poll()

@@ -94,7 +94,7 @@ def test_where_one_can_run_now(login, as_user):
 
     assert (shown["capacity"].free_cpus, shown["capacity"].free_gpus) == (32, {"a100": 2})
     assert [(o.node.name, [size.name for size in o.sizes]) for o in shown["page"]] == [("gpu01", ["gpu_1", "gpu_2"])]
-    assert "--gres=gpu:a100:2" in client.get("/jobs/new/?size=gpu_2").context["sheet"].draft.script
+    assert "--gres=gpu:a100:2" in client.get("/jobs/new/?size=gpu_2").context["editor"].draft.script
 
 
 @pytest.mark.parametrize("state", NodeState)
@@ -117,9 +117,9 @@ def test_the_composer_warns_of_maintenance_on_the_jobs_nodes(login, as_user, hou
     start = timezone.now() + timedelta(hours=hours, seconds=30)
     Announcement.objects.create(text="Power cut", is_maintenance=True, starts_at=start, nodes=nodes)
     client = as_user(login.user)
-    sheet = client.post("/jobs/new/lab/edit/", {"script": "#!/bin/sh\n#SBATCH -t 2:00:00\n"}).context["sheet"]
+    editor = client.post("/jobs/new/lab/edit/", {"script": "#!/bin/sh\n#SBATCH -t 2:00:00\n"}).context["editor"]
 
-    assert [problem["fix"] for problem in sheet.problems()] == ["Ask for 55 min"] * is_warned
+    assert [problem["fix"] for problem in editor.problems()] == ["Ask for 55 min"] * is_warned
     assert "Power cut" in client.get("/").text
 
 

@@ -23,7 +23,7 @@ def edit(login, as_user):
 
     def edit(script=SCRIPT, action="type", target="", **data):
         response = client.post("/jobs/new/lab/edit/", {"script": script, "action": action, "target": target} | data)
-        return response.json() | {"problems": response.context["sheet"].problems()}
+        return response.json() | {"problems": response.context["editor"].problems()}
 
     edit.client = client
     edit.field = lambda name, value, script=SCRIPT, **data: edit(script, "field", name, **{name: value}, **data)

@@ -12,7 +12,7 @@ from jobs.composer import markers
 from jobs.composer.blocks import all_blocks
 from jobs.composer.blocks.base import WordsField
 from jobs.composer.checks.schedulers import RULES
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from tests.hostile import MARKUP, SHELL, TEXT, examples, markup_in, text_fields
 
 SCRIPT = "#!/bin/bash\n\n./simulate\n"
@@ -32,13 +32,13 @@ trap 'note kept "${sweep_values[@]}" $(compgen -e)' EXIT
 
 
 @pytest.fixture(params=RULES)
-def bench(request, edit):
+def context(request, edit):
     Cluster.objects.update(scheduler=request.param)
     login = Login.objects.get(name="student")
     login.cluster.snippets.create(
         slug="label", title="Label", apply='tag "$text"', restore=":", parameters=[{"name": "text", "type": "text"}]
     )
-    return Workbench(login)
+    return ComposerContext(login)
 
 
 def refuses(answer):
@@ -52,14 +52,14 @@ def refuses(answer):
 @given(text=TEXT)
 @example(text=SHELL)
 @example(text="a\n#SBATCH --comment=pwned\n#PBS -A pwned")
-def test_a_field_writes_one_directive_that_reads_back_as_typed(bench, edit, text):
-    for name in text_fields(RULES[bench.dialect.name].form.base_fields):
+def test_a_field_writes_one_directive_that_reads_back_as_typed(context, edit, text):
+    for name in text_fields(RULES[context.dialect.name].form.base_fields):
         answer = edit.field(name, text, SCRIPT)
         if refuses(answer) or not text.strip():
             continue
         added = [line for line in answer["script"].split("\n") if line not in SCRIPT.split("\n")]
-        assert [line.split()[0] for line in added if not line.startswith("# Job title: ")] == [bench.dialect.marker]
-        [component] = bench.read(answer["script"]).components
+        assert [line.split()[0] for line in added if not line.startswith("# Job title: ")] == [context.dialect.marker]
+        [component] = context.read(answer["script"]).components
         is_path = name in ("stdout", "stderr", "directory")  # Any text is a valid one.
         has_error = not is_path and any(problem["severity"] == "error" for problem in answer["problems"])
         assert len(component.options) == 1 or has_error, name
@@ -76,14 +76,14 @@ def calls_of(block, script, folder):
 @examples(0, 25)
 @given(text=TEXT)
 @example(text=SHELL)
-def test_a_block_hands_bash_what_was_typed_and_runs_none_of_it(bench, edit, tmp_path, text):
-    for block, form in all_blocks(bench).items():
+def test_a_block_hands_bash_what_was_typed_and_runs_none_of_it(context, edit, tmp_path, text):
+    for block, form in all_blocks(context).items():
         usual = dict.fromkeys(text_fields(form.fields), "usual") | USUAL
         for name in text_fields(form.fields):
             answer = edit.block(block, SCRIPT, **usual | {name: text})
             if refuses(answer):
                 continue
-            assert set(bench.read(answer["script"]).components[0].options) <= {"array", "-J"}
+            assert set(context.read(answer["script"]).components[0].options) <= {"array", "-J"}
             if (block, name) in COMMANDS:
                 assert f" {text.strip()}\n" in answer["script"]
                 continue
@@ -98,8 +98,8 @@ def test_a_block_hands_bash_what_was_typed_and_runs_none_of_it(bench, edit, tmp_
 @examples(3, 40)
 @given(text=TEXT)
 @example(text=MARKUP)
-def test_the_page_shows_a_hostile_script_and_its_problems_as_text(bench, edit, text):
-    marker = bench.dialect.marker
+def test_the_page_shows_a_hostile_script_and_its_problems_as_text(context, edit, text):
+    marker = context.dialect.marker
     script = f"#!{text}\n{marker} -{text}\n{marker} -q {text}\n{marker} -A {shlex.quote(text)}\n{text}\n"
     page = edit.client.post("/jobs/new/", {"script": script, "folder": text, "script_name": text}, follow=True)
     assert (page.status_code, markup_in(page.text)) == (200, [])

@@ -1,4 +1,4 @@
-"""A script that is not UTF-8 keeps its bytes wherever it goes. tests/integration runs one, and tests/browser edits one."""
+"""A script that is not UTF-8 keeps its bytes wherever it goes. tests/integration runs one."""
 
 import uuid
 

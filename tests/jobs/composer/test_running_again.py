@@ -14,7 +14,7 @@ from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.shell import Result
 from jobs.composer import next_run
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.next_run import review
 from jobs.models import Job
 from portal.demo.pbs_sample import describe_pbs_sample
@@ -74,7 +74,7 @@ def test_any_line_has_a_reading_and_no_option_becomes_a_command(tool, words):
 @pytest.mark.parametrize("query", ["draft=0", "move=0", "starter=none", "job={job}&with=failed", "job={job}&with=more"])
 def test_nothing_stands_in_for_what_cannot_be_opened(me, make_job, query):
     page = Composing(me, f"/jobs/new/?{query.format(job=make_job().pk)}")
-    assert (bool(page.sheet.failure), page.sheet.text, page.submit(anyway="")) == (True, "", "The script is empty.")
+    assert (bool(page.editor.failure), page.editor.text, page.submit(anyway="")) == (True, "", "The script is empty.")
 
 
 def test_the_switch_of_clusters_leaves_the_draft_behind(me, edit):
@@ -90,7 +90,7 @@ def test_tasks_that_ran_out_get_more_of_what_they_lacked(me, make_array):
 
 
 def test_the_first_runs_bounds_are_not_given_to_another_array(me, make_array, edit):
-    script = Composing(me, me.buttons(make_array(failed="2"))["Rerun the failed ones"]).sheet.text
+    script = Composing(me, me.buttons(make_array(failed="2"))["Rerun the failed ones"]).editor.text
     assert edit.field("array", "2,4", script)["problems"] == []
     wider = edit.field("array", "0-9", script)
     [problem] = wider["problems"]
@@ -100,13 +100,13 @@ def test_the_first_runs_bounds_are_not_given_to_another_array(me, make_array, ed
 def test_a_rerun_that_moves_to_pbs_and_back_is_the_same_rerun(me, make_array, edit):
     describe_pbs_sample()
     rerun = Composing(me, me.buttons(make_array(ARRAY.replace("%2", ""), failed="124"))["Rerun the failed ones"])
-    there = Composing(me, f"/jobs/new/?cluster=pbs-sample&move={edit(rerun.sheet.text)['draft']}")
-    assert (there.asked.array, "in 1|2|4)" in there.sheet.text) == ("1-4", True)
-    assert "SLURM_ARRAY_TASK_COUNT" not in there.sheet.text
-    assert there.sheet.problems() == []
+    there = Composing(me, f"/jobs/new/?cluster=pbs-sample&move={edit(rerun.editor.text)['draft']}")
+    assert (there.asked.array, "in 1|2|4)" in there.editor.text) == ("1-4", True)
+    assert "SLURM_ARRAY_TASK_COUNT" not in there.editor.text
+    assert there.editor.problems() == []
 
     back = Composing(me, f"/jobs/new/?cluster=lab&move={there.confirm().form['draft']}")
-    assert (back.asked.array, "SLURM_ARRAY_TASK_COUNT=6" in back.sheet.text) == ("1-2,4", True)
+    assert (back.asked.array, "SLURM_ARRAY_TASK_COUNT=6" in back.editor.text) == ("1-2,4", True)
 
 
 def test_a_time_limit_that_cannot_be_raised_must_be_confirmed(me, make_job):
@@ -139,7 +139,7 @@ def test_a_run_that_was_not_the_whole_job_suggests_nothing(make_job, unknown):
 
 
 def test_a_suggested_time_is_not_cut_below_the_run_by_a_limit_that_was_lifted_for_it(login, make_job):
-    now, composer = datetime.now(UTC), Composer(Workbench(login))
+    now, composer = datetime.now(UTC), Composer(ComposerContext(login))
     job = make_job(started_at=now - timedelta(hours=30), ended_at=now)
     script = next_run.adjusted(composer, "#!/bin/bash\n", job, next_run.FITTED)
-    assert composer.bench.read(script).components[0].time_seconds == 30 * 3600
+    assert composer.context.read(script).components[0].time_seconds == 30 * 3600

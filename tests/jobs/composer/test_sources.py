@@ -13,7 +13,7 @@ from tests.jobs.composer.conftest import SCRIPT
 
 
 def opened(client, query=""):
-    return client.get(f"/jobs/new/?{query}").context["sheet"]
+    return client.get(f"/jobs/new/?{query}").context["editor"]
 
 
 def upload(edit, data):

@@ -42,7 +42,7 @@ def test_the_old_block_is_replaced_with_a_note_wherever_it_comes_from(edit, logi
     if source == "paste":
         state = edit(OLD, "paste", "whole")
     else:
-        state = edit(edit.client.get(f"/jobs/new/?{source}={saved[source].pk}").context["sheet"].draft.script)
+        state = edit(edit.client.get(f"/jobs/new/?{source}={saved[source].pk}").context["editor"].draft.script)
 
     assert codes(state) == ["staging_replaced"]
     today = edit.block("staging", "#!/bin/bash\n#SBATCH -J run\n\n./simulate\n", **OLD_SETTINGS)

@@ -12,7 +12,7 @@ from clusters.models import Cluster
 from jobs import sessions
 from jobs.composer import next_run
 from jobs.composer.composition import Composer
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 from jobs.composer.sizes import refresh_proposals
 from jobs.detail.output import Chunk, output_source
 from jobs.detail.wait_reasons import explain
@@ -40,9 +40,9 @@ def test_the_next_step_is_offered_and_filled_in(client, make_job, state, how, as
     used = {"cpu_seconds": 4000, "peak_memory_mib": 1000, "is_measured": True}
     job = make_job(SCRIPT, state=state, time_limit=8 * 3600, memory_mib=8192, **used)
     link = re.search(rf'href="([^"]*with={how})"', client.get(job.get_absolute_url()).text)[1]
-    sheet = client.get(link.replace("&amp;", "&")).context["sheet"]
-    first = sheet.reading.components[0]
-    assert ((first.time_seconds, first.cpus_per_task, first.memory_mib), sheet.problems()) == (asked, [])
+    editor = client.get(link.replace("&amp;", "&")).context["editor"]
+    first = editor.reading.components[0]
+    assert ((first.time_seconds, first.cpus_per_task, first.memory_mib), editor.problems()) == (asked, [])
 
 
 def test_a_job_that_is_over_a_limit_by_itself_is_told_so(client, login, make_job):
@@ -164,10 +164,10 @@ def test_a_long_line_is_not_settled_in_the_middle_of_a_character():
 
 
 def test_a_fitted_time_stays_within_the_partitions_limit(login, make_job):
-    now, composer = datetime.now(UTC), Composer(Workbench(login))
+    now, composer = datetime.now(UTC), Composer(ComposerContext(login))
     job = make_job(SCRIPT, started_at=now - timedelta(hours=20), ended_at=now)
     script = next_run.adjusted(composer, SCRIPT, job, next_run.FITTED)
-    assert composer.bench.read(script).components[0].time_seconds == 86400
+    assert composer.context.read(script).components[0].time_seconds == 86400
 
 
 @pytest.mark.parametrize("word", ["select=1:vnode=cn[0]", "a $b", "plain"])

@@ -8,20 +8,20 @@ from django.apps import apps
 
 from clusters.shell import bash
 from jobs.files import changes, commands
-from jobs.files.paths import Place
+from jobs.files.paths import RemotePath
 from jobs.models import Job
 from jobs.submission.services import submit_job
 
 
 def test_a_command_is_not_the_name_that_everyone_sees_in_the_queue(login):
     command, key = "HF_TOKEN=secret python get.py", uuid.uuid4()
-    commands.run_here(Place(login, "/home/student", "/home/student"), command, key)
+    commands.run_here(RemotePath(login, "/home/student", "/home/student"), command, key)
     job = Job.objects.get()
     assert (str(job), job.submission.script.count("secret"), commands.command_of(job)) == ("command", 1, command)
 
 
 def test_an_upgrade_takes_old_commands_out_of_titles(login):
-    old = commands.run_here(Place(login, "/home/student", "/home/student"), "KEY=secret ./tool", uuid.uuid4())
+    old = commands.run_here(RemotePath(login, "/home/student", "/home/student"), "KEY=secret ./tool", uuid.uuid4())
     other = submit_job(login.user, login.cluster, "#!/bin/bash\n#SBATCH -J mine\ntrue\n", key="command-1")
     Job.objects.update(title="KEY=secret ./tool")
     import_module("jobs.migrations.0003_forget_commands_in_titles").forget_commands(apps, None)

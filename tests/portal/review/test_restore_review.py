@@ -42,7 +42,7 @@ def form_of(client, **choices):
 
 
 def run_the_tasks():
-    tasks.keep_dates()
+    tasks.expire_and_remind()
     tasks.send_mail()
     webhooks.send_due()
 

@@ -79,15 +79,20 @@ def bo(load):
 def everything():
     project = Project.objects.get()
     tables = [User.objects.defer("last_login"), Site.objects, Cluster.objects, Size.objects, JobTemplate.objects]
-    shares = list(project.partitions.values("name", "account"))
-    return [[list(rows.values()) for rows in tables], project.name, list(project.coordinators.all()), shares]
+    project_partitions = list(project.partitions.values("name", "account"))
+    return [
+        [list(rows.values()) for rows in tables],
+        project.name,
+        list(project.coordinators.all()),
+        project_partitions,
+    ]
 
 
 def edit_project(actor, *, name="Astrophysics", coordinators=("bo",), partitions=(("astro", "astro"),)):
     project, cluster = Project.objects.get(), Cluster.objects.get()
     project.name = name
-    shares = [ProjectPartition(cluster=cluster, name=name, account=account) for name, account in partitions]
-    save_project(project, actor, User.objects.filter(username__in=coordinators), shares)
+    project_partitions = [ProjectPartition(cluster=cluster, name=name, account=account) for name, account in partitions]
+    save_project(project, actor, User.objects.filter(username__in=coordinators), project_partitions)
 
 
 def edit_size(staff, **changes):
@@ -108,7 +113,7 @@ DECISIONS = {
     ),
     "connection": lambda staff, ana, bo: edit_cluster(staff),
     "host key": lambda staff, ana, bo: host_keys.pin(
-        Cluster.objects.get(), ana, host_keys.Offer("127.0.0.1", SECOND_KEY, False)
+        Cluster.objects.get(), ana, host_keys.OfferedHostKey("127.0.0.1", SECOND_KEY, False)
     ),
     "project's name": lambda staff, ana, bo: edit_project(ana, name="Stars"),
     "coordinators": lambda staff, ana, bo: edit_project(ana, coordinators=["ana"]),

@@ -7,13 +7,13 @@ from typing import Any
 
 from clusters.schedulers.pbs.script.fields import AMOUNTS
 from clusters.schedulers.scripts import Component, Reading, Severity
-from clusters.snapshot.capacity import Offer
+from clusters.snapshot.capacity import PartitionAccess
 from clusters.templatetags.clusters import duration
 from jobs.composer.checks.limits import AccessCheck
 from jobs.composer.checks.pbs.nearest import nearest
 from jobs.composer.checks.pbs.obstacles import Queue, Verdict
 from jobs.composer.checks.pbs.request import SIZED, Request
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 
 PER_CHUNK = ("nodes", "gpus_per_node", "cpus_per_node", "memory_mib", "tasks_per_node")
 JOB_WIDE = ("placement", "time_seconds")
@@ -22,30 +22,30 @@ Patch = Callable[[str, int, dict[str, Any]], str]
 
 @dataclass(frozen=True)
 class Landing:
-    sent_to: Offer
-    offer: Offer
+    sent_to: PartitionAccess
+    offer: PartitionAccess
     has_room_now: bool
     default_seconds: int | None
 
 
-def landing_of(bench: Workbench, reading: Reading, offer: Offer | None = None) -> Landing | None:
-    request, offer = Request(tuple(reading.components)), offer or bench.offer_for(reading.components[0])
-    if not (offer and offer.is_open and (end := (queue := Queue(bench, offer)).landing(request))):
+def landing_of(context: ComposerContext, reading: Reading, offer: PartitionAccess | None = None) -> Landing | None:
+    request, offer = Request(tuple(reading.components)), offer or context.offer_for(reading.components[0])
+    if not (offer and offer.is_open and (end := (queue := Queue(context, offer)).landing(request))):
         return None
     has_room = queue.verdict(request) is Verdict.RUNS
     return Landing(offer, end, has_room, None if request.job.time_seconds else end.partition.default_seconds)
 
 
-def check(bench: Workbench, script: str, reading: Reading, patch: Patch) -> None:
+def check(context: ComposerContext, script: str, reading: Reading, patch: Patch) -> None:
     request, problems = Request(tuple(reading.components)), reading.problems
     job = request.job
-    offer = AccessCheck(bench, job, problems, lambda **fields: patch(script, 0, fields)).usable_offer()
+    offer = AccessCheck(context, job, problems, lambda **fields: patch(script, 0, fields)).usable_offer()
     if "@" in (job.partition or ""):
         problems.warn(job.line_of("partition"), "pbs_names_server")
     # What could not be read would be taken for a request of nothing.
     lines = {job.lines.get("nodes"), job.lines.get("time_seconds")}
     is_unread = any(p.severity is Severity.ERROR and p.line in lines and p.code != "torque_only" for p in problems)
-    if not offer or is_unread or not (obstacle := (queue := Queue(bench, offer)).obstacle(request)):
+    if not offer or is_unread or not (obstacle := (queue := Queue(context, offer)).obstacle(request)):
         return
     line = job.line_of((SIZED | {"array_size": "array"}).get(obstacle.amount, obstacle.amount), "nodes", "partition")
     if not (other := nearest(queue, request)):
@@ -54,7 +54,7 @@ def check(bench: Workbench, script: str, reading: Reading, patch: Patch) -> None
     end = queue.landing(other)
     instead = _as_select(other) if other.changed(time_seconds=None) != request.changed(time_seconds=None) else ""
     longest = duration(end.partition.max_seconds if end else None)
-    fix = partial(_patched, bench, script, request, other)
+    fix = partial(_patched, context, script, request, other)
     problems.error(line, obstacle.code, fix, instead=instead, longest=longest, **obstacle.details)
 
 
@@ -69,9 +69,9 @@ def _as_select(request: Request) -> str:
     return f"select={'+'.join(map(spelt, request.chunks))}{place}"
 
 
-def _patched(bench: Workbench, script: str, request: Request, other: Request) -> str:
+def _patched(context: ComposerContext, script: str, request: Request, other: Request) -> str:
     for index, (old, new) in enumerate(zip(request.chunks, other.chunks, strict=True)):
         for name in (*PER_CHUNK, *(() if index else JOB_WIDE)):
             if getattr(new, name) != getattr(old, name):
-                script = bench.set_field(script, index, name, getattr(new, name))
+                script = context.set_field(script, index, name, getattr(new, name))
     return script

@@ -6,7 +6,7 @@ from typing import Any
 
 from clusters.schedulers.scripts import Component
 from clusters.schedulers.values import Scope
-from clusters.snapshot.capacity import Offer
+from clusters.snapshot.capacity import PartitionAccess
 from jobs.composer.checks.pbs.obstacles import Queue
 from jobs.composer.checks.pbs.placing import places_for
 from jobs.composer.checks.pbs.request import SIZED, Request, needs
@@ -29,7 +29,7 @@ def _candidates(queue: Queue, request: Request) -> Iterator[Request]:
                 yield resize(queue, end, timed.changed(placement=spread))
 
 
-def _time_for(end: Offer, seconds: int | None) -> int | None:
+def _time_for(end: PartitionAccess, seconds: int | None) -> int | None:
     if seconds is None:
         return None
     return min(
@@ -37,7 +37,7 @@ def _time_for(end: Offer, seconds: int | None) -> int | None:
     )
 
 
-def _split(queue: Queue, end: Offer, request: Request) -> Request:
+def _split(queue: Queue, end: PartitionAccess, request: Request) -> Request:
     """The same in all, in chunks that each fit a host or a vnode."""
     return Request(tuple(_split_chunk(chunk, _largest(chunk, queue.rooms(end))) for chunk in request.chunks))
 
@@ -61,7 +61,7 @@ def _with_fair_share(chunk: Component, room: dict[str, int]) -> Component:
     return replace(chunk, cpus_per_node=own_cpus or cpus or None, memory_mib=chunk.memory_mib or memory or None)
 
 
-def _shrunk(queue: Queue, end: Offer, request: Request) -> Request:
+def _shrunk(queue: Queue, end: PartitionAccess, request: Request) -> Request:
     """As much as the queue's limits and vnodes allow. Which of several kinds of chunk to cut is the person's choice."""
     if len(request.chunks) > 1:
         return request
@@ -83,7 +83,7 @@ def _shrunk(queue: Queue, end: Offer, request: Request) -> Request:
     return Request((smaller,))
 
 
-def _most_for_the_job(queue: Queue, end: Offer, request: Request) -> dict[str, int]:
+def _most_for_the_job(queue: Queue, end: PartitionAccess, request: Request) -> dict[str, int]:
     """Of each amount, by the tightest limit on its way."""
     limits = [queue.offer.partition.bounds(Scope.JOB), end.partition.bounds(Scope.JOB)]
     limits += [{ceiling.limit.amount: ceiling.limit.value} for ceiling in queue.ceilings(end.partition, request)]

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from clusters.models import Partition
 from clusters.schedulers.values import Scope
-from clusters.snapshot.capacity import Capacity, Offer
+from clusters.snapshot.capacity import Capacity, PartitionAccess
 from clusters.snapshot.routing import is_within
 from clusters.templatetags.clusters import amounts, time_range
 from jobs.composer.checks.pbs.ceilings import Ceiling, ceilings
@@ -13,7 +13,7 @@ from jobs.composer.checks.pbs.placing import fits
 from jobs.composer.checks.pbs.request import Request, needs
 from jobs.composer.checks.pbs.rooms import Room, Vnode, as_now, coming_reservations, into_rooms, when_empty
 from jobs.composer.checks.pbs.zero_last import overlooks_reservations
-from jobs.composer.context import Workbench
+from jobs.composer.context import ComposerContext
 
 OVER_LIMIT = {
     Scope.USER: "pbs_over_user_limit",
@@ -43,7 +43,7 @@ class Obstacle:
 class Way:
     """How far a job gets."""
 
-    end: Offer | None = None
+    end: PartitionAccess | None = None
     is_delayed: bool = False
     """A routing queue holds it until a destination is enabled or has room, or until the route itself is started."""
 
@@ -51,8 +51,8 @@ class Way:
 class Queue:
     """One that takes jobs directly, with wherever it sends them."""
 
-    def __init__(self, bench: Workbench, offer: Offer) -> None:
-        self.bench, self.offer = bench, offer
+    def __init__(self, context: ComposerContext, offer: PartitionAccess) -> None:
+        self.context, self.offer = context, offer
         self.ends = [end for end in offer.destinations or [offer] if end.accounts and end.partition.accepts_jobs]
         self._rooms: dict[str, list[Room]] = {}
 
@@ -61,38 +61,38 @@ class Queue:
             return obstacle.verdict
         return Verdict.RUNS if self._starts_now(request) else Verdict.WAITS
 
-    def rooms(self, offer: Offer) -> list[Room]:
+    def rooms(self, offer: PartitionAccess) -> list[Room]:
         """When they are empty."""
         if offer.name not in self._rooms:
             self._rooms[offer.name] = self._grouped(when_empty(offer.capacity.nodes))
         return self._rooms[offer.name]
 
-    def spread(self, rooms: list[Room], end: Offer, request: Request) -> list[Room]:
+    def spread(self, rooms: list[Room], end: PartitionAccess, request: Request) -> list[Room]:
         """Under vscatter, PBS splits a chunk only if all the vnodes that it may look at are on one host."""
         if request.job.placement != "vscatter":
             return rooms
         nodes = end.capacity.nodes
         if not (end.partition.reservation or any(node.placement.get("is_tied") for node in nodes)):
-            nodes = [node for node in Capacity.of(self.bench.cluster).nodes if not node.placement.get("is_tied")]
+            nodes = [node for node in Capacity.of(self.context.cluster).nodes if not node.placement.get("is_tied")]
         if len({node.host for node in nodes}) == 1:
             return rooms
         return into_rooms((vnode for room in rooms for vnode in room.vnodes), by_host=False)
 
-    def landing(self, request: Request) -> Offer | None:
+    def landing(self, request: Request) -> PartitionAccess | None:
         return self._way(request).end
 
     def ceilings(self, queue: Partition, request: Request) -> list[Ceiling]:
-        return ceilings(queue, self.bench.login, request)
+        return ceilings(queue, self.context.login, request)
 
     def obstacle(self, request: Request) -> Obstacle | None:
         entrance = self.offer.partition
         if refusal := self._out_of_bounds(entrance, request) or self._full(entrance, request):
             return refusal
         if (end := self.landing(request)) is None:
-            return None if self.bench.routes.leaves_the_server(self.offer.name) else self._unrouted(request)
+            return None if self.context.routes.leaves_the_server(self.offer.name) else self._unrouted(request)
         settled = request.settled(end.partition)
         # A cloud queue's vnodes may not exist yet.
-        has_rooms = self.rooms(end) and not self.bench.shapes(end)
+        has_rooms = self.rooms(end) and not self.context.shapes(end)
         if has_rooms and (too_large := self._too_large(settled, self.offer)):
             return too_large
         if low := next((one for one in self.ceilings(end.partition, request) if one.is_too_low), None):
@@ -110,11 +110,11 @@ class Queue:
             return False
         settled, everywhere, coming = request.settled(queue), nodes, []
         if not queue.reservation:
-            everywhere = Capacity.of(self.bench.cluster).nodes
+            everywhere = Capacity.of(self.context.cluster).nodes
             seconds = request.counted(queue).get("time_seconds")
-            coming = coming_reservations(self.bench.routes.partitions.values(), seconds)
+            coming = coming_reservations(self.context.routes.partitions.values(), seconds)
         rooms = self.spread(self._grouped(as_now(nodes, everywhere, settled, coming)), way.end, settled)
-        overlooks = overlooks_reservations(request, queue, self.bench.cluster.version)
+        overlooks = overlooks_reservations(request, queue, self.context.cluster.version)
         heedless = rooms
         if coming and any(overlooks):
             # A chunk that has to be split is checked against the reservations all the same.
@@ -125,25 +125,25 @@ class Queue:
         """A destination that is disabled or full is passed over, and waited for only if no other takes the job."""
 
         def could_take(queue: Partition) -> bool:
-            is_admitted = bool(self.bench.offers.get(queue.name, self.offer).accounts)
+            is_admitted = bool(self.context.offers.get(queue.name, self.offer).accounts)
             is_too_much = any(one.is_on_entry and one.is_too_low for one in self.ceilings(queue, request))
             return is_admitted and is_within(queue, request.counted(queue)) and not is_too_much
 
         def takes(queue: Partition) -> bool:
             return could_take(queue) and queue.accepts_jobs and not self._full(queue, request)
 
-        routes, name = self.bench.routes, self.offer.name
+        routes, name = self.context.routes, self.offer.name
         now = routes.ends(name, takes)
         if not (ends := now or routes.ends(name, could_take)):
             return Way()
         moving = routes.ends(name, lambda queue: takes(queue) and (queue.starts_jobs or not queue.destinations))
-        return Way(self.bench.offers.get(ends[0].name), is_delayed=ends[0] not in moving)
+        return Way(self.context.offers.get(ends[0].name), is_delayed=ends[0] not in moving)
 
     def _grouped(self, vnodes: list[Vnode]) -> list[Room]:
-        return into_rooms(vnodes, by_host=self.bench.settings.chunks_span_vnodes)
+        return into_rooms(vnodes, by_host=self.context.settings.chunks_span_vnodes)
 
-    def _too_large(self, request: Request, offer: Offer) -> Obstacle | None:
-        code = "pbs_chunk_over_host" if self.bench.settings.chunks_span_vnodes else "pbs_chunk_too_large"
+    def _too_large(self, request: Request, offer: PartitionAccess) -> Obstacle | None:
+        code = "pbs_chunk_over_host" if self.context.settings.chunks_span_vnodes else "pbs_chunk_too_large"
         for chunk in request.chunks:
             suited = [room.amounts_for(chunk) for room in self.rooms(offer) if room.suits(chunk)]
             if not suited:
@@ -175,7 +175,7 @@ class Queue:
             if low := next((one for one in on_entry if one.is_too_low), None):
                 return _over(OVER_LIMIT[low.limit.scope], end.name, low, Verdict.NEVER_STARTS)
         seconds = {"time_seconds": request.job.time_seconds} if request.job.time_seconds is not None else {}
-        by_time = self.bench.landing(self.offer, seconds)
+        by_time = self.context.landing(self.offer, seconds)
         if by_time and (refusal := self._out_of_bounds(by_time.partition, request)):
             return refusal
         ranges = "; ".join(f"{end.name}: {time_range(end.partition)}" for end in self.ends)
