@@ -35,6 +35,8 @@ def username_for(name_or_address: str) -> str:
 
 
 class UsernameOrEmailBackend(ModelBackend):
+    """Each stored session names this class by its path, so moving it would sign everyone out."""
+
     def get_user(self, user_id: int) -> User | None:
         """Every page must know whether a restore waits for its review, and here that costs no query of its own."""
         people = User.objects.annotate(restore_waits=Exists(Restore.objects.filter(is_waiting=True)))

@@ -16,7 +16,7 @@ from clusters.schedulers.scripts import Component
 from clusters.schedulers.values import FINAL_STATES, JobState
 from clusters.shell import ClusterError, Command, Shell, bash
 from clusters.ssh import LoginRefused
-from clusters.templatetags.clusters import duration
+from core.formats import duration
 from core.turns import first_in_turn
 from jobs.models import Job, JobSettings
 

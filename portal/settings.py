@@ -228,7 +228,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        **{app: {"level": log_level} for app in ("accounts", "clusters", "jobs", "portal")},
+        **{app: {"level": log_level} for app in ("core", "accounts", "clusters", "jobs", "portal")},
         "django": {"handlers": [], "level": "WARNING"},
         # A refused request's path may hold an applicant's link.
         "django.request": {"level": "ERROR"},

@@ -17,8 +17,12 @@ from tests.support import missing
 
 PASSWORD = cast.PASSWORD
 # A folder with this many tests is shared out among several workers, each with a sandbox of its own.
-SHARES = {"cluster": 3}
-SLOWEST = ("browser", "cluster", "portal", "history")
+SHARES = {"integration": 3}
+SLOWEST = ("browser", "integration", "portal", "history")
+
+
+def folder_of(item):
+    return item.nodeid.split("/")[1]
 
 
 def pytest_runtest_setup(item):
@@ -30,13 +34,13 @@ def pytest_runtest_setup(item):
 def pytest_collection_modifyitems(config, items):
     """With several workers, a folder's tests stay together, since they share a sandbox or a demo."""
     for item in items:
-        folder = item.path.parent.name
+        folder = folder_of(item)
         share = zlib.crc32(item.path.name.encode()) % SHARES.get(folder, 1)
         item.add_marker(pytest.mark.xdist_group(f"{folder}{share}"))
     yield
     if hasattr(config, "workerinput"):  # The folders that take longest begin first.
         places = {folder: place for place, folder in enumerate(SLOWEST)}
-        items.sort(key=lambda item: places.get(item.path.parent.name, len(places)))
+        items.sort(key=lambda item: places.get(folder_of(item), len(places)))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -4,7 +4,7 @@ import io
 import zipfile
 from pathlib import Path
 
-SOURCE = Path(__file__).with_name("helper")
+SOURCE = Path(__file__).parents[1] / "helper"
 
 
 def helper_archive() -> bytes:

@@ -8,7 +8,7 @@ from django.core.paginator import Page, Paginator
 from clusters.models import QueueEntry
 from clusters.snapshot.cache import once
 from clusters.snapshot.visibility import FILTERS, QueueReader, is_grouped
-from clusters.templatetags.clusters import duration, seconds_until
+from core.formats import duration, seconds_until
 
 PAGE_SIZE = 50
 # All that a row of _queue_rows.html shows of an entry, other than its time left.

@@ -1,1 +1,1 @@
-"""Plain words for what a scheduler or a connection says: `job_states`, `slurm_reasons`, `terms` and `trouble`."""
+"""Plain words for what a scheduler or a connection says."""

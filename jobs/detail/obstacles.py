@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from clusters.schedulers.slurm.policy import Obstacle
 from clusters.schedulers.slurm.policy.accounting import ON_MINUTES, ON_SUBMITTED
-from clusters.templatetags.clusters import duration
+from core.formats import duration
 from jobs.composer.fields import show_memory
 
 WHO = {"partition": "%s", "qos": _("The QOS %s"), "account": _("The account %s"), "association": _("The account %s")}

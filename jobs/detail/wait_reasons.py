@@ -14,7 +14,7 @@ from clusters.schedulers.slurm.policy import Obstacle, Outcome
 from clusters.schedulers.slurm.policy.accounting import BUDGETS
 from clusters.schedulers.values import JobState, Scope
 from clusters.snapshot.visibility import SOONEST_END, QueueReader
-from clusters.templatetags.clusters import amounts
+from core.formats import amounts
 from jobs.detail import obstacles
 from jobs.detail.verdicts import verdict_on_queued
 from jobs.models import Job, JobSettings, Submission

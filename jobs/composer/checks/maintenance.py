@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from clusters.models import Announcement
 from clusters.schedulers.scripts import Component, Problems
-from clusters.templatetags.clusters import duration
+from core.formats import duration
 from jobs.composer.context import ComposerContext
 
 # The job has yet to be submitted, and to start.

@@ -12,7 +12,7 @@ from clusters.connections import request_shell, shell_of
 from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.submit_lines import Invocation, SubmitRecord
 from clusters.shell import Shell
-from clusters.templatetags.clusters import amounts, duration
+from core.formats import amounts, duration
 from jobs.composer.composition import GPU_FIELDS, Composer
 from jobs.composer.next_run import preamble, review, script_file, variables
 from jobs.models import Job

@@ -5,7 +5,7 @@ import pytest
 from clusters.words.job_states import wait_reason
 
 # Of Slurm 26.05, whose 218 reasons have 216 different codes.
-CODES = (Path(__file__).parents[1] / "inputs/slurm-reasons.txt").read_text().split()
+CODES = (Path(__file__).parents[2] / "inputs/slurm-reasons.txt").read_text().split()
 
 
 def test_every_code_has_words():

@@ -8,7 +8,7 @@ from typing import Any
 from clusters.schedulers.pbs.script.fields import AMOUNTS
 from clusters.schedulers.scripts import Component, Reading, Severity
 from clusters.snapshot.capacity import PartitionAccess
-from clusters.templatetags.clusters import duration
+from core.formats import duration
 from jobs.composer.checks.limits import AccessCheck
 from jobs.composer.checks.pbs.nearest import nearest
 from jobs.composer.checks.pbs.obstacles import Queue, Verdict

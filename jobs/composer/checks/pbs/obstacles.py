@@ -7,7 +7,8 @@ from clusters.models import Partition
 from clusters.schedulers.values import Scope
 from clusters.snapshot.capacity import Capacity, PartitionAccess
 from clusters.snapshot.routing import is_within
-from clusters.templatetags.clusters import amounts, time_range
+from clusters.words.time_ranges import time_range
+from core.formats import amounts
 from jobs.composer.checks.pbs.ceilings import Ceiling, ceilings
 from jobs.composer.checks.pbs.placing import fits
 from jobs.composer.checks.pbs.request import Request, needs
