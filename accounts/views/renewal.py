@@ -33,7 +33,7 @@ def renew_by_link(request: HttpRequest, token: str) -> HttpResponse:
 
 def _page(request: HttpRequest, person: User) -> HttpResponse:
     dated = person.memberships.exclude(ends_on=None).select_related("project")
-    terms: list[Membership | None] = [None] * bool(person.ends_on)
+    terms: list[Membership | None] = [None] if person.ends_on else []
     terms += [membership for membership in dated if membership.is_renewable]
     proposal = Site.current().usual_end or timezone.localdate() + timedelta(days=365)
     rows = []

@@ -121,7 +121,7 @@ class DirectoryAccounts:
         )
         entries: List[Entry] = []
         for name, is_encoded, value in re.findall(r"^(\w+):(:?) (.*)$", listing, re.MULTILINE):
-            entries += [{}] * (name == "dn")
+            entries += [{}] if name == "dn" else []
             if entries:
                 entries[-1].setdefault(name, []).append(base64.b64decode(value).decode() if is_encoded else value)
         return entries

@@ -172,7 +172,7 @@ class Login(models.Model):
     def ssh_options(self) -> list[str]:
         """What this person's own ssh needs, before the address."""
         cluster = self.cluster
-        port = f":{cluster.jump_port}" * (cluster.jump_port != 22)
+        port = f":{cluster.jump_port}" if cluster.jump_port != 22 else ""
         jump = ["-J", f"{self.unix_name}@{cluster.jump_host}{port}"] if cluster.jump_host else []
         return jump + (["-p", str(cluster.port)] if cluster.port != 22 else [])
 

@@ -147,7 +147,7 @@ class Cluster(models.Model):
 
     @property
     def helper_argv(self) -> list[str]:
-        return [*["sudo", "--non-interactive"] * self.helper_needs_sudo, self.helper]
+        return [*(["sudo", "--non-interactive"] if self.helper_needs_sudo else []), self.helper]
 
     @property
     def awaits_review(self) -> bool:

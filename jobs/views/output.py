@@ -30,7 +30,7 @@ def output(request: SignedInRequest, pk: UUID) -> HttpResponse:
     try:
         source = context["source"] = output_source(job, request.GET.get("member", ""), prefer_failed=job.is_final)
         has_errors = source.state in FAILED_STATES and source.stderr_path not in (source.stdout_path, "/dev/null")
-        for stream in [chosen] if chosen in STREAMS else ["stderr"] * has_errors + ["stdout"]:
+        for stream in [chosen] if chosen in STREAMS else (["stderr"] if has_errors else []) + ["stdout"]:
             context["stream"] = stream
             chunk = read_output(job, request.user, stream=stream, member=source.member, offset=None, limit=SHOWN_BYTES)
             if chunk.data:

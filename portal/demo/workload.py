@@ -38,7 +38,7 @@ def start_jobs(sandbox: Sandbox, cluster: Cluster) -> None:
         return
     researcher = User.objects.get(username="researcher")
     is_first = not Job.objects.visible_to(researcher).exists()
-    for name, options, commands in FINISHED * is_first + LASTING:
+    for name, options, commands in (FINISHED if is_first else []) + LASTING:
         header = "".join(f"#SBATCH {option}\n" for option in [f"--job-name={name}", *options.split()])
         submit_job(researcher, cluster, f"#!/bin/bash\n{header}\n{commands}\n", "~/galaxies", make_directory=True)
     for options in FROM_A_SHELL:

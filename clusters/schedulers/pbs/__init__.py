@@ -115,10 +115,10 @@ class Pbs:
         cancelling.delete(self.shell, self._jobs.select("-u", owner), self._jobs.by_id)
 
     def hold(self, job_id: str, *, as_staff: bool = False) -> None:
-        commands.control(self.shell, "qhold", *["-ho"] * as_staff, job_id)
+        commands.control(self.shell, "qhold", *(["-ho"] if as_staff else []), job_id)
 
     def release(self, job_id: str, *, as_staff: bool = False) -> None:
-        commands.control(self.shell, "qrls", *["-huo"] * as_staff, job_id)
+        commands.control(self.shell, "qrls", *(["-huo"] if as_staff else []), job_id)
 
     def drain(self, node: str, reason: str) -> None:
         nodes.set_offline(self.shell, node, reason)

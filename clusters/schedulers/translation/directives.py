@@ -159,7 +159,7 @@ def to_slurm(parts: list[Component], used: Collection[str]) -> Translation:
     names = {pbs: slurm for slurm, pbs in reversed(VARIABLES.items())}
     result = Translation(names | {"PBS_ARRAYID": "SLURM_ARRAY_TASK_ID", "PBS_NODEFILE": "MACHINEFILE"})
     lost, carried = result.left_behind, [*PBS_OPTIONS.split(), "-W max_run_subjobs"]
-    carried += ["pmem"] * ("nodes" in job.options)
+    carried += ["pmem"] if "nodes" in job.options else []
     for key, value in job.options.items():
         if key not in carried:
             lost.append(_spelt(key, value))

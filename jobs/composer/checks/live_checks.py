@@ -82,7 +82,7 @@ def _awaited_nodes(context: ComposerContext, reading: Reading, scheduler: Schedu
             return ""
         awaited |= {node.name for node in nodes if node.state in OUT_OF_SERVICE and possible & set(node.partitions)}
     names = sorted(awaited)
-    return ", ".join(names[:NODES_NAMED] + ["…"] * (len(names) > NODES_NAMED))
+    return ", ".join(names[:NODES_NAMED] + (["…"] if len(names) > NODES_NAMED else []))
 
 
 def _check_folders(context: ComposerContext, script: str, script_name: str, directory: str, reading: Reading) -> None:

@@ -43,8 +43,10 @@ class Command(BaseCommand):
             place = f"{file}, line {line}" if (line := error.line_in(text)) else file
             raise CommandError(f"{place}: {error}\nNothing was changed.") from None
         except tomllib.TOMLDecodeError as error:
-            hint = '. Text goes in "straight quotes"; true and false are in lower case.' * (
-                "Invalid value" in str(error)
+            hint = (
+                '. Text goes in "straight quotes"; true and false are in lower case.'
+                if "Invalid value" in str(error)
+                else ""
             )
             raise CommandError(f"{file}: {error}{hint}\nNothing was changed.") from None
         except (OSError, DatabaseError) as error:

@@ -43,7 +43,7 @@ class Chunk:
 
     def set(self, name: str, value: object) -> None:
         """In its old place, or at the end. None removes it."""
-        names = [None] * self.has_count + [own for own, _value in self.resources]
+        names = ([None] if self.has_count else []) + [own for own, _value in self.resources]
         index = names.index(name) if name in names else len(self.parts)
         self.parts[index : index + 1] = [] if value is None else [f"{name}={value}"]
 

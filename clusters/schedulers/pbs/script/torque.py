@@ -76,7 +76,7 @@ def with_select(script: str) -> str:
         script = with_item(script, first, f"select={chunks.join(asked)}") if replaced != ["select"] else script
     else:
         script = put(script, "select", chunks.join(asked))
-    for name in [name for name in replaced if name != "select"] + ["pmem"] * (key in ("nodes", "procs")):
+    for name in [name for name in replaced if name != "select"] + (["pmem"] if key in ("nodes", "procs") else []):
         script = put(script, name, None)
     if key == "nodes" and sum(chunk.count or 1 for chunk in asked) > 1 and not header.get("place"):
         script = put(script, "place", "scatter:excl" if is_exclusive(header) else "scatter")

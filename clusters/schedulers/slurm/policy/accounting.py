@@ -113,7 +113,7 @@ def _with_others(rules: Rules, bound: Bound, wanted: int, nodes: Collection[str]
     """What the job and those that have started would have together. A node that they share counts once."""
     started = [held for held in rules.holdings(bound) if held.amounts]
     if bound.amount in ("jobs", "wall"):
-        return wanted + len(started) * (bound.amount == "jobs")
+        return wanted + (len(started) if bound.amount == "jobs" else 0)
     if bound.rule in ON_MINUTES:
         return wanted + sum(_minutes_held(rules, held, bound.amount) for held in started)
     if bound.amount == "node":

@@ -77,4 +77,4 @@ def _directive(header: Header, option: str, value: str, word: Word) -> Directive
 
 def _commented_out(script: str, lines: list[Line]) -> str:
     numbers = {line.number for line in lines}
-    return "\n".join("#" * (line.number in numbers) + line.text for line in lines_of(script))
+    return "\n".join(("#" if line.number in numbers else "") + line.text for line in lines_of(script))
