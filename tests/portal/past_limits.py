@@ -197,13 +197,13 @@ def test_a_change_in_the_composer(edit, scheduler, data, words):
 
 def test_moving_a_long_script_of_many_components(edit):
     script = SCRIPT + "#SBATCH -n1\n#SBATCH hetjob\n" * 127 + f"# {'note ' * 40_000}\n"
-    [problem] = edit("pbs", script=script).context["sheet"].problems()
+    [problem] = edit("pbs", script=script).context["editor"].problems()
     assert "too long" in edit("pbs", script=script, action="fix", target=problem["key"]).json()["errors"][""]
 
 
 def test_a_dependency_on_a_job_with_an_endless_id(edit):
     answer = edit(script=f"{SCRIPT}#SBATCH -d afterok:{'1' * 60_000}\n")
-    assert "dependency_unknown_to_slurm" in [problem.code for problem in answer.context["sheet"].reading.problems]
+    assert "dependency_unknown_to_slurm" in [problem.code for problem in answer.context["editor"].reading.problems]
 
 
 @pytest.mark.parametrize(

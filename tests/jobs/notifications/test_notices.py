@@ -21,7 +21,7 @@ def subjects(login):
 
 
 @pytest.mark.parametrize(
-    ("wish", "state", "subject"),
+    ("choice", "state", "subject"),
     [
         ("on_start", "running", "Started: job.sh (7 on Lab)"),
         ("on_start", "completed", None),
@@ -31,8 +31,8 @@ def subjects(login):
         ("by_mail", "failed", None),
     ],
 )
-def test_each_person_hears_what_they_chose_once(login, make_job, subjects, wish, state, subject):
-    NoticeSettings.objects.create(user=login.user, **{wish: True})
+def test_each_person_hears_what_they_chose_once(login, make_job, subjects, choice, state, subject):
+    NoticeSettings.objects.create(user=login.user, **{choice: True})
     make_job(state=state)
     assert subjects() == [subject] * bool(subject)
 

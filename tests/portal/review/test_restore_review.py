@@ -175,7 +175,7 @@ def test_an_invitation_is_withdrawn_unless_it_is_accepted(people, client):
 
 
 def test_nothing_from_the_backup_is_tried_on_a_cluster_on_hold(people, login):
-    wish = interventions.intervene(people.admin, login.cluster, "drain", "gpu01", "A fan")
+    intervention = interventions.intervene(people.admin, login.cluster, "drain", "gpu01", "A fan")
     restore()
     run_if_due(login.cluster_id, interventions.INTERVENE)
     assert login.cluster.routines.get(name=interventions.INTERVENE).error == ""
@@ -183,7 +183,7 @@ def test_nothing_from_the_backup_is_tried_on_a_cluster_on_hold(people, login):
         shell_of(Login.objects.get(pk=login.pk))
 
     type(login.cluster).objects.update(compared_at=timezone.now())
-    assert f"action:staff-{wish.pk}" in [item.id for item in Review.current().items]
+    assert f"action:staff-{intervention.pk}" in [item.id for item in Review.current().items]
 
 
 def test_the_command_prints_no_control_characters(people, capsys):
