@@ -95,7 +95,7 @@ def operator_shell(cluster: Cluster) -> SshShell:
 
 
 def shell_of(login: Login) -> SshShell:
-    # Until then the name is only a claim, and may be a stranger's account that trusts our certificates.
+    # Until then the name is only wanted, and may be a stranger's account that trusts our certificates.
     if not (login.exists and login.cluster.is_connected):
         raise NotSent(f"The account {login} has not been set up.")
     if login.cluster.awaits_review:

@@ -48,7 +48,7 @@ def enqueue_on_commit(task: str, *args: object) -> None:
 
 
 def send_each_due(outbox: QuerySet[Any], send: Callable[[Any], None], turns: Turns, lease: float) -> None:
-    """Claims each row for `lease` seconds, by its `due_at` and `attempts`."""
+    """Leases each row for `lease` seconds, by its `due_at` and `attempts`."""
 
     def lease_and_send(row: Any) -> None:
         if outbox.filter(pk=row.pk, due_at=row.due_at).update(due_at=after(lease), attempts=F("attempts") + 1):

@@ -185,8 +185,8 @@ def stop_asking_for_login(user: User) -> None:
 
 
 def needs_other_login(request: AccountRequest) -> bool:
-    is_claim = request.state == State.UNCONFIRMED and bool(request.login)
-    return request.login_refused or (is_claim and login_names.is_taken_here(request.login))
+    is_only_wanted = request.state == State.UNCONFIRMED and bool(request.login)
+    return request.login_refused or (is_only_wanted and login_names.is_taken_here(request.login))
 
 
 @atomic_or_conflict()

@@ -1,4 +1,4 @@
-"""Which names an applicant may ask for. A name is only a claim: provisioning has the last word."""
+"""Which names an applicant may ask for. Provisioning has the last word."""
 
 import itertools
 import re

@@ -19,7 +19,7 @@ case $cut in
   unreceipted) /usr/bin/sbatch "$@" || exit; hang_up; kill -KILL 0 ;;
 esac
 """
-# A claim guards because `mkdir` fails when it has been made before.
+# A ticket guards because `mkdir` fails when it has been made before.
 MKDIR = r"""#!/bin/bash
 exec /bin/mkdir -p "$@"
 """

@@ -108,7 +108,7 @@ class Login(models.Model):
         ]
         constraints = [
             models.UniqueConstraint(fields=["cluster", "user"], name="one_login_for_each_person"),
-            # A name found taken is only a claim, and must not keep its real owner from being linked.
+            # A name found taken was only wanted, and must not keep its real owner from being linked.
             models.UniqueConstraint(
                 fields=["cluster", "name"], condition=~models.Q(state="taken"), name="one_person_for_each_login"
             ),

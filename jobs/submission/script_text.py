@@ -41,7 +41,7 @@ def tidy(script: str) -> str:
 
 
 def file_name(path: str) -> str:
-    """A name for the script in its job's folder, where claims and uploads have theirs."""
+    """A name for the script in its job's folder, where tickets and uploads have theirs."""
     name = re.sub(r"[\x00-\x1f]", "_", posixpath.basename(path)).encode()[-200:].decode(errors="ignore")
     return DEFAULT_NAME if re.fullmatch(r"\.*|claim-\d+|upload\.\d+", name) else name
 

@@ -73,7 +73,9 @@ def test_staff_need_not_wait_for_all_of_one_owners_jobs(lab, pair, people, durin
         cancel(job)
     calls = during_first(interventions, "_carry_out_one", lambda: cancel(single))
     lab.run("intervene")
-    assert [intervention.target for (intervention,) in calls] == [job.scheduler_id for job in (burst[0], single, *burst[1:])]
+    assert [intervention.target for (intervention,) in calls] == [
+        job.scheduler_id for job in (burst[0], single, *burst[1:])
+    ]
     assert set(Intervention.objects.values_list("state", flat=True)) == {"completed"}
 
 

@@ -1,0 +1,20 @@
+# These use the tools in .venv, which bin/test --quick installs, so they are the versions that CI runs.
+repos:
+  - repo: local
+    hooks:
+      - id: ruff-check
+        name: ruff check
+        entry: .venv/bin/ruff check --fix --force-exclude
+        language: system
+        types: [python]
+      - id: ruff-format
+        name: ruff format
+        entry: .venv/bin/ruff format --force-exclude
+        language: system
+        types: [python]
+      - id: import-linter
+        name: import-linter
+        entry: .venv/bin/lint-imports
+        language: system
+        types: [python]
+        pass_filenames: false
