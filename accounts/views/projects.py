@@ -25,7 +25,7 @@ def projects(request: SignedInRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def project(request: SignedInRequest, slug: str) -> HttpResponse:
-    project = get_object_or_404(Project, slug=slug)
+    project = get_object_or_404(Project.objects.prefetch_related("partitions"), slug=slug)
     is_adding, manages = "add" in request.POST, project.is_managed_by(request.user)
     form = AccessRequestForm(None if is_adding else request.POST or None)
     if form.is_valid():

@@ -113,7 +113,7 @@ def fuzz(name: str, target: "Target", folder: Path, options: argparse.Namespace)
 
 def load_targets(*, with_coverage: bool) -> dict[str, "Target"]:
     with (
-        atheris.instrument_imports(include=["accounts", "clusters", "jobs", "portal"])
+        atheris.instrument_imports(include=["core", "accounts", "clusters", "jobs", "portal"])
         if with_coverage
         else nullcontext()
     ):

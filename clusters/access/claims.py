@@ -65,7 +65,7 @@ def prove(claim: Claim, *, password: str | None = None) -> Login:
 
 
 @atomic_or_conflict()
-def _link(claim: Claim, uid: int, imported: ImportedLogin | None, password: str | None) -> Login:
+def _link(claim: Claim, uid: int, imported: ImportedLogin | None, password: str | None = None) -> Login:
     cluster = claim.cluster
     Cluster.objects.select_for_update().get(pk=cluster.pk)
     recorded = cluster.logins.unproven().filter(name=claim.name, user=claim.user).first()

@@ -23,7 +23,7 @@ def usage(request: SignedInRequest) -> HttpResponseBase:
     form = UsageForm({"by": "person", **Report.usual_period(), **request.GET.dict()})
     report = None
     if form.is_valid():
-        with shown_in(form):
+        with shown_in(form, "end"):
             report = Report(request.user, **form.cleaned_data)
     if report and "csv" in request.GET:
         return _as_csv(report)

@@ -1,7 +1,7 @@
 import pytest
 
 from clusters.access import progress, proof
-from clusters.access.grants import RemotePath
+from clusters.access.grants import GrantKey
 from clusters.access.turns import Turn
 from clusters.models import Grant, Login
 
@@ -12,7 +12,7 @@ def test_a_worker_killed_as_it_proves_a_group_leaves_the_group_known(login, monk
         raise SystemExit
 
     grant = Grant.objects.create(login=login, account="astro", is_group=True, state=Grant.State.JOINING)
-    monkeypatch.setattr(proof, "wanted_grants", lambda cluster: {RemotePath.of(grant): []})
+    monkeypatch.setattr(proof, "wanted_grants", lambda cluster: {GrantKey.of(grant): []})
     monkeypatch.setattr(proof, "_identify", lambda login: (login.uid, ["astro"]))
     monkeypatch.setattr(proof, "advance", advance_and_die)
     with pytest.raises(SystemExit):

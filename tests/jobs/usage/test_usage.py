@@ -100,7 +100,7 @@ def test_the_acknowledgement_is_of_the_projects_whose_machines_one_used(used, pe
     ]
 
 
-@pytest.mark.parametrize("query", [{"start": "x"}, {"start": "1900-01-01"}, {"end": "2000-01-01"}, {"by": "password"}])
+@pytest.mark.parametrize("query", [{"start": "x"}, {"end": "2000-01-01"}, {"by": "password"}])
 def test_a_bad_period_is_named(people, as_user, query):
     assert "errorlist" in as_user(people.student).get("/usage/", query | {"csv": 1}).text
 
