@@ -4,6 +4,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import pytest
 from django.conf import settings
 from rest_framework.generics import GenericAPIView
 
@@ -25,6 +26,8 @@ from jobs.submission import script_text, sender, services
 from jobs.tracking import tracker
 from jobs.views.output import SHOWN_BYTES
 from tests.support import ROOT
+
+pytestmark = pytest.mark.slow
 
 UNITS = {"KiB": 2**10, "MiB": 2**20, "minutes": 60, "days": 86400}
 RATES = {

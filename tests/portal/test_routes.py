@@ -15,7 +15,7 @@ from accounts.models import ApiToken, User
 from tests.portal.world import Visitor, undoing
 from tests.support import in_days
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.slow, pytest.mark.django_db]
 
 METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
 # The member owns whatever an address names. "suspended" is that member, given every power and then suspended.

@@ -7,6 +7,8 @@ from cryptography.fernet import Fernet
 from portal import environment
 from tests.support import ROOT, manage
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_manual_has_every_setting(settings):
     manual = "".join((ROOT / "docs" / page).read_text() for page in ("settings.md", "sign-in.md"))

@@ -10,6 +10,8 @@ from tests.conftest import PASSWORD
 from tests.directory import PEOPLE, running_directory
 from tests.support import subjects_to
 
+pytestmark = pytest.mark.slow
+
 # By uid, the address in each entry.
 ENTRIES = {
     "student": "student@example.org",

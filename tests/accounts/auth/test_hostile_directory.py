@@ -11,6 +11,8 @@ from clusters.helper.directory import DirectoryAccounts
 from tests.directory import GROUPS, MANAGER, PASSWORD, PEOPLE, running_directory
 from tests.hostile import MARKUP, SHELL, TEXT, examples, markup_in
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def directory(tmp_path_factory):

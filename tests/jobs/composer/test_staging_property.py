@@ -20,6 +20,8 @@ from jobs.detail import scratch
 from jobs.models import ComposerSettings, Job
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(400 if os.environ.get("PORTAL_TEST_THOROUGH") else 20)
 FOLDERS = ["", "data/", "data/run 1/", "-out/"]
 NAMES = ["a", "b.csv", ".c", "d é", "e\n*", "$(f)]"]

@@ -11,6 +11,8 @@ from portal.ops import backups
 from tests.postgresql import own_database
 from tests.support import ROOT, manage
 
+pytestmark = pytest.mark.slow
+
 DESCRIBE = """
 print(Cluster.objects.get().ca_public_key, User.objects.count())
 print(AuditEvent.objects.exclude(action="restore.made").count())

@@ -25,6 +25,8 @@ from portal.ops import doctor, retention
 from tests.fixtures.ports import free_port
 from tests.support import ROOT, eventually, listens, manage, report, snapshot_of
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_portal_is_ready_only_while_its_pulse_beats(client, db):
     assert [client.get(f"/health/{name}/").status_code for name in ("live", "ready")] == [200, 503]

@@ -14,6 +14,8 @@ from portal.data_dir import redis_socket
 from tests.fixtures.ports import free_port
 from tests.support import ROOT, eventually, manage
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def serve(tmp_path):

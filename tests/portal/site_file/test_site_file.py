@@ -7,6 +7,8 @@ from accounts.models import Project, User
 from clusters.models import Cluster, Login
 from tests.support import ROOT, manage
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = (ROOT / "examples/site.toml").read_text()
 
 

@@ -19,6 +19,8 @@ from portal.models import LoadedValues
 from tests.admin_pages import edit_person
 from tests.support import mail_to
 
+pytestmark = pytest.mark.slow
+
 FIRST_KEY, SECOND_KEY = (public_key_of(generate_private_key()) for _number in range(2))
 FILE = f"""
 [site]
