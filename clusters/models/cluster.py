@@ -53,7 +53,8 @@ class ClusterQuerySet(models.QuerySet["Cluster"]):
 
     def with_polls(self) -> "ClusterQuerySet":
         """Reads every `last_poll` in one query."""
-        return self.prefetch_related(models.Prefetch("routines", Routine.objects.filter(name=Routine.POLL), "polls"))
+        polls = Routine.objects.filter(name=Routine.POLL)
+        return self.prefetch_related(models.Prefetch("routines", polls, to_attr="polls"))  # type: ignore[no-redef]
 
 
 class Cluster(models.Model):
