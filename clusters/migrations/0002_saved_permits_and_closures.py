@@ -59,7 +59,7 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="SavedAssociation",
+            name="SavedPermit",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("account", models.CharField(blank=True, max_length=64)),
@@ -80,15 +80,13 @@ class Migration(migrations.Migration):
                 (
                     "login",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="saved_associations",
-                        to="clusters.login",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="saved_permits", to="clusters.login"
                     ),
                 ),
             ],
             options={
                 "constraints": [
-                    models.UniqueConstraint(fields=("login", "account"), name="one_saved_association_for_each_account")
+                    models.UniqueConstraint(fields=("login", "account"), name="one_saved_permit_for_each_account")
                 ],
             },
         ),

@@ -8,8 +8,8 @@ def submit_limits(limits: str) -> dict[str, str]:
 
 
 def move_kept_limits(apps: Apps, _editor: object) -> None:
-    """Version 0.1 kept one set of limits for each account. Its PBS associations had none."""
-    saved = apps.get_model("clusters", "SavedAssociation").objects
+    """Version 0.1 kept one set of limits for each account. Its PBS permits had none."""
+    saved = apps.get_model("clusters", "SavedPermit").objects
     for grant in apps.get_model("clusters", "Grant").objects.exclude(limits_before_block=""):
         saved.create(
             login_id=grant.login_id, account=grant.account, rows={"*": submit_limits(grant.limits_before_block)}

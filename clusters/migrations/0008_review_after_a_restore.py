@@ -11,7 +11,7 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="KnownAssociations",
+            name="KnownPermits",
             fields=[
                 (
                     "cluster",
