@@ -17,12 +17,12 @@ from core.turns import Turns
 logger = logging.getLogger(__name__)
 
 # Beat finds the same work again every second, so an old message is worth nothing.
-NUDGE_EXPIRES_SECONDS = 10
+MESSAGE_EXPIRES_SECONDS = 10
 
 
 class _Unsent(threading.local):
     def __init__(self) -> None:
-        self.nudges: set[tuple[object, ...]] = set()
+        self.messages: set[tuple[object, ...]] = set()
 
 
 _unsent = _Unsent()
@@ -35,15 +35,15 @@ def enqueue_on_commit(task: str, *args: object) -> None:
     """
 
     def send() -> None:
-        if (task, args) not in _unsent.nudges:
+        if (task, args) not in _unsent.messages:
             return
-        _unsent.nudges.remove((task, args))
+        _unsent.messages.remove((task, args))
         try:
-            current_app.send_task(task, args, retry=False, expires=NUDGE_EXPIRES_SECONDS)
+            current_app.send_task(task, args, retry=False, expires=MESSAGE_EXPIRES_SECONDS)
         except OperationalError as error:
             logger.warning("Could not reach Redis to start %s: %s", task, error)
 
-    _unsent.nudges.add((task, args))
+    _unsent.messages.add((task, args))
     transaction.on_commit(send)
 
 

@@ -115,14 +115,14 @@ def mark_active(membership: Membership) -> None:
 
 
 def _tell_of_joining(membership: Membership) -> None:
-    shares, logins = membership.project.partitions.all(), membership.user.logins.values("cluster")
+    partitions, logins = membership.project.partitions.all(), membership.user.logins.values("cluster")
     expiries = AuditEvent.objects.filter(
         people__person=membership.user,
         action=Action.ACCESS_EXPIRED,
         at__gte=membership.created_at,
         subject__endswith=f" in {membership.project.slug}",
     )
-    usable, without_login = shares.filter(cluster__in=logins), shares.exclude(cluster__in=logins)
+    usable, without_login = partitions.filter(cluster__in=logins), partitions.exclude(cluster__in=logins)
     with sent_by(membership.decider):
         _tell_member(membership, usable=usable, without_login=without_login, is_back=expiries.exists())
 

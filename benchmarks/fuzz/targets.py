@@ -27,7 +27,7 @@ class Target:
 
 def targets() -> dict[str, Target]:
     """Adds a person and two clusters, which have no host, to the database."""
-    book, editor = seeds.workbook()
+    book, sheet = seeds.workbook()
     slurm, pbs = _composers()
     return {
         **_of_scripts(slurm, "pbs"),
@@ -39,7 +39,7 @@ def targets() -> dict[str, Target]:
         "exit-records": Target(texts.exit_records, [b"exit-7:0 1767225600 5\nexit-7-12:143 1767225600 60\n"]),
         "terminal": Target(texts.terminal, [b"\x1b[1;31ma\x1b(B\r\n\x1b]0;t\x07 1%\r 2%\r\xc3\xa9\x1b["]),
         "roster": Target(texts.roster, seeds.ROSTERS),
-        "workbook": Target(partial(texts.workbook, book), [editor]),
+        "workbook": Target(partial(texts.workbook, book), [sheet]),
         "public-key": Target(texts.public_key, seeds.public_keys()),
         "settings": Target(texts.settings_file, seeds.SETTINGS),
         "site-file": Target(texts.site_file, seeds.site_files()),

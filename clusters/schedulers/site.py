@@ -27,7 +27,7 @@ class SiteSetting:
     found: str
     """As the scheduler spells it."""
     effect: str
-    """A key of clusters.site_settings.EFFECTS."""
+    """A key of clusters.setup.scheduler_settings.EFFECTS."""
     line: str
     """What would change it."""
     file: str = ""

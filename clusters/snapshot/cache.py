@@ -1,7 +1,8 @@
 """Each process works out once what many pages need of one snapshot. Threads share a value, so never alter one."""
 
 from collections.abc import Callable, Hashable
-from threading import RLock
+from dataclasses import dataclass, field
+from threading import Lock
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -14,20 +15,32 @@ MOST_KEPT = 100  # For each cluster.
 T = TypeVar("T")
 
 
+@dataclass
+class Entry:
+    """It has a lock of its own, so that making one value holds up only those who want the same."""
+
+    lock: Lock = field(default_factory=Lock)
+    is_made: bool = False
+    value: Any = None
+
+
 class SnapshotValues:
     """What has been worked out from one snapshot."""
 
     def __init__(self, snapshot_id: UUID) -> None:
         self.snapshot_id = snapshot_id
-        self._values: LRUCache[Hashable, Any] = LRUCache(MOST_KEPT)
-        self._lock = RLock()  # Making one value may need another.
+        self._entries: LRUCache[Hashable, Entry] = LRUCache(MOST_KEPT)
+        self._lock = Lock()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         with self._lock:
-            if key not in self._values:
-                self._values[key] = make()
-            value: T = self._values[key]
-            return value
+            entry = self._entries.setdefault(key, Entry())
+        with entry.lock:
+            if not entry.is_made:
+                entry.value = make()
+                entry.is_made = True
+        value: T = entry.value
+        return value
 
 
 _by_cluster: dict[int, SnapshotValues] = {}

@@ -13,7 +13,19 @@ from core.formats import duration, seconds_until
 PAGE_SIZE = 50
 # All that a row of _queue_rows.html shows of an entry, other than its time left.
 SHOWN = attrgetter(
-    *("scheduler_id", "members", "name", "state", "owner", "partition", "nice", "time_limit", "why", "reason"),
+    *(
+        "scheduler_id",
+        "job_id",
+        "members",
+        "name",
+        "state",
+        "owner",
+        "partition",
+        "nice",
+        "time_limit",
+        "why",
+        "reason",
+    ),
     *("started_at", "node_list", "nodes", "cpus", "gpus", "gpu_type", "request"),
 )
 
@@ -44,4 +56,5 @@ def appearance(reader: QueueReader, entries: list[QueueEntry], query: Mapping[st
         (SHOWN(entry), entry.owner == reader.me, entry.ends_by and duration(seconds_until(polled_at, entry.ends_by)))
         for entry in entries
     ]
-    return repr((reader.cluster.slug, reader.user.is_staff, is_grouped(query), rows))
+    sizes = once(reader.cluster, "sizes", lambda: list(reader.cluster.sizes.order_by("pk").values_list()))
+    return repr((reader.cluster.slug, reader.user.is_staff, is_grouped(query), sizes, rows))

@@ -64,7 +64,7 @@ class Composer:
         asked = self.context.read(script).components[index]
         lines = script.split("\n")
         setting = [lines[asked.lines[name] - 1] for name in fields if name in asked.lines]
-        if self.context.dialect.marker != "#PBS" and any(line.startswith("#PBS") for line in setting):
+        if any(line.startswith("#PBS") and not line.startswith(self.context.dialect.marker) for line in setting):
             raise ValidationError(_("A #PBS line sets this, and would override it. Comment those lines out first."))
         if "size" in fields:
             self._require_unedited(script, SIZE)

@@ -54,7 +54,7 @@ def track(cluster: Cluster, reports: Iterable[JobReport], expected: dict[UUID, i
             unseen.discard(pk)
         else:
             news.append(family)
-    with_wishes, history_answers = [], True
+    with_actions, history_answers = [], True
     while news or unseen:
         batch, news = news[:BATCH], news[BATCH:]
         last_chance = [] if news else list(islice(unseen, BATCH))
@@ -62,8 +62,8 @@ def track(cluster: Cluster, reports: Iterable[JobReport], expected: dict[UUID, i
         if history_answers:  # Or each batch would wait for it in vain.
             history_answers = _look_up(cluster, _missing(last_chance, shown, asked_at), incomplete, asked_at)
         unseen.difference_update(last_chance, (job.pk for job in shown))
-        with_wishes += [job for job in shown if job.has_pending_action]
-    return with_wishes
+        with_actions += [job for job in shown if job.has_pending_action]
+    return with_actions
 
 
 def _record_batch(cluster: Cluster, batch: list[Family], asked_at: datetime) -> tuple[list[Job], dict[Job, Family]]:

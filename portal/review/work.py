@@ -78,8 +78,8 @@ def of_cluster(cluster: Cluster) -> Iterator[Item]:
     for job in jobs.filter(state__in=UNSENT_STATES, submission__due_at__isnull=False):
         yield Item(JOB, job.pk, job.login.user, f"{cluster}: {job.name}", refuse=partial(_withdraw, job))
     for job in jobs.queued().filter(HAS_PENDING_ACTION):
-        words = f"{cluster}: {_wish_of(job)} {job.scheduler_id}"
-        yield Item(ACTION, f"job-{job.pk}", job.login.user, words, refuse=partial(_drop_wish, job))
+        words = f"{cluster}: {_action_on(job)} {job.scheduler_id}"
+        yield Item(ACTION, f"job-{job.pk}", job.login.user, words, refuse=partial(_drop_action, job))
     yield from _asked_by_staff(cluster)
     words = _("Of jobs on %s that have started or ended") % cluster
     yield Item(REMINDER, f"jobs/{cluster.slug}", detail=words, refuse=partial(_skip_notices, cluster))
@@ -109,7 +109,7 @@ def _asked_by_staff(cluster: Cluster) -> Iterator[Item]:
         yield Item(ACTION, f"remove-{row.pk}", None, words, refuse=partial(_update, row, {"fix_asked_by": None}))
 
 
-def _wish_of(job: Job) -> str:
+def _action_on(job: Job) -> str:
     if job.cancel_requested_at:
         return _("Cancel")
     if job.hold_requested is None:
@@ -138,7 +138,7 @@ def _withdraw(job: Job, _actor: User | None) -> None:
     Submission.objects.filter(job=job).update(due_at=None, **problem)
 
 
-def _drop_wish(job: Job, actor: User | None) -> None:
+def _drop_action(job: Job, actor: User | None) -> None:
     """A cancellation that the scheduler has accepted is kept, since it explains the job's end."""
     cancel = {} if job.cancel_accepted else {"cancel_requested_at": None}
     _update(job, {"hold_requested": None, "requeue_requested": False, **cancel}, actor)

@@ -132,8 +132,16 @@ class Sandbox:
         return self._inside(command)
 
     def run(self, user: str, *argv: str, stdin: str = "", timeout: float = 60) -> subprocess.CompletedProcess[str]:
-        command = self.command(user, argv)
-        return subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", timeout=timeout)
+        """In a session of its own, so that a second Ctrl-C does not cut the demo's clean-up short."""
+        return subprocess.run(
+            self.command(user, argv),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+            start_new_session=True,
+        )
 
     def _output_of(self, user: str, *argv: str) -> str:
         done = self.run(user, *argv)

@@ -1,4 +1,9 @@
-"""Loads a site's description: its texts, approvers, clusters and projects. All of it, or nothing."""
+"""Loads a site's description: its texts, approvers, clusters and projects. All of it, or nothing.
+
+1. `schema` checks the keys and their types, and `mistakes` names the key and line of what is wrong.
+2. `people`, the clusters with their `composer` and `sizes`, and `projects` are loaded in that order.
+3. `merging` saves each table as a row, and keeps what `history` shows to have been decided in the portal since.
+"""
 
 import pydantic
 from django.db import transaction

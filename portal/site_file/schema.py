@@ -15,8 +15,8 @@ from clusters.ssh.keys import read_host_key
 from jobs.composer.blocks.snippets import parameter_field
 
 
-def _without_nul(text: str) -> str:
-    if "\0" in text:
+def _without_nul(text: Any) -> Any:
+    if isinstance(text, str) and "\0" in text:
         raise ValueError("expected text with no NUL character")
     return text
 
@@ -83,7 +83,7 @@ class ParameterKeys(Keys):
     type: Literal["integer", "choice", "boolean", "text"]
     min: int = 0
     max: int = 0
-    choices: list[Text | int | float | bool] = []
+    choices: list[Annotated[Any, AfterValidator(_without_nul)]] = []
     default: Any = None
 
     @model_validator(mode="after")

@@ -71,6 +71,13 @@ def test_whatever_the_reader_would_notice_is_sent(open_page, poll, change, shows
     assert shows in refresh().text
 
 
+def test_a_size_that_is_named_shows_after_the_next_poll(open_page, poll, login):
+    refresh = open_page()
+    login.cluster.sizes.create(name="one-core", partition="batch", gpus=0, cpus=1, memory_mib=1024)
+    poll()
+    assert ">one-core<" in refresh().text
+
+
 def test_time_left_runs_down_in_a_queue_that_does_not_change(open_page, poll):
     running = [report("1", started_at=timezone.now() - timedelta(seconds=90), time_limit=7200)]
     poll(running, seconds_ago=40)
