@@ -3,32 +3,16 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from clusters.schedulers import DIALECTS, SCHEDULERS, indices
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.values import JobReport, NodeReport, Verdict
-from clusters.shell import ClusterError, Command, ReplyLost, Result
+from clusters.shell import ClusterError, Command, ReplyLost
 from clusters.ssh.framing import Frame
+from tests.fixtures.answers import Answers
 
 MARK = b"MARK"
-
-
-@dataclass(frozen=True)
-class Answers:
-    """A shell. Commands that start with a key of `fixed` get its value, and all others `data`: stdout, NUL, stderr."""
-
-    data: bytes
-    fixed: dict[str, bytes]
-
-    def run(self, command: Command) -> Result:
-        line = " ".join(command.argv)
-        data = next((answer for start, answer in self.fixed.items() if line.startswith(start)), self.data)
-        stdout, _, stderr = data.partition(b"\0")
-        if delimiter := re.search(r"~[0-9a-f]{10}~", line):
-            stdout = stdout.replace(b"|", delimiter[0].encode())
-        return Result(int(b"error" in stderr), stdout, stderr)
 
 
 def listing(name: str, ask: Callable[[Scheduler], Any], fixed: dict[str, bytes], data: bytes) -> None:

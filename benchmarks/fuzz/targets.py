@@ -7,7 +7,7 @@ from functools import partial
 from operator import methodcaller
 
 from accounts.models import User
-from benchmarks.fuzz import listings, scripts, seeds, texts
+from benchmarks.fuzz import listings, scripts, texts
 from clusters.models import Cluster, Login
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.slurm import consumption, history, nodes, queue
@@ -17,6 +17,7 @@ from jobs.composer.context import ComposerContext
 from jobs.composer.sizes import refresh_proposals
 from jobs.composer.starters import write_starter
 from portal.demo import pbs_sample
+from tests.fixtures import seeds
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from jobs.detail.output import Chunk
 from jobs.tracking import exit_record
 from portal import environment
 from portal.site_file import SiteFileError, load_site
+from tests.fixtures.seeds import SHEET
 
-SHEET = "xl/worksheets/sheet1.xml"
 SETTING_READERS = (
     *(environment.whole_number, environment.days, environment.yes_or_no, environment.origin, environment.sender),
     *(environment.mail_server, environment.database, environment.time_zone, environment.long_secret),

@@ -19,8 +19,6 @@ from accounts import roster
 from accounts.auth import own_keys, rate_limits, tokens
 from accounts.forms.fields import PeopleField
 from accounts.models import ApiToken, SshKey
-from benchmarks.fuzz import seeds
-from benchmarks.fuzz.texts import SHEET
 from clusters.models import Cluster
 from clusters.schedulers import DIALECTS, indices
 from clusters.schedulers.pbs import queues
@@ -38,6 +36,8 @@ from jobs.models import JobTemplate, Submission
 from jobs.submission import services
 from portal.environment import Environment
 from portal.site_file import SiteFileError, load_site
+from tests.fixtures import seeds
+from tests.fixtures.seeds import SHEET
 
 MAX_MEMORY = 1024 * 2**20
 MAX_CPU_SECONDS = 20

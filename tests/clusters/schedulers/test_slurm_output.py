@@ -2,11 +2,11 @@
 
 import pytest
 
-from benchmarks.fuzz import seeds
-from benchmarks.fuzz.listings import Answers
 from clusters.schedulers.slurm import dry_run, fields, limits, nodes, output, partitions, queue, submit
 from clusters.schedulers.slurm.commands import Table
 from clusters.shell import CommandFailed, Result
+from tests.fixtures import seeds
+from tests.fixtures.answers import Answers
 from tests.support import Replay, public_file, recording, report
 
 
