@@ -22,6 +22,8 @@ from tests.verdict.sites import Site
 
 IS_THOROUGH = os.environ.get("PORTAL_TEST_THOROUGH") or os.environ.get("PORTAL_TEST_SEEDS")
 SEEDS = [seed for run in indices.runs(os.environ.get("PORTAL_TEST_SEEDS", "0-6")) for seed in run]
+# Even a small share of these has jobs that run, wait and are refused, on each version of Slurm.
+QUICK_SEEDS = [0, 4]
 ISLANDS, ROUNDS = (50, 6) if IS_THOROUGH else (16, 3)
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="It needs several Unix users.")
@@ -103,7 +105,7 @@ class Trials:
                 self.disagreements.append(f"{said}, its page says never: {with_script}, {without}")
 
 
-@pytest.mark.parametrize("seed", SEEDS if IS_THOROUGH else SEEDS[:2])
+@pytest.mark.parametrize("seed", SEEDS if IS_THOROUGH else QUICK_SEEDS)
 def test_the_portal_and_slurm_agree_on_every_request(sandbox, transactional_db, people, django_user_model, seed):
     bed = Bed(Lab(sandbox, people.professor))
     trials = Trials(bed, Site(seed, ISLANDS, bed.version), django_user_model)
