@@ -62,7 +62,11 @@ class Actions:
         if "check" in request:
             power = power_of(self.config, name, asks_scheduler=request["check"] == "all")
             return {"uid": account.pw_uid, "power": power}
-        may_lock = bool(self.config.get("lock_linked")) and passes(require_no_sudo, self.config, account)
+        may_lock = (
+            "locked" in request
+            and bool(self.config.get("lock_linked"))
+            and passes(require_no_sudo, self.config, account)
+        )
         return {"uid": account.pw_uid, "locks": self._set_access(account, request, may_lock=may_lock)}
 
     def inspect(self, request: Json) -> Json:
@@ -104,7 +108,8 @@ class Actions:
         joins = request["join"] and not is_locked
         if not joins and request["join"] is not None:
             self.store.set_member(name, self.config["group"], False)
-        locks = may_lock and request.get("locked") is not None and self._set_lock(account, is_locked)
+        leaves_lock = request.get("locked") is None
+        locks = may_lock and (leaves_lock or self._set_lock(account, is_locked))
         for group in sorted(groups, key=lambda group: bool(groups[group])):
             if group not in self.config.get("groups", []):
                 raise Refused(f"the helper's configuration does not list the group {group}")
