@@ -18,7 +18,7 @@ from tests.support import missing
 PASSWORD = cast.PASSWORD
 # A folder with this many tests is shared out among several workers, each with a sandbox of its own.
 SHARES = {"integration": 3}
-SLOWEST = ("browser", "integration", "portal", "history")
+SLOWEST = ("browser", "integration", "history", "cloud", "verdict", "portal")
 
 
 def folder_of(item):
