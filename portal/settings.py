@@ -208,6 +208,11 @@ TEMPLATES = [
         },
     }
 ]
+# Each process has its own. The queue's rows are kept apart, so that they cannot push out the API's rate counts.
+CACHES = {
+    name: {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "LOCATION": name}
+    for name in ("default", "template_fragments")
+}
 FORM_RENDERER = "portal.pages.FormRenderer"
 
 STATIC_URL = "static/"
