@@ -16,6 +16,7 @@ urlpatterns = [
     path("", include("jobs.urls")),
     path("", include("clusters.urls")),
     path("", include("accounts.urls")),
+    path("console/", include("portal.console.urls")),
     path("api/v1/", include("portal.api.urls")),
     path("api/v1/docs/", reference.reference, name="api-docs"),
     path("api/v1/schema/", reference.schema, name="api-schema"),

@@ -102,6 +102,9 @@ PAGES = """
 /audit/?csv                                  GET                   staff
 /restore/                                    GET POST              staff
 
+# The console
+/console/                                    GET                   staff
+
 # Clusters
 /queue/                                      GET                   signed-in
 /queue/lab/7/                                GET POST              staff

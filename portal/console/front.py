@@ -1,0 +1,35 @@
+"""The console's front page."""
+
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_safe
+
+from accounts.authentication import SignedInRequest
+from core.staff import staff_only
+
+
+@dataclass(frozen=True)
+class Part:
+    route: str
+    icon: str
+    title: str | Promise
+    purpose: str | Promise
+
+
+PARTS = [
+    Part("people", "users", _("People"), _("Add a person, give them a login, and change their details and role.")),
+    Part("projects", "folder-kanban", _("Projects"), _("Make, rename, hand over, archive and restore projects.")),
+    Part("upkeep", "server", _("Clusters"), _("Connect a cluster, change its settings, and see its sync problems.")),
+    Part("unsent-mail", "mail", _("Outbox"), _("See which mail has not been sent and why, and try it again.")),
+    Part("audit", "scroll-text", _("Audit log"), _("Find out who changed what, and when.")),
+]
+
+
+@require_safe
+@staff_only
+def front(request: SignedInRequest) -> HttpResponse:
+    return render(request, "console/front.html", {"parts": PARTS})
