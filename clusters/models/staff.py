@@ -23,6 +23,10 @@ class AnnouncementQuerySet(models.QuerySet["Announcement"]):
             return rows
         return rows.exclude(from_scheduler=True, cluster__in=Cluster.objects.filter(privacy__reservations=True))
 
+    def public(self) -> "AnnouncementQuerySet":
+        """Those that staff have chosen to show to people who are not signed in."""
+        return self.current().filter(is_public=True, from_scheduler=False)
+
     def about(self, cluster: Cluster) -> "AnnouncementQuerySet":
         return self.filter(Q(cluster=None) | Q(cluster=cluster))
 
@@ -45,6 +49,9 @@ class Announcement(models.Model):
             "Shows it from now on, and warns whoever composes a job that would overlap it. It stops no job by itself: "
             "for that, make a maintenance reservation in the scheduler, which the portal then announces."
         ),
+    )
+    is_public = models.BooleanField(
+        _("public"), default=False, help_text=_("Shows it on the sign-in page too, where anyone can read it.")
     )
     starts_at = models.DateTimeField(_("start"), default=timezone.now)
     ends_at = models.DateTimeField(_("end"), null=True, blank=True)

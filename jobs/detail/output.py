@@ -1,6 +1,7 @@
 """A job's output, read live and as its owner, so that the operating system decides what may be read."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.core.exceptions import PermissionDenied
@@ -106,12 +107,17 @@ def _on_screen(data: bytes) -> str:
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
-def output_source(job: Job, member: str, *, prefer_failed: bool = False) -> Job:
-    """The member asked for; with none, the job itself or its first member, or its first that failed."""
+def shown_source(job: Job, member: str) -> Job:
+    """What a job's page opens on: a task that is running, or after the end one that failed."""
+    return output_source(job, member, prefer=FAILED_STATES if job.is_final else [JobState.RUNNING])
+
+
+def output_source(job: Job, member: str, *, prefer: Sequence[JobState] = ()) -> Job:
+    """The member asked for; with none, its first member in a preferred state, its first of all, or the job itself."""
     members = job.children.exclude(kind__in=[JobKind.RANGE, JobKind.RUN]).order_by(Length("member"), "member")
     if member:
         members = members.filter(member=member.replace("\0", ""))
-    source = (members.filter(state__in=FAILED_STATES).first() if prefer_failed else None) or members.first()
+    source = (members.filter(state__in=prefer).first() if prefer else None) or members.first()
     if source is None and member:
         raise NoOutput(_("This job has no member %(member)s that has started.") % {"member": member})
     return source or job

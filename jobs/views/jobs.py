@@ -5,6 +5,8 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
@@ -98,12 +100,28 @@ def cancel_several(request: SignedInRequest) -> HttpResponse:
     jobs = Job.objects.visible_to(request.user).unfinished().select_related("login__user", "cluster")
     ticked = set(request.POST.getlist("job"))
     chosen = [job for job in jobs if "all" in request.POST or str(job.pk) in ticked]
+    if not chosen:
+        messages.warning(request, _why_none_is_cancelled(request))
+        return _back_to_the_list(request)
     for job in chosen:
         cancel_job(job, request.user)
     messages.info(
         request, ngettext("%d job is being cancelled.", "%d jobs are being cancelled.", len(chosen)) % len(chosen)
     )
-    return redirect("jobs")
+    return _back_to_the_list(request)
+
+
+def _why_none_is_cancelled(request: SignedInRequest) -> str:
+    if "all" in request.POST:
+        return _("None of your jobs is running or pending.")
+    if "job" in request.POST:
+        return _("The ticked jobs have ended already.")
+    return _("Tick the jobs to cancel.")
+
+
+def _back_to_the_list(request: SignedInRequest) -> HttpResponse:
+    """The form's address carries the list's filters."""
+    return redirect(reverse("jobs", query=request.GET))
 
 
 def own_job(request: SignedInRequest, pk: UUID) -> Job:

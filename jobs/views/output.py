@@ -15,7 +15,7 @@ from accounts.authentication import SignedInRequest
 from clusters.shell import ClusterError
 from core.errors import Conflict
 from jobs.detail import monitoring, scratch, scratch_fetching
-from jobs.detail.output import STREAMS, NoOutput, output_source, read_output
+from jobs.detail.output import STREAMS, NoOutput, output_source, read_output, shown_source
 from jobs.models import FAILED_STATES, JobSettings
 from jobs.views.jobs import own_job
 
@@ -28,7 +28,7 @@ def output(request: SignedInRequest, pk: UUID) -> HttpResponse:
     job, chosen = own_job(request, pk), request.GET.get("stream")
     context: dict[str, object] = {"job": job}
     try:
-        source = context["source"] = output_source(job, request.GET.get("member", ""), prefer_failed=job.is_final)
+        source = context["source"] = shown_source(job, request.GET.get("member", ""))
         has_errors = source.state in FAILED_STATES and source.stderr_path not in (source.stdout_path, "/dev/null")
         for stream in [chosen] if chosen in STREAMS else (["stderr"] if has_errors else []) + ["stdout"]:
             context["stream"] = stream
@@ -102,7 +102,7 @@ def charts(request: SignedInRequest, pk: UUID) -> HttpResponse:
     site, source = JobSettings.of(job.cluster), job
     context: dict[str, object] = {"job": job, "has_prometheus": bool(site.prometheus_url)}
     try:
-        source = output_source(job, request.GET.get("member", ""))
+        source = shown_source(job, request.GET.get("member", ""))
         if source.node_list and site.prometheus_url:
             context["charts"] = monitoring.charts_of(source, site)
     except (ClusterError, NoOutput) as error:

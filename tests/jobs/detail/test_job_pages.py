@@ -14,7 +14,7 @@ from jobs.composer import next_run
 from jobs.composer.composition import Composer
 from jobs.composer.context import ComposerContext
 from jobs.composer.sizes import refresh_proposals
-from jobs.detail.output import Chunk, output_source
+from jobs.detail.output import Chunk, output_source, shown_source
 from jobs.detail.wait_reasons import explain
 from jobs.models import Job, JobSettings
 from jobs.submission.services import submit_job
@@ -185,13 +185,29 @@ def test_the_list_takes_ten_queries_however_many_clusters(client, login, api, dj
             assert reader.get(path).status_code == 200
 
 
-@pytest.mark.parametrize(("member", "prefer_failed", "found"), [("", False, "2"), ("", True, "9"), ("10", True, "10")])
-def test_following_a_member_loads_no_other(login, make_job, monkeypatch, member, prefer_failed, found):
-    job = make_job()
-    for index, state in {"10": "failed", "9": "timeout", "2": "completed"}.items():
+@pytest.mark.parametrize(
+    ("source", "job_state", "member", "found"),
+    [
+        (output_source, "running", "", "2"),
+        (shown_source, "running", "", "11"),
+        (shown_source, "failed", "", "9"),
+        (shown_source, "running", "10", "10"),
+    ],
+)
+def test_an_array_opens_on_the_telling_task_and_loads_no_other(make_job, monkeypatch, source, job_state, member, found):
+    job = make_job(state=job_state)
+    login = job.login
+    for index, state in {"11": "running", "10": "failed", "9": "timeout", "2": "completed"}.items():
         job.children.create(cluster=job.cluster, login=login, kind="task", member=index, state=state)
     monkeypatch.setattr(Job, "from_db", load := Mock(wraps=Job.from_db))
-    assert (output_source(job, member, prefer_failed=prefer_failed).member, load.call_count) == (found, 1)
+    assert (source(job, member).member, load.call_count) == (found, 1)
+
+
+@pytest.mark.parametrize(("field", "answer"), [("none", "Tick the jobs"), ("job", "ended already"), ("all", "None of")])
+def test_cancelling_nothing_says_why_and_keeps_the_filters(client, make_job, field, answer):
+    response = client.post("/jobs/cancel/?q=fold&sort=name", {field: make_job().pk}, follow=True)
+    assert response.redirect_chain == [("/jobs/?q=fold&sort=name", 302)]
+    assert (answer in response.text, "0 jobs" in response.text) == (True, False)
 
 
 def test_a_job_that_waits_for_one_model_of_gpu_is_not_told_of_anothers_end(login, make_job):
