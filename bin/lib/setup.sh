@@ -77,8 +77,8 @@ ensure_venv() {
     python=$(find_python) || fail "Cluster Portal needs Python 3.11 or newer, with its venv module."
     "$python" -m venv .venv
   fi
-  wanted=$(cat requirements*.txt pyproject.toml locale/*/LC_MESSAGES/*.po | cksum)$PWD
-  [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || return 0
+  wanted=$(cat requirements*.txt pyproject.toml hatch_build.py browser/package-lock.json browser/bundles/* locale/*/LC_MESSAGES/*.po | cksum)$PWD
+  [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || [ ! -d portal/static/libraries ] || return 0
   echo "Installing Python packages into .venv ..."
   .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$requirements" -e .
   echo "$wanted" >"$stamp"

@@ -1,0 +1,12 @@
+export { c, cpp } from "@codemirror/legacy-modes/mode/clike";
+export { cmake } from "@codemirror/legacy-modes/mode/cmake";
+export { fortran } from "@codemirror/legacy-modes/mode/fortran";
+export { json } from "@codemirror/legacy-modes/mode/javascript";
+export { julia } from "@codemirror/legacy-modes/mode/julia";
+export { octave } from "@codemirror/legacy-modes/mode/octave";
+export { perl } from "@codemirror/legacy-modes/mode/perl";
+export { properties } from "@codemirror/legacy-modes/mode/properties";
+export { python } from "@codemirror/legacy-modes/mode/python";
+export { r } from "@codemirror/legacy-modes/mode/r";
+export { toml } from "@codemirror/legacy-modes/mode/toml";
+export { yaml } from "@codemirror/legacy-modes/mode/yaml";
