@@ -5,7 +5,7 @@ from accounts.models.audit import AuditedPerson, AuditEvent
 from accounts.models.enrolment import Enrolment
 from accounts.models.identity import ExternalIdentity
 from accounts.models.mail import Mail
-from accounts.models.project import Membership, Project
+from accounts.models.project import FormerSlug, Membership, Project
 from accounts.models.remark import Remark
 from accounts.models.renewal import Renewal
 from accounts.models.request import Request
@@ -23,6 +23,7 @@ __all__ = [
     "AuditedPerson",
     "Enrolment",
     "ExternalIdentity",
+    "FormerSlug",
     "Mail",
     "Membership",
     "Project",

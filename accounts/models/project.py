@@ -17,16 +17,26 @@ def speaks_for_a_coordinator(user: User, project_field: str) -> Exists:
     return Exists(coordinators.exclude(pk=OuterRef("user")))
 
 
-def validate_new_slug(slug: str) -> None:
+def validate_new_slug(slug: str, project: "Project | None" = None) -> None:
     """Not the field's own validator, since a project that has such a name already keeps it."""
+    if former := FormerSlug.objects.filter(slug=slug).exclude(project=project and project.pk).first():
+        words = gettext("Choose another short name: old links to /projects/%(slug)s/ still lead to %(project)s.")
+        raise ValidationError(words % {"slug": slug, "project": former.project})
     if slug in RESERVED_SLUGS:
         raise ValidationError(gettext("Choose another short name: /projects/%s/ is one of the portal's pages.") % slug)
 
 
 class ProjectQuerySet(models.QuerySet["Project"]):
+    def active(self) -> "ProjectQuerySet":
+        return self.filter(archived_at=None)
+
+    def known_as(self, slug: str) -> "ProjectQuerySet":
+        """By its short name, or by one that it had. There is at most one."""
+        return self.filter(Q(slug=slug) | Q(pk__in=FormerSlug.objects.filter(slug=slug).values("project")))
+
     def joined_by(self, user: User) -> "ProjectQuerySet":
         """As a member or as a coordinator."""
-        return self.filter(
+        return self.active().filter(
             Q(pk__in=user.memberships.granted().values("project")) | Q(pk__in=user.coordinated_projects.all())
         )
 
@@ -43,6 +53,8 @@ class Project(models.Model):
     coordinators = models.ManyToManyField(
         User, related_name="coordinated_projects", blank=True, verbose_name=_("coordinators")
     )
+    archived_at = models.DateTimeField(null=True, editable=False)
+    archive_reason = models.TextField(blank=True, default="", editable=False)
 
     objects = ProjectQuerySet.as_manager()
 
@@ -59,6 +71,32 @@ class Project(models.Model):
 
     def is_managed_by(self, user: User) -> bool:
         return user.is_staff or self.coordinators.filter(pk=user.pk).exists()
+
+    @property
+    def is_archived(self) -> bool:
+        return self.archived_at is not None
+
+    @property
+    def slugs(self) -> list[str]:
+        """Its short name, and those that it had."""
+        return [self.slug, *self.former_slugs.values_list("slug", flat=True)]
+
+    def lock(self) -> None:
+        """Until the transaction ends. It also reads the row again."""
+        self.refresh_from_db(from_queryset=Project.objects.select_for_update())
+
+
+class FormerSlug(models.Model):
+    """A short name that a project had. Links, site files and programs that use it still find the project."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="former_slugs")
+    slug = models.SlugField(unique=True)
+
+    class Meta:
+        ordering = ["slug"]
+
+    def __str__(self) -> str:
+        return self.slug
 
 
 class MembershipQuerySet(models.QuerySet["Membership"]):
@@ -103,6 +141,9 @@ class Membership(Request):
     reason = models.TextField(max_length=2000)
     ends_on = models.DateField(_("last day"), null=True, blank=True)
     warned_days = models.PositiveSmallIntegerField(null=True, blank=True, help_text="The last reminder of that day.")
+    ended_with_project = models.BooleanField(
+        default=False, editable=False, help_text="Archiving revoked it, so restoring the project may bring it back."
+    )
 
     objects = MembershipQuerySet.as_manager()
 
@@ -141,7 +182,9 @@ class Membership(Request):
 
     @property
     def is_renewable(self) -> bool:
-        return self.is_granted or (self.state == self.State.EXPIRED and not self.is_superseded)
+        if self.state == self.State.EXPIRED:
+            return not (self.project.is_archived or self.is_superseded)
+        return self.is_granted
 
     @property
     def is_open(self) -> bool:
