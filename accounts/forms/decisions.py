@@ -3,7 +3,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts.forms.fields import LastDayField, PeopleField
+from accounts.forms.fields import LastDayField
+from accounts.forms.picker import PeopleField, PersonField
 
 
 class AccessRequestForm(forms.Form):
@@ -47,7 +48,7 @@ class RenewalForm(forms.Form):
 
 
 class AddMembersForm(forms.Form):
-    people = PeopleField(label=_("People"), widget=forms.Textarea({"rows": 2}))
+    people = PeopleField(label=_("People"))
     ends_on = LastDayField()
 
 
@@ -55,19 +56,13 @@ class PreferencesForm(forms.Form):
     wants_digest = forms.BooleanField(
         label=_("Send me one digest a day, instead of a mail for each request"), required=False
     )
-    delegate = PeopleField(
-        label=_("Delegate"), required=False, help_text=_("The address of whoever decides while you are away.")
-    )
+    delegate = PersonField(label=_("Delegate"), required=False, help_text=_("Whoever decides while you are away."))
     delegate_until = LastDayField(label=_("Until"), help_text="")
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
-        people = data.get("delegate") or []
-        if len(people) > 1:
-            self.add_error("delegate", _("Name one person."))
-        elif people and "delegate_until" in data and not data["delegate_until"]:
+        if not data.get("delegate"):
+            return data | {"delegate_until": None}
+        if "delegate_until" in data and not data["delegate_until"]:
             self.add_error("delegate_until", _("Give the last day of your absence."))
-        return data | {
-            "delegate": people[0] if people else None,
-            "delegate_until": data.get("delegate_until") if people else None,
-        }
+        return data

@@ -3,7 +3,6 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -29,29 +28,11 @@ class LastDayField(forms.DateField):
 
 
 class SupervisorField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    """For the public form. A stranger may not search people, so it lists the professors."""
+
     def __init__(self, **kwargs: Any) -> None:
         defaults: dict[str, Any] = {"label": _("Supervising professor"), "empty_label": _("Choose…")}
         super().__init__(User.objects.supervisors(), **defaults | kwargs)
 
     def label_from_instance(self, obj: User) -> str:
         return f"{obj} ({obj.affiliation})" if obj.affiliation else str(obj)
-
-
-class PeopleField(forms.CharField):
-    """Typed, since a list of thousands is no help."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        defaults: dict[str, Any] = {
-            "help_text": _("Addresses or usernames, separated by commas or spaces."),
-            "max_length": 20000,
-        }
-        super().__init__(**defaults | kwargs)
-
-    def clean(self, value: Any) -> list[User]:
-        names = super().clean(value).replace(",", " ").replace(";", " ").split()
-        names = [name[:255] for name in names]  # No address is so long, and SQLite fails on a long pattern.
-        active = User.objects.filter(is_active=True)
-        found = {name: active.filter(Q(email__iexact=name) | Q(username__iexact=name)).first() for name in names}
-        if unknown := [name for name, person in found.items() if not person]:
-            raise ValidationError(_("Nobody here has this address or username: %s") % ", ".join(unknown[:10]))
-        return list(dict.fromkeys(filter(None, found.values())))

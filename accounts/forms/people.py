@@ -4,7 +4,8 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from accounts.auth.credentials import USUAL, Credential
-from accounts.forms.fields import LastDayField, SupervisorField
+from accounts.forms.fields import LastDayField
+from accounts.forms.picker import ProfessorField
 from accounts.roster import MAX_BYTES
 
 
@@ -13,7 +14,7 @@ class EndForm(forms.Form):
 
 
 class SupervisorForm(forms.Form):
-    supervisor = SupervisorField()
+    supervisor = ProfessorField()
 
 
 class SuspensionForm(forms.Form):
@@ -40,7 +41,7 @@ class AddressForm(forms.Form):
 
 class ClassForm(forms.Form):
     name = forms.CharField(label=_("Name of the class"), max_length=150)
-    supervisor = SupervisorField()
+    supervisor = ProfessorField()
     ends_on = LastDayField()
     file = forms.FileField(
         label=_("Roster"), required=False, help_text=_("CSV or xlsx, with a column of addresses. Up to 5,000 people.")

@@ -5,13 +5,16 @@ from django import forms
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
-from django.http import HttpResponseBase
+from django.http import HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
+from accounts.finding import Among
+from accounts.forms.fields import is_id
+from accounts.forms.picker import PersonField
 from accounts.models import AuditedPerson, AuditEvent, Project, User
 from core.paging import SearchPaginator
 from core.spreadsheets import csv_download
@@ -21,6 +24,7 @@ NAMESAKES = 100
 
 class AuditForm(forms.Form):
     q = forms.CharField(label=_("Search"), required=False, max_length=200)
+    who = PersonField(label=_("Person"), among=Among.ANYONE, required=False)
     action = forms.ChoiceField(
         label=_("What"), required=False, choices=[("", _("Anything")), *AuditEvent.Action.choices]
     )
@@ -41,9 +45,9 @@ class AuditForm(forms.Form):
             "at__lte": _at(data["end"], time.max),
         }
         events = AuditEvent.objects.filter(**{name: value for name, value in exact.items() if value})
-        if data["person"]:
-            filed = AuditedPerson.objects.filter(person=data["person"]).values("event")
-            events = events.filter(Q(pk__in=filed) | Q(actor=data["person"]))
+        if person := data["who"] or data["person"]:
+            filed = AuditedPerson.objects.filter(person=person).values("event")
+            events = events.filter(Q(pk__in=filed) | Q(actor=person))
         if not (words := data["q"]):
             return events
         actors = User.objects.filter(_any_has(words, "name", "username", "email"))
@@ -80,16 +84,28 @@ def _any_has(words: str, *fields: str) -> Q:
 def audit_log(request: SignedInRequest) -> HttpResponseBase:
     if not request.user.is_staff:
         raise PermissionDenied(_("The audit log is for administrators."))
-    form = AuditForm(request.GET)
+    form = AuditForm(_with_person_picked(request.GET))
     if "csv" in request.GET and form.is_valid():
         return _as_csv(form.events())
     pages = (SearchPaginator if request.GET.get("q") else Paginator)(form.events().select_related("actor"), 50)
     context = {
         "page": pages.get_page(request.GET.get("page")),
         "form": form,
-        "person": User.objects.filter(pk=form.cleaned_data.get("person") or 0).first(),
+        "person": form.cleaned_data.get("who"),
     }
     return render(request, "accounts/audit.html", context)
+
+
+def _with_person_picked(query: QueryDict) -> QueryDict:
+    """Links name a person by id, which outlasts a change of username."""
+    pk = query.get("person", "")
+    person = User.objects.filter(pk=pk).first() if is_id(pk) else None
+    if not person:
+        return query
+    picked = query.copy()
+    del picked["person"]
+    picked["who"] = person.username
+    return picked
 
 
 def _as_csv(events: QuerySet[AuditEvent]) -> HttpResponseBase:

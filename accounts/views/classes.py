@@ -29,7 +29,7 @@ def new_class(request: SignedInRequest) -> HttpResponse:
     if not (user.is_staff or user.is_supervisor):
         raise PermissionDenied(_("This page is for professors and administrators."))
     initial = {
-        "supervisor": user.pk,
+        "supervisor": user if user.is_supervisor else None,
         "ends_on": request.GET.get("ends_on") or Site.current().usual_end,
         "name": request.GET.get("name"),
     }

@@ -52,7 +52,7 @@ def preferences(request: SignedInRequest) -> HttpResponse:
     user, delegate = request.user, request.user.current_delegate
     if not user.is_approver:
         raise PermissionDenied(_("You decide no requests."))
-    away = {"delegate": delegate.email, "delegate_until": user.delegate_until} if delegate else {}
+    away = {"delegate": delegate, "delegate_until": user.delegate_until} if delegate else {}
     form = PreferencesForm(request.POST or None, initial={"wants_digest": user.wants_digest, **away})
     if form.is_valid():
         with shown_in(form):
@@ -87,6 +87,8 @@ def settle_professor(request: SignedInRequest, pk: UUID) -> HttpResponse:
         supervision.settle_professor(application, request.user, None)
     elif (form := SupervisorForm(request.POST)).is_valid():
         supervision.settle_professor(application, request.user, form.cleaned_data["supervisor"])
+    else:
+        messages.error(request, str(form.errors["supervisor"][0]))
     return redirect(application)
 
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from accounts.authentication import SignedInRequest
-from accounts.forms.fields import PeopleField
+from accounts.forms.picker import PeopleField
 from accounts.models import Project
 from accounts.models.project import validate_new_slug
 from clusters.access.projects import save_project, ways_in
@@ -32,7 +32,7 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
         self.places: dict[str, tuple[Cluster, str]] = {}
         if self.instance.pk:
             self.fields["slug"].disabled = True
-            self.initial["coordinated_by"] = ", ".join(person.email for person in self.instance.coordinators.all())
+            self.initial["coordinated_by"] = list(self.instance.coordinators.all())
         for cluster in Cluster.objects.all():  # Saving drops whatever has no field, connected or not.
             project_partitions = {
                 project_partition.name: project_partition for project_partition in cluster.project_partitions.all()

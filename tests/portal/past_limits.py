@@ -17,7 +17,7 @@ from rest_framework.request import Request
 
 from accounts import roster
 from accounts.auth import own_keys, rate_limits, tokens
-from accounts.forms.fields import PeopleField
+from accounts.forms.picker import PeopleField
 from accounts.models import ApiToken, SshKey
 from clusters.models import Cluster
 from clusters.schedulers import DIALECTS, indices

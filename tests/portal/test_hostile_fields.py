@@ -72,7 +72,7 @@ VALID = {
         {"step": "revoke", "revoke-kinds": "tokens", "revoke-reason": "Lost"},
         {"step": "address", "address": "other@example.org"},
     ],
-    "/classes/new/": [{"name": "Optics", "supervisor": "{supervisor}", "text": "a@example.org", "send": 1}],
+    "/classes/new/": [{"name": "Optics", "supervisor": "professor", "text": "a@example.org", "send": 1}],
     "/projects/astro/": [{"reason": "Stars"}, {"add": 1, "people": "teammate"}],
     "/projects/new/": [PROJECT],
     "/clusters/new/": [CLUSTER | {"stage": "watch", "identity": "key"}],

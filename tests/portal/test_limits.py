@@ -9,7 +9,7 @@ from django.conf import settings
 from rest_framework.generics import GenericAPIView
 
 from accounts.auth import own_keys, rate_limits, tokens
-from accounts.forms.fields import PeopleField
+from accounts.forms.picker import PeopleField
 from accounts.mail import outbox
 from accounts.models import AccountRequest
 from accounts.roster import tables, workbooks

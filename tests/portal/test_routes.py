@@ -89,6 +89,7 @@ PAGES = """
 /requests/access/{membership}/               GET                   member coordinator staff
                                              POST                  coordinator staff
 /people/                                     GET POST              supervisors staff
+/people/suggestions/                         GET                   supervisors coordinators staff
 /people/{member}/                            GET POST              supervisor staff
 /classes/new/                                GET POST              supervisors staff
 /classes/{class}/                            GET                   supervisor staff

@@ -160,7 +160,7 @@ def test_a_supervisor_sees_their_own_people_and_hands_one_over(people, login, as
     assert [person.username for person in client.get("/people/").context["page"]] == ["student", "teammate"]
     assert "their-job" in client.get(path).text
 
-    client.post(path, {"step": "supervisor", "supervisor": people.other_professor.pk})
+    client.post(path, {"step": "supervisor", "supervisor": "lecturer"})
     assert (client.get(path).status_code, as_user(people.other_professor).get(path).status_code) == (404, 200)
     assert (
         subjects_to(people.student)

@@ -55,9 +55,7 @@ def test_a_class_is_previewed_invited_once_and_admitted_on_acceptance(people, cl
 
 
 def test_a_professor_invites_only_under_their_own_name(people, as_user):
-    as_user(people.professor).post(
-        "/classes/new/", {"name": "x", "text": ROSTER, "send": 1, "supervisor": people.other_professor.pk}
-    )
+    as_user(people.professor).post("/classes/new/", {"name": "x", "text": ROSTER, "send": 1, "supervisor": "lecturer"})
     assert AccountRequest.objects.get().supervisor == people.professor
 
 
