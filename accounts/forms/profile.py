@@ -8,8 +8,9 @@ from accounts.auth.ssh_keys import is_private_key
 from accounts.forms.fields import LastDayField
 from accounts.models import ApiToken, User
 
-# Only administrators are offered the scope for people, and must tick it themselves.
-USUAL_SCOPES = [(value, label) for value, label in ApiToken.Scope.choices if value != ApiToken.Scope.PEOPLE]
+# Only administrators are offered these, and must tick them themselves.
+STAFF_SCOPES = (ApiToken.Scope.PEOPLE, ApiToken.Scope.SITE)
+USUAL_SCOPES = [(value, label) for value, label in ApiToken.Scope.choices if value not in STAFF_SCOPES]
 
 
 class TokenForm(forms.Form):

@@ -14,6 +14,7 @@ class ApiToken(models.Model):
         FILES = "files", _("Files")
         REQUESTS = "requests", _("Requests and projects")
         PEOPLE = "people", _("Suspending people and revoking their credentials")
+        SITE = "site", _("Running the site: its texts, rules, clusters and health")
 
     user = models.ForeignKey(User, models.CASCADE, related_name="api_tokens")
     name = models.CharField(_("Token name"), max_length=80)
