@@ -1,13 +1,16 @@
 """What every page shares."""
 
 from collections.abc import Callable
+from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.decorators import login_not_required
 from django.forms.renderers import TemplatesSetting
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.utils.cache import patch_cache_control
-from django.views.decorators.http import require_safe
+from django.utils.functional import SimpleLazyObject
+
+from accounts.models import Site
+from portal.branding.brand import Brand
 
 
 class FormRenderer(TemplatesSetting):
@@ -18,12 +21,14 @@ class FormRenderer(TemplatesSetting):
 def site(request: HttpRequest) -> dict[str, object]:
     # A refresh keeps only the live part of the page, so it need not draw the rest or use up the messages.
     is_refresh = bool(getattr(request, "htmx", False))
+    brand: Any = SimpleLazyObject(lambda: Brand.of(Site.current()))  # So a refresh does not read it.
     return {
-        "portal_name": settings.PORTAL_SITE_NAME,
+        "brand": brand,
+        "portal_name": lambda: brand.name,
         "portal_url": settings.PORTAL_URL,
-        "has_logo": bool(settings.PORTAL_LOGO),
+        "has_logo": lambda: bool(brand.logo_url),
         "help_url": settings.PORTAL_HELP_URL,
-        "policy_url": settings.PORTAL_POLICY_URL,
+        "policy_url": lambda: brand.policy_url,
         "languages": settings.LANGUAGES,
         "is_demo": settings.PORTAL_DEMO,
         "layout": "components/content_only.html" if is_refresh else "base.html",
@@ -40,11 +45,3 @@ def uncached_fragments(get_response: Callable[[HttpRequest], HttpResponse]) -> C
         return response
 
     return middleware
-
-
-@login_not_required
-@require_safe
-def logo(request: HttpRequest) -> FileResponse:
-    if not settings.PORTAL_LOGO:
-        raise Http404
-    return FileResponse(settings.PORTAL_LOGO.open("rb"), headers={"Cache-Control": "max-age=3600"})

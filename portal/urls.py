@@ -1,11 +1,11 @@
 from django.conf import settings
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import include, path, re_path
 from django.utils.translation import gettext_lazy as _
 
 from accounts.views.sign_in import ChangePassword, admin_sign_in
-from portal import pages
 from portal.api import reference
+from portal.branding import views as branding
 from portal.demo.mailbox import mailbox
 from portal.ops import health
 from portal.review import views as review
@@ -23,7 +23,9 @@ urlpatterns = [
     path("health/live/", health.live, name="health-live"),
     path("health/ready/", health.ready, name="health-ready"),
     path("metrics", health.metrics, name="metrics"),
-    path("logo", pages.logo, name="logo"),
+    path("logo", branding.logo, name="logo"),
+    re_path(r"^accent/(?P<colour>[0-9a-f]{6})\.css$", branding.accent, name="accent"),
+    path("policy/", branding.policy, name="policy"),
     path("restore/", review.review, name="restore-review"),
     path("restore/<int:pk>/<token>/", review.enter, name="restore-enter"),
     path("admin/login/", admin_sign_in),

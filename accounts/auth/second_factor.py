@@ -24,7 +24,7 @@ from core.encryption import cipher
 STEP_SECONDS = 30
 RECOVERY_CODES = 8
 PASSED = "second_factor"
-OPEN_ROUTES = ("sign-in", "sign-out")
+OPEN_ROUTES = ("sign-in", "sign-out", "logo", "accent", "policy")
 
 
 def totp(key: bytes) -> TOTP:
@@ -89,7 +89,7 @@ def mark_passed(request: HttpRequest, user: User) -> None:
 
 
 class SecondFactorMiddleware(MiddlewareMixin):
-    """It stands before every view, the admin's and the API's too, so no way of signing in can miss it."""
+    """It stands before every view, the API's too, so no way of signing in can miss it."""
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *args: Any) -> HttpResponse | None:
         user, match = request.user, request.resolver_match

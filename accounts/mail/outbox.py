@@ -17,7 +17,7 @@ from django.utils import timezone
 from django.utils.encoding import force_str
 
 from accounts.locales import as_read_by
-from accounts.models import Mail, Restore, User
+from accounts.models import Mail, Restore, Site, User
 from core.background import enqueue_on_commit, next_try, send_each_due
 from core.turns import Turns
 
@@ -73,7 +73,7 @@ def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context:
     Its sender sees it if it fails. That is the signed-in person whose request is being answered, or see `sent_by`.
     """
     with as_read_by(recipient):
-        context |= {"portal_name": settings.PORTAL_SITE_NAME, "portal_url": settings.PORTAL_URL}
+        context |= {"portal_name": Site.current().shown_name, "portal_url": settings.PORTAL_URL}
         subject, body = (
             render_to_string(template, context | {"part": f"mail/{part}.txt"}) for part in ("subject", "body")
         )

@@ -10,7 +10,7 @@ from accounts.models.remark import Remark
 from accounts.models.renewal import Renewal
 from accounts.models.request import Request
 from accounts.models.restore import Restore
-from accounts.models.site import Site
+from accounts.models.site import Logo, Site
 from accounts.models.token import ApiToken
 from accounts.models.user import SshKey, User
 
@@ -24,6 +24,7 @@ __all__ = [
     "Enrolment",
     "ExternalIdentity",
     "FormerSlug",
+    "Logo",
     "Mail",
     "Membership",
     "Project",

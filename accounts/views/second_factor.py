@@ -2,7 +2,6 @@ import base64
 import secrets
 
 import segno
-from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -12,6 +11,7 @@ from django.views.decorators.http import require_http_methods
 from accounts.auth import second_factor
 from accounts.authentication import SignedInRequest
 from accounts.forms.sign_in import CodeForm
+from accounts.models import Site
 from accounts.views.sign_in import next_page
 from core.refusals import shown_in
 
@@ -53,6 +53,6 @@ def manage(request: SignedInRequest) -> HttpResponse:
             context["recovery_codes"] = second_factor.set_up(user, key, form.cleaned_data["code"])
             del request.session[OFFERED_KEY]
             second_factor.mark_passed(request, user)
-    picture = segno.make(second_factor.totp(key).get_provisioning_uri(user.username, settings.PORTAL_SITE_NAME))
+    picture = segno.make(second_factor.totp(key).get_provisioning_uri(user.username, Site.current().shown_name))
     context |= {"key": base64.b32encode(key).decode(), "picture": picture.svg_inline(scale=4, light="#fff")}
     return render(request, "accounts/second_factor.html", context)

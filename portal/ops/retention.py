@@ -9,7 +9,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from accounts.models import AccountRequest, AddressChange, ApiToken, Mail
+from accounts.models import AccountRequest, AddressChange, ApiToken, Logo, Mail, Site
 from clusters.models import Announcement, Claim, Intervention
 from clusters.schedulers.values import FINAL_STATES
 from jobs.models import Job, Usage
@@ -33,6 +33,7 @@ def forget_old_rows() -> None:
         ),
         ApiToken.objects.filter(ends_on__lt=month.date()),
         LogEntry.objects.filter(action_time__lt=year),
+        Logo.objects.filter(kept_at__lt=month).exclude(name=Site.current().logo),
         Session.objects.filter(expire_date__lt=timezone.now()),
     ):
         _delete(rows)

@@ -24,10 +24,10 @@ from accounts.models import AuditEvent, Restore, User
 SIGNED_IN = "signed_in_after_restore"
 REVIEWER = "reviews_restore"
 
-WITHOUT_SIGN_IN = {"health-live", "health-ready", "metrics", "logo"}
+WITHOUT_SIGN_IN = {"health-live", "health-ready", "metrics", "logo", "accent"}
 ALWAYS_OPEN = {
     *("sign-in", "sign-in-code", "sign-out", "oidc", "oidc-return", "restore-enter"),
-    *("language", "api-docs", "api-schema"),
+    *("language", "policy", "api-docs", "api-schema"),
 }
 OPEN_TO_READ = {"home", "run-now", "jobs", "queue", "nodes", "node", "partitions", "keys"}
 

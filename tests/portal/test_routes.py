@@ -41,6 +41,8 @@ PAGES = """
 /apply/sent/                                 GET                   anyone
 /claim/                                      GET POST              anyone
 /language/                                   POST                  anyone
+/policy/                                     GET                   anyone
+/accent/2563c9.css                           GET                   anyone
 /health/live/                                GET                   anyone
 /health/ready/                               GET                   anyone
 /api/v1/docs/                                GET                   anyone

@@ -77,9 +77,9 @@ def test_a_deletion_keeps_what_was_deleted(people, as_user, several):
 
 def test_a_setting_keeps_its_old_value(people, as_user):
     Site.objects.create(usage_policy="Be kind")
-    fields = {"usage_policy": "Be brief", "remind_days": 3, "escalate_days": 0}
+    fields = {"usage_policy": "Be brief", "remind_days": 3, "escalate_days": 4}
     as_user(people.admin).post("/admin/accounts/site/1/change/", fields)
-    assert AuditEvent.objects.get().changes == {"usage_policy": ["Be kind", "Be brief"], "escalate_days": [7, 0]}
+    assert AuditEvent.objects.get().changes == {"usage_policy": ["Be kind", "Be brief"], "escalate_days": [7, 4]}
 
 
 def test_a_site_wide_template_is_a_setting_and_a_personal_one_is_not(people, cluster):
