@@ -204,7 +204,7 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "portal.pages.site",
             ],
-            "builtins": ["django.templatetags.i18n", "portal.templatetags.portal"],
+            "builtins": ["django.templatetags.i18n", "portal.templatetags.portal", "portal.templatetags.components"],
         },
     }
 ]

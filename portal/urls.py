@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.views.sign_in import ChangePassword, admin_sign_in
 from portal.api import reference
 from portal.branding import views as branding
+from portal.demo.gallery import gallery
 from portal.demo.mailbox import mailbox
 from portal.ops import health
 from portal.review import views as review
@@ -34,7 +35,10 @@ urlpatterns = [
     path("admin/", admin.site.urls),
 ]
 if settings.PORTAL_DEMO:
-    urlpatterns.append(path("demo/mail/", mailbox, name="demo-mail"))
+    urlpatterns += [
+        path("demo/mail/", mailbox, name="demo-mail"),
+        path("demo/components/", gallery, name="demo-components"),
+    ]
 
 handler403 = "portal.errors.forbidden"
 handler404 = "portal.errors.not_found"

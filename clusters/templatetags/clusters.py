@@ -1,9 +1,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
-from urllib.parse import urlencode
 
 from django import template
-from django.utils.html import format_html
 
 from accounts.models import Membership, Project, User
 from clusters.models import Announcement, Cluster, Drift, Grant, Login, ProjectPartition, QueueEntry, Routine
@@ -33,14 +31,6 @@ register.filter("trouble", trouble.in_words)
 def current_announcements(context: template.Context, cluster: Cluster | None = None) -> Iterable[Announcement]:
     current = Announcement.objects.current(context.get("user")).select_related("cluster")
     return current.about(cluster) if cluster else current
-
-
-@register.simple_tag(takes_context=True)
-def sort_heading(context: template.Context, key: str, label: str, style: str = "") -> str:
-    query = {name: text for name, text in context["request"].GET.items() if name != "page"}
-    order = {key: "ascending", f"-{key}": "descending"}.get(query.get("sort", ""), "none")
-    query["sort"] = f"-{key}" if order == "ascending" else key
-    return format_html('<th class="{}" aria-sort="{}"><a href="?{}">{}</a></th>', style, order, urlencode(query), label)
 
 
 @register.simple_tag

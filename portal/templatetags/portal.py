@@ -1,46 +1,15 @@
-"""Tags that every template has, for the components in templates/components/."""
+"""Tags that every template has, for the frame of a page and the parts of it that keep themselves up to date."""
 
 from datetime import datetime
-from typing import Any
 
 from django import template
 from django.template.defaultfilters import date
 from django.utils import timezone
 from django.utils.html import format_html
 
+from portal import navigation
+
 register = template.Library()
-
-TONES = {
-    "good": ("completed", "active", "ready", "proven", "idle"),
-    "busy": ("running", "starting", "mixed", "allocated", "booting"),
-    "wait": (
-        "submitting",
-        "unconfirmed",
-        "pending",
-        "held",
-        "suspended",
-        "wanted",
-        "exists",
-        "listed",
-        "draining",
-        "joining",
-        "parting",
-    ),
-    "bad": ("failed", "rejected", "timeout", "out_of_memory", "node_failure", "declined", "taken", "down"),
-}
-TONE_OF = {state: tone for tone, states in TONES.items() for state in states}
-
-
-@register.filter(name="tone")
-def tone_of(thing: Any) -> str:
-    return TONE_OF.get(thing.state, "plain")
-
-
-@register.simple_tag
-def state(thing: Any, tone: str = "") -> str:
-    """A state as a colour and a word."""
-    words = getattr(thing, "state_words", "") or thing.get_state_display()
-    return format_html('<span class="state {}">{}</span>', tone or tone_of(thing), words)
 
 
 @register.filter
@@ -56,12 +25,15 @@ def ago(moment: datetime | None) -> str:
     )
 
 
-@register.inclusion_tag("components/nav_link.html", takes_context=True)
-def nav_link(context: template.Context, route: str, label: str, also: str = "", count: int = 0) -> dict[str, object]:
-    """`also` names the other routes under which this link is the current one."""
-    match = context["request"].resolver_match
-    is_current = match and match.url_name in (route, *also.split())
-    return {"route": route, "label": label, "is_current": is_current, "count": count}
+@register.inclusion_tag("components/sidebar.html", takes_context=True)
+def sidebar(context: template.Context, inbox_count: int | None) -> dict[str, object]:
+    request = context["request"]
+    match = request.resolver_match
+    return {
+        "groups": navigation.sidebar_of(request.user),
+        "route": match.url_name if match else "",
+        "inbox_count": inbox_count,
+    }
 
 
 @register.simple_tag(takes_context=True)

@@ -13,6 +13,10 @@ from tests.support import missing, quicken_logins
 
 expect.set_options(timeout=45_000)
 
+# Answers yes when the page asks whether the person is sure.
+AGREE = """new MutationObserver(() => document.querySelector("#confirm[open] [data-answer]")?.click())
+  .observe(document, { subtree: true, attributeFilter: ["open"] })"""
+
 
 @pytest.fixture(scope="package")
 def demo(tmp_path_factory):
@@ -43,12 +47,14 @@ def visit(browser, demo):
     """A page for a visitor of their own, signed in if `who` is given. A script error fails the test."""
     contexts, errors = [], []
 
-    def visit(who=None, **options):
+    def visit(who=None, agrees=True, **options):
         contexts.append(browser.new_context(base_url=demo.url, **options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-        page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else errors.append(dialog.message))
+        page.on("dialog", lambda dialog: errors.append(dialog.message))
+        if agrees:
+            page.add_init_script(AGREE)
         if who:
             page.goto("/sign-in/")
             sign_in(page, who, demo.people[who]["password"])

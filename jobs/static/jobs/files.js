@@ -24,8 +24,8 @@ const make = (tag, properties) => Object.assign(document.createElement(tag), pro
 const nameOf = (file) => file.webkitRelativePath || file.name;
 
 // Gives those of the clashes that the person agrees to replace.
-function ask(clashes) {
-  if (clashes.length === 1) return confirm(`${clashes[0].detail} ${panel.dataset.replace}`) ? clashes : [];
+async function ask(clashes) {
+  if (clashes.length === 1) return (await askFirst(`${clashes[0].detail} ${panel.dataset.replace}`)) ? clashes : [];
   const form = document.getElementById("clashes");
   const boxes = clashes.map(() => make("input", { type: "checkbox" }));
   form.reset();

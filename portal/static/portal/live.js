@@ -84,8 +84,8 @@
     } else if (xhr.status === 304) {
       event.preventDefault();
     } else if (target.matches("[data-live]")) {
-      // A button replaced between press and release would lose the click.
-      if (pressing || isSelected(target)) event.preventDefault();
+      // A button replaced between press and release would lose the click, and a form its question or its spinner.
+      if (pressing || isSelected(target) || document.querySelector("dialog[open], form[data-sending]")) event.preventDefault();
       else remember(target);
     }
   });

@@ -1,0 +1,102 @@
+"""The portal's pages, for the sidebar and the search box. This only offers a page; its view decides who may open it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models import User
+
+
+def everyone(user: User) -> bool:
+    return True
+
+
+def with_a_login(user: User) -> bool:
+    return bool(user.login_on)
+
+
+def approvers(user: User) -> bool:
+    return user.is_approver
+
+
+def supervisors(user: User) -> bool:
+    return user.is_staff or user.is_supervisor
+
+
+def staff(user: User) -> bool:
+    return user.is_staff
+
+
+@dataclass(frozen=True)
+class Page:
+    route: str
+    title: str | Promise
+    icon: str
+    is_for: Callable[[User], bool] = everyone
+    also: tuple[str, ...] = ()
+    """The other routes on which the sidebar marks this page as the current one."""
+
+
+SIDEBAR: dict[str | Promise, list[Page]] = {
+    _("My work"): [
+        Page("home", _("Home"), "house", also=("run-now",)),
+        Page("compose", _("New job"), "file-plus", also=("templates",)),
+        Page("interactive", _("Interactive"), "square-terminal", with_a_login),
+        Page("jobs", _("My jobs"), "list-checks", with_a_login, ("job", "notices")),
+        Page("files", _("Files"), "folder", with_a_login, ("files-save", "files-rename", "files-delete")),
+    ],
+    _("The cluster"): [
+        Page("queue", _("Queue"), "list-ordered", also=("queued-job",)),
+        Page("nodes", _("Nodes"), "server", also=("node",)),
+        Page("partitions", _("Partitions"), "layers"),
+        Page("usage", _("Usage"), "chart-column"),
+    ],
+    _("My group"): [
+        Page("projects", _("Projects"), "folder-kanban", also=("project", "project-new", "project-edit")),
+        Page(
+            "inbox",
+            _("Requests"),
+            "inbox",
+            approvers,
+            ("account-request", "access-request", "renewal", "inbox-preferences"),
+        ),
+        Page("people", _("People"), "users", supervisors, ("person", "class", "class-new")),
+    ],
+    _("Administration"): [
+        Page("console", _("Console"), "layout-dashboard", staff),
+        Page(
+            "upkeep",
+            _("Clusters"),
+            "network",
+            staff,
+            ("cluster-import", "cluster-new", "cluster-edit", "cluster-connection"),
+        ),
+        Page("audit", _("Audit"), "scroll-text", staff),
+    ],
+}
+
+# The search box finds these too.
+OTHER_PAGES = [
+    Page("run-now", _("Where can I run now?"), "zap", with_a_login),
+    Page("templates", _("Templates"), "files", with_a_login),
+    Page("notices", _("Notices"), "bell", with_a_login),
+    Page("class-new", _("Invite a class"), "graduation-cap", supervisors),
+    Page("profile", _("Your profile"), "user"),
+    Page("profile", _("API tokens"), "key-round"),
+    Page("keys", _("SSH keys"), "key-round"),
+    Page("second-factor", _("Second factor"), "shield-check"),
+    Page("password-change", _("Change your password"), "lock"),
+    Page("locale", _("Language and time zone"), "languages"),
+    Page("api-docs", "API", "braces"),
+]
+
+
+def sidebar_of(user: User) -> list[tuple[str | Promise, list[Page]]]:
+    groups = [(title, [page for page in pages if page.is_for(user)]) for title, pages in SIDEBAR.items()]
+    return [(title, pages) for title, pages in groups if pages]
+
+
+def pages_of(user: User) -> list[Page]:
+    return [page for pages in (*SIDEBAR.values(), OTHER_PAGES) for page in pages if page.is_for(user)]
