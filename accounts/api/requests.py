@@ -69,8 +69,14 @@ class RenewalSerializer(serializers.ModelSerializer[Renewal]):
         fields = [*SHARED_FIELDS, "user", "access_request"]
 
 
+class ProjectField(serializers.SlugRelatedField[Project]):
+    def to_internal_value(self, data: Any) -> Project:
+        """A short name that it had will do too."""
+        return Project.objects.known_as(str(data)).first() or super().to_internal_value(data)
+
+
 class NewAccessSerializer(serializers.Serializer[None]):
-    project = serializers.SlugRelatedField("slug", queryset=Project.objects.all())
+    project = ProjectField("slug", queryset=Project.objects.all())
     reason = serializers.CharField(max_length=2000)
 
 
@@ -157,8 +163,11 @@ class AccountRequestViewSet(RequestViewSet):
 
 class AccessRequestFilter(FilterSet):
     state = CharFilter()
-    project = CharFilter("project__slug")
+    project = CharFilter(method="of_project")
     user = CharFilter("user__username")
+
+    def of_project(self, rows: QuerySet[Membership], _name: str, slug: str) -> QuerySet[Membership]:
+        return rows.filter(project__in=Project.objects.known_as(slug))
 
 
 @extend_schema_view(retrieve=extend_schema(description="One place in a project, or the request for it."))

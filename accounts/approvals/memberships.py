@@ -5,6 +5,7 @@ from datetime import date
 
 from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,6 +13,7 @@ from accounts.approvals import inbox
 from accounts.audit.changes import audited, difference, stored_values
 from accounts.mail.outbox import queue_mail, sent_by
 from accounts.models import AuditEvent, Membership, Project, Renewal, User
+from accounts.models.audit import id_of
 from accounts.models.renewal import renewal_path
 from accounts.signals import access_changed
 from core.errors import Conflict
@@ -22,6 +24,7 @@ Action = AuditEvent.Action
 
 @transaction.atomic
 def request_access(project: Project, actor: User, reason: str) -> Membership:
+    _require_active(project)
     try:
         membership = Membership.objects.create(project=project, user=actor, reason=reason)
     except IntegrityError:
@@ -42,6 +45,7 @@ def approve(membership: Membership, actor: User, reason: str = "", *, ends_on: d
 @transaction.atomic
 def add_member(project: Project, actor: User, user: User, ends_on: date | None = None, reason: str = "") -> Membership:
     """Without their asking, or in answer to it."""
+    _require_active(project)
     User.objects.select_for_update().get(pk=user.pk)
     membership = project.memberships.open().filter(user=user).first() or project.memberships.create(user=user)
     _require_manager(membership, actor)
@@ -105,6 +109,24 @@ def withdraw(membership: Membership, actor: User, reason: str = "") -> None:
     access_changed.send(User, user=actor)
 
 
+def end_all(project: Project, actor: User, reason: str) -> None:
+    """The caller has checked the actor, has archived the project, and tells the people."""
+    for membership in project.memberships.open():
+        if membership.is_granted:
+            _move(membership, actor, Membership.GRANTED, State.REVOKED, reason, ended_with_project=True)
+        else:
+            _move(membership, actor, [State.PENDING], State.WITHDRAWN, reason)
+    for membership in project.memberships.filter(state=State.EXPIRED, renewals__state=Renewal.State.PENDING):
+        _withdraw_renewals(membership, actor)
+
+
+def bring_back(project: Project, actor: User, returning: Collection[Membership]) -> None:
+    """The caller has checked the actor, and has restored the project. The others stay revoked for good."""
+    for membership in returning:
+        _move(membership, actor, [State.REVOKED], State.APPROVED, "", ended_with_project=False)
+    project.memberships.filter(ended_with_project=True).update(ended_with_project=False)
+
+
 @transaction.atomic
 def mark_active(membership: Membership) -> None:
     """The clusters have proven the access."""
@@ -116,15 +138,20 @@ def mark_active(membership: Membership) -> None:
 
 def _tell_of_joining(membership: Membership) -> None:
     partitions, logins = membership.project.partitions.all(), membership.user.logins.values("cluster")
-    expiries = AuditEvent.objects.filter(
-        people__person=membership.user,
-        action=Action.ACCESS_EXPIRED,
-        at__gte=membership.created_at,
-        subject__endswith=f" in {membership.project.slug}",
-    )
     usable, without_login = partitions.filter(cluster__in=logins), partitions.exclude(cluster__in=logins)
     with sent_by(membership.decider):
-        _tell_member(membership, usable=usable, without_login=without_login, is_back=expiries.exists())
+        _tell_member(membership, usable=usable, without_login=without_login, is_back=_had_ended(membership))
+
+
+def _had_ended(membership: Membership) -> bool:
+    """Version 0.1's events have no ids, and name the project by the short name that it had then."""
+    named = (Q(subject_id="", subject__endswith=f" in {slug}") for slug in membership.project.slugs)
+    return AuditEvent.objects.filter(
+        Q(Q(subject_id=id_of(membership)), *named, _connector="OR"),
+        people__person=membership.user,
+        action__in=[Action.ACCESS_EXPIRED, Action.ACCESS_REVOKED],
+        at__gte=membership.created_at,
+    ).exists()
 
 
 def may_decide(membership: Membership, actor: User) -> bool:
@@ -138,6 +165,13 @@ def _is_decider(membership: Membership, actor: User) -> bool:
 
 def _is_manager(membership: Membership, actor: User) -> bool:
     return membership.user != actor and membership.project.is_managed_by(actor)
+
+
+def _require_active(project: Project) -> None:
+    """Under the project's lock, so that archiving sees every new membership."""
+    project.lock()
+    if project.is_archived:
+        raise Conflict(_("%(project)s is archived, so nobody can join it.") % {"project": project})
 
 
 def _require_decider(membership: Membership, actor: User) -> None:

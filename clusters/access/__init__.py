@@ -8,4 +8,6 @@
 
 For accounts that were there before the portal: `importing`, `claims`, `ownership` and `unlinking`. `drift` reports
 where the cluster has come to differ, and `restored` stands in for all of this after a restore.
+
+`projects` and `archiving` record what staff decide about a project.
 """

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from accounts.audit.changes import difference
-from accounts.models import AuditEvent, Project, User
+from accounts.models import AuditEvent, FormerSlug, Project, User
 from accounts.models.audit import Changes
 from accounts.models.project import RESERVED_SLUGS
 from clusters.access import drift, name_service
@@ -165,7 +165,7 @@ def _proposals(cluster: Cluster) -> dict[str, list[ProjectPartition]]:
         for name in (project_partition.name, project_partition.account, project_partition.group)
         if name
     }
-    slugs = set(Project.objects.values_list("slug", flat=True))
+    slugs = {slug for model in (Project, FormerSlug) for slug in model.objects.values_list("slug", flat=True)}
     for partition in cluster.partitions.all():
         ways = ways_in(partition) if partition.is_restricted and partition.name not in taken else []
         if len(ways) == 1 and taken.isdisjoint(ways[0]):

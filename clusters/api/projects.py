@@ -1,8 +1,11 @@
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
-from django_filters.rest_framework import CharFilter, DjangoFilterBackend, FilterSet
+from django_filters.rest_framework import BooleanFilter, CharFilter, DjangoFilterBackend, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -14,12 +17,27 @@ from accounts.api.requests import AccessRequestSerializer, last_day
 from accounts.approvals import memberships
 from accounts.models import ApiToken, Project, User
 from accounts.models.project import validate_new_slug
-from clusters.access.projects import save_project
+from clusters.access import archiving
+from clusters.access.projects import hand_over, rename, save_project
+from clusters.api.project_previews import ArchivePreviewSerializer, RestorePreviewSerializer
 from clusters.models import Cluster, ProjectPartition
+from core.staff import require_staff
 
 
 def person(**options: Any) -> serializers.SlugRelatedField[User]:
     return serializers.SlugRelatedField("username", queryset=User.objects.filter(is_active=True), **options)
+
+
+def version() -> serializers.CharField:
+    return serializers.CharField(required=False, help_text="The preview's. If that no longer holds, the answer is 409.")
+
+
+class CoordinatorField(serializers.SlugRelatedField[User]):
+    def get_queryset(self) -> QuerySet[User]:
+        """A present coordinator may stay while their account is closed."""
+        project = self.root.instance
+        present = project.coordinators.all() if isinstance(project, Project) else []
+        return User.objects.filter(Q(is_active=True) | Q(pk__in=present))
 
 
 class ShareSerializer(serializers.ModelSerializer[ProjectPartition]):
@@ -32,20 +50,25 @@ class ShareSerializer(serializers.ModelSerializer[ProjectPartition]):
 
 
 class ProjectSerializer(serializers.ModelSerializer[Project]):
-    coordinators = person(many=True)
+    coordinators = CoordinatorField("username", queryset=User.objects.all(), many=True)
     partitions = ShareSerializer(many=True)
+    former_slugs: serializers.SlugRelatedField[Any] = serializers.SlugRelatedField("slug", many=True, read_only=True)
 
     class Meta:
         model = Project
-        fields = ["slug", "name", "description", "acknowledgement", "coordinators", "partitions"]
+        fields = [
+            *("slug", "name", "description", "acknowledgement", "coordinators", "partitions"),
+            *("former_slugs", "archived_at", "archive_reason"),
+        ]
 
     def validate_slug(self, slug: str) -> str:
-        """As on the page: addresses and site files know a project by it."""
-        if isinstance(self.instance, Project) and slug != self.instance.slug:
-            raise serializers.ValidationError(_("A project's short name cannot be changed."))
-        if not self.instance:
+        """A program that still sends a former short name must not rename the project back."""
+        if not isinstance(self.instance, Project):
             validate_new_slug(slug)
-        return slug
+            return slug
+        if slug not in self.instance.slugs:
+            raise serializers.ValidationError(_("To change a project's short name, use its rename route."))
+        return self.instance.slug
 
 
 class NewMemberSerializer(serializers.Serializer[None]):
@@ -53,29 +76,62 @@ class NewMemberSerializer(serializers.Serializer[None]):
     ends_on = last_day(required=False, allow_null=True)
 
 
+class ProjectNamesSerializer(serializers.Serializer[None]):
+    name = serializers.CharField(max_length=150, required=False)
+    slug = serializers.SlugField(max_length=50, required=False)
+
+
+class ProjectHandoverSerializer(serializers.Serializer[None]):
+    coordinators = person(many=True, allow_empty=False, help_text="They replace the present ones.")
+
+
+class ProjectArchiveSerializer(serializers.Serializer[None]):
+    reason = serializers.CharField(max_length=300, help_text="It is mailed, and shown on the project's page.")
+    version = version()
+
+
+class ProjectRestoreSerializer(serializers.Serializer[None]):
+    leave_out = serializers.SlugRelatedField("username", queryset=User.objects.all(), many=True, required=False)
+    version = version()
+
+
 class ProjectFilter(FilterSet):
     coordinator = CharFilter("coordinators__username")
+    archived = BooleanFilter(method="by_archiving", help_text="With true, the archived projects instead of the others.")
+
+    def by_archiving(self, projects: QuerySet[Project], _name: str, is_archived: bool) -> QuerySet[Project]:
+        return projects.filter(archived_at__isnull=not is_archived)
+
+    def filter_queryset(self, queryset: QuerySet[Project]) -> QuerySet[Project]:
+        self.form.cleaned_data["archived"] = bool(self.form.cleaned_data.get("archived"))
+        return super().filter_queryset(queryset)  # type: ignore[no-any-return]
 
 
-@extend_schema_view(retrieve=extend_schema(description="One project, with its coordinators and partitions."))
+@extend_schema_view(retrieve=extend_schema(description="One project, by its short name or by one that it had."))
 class ProjectViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet):
     """Projects, with their coordinators and partitions."""
 
     scope = ApiToken.Scope.REQUESTS
-    queryset = Project.objects.prefetch_related("coordinators", "partitions__cluster")
+    queryset = Project.objects.prefetch_related("coordinators", "partitions__cluster", "former_slugs")
     serializer_class = ProjectSerializer
     lookup_field = "slug"
     filter_backends = [DjangoFilterBackend]
     filterset_class = ProjectFilter
+
+    def get_object(self) -> Project:
+        return get_object_or_404(Project.objects.known_as(self.kwargs["slug"]))
 
     @extend_schema(responses={201: ProjectSerializer})
     def create(self, request: Request) -> Response:
         """For administrators."""
         return self.show(self._save(None), 201)
 
+    @transaction.atomic
     def update(self, request: Request, slug: str) -> Response:
         """For administrators. Taking a partition away ends its members' access to it."""
-        return self.show(self._save(self.get_object()))
+        project = self._for_staff()
+        project.lock()
+        return self.show(self._save(project))
 
     @extend_schema(request=NewMemberSerializer, responses={201: AccessRequestSerializer})
     @action(["POST"], detail=True)
@@ -87,14 +143,59 @@ class ProjectViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSe
         membership = memberships.add_member(project, self.actor, **self.body(NewMemberSerializer))
         return Response(AccessRequestSerializer(membership).data, 201)
 
+    @extend_schema(request=ProjectNamesSerializer)
+    @action(["POST"], detail=True)
+    def rename(self, request: Request, slug: str) -> Response:
+        """For administrators. The old short name keeps working, and nothing is renamed on a cluster."""
+        project = self._for_staff()
+        rename(project, self.actor, **self.body(ProjectNamesSerializer))
+        return self.show(project)
+
+    @extend_schema(request=ProjectHandoverSerializer)
+    @action(["POST"], detail=True, url_path="hand-over")
+    def hand_over(self, request: Request, slug: str) -> Response:
+        """For administrators. Open requests go to the new coordinators."""
+        project = self._for_staff()
+        hand_over(project, self.actor, **self.body(ProjectHandoverSerializer))
+        return self.show(project)
+
+    @extend_schema(responses=ArchivePreviewSerializer)
+    @action(["GET"], detail=True, url_path="archive-preview")
+    def archive_preview(self, request: Request, slug: str) -> Response:
+        """For administrators: who would lose what."""
+        return Response(ArchivePreviewSerializer(archiving.preview_archive(self._for_staff())).data)
+
+    @extend_schema(request=ProjectArchiveSerializer)
+    @action(["POST"], detail=True)
+    def archive(self, request: Request, slug: str) -> Response:
+        """For administrators. It revokes every membership, withdraws open requests, and keeps the history."""
+        project = self._for_staff()
+        archiving.archive(project, self.actor, **self.body(ProjectArchiveSerializer))
+        return self.show(project)
+
+    @extend_schema(responses=RestorePreviewSerializer)
+    @action(["GET"], detail=True, url_path="restore-preview")
+    def restore_preview(self, request: Request, slug: str) -> Response:
+        """For administrators: what would come back."""
+        return Response(RestorePreviewSerializer(archiving.preview_restore(self._for_staff())).data)
+
+    @extend_schema(request=ProjectRestoreSerializer)
+    @action(["POST"], detail=True)
+    def restore(self, request: Request, slug: str) -> Response:
+        """For administrators. It brings back the memberships that archiving ended, unless they have expired."""
+        project = self._for_staff()
+        archiving.restore(project, self.actor, **self.body(ProjectRestoreSerializer))
+        return self.show(project)
+
+    def _for_staff(self) -> Project:
+        require_staff(self.actor)
+        return self.get_object()
+
     def _save(self, project: Project | None) -> Project:
-        if not self.actor.is_staff:  # Before the body is checked, which would tell who has an account.
-            raise PermissionDenied
+        require_staff(self.actor)  # Before the body is checked, which would tell who has an account.
         data = self.body(ProjectSerializer, instance=project)
-        coordinators, project_partitions = (
-            data.pop("coordinators"),
-            [ProjectPartition(**row) for row in data.pop("partitions")],
-        )
+        coordinators = data.pop("coordinators")
+        project_partitions = [ProjectPartition(**row) for row in data.pop("partitions")]
         project = Project(pk=project.pk if project else None, **data)
         save_project(project, self.actor, coordinators, project_partitions)
         return project

@@ -230,7 +230,7 @@ def _keep_grant(grant: Grant, actor: User | None) -> None:
     ).first()
     if not grant.is_group:
         login.saved_associations.filter(account=grant.account).delete()
-    if project_partition is None:
+    if project_partition is None or project_partition.project.is_archived:
         grant.delete()  # The portal leaves alone what has no grant.
     elif not (theirs := project_partition.project.memberships.filter(user=login.user)).granted().exists():
         ends_on = end_of_grace() if theirs.exclude(ends_on=None).exists() else None

@@ -92,7 +92,7 @@ def _released_edits(row: models.Model) -> QuerySet[AuditEvent]:
 
 
 def _project_was_saved(project: Project) -> bool:
-    return _released(Action.PROJECT_SAVED).filter(subject=project.slug).exists()
+    return _released(Action.PROJECT_SAVED).filter(subject__in=project.slugs).exists()
 
 
 def _cluster_was_edited(cluster: Cluster, key: str) -> bool:

@@ -1,5 +1,6 @@
 """The file's `projects`, with their coordinators and partitions."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from accounts.models import Project, User
@@ -7,7 +8,7 @@ from accounts.models.project import RESERVED_SLUGS
 from clusters.access.projects import Makeup, tell_of_makeup
 from clusters.models import Cluster, ProjectPartition
 from portal.site_file import history
-from portal.site_file.merging import Load
+from portal.site_file.merging import Load, last_loaded
 from portal.site_file.mistakes import SiteFileError
 from portal.site_file.people import Addresses
 from portal.site_file.tables import Table, find, save, tables
@@ -16,13 +17,22 @@ LISTS = ("coordinators", "partitions")
 
 
 def load_projects(load: Load, document: Table, addresses: Addresses) -> None:
+    """A file finds a renamed project by its former short name. It never renames one back, or restores one."""
+    loaded: dict[Project, str] = {}
     for where, table in tables("projects", document):
-        project = Project.objects.select_for_update().filter(slug=table.get("slug")).first() or Project()
-        if (slug := table.get("slug", "").strip()) in RESERVED_SLUGS and not project.pk:
+        slug = table.get("slug", "").strip()
+        project = Project.objects.select_for_update().known_as(slug).first() or Project()
+        if slug in RESERVED_SLUGS and not project.pk:
             raise SiteFileError(
                 f"{where}.slug", f"expected another, since /projects/{slug}/ is one of the portal's pages"
             )
-        load.merge(where, project, {key: value for key, value in table.items() if key not in LISTS})
+        if project.pk and project in loaded:
+            raise SiteFileError(f"{where}.slug", f"expected one of its own, but {loaded[project]} names this project")
+        values = {key: value for key, value in table.items() if key not in LISTS}
+        load.merge(where, project, values, fixed=["slug"] if project.pk and project.slug != slug else [])
+        loaded[project] = where
+        if project.is_archived:
+            load.kept.append(f"project {project.slug}: it is archived, and only its page in the portal restores it")
         before = Makeup.of(project)
         if "coordinators" in table:
             _load_coordinators(load, f"{where}.coordinators", project, table["coordinators"], addresses)
@@ -57,7 +67,7 @@ def _load_partitions(load: Load, where: str, project: Project, table: Table) -> 
         name = partition.get("name", "").strip()
         if (place := f"{cluster.slug}/{name}") in wanted:
             raise SiteFileError(f"{inner}.name", f"expected one of its own, but {places[place]} has {name!r} too")
-        account = partition.get("account", _usual_account(project, cluster, partition))
+        account = partition.get("account", _usual_account(_named_after(project, place, stored), cluster, partition))
         wanted[place], places[place] = {"account": account.strip(), "group": partition.get("group", "").strip()}, inner
     merged = load.merge_list(project, "partitions", stored, wanted, partial(history.partition_was_decided, project))
     project.partitions.all().delete()
@@ -67,7 +77,15 @@ def _load_partitions(load: Load, where: str, project: Project, table: Table) -> 
         save(places.get(place, f"{where}.partitions"), project_partition, way_in)
 
 
-def _usual_account(project: Project, cluster: Cluster, partition: Table) -> str:
+def _named_after(project: Project, place: str, stored: Mapping[str, Table]) -> str:
+    """The short name that this partition's account goes by. Renaming a project renames no account on a cluster."""
+    for known in (last_loaded(project).get("partitions", {}), stored):
+        if (account := known.get(place, {}).get("account")) in project.slugs:
+            return str(account)
+    return str(last_loaded(project)["slug"])
+
+
+def _usual_account(slug: str, cluster: Cluster, partition: Table) -> str:
     if not cluster.dialect.has_accounts:
         return str(partition.get("name", ""))
-    return "" if "group" in partition else project.slug
+    return "" if "group" in partition else slug

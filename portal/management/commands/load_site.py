@@ -75,7 +75,8 @@ class Command(BaseCommand):
             self.stdout.write(f"# {one_line(line)}")
         if load.kept:
             self.stdout.write("# What is kept was changed in the portal. Correct the file to match, or undo the change")
-            self.stdout.write("# in the portal. With --overrule the file wins, except for a person's address.")
+            self.stdout.write("# in the portal. With --overrule the file wins, except for a person's address,")
+            self.stdout.write("# a project's short name, and that a project is archived.")
 
     def _show_host_key(self, cluster: Cluster) -> None:
         try:
