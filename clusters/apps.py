@@ -12,6 +12,7 @@ class ClustersConfig(AppConfig):
             receivers,  # noqa: F401
         )
         from clusters.access import drift, reconcile  # noqa: F401
+        from clusters.setup import opening  # noqa: F401
         from clusters.snapshot import (
             catalog,  # noqa: F401
             poll,  # noqa: F401

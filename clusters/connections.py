@@ -98,6 +98,8 @@ def shell_of(login: Login) -> SshShell:
     # Until then the name is only wanted, and may be a stranger's account that trusts our certificates.
     if not (login.exists and login.cluster.is_connected):
         raise NotSent(f"The account {login} has not been set up.")
+    if login.cluster.is_retired:
+        raise NotSent(f"{login.cluster} has been retired.")
     if login.cluster.awaits_review:
         raise NotSent(
             f"The portal was restored from a backup, and {login.cluster} waits for an administrator's review."

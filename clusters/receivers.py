@@ -59,5 +59,5 @@ def refuse_existing_name(name: str, **kwargs: Any) -> None:
 
 @receiver(signals.vet_sign_up)
 def close_sign_up_on_a_shared_login(**kwargs: Any) -> None:
-    if not settings.PORTAL_DEMO and Cluster.objects.filter(identity=Identity.SHARED, is_read_only=False).exists():
+    if not settings.PORTAL_DEMO and Cluster.objects.taking_logins().filter(identity=Identity.SHARED).exists():
         raise PermissionDenied(_("This portal takes no requests for accounts, because all its users share one login."))

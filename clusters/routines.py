@@ -3,7 +3,7 @@
 import logging
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -69,16 +69,25 @@ def is_requested(cluster: Cluster, name: str) -> bool:
 
 def start_due() -> None:
     resting = set(Routine.objects.exclude(_is_free()).values_list("cluster_id", "name"))
-    for cluster_id, restored_at in Cluster.objects.connected().values_list("pk", "restored_at"):
-        for name in DURING_REVIEW if restored_at else _registry:
-            if (cluster_id, name) not in resting:
-                _enqueue(cluster_id, name)
+    for cluster in Cluster.objects.managed().only("restored_at", "is_retired", "is_switched_off"):
+        for name in _allowed(cluster):
+            if (cluster.pk, name) not in resting:
+                _enqueue(cluster.pk, name)
+
+
+def _allowed(cluster: Cluster) -> Collection[str]:
+    if cluster.is_switched_off:
+        return ()
+    if cluster.is_retired:
+        return [Routine.ACCESS]  # It only closes accounts there.
+    return DURING_REVIEW if cluster.awaits_review else _registry
 
 
 def run_if_due(cluster_id: int, name: str) -> None:
-    state, _ = Routine.objects.select_related("cluster").get_or_create(cluster_id=cluster_id, name=name)
-    if state.cluster.awaits_review and name not in DURING_REVIEW:
+    cluster = Cluster.objects.filter(pk=cluster_id).first()  # It may have been removed since the message was sent.
+    if cluster is None or name not in _allowed(cluster):
         return
+    state, _ = cluster.routines.get_or_create(name=name)
     row, holder, began = Routine.objects.filter(pk=state.pk), uuid.uuid4(), timezone.now()
     # It stays due until it has finished, so that a killed worker's run is repeated when the lease ends.
     if not row.filter(_is_free()).update(

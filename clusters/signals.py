@@ -8,3 +8,9 @@ disowned = Signal()
 
 comparing = Signal()
 """`cluster` is being compared with a restored backup. Sent outside any transaction. ClusterError fails that."""
+
+retired = Signal()
+"""`cluster` has been retired. Sent inside the transaction."""
+
+brought_back = Signal()
+"""`cluster` is no longer retired. Sent inside the transaction."""

@@ -6,9 +6,10 @@ from accounts import signals
 from accounts.models import User
 from clusters.models import Cluster, Login
 from clusters.schedulers.values import JobState
-from clusters.signals import comparing, disowned
+from clusters.signals import brought_back, comparing, disowned, retired
 from jobs.models import Job
 from jobs.submission.services import cancel_job
+from jobs.tracking import retirement
 from jobs.tracking.tracker import search_unsent
 
 
@@ -29,3 +30,13 @@ def forget_jobs(login: Login, **kwargs: Any) -> None:
 @receiver(comparing)
 def find_jobs_sent_since(cluster: Cluster, **kwargs: Any) -> None:
     search_unsent(cluster)
+
+
+@receiver(retired)
+def stop_following(cluster: Cluster, **kwargs: Any) -> None:
+    retirement.stop_following(cluster)
+
+
+@receiver(brought_back)
+def follow_again(cluster: Cluster, **kwargs: Any) -> None:
+    retirement.follow_again(cluster)

@@ -23,12 +23,12 @@ class ApiViewSet(viewsets.GenericViewSet[Any]):
 
     def body(self, form: type[serializers.Serializer[Any]], **options: Any) -> Data:
         try:
-            return _checked(form(data=self.request.data, **options))
+            return _checked(form(data=self.request.data, **{"context": self.get_serializer_context()} | options))
         except RecursionError:
             raise exceptions.ParseError(_("This request could not be read.")) from None
 
     def query(self, form: type[serializers.Serializer[Any]]) -> Data:
-        return _checked(form(data=self.request.query_params))
+        return _checked(form(data=self.request.query_params, context=self.get_serializer_context()))
 
     def show(self, row: object, status: int = 200) -> Response:
         return Response(self.get_serializer(row).data, status)

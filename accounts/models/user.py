@@ -136,8 +136,8 @@ class User(AbstractBaseUser, PermissionsMixin):
 
     @cached_property
     def login_on(self) -> dict[int, Any]:
-        """By cluster id. Every page needs them, some several times."""
-        return {login.cluster_id: login for login in self.logins.all()}
+        """By cluster id, on the clusters that they see. Every page needs them, some several times."""
+        return {login.cluster_id: login for login in self.logins.visible_to(self)}
 
 
 class SshKey(models.Model):

@@ -114,7 +114,7 @@ def prove_departures(cluster: Cluster, turn: Turn) -> None:
 def activate_memberships(turn: Turn) -> None:
     for membership in turn.among(Membership.objects.filter(state=Membership.State.APPROVED)):
         logins = {login.cluster_id: login for login in membership.user.logins.all()}
-        partitions = list(membership.project.partitions.all())
+        partitions = list(membership.project.partitions.filter(cluster__is_retired=False))
         needed = [(logins[p.cluster_id], p.account, p.group) for p in partitions if p.cluster_id in logins]
         if (needed or not partitions) and all(_in_force(*need) for need in needed):
             memberships.mark_active(membership)

@@ -9,7 +9,8 @@ from clusters.access import closures, giving, proof, restored, taking, unlinking
 from clusters.access.associations import Associations
 from clusters.access.grants import note_group_changes, plan_grants
 from clusters.access.key_files import write_keys
-from clusters.access.restored import saved_limits
+from clusters.access.restored import comparison, saved_limits
+from clusters.access.restored.closing import close, closed_since
 from clusters.access.turns import Turn, turns
 from clusters.access.unix_accounts import provision
 from clusters.connections import operator_scheduler
@@ -24,6 +25,8 @@ AT_REST_SECONDS = 300
 
 @routine(Routine.ACCESS)
 def reconcile_access(cluster: Cluster) -> float:
+    if cluster.is_retired:
+        return _only_close(cluster)
     if cluster.awaits_review:
         return restored.stand_in(cluster)
     # Taken first, so that a suspension which comes during the run is not reported as having failed.
@@ -34,6 +37,16 @@ def reconcile_access(cluster: Cluster) -> float:
         closures.follow_up_after_failure(cluster, closing, error)
         raise
     return _pause(cluster)
+
+
+def _only_close(cluster: Cluster) -> float:
+    """A retired cluster may still be running, so a suspension or an expiry must still reach it."""
+    if cluster.awaits_review:
+        comparison.forget(cluster)
+        people = closed_since(cluster)
+    else:
+        people = {closure.login.user_id for closure in closures.pending(cluster)}
+    return _pause(cluster) if close(cluster, people) else AT_REST_SECONDS
 
 
 def _reconcile(cluster: Cluster, closing: list[Closure]) -> None:

@@ -49,7 +49,8 @@ def provision(cluster: Cluster, turn: Turn, scheduler_users: Collection[str] | N
         for some in turn.slices(batch, ACCOUNTS_A_CALL):
             answers |= _ask(cluster, {login: specs[login] for login in some})
         _act_on(cluster, specs, answers)
-    _return_taken_names(cluster)
+    if not cluster.is_retired:
+        _return_taken_names(cluster)
 
 
 def _ask(cluster: Cluster, specs: Specs) -> dict[Login, Answer]:

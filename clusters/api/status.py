@@ -59,11 +59,8 @@ class SnapshotViewSet(mixins.ListModelMixin, ApiViewSet):
     @cached_property
     def clusters(self) -> list[Cluster]:
         slug = self.request.query_params.get("cluster")
-        return (
-            [get_object_or_404(Cluster.objects.connected().with_polls(), slug=slug)]
-            if slug
-            else list(Cluster.objects.connected().with_polls())
-        )
+        visible = Cluster.objects.visible_to(self.actor).connected().with_polls()
+        return [get_object_or_404(visible, slug=slug)] if slug else list(visible)
 
     def get_queryset(self) -> QuerySet[Any]:
         return super().get_queryset().filter(cluster__in=self.clusters).prefetch_related("cluster")
@@ -149,8 +146,11 @@ class ClusterViewSet(mixins.ListModelMixin, ApiViewSet):
     """The clusters, and when each was last polled."""
 
     scope = ApiToken.Scope.STATUS
-    queryset = Cluster.objects.connected().with_polls()
+    queryset = Cluster.objects.none()
     serializer_class = ClusterSerializer
+
+    def get_queryset(self) -> QuerySet[Cluster]:
+        return Cluster.objects.visible_to(self.actor).connected().with_polls()
 
 
 class AnnouncementSerializer(serializers.ModelSerializer[Announcement]):

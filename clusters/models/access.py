@@ -15,6 +15,9 @@ from core.encryption import EncryptedField
 
 
 class LoginQuerySet(models.QuerySet["Login"]):
+    def visible_to(self, user: User) -> "LoginQuerySet":
+        return self.filter(cluster__in=Cluster.objects.visible_to(user))
+
     def unproven(self) -> "LoginQuerySet":
         linked = self.filter(origin=Login.Origin.LINKED).exclude(cluster__identity=Identity.SHARED)
         return linked.filter(proof__in=Login.NOT_PROOFS)
@@ -124,6 +127,8 @@ class Login(models.Model):
 
     @property
     def state_words(self) -> str:
+        if self.cluster.is_retired and self.state != self.State.CLOSED:
+            return str(_("Cluster retired"))
         is_hearsay = self.state == self.State.CLOSED and self.is_lock_unchecked
         return str(_("Ticked as locked, not checked")) if is_hearsay else self.get_state_display()
 

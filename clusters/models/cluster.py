@@ -2,6 +2,7 @@ import re
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
@@ -9,6 +10,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
+from accounts.models import User
 from clusters.encryption import decrypt, new_encrypted_key
 from clusters.schedulers import DIALECTS
 from clusters.schedulers.protocol import Dialect
@@ -42,11 +44,20 @@ class Identity(models.TextChoices):
 
 
 class ClusterQuerySet(models.QuerySet["Cluster"]):
-    def connected(self) -> "ClusterQuerySet":
+    def visible_to(self, user: User | AnonymousUser | None) -> "ClusterQuerySet":
+        """For pages, the API and search. A new one is for staff alone, and a retired one is only in `managed`."""
+        in_use = self.filter(is_retired=False)
+        return in_use if user and user.is_staff else in_use.filter(hidden_since=None)
+
+    def managed(self) -> "ClusterQuerySet":
+        """Those that the console lists: all but the ones that are only described."""
         return self.filter(is_connected=True)
 
+    def connected(self) -> "ClusterQuerySet":
+        return self.managed().filter(is_retired=False)
+
     def taking_logins(self) -> "ClusterQuerySet":
-        return self.connected().filter(is_read_only=False)
+        return self.connected().filter(is_read_only=False, hidden_since=None)
 
     def awaiting_review(self) -> "ClusterQuerySet":
         return self.connected().exclude(restored_at=None)
@@ -66,6 +77,9 @@ class Cluster(models.Model):
     is_connected = models.BooleanField(
         default=True, editable=False, help_text="If not, it is only described, and scripts for it are downloaded."
     )
+    hidden_since = models.DateTimeField(null=True, editable=False, help_text="From when it was added, until it works.")
+    is_retired = models.BooleanField(default=False, help_text="The portal only closes accounts on it.")
+    is_switched_off = models.BooleanField(default=False, help_text="It is retired, and the portal does not even that.")
 
     host = models.CharField(_("host"), max_length=253, validators=[validate_host])
     port = models.PositiveIntegerField(default=22, validators=PORTS)
@@ -124,6 +138,8 @@ class Cluster(models.Model):
         return self.name
 
     def clean(self) -> None:
+        if self.is_switched_off and not self.is_retired:
+            raise ValidationError({"is_switched_off": _("Only a retired cluster can be marked as switched off.")})
         if self.scheduler in DIALECTS:
             self.check_account("default_account", self.default_account)
         if self.pk and self.default_account and self.project_partitions.filter(account=self.default_account).exists():
@@ -183,7 +199,7 @@ class Cluster(models.Model):
         is_slow = poll.leased_until > timezone.now()  # It is running, or leaving a slow scheduler alone.
         patience = timedelta(seconds=max(3 * self.poll_seconds, 150 if is_slow else 20))
         is_recent = poll.succeeded_at and timezone.now() - poll.succeeded_at <= patience
-        return self.is_connected and (bool(poll.error) or not is_recent)
+        return self.is_connected and not self.is_retired and (bool(poll.error) or not is_recent)
 
 
 class Routine(models.Model):
@@ -193,6 +209,7 @@ class Routine(models.Model):
     ACCESS = "access"
     CATALOG = "catalog"
     DRIFT = "drift"
+    OPEN = "open"
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="routines")
     name = models.CharField(max_length=16)

@@ -19,6 +19,7 @@ class AnnouncementQuerySet(models.QuerySet["Announcement"]):
         """
         now = timezone.now()
         rows = self.filter(Q(ends_at=None) | Q(ends_at__gt=now), Q(is_maintenance=True) | Q(starts_at__lte=now))
+        rows = rows.filter(Q(cluster=None) | Q(cluster__in=Cluster.objects.visible_to(reader)))
         if reader and reader.is_staff:
             return rows
         return rows.exclude(from_scheduler=True, cluster__in=Cluster.objects.filter(privacy__reservations=True))

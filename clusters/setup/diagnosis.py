@@ -81,6 +81,15 @@ def examine(cluster: Cluster, login_name: str = "") -> Iterator[Finding]:
             return
 
 
+def is_prepared(cluster: Cluster) -> bool:
+    """By the checks that need nobody's login, and that make sshd refuse none. Raises ClusterError."""
+    if cluster.is_read_only:
+        return True
+    shell = operator_shell(cluster)
+    findings = [*_scheduler(cluster, shell), *_helper(cluster, shell)]
+    return all(finding.level is not Level.FAILED for finding in findings)
+
+
 def _brief(shell: SshShell) -> SshShell:
     return replace(shell, max_seconds=LIVE_READ_SECONDS)
 

@@ -2,17 +2,23 @@
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.audit.changes import difference, stored_values
 from accounts.models import AuditEvent, User
+from accounts.models.audit import Changes
 from clusters.access.logins import change_identity, want_logins
 from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Identity, Routine
 from clusters.routines import request_run
 from clusters.setup import diagnosis
+from clusters.signals import brought_back, retired
+from core.errors import Conflict
 
 ADDRESS = ("host", "port", "jump_host", "jump_port")
+HOST_KEYS = ("host_keys", "jump_host_keys")
+FIXED_BY_LOGINS = (*ADDRESS, *HOST_KEYS, "identity", "scheduler")
 
 
 @transaction.atomic
@@ -21,14 +27,17 @@ def save_cluster(cluster: Cluster, actor: User | None) -> None:
     if actor and not actor.is_staff:
         raise PermissionDenied
     before = Cluster.objects.filter(pk=cluster.pk).first()
+    if before is None:
+        cluster.hidden_since = timezone.now()
+    elif actor:
+        _refuse_moving(before, cluster)
     has_new_identity = before and before.identity != cluster.identity and cluster.logins.exists()
     # On a shared login nobody's name was ever checked against the cluster's own accounts.
     if before and has_new_identity and Identity.SHARED in (before.identity, cluster.identity):
         raise ValidationError({"identity": _("A cluster with logins cannot change to or from shared.")})
     if before and cluster.is_read_only and not before.is_read_only and cluster.logins.exists():
-        raise ValidationError(_("A cluster with logins cannot go back to being only watched."))
+        raise ValidationError({"is_read_only": _("A cluster with logins cannot go back to being only watched.")})
     if before and actor:
-        _refuse_moving(before, cluster)
         _unpin_other_hosts(before, cluster)
         if _lends_operator(cluster) and _lends_operator(cluster) != _lends_operator(before):
             # Whoever added the old key did not agree to that, so they are to add a new one.
@@ -40,23 +49,40 @@ def save_cluster(cluster: Cluster, actor: User | None) -> None:
     if has_new_identity:
         change_identity(cluster.logins.all())
     if actor and (changes := difference(values, stored_values(cluster))):
-        AuditEvent.record(actor, AuditEvent.Action.CLUSTER_SAVED, cluster, changes=changes)
-    for routine in (Routine.POLL, Routine.ACCESS, Routine.CATALOG, Routine.DRIFT):
+        AuditEvent.record(actor, _action(changes), cluster, changes=changes)
+    if before and before.is_retired != cluster.is_retired:
+        (retired if cluster.is_retired else brought_back).send(Cluster, cluster=cluster)
+    for routine in (Routine.POLL, Routine.ACCESS, Routine.CATALOG, Routine.DRIFT, Routine.OPEN):
         request_run(cluster, routine)
 
 
+def _action(changes: Changes) -> AuditEvent.Action:
+    if "is_retired" not in changes:
+        return AuditEvent.Action.CLUSTER_SAVED
+    _old, is_retired = changes["is_retired"]
+    return AuditEvent.Action.CLUSTER_RETIRED if is_retired else AuditEvent.Action.CLUSTER_BROUGHT_BACK
+
+
 def _refuse_moving(before: Cluster, cluster: Cluster) -> None:
-    """A host of an administrator's own would be sent people's scripts and files, and could vouch for any account."""
-    if any(getattr(before, name) != getattr(cluster, name) for name in ADDRESS) and cluster.logins.exists():
-        words = _("People have logins here, so only a site file can move the cluster to another host or port.")
-        raise ValidationError(words)
+    """A host of an administrator's own would be sent people's scripts and files, and could vouch for any account.
+
+    A key that was pinned ahead would let such a host in with no mail to the other administrators. Another identity mode
+    opens accounts in a way that their owners did not agree to, and another scheduler would not block a closed one.
+    """
+    changed = [name for name in FIXED_BY_LOGINS if getattr(before, name) != getattr(cluster, name)]
+    if cluster.detects_scheduler and not before.detects_scheduler:
+        changed.append("scheduler")
+    if changed and cluster.logins.exists():
+        words = _("People have logins here, so only a site file can change this.")
+        raise ValidationError(dict.fromkeys(changed, words))
 
 
 def _unpin_other_hosts(before: Cluster, cluster: Cluster) -> None:
+    """Keys that were given together with the new address stay."""
     if (before.host, before.port) != (cluster.host, cluster.port):
-        cluster.host_keys = []
+        cluster.host_keys = [key for key in cluster.host_keys if key not in before.host_keys]
     if (before.jump_host, before.jump_port) != (cluster.jump_host, cluster.jump_port):
-        cluster.jump_host_keys = []
+        cluster.jump_host_keys = [key for key in cluster.jump_host_keys if key not in before.jump_host_keys]
 
 
 def _lends_operator(cluster: Cluster) -> tuple[object, ...]:
@@ -85,6 +111,8 @@ def approved_without_login(cluster: Cluster) -> list[User]:
 def give_logins(cluster: Cluster, actor: User) -> None:
     if not actor.is_staff:
         raise PermissionDenied
+    if cluster.hidden_since or cluster.is_retired:
+        raise Conflict(_("%s takes no new logins while it is hidden.") % cluster)
     for user in approved_without_login(cluster):
         want_logins(user, only=cluster)
         AuditEvent.record(actor, AuditEvent.Action.LOGIN_ASSIGNED, user.logins.get(cluster=cluster))

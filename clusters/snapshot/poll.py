@@ -50,9 +50,12 @@ def poll(cluster: Cluster) -> float:
     partitions = scheduler.with_use(partitions, reports)
     for_cloud = cluster.preemptible_partitions
     partitions = [replace(part, is_preemptible=True) if part.name in for_cloud else part for part in partitions]
+    is_first = cluster.snapshot_id is None
     store(cluster, reports, nodes, partitions)
     polled.send(Cluster, cluster=cluster, reports=reports, asked_at=asked_at)
     _finish_revocations(cluster)
+    if is_first:
+        request_run(cluster, Routine.OPEN)
     return cluster.poll_seconds
 
 

@@ -74,6 +74,7 @@ def machines_of(project: Project, user: User) -> list[tuple[ProjectPartition, bo
         reader = QueueReader(project_partition.cluster, user)
         return reader.shown(reader.find({"partition": project_partition.name, "state": JobState.RUNNING})[:SHOWN_JOBS])
 
+    visible = Cluster.objects.visible_to(user)
     return [
         (
             project_partition,
@@ -82,7 +83,7 @@ def machines_of(project: Project, user: User) -> list[tuple[ProjectPartition, bo
             ).exists(),
             running_in(project_partition),
         )
-        for project_partition in project.partitions.select_related("cluster")
+        for project_partition in project.partitions.filter(cluster__in=visible).select_related("cluster")
     ]
 
 

@@ -78,7 +78,12 @@ WAIT_REASONS = {
     "Hold_Types = ": _("Held by an administrator, or by the server"),
 }
 
+# The portal's own reasons, for the jobs of a retired cluster.
+NOT_SENT, NOT_FOLLOWED = "RetiredBeforeSending", "RetiredWhileQueued"
+
 ENDINGS = {
+    NOT_SENT: _("It never ran: its cluster was retired before the portal had sent it."),
+    NOT_FOLLOWED: _("Its cluster was retired before it ended. It may have run on, but the portal did not follow it."),
     "depend = |DependencyNeverSatisfied": _("It never ran: a job that it depends on did not end as required."),
     "Stageout_status = 0": _(
         "Its output could not be copied to its place, most likely because the folder does not exist. "

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from accounts.api.base import ApiViewSet
 from accounts.models import ApiToken
-from clusters.models import Cluster
+from clusters.api.fields import ClusterField
 from clusters.ssh.sftp import Entry
 from jobs.api.jobs import JobDetailSerializer
 from jobs.files import changes, commands, downloads, reading, writing
@@ -23,7 +23,7 @@ BYTES = "application/octet-stream"
 
 
 class PlaceSerializer(serializers.Serializer[None]):
-    cluster = serializers.SlugRelatedField("slug", queryset=Cluster.objects.all())
+    cluster = ClusterField()
     path = serializers.CharField(trim_whitespace=False, help_text="Absolute, or from your home, which is ~.")
 
 

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 
 from accounts.api.base import ApiViewSet, parameters
 from accounts.models import ApiToken
-from clusters.models import Cluster
+from clusters.api.fields import ClusterField
 from clusters.schedulers.values import WAITING_STATES, JobState
 from clusters.words.job_states import wait_reason
 from jobs.composer.checks import script_checks
@@ -85,7 +85,7 @@ class ScriptField(serializers.CharField):
 
 
 class NewJobSerializer(serializers.Serializer[None]):
-    cluster = serializers.SlugRelatedField("slug", queryset=Cluster.objects.all())
+    cluster = ClusterField()
     script = ScriptField(trim_whitespace=False)
     directory = serializers.CharField(trim_whitespace=False, max_length=1024, allow_blank=True, default="")
 

@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from accounts.api.base import ApiViewSet
 from accounts.models import ApiToken
-from clusters.models import Cluster
+from clusters.api.fields import ClusterField
 from clusters.snapshot.privacy import Sight
 from jobs.composer.context import ComposerContext
 from jobs.composer.openings import openings
@@ -16,7 +16,7 @@ from jobs.usage.report import GROUPS, Report
 
 
 class ClusterQuerySerializer(serializers.Serializer[None]):
-    cluster = serializers.SlugRelatedField("slug", queryset=Cluster.objects.all())
+    cluster = ClusterField()
 
 
 class OpeningSerializer(serializers.Serializer[Any]):

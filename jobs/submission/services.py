@@ -24,6 +24,9 @@ MAX_UNSENT = 2000
 def working_login(cluster: Cluster, actor: User) -> Login:
     if not cluster.is_connected:
         raise PermissionDenied(_("The portal is not connected to %(cluster)s.") % {"cluster": cluster})
+    if not Cluster.objects.visible_to(actor).filter(pk=cluster.pk).exists():
+        words = _("%(cluster)s has been retired.") if cluster.is_retired else _("%(cluster)s is not open yet.")
+        raise PermissionDenied(words % {"cluster": cluster})
     if cluster.is_read_only:
         raise PermissionDenied(_("The portal only watches %(cluster)s.") % {"cluster": cluster})
     if cluster.awaits_review:

@@ -37,7 +37,8 @@ PARTS = ("report", "landing", "review")
 @never_cache  # Or the Back button would bring back the fields of one script beside the text of another.
 @require_http_methods(["GET", "HEAD", "POST"])
 def compose(request: SignedInRequest) -> HttpResponse:
-    clusters = [cluster for cluster in Cluster.objects.with_polls() if composing_login(cluster, request.user)]
+    visible = Cluster.objects.visible_to(request.user).with_polls()
+    clusters = [cluster for cluster in visible if composing_login(cluster, request.user)]
     slug = sources.cluster_of(request.user, request.GET)
     slug = slug or next((cluster.slug for cluster in clusters if cluster.is_connected), None)
     if slug is None:
@@ -109,7 +110,8 @@ def browse(request: SignedInRequest, slug: str) -> HttpResponse:
 
 
 def _composer(request: SignedInRequest, slug: str, known: Iterable[Cluster] = ()) -> Composer:
-    cluster = {own.slug: own for own in known}.get(slug) or get_object_or_404(Cluster, slug=slug)
+    visible = Cluster.objects.visible_to(request.user)
+    cluster = {own.slug: own for own in known}.get(slug) or get_object_or_404(visible, slug=slug)
     return Composer(ComposerContext(composing_login(cluster, request.user) or working_login(cluster, request.user)))
 
 

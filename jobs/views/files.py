@@ -197,12 +197,18 @@ def _page(
 
 
 def _clusters(request: SignedInRequest) -> list[Cluster]:
-    return list(Cluster.objects.filter(logins__user=request.user, logins__state=Login.State.READY))
+    return list(
+        Cluster.objects.visible_to(request.user).filter(logins__user=request.user, logins__state=Login.State.READY)
+    )
 
 
 def _login(request: SignedInRequest) -> Login:
     slug = request.GET.get("cluster")
-    cluster = get_object_or_404(Cluster, slug=slug) if slug else next(iter(_clusters(request)), None)
+    cluster = (
+        get_object_or_404(Cluster.objects.visible_to(request.user), slug=slug)
+        if slug
+        else next(iter(_clusters(request)), None)
+    )
     if cluster is None:
         raise PermissionDenied(_("You have no working login on a cluster, and so no files."))
     return working_login(cluster, request.user)

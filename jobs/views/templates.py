@@ -40,7 +40,10 @@ def template_list(request: SignedInRequest) -> HttpResponse:
 @require_POST
 def save(request: SignedInRequest, slug: str) -> HttpResponse:
     """Answers with a fragment, so that the composer stays as it is."""
-    form, cluster = TemplateForm(request.user, request.POST), get_object_or_404(Cluster, slug=slug)
+    form, cluster = (
+        TemplateForm(request.user, request.POST),
+        get_object_or_404(Cluster.objects.visible_to(request.user), slug=slug),
+    )
     if form.is_valid():
         data = form.cleaned_data
         template = JobTemplate(

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from clusters.models import Cluster, Grant, Identity, Login
 from clusters.schedulers.values import QUEUED_STATES, JobState
+from clusters.setup.opening import open_cluster
 from jobs.models import Job
 from portal.sandbox import Sandbox
 from portal.sandbox.accounting import DEFAULT_ACCOUNT
@@ -66,6 +67,7 @@ def connect_sandbox(sandbox: Sandbox, *, is_new: bool) -> Cluster:
     """At every start, since the sandbox's port may have changed."""
     [cluster] = load_site({"clusters": [sandbox_cluster(sandbox)]}, Load(overrule=True))
     sandbox.trust(operator_key=cluster.operator_public_key, ca_key=cluster.ca_public_key)
+    open_cluster(cluster)  # The sandbox is built to work, and the sample people need their logins at once.
     if is_new:  # After `sandbox wipe`, its jobs are gone, and everyone needs their account again.
         Job.objects.filter(cluster=cluster, state__in=QUEUED_STATES).update(
             state=JobState.UNKNOWN, ended_at=timezone.now()

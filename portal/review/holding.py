@@ -30,7 +30,8 @@ def hold(backed_up_at: datetime) -> Restore:
     """The backup may itself have been made during a review. That one's links and comparisons no longer count."""
     Restore.objects.filter(is_waiting=True).update(is_waiting=False)
     restore = Restore.objects.create(backed_up_at=backed_up_at)
-    Cluster.objects.connected().update(restored_at=restore.restored_at, compared_at=None)
+    # A retired one too: its review comes when it is brought back.
+    Cluster.objects.managed().update(restored_at=restore.restored_at, compared_at=None)
     AuditEvent.record(None, AuditEvent.Action.RESTORED, restore)
     return restore
 

@@ -68,7 +68,7 @@ def unlink(identity: ExternalIdentity, actor: User) -> None:
 
 def _has_only_logins(person: User, names: Collection[str]) -> bool:
     """Every one, or staff could give the person one more, named after themselves. A shared cluster has no real name."""
-    logins = [login for login in person.login_on.values() if login.exists and not login.cluster.is_shared]
+    logins = [login for login in person.logins.all() if login.exists and not login.cluster.is_shared]
     return bool(logins) and all(login.name in names for login in logins)
 
 

@@ -26,7 +26,12 @@ def closed_since(cluster: Cluster) -> set[int]:
 
 def close_new(cluster: Cluster) -> bool:
     """Gives whether any of it is still to be seen through."""
-    if not (people := closed_since(cluster)):
+    return close(cluster, closed_since(cluster))
+
+
+def close(cluster: Cluster, people: set[int]) -> bool:
+    """Closes these people's accounts, and changes nobody else's. A retired cluster gets no more than this either."""
+    if not people:
         return False
     turn = Turn(includes=people.__contains__)
     pending = turn.among(closures.pending(cluster))
@@ -47,7 +52,8 @@ def _block_and_lock(cluster: Cluster, turn: Turn) -> Associations | None:
     grants = turn.among(plan_grants(cluster))
     try:
         associations = Associations(cluster, operator_scheduler(cluster), {login.name for login in logins})
-        saved_limits.save_lost(associations, logins)
+        if cluster.awaits_review:
+            saved_limits.save_lost(associations, logins)
         doomed = taking.block(associations, grants, logins)
     except CommandFailed:
         provision(cluster, turn, scheduler_users=None)  # A lock must not wait for the scheduler.
