@@ -4,6 +4,8 @@ from typing import Any
 
 from rest_framework import serializers
 
+from clusters.access.archiving import RestorePreview
+
 
 class PreviewedPartitionSerializer(serializers.Serializer[Any]):
     cluster = serializers.CharField(source="cluster.slug")
@@ -40,8 +42,9 @@ class ArchivePreviewSerializer(serializers.Serializer[Any]):
 class RestorePreviewSerializer(serializers.Serializer[Any]):
     returning = PreviewedAccessSerializer(many=True)
     expired = PreviewedPersonSerializer(many=True, help_text="They would not come back.")
-    coordinators: serializers.SlugRelatedField[Any] = serializers.SlugRelatedField(
-        "username", many=True, read_only=True
-    )
+    coordinators = serializers.SerializerMethodField()
     partitions = PreviewedPartitionSerializer(many=True)
     version = serializers.CharField()
+
+    def get_coordinators(self, preview: RestorePreview) -> list[str]:
+        return [person.username for person in preview.coordinators]
