@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from dataclasses import dataclass
+from datetime import UTC, datetime
 from http.client import HTTPException
 from string import Template
 from urllib.parse import quote, urlencode
@@ -14,13 +14,13 @@ from django.utils.translation import gettext_lazy as _
 
 from clusters.connections import ConcurrencyLimit
 from clusters.shell import CommandFailed
+from core.charts import Chart, Series
 from jobs.models import Job, JobSettings
 
 TIMEOUT_SECONDS = 3
 MAX_BYTES = 2 * 1024 * 1024
 POINTS = 120
 MAX_LINES = 8
-WIDTH, HEIGHT = 600, 120
 
 NODES = 'instance=~"($nodes)([.:].*)?"'
 # For node_exporter and NVIDIA's dcgm-exporter.
@@ -37,36 +37,18 @@ CHARTS = [
 _readers = ConcurrencyLimit(2, patience=0.5)
 
 
-@dataclass(frozen=True)
-class Chart:
-    title: object
-    unit: object
-    top: float
-    lines: list[tuple[str, str]]
-    """Each one's label, and its points in a box of WIDTH by HEIGHT."""
-
-
 def charts_of(job: Job, site: JobSettings) -> list[Chart]:
     """Those that have any data. Raises ClusterError."""
     start, end = _period(job)
+    seconds = range(start, end + 1, math.ceil((end - start) / POINTS))
+    times = [datetime.fromtimestamp(second, UTC) for second in seconds]
     names = {"job": job.scheduler_id, "nodes": "|".join(map(_in_pattern, _hosts(job)))}
     found = []
     with _readers.take(job.cluster):
-        for chart in site.charts or CHARTS:
-            series = _ask(site.prometheus_url, Template(str(chart["query"])).safe_substitute(names), start, end)
-            if values := [value for points in series.values() for _at, value in points]:
-                top = max(values) or 1
-                lines = [
-                    (
-                        label,
-                        " ".join(
-                            f"{(at - start) / (end - start) * WIDTH:.0f},{HEIGHT - v / top * HEIGHT:.0f}"
-                            for at, v in points
-                        ),
-                    )
-                    for label, points in series.items()
-                ]
-                found.append(Chart(chart["title"], chart.get("unit", ""), top, lines))
+        for number, chart in enumerate(site.charts or CHARTS):
+            series = _ask(site.prometheus_url, Template(str(chart["query"])).safe_substitute(names), seconds)
+            if any(value is not None for one in series for value in one.values):
+                found.append(Chart(f"monitored-{number}", chart["title"], chart.get("unit", ""), times, series))
     return found
 
 
@@ -92,23 +74,29 @@ def _in_pattern(name: str) -> str:
     return re.sub(r"[^\w-]", ".", name)
 
 
-def _ask(base: str, query: str, start: int, end: int) -> dict[str, list[tuple[float, float]]]:
-    arguments = urlencode({"query": query, "start": start, "end": end, "step": max((end - start) // POINTS, 1)})
+def _ask(base: str, query: str, seconds: range) -> list[Series]:
+    arguments = urlencode({"query": query, "start": seconds[0], "end": seconds[-1], "step": seconds.step})
     try:
         with urlopen(f"{base.rstrip('/')}/api/v1/query_range?{arguments}", timeout=TIMEOUT_SECONDS) as answer:
             series = json.loads(answer.read(MAX_BYTES))["data"]["result"][:MAX_LINES]
-        return {
-            _label(one["metric"]): [
-                (float(at), float(value)) for at, value in one["values"] if math.isfinite(float(value))
-            ]
-            for one in series
-        }
-    except (OSError, HTTPException, ValueError, LookupError, TypeError) as error:
+        return [Series(_label(one["metric"]), _at(seconds, one["values"])) for one in series]
+    except (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise CommandFailed(f"Prometheus gave no usable answer: {error}") from error
 
 
+def _at(seconds: range, samples: list[tuple[float, str]]) -> list[float | None]:
+    """Prometheus leaves out the steps for which it has no sample. Those are gaps, and so is NaN."""
+    values: list[float | None] = [None] * len(seconds)
+    for second, text in samples:
+        # A cache in front of Prometheus may move the steps a little.
+        place = round((second - seconds.start) / seconds.step)
+        if 0 <= place < len(values) and math.isfinite(float(text)):
+            values[place] = float(text)
+    return values
+
+
 def _label(metric: dict[str, str]) -> str:
-    """Such as "gpu01, gpu 0"."""
+    """Such as "gpu01, gpu 0". A sum over everything has no labels."""
     host = re.sub(r":\d+$", "", metric.get("instance", ""))
     others = [f"{name} {value}" for name, value in sorted(metric.items()) if name not in ("__name__", "instance")]
-    return ", ".join(filter(None, [host, *others]))
+    return ", ".join(filter(None, [host, *others])) or str(_("All"))

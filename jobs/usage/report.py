@@ -1,10 +1,8 @@
 """Sums of the usage table, as one person may see it."""
 
-import operator
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -15,7 +13,6 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import User
 from jobs.models import Usage
-from jobs.usage.chart import Chart, Stacks, stacked
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,11 @@ GROUPS = {
 SUMS = {"cores": Sum("core_seconds"), "gpus": Sum("gpu_seconds")}
 USUAL_DAYS = 30
 DAILY_UP_TO = 92
-SHOWN_GROUPS, CHARTED_GROUPS = 100, 5
+
+
+def site_today() -> date:
+    """Usage is counted by the site's days. A reader to the west of it would otherwise miss the newest."""
+    return timezone.localdate(timezone=timezone.get_default_timezone())
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ class Report:
     by: str
     start: date
     end: date
+    search: str = ""
+    """Only the groups whose name has this."""
 
     def __post_init__(self) -> None:
         if self.end < self.start:
@@ -92,7 +95,7 @@ class Report:
 
     @staticmethod
     def usual_period() -> dict[str, date]:
-        today = timezone.localdate()
+        today = site_today()
         return {"start": today - timedelta(days=USUAL_DAYS - 1), "end": today}
 
     @property
@@ -101,76 +104,18 @@ class Report:
 
     @property
     def lines(self) -> Lines:
-        return Lines(self._rows, self._period, GROUPS[self.by])
-
-    @cached_property
-    def totals(self) -> list[Line]:
-        """One for each of the largest groups, the largest first."""
-        shown = self._largest[:SHOWN_GROUPS]
-        rows = Usage.objects.filter(pk__in=[group["row"] for group in shown]).values_list("pk", *GROUPS[self.by].names)
-        labels = {pk: GROUPS[self.by].label(name, key) for pk, name, key in rows}
-        return [Line(self.start, labels[group["row"]], group["cores"] / 3600, group["gpus"] / 3600) for group in shown]
-
-    @property
-    def has_more(self) -> bool:
-        return len(self._largest) > SHOWN_GROUPS
-
-    @cached_property
-    def charts(self) -> list[Chart]:
-        """Of what was used at all."""
-        legend = [line.group for line in self.totals[:CHARTED_GROUPS]]
-        if len(self.totals) > CHARTED_GROUPS:
-            legend.append(str(_("Others")))
-        places = self._place_of(self.end) + 1
-        charts = [
-            stacked(title, self._stacks(amount), self._place_of, places, legend)
-            for amount, title in (("cores", _("Core-hours")), ("gpus", _("GPU-hours")))
-        ]
-        return [chart for chart in charts if chart.top]
-
-    def _place_of(self, day: date) -> int:
-        """How many days or months it comes after the start."""
         if self.is_daily:
-            return (day - self.start).days
-        return (day.year - self.start.year) * 12 + day.month - self.start.month
+            return Lines(self.rows, "day", self.grouping)
+        return Lines(self.rows.annotate(month=TruncMonth("day")), "month", self.grouping)
 
     @property
-    def _period(self) -> str:
-        return "day" if self.is_daily else "month"
+    def grouping(self) -> Grouping:
+        return GROUPS[self.by]
 
     @cached_property
-    def _rows(self) -> QuerySet[Any]:
+    def rows(self) -> QuerySet[Any]:
         rows = Usage.objects.visible_to(self.reader, self.start, self.end)
-        return rows if self.is_daily else rows.annotate(month=TruncMonth("day"))
-
-    @cached_property
-    def _largest(self) -> list[dict[str, Any]]:
-        """Each is named later, through one of its rows: a join here would be made for every row."""
-        groups = self._rows.values(*GROUPS[self.by].keys).annotate(**SUMS, row=Min("pk"))
-        return list(groups.order_by("-cores", "row")[: SHOWN_GROUPS + 1])
-
-    def _stacks(self, amount: str) -> Stacks:
-        """For each period, the hours of each charted group by its rank, and last those of the others together."""
-        stacks: Stacks = defaultdict(dict)
-        for rank, sums in self._sums_of_charted:
-            stacks[sums[self._period]][rank] = sums[amount] / 3600
-        for sums in self._sums_of_all:
-            stack = stacks[sums[self._period]]
-            stack[CHARTED_GROUPS] = sums[amount] / 3600 - sum(stack.values())
-        return stacks
-
-    @cached_property
-    def _sums_of_charted(self) -> list[tuple[int, dict[str, Any]]]:
-        """Each with its group's rank."""
-        keys = GROUPS[self.by].keys
-        charted = [{key: group[key] for key in keys} for group in self._largest[:CHARTED_GROUPS]]
-        rows = self._rows.filter(reduce(operator.or_, (Q(**group) for group in charted), Q()))
-        found = rows.values(self._period, *keys).annotate(**SUMS)
-        return [(charted.index({key: sums[key] for key in keys}), sums) for sums in found]
-
-    @cached_property
-    def _sums_of_all(self) -> list[dict[str, Any]]:
-        """Not needed if every group is charted."""
-        if len(self._largest) <= CHARTED_GROUPS:
-            return []
-        return list(self._rows.values(self._period).annotate(**SUMS))
+        if not self.search:
+            return rows
+        name, key = self.grouping.names
+        return rows.filter(Q(**{f"{name}__icontains": self.search}) | Q(**{f"{key}__icontains": self.search}))

@@ -10,6 +10,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from lucide.templatetags.lucide import lucide
 
+from core.charts import Chart
+
 register = template.Library()
 
 TONES = {
@@ -75,6 +77,12 @@ def meter(content: str, used: float, total: float) -> str:
     """A bar and its label. The filled part is always what is in use, so a full bar means that nothing is free."""
     bar = format_html('<meter value="{}" max="{}"></meter>', used, total) if total else ""
     return format_html('<label class="meter">{}<span>{}</span></label>', bar, content)
+
+
+@register.simple_tag(takes_context=True)
+def chart(context: template.Context, shown: Chart) -> str:
+    """It brings its own script and stylesheet. Several stand side by side in an element of the class `charts`."""
+    return _draw(context, "chart", chart=shown)
 
 
 @register.simple_block_tag(takes_context=True)

@@ -129,24 +129,43 @@ def test_a_sessions_file_cannot_lead_elsewhere(text):
 
 @pytest.fixture
 def monitored(login, web_server, make_job):
-    """The answer is a real Prometheus's, to the portal's query on GPU use."""
+    """The answer is a real Prometheus's, to the portal's query on GPU use. It has the first 20 minutes of 4 hours."""
     grafana = "https://grafana.example.org/d/n?var-node=$node&from=$start"
     JobSettings.objects.create(cluster=login.cluster, prometheus_url=web_server.url, grafana_url=grafana)
     web_server.body = (ROOT / "tests/recordings/prometheus_query_range.json").read_bytes()
     first = float(re.search(rb"\[\[(\d+)", web_server.body)[1])
     start = datetime.fromtimestamp(first, UTC)
-    return make_job(node_list="gpu[01-02]", started_at=start, ended_at=start + timedelta(minutes=20))
+    return make_job(node_list="gpu[01-02]", started_at=start, ended_at=start + timedelta(hours=4))
 
 
 def test_charts_are_of_the_jobs_nodes_and_time(client, monitored, web_server):
     shown = client.get(f"/jobs/{monitored.pk}/charts/").context
-    assert [label for label, _points in shown["charts"][1].lines] == ["gpu01, gpu 0", "gpu01, gpu 1"]
-    assert shown["charts"][1].lines[0][1].startswith("0,")
+    chart = shown["charts"][1]
+    assert [series.label for series in chart.series] == ["gpu01, gpu 0", "gpu01, gpu 1"]
+    assert (chart.times[0], chart.times[-1]) == (monitored.started_at, monitored.ended_at)
+    assert chart.series[0].values[:2] == [60, 79.8]
     assert all('instance=~"(gpu01|gpu02)' in unquote_plus(path) for path, _body in web_server.requests)
     assert shown["grafana"].endswith(f"var-node=gpu01&from={int(monitored.started_at.timestamp())}000")
 
 
-@pytest.mark.parametrize(("status", "body"), [(500, b""), (200, b"<html>"), (200, b'{"data": 1}')])
+def test_what_monitoring_missed_is_a_gap_and_not_zero(client, monitored, web_server):
+    web_server.body = web_server.body.replace(b'[1798272540,"79.8"],', b"").replace(b'"94.1"', b'"NaN"')
+    values = client.get(f"/jobs/{monitored.pk}/charts/").context["charts"][1].series[0].values
+    assert values[:5] == [60, None, 92.6, None, 83.6]
+    assert set(values[11:]) == {None}
+
+
+def test_a_job_loads_the_charts_script_only_with_a_chart(client, monitored, web_server):
+    assert "chart.js" not in client.get(f"/jobs/{monitored.pk}/").text
+    assert "chart.js" in client.get(f"/jobs/{monitored.pk}/charts/").text
+    web_server.body = b'{"data": {"result": []}}'
+    assert "chart.js" not in client.get(f"/jobs/{monitored.pk}/charts/").text
+
+
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [(500, b""), (200, b"<html>"), (200, b'{"data": 1}'), (200, b'{"data": {"result": [{"metric": 1}]}}')],
+)
 def test_monitoring_that_fails_says_so(client, monitored, web_server, status, body):
     web_server.status, web_server.body = status, body
     assert "no usable answer" in client.get(f"/jobs/{monitored.pk}/charts/").text

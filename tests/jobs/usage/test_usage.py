@@ -10,6 +10,7 @@ from django.utils import timezone
 from accounts.models import Project, User
 from jobs.models import Job, Usage
 from jobs.usage.counting import count_and_measure
+from jobs.usage.totals import Totals
 
 MIDNIGHT = datetime(2026, 3, 1, tzinfo=UTC)
 HOUR = timedelta(hours=1)
@@ -64,7 +65,7 @@ def used(login, people, make_job):
 @pytest.mark.parametrize("by", ["person", "supervisor", "project", "partition"])
 def test_each_sees_only_what_concerns_them(used, people, as_user, who, hours, by):
     report = as_user(getattr(people, who)).get("/usage/", {"by": by}).context["report"]
-    assert round(sum(line.core_hours for line in report.totals)) == hours
+    assert round(Totals(report).columns["cores"].seconds / 3600) == hours
 
 
 @pytest.mark.parametrize("days", [29, 400])
