@@ -137,7 +137,9 @@ class UserAdmin(StaffAdmin):
         obj.save(update_fields=set(form.changed_data) - {"email"})
         if "email" in form.changed_data:
             addresses.propose(obj, request.user, address)
-            words = _("The address stays as it is until its owner confirms %(address)s, by a link sent there.")
+            words = _(
+                "The e-mail address stays the same until its owner confirms %(address)s with the link sent there."
+            )
             messages.warning(request, words % {"address": address})
 
 

@@ -61,9 +61,9 @@ class BearerTokenAuthentication(TokenAuthentication):
     def authenticate_credentials(self, key: str) -> tuple[User, ApiToken]:
         token = use_token(key)
         if token is None:
-            raise AuthenticationFailed(_("This token is not valid. Make one on your profile page."))
+            raise AuthenticationFailed(_("This token is not valid. Create one on your profile page."))
         if not token.user.encrypted_totp_key and is_required_of(token.user):
-            raise AuthenticationFailed(_("Finish signing in first: this account needs a second factor."))
+            raise AuthenticationFailed(_("Finish signing in first: this account needs two-factor authentication."))
         return token.user, token
 
 
@@ -75,5 +75,5 @@ class WithinScope(BasePermission):
         if isinstance(token, ApiToken) and view.scope not in token.scopes:
             raise PermissionDenied(_("This token does not have the scope %s.") % view.scope)
         if isinstance(token, ApiToken) and token.is_read_only and request.method not in SAFE_METHODS:
-            raise PermissionDenied(_("This token only reads."))
+            raise PermissionDenied(_("This token is read-only."))
         return True

@@ -32,7 +32,7 @@ def intervene(actor: User, cluster: Cluster, action: str, target: str, reason: s
     if not actor.is_staff:
         raise PermissionDenied
     if cluster.is_read_only:
-        raise Conflict(_("The portal only watches %(cluster)s.") % {"cluster": cluster})
+        raise Conflict(_("The portal only monitors %(cluster)s.") % {"cluster": cluster})
     intervention = Intervention(
         cluster=cluster, actor=actor, action=action, target=target, reason=" ".join(reason.split())
     )

@@ -30,4 +30,4 @@ def atomic_or_conflict() -> Iterator[None]:
         with transaction.atomic():
             yield
     except IntegrityError as error:
-        raise Conflict(_("Someone took the same name or address at the same moment. Try again.")) from error
+        raise Conflict(_("Someone took the same name or e-mail address at the same moment. Try again.")) from error

@@ -38,7 +38,7 @@ def amounts(limits: dict[str, int]) -> str:
         "memory_mib": lambda n: _("%s GiB") % gib(n),
         "nodes": lambda n: ngettext("%d chunk", "%d chunks", n) % n,
         "jobs": lambda n: ngettext("%d job", "%d jobs", n) % n,
-        "array_size": lambda n: ngettext("%d member", "%d members", n) % n,
+        "array_size": lambda n: ngettext("%d task", "%d tasks", n) % n,
         "time_seconds": duration,
     }
     return ", ".join(say(limits[name]) for name, say in words.items() if name in limits)

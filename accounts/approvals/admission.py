@@ -61,7 +61,7 @@ def confirm(request: AccountRequest) -> None:
     if request.state != State.UNCONFIRMED:
         return
     if _address_in_use(request):
-        raise Conflict(_("This address already has an account, or another request that is waiting for a decision."))
+        raise Conflict(_("This e-mail address already has an account or a pending request."))
     if request.login and login_names.is_taken_here(request.login):
         raise Conflict(_("Someone else has taken this login meanwhile. Choose another, then confirm."))
     if request.lacks_professor:
@@ -80,7 +80,7 @@ def accept_invitation(request: AccountRequest, *, name: str, login: str, ssh_key
     if request.state != State.INVITED:
         return
     if _address_in_use(request):
-        raise Conflict(_("This address already has an account, or another request that is waiting for a decision."))
+        raise Conflict(_("This e-mail address already has an account or a pending request."))
     if login_names.is_taken_here(login):
         raise Conflict(_("Someone else has taken this login meanwhile. Choose another, then confirm."))
     request.name, request.login, request.ssh_key = name, login, ssh_key
@@ -115,11 +115,16 @@ def approve(request: AccountRequest, actor: User, reason: str = "", **terms: dat
         raise Conflict(_("%(name)s names a professor who is not listed. Verify them first.") % {"name": request.name})
     request.ends_on = terms.get("ends_on", request.ends_on)
     if _is_past_its_end(request):
-        raise Conflict(_("The proposed last day has passed. Open the request, and choose another."))
+        raise Conflict(_("The proposed expiry date has passed. Open the request, and choose another."))
     if request.is_professor or not Site.current().staff_decide_too:
         return _admit(request, actor, reason)
     if not AccountRequest.objects.awaiting(actor).filter(pk=request.pk).exists():
-        raise Conflict(_("Your side has approved this request. It waits for the other."))
+        raise Conflict(
+            _(
+                "This request needs both a professor and an administrator. Your approval is recorded, and the other "
+                "is pending."
+            )
+        )
     is_for_professor = User.objects.professors_represented_by(actor).filter(pk=request.supervisor_id or 0).exists()
     if is_for_professor or request.chased == AccountRequest.Chased.ESCALATED:
         request.endorser = request.endorser or actor
@@ -136,7 +141,7 @@ def approve(request: AccountRequest, actor: User, reason: str = "", **terms: dat
 
 def _admit(request: AccountRequest, actor: User, reason: str) -> User:
     if User.objects.filter(email__iexact=request.email).exists():
-        raise Conflict(_("This address has been given an account meanwhile. Decline the request."))
+        raise Conflict(_("An account with this e-mail address has been created meanwhile. Decline the request."))
     if User.objects.filter(username__iexact=request.login).exists():
         raise Conflict(_("This login has been given to someone else meanwhile. Decline, so that they can ask again."))
     user = request.user = User.objects.create_user(
@@ -194,7 +199,9 @@ def change_login(request: AccountRequest, name: str) -> None:
     """`name` has passed `check_login_name`, which may use SSH and so cannot run in here."""
     request = _locked(request)
     if not needs_other_login(request) or login_names.is_taken_here(name):
-        raise Conflict(_("The login could not be changed, because the request has moved on."))
+        raise Conflict(
+            _("The login could not be changed, because the state of the request has changed. Reload the page.")
+        )
     changes = {"username": (request.login, name)}
     request.login, request.login_refused = name, False
     request.save()
@@ -228,7 +235,7 @@ def _lapsed() -> Q:
 def _locked(request: AccountRequest) -> AccountRequest:
     if locked := AccountRequest.objects.select_for_update().filter(pk=request.pk).first():
         return locked
-    raise Conflict(_("This has just been withdrawn, or has lapsed."))
+    raise Conflict(_("This request has just been withdrawn, or has expired."))
 
 
 def _address_in_use(request: AccountRequest) -> bool:

@@ -43,7 +43,7 @@ def announce(request: Request) -> None:
 @transaction.atomic
 def ask(request: Request, actor: User, text: str) -> None:
     if request not in awaiting(actor):
-        raise PermissionDenied(_("Only someone who is to decide this request may ask about it."))
+        raise PermissionDenied(_("Only an approver of this request may ask a question about it."))
     if _add_remark(request, actor, text):
         queue_mail(request.applicant[1], "accounts/mail/question.txt", request=request, asker=actor, text=text)
 

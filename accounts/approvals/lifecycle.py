@@ -63,7 +63,7 @@ def reinstate(person: User, actor: User, reason: str = "") -> None:
     # Again, for a suspension by version 0.1, which ended none of them.
     credentials.end(person, ENDED_BY_SUSPENSION)
     if not _reopen(person, actor, reason, was_suspended=True):
-        raise Conflict(_("Its last day has passed. Give it a later one first."))
+        raise Conflict(_("This account has expired. Set a later expiry date first."))
 
 
 def expire() -> None:

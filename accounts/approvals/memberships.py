@@ -67,7 +67,7 @@ def move_end(membership: Membership, actor: User, ends_on: date | None) -> None:
     """The caller has checked the actor. It brings back a membership that has expired."""
     membership.refresh_from_db(from_queryset=Membership.objects.select_for_update())
     if not membership.is_renewable:
-        raise Conflict(_("This membership has been ended, so it has no last day to move."))
+        raise Conflict(_("This membership has been ended, so its expiry date cannot be changed."))
     with audited(actor, Action.END_SET, membership, ["ends_on"]):
         Membership.objects.filter(pk=membership.pk).exclude(ends_on=ends_on).update(ends_on=ends_on, warned_days=None)
     if membership.state == State.EXPIRED:

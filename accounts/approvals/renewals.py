@@ -52,7 +52,7 @@ def approve(renewal: Renewal, actor: User, reason: str = "", **terms: date | Non
     """`ends_on` replaces the last day that was asked for."""
     ends_on = terms.get("ends_on", renewal.ends_on)
     if ends_on and ends_on < timezone.localdate():
-        raise Conflict(_("The day that was asked for has passed. Open the request, and choose another."))
+        raise Conflict(_("The requested expiry date has passed. Open the request, and choose another."))
     present = (renewal.membership or renewal.user).ends_on
     if ends_on and ends_on == renewal.ends_on and present and present > ends_on:
         ends_on = present  # It has been moved further meanwhile.

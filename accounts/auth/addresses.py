@@ -41,7 +41,7 @@ def propose(person: User, actor: User, address: str) -> AddressChange:
 
 def check_proposal(person: User, address: str) -> None:
     if not person.is_active:
-        raise ValidationError(_("The owner of a closed account cannot confirm an address. Reopen it first."))
+        raise ValidationError(_("A closed account cannot confirm an e-mail address. Reopen the account first."))
     _check_address(person, address)
 
 
@@ -69,7 +69,7 @@ def withdraw(person: User, actor: User) -> None:
 def confirm(change: AddressChange, actor: User) -> None:
     """By someone who holds its link. Raises ValidationError."""
     if actor != change.user:
-        raise PermissionDenied(_("Only the owner of the account may confirm its address."))
+        raise PermissionDenied(_("Only the owner of the account may confirm its e-mail address."))
     carry_out(change, "confirmed while signed in")
 
 
@@ -78,7 +78,7 @@ def carry_out(change: AddressChange, proof: str) -> User:
     """The caller has seen the owner's proof, and names it for the log. Raises ValidationError."""
     person = User.objects.select_for_update().get(pk=change.user_id)
     if not AddressChange.objects.current().filter(pk=change.pk).exists():
-        raise Conflict(_("This has just been withdrawn, or has lapsed."))
+        raise Conflict(_("This request has just been withdrawn, or has expired."))
     _move(person, person, change.address, f"proposed by {change.proposer.username}, {proof}")
     return person
 
@@ -104,6 +104,6 @@ def _move(person: User, actor: User | None, address: str, how: str) -> None:
 def _check_address(person: User, address: str) -> None:
     User._meta.get_field("email").clean(address, person)
     if address == person.email:
-        raise ValidationError(_("This is their address already."))
+        raise ValidationError(_("This is their e-mail address already."))
     if User.objects.filter(email__iexact=address).exclude(pk=person.pk).exists():
-        raise ValidationError(_("This address is in use."))
+        raise ValidationError(_("This e-mail address is in use."))

@@ -21,7 +21,7 @@ from accounts.signals import access_changed
 
 
 class Credential(models.TextChoices):
-    SESSIONS = "sessions", gettext_lazy("Browser sessions and mailed links")
+    SESSIONS = "sessions", gettext_lazy("Browser sessions and e-mailed links")
     TOKENS = "tokens", gettext_lazy("API tokens")
     KEYS = "keys", gettext_lazy("SSH keys added in the portal")
     PASSWORD = "password", gettext_lazy("The portal's password")

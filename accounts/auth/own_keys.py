@@ -20,7 +20,7 @@ def add_key(actor: User, text: str, label: str = "") -> SshKey:
     if actor.ssh_keys.filter(key=line).exists():
         raise ValidationError(_("You have added this key already."))
     if actor.ssh_keys.count() >= MAX_KEYS:
-        raise ValidationError(_("You have %d keys, which is the most. Remove one first.") % MAX_KEYS)
+        raise ValidationError(_("You have reached the limit of %d keys. Remove one first.") % MAX_KEYS)
     key = actor.ssh_keys.create(key=line, label=label)
     AuditEvent.record(actor, AuditEvent.Action.KEY_ADDED, actor, str(key))
     queue_mail(actor.email, "accounts/mail/key_added.txt", key=key)

@@ -102,7 +102,7 @@ class SecondFactorMiddleware(MiddlewareMixin):
         if not gate or (match and match.view_name in (gate, *OPEN_ROUTES)):
             return None
         if request.path.startswith("/api/"):
-            raise PermissionDenied(_("Finish signing in first: this account needs a second factor."))
+            raise PermissionDenied(_("Finish signing in first: this account needs two-factor authentication."))
         return redirect_to_login(request.get_full_path(), gate)
 
 

@@ -31,7 +31,7 @@ def create_token(
     """The token itself is returned once, and never stored."""
     credentials.require_current(actor)
     if actor.api_tokens.count() >= MAX_TOKENS:
-        raise Conflict(_("You have %d tokens, which is the most. Revoke one first.") % MAX_TOKENS)
+        raise Conflict(_("You have reached the limit of %d tokens. Revoke one first.") % MAX_TOKENS)
     secret = PREFIX + secrets.token_urlsafe(32)
     token = ApiToken.objects.create(
         user=actor, name=name, digest=_digest(secret), scopes=list(scopes), is_read_only=is_read_only, ends_on=ends_on

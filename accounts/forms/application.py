@@ -13,7 +13,7 @@ class LoginField(forms.CharField):
     def __init__(self, **kwargs: Any) -> None:
         defaults: dict[str, Any] = {
             "label": _("Login"),
-            "help_text": _("Your user name on the cluster, such as jsilva: lower-case letters, digits, - and _."),
+            "help_text": _("Your username on the cluster, such as jsilva: lower-case letters, digits, - and _."),
             "widget": forms.TextInput({"autocapitalize": "none", "autocomplete": "username", "spellcheck": "false"}),
         }
         super().__init__(**defaults | kwargs)
@@ -30,7 +30,8 @@ class ApplicantForm(forms.ModelForm):  # type: ignore[type-arg]
 
     login = LoginField()
     accept_policy = forms.BooleanField(
-        label=_("I accept the usage policy"), error_messages={"required": _("An account needs your acceptance.")}
+        label=_("I accept the usage policy"),
+        error_messages={"required": _("You must accept the usage policy to get an account.")},
     )
 
     class Meta:
@@ -87,21 +88,26 @@ class ApplicationForm(ApplicantForm):
         if self.errors.keys() & {"supervisor", "unlisted_name", "unlisted_email"}:
             return data
         if not (data["unlisted_name"] and data["unlisted_email"]):
-            self.add_error("supervisor", _("Choose your professor, or give their name and address below."))
+            self.add_error("supervisor", _("Choose your professor, or enter their name and e-mail address below."))
         elif data["unlisted_email"].lower() == data.get("email", "").lower():
-            self.add_error("unlisted_email", _("This is your own address. Professors apply by another form."))
+            self.add_error(
+                "unlisted_email",
+                _("This is your own e-mail address. If you are a professor, choose “I am a professor”."),
+            )
         return data
 
 
 class ProfessorForm(ApplicantForm):
     login = LoginField(
-        required=False, label=_("Login (optional)"), help_text=_("Only if you will run jobs yourself, such as jsilva.")
+        required=False,
+        label=_("Login (optional)"),
+        help_text=_("Your username on the cluster, such as jsilva. You need one only to run jobs yourself."),
     )
     purpose = forms.CharField(
         label=_("Your position"),
         max_length=2000,
         widget=forms.Textarea({"rows": 3}),
-        help_text=_("With a page of your institution's where staff can check it."),
+        help_text=_("Include a link to a page at your institution where staff can check it."),
     )
 
     class Meta(ApplicantForm.Meta):

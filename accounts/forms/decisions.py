@@ -44,7 +44,7 @@ class DecisionForm(forms.Form):
 
 class RenewalForm(forms.Form):
     ends_on = LastDayField(label=_("Until"), required=True, help_text="")
-    reason = forms.CharField(label=_("Why do you need longer?"), max_length=2000, widget=forms.Textarea({"rows": 2}))
+    reason = forms.CharField(label=_("Why do you need a renewal?"), max_length=2000, widget=forms.Textarea({"rows": 2}))
 
 
 class AddMembersForm(forms.Form):
@@ -54,7 +54,7 @@ class AddMembersForm(forms.Form):
 
 class PreferencesForm(forms.Form):
     wants_digest = forms.BooleanField(
-        label=_("Send me one digest a day, instead of a mail for each request"), required=False
+        label=_("Send me one digest a day, instead of an e-mail for each request"), required=False
     )
     delegate = PersonField(label=_("Delegate"), required=False, help_text=_("Whoever decides while you are away."))
     delegate_until = LastDayField(label=_("Until"), help_text="")

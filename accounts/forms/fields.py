@@ -18,13 +18,17 @@ def is_id(text: str) -> bool:
 
 class LastDayField(forms.DateField):
     def __init__(self, **kwargs: Any) -> None:
-        defaults: dict[str, Any] = {"label": _("Last day"), "required": False, "help_text": _("Empty is no end.")}
+        defaults: dict[str, Any] = {
+            "label": _("Expiry date"),
+            "required": False,
+            "help_text": _("Access lasts through this date. Leave it empty for no expiry."),
+        }
         super().__init__(widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"), **defaults | kwargs)
 
     def validate(self, value: date | None) -> None:
         super().validate(value)
         if value and not 0 <= (value - timezone.localdate()).days <= 366 * MAX_YEARS:
-            raise ValidationError(_("Give today or a later day, within 50 years."))
+            raise ValidationError(_("Enter today or a later date, within 50 years."))
 
 
 class SupervisorField(forms.ModelChoiceField):  # type: ignore[type-arg]

@@ -18,7 +18,9 @@ class SupervisorForm(forms.Form):
 
 
 class SuspensionForm(forms.Form):
-    reason = forms.CharField(label=_("Reason"), max_length=300, help_text=_("It is audited, and mailed to them."))
+    reason = forms.CharField(
+        label=_("Reason"), max_length=300, help_text=_("This is recorded in the audit log, and e-mailed to them.")
+    )
     cancel_jobs = forms.BooleanField(label=_("Also cancel their jobs"), required=False)
 
 
@@ -28,14 +30,16 @@ class RevocationForm(forms.Form):
     kinds = forms.MultipleChoiceField(
         label=_("What to revoke"), choices=Credential, initial=list(USUAL), widget=forms.CheckboxSelectMultiple
     )
-    reason = forms.CharField(label=_("Why"), max_length=300, help_text=_("It is audited, and mailed to them."))
+    reason = forms.CharField(
+        label=_("Why"), max_length=300, help_text=_("This is recorded in the audit log, and e-mailed to them.")
+    )
 
 
 class AddressForm(forms.Form):
     address = forms.EmailField(
-        label=_("New address"),
+        label=_("New e-mail address"),
         max_length=254,
-        help_text=_("The old one is told. Nothing changes until they confirm it, by a link sent to the new one."),
+        help_text=_("The old address is notified. Nothing changes until they confirm with a link sent to the new one."),
     )
 
 
@@ -44,7 +48,9 @@ class ClassForm(forms.Form):
     supervisor = ProfessorField()
     ends_on = LastDayField()
     file = forms.FileField(
-        label=_("Roster"), required=False, help_text=_("CSV or xlsx, with a column of addresses. Up to 5,000 people.")
+        label=_("Roster"),
+        required=False,
+        help_text=_("CSV or xlsx, with a column of e-mail addresses. Up to 5,000 people."),
     )
     text = forms.CharField(
         label=_("Or paste a list"), required=False, strip=False, widget=forms.Textarea({"rows": 6, "class": "mono"})

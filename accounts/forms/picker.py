@@ -79,7 +79,7 @@ class PickerField(forms.CharField):
             return str(_("No listed professor has this address or username: %s"))
         if self.among == Among.ACTIVE:
             return str(_("Nobody here with an active account has this address or username: %s"))
-        return str(_("Nobody here has this address or username: %s"))
+        return str(_("Nobody here has this e-mail address or username: %s"))
 
 
 class PersonField(PickerField):

@@ -16,12 +16,12 @@ USUAL_SCOPES = [(value, label) for value, label in ApiToken.Scope.choices if val
 class TokenForm(forms.Form):
     name = forms.CharField(label=_("Token name"), max_length=80, help_text=_("Where you will use it, such as laptop."))
     scopes = forms.MultipleChoiceField(
-        label=_("It reaches"),
+        label=_("Scopes"),
         choices=ApiToken.Scope,
         initial=[value for value, _label in USUAL_SCOPES],
         widget=forms.CheckboxSelectMultiple,
     )
-    is_read_only = forms.BooleanField(label=_("It only reads"), required=False)
+    is_read_only = forms.BooleanField(label=_("Read-only"), required=False)
     ends_on = LastDayField()
 
     def __init__(self, user: User, data: Any = None) -> None:

@@ -44,9 +44,9 @@ class DirectoryForm(forms.Form):
     """Once it is valid, `visitor` is who the directory says they are."""
 
     name = forms.CharField(
-        label=_("Your name there"), max_length=254, widget=forms.TextInput({"autocapitalize": "none"})
+        label=_("Directory username"), max_length=254, widget=forms.TextInput({"autocapitalize": "none"})
     )
-    password = forms.CharField(label=_("Your password there"), strip=False, widget=forms.PasswordInput)
+    password = forms.CharField(label=_("Directory password"), strip=False, widget=forms.PasswordInput)
 
     def __init__(self, user: User, data: Any = None) -> None:
         super().__init__(data)
@@ -62,7 +62,7 @@ class DirectoryForm(forms.Form):
         with _counting_failures({rate_limits.FAILED_SIGN_INS_BY_NAME: f"linking {self.user.pk}"}), _directory_errors():
             entry = directory.find_entry(**self.cleaned_data)
             if entry is None:
-                raise ValidationError(_("That name and that password do not match an entry in the directory."))
+                raise ValidationError(_("That username and password do not match an entry in the directory."))
         self.visitor = entry.visitor
 
 

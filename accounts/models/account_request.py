@@ -46,8 +46,8 @@ class AccountRequest(Request):
 
     class State(models.TextChoices):
         INVITED = "invited", _("Invited")
-        UNCONFIRMED = "unconfirmed", _("Address not confirmed")
-        PENDING = "pending", _("Waiting for a decision")
+        UNCONFIRMED = "unconfirmed", _("E-mail not confirmed")
+        PENDING = "pending", _("Pending approval")
         APPROVED = "approved", _("Approved")
         DECLINED = "declined", _("Declined")
 

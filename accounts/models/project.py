@@ -48,7 +48,7 @@ class Project(models.Model):
     name = models.CharField(_("name"), max_length=150)
     description = models.TextField(_("description"), blank=True)
     acknowledgement = models.TextField(
-        _("acknowledgement"), blank=True, help_text=_("For papers by those who used its machines.")
+        _("acknowledgement"), blank=True, help_text=_("The text to quote in papers that used the project's nodes.")
     )
     coordinators = models.ManyToManyField(
         User, related_name="coordinated_projects", blank=True, verbose_name=_("coordinators")
@@ -122,7 +122,7 @@ class Membership(Request):
     """One person's request to join a project, and what became of it. Asking again makes a new row."""
 
     class State(models.TextChoices):
-        PENDING = "pending", _("Waiting for a decision")
+        PENDING = "pending", _("Pending approval")
         APPROVED = "approved", _("Approved, being set up")
         ACTIVE = "active", _("Active")
         DECLINED = "declined", _("Declined")
@@ -139,7 +139,7 @@ class Membership(Request):
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
     state = models.CharField(max_length=16, choices=State, default=State.PENDING)
     reason = models.TextField(max_length=2000)
-    ends_on = models.DateField(_("last day"), null=True, blank=True)
+    ends_on = models.DateField(_("expiry date"), null=True, blank=True)
     warned_days = models.PositiveSmallIntegerField(null=True, blank=True, help_text="The last reminder of that day.")
     ended_with_project = models.BooleanField(
         default=False, editable=False, help_text="Archiving revoked it, so restoring the project may bring it back."

@@ -41,7 +41,7 @@ class Renewal(Request):
     """A request for a later end to an account, or to one membership."""
 
     class State(models.TextChoices):
-        PENDING = "pending", _("Waiting for a decision")
+        PENDING = "pending", _("Pending approval")
         APPROVED = "approved", _("Approved")
         DECLINED = "declined", _("Declined")
         WITHDRAWN = "withdrawn", _("No longer applies")

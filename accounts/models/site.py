@@ -34,24 +34,26 @@ class Site(models.Model):
     accent = models.CharField(_("accent colour"), max_length=7, blank=True, default="", validators=[validate_colour])
     instructions = models.TextField(_("instructions"), blank=True, help_text=_("Shown above the public form."))
     acknowledgement = models.TextField(
-        _("acknowledgement"), blank=True, help_text=_("For papers that used the cluster.")
+        _("acknowledgement"), blank=True, help_text=_("The text to quote in papers that used the cluster.")
     )
     usage_policy = models.TextField(_("usage policy"), blank=True, help_text=_("Every applicant must accept it."))
     staff_decide_too = models.BooleanField(
-        _("staff decide too"), default=False, help_text=_("An account needs both its professor and an administrator.")
+        _("staff must also approve"),
+        default=False,
+        help_text=_("An account needs both its professor and an administrator."),
     )
     account_days = models.PositiveSmallIntegerField(
         _("an account's usual term, in days"),
         null=True,
         blank=True,
         validators=[validate_days],
-        help_text=_("Empty is no end."),
+        help_text=_("Access lasts through this date. Leave it empty for no expiry."),
     )
     remind_days = models.PositiveSmallIntegerField(
         _("days before an approver is reminded"), default=3, validators=[validate_days]
     )
     escalate_days = models.PositiveSmallIntegerField(
-        _("days before a request goes to staff"), default=7, validators=[validate_days]
+        _("days before a request is escalated to staff"), default=7, validators=[validate_days]
     )
 
     class Meta:

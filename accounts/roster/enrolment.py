@@ -23,7 +23,7 @@ OUTCOMES = {
     "invite": _("Will be invited"),
     "has_account": _("Has an account already"),
     "invited": _("Invited already"),
-    "asked": _("Has asked for an account already"),
+    "asked": _("Has already requested an account"),
 }
 
 

@@ -58,7 +58,7 @@ def read_roster(content: bytes | str) -> Roster:
     """From a file's bytes, or from text that was pasted."""
     try:
         if len(content) > MAX_BYTES:
-            raise Unreadable(_("This file is over 5 MiB. Save only the columns with names and addresses."))
+            raise Unreadable(_("This file is over 5 MiB. Save only the columns with names and e-mail addresses."))
         roster = _people_in(_in_text(content) if isinstance(content, str) else _in_file(content))
     except Unreadable as cause:
         return Roster(problems=[Problem(cause.row, str(cause))])
@@ -92,7 +92,7 @@ def _in_table(rows: Rows, columns: Columns) -> Entries:
     header = next(cells for number, cells in rows if number == columns.row)
     for number, cells in rows:
         if number < columns.row:
-            yield _skipped(number, _("“%s” is above the columns' titles, and is skipped."), cells)
+            yield _skipped(number, _("“%s” is above the header row, and is skipped."), cells)
         elif number > columns.row:
             yield _in_row(number, cells, header, columns)
 
@@ -111,7 +111,7 @@ def _in_row(number: int, cells: list[str], header: list[str], columns: Columns) 
         raise Unreadable(_("Several columns are titled “%s”. Put everyone in one of them.") % title, number)
     found = list(ADDRESS.finditer(cell))
     if len(found) > 1:
-        raise Unreadable(_("This row has more than one address. Keep one."), number)
+        raise Unreadable(_("This row has more than one e-mail address. Keep one."), number)
     # The end of a mistyped "ana silva@…" is somebody else's address.
     is_whole = found and BEFORE_ADDRESS.fullmatch(cell[: found[0].start()])
     return Person(number, name, found[0][0] if is_whole else cell) if name or cell else _without_address(number, cells)
@@ -134,7 +134,7 @@ def _in_free_text(number: int, line: str) -> Entries:
 
 
 def _without_address(number: int, cells: list[str]) -> Problem:
-    return _skipped(number, _("“%s” has no address, and is skipped."), cells)
+    return _skipped(number, _("“%s” has no e-mail address, and is skipped."), cells)
 
 
 def _skipped(number: int, words: str, cells: list[str]) -> Problem:

@@ -73,13 +73,18 @@ def workbook_rows(data: bytes) -> Rows:
             if any("@" in cell for _number, row in rows for cell in row):
                 sheets[title] = rows
     except workbooks.TooLarge:
-        raise Unreadable(_("This workbook is too large. Save only the columns with names and addresses.")) from None
+        raise Unreadable(
+            _("This workbook is too large. Save only the columns with names and e-mail addresses.")
+        ) from None
     except Unreadable:
         raise
     except Exception:  # A damaged workbook can raise nearly anything.
         raise Unreadable(_("This is not an Excel workbook, or it is damaged. Save it as .xlsx or as CSV.")) from None
     if len(sheets) > 1:
-        raise Unreadable(_("Several sheets have addresses: %s. Save the one that you mean alone.") % ", ".join(sheets))
+        raise Unreadable(
+            _("Several sheets have e-mail addresses: %s. Save the one that you need as a file of its own.")
+            % ", ".join(sheets)
+        )
     return next(iter(sheets.values()), [])
 
 

@@ -31,7 +31,7 @@ def requests(request: SignedInRequest) -> HttpResponse:
         if count:
             messages.success(request, ngettext("%d decision is recorded.", "%d decisions are recorded.", count) % count)
         if not ticked:
-            refusals = [_("Tick the requests to decide.")]
+            refusals = [_("Select at least one request first.")]
         elif count + len(refusals) < len(ticked):
             refusals.append(_("Some had been decided meanwhile, and stay as they were."))
         for refusal in refusals[:RECENT]:
@@ -51,7 +51,7 @@ def requests(request: SignedInRequest) -> HttpResponse:
 def preferences(request: SignedInRequest) -> HttpResponse:
     user, delegate = request.user, request.user.current_delegate
     if not user.is_approver:
-        raise PermissionDenied(_("You decide no requests."))
+        raise PermissionDenied(_("You are not an approver of any requests."))
     away = {"delegate": delegate, "delegate_until": user.delegate_until} if delegate else {}
     form = PreferencesForm(request.POST or None, initial={"wants_digest": user.wants_digest, **away})
     if form.is_valid():
@@ -136,7 +136,10 @@ def _act(request: SignedInRequest, subject: Request, form: DecisionForm) -> Http
         inbox.ask(subject, request.user, form.cleaned_data["remark"])
         messages.success(
             request,
-            _("Your question is saved, and a mail to the applicant is queued. You will get a mail with the answer."),
+            _(
+                "Your question is saved, and an e-mail to the applicant is queued. You will get an e-mail with "
+                "the answer."
+            ),
         )
     elif decision in ("approve", "decline"):
         decisions.decide(subject, request.user, decision, form.cleaned_data["reason"], **form.terms)

@@ -12,7 +12,7 @@ from accounts.authentication import SignedInRequest
 from accounts.locales import zones
 from accounts.models import AuditEvent, User
 
-FOLLOW = ("", _("As my browser says"))
+FOLLOW = ("", _("Same as my browser"))
 
 
 class LocaleForm(forms.Form):

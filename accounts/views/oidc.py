@@ -54,11 +54,13 @@ def finish(request: HttpRequest) -> HttpResponse:
         sign_on.offer(request, visitor)
         return redirect("sign-on")
     if not claims.is_verified:
-        return _refuse(request, _("The provider did not vouch for your address. Sign in with a password instead."))
+        return _refuse(
+            request, _("The sign-in provider has not verified your e-mail address. Sign in with a password instead.")
+        )
     if holder := holder_of(claims.email):
         return _ask_owner(request, holder, visitor)
     request.session["known_as"] = {"name": claims.name, "email": claims.email}
-    messages.info(request, _("You have no account here yet. Ask for one below."))
+    messages.info(request, _("You have no account here yet. Request one below."))
     return redirect("apply")
 
 
@@ -74,18 +76,22 @@ def _ask_owner(request: HttpRequest, holder: User, visitor: Visitor) -> HttpResp
     if not holder.is_active:
         return _closed(request)
     if holder.identities.filter(issuer=visitor.issuer).exists():
-        return _refuse(request, _("The account with this address is linked to someone else at the provider."))
+        return _refuse(
+            request, _("The account with this e-mail address is linked to someone else at the sign-in provider.")
+        )
     sign_on.offer(request, visitor)
     words = _(
-        "An account here has your address. To link it, sign in once with this portal's own password. "
-        "If you have none, the link below mails you one."
+        "An account here has your e-mail address. To link it, sign in once with this portal's own password. If "
+        "you have none, set one with the link below."
     )
     messages.info(request, words)
     return redirect_to_login(reverse("sign-on"))
 
 
 def _closed(request: HttpRequest) -> HttpResponse:
-    return _refuse(request, _("Your account is closed. The password link below mails you the way to renew it."))
+    return _refuse(
+        request, _("Your account is closed. Use the password link below to get an e-mail on how to renew it.")
+    )
 
 
 def _failed(request: HttpRequest, error: ProviderFailed) -> HttpResponse:

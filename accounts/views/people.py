@@ -80,7 +80,7 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
         lifecycle.reinstate(person, actor)
     elif step == "second-factor":
         if person == actor:
-            raise PermissionDenied(_("Remove your own second factor on your profile."))
+            raise PermissionDenied(_("Turn off your own two-factor authentication on your profile."))
         second_factor.remove(person, actor)
     if step and not any(form.errors for form in (end, handover, suspension, revocation, address)):
         messages.success(request, _what_was_done(step, person))
@@ -102,24 +102,24 @@ def _what_was_done(step: str, person: User) -> str:
     words = {
         "suspend": _("%(person)s is suspended. This page shows when each cluster has locked their account."),
         "reinstate": _("%(person)s is reinstated. This page shows when each cluster has opened their account."),
-        "revoke": _("The credentials that you ticked are revoked, and %(person)s will be told."),
-        "address": _("The address is proposed. It takes effect once %(person)s has confirmed it."),
-        "keep-address": _("%(person)s keeps their address."),
-        "second-factor": _("%(person)s now signs in without a second factor."),
+        "revoke": _("The selected credentials are revoked, and %(person)s will be notified."),
+        "address": _("The e-mail address is proposed. It takes effect once %(person)s has confirmed it."),
+        "keep-address": _("%(person)s keeps their e-mail address."),
+        "second-factor": _("%(person)s now signs in without two-factor authentication."),
     }
     return words[step] % {"person": person} if step in words else _("Saved.")
 
 
 def _set_ends(request: SignedInRequest, chosen: list[User], ends_on: date | None) -> None:
     if not chosen:
-        messages.warning(request, _("Nobody was ticked, so nothing was changed."))
+        messages.warning(request, _("Nobody was selected, so nothing was changed."))
         return
     for person in chosen:
         lifecycle.set_end(person, request.user, ends_on)
     if ends_on:
-        words = ngettext("The last day of %d person is set.", "The last day of %d people is set.", len(chosen))
+        words = ngettext("The expiry date of %d person is set.", "The expiry date of %d people is set.", len(chosen))
     else:
-        words = ngettext("%d person now has no last day.", "%d people now have no last day.", len(chosen))
+        words = ngettext("%d person now has no expiry date.", "%d people now have no expiry date.", len(chosen))
     messages.success(request, words % len(chosen))
 
 

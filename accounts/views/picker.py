@@ -24,7 +24,7 @@ class SuggestionsForm(forms.Form):
 def suggestions(request: SignedInRequest) -> JsonResponse:
     """For the picker: those who match `q`, or the names of those `chosen` before the form was refused."""
     if not request.user.is_approver:
-        raise PermissionDenied(_("You decide no requests."))
+        raise PermissionDenied(_("You are not an approver of any requests."))
     form = SuggestionsForm(request.GET)
     if not form.is_valid():
         return JsonResponse({"detail": _("This search is not valid.")}, status=400)

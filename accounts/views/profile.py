@@ -32,7 +32,7 @@ def profile(request: SignedInRequest) -> HttpResponse:
 @require_POST
 def refuse_address(request: SignedInRequest) -> HttpResponse:
     addresses.withdraw(request.user, request.user)
-    messages.success(request, _("Your address stays as it is."))
+    messages.success(request, _("Your e-mail address stays as it is."))
     return redirect("profile")
 
 

@@ -30,7 +30,7 @@ def project(request: SignedInRequest, slug: str) -> HttpResponse:
     form = AccessRequestForm(None if is_adding else request.POST or None)
     if form.is_valid():
         membership = memberships.request_access(project, request.user, form.cleaned_data["reason"])
-        messages.success(request, _("Your request is saved. You will get a mail when it is decided."))
+        messages.success(request, _("Your request is saved. You will get an e-mail when it is decided."))
         return redirect(membership)
     if is_adding and not manages:
         raise PermissionDenied
@@ -53,6 +53,6 @@ def project(request: SignedInRequest, slug: str) -> HttpResponse:
 def _add_members(request: SignedInRequest, project: Project, form: AddMembersForm) -> None:
     for person in form.cleaned_data["people"]:
         if person == request.user:
-            messages.warning(request, _("Nobody adds themselves. Ask for access, and someone else will decide."))
+            messages.warning(request, _("You cannot add yourself. Request access, and another approver will decide."))
         elif not project.memberships.granted().filter(user=person).exists():
             memberships.add_member(project, request.user, person, form.cleaned_data["ends_on"])

@@ -63,7 +63,7 @@ def forgot_password(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         rate_limits.FORMS_BY_ADDRESS.spend(rate_limits.client_address(request))
         send_password_link(form.cleaned_data["email"])
-        messages.success(request, _("If that address has an account, a link to set a password is on its way."))
+        messages.success(request, _("If that e-mail address has an account, a link to set a password is on its way."))
         return redirect("sign-in")
     return render(request, "accounts/password_forgot.html", {"form": form})
 

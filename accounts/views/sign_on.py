@@ -42,7 +42,7 @@ def manage(request: SignedInRequest) -> HttpResponse:
         return redirect("sign-on")
     if form.is_valid():
         single_sign_on.link(request.user, form.visitor)
-        messages.success(request, _("It is linked."))
+        messages.success(request, _("Single sign-on is linked."))
         return redirect("sign-on")
     identities = list(request.user.identities.all())
     linked = {identity.issuer for identity in identities}
@@ -61,7 +61,7 @@ def unlink(request: SignedInRequest, pk: int) -> HttpResponse:
     single_sign_on.unlink(get_object_or_404(request.user.identities, pk=pk), request.user)
     request.user.refresh_from_db()
     update_session_auth_hash(request, request.user)
-    messages.success(request, _("It is unlinked, and your other browsers are signed out."))
+    messages.success(request, _("Single sign-on is unlinked, and your other browsers are signed out."))
     return redirect("sign-on")
 
 
@@ -74,6 +74,6 @@ def _link_offered(request: SignedInRequest, offered: Visitor | None) -> None:
     # Another tab may have brought back someone else since this page was drawn.
     if offered and offered.subject == request.POST.get("subject"):
         single_sign_on.link(request.user, offered)
-        messages.success(request, _("It is linked."))
+        messages.success(request, _("Single sign-on is linked."))
     else:
         messages.warning(request, _("That took too long. Link it again."))

@@ -39,7 +39,7 @@ def prove(change: AddressChange) -> None:
     """For a web request. Raises ValidationError."""
     logins = logins_to_prove(change.user)
     if not logins:
-        raise ValidationError(_("No cluster can vouch for this account. Ask the administrators."))
+        raise ValidationError(_("This account has no cluster login with which to verify you. Ask the administrators."))
     rate_limits.CLAIM_CHECKS.spend(f"address {change.user_id}")
     for login in logins:
         if _read(login) != _line_for(change):

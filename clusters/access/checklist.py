@@ -53,9 +53,11 @@ def _read_locks(cluster: Cluster, versions: set[str]) -> set[Login]:
     try:
         states = unix_state.ask_helper(cluster, to_lock)
     except ClusterError as error:
-        raise Conflict(_("The portal could not check the lock, so nothing was ticked: %s") % error) from None
+        raise Conflict(_("The portal could not check the lock, so nothing was marked as done: %s") % error) from None
     if still_open := [login.name for login, state in states.items() if state.tagged and not state.locked]:
-        raise Conflict(_("Nothing was ticked, because the cluster shows no lock on: %s") % ", ".join(still_open))
+        raise Conflict(
+            _("Nothing was marked as done, because the cluster shows no lock on: %s") % ", ".join(still_open)
+        )
     return {login for login, state in states.items() if state.locked}
 
 

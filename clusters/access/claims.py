@@ -113,7 +113,9 @@ def _rejoin_projects(login: Login, importer: User) -> None:
 
 def _admit(claim: Claim, password: str | None) -> User:
     if User.objects.filter(email__iexact=claim.email).exists():
-        raise Conflict(_("This address has been given an account meanwhile. Sign in, and claim the login there."))
+        raise Conflict(
+            _("An account with this e-mail address has been created meanwhile. Sign in, and claim the login there.")
+        )
     username = login_names.free_username(claim.name)
     return User.objects.create_user(
         username, claim.email, password, name=claim.full_name, ends_on=Site.current().usual_end

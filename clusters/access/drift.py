@@ -58,7 +58,7 @@ def fix(row: Drift, actor: User) -> None:
     """Makes the cluster agree with the decisions."""
     login = _login_of(row, actor)
     if not can_fix(row, has_login=bool(login)):
-        raise Conflict(_("The portal cannot mend this. The page says what will."))
+        raise Conflict(_("The portal cannot fix this by itself. The page lists the steps to take."))
     AuditEvent.record(actor, AuditEvent.Action.DRIFT_ASKED, row, row.kind)
     if login is None:
         Drift.objects.filter(pk=row.pk).update(fix_asked_by=actor)
@@ -84,7 +84,7 @@ def adopt(row: Drift, actor: User) -> None:
     if not (login and project and login.user.is_active):
         raise Conflict(_("Only someone with an open account in the portal can be made a member."))
     if not login.is_proven:
-        raise Conflict(_("Its owner has yet to prove that this login is theirs."))
+        raise Conflict(_("Its owner has not verified this login yet."))
     if not project.memberships.granted().filter(user=login.user).exists():
         memberships.add_member(project, actor, login.user, reason=_("Had this access on the cluster already."))
     row.delete()

@@ -75,7 +75,7 @@ def _start_afresh(login: Login, name: str, origin: str) -> None:
 
 def _switch_key(login: Login, *, uses_key: bool) -> None:
     if not uses_key and login.proof == Login.Proof.KEY:
-        raise Conflict(_("Its owner let the portal in with a key, and only that key may open it."))
+        raise Conflict(_("Its owner authorised the portal with a key, so the portal may log in only with that key."))
     # If the account still has its special rights, the next check finds them again.
     Login.objects.filter(pk=login.pk).update(uses_key=uses_key, power="")
     change_identity(Login.objects.filter(pk=login.pk))

@@ -48,7 +48,7 @@ def undo(login: Login, actor: User) -> None:
         raise PermissionDenied
     login = Login.objects.select_for_update().get(pk=login.pk)
     if login.is_proven:
-        raise Conflict(_("Its owner has proven this login, so it stays theirs."))
+        raise Conflict(_("Its owner has verified this login, so it stays theirs."))
     Login.objects.filter(pk=login.pk).update(is_undone=True, changed_at=timezone.now())
     for grant in login.grants.all():
         if not grant.is_leaving:

@@ -28,10 +28,12 @@ def confirm(request: HttpRequest, token: str) -> HttpResponse:
         with shown_in(form):
             if owner:
                 addresses.confirm(change, owner)
-                messages.success(request, _("Your address is changed."))
+                messages.success(request, _("Your e-mail address is changed."))
                 return redirect("profile")
             address_proof.prove(change)
-            messages.success(request, _("Your address is changed. A link that sets your password is on its way to it."))
+            messages.success(
+                request, _("Your e-mail address is changed. A link to set your password is on its way to it.")
+            )
             return redirect("sign-in")
     context = {
         "change": change,

@@ -26,10 +26,10 @@ class ClusterForm(forms.ModelForm):  # type: ignore[type-arg]
         label=_("What the portal does"),
         choices={
             WATCH: _("Only show the queue and nodes"),
-            SUBMIT: _("Also submit jobs; staff make accounts by hand"),
-            PROVISION: _("Also make accounts"),
+            SUBMIT: _("Also submit jobs; staff create accounts manually"),
+            PROVISION: _("Also create accounts"),
         },
-        help_text=_("The first needs only an ordinary login. You can move on later."),
+        help_text=_("The first needs only an ordinary login. You can change this later."),
     )
 
     class Meta:
@@ -49,12 +49,12 @@ class ClusterForm(forms.ModelForm):  # type: ignore[type-arg]
         labels = {
             "host": _("Login node"),
             "port": _("Port"),
-            "operator": _("The portal's own login"),
+            "operator": _("Operator login (the portal's own)"),
             "identity": _("How it logs in as a person"),
-            "default_account": _("The account that everyone joins"),
+            "default_account": _("Default account (everyone joins it)"),
             "jump_host": _("Jump host"),
-            "jump_port": _("Its port"),
-            "jump_user": _("The login there"),
+            "jump_port": _("Jump host port"),
+            "jump_user": _("Jump host login"),
         }
         help_texts = {
             "identity": _("Certificates need two lines in sshd_config."),

@@ -136,7 +136,7 @@ def _act(request: SignedInRequest, cluster: Cluster) -> None:
     for name, act in {"fix": drift.fix, "adopt": drift.adopt}.items():
         if is_id(pk := request.POST.get(name, "")):
             if not (row := Drift.objects.filter(cluster=cluster, pk=pk).first()):
-                raise Conflict(_("That difference is gone already."))
+                raise Conflict(_("That sync problem is already resolved."))
             act(row, request.user)
 
 
@@ -145,6 +145,6 @@ def _review(request: SignedInRequest, cluster: Cluster, review: Callable[[Login,
     ticked = set(request.POST.getlist("link"))
     links = [login for login in cluster.logins.filter(proof=Login.Proof.OLD_LINK) if str(login.pk) in ticked]
     if not links:
-        messages.warning(request, _("Tick the links first."))
+        messages.warning(request, _("Select at least one link first."))
     for login in links:
         review(login, request.user)

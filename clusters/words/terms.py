@@ -11,7 +11,9 @@ class Terms:
     partition: Promise = _("Partition")
     partitions: Promise = _("Partitions")
     any_partition: Promise = _("Any partition")
-    about_partitions: Promise = _("A partition is a group of nodes with its own limits. Every job goes to one.")
+    about_partitions: Promise = _(
+        "A partition is a group of nodes with its own limits, also called a queue. Every job runs in one."
+    )
     component: Promise = _("Component")
     about_components: Promise = _(
         "A heterogeneous job has several components, each with its own partition and resources."
@@ -19,10 +21,10 @@ class Terms:
     add_component: Promise = _("Add a component")
     remove_component: Promise = _("Remove this component")
     check: Promise = _("Check with the scheduler")
-    get_shell: Promise = _("Reserve it for a shell")
+    get_shell: Promise = _("Start an interactive job")
     about_attaching: Promise | None = None
     no_output_yet: Promise = _("Nothing yet. Output appears here as the job writes it.")
-    access_setup: Promise = _("Make the accounts, and let the portal add people to them.")
+    access_setup: Promise = _("Create the Slurm accounts, and let the portal add people to them.")
     shows_features: bool = True
     """Whether a node's features are few enough, and of enough use, for the table of nodes."""
 
@@ -33,14 +35,15 @@ OWN_TERMS = {
         partitions=_("Queues"),
         any_partition=_("Any queue"),
         about_partitions=_(
-            "PBS calls these queues. A routing queue passes each job to the first of its destinations that takes it."
+            "A queue holds jobs under its own limits. A routing queue passes each job to the first of its "
+            "destinations that accepts it."
         ),
         component=_("Chunk"),
-        about_components=_("A job can have several kinds of chunk, each with its own resources."),
+        about_components=_("A chunk is a set of resources on one node. A job can have several kinds of chunk."),
         add_component=_("Add a kind of chunk"),
         remove_component=_("Remove this kind of chunk"),
         check=_("Check on the cluster"),
-        get_shell=_("Show the line for a shell"),
+        get_shell=_("Show the qsub command"),
         about_attaching=_(
             "This needs SSH from the login node to the job's node, which not every site allows. "
             "The shell counts towards the job and ends with it, but it does not have the job's variables."

@@ -8,5 +8,5 @@ from clusters.shell import ClusterError
 
 def in_words(error: ClusterError) -> str:
     if isinstance(error, HasPower):
-        return _("Your account has special rights, so the portal now needs a key from you. See your profile.")
+        return _("Your account has elevated privileges, so the portal now needs a key from you. See your profile.")
     return _("The cluster cannot be reached just now: %(error)s") % {"error": error}

@@ -62,6 +62,8 @@ def line(label: Any, help_text: Any = "", **kwargs: Any) -> LineField:
     return LineField(label, required=False, help_text=help_text, **{"max_length": 1000} | kwargs)
 
 
-def choice(label: Any) -> forms.ChoiceField:
+def choice(label: Any, help_text: Any = "") -> forms.ChoiceField:
     message = _("“%(value)s” is not one that you may use here. Choose one from the list.")
-    return forms.ChoiceField(label=label, required=False, error_messages={"invalid_choice": message})
+    return forms.ChoiceField(
+        label=label, required=False, help_text=help_text, error_messages={"invalid_choice": message}
+    )

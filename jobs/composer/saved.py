@@ -62,7 +62,9 @@ def may_delete(template: JobTemplate, actor: User) -> bool:
 @transaction.atomic
 def delete_template(template: JobTemplate, actor: User) -> None:
     if not may_delete(template, actor):
-        raise PermissionDenied(_("Only its author or whoever manages its audience may delete a template."))
+        raise PermissionDenied(
+            _("Only its author, or a manager of the group that it is shared with, may delete a template.")
+        )
     if template.site_wide:
         record_deletion(actor, template)
     elif template.project:  # Its script is for the project's members, and staff read the log.

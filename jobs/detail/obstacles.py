@@ -19,15 +19,17 @@ RULES = {
     "largest_node": _("No node of %(who)s is that large."),
     "does_not_fit": _("Even when empty, %(who)s cannot give all of this on the nodes asked for."),
     "reservation": _("%(who)s can be used only in a reservation."),
-    "several_associations": _("You have separate terms for %(who)s, so it cannot be named with other partitions."),
+    "several_associations": _(
+        "You have a separate association for %(who)s, so it cannot be listed with other partitions."
+    ),
 }
 FOR_ONE_JOB = _("%(who)s allows at most %(quantity)s.")
 FOR_ONE_NODE = _("%(who)s allows at most %(quantity)s on a node.")
 FOR_ONE_PERSON = _("%(who)s allows one person at most %(quantity)s at a time.")
 FOR_ONE_ACCOUNT = _("%(who)s allows one account at most %(quantity)s at a time.")
 FOR_ALL = _("%(who)s allows all its jobs together at most %(quantity)s at a time.")
-BUDGET = _("%(who)s has a budget of %(quantity)s.")
-SPENT_BUDGET = _("%(who)s has too little left of its budget of %(quantity)s.")
+BUDGET = _("%(who)s has an allocation of %(quantity)s.")
+SPENT_BUDGET = _("%(who)s has too little left of its allocation of %(quantity)s.")
 HOURS = {
     "cpu": _("%s core-hours"),
     "mem": _("%s MiB-hours of memory"),

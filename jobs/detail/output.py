@@ -119,7 +119,7 @@ def output_source(job: Job, member: str, *, prefer: Sequence[JobState] = ()) -> 
         members = members.filter(member=member.replace("\0", ""))
     source = (members.filter(state__in=prefer).first() if prefer else None) or members.first()
     if source is None and member:
-        raise NoOutput(_("This job has no member %(member)s that has started.") % {"member": member})
+        raise NoOutput(_("This job has no array task %(member)s that has started.") % {"member": member})
     return source or job
 
 

@@ -39,7 +39,9 @@ def explain(job: Job) -> Wait:
         return Wait()
     reader = QueueReader(job.cluster, job.login.user)
     running = reader.entries.filter(state=JobState.RUNNING)
-    first_there = _("The first to end there") if reader.sight.all_jobs else _("The first to end of those you may see")
+    first_there = (
+        _("The next job to end there") if reader.sight.all_jobs else _("The next to end, of the jobs that you may see")
+    )
 
     def first_to_end(entries: QuerySet[QueueEntry]) -> tuple[QueueEntry, ...]:
         return tuple(reader.shown(entries.order_by(SOONEST_END, "number")[:SHOWN_JOBS]))
@@ -50,7 +52,7 @@ def explain(job: Job) -> Wait:
         return Wait(f"{_('It will never start as it is. Cancel it, and change what it asks for.')} {causes}".strip())
     if "epend" in job.reason and (numbers := re.findall(r":(\d{1,18})", job.dependency)):
         parents = reader.entries.filter(number__in=numbers[:50], is_listed=True)
-        return Wait("", _("It waits for"), first_to_end(parents))
+        return Wait("", _("It depends on"), first_to_end(parents))
     if verdict and (limit := next((own for own in verdict.obstacles if own.source != "partition"), None)):
         title, rivals = _counted_against(job, limit, running, first_there)
         return Wait(obstacles.describe(limit), title, first_to_end(rivals))
@@ -59,12 +61,12 @@ def explain(job: Job) -> Wait:
     for limits in (own, shared):
         if over := {name: most for name, most in limits.items() if asked.get(name, 0) > most}:
             return Wait(
-                _("It will never start: by itself it is over the limit of %s. Cancel it, and ask for less.")
+                _("It will never start: by itself it is over the limit of %s. Cancel it, and request less.")
                 % amounts(over)
             )
     if OVER_OWN_LIMIT.search(job.reason):
         words = _("One person may run at most %s here.") % amounts(own) if own else ""
-        return Wait(words, _("Yours that are running"), first_to_end(running.filter(owner=job.owner)))
+        return Wait(words, _("Your running jobs"), first_to_end(running.filter(owner=job.owner)))
     in_partition = running.filter(partition__in=job.partition.split(","))
     if OVER_SHARED_LIMIT.search(job.reason):
         words = _("Everyone together may run at most %s here.") % amounts(shared) if shared else ""
@@ -77,7 +79,10 @@ def explain(job: Job) -> Wait:
         earlier = job.cluster.queue.filter(
             state=JobState.PENDING, partition=job.partition, submitted_at__lt=job.submitted_at or job.created_at
         )
-        return Wait(_("Jobs there that have waited longer: %d. Recent use counts too.") % earlier.count())
+        return Wait(
+            _("Jobs there that have waited longer: %d. Your recent usage (fair share) also affects the order.")
+            % earlier.count()
+        )
     return Wait()
 
 
@@ -105,7 +110,7 @@ def _counted_against(
     if limit.source != "qos" or limit.rule.endswith("PA"):
         running = running.filter(account=job.account)
     if obstacles.is_personal(limit):
-        return _("Yours that are running"), running.filter(owner=job.owner)
+        return _("Your running jobs"), running.filter(owner=job.owner)
     return title, running
 
 

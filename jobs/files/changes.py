@@ -41,7 +41,9 @@ def upload(place: RemotePath, read: Callable[[int], bytes], size: int, *, agreed
                 left -= len(piece)
                 yield piece
         if left:
-            raise ValidationError(_("The upload of %(path)s broke off, so nothing was changed.") % {"path": place})
+            raise ValidationError(
+                _("The upload of %(path)s was interrupted, so nothing was changed.") % {"path": place}
+            )
 
     with transferring(place.login.cluster, shell_of(place.login)) as shell:
         write(shell, place, pieces(), agreed)
@@ -102,7 +104,7 @@ def rename(place: RemotePath, new_place: RemotePath) -> None:
 
 def delete(place: RemotePath, *, may_be_folder: bool = True) -> None:
     """If it outlasts the page's patience, it goes on."""
-    refusal = ValidationError(_("Your home, and the folders above it, cannot be deleted here."))
+    refusal = ValidationError(_("Your home directory, and the folders above it, cannot be deleted here."))
     if f"{place.home}/".startswith(place.path.rstrip("/") + "/"):
         raise refusal
     with place.opened() as files:

@@ -249,7 +249,10 @@ class Submission(models.Model):
     """What a person asked the portal to submit, and how far the sending has come."""
 
     class Problem(models.TextChoices):
-        UNREACHABLE = "unreachable", _("The cluster cannot be reached. The job is safe here, and goes out when it can.")
+        UNREACHABLE = (
+            "unreachable",
+            _("The cluster cannot be reached. The job is saved, and will be submitted when the cluster answers."),
+        )
         REPLY_LOST = (
             "reply_lost",
             _(
@@ -259,7 +262,7 @@ class Submission(models.Model):
         )
         LOGIN = "login", _("The cluster refused your login, which may have expired. Tell the administrators.")
         LOGIN_FILES = "login_files", _("Your login files, such as .bash_profile, stopped the job from being sent.")
-        HOME = "home", _("The script could not be saved in your home folder, which may be full or missing.")
+        HOME = "home", _("The script could not be saved in your home directory, which may be full or missing.")
         DIRECTORY = "directory", _("The job's folder does not exist, or you may not enter it.")
         REFUSED = "refused", _("The scheduler refused this job.")
         RESTORED = (

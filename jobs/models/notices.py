@@ -11,7 +11,7 @@ class NoticeSettings(models.Model):
     on_start = models.BooleanField(_("When a job starts"), default=False)
     on_end = models.BooleanField(_("When a job ends, in any way"), default=False)
     on_failure = models.BooleanField(_("When a job fails"), default=False)
-    by_mail = models.BooleanField(_("By mail"), default=True)
+    by_mail = models.BooleanField(_("By e-mail"), default=True)
     encrypted_webhook = EncryptedField(blank=True, editable=False, help_text="Whoever has the address can post.")
 
     def __str__(self) -> str:

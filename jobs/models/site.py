@@ -42,7 +42,10 @@ class Size(models.Model):
     memory_mib = models.PositiveBigIntegerField(_("memory (MiB)"), validators=[MinValueValidator(1)])
     is_offered = models.BooleanField(_("offered"), default=True)
     is_proposed = models.BooleanField(
-        _("proposed"), default=False, editable=False, help_text=_("It follows the nodes until someone edits it.")
+        _("proposed"),
+        default=False,
+        editable=False,
+        help_text=_("It is updated to match the nodes until someone edits it."),
     )
 
     class Meta:

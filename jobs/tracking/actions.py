@@ -53,13 +53,13 @@ def _hold_or_release(job: Job, hold: bool) -> None:
         try:
             is_held = _read_back_hold(job)
         except ClusterError as cause:
-            is_held, error = not hold, error or _("Whether that worked could not be read back: %s") % cause
+            is_held, error = not hold, error or _("The portal could not check whether that worked: %s") % cause
     if is_held == hold:
         error = ""
     elif not hold and job.is_held_by_staff:
         error = _("Staff have held this job, and only they can release it.")
     elif hold:
-        error = error or _("It was no longer waiting, so it is not held.")
+        error = error or _("It was no longer pending, so it is not held.")
     else:
         error = error or _("The scheduler left it as it was. Only an administrator can lift a hold that is not yours.")
     Job.objects.filter(pk=job.pk, hold_requested=hold).update(hold_requested=None, control_error=error)

@@ -65,7 +65,7 @@ def notices(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         _save(form, request.user)
         if form.cleaned_data["webhook"]:
-            webhooks.queue_message(request.user, str(_("Notices of your jobs will come here.")))
+            webhooks.queue_message(request.user, str(_("Notifications about your jobs will come here.")))
         messages.success(request, _("Saved."))
         return redirect("notices")
     failure = ChatMessage.objects.filter(user=request.user).exclude(error="").order_by("-created_at").first()

@@ -35,7 +35,11 @@ RESERVATION = f"#!/bin/bash\n\n{sessions.MARK}\nsleep infinity\n"
 
 class SessionForm(forms.Form):
     size = forms.ChoiceField(required=False)
-    time_seconds = TimeField(label=_("For how long"), initial=3600, help_text=_("Such as 30m or 2h."))
+    time_seconds = TimeField(
+        label=_("Time limit (walltime)"),
+        initial=3600,
+        help_text=_("Also called walltime: the job is stopped after this long. Such as 30m or 2h."),
+    )
     key = forms.UUIDField(initial=uuid.uuid4, widget=forms.HiddenInput)
 
     def __init__(self, cards: list[sizes.Card], data: Any) -> None:

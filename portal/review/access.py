@@ -26,10 +26,12 @@ UNLOCK = Kind(
 )
 LINK = Kind(
     "link",
-    gettext_lazy("Links that the portal no longer opens"),
-    gettext_lazy("They were made without their owners' proof. Staff may have asked for it after the backup was made."),
-    gettext_lazy("Open them again without proof"),
-    gettext_lazy("Ask their owners for proof"),
+    gettext_lazy("Linked logins that the portal no longer uses"),
+    gettext_lazy(
+        "They were linked without their owners' verification. Staff may have asked for it after the backup was made."
+    ),
+    gettext_lazy("Use them again without verification"),
+    gettext_lazy("Ask their owners to verify them"),
 )
 ACCOUNT = Kind(
     "account",

@@ -32,13 +32,14 @@ ROLE = Kind(
 )
 SIGN_IN = Kind(
     "sign_in",
-    gettext_lazy("Passwords, addresses and single sign-on"),
+    gettext_lazy("Passwords, e-mail addresses and single sign-on"),
     gettext_lazy(
-        "They are as in the backup. Before you finish, revoke any one person's on their page under People, "
-        "and use change_address for any address that was changed since: its reader can set a password."
+        "They are as in the backup. Before you finish, revoke any that should no longer work on the person's page "
+        "under People. Use change_address for any e-mail address that has changed since, because whoever reads "
+        "that mailbox can set a password."
     ),
     gettext_lazy("Keep them"),
-    gettext_lazy("End them, except your own; people set a new password by mail"),
+    gettext_lazy("End them, except your own; people set a new password by e-mail"),
     Choice.ACCEPT,
 )
 TOKEN = Kind(
@@ -51,7 +52,7 @@ TOKEN = Kind(
 )
 SESSION = Kind(
     "session",
-    gettext_lazy("Browser sessions and mailed links"),
+    gettext_lazy("Browser sessions and e-mailed links"),
     gettext_lazy("People can sign in again, and ask for a new link."),
     gettext_lazy("Let them work again"),
     gettext_lazy("End them"),
@@ -77,7 +78,9 @@ def held(restore: Restore) -> Iterator[Item]:
     for token in tokens.select_related("user"):
         yield Item(TOKEN, token.pk, token.user, token.name, refuse=partial(_revoke_token, token))
     yield Item(SESSION, "browsers", detail=_("All browser sessions"), refuse=_end_sessions)
-    yield Item(SESSION, "links", detail=_("All links to a password, renewal, address or claim"), refuse=_end_links)
+    yield Item(
+        SESSION, "links", detail=_("All links for a password, renewal, e-mail address or claim"), refuse=_end_links
+    )
     for row in AccountRequest.objects.filter(state=AccountRequest.State.INVITED, created_at__lt=restore.restored_at):
         yield Item(INVITATION, row.pk, detail=row.email, refuse=partial(_withdraw_invitation, row))
 

@@ -21,7 +21,7 @@ ALL = "all"
 CLUSTER = Kind(
     "cluster",
     gettext_lazy("Clusters that have not been compared"),
-    gettext_lazy("Without one, the portal cannot tell whom it shows as suspended since the backup."),
+    gettext_lazy("Without a comparison, the portal cannot tell who has been suspended since the backup."),
     gettext_lazy("Go on without them; each stays on hold until it answers and is reviewed"),
     gettext_lazy("Wait for them, and change nothing now"),
 )

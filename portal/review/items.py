@@ -54,7 +54,7 @@ class Item:
 def named(actor: User | None) -> User:
     """For a decision that bears its maker's name."""
     if actor is None:
-        raise Conflict(_("This decision needs an administrator's name. Give their address with --by."))
+        raise Conflict(_("This decision needs an administrator's name. Give their e-mail address with --by."))
     return actor
 
 

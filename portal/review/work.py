@@ -33,7 +33,7 @@ ACTION = Kind(
 )
 MAIL = Kind(
     "mail",
-    gettext_lazy("Mail and chat messages that were waiting to be sent"),
+    gettext_lazy("E-mail and chat messages that were waiting to be sent"),
     gettext_lazy("They have probably been sent since the backup, and may no longer be true."),
     gettext_lazy("Send them"),
     gettext_lazy("Drop them"),
@@ -70,7 +70,7 @@ def of_portal(restore: Restore) -> Iterator[Item]:
     for row in Membership.objects.granted().filter(ends_on__lt=today).select_related("user", "project"):
         key, words = f"{row.user.username}/{row.project.slug}", f"{row.project}, {row.ends_on}"
         yield Item(EXPIRY, key, row.user, words, refuse=partial(_extend_membership, row))
-    yield Item(REMINDER, "requests", detail=_("Of expiry dates and waiting requests"), refuse=_skip_reminders)
+    yield Item(REMINDER, "requests", detail=_("Of expiry dates and pending requests"), refuse=_skip_reminders)
 
 
 def of_cluster(cluster: Cluster) -> Iterator[Item]:

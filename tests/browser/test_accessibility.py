@@ -84,5 +84,5 @@ def test_a_job_is_run_and_a_file_is_made_by_keyboard_alone(visit, demo):
     reach(page, "Files").press("Enter")
     reach(page, "Upload files")
     reach(page, "New file or folder").type("typed")
-    reach(page, "Make folder").press("Enter")
+    reach(page, "New folder").press("Enter")
     expect(page).to_have_url(f"{demo.url}/files/?cluster=sandbox&path=~%2Ftyped")

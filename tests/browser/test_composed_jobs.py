@@ -99,7 +99,7 @@ def stop(page):
 
 def test_every_starter_runs_and_results_are_rescued_from_a_job_that_times_out(page, demo):
     # The two slow ones go first, and run while the others do.
-    start_from(page, "One program")
+    start_from(page, "Serial job")
     demo.sandbox.run("student", "bash", "-c", "mkdir -p slow; echo seed >slow/input")
     fill(page, {"Folder": "~/slow", "Time limit": "1m", "Nodes": "2"})
     on_each_node = "cd ../../$SLURMD_NODENAME/job-$SLURM_JOB_ID; cp input result-$SLURM_NODEID"
@@ -117,7 +117,7 @@ def test_every_starter_runs_and_results_are_rescued_from_a_job_that_times_out(pa
     bounded = send(page)
 
     expected = {
-        "One program": [re.compile(r"Hello from \w+ on cn0")],
+        "Serial job": [re.compile(r"Hello from \w+ on cn0")],
         "OpenMP": ["Thread 0 of 4", "Thread 3 of 4"],
         "MPI": ["the ranks add up to 6", re.compile(r"of 4 on (cn\d+);.*of 4 on (?!\1)", re.DOTALL)],
         "GPU": [re.compile(r"GPUs for this job: \d")],
@@ -130,7 +130,7 @@ def test_every_starter_runs_and_results_are_rescued_from_a_job_that_times_out(pa
         urls[starter] = send(page)
     for starter, texts in expected.items():
         ends(page, urls[starter], "Completed", *texts)
-    start_from(page, "Several kinds of node")
+    start_from(page, "Heterogeneous job")
     runs_across_components(page, re.compile(r"2 cn0\d\s+1 gpu0\d"), "First component on cn", "Second component on gpu")
 
     ends(page, staged, "Timed out")
@@ -175,16 +175,16 @@ def site(demo, page, tmp_path):
 def test_the_university_laboratorys_jobs(page, site):
     site("university-lab", draco="cn01,cn03", hype="gpu01", turing="gpu02")
     start_from(page, "MPI on draco")
-    press(page, "Ask for the most allowed")
+    press(page, "Request the maximum")
     fill(page, {"Tasks": "4"})
     use(page, "MPI program", {"Program and arguments": "./ping-pong"})
-    page.get_by_label("Start it with").select_option("mpirun")
+    page.get_by_label("MPI launcher").select_option("mpirun")
     ends(page, send(page), "Completed", "4 ranks, and the ball came back as 1")
 
     # As in its guide, the heterogeneous job has no #! line.
     start_from(page, "Three kinds of machine")
     edit_script(page, {"#!/bin/bash\n": "", 'echo "hype': 'uniq -c "$MACHINEFILE"\necho "hype'})
-    press(page, "Put it first")
+    press(page, "Add it as the first line")
     for component, tasks in enumerate("213", 1):
         press(page, f"Component {component}")
         settle(page)
@@ -229,9 +229,9 @@ def test_the_autoscaling_clusters_job_waits_for_nodes_that_a_dry_run_does_not_fi
     start_from(page, "MPI on two new nodes")
     use(page, "MPI program", {"Program and arguments": "./ping-pong"})
     press(page, "Check with the scheduler")
-    expect(page.locator("#report")).to_contain_text("they are created for waiting jobs")
+    expect(page.locator("#report")).to_contain_text("they are created for pending jobs")
     url = send(page)
-    expect(page.locator("#job-state")).to_have_text("Waiting")
+    expect(page.locator("#job-state")).to_have_text("Pending")
 
     site.scontrol("update", "partition=compute", "nodes=cn01,cn03")
     ends(page, url, "Completed", "2 ranks, and the ball came back as 1")

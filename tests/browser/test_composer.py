@@ -69,7 +69,7 @@ def test_a_draft_survives_a_reload_even_when_the_portal_could_not_save_it(page):
 def test_an_upload_and_a_size_download_as_a_script_for_plain_sbatch(page, demo):
     uploaded = b"#!/bin/bash\r\n#YBATCH -r a100_2\r\necho $CUDA_VISIBLE_DEVICES $SLURM_CPUS_PER_TASK\r\n"
     page.locator("#upload").set_input_files({"name": "train.sh", "mimeType": "text/plain", "buffer": uploaded})
-    expect(page.locator("#report")).to_contain_text("Windows line ends")
+    expect(page.locator("#report")).to_contain_text("Windows line endings")
     expect(page.get_by_role("radio", name="a100_2")).to_be_checked()
     page.get_by_role("radio", name="t4_2").check()
     with page.expect_download() as download:
@@ -167,13 +167,13 @@ def test_a_job_is_moved_to_the_sample_pbs_cluster_routed_mended_and_downloaded(p
     fill(page, {"Script": "#!/bin/bash\n#SBATCH --qos=short\necho $SLURM_JOB_ID\n"})
     page.get_by_text("Move to", exact=True).click()
     page.get_by_role("button", name="Sample PBS").click()
-    expect(page.locator("#report")).to_contain_text("could not be carried over: --qos=short")
+    expect(page.locator("#report")).to_contain_text("could not be converted: --qos=short")
     expect(page.get_by_role("button", name="Submit job")).to_have_count(0)
 
     fill(page, {"Time limit": "4d"})
     expect(page.locator("#landing")).to_contain_text(re.compile("land in long.*1 GPU, 5 cores.*4 GPUs", re.DOTALL))
     fill(page, {"GPUs per chunk": "8", "Cores per chunk": ""})
-    press(page, "Ask for that")
+    press(page, "Request that instead")
     expect(page.get_by_label("Time limit", exact=True)).to_have_value("3h")
     with page.expect_download() as download:
         press(page, "Download the script")

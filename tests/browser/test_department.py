@@ -22,7 +22,7 @@ def test_a_student_from_a_roster_becomes_ready_and_is_suspended_and_reinstated(v
     press(professor, "Preview")
     invited = professor.locator("tbody").first
     expect(invited.locator("td")).to_have_text(["Inês Sample", "ines@example.org", "Will be invited"])
-    expect(professor.locator(".facts dd")).to_have_text(["Optics", "Sample Professor", "No end"])
+    expect(professor.locator(".facts dd")).to_have_text(["Optics", "Sample Professor", "No expiry"])
     press(professor, "Send 1 invitation")
 
     student = visit()

@@ -47,7 +47,7 @@ def test_only_the_files_that_are_ticked_are_replaced(visit):
     page = visit("student")
     page.goto("/files/")
     fill(page, {"New file or folder": "ticked"})
-    press(page, "Make folder")
+    press(page, "New folder")
     upload(b"old", "a.txt", "b.txt")
     expect(page.locator("tr", has_text="b.txt")).to_contain_text("3 bytes")
 
@@ -65,7 +65,7 @@ def test_going_back_to_the_editor_shows_what_another_has_saved_since(visit):
     page, other = visit("student"), visit("student")
     page.goto("/files/")
     fill(page, {"New file or folder": "shared.txt"})
-    press(page, "Make text file")
+    press(page, "New file")
     fill(page, {"Text": "mine"})
     press(page, "Save")
     expect(page.get_by_role("status")).to_have_text("Saved.")

@@ -31,7 +31,7 @@ def test_output_grows_in_place_and_ticked_jobs_are_cancelled(visit, demo):
     page.get_by_role("checkbox", name="grows").check()
     with page.expect_response(re.compile("q=grows")):
         pass  # A refresh, which must keep the tick.
-    press(page, "Cancel those ticked")
+    press(page, "Cancel selected")
     expect(page.locator("tr", has_text="grows")).to_contain_text("Cancelled")
 
 
@@ -39,7 +39,7 @@ def test_a_size_is_reserved_entered_and_released(visit, demo):
     page = visit("student")
     page.get_by_role("link", name="Interactive").click()
     page.get_by_label("t4_1").check()
-    press(page, "Reserve it for a shell")
+    press(page, "Start an interactive job")
 
     command = shlex.split(page.locator("#enter").inner_text())
     inside = demo.sandbox.run(
@@ -47,7 +47,7 @@ def test_a_size_is_reserved_entered_and_released(visit, demo):
     )
     assert re.search(r"gpu02 \d", inside.stdout)
     assert eventually(lambda: demo.link_mailed("student@example.org", "is ready")) == page.url
-    press(page, "Release it")
+    press(page, "End session")
     expect(page.locator("#job-state")).to_have_text("Cancelled")
 
 
@@ -60,9 +60,9 @@ def test_jupyterlab_gets_its_token_by_no_command_line(visit, demo):
     fill(page, {"Script": script.replace("command -v", "PATH=~/bin:$PATH\ncommand -v")})
     press(page, "Submit job")
 
-    token = page.get_by_role("link", name="Then open it").get_attribute("href").partition("token=")[2]
+    token = page.get_by_role("link", name="Open the session").get_attribute("href").partition("token=")[2]
     expect(page.locator("#tunnel")).to_have_text(re.compile(r"ssh -N -L (\d+):[\w.-]+:\1 -p \d+ \w+@127"))
     expect(page.locator("#log")).to_contain_text(f"--port-retries=0 has {len(token)}")
     assert token not in demo.sandbox.run("student", "ps", "-eww", "-o", "args").stdout
-    press(page, "Release it")
+    press(page, "End session")
     expect(page.locator("#job-state")).to_have_text("Cancelled")

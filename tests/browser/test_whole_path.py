@@ -21,9 +21,9 @@ def fill_application(page, login):
 
 def send_and_confirm(page, demo, login):
     press(page, "Send request")
-    page.goto(eventually(lambda: demo.link_mailed(f"{login}@example.org", "Confirm your address")))
-    press(page, "Confirm my address")
-    expect(page.get_by_text("Waiting for a decision")).to_be_visible()
+    page.goto(eventually(lambda: demo.link_mailed(f"{login}@example.org", "Confirm your e-mail address")))
+    press(page, "Confirm my e-mail address")
+    expect(page.get_by_text("Pending approval")).to_be_visible()
 
 
 def open_mail_as(visit, demo, who, subject):
@@ -90,7 +90,7 @@ def test_from_a_request_to_job_output_and_project_access(visit, demo):
     # The project's partition: refused, granted, and revoked while a job runs there.
     assert not astro_accepts()
     student.goto("/partitions/")
-    student.get_by_role("link", name="Ask for access").click()
+    student.get_by_role("link", name="Request access").click()
     fill(student, {"Why do you need it?": "Galaxies"})
     press(student, "Send request")
     coordinator = open_mail_as(visit, demo, "coordinator", "Sample newcomer asks to join")
@@ -136,7 +136,7 @@ def test_the_status_pages_show_a_job_from_a_shell_and_the_age_of_the_data(visit,
     page.goto("/queue/")
     demo.sandbox.run("researcher", "sbatch", "-J", "from-a-shell", "-p", "gpu", "--gres=gpu:a100:1", "--wrap=sleep 600")
     expect(page.get_by_role("row").filter(has_text="from-a-shell")).to_contain_text("Running")
-    expect(page.get_by_role("row").filter(has_text="train-larger")).to_contain_text("Waiting")
+    expect(page.get_by_role("row").filter(has_text="train-larger")).to_contain_text("Pending")
 
     for path, text in [("/queue/", "gpu01"), ("/nodes/", "3 of 4 a100"), ("/partitions/", "3 of 4 a100 free")]:
         page.goto(path)
@@ -158,8 +158,8 @@ def test_with_the_cluster_down_pages_are_stale_and_a_job_waits_and_goes_out_once
         page.goto("/queue/")
         expect(page.locator(".stale")).to_be_visible()
         expect(page.get_by_role("row").filter(has_text="train-classifier")).to_be_visible()
-        expect(submit(page, "patient", "true")).to_have_text("Sending")
-        expect(page.get_by_text("The job is safe here")).to_be_visible()
+        expect(submit(page, "patient", "true")).to_have_text("Submitting")
+        expect(page.get_by_text("The job is saved")).to_be_visible()
     finally:
         demo.sandbox.start("sshd")
 

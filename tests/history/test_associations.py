@@ -69,7 +69,7 @@ def test_limits_of_parent_accounts_are_errors(person, problems):
     person("optics01")
     never = "Slurm would accept this job, and never start it."
     assert problems("-p batch -t 2-0") == [
-        (f"The account optics allows a time limit of at most 1 d. {never}", "Ask for the most allowed")
+        (f"The account optics allows a time limit of at most 1 d. {never}", "Request the maximum")
     ]
     assert problems("-p batch -n 65")[0][0] == f"The account optics allows at most 64 cores. {never}"
     assert problems("-p batch -n 64 -t 1-0") == []
@@ -118,7 +118,11 @@ def test_a_limit_that_sibling_accounts_share_is_a_warning_while_it_is_reached(la
     # Though users and accounts are private, Slurm shows a person the accounts above theirs.
     assert "life|cpu=48" in lab.sh("genomics03", "sacctmgr -nP show assoc format=Account,GrpTRES").split()
     assert problems("-p batch -n 20") == [
-        ("The account life allows all its jobs together at most 48 cores at a time. For now, this job would wait.", "")
+        (
+            "The account life allows all its jobs together at most 48 cores at a time. "
+            "For now, this job would stay pending.",
+            "",
+        )
     ]
 
 

@@ -76,7 +76,7 @@ def test_no_page_names_or_counts_a_private_job(lab, as_user, people):
         assert not re.search(r"astro02|neuro0|polymers02|optics02|sample-", text), path
     for path in ["/", "/partitions/"]:
         assert re.search(r"[1-9] running", as_user(people.admin).get(path).text), path
-        assert set(re.findall(r"(\d+) running, (\d+) waiting", as_user(login.user).get(path).text)) == {("0", "0")}
+        assert set(re.findall(r"(\d+) running, (\d+) pending", as_user(login.user).get(path).text)) == {("0", "0")}
 
 
 def test_a_refresh_does_not_tell_that_someone_else_has_submitted(lab, as_user):

@@ -55,7 +55,7 @@ def test_an_ordinary_login_behind_a_jump_host_is_enough_to_watch(lab, member, pe
     assert [lab.run(routine) for routine in ("poll", "access", "catalog", "drift")] == [""] * 4
     assert all(words in staff.get(page).text for words in ("Slurm 2", "4 a100", "up to 2 d"))
     assert (troubles(lab), mail_to(people.admin.email)) == ({}, [])
-    assert "only watches" in staff.post("/nodes/other/cn01/", {"action": "drain", "reason": "No"}, follow=True).text
+    assert "only monitors" in staff.post("/nodes/other/cn01/", {"action": "drain", "reason": "No"}, follow=True).text
 
     staff.post(
         "/clusters/other/edit/", places | {"name": "Other", "operator": name, "stage": "submit", "identity": "key"}
@@ -119,7 +119,7 @@ def test_each_broken_link_is_found_and_has_its_remedy(lab, member):
     finally:
         lab.as_admin("rm ~portal/.bash_profile; gpasswd -d portal portal-users")
         lab.as_admin("sacctmgr -i modify user portal set adminlevel=operator")
-    failed = ["Clock", "Scheduler rights", "Helper", "Trust in the CA", "SSH as a person"]
+    failed = ["Clock", "Scheduler rights", "Helper", "Trust in the certificate authority (CA)", "SSH as a person"]
     assert {link: finding.level for link, finding in found.items()} == {
         "Login shell of portal": "warning",
         **dict.fromkeys(failed, "FAILED"),

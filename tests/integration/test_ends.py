@@ -107,7 +107,7 @@ def test_an_expired_account_is_locked_even_while_the_accounting_is_down(lab, mem
         assert lab.run("access")
         assert not lab.opens(member.name, KEY)
     [alarm] = alarms(people)
-    assert ("refuse their new jobs" in alarm, "be locked" in alarm) == (True, False)
+    assert ("new jobs are blocked" in alarm, "lock on the Unix account" in alarm) == (True, False)
     eventually(lambda: not lab.run("access") and not Closure.objects.exists(), 60)
     eventually(lambda: lab.sandbox.run(member.name, "sbatch", "--wrap=true").returncode)
 
@@ -120,9 +120,9 @@ def test_staff_hear_once_and_at_once_of_a_lock_that_failed(lab, member, people, 
         lab.run("access")
     [alarm] = alarms(people)
     pages = [as_user(people.admin).get(url).text for url in (member.user.get_absolute_url(), reverse("upkeep"))]
-    assert all("not known to be locked" in text and member.name in text for text in [alarm, *pages])
+    assert all("lock on the Unix account is not confirmed" in text and member.name in text for text in [alarm, *pages])
     [told] = [mail.body for mail in mail_to(member.user.email) if "suspended" in mail.subject]
     assert "log in" not in told
 
     lab.until(member, "closed", "access")
-    assert "not known to be" not in as_user(people.admin).get(reverse("upkeep")).text
+    assert "not confirmed" not in as_user(people.admin).get(reverse("upkeep")).text

@@ -220,7 +220,7 @@ def test_an_agreement_is_to_the_file_as_it_was(home):
 def test_what_is_not_the_whole_file_is_not_written(home, meanwhile):
     home.sh("echo old >data")
     place = RemotePath.typed(home.login, f"{home.folder}/data")
-    with pytest.raises(ValidationError, match="broke off"):
+    with pytest.raises(ValidationError, match="was interrupted"):
         changes.upload(place, io.BytesIO(b"x" * 2**21).read, 2**22, agreed=writing.ANYTHING)
     meanwhile(lambda: home.sh("echo noise >>$(echo .upload-*)"))
     assert "not what was sent" in home.upload("data", b"new", replace="").text

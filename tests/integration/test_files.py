@@ -233,7 +233,7 @@ def test_an_uploaded_script_can_be_made_to_run(home, lab):
         assert (failed.exit_code, "choose “Make executable”" in home.client.get(address).text) == (126, True)
     assert "files/executable/" in home.api.get(f"/api/v1/jobs/{failed.pk}/").json()["message"]
 
-    assert "Save with Unix line ends" in home.get("run.sh").text
+    assert "Save with Unix line endings" in home.get("run.sh").text
     home.edit("run.sh")("#!/bin/sh\necho it ran\n", for_unix="on")
     home.post("executable", "run.sh")
     assert home.sh("./run.sh; stat -c %a run.sh") == "it ran\n750"

@@ -24,7 +24,7 @@ def test_missing_folders_are_named_and_made_in_one_click(edit, lab, member):
     folder = f"~/{new_name()}"
     for line in (0,) if is_at_least(version_of(lab.sandbox), (23, 2)) else (0, 2):
         problem = edit("-J run -o logs/%x/%j.out", folder=folder).problems()[0]
-        assert (problem["line"], problem["fix"]) == (line, "Create it")
+        assert (problem["line"], problem["fix"]) == (line, "Create the folder")
         editor = edit("-J run -o logs/%x/%j.out", "fix", problem["key"], folder=folder)
 
     assert editor.outlook.accepted
@@ -61,7 +61,7 @@ def test_a_lack_of_nodes_is_final_unless_the_partition_autoscales(edit, lab):
         editor = edit("-p compute -N 2")
     finally:
         lab.as_admin("scontrol delete partition=compute")
-    assert (editor.has_errors, "created for waiting jobs" in editor.problems()[0]["message"]) == (False, True)
+    assert (editor.has_errors, "created for pending jobs" in editor.problems()[0]["message"]) == (False, True)
 
 
 def test_a_script_opened_on_the_cluster_keeps_its_name_and_folder(edit, lab, member):

@@ -95,7 +95,7 @@ def test_a_link_to_oneself_opens_nothing_and_can_be_undone(lab, people, staff, h
 def test_the_owner_proves_it_with_a_key_which_stays_the_only_way_in(lab, people, staff, as_user, page):
     name, owner = old_account(lab), as_user(people.student)
     login = record(lab, staff, people.student, name)
-    assert subjects_to(people.student) == [f"Prove that the account {name} is yours"]
+    assert subjects_to(people.student) == [f"Verify that the account {name} is yours"]
     if page == "profile":
         assert "could not log in" in owner.post("/profile/logins/check/", {"prove": "sandbox"}, follow=True).text
         lab.sh(name, key_command(owner))
@@ -168,7 +168,7 @@ def test_a_new_key_does_not_unlock_an_account_that_the_site_locked(lab, member):
     assert lab.as_admin(f"getent shadow {member.name}").split(":")[7] == "1"
 
 
-@pytest.mark.parametrize(("command", "words"), [("chage -E 1", "Locked"), ("true", "Ticked as locked, not checked")])
+@pytest.mark.parametrize(("command", "words"), [("chage -E 1", "Locked"), ("true", "Marked as locked, not verified")])
 def test_a_ticked_lock_is_called_one_only_if_it_was_read_back(lab, people, staff, command, words):
     login = old_link(lab, people.student, old_account(lab))
     lifecycle.suspend(people.student, people.admin, "Left")

@@ -67,7 +67,7 @@ def add_the_portals_key(lab, login, browser):
 
 
 def finding_of(lab):
-    return next(found for found in diagnosis.examine(lab.cluster) if found.link == "Special rights")
+    return next(found for found in diagnosis.examine(lab.cluster) if found.link == "Elevated privileges")
 
 
 @pytest.mark.parametrize("way", ["helper", "old command", "strict command", "by hand"])
@@ -81,7 +81,7 @@ def test_a_job_sent_after_the_gain_over_a_pooled_connection_does_not_run(lab, me
 
     job = lab.submit(member, "sudo -n id -u")
     assert (job.state, lab.copies_of(job)) == ("submitting", 0)
-    assert "special rights" in job.submission.message
+    assert "elevated privileges" in job.submission.message
     lab.run("access")
     assert (portal_opens(member), is_under_ca(lab, member.name)) == (False, way == "by hand")
     assert lab.accounts_of(member.name) == {"general"}
@@ -93,7 +93,7 @@ def test_the_person_is_told_and_the_key_brings_their_waiting_job_through(lab, me
     job = lab.submit(member, "whoami")
     lab.run("access")
     assert subjects_to(member.user)[-1] == "The portal needs a key for your account on Sandbox"
-    assert subjects_to(people.admin) == [f"The account {member.name} has special rights on Sandbox"]
+    assert subjects_to(people.admin) == [f"The account {member.name} has elevated privileges on Sandbox"]
     assert AuditEvent.objects.get(action="login.has_power").detail == "sudo"
     assert fresh(member).public_key not in lab.sh(member.name, "cat .ssh/authorized_keys || true")
 
@@ -118,7 +118,7 @@ def test_an_open_connection_is_checked_again_before_any_other_use(lab, member, l
     assert look()
     lab.as_admin(SUDO_WITH_PASSWORD.format(member.name))
     later()
-    with pytest.raises(NotSent, match="special rights"):
+    with pytest.raises(NotSent, match="elevated privileges"):
         look()
 
 
@@ -144,10 +144,10 @@ def test_by_hand_it_is_reported_until_staff_have_taken_it_out(lab, member, peopl
     [(_login, version, [(_words, command)])] = staff.get("/clusters/").context["tasks"]
     staff.post("/clusters/", {"done": 1, "task": version})
     lab.run("access")
-    assert member.name in finding_of(lab).words.partition("The CA opens")[2]
+    assert member.name in finding_of(lab).words.partition("The CA can log in to")[2]
 
     lab.as_admin(command)
-    assert member.name not in finding_of(lab).words.partition("The CA opens")[2]
+    assert member.name not in finding_of(lab).words.partition("The CA can log in to")[2]
 
 
 def test_a_sudoer_whom_the_site_put_under_the_ca_is_reported_once(lab, people, as_user):
@@ -156,7 +156,7 @@ def test_a_sudoer_whom_the_site_put_under_the_ca_is_reported_once(lab, people, a
     for routine in ("poll", "drift", "drift"):
         lab.run(routine)
     assert f"gpasswd --delete {name} portal-users" in as_user(people.admin).get("/clusters/").text
-    assert subjects_to(people.admin) == ["The portal's CA opens an account with special rights on Sandbox"]
+    assert subjects_to(people.admin) == ["The portal's CA can log in to an account with elevated privileges on Sandbox"]
 
 
 @pytest.mark.parametrize("way", ["helper", "by hand"])

@@ -138,7 +138,7 @@ def test_rerun_tasks_see_the_first_runs_bounds_however_often_they_are_rerun(lab,
     body = f"#!/bin/bash\n{SHARD}\nexit $((SLURM_ARRAY_TASK_ID == 3))\n"
     job = first = me.submits("sbatch --array=1-7:2 run.sh", "failed", run_sh=body)
     for _ in range(2):
-        job = me.opens(job, "Rerun the failed ones").confirm().run("failed")
+        job = me.opens(job, "Rerun the failed tasks").confirm().run("failed")
         assert [task.member for task in job.members()] == ["3"]
         assert lab.output(job, member="3") == lab.output(first, member="3") == "shard 3 of 4, 1 7 2\n"
 
@@ -151,9 +151,9 @@ def test_one_button_reruns_only_the_tasks_that_timed_out_with_more_time(lab, me)
     lab.eventually(lambda: lab.run("follow") or Job.objects.get(pk=job.pk).is_final)
     me.types("touch $USER/go")
 
-    both = me.opens(job, "Rerun all the failed ones, with more time").asked
+    both = me.opens(job, "Rerun all failed tasks, with more time").asked
     assert (both.array, both.time_seconds) == ("1-2", 120)
-    second = me.opens(job, "Rerun those that timed out, with more time").run()
+    second = me.opens(job, "Rerun the tasks that timed out, with more time").run()
     assert [(task.member, task.time_limit) for task in second.members()] == [("2", 120)]
 
 
@@ -178,7 +178,7 @@ def test_a_suggested_size_is_never_below_what_was_used(lab, me, monkeypatch):
         lab.eventually(lambda job=job: lab.run(counting.COUNT) or Job.objects.get(pk=job.pk).is_measured)
         # A job of under a minute gets no suggestion.
         Job.objects.filter(pk=job.pk).update(started_at=job.started_at - timedelta(minutes=1))
-        second = me.opens(job, "Open it with that").submit()
+        second = me.opens(job, "Open with these resources").submit()
         lab.send()
         second = lab.until(second, "running", "follow")
         assert used < second.memory_mib / second.nodes < 2 * used + 256

@@ -294,7 +294,7 @@ def test_leftovers_in_a_scratch_that_the_cluster_deletes_go_to_the_home(work, la
     work.output(job)
 
     assert work.sh("cat ~/scratch.kept-*/model.pt") == "model"
-    assert f"now in your home: {work.sh('echo ~/scratch.kept-*')}" in work.said_of_scratch(job)
+    assert f"now in your home directory: {work.sh('echo ~/scratch.kept-*')}" in work.said_of_scratch(job)
 
 
 @pytest.mark.parametrize("reach", ["--batch", "--full"])

@@ -26,7 +26,7 @@ def test_a_script_is_accepted_as_it_is(student):
 
 def test_windows_line_ends_are_converted_and_the_user_told(student):
     job = student.post(URL, BODY | {"script": "\ufeff#!/bin/bash\r\ntrue\r\n"}).json()
-    assert (job["script"], "Windows line ends" in job["message"]) == ("#!/bin/bash\ntrue\n", True)
+    assert (job["script"], "Windows line endings" in job["message"]) == ("#!/bin/bash\ntrue\n", True)
 
 
 def test_an_idempotency_key_is_per_person_and_per_body(student, api, people):
@@ -78,7 +78,7 @@ def test_a_job_that_no_longer_waits_cannot_be_held(login, api, as_user):
     job = submit_job(login.user, login.cluster, "#!/bin/sh\n")
     Job.objects.update(state="running", scheduler_id="7")
     assert api(login.user).post(f"/api/v1/jobs/{job.pk}/hold/").status_code == 409
-    assert "Only a job that is waiting" in as_user(login.user).post(f"/jobs/{job.pk}/hold/", follow=True).text
+    assert "Only a pending job" in as_user(login.user).post(f"/jobs/{job.pk}/hold/", follow=True).text
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def edit(client):
     [
         (
             "select=1:ngpus=8",
-            "has 4 GPUs. The nearest that can run is select=2:ngpus=4:ncpus=20:mem=188gb, for at most 3 h",
+            "has 4 GPUs. The closest request that can run is select=2:ngpus=4:ncpus=20:mem=188gb, for at most 3 h",
             "select=2:ngpus=4:ncpus=20:mem=188gb",
         ),
         ("select=1:ngpus=8,walltime=10:00:00", "one vnode", "select=2:ngpus=4:ncpus=20:mem=188gb,walltime=03:00:00"),
@@ -199,7 +199,7 @@ def test_a_pasted_torque_script_is_converted_for_slurm_with_its_node_file(edit):
     [problem] = edit(text, cluster="lab")["problems"]
     answer = edit(text, "fix", problem["key"], cluster="lab")
     assert [answer["values"][name] for name in ("nodes", "tasks_per_node", "use-machine-file")] == [2, 4, True]
-    assert answer["problems"][0]["message"] == "This could not be carried over: -v A=1"
+    assert answer["problems"][0]["message"] == "This could not be converted: -v A=1"
 
 
 def test_nobody_elses_draft_can_be_moved(edit, people, as_user):
@@ -222,7 +222,7 @@ def test_nobody_elses_draft_can_be_moved(edit, people, as_user):
 )
 def test_whatever_changes_in_a_move_is_noted(move, text, noted):
     way = ("lab", "pbs-sample") if "#SBATCH" in text else ("pbs-sample", "lab")
-    assert f"# Not carried over: {noted}\n" in move(f"#!/bin/bash\n{text}\n", *way).draft.script
+    assert f"# Not converted: {noted}\n" in move(f"#!/bin/bash\n{text}\n", *way).draft.script
 
 
 def test_only_the_schedulers_own_variables_are_renamed(move):

@@ -54,7 +54,7 @@ def test_from_composing_to_output(demo, visit, tmp_path):  # noqa: F811
     expect(page.locator("#landing")).to_contain_text("a6500g10_middle")
     fill(page, {"Job name": "Мой расчёт", "GPUs per chunk": "8"})
     press(page, "Submit job")
-    press(page, "Ask for that")
+    press(page, "Request that instead")
     settle(page)
     expect(page.locator("#landing")).to_contain_text("a6500g10_short")
     ends(page, send(page), "Running", re.compile(r"id \d+\.vm"))

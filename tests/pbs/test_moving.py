@@ -30,7 +30,7 @@ def test_evenly_spaced_indices_stay_an_array(moved, given, written):
 def test_what_pbs_cannot_make_of_an_array_is_noted(moved):
     assert "--array=1,2,4" in moved("#SBATCH -a 1,2,4").said
     Cluster.objects.filter(slug="pbs-sample").update(version="14.1.0")
-    assert "carried over: 1-9%2" in moved("#SBATCH -a 1-9%2").said
+    assert "converted: 1-9%2" in moved("#SBATCH -a 1-9%2").said
 
 
 @pytest.mark.parametrize(
@@ -61,9 +61,9 @@ def test_variables_keep_their_values(moved, text, ending):
         ("#SBATCH -n 4\nSLURM_NTASKS=${SLURM_NTASKS:-1}", "#!/bin/bash\n", "does not set SLURM_NTASKS"),
         ("#PBS -N a\nwc -l $PBS_NODEFILE", "#!/bin/sh\n", "does not set PBS_NODEFILE"),
         ("#PBS -N a\nMACHINEFILE=mine\nsort $PBS_NODEFILE", "#!/bin/bash\n", "does not set PBS_NODEFILE"),
-        ("#PBS -N a\ncp in $TMPDIR", "#!/bin/bash\n", "carried over: $TMPDIR"),
+        ("#PBS -N a\ncp in $TMPDIR", "#!/bin/bash\n", "converted: $TMPDIR"),
         ("#PBS -l nodes=1:ppn=2+1:ppn=1\necho $PBS_NP", "#!/bin/bash\n", "does not set PBS_NP"),
-        ("#PBS -N a\n#SBATCH --exclusive", "#!/bin/bash\n", "carried over: SBATCH --exclusive"),
+        ("#PBS -N a\n#SBATCH --exclusive", "#!/bin/bash\n", "converted: SBATCH --exclusive"),
     ],
 )
 def test_what_has_no_equivalent_is_said(moved, text, shebang, said):
@@ -73,7 +73,7 @@ def test_what_has_no_equivalent_is_said(moved, text, shebang, said):
 def test_no_shell_command_is_put_into_another_language(moved):
     editor = moved("#SBATCH -D /data\nprint(1)", "#!/usr/bin/env python3\n")
     compile(editor.script, "job", "exec")
-    assert "carried over: cd /data" in editor.said
+    assert "converted: cd /data" in editor.said
     assert moved("#PBS -S /bin/tcsh\necho $PBS_JOBID", "").script.startswith("#!/bin/tcsh\n")
 
 

@@ -44,8 +44,8 @@ class Answers:
         ("states_E_text", "running", None, True, ""),
         ("states_R_text", "running", None, True, ""),
         ("states_H_text", "held", None, False, "Held by its owner"),
-        ("states_Q_user_limit_text", "pending", None, False, "With it, its owner would be over"),
-        ("depend_child_waiting_text", "pending", None, False, "Another job must end first"),
+        ("states_Q_user_limit_text", "pending", None, False, "Starting it would exceed"),
+        ("depend_child_waiting_text", "pending", None, False, "Waiting for a job that it depends on"),
     ],
 )
 def test_recorded_jobs(name, state, exit_code, has_started, words):

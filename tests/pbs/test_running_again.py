@@ -62,7 +62,7 @@ def test_only_the_failed_tasks_run_again_and_the_others_keep_their_output(pbs, m
     between = pbs.output(first, member="3")
     me.types("touch again/go")
 
-    second = me.opens(first, "Rerun the failed ones").confirm().run()
+    second = me.opens(first, "Rerun the failed tasks").confirm().run()
     ran = [task.member for task in second.members() if "cores=1" in pbs.output(second, member=task.member)]
     assert (ran, pbs.output(first, member="3"), "cores=1" in between) == (["1", "2", "4"], between, True)
 
@@ -72,5 +72,5 @@ def test_one_button_reruns_only_the_task_that_timed_out_with_more_time(pbs, me):
     script = f"{RUN}case $PBS_ARRAY_INDEX in 1) exit 1 ;; 2) [ -e again/go ] || sleep 300 ;; esac\n"
     first = me.submits("qsub -J 0-2 -l walltime=5 run.sh", None, run_sh=script)
     me.types("touch again/go")
-    second = me.opens(first, "Rerun those that timed out, with more time").confirm().run()
+    second = me.opens(first, "Rerun the tasks that timed out, with more time").confirm().run()
     assert [(task.member, task.time_limit) for task in second.members()] == [("2", 10)]

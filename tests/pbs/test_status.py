@@ -36,11 +36,9 @@ def test_each_vnode_with_its_queues_gpus_and_jobs_and_then_those_that_wait(pbs, 
     assert nodes["a6500g10[0]"].partitions == ["a6500g10_short"]
     page = words(client.get("/nodes/").text)
     assert re.search(
-        rf"a6500g10\[1\].* 1 of 4 .*a6500g10_long.* {running.scheduler_id} user02, .*1:ngpus=3 .*Waiting", page
+        rf"a6500g10\[1\].* 1 of 4 .*a6500g10_long.* {running.scheduler_id} user02, .*1:ngpus=3 .*Pending", page
     )
-    assert re.search(
-        rf"{waiting.scheduler_id} user02 a6500g10_middle 1:ngpus=3 5 h With it, its owner would be over", page
-    )
+    assert re.search(rf"{waiting.scheduler_id} user02 a6500g10_middle 1:ngpus=3 5 h Starting it would exceed", page)
 
 
 def test_a_gpu_is_free_only_where_the_job_will_land(pbs, member, client):
@@ -56,11 +54,11 @@ def test_a_gpu_is_free_only_where_the_job_will_land(pbs, member, client):
         cards = client.get("/jobs/new/gpu-server/sizes/", {"time_seconds": time}).context["cards"]
         return [card.free for card in cards if card.size.partition == "a6500g10q"]
 
-    assert re.search("a6500g10_short .up to 3 h. Room now .* Free now ?5 GPUs", landing(3 * HOUR))
+    assert re.search("a6500g10_short .up to 3 h. Resources free now .* Free now ?5 GPUs", landing(3 * HOUR))
     assert re.search(
-        "a6500g10_middle .* No room now One user ?4 GPUs, 20 cores .* Free now ?1 GPU", landing(3 * HOUR + 1)
+        "a6500g10_middle .* Not enough free now Per user ?4 GPUs, 20 cores .* Free now ?1 GPU", landing(3 * HOUR + 1)
     )
-    assert re.search("a6500g10_long .* One user ?1 GPU, 5 cores All users ?4 GPUs", landing(240 * HOUR))
+    assert re.search("a6500g10_long .* Per user ?1 GPU, 5 cores All users ?4 GPUs", landing(240 * HOUR))
     assert (free("1h"), free("4h")) == ([5, 2, 1], [1, 0, 0])
     assert "a6500g10_middle over 3 h, up to 3 d" in words(client.get("/partitions/").text)
 

@@ -35,7 +35,7 @@ RATES = {
     "Mail that they cause, to one recipient": rate_limits.MAIL_BY_RECIPIENT,
     "Failed sign-ins, from one address": rate_limits.FAILED_SIGN_INS_BY_ADDRESS,
     "Failed sign-ins, from one address for one name": rate_limits.FAILED_SIGN_INS_BY_NAME,
-    "Wrong codes of a second factor": rate_limits.CODES_BY_PERSON,
+    "Wrong two-factor codes": rate_limits.CODES_BY_PERSON,
     "Visits to the OpenID provider, from one address": rate_limits.PROVIDER_VISITS_BY_ADDRESS,
     "Tries at an invitation's form": rate_limits.TRIES_BY_INVITATION,
     "An applicant's answers and renewals": rate_limits.ANSWERS_BY_APPLICANT,

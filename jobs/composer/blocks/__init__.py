@@ -24,7 +24,7 @@ class ExitRecord(Block):
 
 class WorkFolder(Block):
     name, title = "work-folder", _("Start in this folder")
-    description = _("Otherwise PBS starts the job in your home.")
+    description = _("Otherwise PBS starts the job in your home directory.")
 
     def write(self, reading: Reading) -> str:
         return self.shell.enter_folder

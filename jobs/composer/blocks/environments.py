@@ -9,7 +9,7 @@ from jobs.composer.blocks.base import Block, LineField, WordsField, quote_path, 
 
 class Modules(Block):
     name, title = "modules", _("Modules")
-    names = WordsField(_("Modules to load"), help_text=_("In order, divided by spaces."))
+    names = WordsField(_("Modules to load"), help_text=_("In order, separated by spaces."))
 
     def write(self, reading: Reading) -> str:
         # A job whose module is missing would otherwise run on, and may even exit 0.
@@ -65,7 +65,7 @@ class Apptainer(Block):
     name, title = "apptainer", _("Apptainer container")
     description = _("Runs one command in it, after your own commands.")
     goes_last = True
-    image = LineField(_("Image"), help_text=_("A .sif file, or such as docker://python:3.12."))
+    image = LineField(_("Image"), help_text=_("A .sif file, or an address such as docker://python:3.12."))
     command = LineField(_("Command in the container"))
     gpus = forms.BooleanField(label=_("Let it use NVIDIA GPUs"), required=False)
 

@@ -18,8 +18,8 @@ MAX_SWEEP = 10_000
 
 
 class Sweep(Block):
-    name, title = "sweep", _("Sweep over a list of values")
-    description = _("Runs the job once for each value, as an array.")
+    name, title = "sweep", _("Parameter sweep")
+    description = _("Runs the job once for each value, as a job array.")
     variable = LineField(
         _("Variable that gets the value"),
         initial="VALUE",
@@ -83,7 +83,7 @@ class Mpi(Block):
     description = _("Starts it on every task, after your own commands.")
     goes_last = True
     program = LineField(_("Program and arguments"), help_text=_("Such as ./simulate input.dat."))
-    launcher = forms.ChoiceField(label=_("Start it with"))
+    launcher = forms.ChoiceField(label=_("MPI launcher"))
 
     def __init__(self, context: ComposerContext, data: Any = None) -> None:
         super().__init__(context, data)

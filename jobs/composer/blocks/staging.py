@@ -57,12 +57,15 @@ class Staging(Block):
     name, title = "staging", _("Work in scratch")
     uses_folder = True
     description = _(
-        "Copies files to every node's scratch, runs there, and copies results back, also after a failure. "
-        "A file at home is replaced only if the job copied it in, nobody changed it meanwhile, and the job succeeded."
+        "Copies files to scratch (fast temporary storage) on every node, runs there, and copies results back, "
+        "also after a failure. An original file is replaced only if the job copied it in, nobody changed it "
+        "meanwhile, and the job succeeded."
     )
     inputs = WordsField(_("Copy in"), required=False, help_text=_("Files and folders, such as data input.* simulate."))
-    whole_home = forms.BooleanField(label=_("Allow this to copy in my whole home"), required=False)
-    results = WordsField(_("Copy back"), required=False, help_text=_("Empty copies back all that is new or changed."))
+    whole_home = forms.BooleanField(label=_("Allow this to copy in my whole home directory"), required=False)
+    results = WordsField(
+        _("Copy back"), required=False, help_text=_("Leave it empty to copy back everything new or changed.")
+    )
     discard = forms.BooleanField(
         label=_("Discard whatever else the job writes"),
         required=False,

@@ -10,7 +10,7 @@ from jobs.composer.checks import pbs_messages
 
 USE_NEAREST = _("Use %(nearest)s")
 USE_MENDED = _("Use %(mended)s")
-ASK_FOR_LESS = _("Ask for the most allowed")
+ASK_FOR_LESS = _("Request the maximum")
 REMOVE_DEPENDENCY = _("Remove this dependency")
 
 AMOUNTS = {
@@ -26,20 +26,23 @@ AMOUNTS = {
 
 MESSAGES: dict[str, tuple[Any, Any]] = {
     # The text
-    "converted": (_("Windows line ends or a byte-order mark were removed."), None),
+    "converted": (_("Windows line endings or a byte-order mark were removed."), None),
     "no_shebang": (
-        _("The first line must start with #! and name the shell, or the script is refused."),
-        _("Put it first"),
+        _("The first line must start with #! and name the shell, or the script is rejected."),
+        _("Add it as the first line"),
     ),
     "needs_bash": (_("The generated blocks are bash, and this script names another shell."), _("Use bash")),
     # Directives that cannot be read
     "pasted_character": (
-        _("This line has a character pasted from a web page or a document: %(character)s. Only plain ones are read."),
+        _(
+            "This line has a character pasted from a web page or a document: %(character)s. The scheduler reads "
+            "only plain ASCII here."
+        ),
         _("Use plain characters"),
     ),
     "unmatched_quote": (_("A quote on this line is not closed."), None),
     "leading_colon": (
-        _("A word in a directive cannot start with a colon. Divide components with #SBATCH hetjob."),
+        _("A word in a directive cannot start with a colon. Separate components with #SBATCH hetjob."),
         None,
     ),
     "unknown_option": (_("There is no option %(option)s. If it is your site's own, the site can declare it."), None),
@@ -47,15 +50,15 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "ambiguous_option": (_("%(option)s could be any of %(choices)s. Write it in full."), None),
     "missing_value": (_("%(option)s needs a value."), None),
     "unexpected_value": (_("%(option)s takes no value."), _("Remove the value")),
-    "missing_hyphens": (_("%(word)s needs two hyphens before it."), _("Add them")),
+    "missing_hyphens": (_("%(word)s needs two hyphens before it."), _("Add the hyphens")),
     "unquoted_space": (_("A value with a space needs quotes; without them, “%(word)s” is refused."), _("Add quotes")),
-    "spaced_equals": (_("There must be no spaces round the =."), _("Remove them")),
+    "spaced_equals": (_("There must be no spaces around the =."), _("Remove the spaces")),
     "stray_word": (_("“%(word)s” is not an option. Put a # before a comment."), None),
     "bad_time": (_("“%(value)s” is not a time for %(option)s. Write minutes, HH:MM:SS or DAYS-HH:MM:SS."), USE_MENDED),
     "bad_memory": (_("“%(value)s” is not a size for %(option)s. Write a whole number with K, M, G or T."), USE_MENDED),
     "bad_count": (_("%(option)s needs a whole number above zero, not “%(value)s”."), USE_MENDED),
     "bad_value": (_("“%(value)s” is not a value that %(option)s takes."), None),
-    "bad_array": (_("“%(value)s” is not a list of indices. Write such as 1-10, 1,3,7 or 0-100:5%%4."), USE_MENDED),
+    "bad_array": (_("“%(value)s” is not a list of indices. Examples: 1-10, 1,3,7 or 0-100:5%%4."), USE_MENDED),
     "bad_gpus": (_("“%(value)s” is not a request for GPUs. Write a count, or MODEL:COUNT."), USE_MENDED),
     "conflict": (_("%(option)s and %(other)s cannot be used together."), _("Remove %(other)s")),
     "heterogeneous_array": (_("A heterogeneous job cannot be an array."), None),
@@ -63,20 +66,23 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     # Directives that do not do what they seem to
     "late_directive": (_("This directive comes after the first command, so it is ignored."), _("Move it up")),
     "nearly_a_directive": (
-        _("This line is only a comment: a directive starts with %(marker)s at the margin."),
-        _("Make it one"),
+        _("This line is only a comment: a directive must have %(marker)s at the very start of the line."),
+        _("Make it a directive"),
     ),
     "old_marker": (_("#SLURM is an old spelling of #SBATCH, which sbatch complains of."), _("Use #SBATCH")),
     "packjob": (_("packjob is the old spelling of hetjob. It still works."), _("Use hetjob")),
     "ignored_rest": (_("The rest of this line is ignored: %(text)s"), None),
-    "one_hyphen": (_("With one hyphen, %(word)s is read as %(letter)s with the value “%(rest)s”."), _("Use two")),
+    "one_hyphen": (
+        _("With one hyphen, %(word)s is read as %(letter)s with the value “%(rest)s”."),
+        _("Use two hyphens"),
+    ),
     "equals_after_letter": (_("After %(option)s the = becomes part of the value: “%(value)s”."), _("Remove the =")),
     "variable_in_directive": (
         _("A directive is not shell code: %(variable)s stays just as it is written."),
         USE_MENDED,
     ),
     "tilde_in_directive": (
-        _("In %(option)s, ~ is not your home but a folder of that name. Write the full path."),
+        _("In %(option)s, ~ is not expanded to your home directory. Write the full path."),
         None,
     ),
     "foreign_directive": (
@@ -93,17 +99,17 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
         _("exec, or an EXIT trap of your own, stops the generated blocks from cleaning up. Use at_exit COMMAND."),
         None,
     ),
-    "shared_output": (_("If %(value)s is a file, every member of the array writes to that same one."), USE_MENDED),
+    "shared_output": (_("If %(value)s is a file, every array task writes to that same one."), USE_MENDED),
     "another_array": (
         _("The rerun block is for some tasks of the array %(value)s, and this is no longer that array."),
         _("Remove the block"),
     ),
-    "sweep_indices": (_("The sweep's values have the indices %(mended)s, and the array does not."), USE_MENDED),
+    "sweep_indices": (_("The sweep's values need the array indices %(mended)s, but the array has others."), USE_MENDED),
     "leaves_scratch": (_("This leaves scratch, so the commands after it do not run there."), _("Comment it out")),
-    "missing_helper": (_("This block needs the block “%(name)s”, which is missing."), _("Put it back")),
+    "missing_helper": (_("This block needs the block “%(name)s”, which is missing."), _("Restore the block")),
     "whole_home": (
-        _("This copies your whole home to scratch. Choose a folder for the job, or name what to copy in."),
-        _("Copy my whole home"),
+        _("This copies your whole home directory to scratch. Choose a folder for the job, or name what to copy in."),
+        _("Copy my whole home directory"),
     ),
     "old_staging": (
         _("This scratch block is an old one, which can overwrite files at home and delete results."),
@@ -118,11 +124,14 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     ),
     # Another scheduler's
     "other_scheduler": (_("This script is for %(source)s, and this cluster runs %(target)s."), _("Convert it")),
-    "left_behind": (_("This could not be carried over: %(text)s"), _("Remove the note")),
+    "left_behind": (_("This could not be converted: %(text)s"), _("Remove the note")),
     "foreign_variable": (_("This scheduler does not set %(word)s, and has nothing just like it."), None),
     "foreign_command": (_("%(word)s is another scheduler's command."), None),
     # This cluster
-    "size_not_written": (_("sbatch does not know the size %(value)s until it is written out."), _("Write it out")),
+    "size_not_written": (
+        _("sbatch does not know the named size %(value)s. It must be expanded into directives."),
+        _("Expand it"),
+    ),
     "unknown_size": (_("This cluster has no size named “%(value)s”."), USE_NEAREST),
     "unknown_partition": (_("There is no partition or queue “%(value)s”."), USE_NEAREST),
     "unknown_qos": (_("You cannot use the QOS “%(value)s” with this account and partition."), USE_NEAREST),
@@ -134,7 +143,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "needs_qos": (_("On %(partition)s your job needs the QOS %(nearest)s."), USE_NEAREST),
     "over_limit": ("%(words)s", ASK_FOR_LESS),
     "never_starts": (_("%(words)s Slurm would accept this job, and never start it."), ASK_FOR_LESS),
-    "limit_reached": (_("%(words)s For now, this job would wait."), None),
+    "limit_reached": (_("%(words)s For now, this job would stay pending."), None),
     "refused_for_now": (_("%(words)s Until some have ended, this job would be refused."), None),
     "larger_than_any_node": (_("No node is that large: %(partition)s has %(amount)s."), ASK_FOR_LESS),
     "no_such_gpus": (_("%(partition)s has no %(model)s GPUs."), USE_NEAREST),
@@ -142,10 +151,13 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "session_refused": ("%(refusal)s", None),
     "maintenance": (
         _("It cannot end before the maintenance on %(start)s, so it may wait until after, or be cut short."),
-        _("Ask for %(mended)s"),
+        _("Request %(mended)s"),
     ),
     "dependency_failed": (
-        _("Job %(job)s has ended (%(state)s), so %(kind)s cannot hold. PBS drops this one; Slurm may run it."),
+        _(
+            "Job %(job)s has ended (%(state)s), so the dependency %(kind)s cannot be satisfied. PBS deletes this "
+            "job; Slurm may run it."
+        ),
         REMOVE_DEPENDENCY,
     ),
     "dependency_met": (
@@ -161,10 +173,13 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
         REMOVE_DEPENDENCY,
     ),
     # Asked of the cluster
-    "missing_folder": (_("The folder %(folder)s does not exist, and the job would fail for it."), _("Create it")),
+    "missing_folder": (
+        _("The folder %(folder)s does not exist, and the job would fail for it."),
+        _("Create the folder"),
+    ),
     "closed_folder": (_("You cannot write in %(folder)s, so the job could not save its output."), None),
     "output_folder_varies": (_("The folder in %(value)s is not created, and the job fails unless it exists."), None),
-    "nodes_on_demand": (_("The dry run finds no nodes, which is usual here: they are created for waiting jobs."), None),
+    "nodes_on_demand": (_("The dry run finds no nodes, which is usual here: they are created for pending jobs."), None),
     "private_nodes_out_of_service": (_("It cannot start now. You can submit it to wait."), None),
     "nodes_out_of_service": (
         _("It cannot start while these nodes are drained, down or reserved: %(nodes)s. You can submit it to wait."),

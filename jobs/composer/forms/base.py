@@ -20,13 +20,20 @@ class DirectiveForm(forms.Form):
 
     name = line(_("Job name"), widget=forms.TextInput(), max_length=200)
     size = choice(_("Size"))
-    time_seconds = TimeField(label=_("Time limit"), required=False, help_text=_("Such as 30m or 2h."))
-    array = line(_("Array indices"), _("Such as 1-100, or 0-20:5."))
-    throttle = count(_("At most at once"))
-    after_jobs = forms.MultipleChoiceField(
-        label=_("Start after"), required=False, widget=forms.SelectMultiple({"size": 4})
+    time_seconds = TimeField(
+        label=_("Time limit"),
+        required=False,
+        help_text=_("Also called walltime: the job is stopped after this long. Such as 30m or 2h."),
     )
-    after = forms.ChoiceField(label=_("If they"), choices=dependencies.KINDS)
+    array = line(
+        _("Array indices"),
+        _("A job array runs the script once for each index, as separate tasks. Such as 1-100, or 0-20:5."),
+    )
+    throttle = count(_("Maximum tasks at once"))
+    after_jobs = forms.MultipleChoiceField(
+        label=_("Start after these jobs"), required=False, widget=forms.SelectMultiple({"size": 4})
+    )
+    after = forms.ChoiceField(label=_("If those jobs"), choices=dependencies.KINDS)
 
     def __init__(self, context: ComposerContext, component: Component) -> None:
         super().__init__(use_required_attribute=False)

@@ -10,7 +10,7 @@ from jobs.composer.forms.base import DirectiveForm
 from jobs.models import Size
 
 RESOURCE = r"[A-Za-z][\w-]*=[\w./@+-]++"
-KEEP = {"": _("When the job ends"), "oed": _("As it runs"), "oe": _("As it runs, in your home")}
+KEEP = {"": _("When the job ends"), "oed": _("As it runs"), "oe": _("As it runs, in your home directory")}
 
 
 def _matching(pattern: str, message: Any) -> list[RegexValidator]:
@@ -26,26 +26,26 @@ class PbsForm(DirectiveForm):
     more_fields = ("account", "project", "cpus_per_task", "node_list", "chunk_resources", "job_resources", "exclusive")
     output_fields = ("stdout", "stderr", "join", "keep")
 
-    partition = choice(_("Queue"))
+    partition = choice(_("Queue"), _("Each queue has its own limits."))
     account = line(_("Account"))
     project = line(_("Project"))
-    nodes = count(_("Chunks"), _("A chunk is a share of one vnode."))
+    nodes = count(_("Chunks"), _("A chunk is a set of resources on one vnode (a node, or part of one)."))
     cpus_per_node = count(_("Cores per chunk"))
     memory_mib = MemoryField(label=_("Memory per chunk"), required=False, help_text=_("Such as 8G."))
     gpus_per_node = count(_("GPUs per chunk"))
     tasks_per_node = count(_("Tasks per chunk"), _("Only for MPI."))
     cpus_per_task = count(_("Threads per task"))
     placement = _options(
-        _("Put chunks"),
+        _("Chunk placement"),
         {
             "": _("Default"),
-            "free": _("Anywhere"),
-            "pack": _("On one host"),
-            "scatter": _("One to a host"),
-            "vscatter": _("One to a vnode"),
+            "free": _("Anywhere (free)"),
+            "pack": _("On one host (pack)"),
+            "scatter": _("One per host (scatter)"),
+            "vscatter": _("One per vnode (vscatter)"),
         },
     )
-    exclusive = forms.BooleanField(label=_("Keep whole vnodes to this job"), required=False)
+    exclusive = forms.BooleanField(label=_("Exclusive use of the vnodes"), required=False)
     node_list = line(_("Host or vnode"), validators=_matching(r"[\w.\[\]-]+", _("Name one host, or one vnode.")))
     chunk_resources = line(
         _("Other chunk resources"),
@@ -61,10 +61,12 @@ class PbsForm(DirectiveForm):
     stdout = line(_("Output file"), _("Default: NAME.oID. In a folder, such as logs/, it is named by the job's id."))
     stderr = line(_("Error file"), _("Default: NAME.eID."))
     join = _options(
-        _("Errors go"),
+        _("Send standard error"),
         {"": _("To the error file"), "oe": _("To the output file"), "eo": _("With all output, to the error file")},
     )
-    keep = _options(_("Output is written"), KEEP, _("Written as it runs, it is added to a file that exists."))
+    keep = _options(
+        _("Output is written"), KEEP, _("When output is written as the job runs, it is appended to an existing file.")
+    )
 
     def choices(self) -> dict[str, list[tuple[str, str]]]:
         """Listing the fixed ones too lets the page add whatever else the script says."""

@@ -40,7 +40,9 @@ def adjusted(composer: Composer, script: str, job: Job, how: str) -> str:
     if how == MORE and starved:
         script, tasks = sizing.with_more(composer, script, starved), failed_tasks(starved)
         return arrays.only(composer, script, tasks, members) if tasks else script
-    raise ValidationError(_("The way that this job ended does not call for that. Its page has the ways to rerun it."))
+    raise ValidationError(
+        _("That kind of rerun does not apply to the way this job ended. The job's page lists those that do.")
+    )
 
 
 def _starved(job: Job, members: list[Job]) -> list[Job]:
@@ -52,18 +54,18 @@ def _label_for_more(starved: list[Job]) -> str:
     if not failed_tasks(starved):
         return _("Run again with more time") if JobState.TIMEOUT in lacked else _("Run again with more memory")
     return {
-        (JobState.TIMEOUT,): _("Rerun those that timed out, with more time"),
-        (JobState.OUT_OF_MEMORY,): _("Rerun those that ran out of memory, with more memory"),
-        sizing.RAN_OUT: _("Rerun those that ran out, with more time and memory"),
+        (JobState.TIMEOUT,): _("Rerun the tasks that timed out, with more time"),
+        (JobState.OUT_OF_MEMORY,): _("Rerun the tasks that ran out of memory, with more memory"),
+        sizing.RAN_OUT: _("Rerun the tasks that hit a limit, with more time and memory"),
     }[lacked]
 
 
 def _label_for_failed(starved: list[Job]) -> str:
     return {
-        (): _("Rerun the failed ones"),
-        (JobState.TIMEOUT,): _("Rerun all the failed ones, with more time"),
-        (JobState.OUT_OF_MEMORY,): _("Rerun all the failed ones, with more memory"),
-        sizing.RAN_OUT: _("Rerun all the failed ones, with more time and memory"),
+        (): _("Rerun the failed tasks"),
+        (JobState.TIMEOUT,): _("Rerun all failed tasks, with more time"),
+        (JobState.OUT_OF_MEMORY,): _("Rerun all failed tasks, with more memory"),
+        sizing.RAN_OUT: _("Rerun all failed tasks, with more time and memory"),
     }[_lacked(starved)]
 
 

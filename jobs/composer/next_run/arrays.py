@@ -92,8 +92,8 @@ def _with_default_output(composer: Composer, script: str) -> str:
     paths = {"stdout": first.stdout or "", "stderr": first.stderr or ""}
     own = {stream: path for stream, path in paths.items() if composer.context.dialect.index_in_path in path}
     doubt = _(
-        "PBS must also start the tasks between these, which leave at once. So that they do not write over their "
-        "earlier output, this run's goes to files with the default names, and not to %(path)s."
+        "PBS must also start the tasks between these, which exit at once. To keep their earlier output, this run "
+        "writes to files with the default names, and not to %(path)s."
     )
     script = composer.set_fields(script, 0, dict.fromkeys(own))
     return review.add(script, review.Review(doubts=[doubt % {"path": path} for path in own.values()]))

@@ -179,7 +179,7 @@ class Recovery:
         if not self.context.dialect.routes_jobs:
             script = self._where_it_ran(script, job)
         if job.gpus and not any(getattr(asked, name) for name in GPU_FIELDS):
-            note = _("The job had %(had)s, which the script does not ask for.")
+            note = _("The job had %(had)s, which the script does not request.")
             self._doubt(note, had=amounts({"gpus": job.gpus}))
         return script
 
@@ -198,6 +198,6 @@ class Recovery:
             script = self.context.set_field(script, 0, name, value)
         if fields:
             shown = [duration(value) if isinstance(value, int) else str(value) for value in fields.values()]
-            note = _("The job had these without asking for them, so the script now asks: %(had)s")
+            note = _("The job got these without requesting them, so the script now requests them: %(had)s")
             self._doubt(note, had=", ".join(shown))
         return script

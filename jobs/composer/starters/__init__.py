@@ -20,7 +20,7 @@ class Starter:
 
 
 STARTERS = {
-    "serial": Starter(_("One program"), _("One core, and a few commands.")),
+    "serial": Starter(_("Serial job"), _("One core, and a few commands.")),
     "openmp": Starter(_("OpenMP"), _("Threads on several cores of one node.")),
     "mpi": Starter(
         _("MPI"),
@@ -28,9 +28,9 @@ STARTERS = {
         {"mpi": {"program": '"./hello-${job_id}"', "launcher": "{launcher_name}"}},
     ),
     "gpu": Starter(_("GPU"), _("One GPU, with cores and memory.")),
-    "array": Starter(_("Array"), _("The same commands, once for each index.")),
+    "array": Starter(_("Job array"), _("The same commands, once for each index.")),
     "multi-partition": Starter(
-        _("Several kinds of node"), _("A heterogeneous job, with a machine file."), {"machine-file": {}}
+        _("Heterogeneous job"), _("Several kinds of node in one job, with a machine file."), {"machine-file": {}}
     ),
     "checkpoint": Starter(
         _("Long training"), _("Saves a checkpoint before the time limit, and continues in a new run.")

@@ -92,7 +92,7 @@ def test_the_key_passes_to_the_user_without_its_comment(client, form, people):
     ("address", "subject"),
     [
         ("student@example.org", "You already have an account"),
-        ("applicant@example.org", "Your request is already waiting"),
+        ("applicant@example.org", "Your request is already pending"),
     ],
 )
 def test_a_known_address_gets_the_same_page_and_a_different_mail(client, form, application, address, subject):
@@ -175,4 +175,4 @@ def test_mails_to_a_professor_who_applies_name_no_login_and_no_supervisor(db):
     admission.confirm(AccountRequest.objects.get())
     admission.apply(AccountRequest(**details))
     bodies = " ".join(mail.body for mail in mail_to("new@example.org"))
-    assert ("an account with this address" in bodies, "not decided yet" in bodies) == (True, True)
+    assert ("an account with this e-mail address" in bodies, "still pending" in bodies) == (True, True)

@@ -57,7 +57,7 @@ def test_only_staff_lift_a_suspension_and_no_renewal_does(people):
         lifecycle.reinstate(people.student, people.professor)
 
     last_day(people.student, -1)
-    with pytest.raises(Conflict, match="last day has passed"):
+    with pytest.raises(Conflict, match="account has expired"):
         lifecycle.reinstate(people.student, people.admin)
     lifecycle.set_end(people.student, people.admin, in_days(5))
     assert not people.student.is_active
@@ -101,7 +101,7 @@ def test_a_renewal_does_not_undo_a_revocation(people, astro):
 
 def test_a_day_that_has_passed_is_refused_at_the_field(people, as_user):
     page = as_user(people.professor).post(people.student.get_absolute_url(), {"step": "end", "ends_on": in_days(-1)})
-    assert "Give today or a later day" in page.text
+    assert "Enter today or a later date" in page.text
 
 
 @pytest.mark.django_db(transaction=True)

@@ -51,7 +51,10 @@ def test_an_unlisted_professor_hears_nothing_until_staff_have_verified_them(clie
 
 
 def test_nobody_names_themselves_as_their_professor(client, db):
-    assert "your own address" in client.post("/apply/", FORM | UNLISTED | {"unlisted_email": "NEW@example.org"}).text
+    assert (
+        "your own e-mail address"
+        in client.post("/apply/", FORM | UNLISTED | {"unlisted_email": "NEW@example.org"}).text
+    )
 
 
 @pytest.mark.parametrize("order", [("professor", "admin"), ("admin", "professor")])
@@ -59,7 +62,7 @@ def test_where_staff_decide_too_it_takes_both(application, people, order):
     Site.objects.create(staff_decide_too=True)
     first, second = (getattr(people, role) for role in order)
     assert admission.approve(application, first, ends_on=in_days(90)) is None
-    with pytest.raises(Conflict, match="waits for the other"):
+    with pytest.raises(Conflict, match="the other is pending"):
         admission.approve(application, first)
     assert (inbox.awaiting(first), inbox.awaiting(second)) == ([], [application])
     assert admission.approve(application, second).ends_on == in_days(90)

@@ -42,14 +42,14 @@ def test_nothing_is_proposed_for_a_closed_account(people, as_user):
     lifecycle.suspend(people.student, people.admin, "Left")
     fields = {"name": "Renamed", "username": "student", "email": NEW}
     page = as_user(people.admin).post(f"/admin/accounts/user/{people.student.pk}/change/", fields)
-    assert ("Reopen it first" in page.text, mail_to(NEW)) == (True, [])
+    assert ("Reopen the account first" in page.text, mail_to(NEW)) == (True, [])
 
 
 def test_the_old_address_is_told_and_the_new_one_opens_nothing(link, people, as_user):
     [told] = mail_to(OLD)
     assert (NEW in told.body, "Sample admin" in told.body, link in told.body) == (True, True, False)
     for browser in (as_user(people.admin), Client()):
-        assert "No cluster can vouch" in browser.post(link).text
+        assert "no cluster login with which" in browser.post(link).text
     Client().post("/password/", {"email": NEW})
     assert (address(), len(mail_to(NEW))) == (OLD, 1)
 
@@ -57,10 +57,10 @@ def test_the_old_address_is_told_and_the_new_one_opens_nothing(link, people, as_
 def test_the_owner_signs_in_and_confirms(link, people, client):
     assert f"/sign-in/?next={link}" in client.get(link).text
     page = client.post("/sign-in/", {"username": OLD, "password": PASSWORD, "next": link}, follow=True)
-    assert ("Use this address" in page.text, address()) == (True, OLD)
+    assert ("Use this e-mail address" in page.text, address()) == (True, OLD)
     assert NEW in client.post(link, follow=True).text
     assert (address(), client.get(link).status_code) == (NEW, 404)
-    assert {mail_to(to)[-1].subject for to in (OLD, NEW)} == {"The address of your account has changed"}
+    assert {mail_to(to)[-1].subject for to in (OLD, NEW)} == {"The e-mail address of your account has changed"}
     event = AuditEvent.objects.get(action="address.changed")
     assert (event.actor, event.changes) == (people.student, {"email": [OLD, NEW]})
 

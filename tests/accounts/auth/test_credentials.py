@@ -181,7 +181,7 @@ def test_removing_a_second_factor_does_not_let_in_a_browser_that_waits_for_the_c
     assert waiting.get("/profile/").url.startswith("/sign-in/code/")
     as_user(people.admin).post(person.get_absolute_url(), {"step": "second-factor"})
     assert waiting.get("/profile/").url.startswith("/sign-in/?")
-    assert subjects_to(person)[-1] == "Your second factor was removed"
+    assert subjects_to(person)[-1] == "Two-factor authentication was turned off for your account"
 
 
 @pytest.mark.parametrize("kinds", [["tokens"], ["keys", "password"]])

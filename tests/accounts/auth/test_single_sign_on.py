@@ -150,7 +150,7 @@ def test_it_never_stands_in_for_approval(arrive, people):
     page = arrive(sub="7", email="new@example.org", name="Sample new")
     assert (who(page), page.request["PATH_INFO"], 'value="Sample new"' in page.text) == ("", "/apply/", True)
     assert not User.objects.filter(email="new@example.org").exists()
-    assert "did not vouch" in arrive(**STUDENT, unverified=1).text
+    assert "has not verified" in arrive(**STUDENT, unverified=1).text
     lifecycle.suspend(people.student, people.admin, "Left")
     assert "account is closed" in arrive(**STUDENT).text
 

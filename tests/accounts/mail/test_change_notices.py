@@ -47,7 +47,7 @@ def test_a_new_expiry_date_is_told_with_the_old_one(people):
         lifecycle.set_end(people.student, people.professor, ends_on)
     first, second = mail_to(people.student.email)
     assert "lasts through Jan. 1, 2070" in first.body
-    assert "now has no end date" in second.body
+    assert "now has no expiry date" in second.body
     assert "was Jan. 1, 2070" in second.body
 
 
@@ -60,10 +60,10 @@ def test_a_delegate_hears_that_it_is_over(people):
 def test_an_empty_date_erases_nobodys_unless_that_is_asked(people, as_user):
     User.objects.update(ends_on=date(2070, 1, 1))
     professor, ticked = as_user(people.professor), {"person": people.student.pk, "ends_on": ""}
-    assert "Either give a date" in professor.post("/people/", ticked).text
-    assert "Nobody was ticked" in professor.post("/people/", {"no_end": "on"}, follow=True).text
+    assert "Either enter a date" in professor.post("/people/", ticked).text
+    assert "Nobody was selected" in professor.post("/people/", {"no_end": "on"}, follow=True).text
     assert not User.objects.filter(ends_on=None).exists()
-    assert "1 person now has no last day" in professor.post("/people/", ticked | {"no_end": "on"}, follow=True).text
+    assert "1 person now has no expiry date" in professor.post("/people/", ticked | {"no_end": "on"}, follow=True).text
     assert User.objects.get(ends_on=None) == people.student
 
 

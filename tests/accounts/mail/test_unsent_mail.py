@@ -39,7 +39,7 @@ def test_an_invitation_is_queued_until_the_server_takes_it(invited, people, as_u
     send_due_mail()
     page = Enrolment.objects.get().get_absolute_url()
     for person in (people.professor, people.admin):
-        assert "Mail not taken; trying again" in as_user(person).get(page).text
+        assert "E-mail not accepted; trying again" in as_user(person).get(page).text
         assert WARNING in as_user(person).get("/requests/").text
         assert "Connection refused" in as_user(person).get("/mail/").text
     assert WARNING not in as_user(people.other_professor).get("/requests/").text
@@ -48,7 +48,7 @@ def test_an_invitation_is_queued_until_the_server_takes_it(invited, people, as_u
     settings.EMAIL_PORT = port
     send_again()
     text = as_user(people.professor).get(page).text
-    assert "Mail not taken" not in text
+    assert "E-mail not accepted" not in text
     assert WARNING not in text
 
 

@@ -89,7 +89,7 @@ def test_bare_addresses_are_enough_and_one_given_twice_is_taken_once():
         ("name;email\nAna;ana,sample@example.org", 2, "is not an e-mail address"),
         ("name,email,name,email\nA,a@example.org,B,b@example.org", 2, "Several columns"),
         ("name,email\nA,a@example.org\nB,\n", 3, "B has no e-mail"),
-        ("name;email\nA;a@example.org, b@example.org\n", 2, "more than one address"),
+        ("name;email\nA;a@example.org, b@example.org\n", 2, "more than one e-mail address"),
         ('name,email\nA,a@example.org\n"B,b@example.org\nC,c@example.org\n', 3, "quotation mark"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", None, "neither text nor"),
         ("name,email\nAna,\nBen,", None, "no e-mail addresses"),

@@ -29,13 +29,13 @@ def test_a_project_with_no_partition_promises_none(login, people, as_user):
     body = last_mail(people.student).body
     assert "approved your request" in body
     assert "has no partition yet" in body
-    assert "take your jobs" not in body
+    assert "can now submit jobs" not in body
 
 
 def test_someone_who_never_asked_is_told_that_they_were_added(member, people, as_user):
     body = last_mail(people.student).body
     assert "Sample coordinator added you to the project." in body
-    assert "now take your jobs:\n- astro on Lab" in body
+    assert "partitions (groups of nodes):\n- astro on Lab" in body
     assert "Your request" not in as_user(people.student).get("/projects/astro/").text
 
 
@@ -43,7 +43,7 @@ def test_a_member_who_comes_back_is_told_so(member, people):
     Membership.objects.update(ends_on=date(2020, 1, 1))
     memberships.expire(member)
     memberships.set_end(member, people.coordinator, date(2070, 1, 1))
-    assert last_mail(people.student).subject == "Your last day in Astrophysics has changed"
+    assert last_mail(people.student).subject == "Your expiry date in Astrophysics has changed"
     memberships.mark_active(member)
     assert "renewed your membership" in last_mail(people.student).body
 

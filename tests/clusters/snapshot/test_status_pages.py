@@ -102,7 +102,7 @@ def test_every_state_of_a_node_has_words(login, as_user, state):
     Node.objects.update(state=state, reason=HOSTILE)
     client, node = as_user(login.user), Node.objects.get(name="gpu01")
     page = client.get(node.get_absolute_url()).text
-    assert (node.meaning in page, "<img src=x" in page, "As staff" in page) == (True, False, False)
+    assert (node.meaning in page, "<img src=x" in page, "Staff actions" in page) == (True, False, False)
     assert node.get_state_display() in client.get("/nodes/?view=grid").text
 
 

@@ -15,14 +15,14 @@ def test_every_code_has_words():
 @pytest.mark.parametrize(
     ("reason", "words"),
     [
-        ("AssocMaxWallDurationPerJobLimit", "It is over its account's limit on time for one job"),
-        ("AssocGrpGRESMinutes", "Its account's budget for GPUs or other devices is spent, or does not cover it"),
-        ("QOSMaxMemoryPerUser", "With it, its owner would be over the QOS's limit on memory for one person"),
+        ("AssocMaxWallDurationPerJobLimit", "It exceeds its account's per-job limit on time"),
+        ("AssocGrpGRESMinutes", "Its account has too little left of its allocation of GPUs or other devices"),
+        ("QOSMaxMemoryPerUser", "Starting it would exceed the QOS's per-user limit on memory"),
         ("QOSMinCpuNotSatisfied", "It is under its QOS's minimum of cores"),
         ("ReqNodeNotAvail, UnavailableNodes:cn01", "Nodes it needs are down or reserved"),
         (
             "Job's QOS not permitted to use this partition (a allows b not c)",
-            "The partition does not take jobs of its QOS",
+            "Its QOS is not allowed in this partition",
         ),
         ("AssocMaxTeaPerJob", ""),
     ],

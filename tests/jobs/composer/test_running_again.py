@@ -85,12 +85,12 @@ def test_the_switch_of_clusters_leaves_the_draft_behind(me, edit):
 
 def test_tasks_that_ran_out_get_more_of_what_they_lacked(me, make_array):
     buttons = me.buttons(make_array(completed="05", failed="1", timeout="2", out_of_memory="34"))
-    asked = Composing(me, buttons["Rerun those that ran out, with more time and memory"]).asked
+    asked = Composing(me, buttons["Rerun the tasks that hit a limit, with more time and memory"]).asked
     assert (asked.array, asked.time_seconds, asked.memory_mib) == ("2-4%2", 1200, 2000)
 
 
 def test_the_first_runs_bounds_are_not_given_to_another_array(me, make_array, edit):
-    script = Composing(me, me.buttons(make_array(failed="2"))["Rerun the failed ones"]).editor.text
+    script = Composing(me, me.buttons(make_array(failed="2"))["Rerun the failed tasks"]).editor.text
     assert edit.field("array", "2,4", script)["problems"] == []
     wider = edit.field("array", "0-9", script)
     [problem] = wider["problems"]
@@ -99,7 +99,7 @@ def test_the_first_runs_bounds_are_not_given_to_another_array(me, make_array, ed
 
 def test_a_rerun_that_moves_to_pbs_and_back_is_the_same_rerun(me, make_array, edit):
     describe_pbs_sample()
-    rerun = Composing(me, me.buttons(make_array(ARRAY.replace("%2", ""), failed="124"))["Rerun the failed ones"])
+    rerun = Composing(me, me.buttons(make_array(ARRAY.replace("%2", ""), failed="124"))["Rerun the failed tasks"])
     there = Composing(me, f"/jobs/new/?cluster=pbs-sample&move={edit(rerun.editor.text)['draft']}")
     assert (there.asked.array, "in 1|2|4)" in there.editor.text) == ("1-4", True)
     assert "SLURM_ARRAY_TASK_COUNT" not in there.editor.text

@@ -23,7 +23,7 @@ def upload(edit, data):
 def test_an_upload_is_converted_with_a_note_and_keeps_its_name(edit):
     state = upload(edit, "\ufeff#!/bin/bash\r\necho é\r\n".encode())
     assert (state["script"], state["script_name"]) == ("#!/bin/bash\necho é\n", "my run.slurm")
-    assert "Windows line ends" in state["problems"][0]["message"]
+    assert "Windows line endings" in state["problems"][0]["message"]
 
 
 @pytest.mark.parametrize(

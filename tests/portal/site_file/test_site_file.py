@@ -69,7 +69,7 @@ def test_root_is_told_of_a_group_that_the_helper_has_yet_to_be_allowed(load):
 def test_unchecked_names_on_a_shared_login_never_become_real_logins(load):
     load(EXAMPLE.replace('"certificate"', '"shared"'))
     Login.objects.create(cluster=Cluster.objects.get(), user=User.objects.first(), name="victim", state="ready")
-    with pytest.raises(CommandError, match="cannot change"):
+    with pytest.raises(CommandError, match="cannot be switched"):
         load(EXAMPLE)
 
 
