@@ -30,6 +30,7 @@ urlpatterns = [
     path("jobs/<uuid:pk>/hold/", jobs.change, {"how": partial(hold_job, held=True)}, name="job-hold"),
     path("jobs/<uuid:pk>/release/", jobs.change, {"how": partial(hold_job, held=False)}, name="job-release"),
     path("jobs/<uuid:pk>/requeue/", jobs.change, {"how": requeue_job}, name="job-requeue"),
+    path("jobs/on/<slug:slug>/<str:job_id>/", jobs.job_by_id, name="job-by-id"),
     path("jobs/cancel/", jobs.cancel_several, name="cancel-several"),
     path("interactive/", sessions.interactive, name="interactive"),
     path("notices/", notices.notices, name="notices"),

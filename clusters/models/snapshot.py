@@ -196,6 +196,8 @@ class QueueEntry(models.Model):
 
     why = ""
     """`reason` in plain words, for whoever is reading."""
+    is_own = False
+    """It is the reader's, so they may open its page."""
 
     class Meta:
         ordering = ["cluster_id", "-state", "number", "pk"]

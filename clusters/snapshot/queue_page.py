@@ -53,7 +53,7 @@ def appearance(reader: QueueReader, entries: list[QueueEntry], query: Mapping[st
     """Two lists of rows that agree in this look the same, so it serves as their tag and as their key in the cache."""
     polled_at = reader.cluster.last_poll.succeeded_at
     rows = [
-        (SHOWN(entry), entry.owner == reader.me, entry.ends_by and duration(seconds_until(polled_at, entry.ends_by)))
+        (SHOWN(entry), entry.is_own, entry.ends_by and duration(seconds_until(polled_at, entry.ends_by)))
         for entry in entries
     ]
     sizes = once(reader.cluster, "sizes", lambda: list(reader.cluster.sizes.order_by("pk").values_list()))

@@ -10,13 +10,14 @@ from django.db.models import F, Q, QuerySet
 
 from accounts.models import User
 from clusters.models import Cluster, QueueEntry
-from clusters.schedulers.values import WAITING_STATES, JobState
+from clusters.schedulers.values import QUEUED_STATES, WAITING_STATES, JobState
 from clusters.snapshot.cache import once
 from clusters.snapshot.privacy import Sight
 from clusters.words.job_states import wait_reason
 
 SORTS = {"id": "number", "name": "name", "owner": "owner", "partition": "partition", "cpus": "cpus", "gpus": "gpus"}
 SORTS |= {"nice": "nice", "started": "started_at", "limit": "time_limit", "submitted": "submitted_at"}
+SORTS |= {"state": "state", "left": "ends_by"}
 PRIVATE = ("name", "owner", "account", "request")
 FILTERS = ("q", "state", "partition", "mine", "job")
 SOONEST_END = F("ends_by").asc(nulls_last=True)
@@ -105,10 +106,22 @@ class QueueReader:
         """The scheduler's reason can name people and jobs, so only its meaning is kept."""
         seen = copy(entry)  # Other readers may share it.
         seen.why = wait_reason(entry.reason) if entry.state in WAITING_STATES else ""
+        seen.is_own = self._owns(entry)
         if self.hides and entry.owner != self.me:
             for name in (*PRIVATE, "reason"):
                 setattr(seen, name, "")
         return seen
+
+    def _owns(self, entry: QueueEntry) -> bool:
+        if entry.owner != self.me or not entry.job_id:
+            return False
+        return entry.job_id in self._submitted if self.cluster.is_shared else True
+
+    @cached_property
+    def _submitted(self) -> set[str]:
+        """Under one login for everyone, only the portal knows whose a job is."""
+        queued = self.cluster.jobs.filter(login__user=self.user, parent=None, state__in=QUEUED_STATES)
+        return set(queued.order_by().values_list("scheduler_id", flat=True))
 
 
 def is_grouped(query: Mapping[str, str]) -> bool:

@@ -69,7 +69,7 @@ def start(request: HttpRequest) -> HttpResponse:
 def status(request: HttpRequest, token: str) -> HttpResponse:
     claim = claims.claim_for_token(token)
     if claim is None or claim.user not in (None, request.user):
-        return render(request, "accounts/link_expired.html", status=404)
+        return render(request, "accounts/link_expired.html", {"is_claim": True}, status=404)
     data = request.POST if request.method == "POST" else None
     form = forms.Form(data) if claim.user else SetPasswordForm(User(), data)
     if form.is_valid():
@@ -92,7 +92,7 @@ def check_logins(request: SignedInRequest) -> HttpResponse:
     check_again(request.user)
     if "prove" not in request.POST:
         messages.info(request, _("The portal is checking. The result will show below in a moment."))
-    return redirect("profile")
+    return redirect("home" if request.POST.get("from") == "home" else "profile")
 
 
 def _prove(request: SignedInRequest, login: Login) -> None:

@@ -2,13 +2,24 @@
 
 from collections.abc import Callable
 from hashlib import blake2b
+from typing import TypeVar
 
+from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse, HttpResponseNotModified
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
 from django_htmx.http import trigger_client_event
 
 from clusters.models import Cluster
+
+T = TypeVar("T")
+
+
+def shared_by_refreshes(request: HttpRequest, key: str, read: Callable[[], list[T]]) -> list[T]:
+    """Refreshes come by the hundred each second, and share one reading."""
+    if not getattr(request, "htmx", False):
+        return read()
+    return cache.get_or_set(key, read, timeout=1) or []
 
 
 def unless_unchanged(

@@ -1,10 +1,10 @@
 """The status pages. They read the snapshot, and never the cluster."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from django import forms
-from django.core.cache import cache
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
@@ -17,14 +17,28 @@ from clusters.interventions import intervene
 from clusters.models import Announcement, Cluster, Intervention, Node, QueueEntry
 from clusters.snapshot import queue_page
 from clusters.snapshot.capacity import Capacity, offers
+from clusters.snapshot.node_list import NODE_SORTS, matching_nodes, partitions_of
 from clusters.snapshot.visibility import QueueReader, is_grouped, jobs_on
-from clusters.views.refresh import unless_unchanged
+from clusters.views.refresh import shared_by_refreshes, unless_unchanged
+from clusters.words.job_states import NODE_STATES
+from core.sorting import sort_list
 
 PAGE_SIZE = 50
 GRID_SIZE = 1000
 QUEUE_REFRESH_SECONDS = 5
 SHOWN_WAITING = 20
 SHOWN_ON_NODE = 8
+QUEUE_STATES = [("running", _("Running")), ("waiting", _("Pending or held")), ("held", _("Held"))]
+# All that _announcements.html shows.
+ANNOUNCED = attrgetter("text", "is_maintenance", "starts_at", "ends_at", "cluster_id", "nodes")
+# They are applied to masked entries, so the order tells nothing that is hidden.
+ON_NODE_SORTS = {
+    "id": attrgetter("number"),
+    "name": attrgetter("name"),
+    "owner": attrgetter("owner"),
+    "size": attrgetter("gpus", "cpus"),
+    "ends": attrgetter("ends_by"),
+}
 
 Action = Intervention.Action
 
@@ -51,7 +65,10 @@ def queue(request: SignedInRequest) -> HttpResponse:
     page, counts = queue_page.page_of(reader, query), reader.count_jobs()
     entries = [reader.masked(entry) for entry in page]
     appearance = queue_page.appearance(reader, entries, query)
+    announcements = _announcements(request, cluster)
     context |= counts | {
+        "announcements": announcements,
+        "states": QUEUE_STATES,
         "page": page,
         "entries": entries,
         "appearance": appearance,
@@ -59,9 +76,10 @@ def queue(request: SignedInRequest) -> HttpResponse:
         "reader": reader,
         "is_filtered": queue_page.is_filtered(query),
         "is_grouped": is_grouped(query),
-        "partitions": sorted(filter(None, reader.counts.get("places", []))),
+        "partitions": [(name, name) for name in sorted(reader.counts.get("places", [])) if name],
     }
-    shown = appearance, counts, page.number, page.paginator.count, reader.hides, reader.me, reader.audience
+    announced = [ANNOUNCED(announcement) for announcement in announcements]
+    shown = appearance, announced, counts, page.number, page.paginator.count, reader.hides, reader.me, reader.audience
     return unless_unchanged(
         request, cluster, shown, lambda tag: render(request, "clusters/queue.html", context | {"tag": tag})
     )
@@ -74,8 +92,15 @@ def nodes(request: SignedInRequest) -> HttpResponse:
         reader, capacity = QueueReader(cluster, request.user), Capacity.of(cluster)
         reader.sight.require_nodes()
         is_grid = request.GET.get("view") == "grid"
-        page = Paginator(capacity.nodes, GRID_SIZE if is_grid else PAGE_SIZE).get_page(request.GET.get("page"))
-        context |= {"capacity": capacity, "page": page, "is_grid": is_grid}
+        found = sort_list(request, matching_nodes(capacity.nodes, request.GET.dict()), NODE_SORTS)
+        page = Paginator(found, GRID_SIZE if is_grid else PAGE_SIZE).get_page(request.GET.get("page"))
+        context |= {
+            "capacity": capacity,
+            "page": page,
+            "is_grid": is_grid,
+            "states": NODE_STATES.items(),
+            "partitions": [(name, name) for name in partitions_of(cluster)],
+        }
         if not is_grid:
             context["rows"] = _with_their_jobs(reader, page)
             context["waiting"] = reader.shown(reader.find({"state": "waiting"})[:SHOWN_WAITING])
@@ -97,12 +122,11 @@ def node(request: SignedInRequest, slug: str, name: str) -> HttpResponse:
     cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
     reader = QueueReader(cluster, request.user)
     reader.sight.require_nodes()
-    outages = Announcement.objects.current(request.user).about(cluster).filter(is_maintenance=True)
     context = {
         "name": name,
         "node": cluster.nodes.filter(name=name).first(),
-        "entries": reader.shown(jobs_on(cluster, [name])[name]),
-        "announcements": [outage for outage in outages if name in (outage.nodes or [name])],
+        "entries": sort_list(request, reader.shown(jobs_on(cluster, [name])[name]), ON_NODE_SORTS),
+        "announcements": [one for one in _announcements(request, cluster) if name in (one.nodes or [name])],
     }
     return _with_interventions(request, cluster, name, [Action.DRAIN, Action.RESUME], "clusters/node.html", context)
 
@@ -133,12 +157,16 @@ def chosen_cluster(request: SignedInRequest) -> tuple[Cluster | None, dict[str, 
 
 
 def _connected(request: SignedInRequest) -> list[Cluster]:
-    """Refreshes come by the hundred each second, and share one reading."""
+    return shared_by_refreshes(request, "clusters", lambda: list(Cluster.objects.connected().with_polls()))
 
-    def read() -> list[Cluster]:
-        return list(Cluster.objects.connected().with_polls())
 
-    return (cache.get_or_set("clusters", read, timeout=1) or []) if getattr(request, "htmx", False) else read()
+def _announcements(request: SignedInRequest, cluster: Cluster) -> list[Announcement]:
+    """They are not kept with the snapshot, which stands still during the very outages that they tell of."""
+
+    def read() -> list[Announcement]:
+        return list(Announcement.objects.current(request.user).about(cluster).prefetch_related("cluster"))
+
+    return shared_by_refreshes(request, f"announcements:{cluster.pk}:{request.user.is_staff}", read)
 
 
 def _with_interventions(

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib.auth.decorators import login_not_required
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -5,15 +7,16 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
+from accounts.models import User
 from clusters.models import Cluster
 from clusters.snapshot.capacity import composing_login, offers
 from clusters.snapshot.privacy import Sight
 from clusters.views.status import chosen_cluster
 from jobs.composer.context import ComposerContext
 from jobs.composer.openings import openings
-from jobs.models import Job
+from jobs.home import duties
+from jobs.home.own_jobs import own_jobs
 
-RECENT = 6
 PAGE_SIZE = 50
 
 
@@ -23,13 +26,33 @@ def home(request: HttpRequest) -> HttpResponse:
     user = request.user
     if not user.is_authenticated:
         return render(request, "welcome.html")
-    context = {
-        "logins": list(user.login_on.values()),
-        "jobs": Job.objects.visible_to(user).prefetch_related("cluster")[:RECENT],
+    # The two parts refresh at their own pace, and a refresh works out only the part that asked.
+    part = request.headers.get("HX-Trigger")
+    context = {"part": part}
+    if part != "duties":
+        context |= _work(user)
+    if part != "live":
+        context |= _duties(user)
+    return render(request, "jobs/home.html", context)
+
+
+def _work(user: User) -> dict[str, Any]:
+    logins = list(user.login_on.values())
+    return {
+        "logins": logins,
+        "can_run": any(login.is_ready for login in logins),
+        "own": own_jobs(user) if logins else None,
         "clusters": [(cluster, offers(cluster, user)) for cluster in Cluster.objects.connected().with_polls()],
         "described": Cluster.objects.filter(is_connected=False),
     }
-    return render(request, "jobs/home.html", context)
+
+
+def _duties(user: User) -> dict[str, Any]:
+    return {
+        "inbox": duties.inbox_of(user) if user.is_approver else None,
+        "group": duties.group_of(user) if user.is_supervisor else None,
+        "cluster_tasks": duties.cluster_tasks() if user.is_staff else [],
+    }
 
 
 @require_safe

@@ -3,11 +3,13 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpResponse
+from django.db.models import F, TextField, Value
+from django.db.models.functions import Coalesce, Lower, Now, NullIf
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext_lazy, ngettext
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
@@ -16,10 +18,12 @@ from clusters.models import Cluster, Intervention
 from clusters.schedulers.values import JobKind
 from core.errors import Conflict
 from core.paging import SearchPaginator
+from core.sorting import sort_by
 from jobs.composer import next_run
 from jobs.composer.checks import dependencies
 from jobs.detail import wait_reasons
 from jobs.detail.down_nodes import down_nodes
+from jobs.home.own_jobs import PENDING, RUNNING
 from jobs.models import Job, JobSettings
 from jobs.submission.services import cancel_job
 from jobs.tracking import boots
@@ -32,6 +36,7 @@ LISTED = (
     "name",
     "title",
     "state",
+    "reason",
     "exit_code",
     "scheduler_id",
     "partition",
@@ -39,17 +44,42 @@ LISTED = (
     "started_at",
     "ended_at",
 )
+STATES = [
+    ("unfinished", gettext_lazy("Not ended")),
+    ("running", gettext_lazy("Running")),
+    ("pending", gettext_lazy("Pending or held")),
+    ("completed", gettext_lazy("Completed")),
+    ("failed", gettext_lazy("Failed")),
+    ("cancelled", gettext_lazy("Cancelled")),
+]
+AS_ON_HOME = {"running": RUNNING, "pending": PENDING}
+SHOWN_NAME = Lower(Coalesce(NullIf("title", Value("", TextField())), "name"))
+TIME_USED = Coalesce("ended_at", Now()) - F("started_at")
+SORTS = {
+    "name": "shown_name",
+    "state": "state",
+    "partition": "partition",
+    "used": "time_used",
+    "submitted": "created_at",
+}
 
 
 @require_safe
 def job_list(request: SignedInRequest) -> HttpResponse:
-    words = request.GET.get("q", "")
-    jobs = Job.objects.visible_to(request.user).matching(words, request.GET.get("state", ""))
+    words, state = request.GET.get("q", ""), request.GET.get("state", "")
+    jobs = Job.objects.visible_to(request.user).matching(words, state)
+    if state in AS_ON_HOME:
+        jobs = jobs.filter(state__in=AS_ON_HOME[state])
+    jobs_in_order = sort_by(request, jobs.alias(shown_name=SHOWN_NAME, time_used=TIME_USED), SORTS)
     # With a join, SQLite would sort the person's whole history.
-    pages = (SearchPaginator if words else Paginator)(jobs.prefetch_related("cluster").only(*LISTED), PAGE_SIZE)
+    listed = jobs_in_order.prefetch_related("cluster").only(*LISTED)
+    pages = (SearchPaginator if words else Paginator)(listed, PAGE_SIZE)
     page = pages.get_page(request.GET.get("page"))
     context = {
         "page": page,
+        "states": STATES,
+        # No index serves the other orders, so each refresh reads all of the person's jobs.
+        "refresh_seconds": 10 if request.GET.get("sort") else 2,
         "clusters": Cluster.objects.filter(logins__user=request.user).with_polls(),
         "can_cancel": any(not job.is_final for job in page),
     }
@@ -83,6 +113,18 @@ def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "is_settled": job.is_final and job.is_measured,
     }
     return render(request, "jobs/job.html", context)
+
+
+@require_safe
+def job_by_id(request: SignedInRequest, slug: str, job_id: str) -> HttpResponse:
+    """Lists of the queue link here, so that they need not look up each row's job. Ids are reused: the latest counts."""
+    jobs = Job.objects.visible_to(request.user).filter(cluster__slug=slug, scheduler_id=job_id.replace("\0", ""))
+    job = jobs.first()
+    if job is None:
+        raise Http404
+    part = request.GET.get("part", "").replace("\0", "")
+    member = job.children.filter(scheduler_id=part, kind__in=[JobKind.TASK, JobKind.COMPONENT]).first()
+    return redirect(reverse("job", args=[job.pk], query={"member": member.member} if member else None))
 
 
 @require_POST

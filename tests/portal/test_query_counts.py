@@ -11,8 +11,9 @@ from clusters.models import Cluster
 
 LISTS = {
     "student": "/ /queue/ /nodes/ /nodes/?view=grid /partitions/ /run-now/ /jobs/ /projects/ /usage/ /api/v1/jobs/",
+    "professor": "/",
     "coordinator": "/projects/astro/",
-    "admin": "/queue/ /people/ /audit/ /clusters/ /api/v1/queue/ /api/v1/access-requests/ /api/v1/projects/",
+    "admin": "/ /queue/ /people/ /audit/ /clusters/ /api/v1/queue/ /api/v1/access-requests/ /api/v1/projects/",
 }
 
 
@@ -23,6 +24,7 @@ def add_rows(login, astro, people, numbers):
         memberships.add_member(astro, people.coordinator, person)
         Project.objects.create(slug=f"project-{number}", name=f"Project {number}").coordinators.add(person)
         login.jobs.create(cluster=cluster, name="job", state="running")
+        login.jobs.create(cluster=cluster, name="job", state="failed")
         cluster.nodes.create(**cluster.nodes.values().first() | {"id": None, "name": f"more{number}"})
         job = {"scheduler_id": number, "job_id": number, "number": number, "nodes": 1, "cpus": 1, "gpus": 0}
         cluster.queue.create(state="running", node_list="gpu01", partition="astro", **job)

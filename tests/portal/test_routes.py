@@ -127,6 +127,7 @@ PAGES = """
 
 # Jobs
 /jobs/                                       GET                   signed-in
+/jobs/on/lab/7/                              GET                   member
 /jobs/cancel/                                POST                  signed-in
 /jobs/new/                                   GET POST              signed-in
 /jobs/new/?job={job}&cluster=lab             GET                   member

@@ -111,6 +111,7 @@ class World:
         cluster.hides_others_jobs, cluster.queue_counts = True, {"listed": 1}
         cluster.save()
         queued = {"name": "private-queued", "owner": "student", "partition": "gpu", "state": "pending"}
+        people.student.logins.get().jobs.create(cluster=cluster, scheduler_id="7", state="completed")
         cluster.queue.create(scheduler_id="7", job_id="7", number=7, nodes=1, cpus=1, gpus=0, **queued)
         Site.objects.create()
         Announcement.objects.create(text="Sample")

@@ -84,9 +84,9 @@ def test_a_site_can_hide_whose_the_jobs_are(client, login, people, api, as_user)
 
 
 @pytest.mark.parametrize("path", ["/queue/", "/queue/?q=img&sort=name", "/nodes/", "/jobs/"])
-def test_a_list_is_paged_escaped_and_takes_ten_queries_at_most(client, poll, path, django_assert_max_num_queries):
+def test_a_list_is_paged_escaped_and_takes_eleven_queries_at_most(client, poll, path, django_assert_max_num_queries):
     poll([report(str(number), "pending", name=HOSTILE) for number in range(120)])
-    with django_assert_max_num_queries(10):
+    with django_assert_max_num_queries(11):
         page = client.get(path).text
     assert ("<img src=x" in page, page.count("<tr") <= 51) == (False, True)
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from accounts.approvals import lifecycle
 from accounts.models import User
-from clusters.models import Cluster, Routine
+from clusters.models import Announcement, Cluster, Routine
 from clusters.snapshot import cache as snapshot_cache
 from clusters.snapshot import poll as polling
 from tests.support import at_once, report
@@ -48,7 +48,8 @@ def test_an_unchanged_queue_is_304_with_its_new_age_and_is_not_read(open_page, p
     response = refresh()
     assert (response.status_code, response["Cache-Control"]) == (304, "no-store")
     assert re.search(r'data-age="1\d"', json.loads(response["HX-Trigger"])["unchanged"]["age"])
-    with django_assert_num_queries(5):  # The session, the person, the cluster, their login, the sizes for their row.
+    # The session, the person, their login, and what all refreshes of one second share: cluster, poll and announcements.
+    with django_assert_num_queries(6):
         assert refresh().status_code == 304
 
 
@@ -56,6 +57,7 @@ def test_an_unchanged_queue_is_304_with_its_new_age_and_is_not_read(open_page, p
     ("change", "shows"),
     [
         (lambda poll: poll([*QUEUE, report("3", "pending", name="newcomer")]), "newcomer"),
+        (lambda poll: Announcement.objects.create(text="Scratch is full"), "Scratch is full"),
         (lambda poll: poll([]), "No jobs are running"),
         (lambda poll: poll(seconds_ago=3600), "may not be running"),
         (lambda poll: Routine.objects.update(error="No route to host"), "No route to host"),
