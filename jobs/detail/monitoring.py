@@ -27,6 +27,7 @@ NODES = 'instance=~"($nodes)([.:].*)?"'
 CHARTS = [
     {
         "title": _("Busy cores, on each node"),
+        "unit": _("Cores"),
         "query": f'sum by (instance) (rate(node_cpu_seconds_total{{mode!="idle",{NODES}}}[2m]))',
     },
     {"title": _("GPU use"), "unit": "%", "query": f"max by (instance, gpu) (DCGM_FI_DEV_GPU_UTIL{{{NODES}}})"},

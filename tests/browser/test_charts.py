@@ -30,6 +30,7 @@ REFRESH = """async (chart) => {
 
 
 def labels(chart):
+    expect(chart.locator("canvas")).to_be_visible()
     return set(chart.locator("canvas").evaluate("canvas => canvas.labels"))
 
 

@@ -4,10 +4,11 @@ import uPlot from "../libraries/uplot.js";
 const language = document.documentElement.lang;
 const DAY = 86400;
 const FIRST_DASHED = 4;
+// A label needs so much space in pixels, and stands under every so many bars.
 const PERIODS = {
-  day: { format: { month: "short", day: "numeric" }, space: 70 },
-  month: { format: { year: "numeric", month: "short" }, space: 95 },
-  year: { format: { year: "numeric" }, space: 55 },
+  day: { format: { month: "short", day: "numeric" }, space: 70, steps: [1, 2, 3, 7, 14, 21, 28] },
+  month: { format: { year: "numeric", month: "short" }, space: 95, steps: [1, 2, 3, 4, 6, 12, 24] },
+  year: { format: { year: "numeric" }, space: 55, steps: [1, 2, 5, 10] },
 };
 
 // In the head, they outlast the fragments that htmx replaces.
@@ -25,7 +26,7 @@ function element(name, ...content) {
 
 // Each series is drawn from 0 to its top, the tallest first, so that the next one covers its foot.
 function bars({ period, times, series }, colours) {
-  const { format, space } = PERIODS[period];
+  const { format, space, steps } = PERIODS[period];
   const dates = new Intl.DateTimeFormat(language, { ...format, timeZone: "UTC" });
   const places = [...times.keys()];
   const levels = places.map(() => 0);
@@ -37,8 +38,11 @@ function bars({ period, times, series }, colours) {
     scale: { time: false, range: [-0.5, times.length - 0.5] },
     axis: {
       splits(plot) {
-        const every = Math.ceil((times.length * space * uPlot.pxRatio) / Math.max(plot.bbox.width, 1));
-        return places.filter((place) => place % every === 0);
+        const least = Math.ceil((times.length * space * uPlot.pxRatio) / Math.max(plot.bbox.width, 1));
+        const step = steps.find((step) => step >= least) ?? least;
+        // A label under the very first of many bars would be cut off at the left.
+        const first = Math.floor(least / 4);
+        return places.filter((place) => place % step === first);
       },
       values: (plot, ticks) => ticks.map((place) => dates.format(new Date(times[place]))),
     },
@@ -119,18 +123,19 @@ class PortalChart extends HTMLElement {
     this.keys = [...this.querySelectorAll(".chart-legend .chart-key")];
     this.data = JSON.parse(this.querySelector("script[type='application/json']").textContent);
     this.names = [...this.table.tHead.rows[0].cells].slice(1).map((cell) => cell.textContent);
-    if (opened.has(this.id)) this.querySelector("details").open = true;
+    const details = this.querySelector("details");
+    if (opened.has(this.id)) details.open = true;
+    details.ontoggle = () => (details.open ? opened.add(this.id) : opened.delete(this.id));
     for (const cell of this.table.querySelectorAll("td")) cell.dataset.label = this.names[cell.cellIndex - 1];
-    this.draw();
-    this.sizes = new ResizeObserver(() => this.plot.setSize(this.size));
+    // Not drawn at once: htmx has yet to remove the old chart, and measuring the page now would move the reader's place.
+    this.sizes = new ResizeObserver(() => (this.plot ? this.plot.setSize(this.size) : this.draw()));
     this.sizes.observe(this.box);
   }
 
   disconnectedCallback() {
-    if (this.querySelector("details").open) opened.add(this.id);
-    else opened.delete(this.id);
     this.sizes.disconnect();
-    this.plot.destroy();
+    this.plot?.destroy();
+    this.plot = null;
   }
 
   get size() {
@@ -146,7 +151,7 @@ class PortalChart extends HTMLElement {
     const axis = { font, stroke: style.color, grid: rule, ticks: { ...rule, size: 4 }, gap: 4 };
     const options = {
       ...this.size,
-      padding: [10, 24, 0, 0],
+      padding: [10, this.data.period === "month" ? 40 : 28, 0, 0],
       legend: { show: false },
       cursor: { y: false, drag: { x: false, y: false }, points: { show: false }, move: snapToTime },
       tzDate: kind.tzDate,
@@ -176,11 +181,17 @@ class PortalChart extends HTMLElement {
       return element("div", name, element("b", value));
     });
     this.pointed.replaceChildren(element("div", element("b", time), element("span", unit)), ...amounts);
+    this.placeValues(plot.over.offsetLeft + plot.cursor.left);
+  }
 
-    const at = plot.over.offsetLeft + plot.cursor.left;
+  // Beside the pointer. Where they would cover it, as on a phone, they go under the chart.
+  placeValues(pointer) {
+    const room = this.box.clientWidth;
     const width = this.pointed.offsetWidth;
-    const beside = at < this.box.clientWidth / 2 ? at + 16 : at - 16 - width;
-    this.pointed.style.left = `${Math.max(Math.min(beside, this.box.clientWidth - width), 0)}px`;
+    const beside = pointer < room / 2 ? pointer + 16 : pointer - 16 - width;
+    const left = Math.max(Math.min(beside, room - width), 0);
+    this.pointed.style.left = `${left}px`;
+    this.pointed.classList.toggle("under", left !== beside);
   }
 }
 
@@ -200,7 +211,7 @@ function followTouch(plot) {
   }
 }
 
-const charts = () => [...document.querySelectorAll("portal-chart")];
+const charts = () => [...document.querySelectorAll("portal-chart")].filter((chart) => chart.plot);
 
 await Promise.all(["../libraries/uplot.css", "chart.css"].map(loadStyles));
 customElements.define("portal-chart", PortalChart);
