@@ -46,8 +46,8 @@ class Login(models.Model):
         NONE = "", _("None")
         KEY = "key", _("Its owner added the portal's key")
         DIRECTORY = "directory", _("The site's directory names it")
-        OLD_LINK = "old_link", _("Linked before proof was required")
-        KEPT = "kept", _("Linked before proof was required, and reviewed")
+        OLD_LINK = "old_link", _("Linked before verification was required")
+        KEPT = "kept", _("Linked before verification was required, and reviewed")
         DOUBTED = "doubted", _("None; the keys that the portal wrote there are being removed")
 
     class Power(models.TextChoices):
@@ -68,11 +68,16 @@ class Login(models.Model):
         help_text=_("For a sudoer or a scheduler administrator, whom the portal's certificates must never open."),
     )
     encrypted_key = EncryptedField(default=new_encrypted_key, editable=False)
-    proof = models.CharField(_("proof"), max_length=10, choices=Proof, blank=True, editable=False)
+    proof = models.CharField(_("verification"), max_length=10, choices=Proof, blank=True, editable=False)
     tag_seen_on = models.JSONField(default=list, editable=False, help_text="The keys of the host that showed its tag.")
     is_undone = models.BooleanField(default=False, editable=False, help_text="It goes once all is given back.")
     power = models.CharField(
-        _("special rights"), max_length=10, choices=Power, blank=True, editable=False, help_text=_("Why it uses a key.")
+        _("elevated privileges"),
+        max_length=10,
+        choices=Power,
+        blank=True,
+        editable=False,
+        help_text=_("Why the portal logs in with a key, and not with a certificate."),
     )
 
     state = models.CharField(_("state"), max_length=8, choices=State, default=State.WANTED)
@@ -130,7 +135,7 @@ class Login(models.Model):
         if self.cluster.is_retired and self.state != self.State.CLOSED:
             return str(_("Cluster retired"))
         is_hearsay = self.state == self.State.CLOSED and self.is_lock_unchecked
-        return str(_("Ticked as locked, not checked")) if is_hearsay else self.get_state_display()
+        return str(_("Marked as locked, not verified")) if is_hearsay else self.get_state_display()
 
     @property
     def is_proven(self) -> bool:

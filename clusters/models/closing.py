@@ -33,9 +33,9 @@ class Closure(models.Model):
     """A suspension or an expiry, for as long as some part of it has not been read back from the cluster."""
 
     class Shortfall(models.TextChoices):
-        LOCK = "lock", _("The Unix account is not known to be locked, so they may still log in.")
-        BLOCK = "block", _("The scheduler is not known to refuse their new jobs.")
-        CANCEL = "cancel", _("Their jobs are not known to be cancelled.")
+        LOCK = "lock", _("The lock on the Unix account is not confirmed, so they may still be able to log in.")
+        BLOCK = "block", _("The scheduler has not confirmed that their new jobs are blocked.")
+        CANCEL = "cancel", _("The scheduler has not confirmed that their jobs are cancelled.")
 
     login = models.OneToOneField(Login, models.CASCADE, related_name="closure")
     actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")

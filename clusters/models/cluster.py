@@ -27,7 +27,7 @@ validate_account = RegexValidator(
 )
 validate_host = RegexValidator(
     r"\A(?:(?:[A-Za-z0-9_][\w-]{0,62}(?:\.|\Z))+|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)\Z",
-    _("Give a host's name or address alone, with no user or port."),
+    _("Enter only a host name or IP address, with no user or port."),
     flags=re.ASCII,
 )
 validate_path = RegexValidator(r"\A/[\w./+-]+\Z", _("Give an absolute path."))
@@ -147,7 +147,9 @@ class Cluster(models.Model):
 
     def check_account(self, field: str, account: str) -> None:
         if self.dialect.has_accounts and account != account.lower():
-            raise ValidationError({field: _("Use lower-case letters: Slurm stores accounts so.")})
+            raise ValidationError(
+                {field: _("Use lower-case letters, because Slurm stores account names in lower case.")}
+            )
 
     @property
     def dialect(self) -> Dialect:

@@ -76,7 +76,7 @@ class Drift(models.Model):
 
     class Kind(models.TextChoices):
         OPEN_PARTITION = "open_partition", _("A project's partition takes jobs from people outside the project")
-        POWER_UNDER_CA = "power_under_ca", _("The portal's CA opens an account that has special rights")
+        POWER_UNDER_CA = "power_under_ca", _("The portal's CA can log in to an account with elevated privileges")
         NO_ACCOUNT = "no_account", _("The Unix account is gone")
         OTHER_UID = "other_uid", _("The name now belongs to another uid")
         NOT_IN_GROUP = "not_in_group", _("A member is missing from the group")

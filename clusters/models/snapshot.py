@@ -131,7 +131,7 @@ class Node(models.Model):
     @property
     def meaning(self) -> str:
         if self.failed_to_boot:
-            return _("It did not come up in time, and takes no jobs until it is brought back.")
+            return _("It did not boot in time, and takes no jobs until an administrator resumes it.")
         return str(NODE_MEANINGS[self.state])
 
     @property

@@ -40,7 +40,7 @@ class Announcement(models.Model):
         blank=True,
         related_name="+",
         verbose_name=_("cluster"),
-        help_text=_("Empty is all."),
+        help_text=_("Leave it empty for all."),
     )
     text = models.TextField(_("text"), max_length=2000)
     is_maintenance = models.BooleanField(
@@ -79,11 +79,11 @@ class Intervention(models.Model):
         CANCEL = "cancel", _("Cancel")
         HOLD = "hold", _("Hold")
         RELEASE = "release", _("Release")
-        DRAIN = "drain", _("Take out of service")
-        RESUME = "resume", _("Bring back")
+        DRAIN = "drain", _("Drain")
+        RESUME = "resume", _("Resume")
 
     class State(models.TextChoices):
-        WANTED = "wanted", _("Under way")
+        WANTED = "wanted", _("In progress")
         COMPLETED = "completed", _("Done")
         FAILED = "failed", _("Not done")
 

@@ -189,33 +189,45 @@ def _trust(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
     """The operator is never in the portal's group, so the CA must not open its account."""
     if cluster.identity != Identity.CERTIFICATE:
         return
-    finding = Finding(Level.OK, _("Trust in the CA"), _("It does not open the operator's account."))
+    finding = Finding(
+        Level.OK, _("Trust in the certificate authority (CA)"), _("The CA cannot log in to the operator's account.")
+    )
     with suppress(LoginRefused):
         _brief(certified_shell(cluster, cluster.operator)).run(TRUE)
         remedy = _("Keep TrustedUserCAKeys inside the Match Group block, and the operator out of that group.")
-        finding = Finding(Level.FAILED, finding.link, _("It opens the operator's account, and perhaps root's."), remedy)
+        finding = Finding(
+            Level.FAILED, finding.link, _("The CA can log in to the operator's account, and perhaps to root's."), remedy
+        )
     yield finding
 
 
 def _powers(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
     if cluster.is_shared:
         return
-    link, found = _("Special rights"), set(survey.sweep(cluster, MOST_CHECKED))
+    link, found = _("Elevated privileges"), set(survey.sweep(cluster, MOST_CHECKED))
     if cluster.logins.count() > MOST_CHECKED:
         found.update(cluster.drift.filter(kind=Drift.Kind.POWER_UNDER_CA).values_list("name", flat=True))
     if found:
-        words = _("The CA opens these accounts, which have sudo or scheduler rights: %s") % ", ".join(sorted(found))
+        words = _("The CA can log in to these accounts, which have sudo or scheduler privileges: %s") % ", ".join(
+            sorted(found)
+        )
         remedy = _("Take them out of the group portal-users. A helper does that for those that have a login here.")
         yield Finding(Level.FAILED, link, words, remedy)
     elif moved := ", ".join(cluster.logins.exclude(power="").values_list("name", flat=True)):
-        yield Finding(Level.OK, link, _("These accounts have them, and have left the CA: %s") % moved)
+        yield Finding(
+            Level.OK, link, _("These accounts have elevated privileges, and no longer trust the CA: %s") % moved
+        )
     else:
-        yield Finding(Level.OK, link, _("None was found under the CA."))
+        yield Finding(Level.OK, link, _("No account that trusts the CA has any."))
 
 
 def _old_links(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
     if count := cluster.logins.filter(proof=Login.Proof.OLD_LINK).count():
-        words = ngettext("%d was made without its owner's proof.", "%d were made without their owners' proof.", count)
+        words = ngettext(
+            "%d login was linked without its owner's verification.",
+            "%d logins were linked without their owners' verification.",
+            count,
+        )
         yield Finding(Level.WARNING, _("Links to review"), words % count, _("Review them under Clusters."))
 
 

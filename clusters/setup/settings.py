@@ -34,9 +34,11 @@ def save_cluster(cluster: Cluster, actor: User | None) -> None:
     has_new_identity = before and before.identity != cluster.identity and cluster.logins.exists()
     # On a shared login nobody's name was ever checked against the cluster's own accounts.
     if before and has_new_identity and Identity.SHARED in (before.identity, cluster.identity):
-        raise ValidationError({"identity": _("A cluster with logins cannot change to or from shared.")})
+        raise ValidationError(
+            {"identity": _("A cluster that has logins cannot be switched to or from one shared login.")}
+        )
     if before and cluster.is_read_only and not before.is_read_only and cluster.logins.exists():
-        raise ValidationError({"is_read_only": _("A cluster with logins cannot go back to being only watched.")})
+        raise ValidationError({"is_read_only": _("A cluster that has logins cannot go back to monitoring only.")})
     if before and actor:
         _unpin_other_hosts(before, cluster)
         if _lends_operator(cluster) and _lends_operator(cluster) != _lends_operator(before):

@@ -8,10 +8,10 @@ from clusters.schedulers.values import JobState, NodeState
 from clusters.words import slurm_reasons
 
 JOB_STATES = {
-    JobState.SUBMITTING.value: _("Sending"),
+    JobState.SUBMITTING.value: _("Submitting"),
     JobState.UNCONFIRMED.value: _("Unconfirmed"),
     JobState.REJECTED.value: _("Rejected"),
-    JobState.PENDING.value: _("Waiting"),
+    JobState.PENDING.value: _("Pending"),
     JobState.HELD.value: _("Held"),
     JobState.STARTING.value: _("Starting"),
     JobState.RUNNING.value: _("Running"),
@@ -27,24 +27,24 @@ JOB_STATES = {
 }
 
 NODE_STATES = {
-    NodeState.IDLE.value: _("Free"),
-    NodeState.MIXED.value: _("Partly used"),
-    NodeState.ALLOCATED.value: _("Full"),
+    NodeState.IDLE.value: _("Idle"),
+    NodeState.MIXED.value: _("Mixed"),
+    NodeState.ALLOCATED.value: _("Allocated"),
     NodeState.RESERVED.value: _("Reserved"),
-    NodeState.DRAINING.value: _("Finishing its jobs"),
-    NodeState.DRAINED.value: _("Out of service"),
-    NodeState.POWERED_OFF.value: _("Off until needed"),
+    NodeState.DRAINING.value: _("Draining"),
+    NodeState.DRAINED.value: _("Drained"),
+    NodeState.POWERED_OFF.value: _("Powered down"),
     NodeState.BOOTING.value: _("Booting"),
     NodeState.DOWN.value: _("Down"),
 }
 
 NODE_MEANINGS = {
-    NodeState.IDLE.value: _("Nothing is running on it."),
+    NodeState.IDLE.value: _("No jobs are running on it."),
     NodeState.MIXED.value: _("It is running jobs, and has room for more."),
-    NodeState.ALLOCATED.value: _("Its jobs have all of it."),
+    NodeState.ALLOCATED.value: _("It is fully in use by jobs."),
     NodeState.RESERVED.value: _("It is set aside for a reservation, and takes no other jobs."),
     NodeState.DRAINING.value: _("It takes no new jobs. Those that are running will finish."),
-    NodeState.DRAINED.value: _("It takes no jobs until an administrator brings it back."),
+    NodeState.DRAINED.value: _("It takes no jobs until an administrator resumes it."),
     NodeState.POWERED_OFF.value: _("It is not broken: it starts when a job needs it, which takes a few minutes."),
     NodeState.BOOTING.value: _("It is starting, and its jobs begin when it is up."),
     NodeState.DOWN.value: _("It is not answering, or has been found faulty."),
@@ -52,27 +52,27 @@ NODE_MEANINGS = {
 
 # By a pattern for the start of PBS's comment. The first match counts.
 WAIT_REASONS = {
-    "max_run_subjobs": _("The array is running as many tasks as it may"),
-    "Can Never Run": _("It can never run as it is: it asks for more than its queue's nodes have"),
-    ".*Insufficient amount of resource: ngpus": _("Waiting for GPUs to come free"),
-    ".*Insufficient amount of resource: ncpus": _("Waiting for cores to come free"),
-    ".*Insufficient amount of resource: v?mem": _("Waiting for memory to come free"),
-    ".*Insufficient amount of (queue|server) resource": _("Waiting for something that all jobs share to come free"),
-    ".*(Insufficient amount|Not enough|No available resources)": _("Waiting for suitable nodes to come free"),
+    "max_run_subjobs": _("The array has reached its limit of tasks running at once"),
+    "Can Never Run": _("It can never run: it requests more than its queue's nodes have"),
+    ".*Insufficient amount of resource: ngpus": _("Waiting for free GPUs"),
+    ".*Insufficient amount of resource: ncpus": _("Waiting for free cores"),
+    ".*Insufficient amount of resource: v?mem": _("Waiting for free memory"),
+    ".*Insufficient amount of (queue|server) resource": _("Waiting for a queue or server resource, such as a licence"),
+    ".*(Insufficient amount|Not enough|No available resources)": _("Waiting for suitable nodes to become free"),
     ".*(per-user|User has reached|limit reached for user|would exceed user)": _(
-        "With it, its owner would be over the limit for one person"
+        "Starting it would exceed the per-user limit"
     ),
     ".*(per-group|per-project|(Group|Project) has reached|for (group|project)|would exceed (group|project))": _(
-        "With it, its group or project would be over a limit"
+        "Starting it would exceed the limit of its group or project"
     ),
-    ".*(overall limit|job limit)": _("With it, the limit for all users together would be passed"),
+    ".*(overall limit|job limit)": _("Starting it would exceed the overall limit for all users"),
     ".*(reservation|top job|strict sorted order)": _("It would delay a reservation, or a job that is ahead of it"),
-    ".*[Dd]edicated time": _("It could not end before a period that is set aside, as for maintenance"),
+    ".*[Dd]edicated time": _("It would overlap dedicated time, such as maintenance"),
     ".*(primetime|Job will cross into)": _("Its queue runs jobs only at certain hours"),
     ".*Queue not started": _("Its queue is not starting jobs"),
     ".*Node is in an ineligible state": _("Nodes it needs are down or reserved"),
     ".*too many failed attempts": _("Held after failing to start many times. Check that its output's folder exists"),
-    "depend = ": _("Another job must end first"),
+    "depend = ": _("Waiting for a job that it depends on"),
     "Execution_Time = ": _("Its start time has not come"),
     "Hold_Types = u$": _("Held by its owner"),
     "Hold_Types = ": _("Held by an administrator, or by the server"),
@@ -86,11 +86,11 @@ ENDINGS = {
     NOT_FOLLOWED: _("Its cluster was retired before it ended. It may have run on, but the portal did not follow it."),
     "depend = |DependencyNeverSatisfied": _("It never ran: a job that it depends on did not end as required."),
     "Stageout_status = 0": _(
-        "Its output could not be copied to its place, most likely because the folder does not exist. "
-        "PBS keeps it in the folder “undelivered” on the node, where an administrator can reach it."
+        "Its output could not be copied back, most likely because the folder does not exist. PBS keeps it in the "
+        "folder “undelivered” on the node, where an administrator can reach it."
     ),
-    "Exit_status = -2[45]$": _("It used more cores than it asked for, and was stopped."),
-    "Exit_status = -28$": _("The limit that it reached was the one on processor time, cput."),
+    "Exit_status = -2[45]$": _("It used more cores than it requested, and was stopped."),
+    "Exit_status = -28$": _("It reached its CPU time limit (cput)."),
     "Exit_status = -(1|2|3|10|13)$": _("PBS could not start it. Check that its output's folder exists."),
 }
 

@@ -55,7 +55,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     def get_message(self, job: Job) -> str:
         if not job.from_portal:
             return job.control_error
-        converted = _("Windows line ends or a byte-order mark were removed.") if job.submission.converted else ""
+        converted = _("Windows line endings or a byte-order mark were removed.") if job.submission.converted else ""
         parts = [job.submission.get_problem_display(), job.submission.message, converted, job.control_error]
         if job.exit_code == 126:
             parts.append(_("Exit code 126 usually means that a file is not executable. files/executable/ makes it so."))

@@ -8,6 +8,32 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AlterField(
+            model_name="job",
+            name="state",
+            field=models.CharField(
+                choices=[
+                    ("submitting", "Submitting"),
+                    ("unconfirmed", "Unconfirmed"),
+                    ("rejected", "Rejected"),
+                    ("pending", "Pending"),
+                    ("held", "Held"),
+                    ("starting", "Starting"),
+                    ("running", "Running"),
+                    ("suspended", "Suspended"),
+                    ("completed", "Completed"),
+                    ("failed", "Failed"),
+                    ("cancelled", "Cancelled"),
+                    ("timeout", "Timed out"),
+                    ("out_of_memory", "Out of memory"),
+                    ("preempted", "Preempted"),
+                    ("node_failure", "Node failed"),
+                    ("unknown", "Outcome unknown"),
+                ],
+                default="submitting",
+                max_length=16,
+            ),
+        ),
+        migrations.AlterField(
             model_name="noticesettings",
             name="by_mail",
             field=models.BooleanField(default=True, verbose_name="By e-mail"),

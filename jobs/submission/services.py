@@ -28,7 +28,7 @@ def working_login(cluster: Cluster, actor: User) -> Login:
         words = _("%(cluster)s has been retired.") if cluster.is_retired else _("%(cluster)s is not open yet.")
         raise PermissionDenied(words % {"cluster": cluster})
     if cluster.is_read_only:
-        raise PermissionDenied(_("The portal only watches %(cluster)s.") % {"cluster": cluster})
+        raise PermissionDenied(_("The portal only monitors %(cluster)s.") % {"cluster": cluster})
     if cluster.awaits_review:
         words = _("The portal was restored from a backup, and %(cluster)s waits for an administrator's review.")
         raise PermissionDenied(words % {"cluster": cluster})
@@ -68,7 +68,7 @@ def submit_job(
             return earlier.job
     if Submission.objects.filter(user=actor, due_at__isnull=False).count() >= MAX_UNSENT:
         raise TooManyAttempts(
-            _("%d of your jobs are still waiting to be sent. Submit more once they have gone.") % MAX_UNSENT
+            _("%d of your jobs are still being submitted. Submit more once they are in the queue.") % MAX_UNSENT
         )
     asked = cluster.dialect.read(unix_script, Flavour(cluster.version)).components[0]
     if is_session := sessions.is_session(unix_script):
@@ -116,7 +116,7 @@ def hold_job(job: Job, actor: User, *, held: bool) -> None:
     if job.login.user != actor:
         raise PermissionDenied
     if not (job.can_hold or job.can_release):
-        raise Conflict(_("Only a job that is waiting in the queue can be held or released."))
+        raise Conflict(_("Only a pending job can be held or released."))
     Job.objects.filter(pk=job.pk).update(hold_requested=held, control_error="", is_followed=True)
     request_run(job.cluster, FOLLOW)
     job.refresh_from_db()
@@ -127,7 +127,7 @@ def requeue_job(job: Job, actor: User) -> None:
     if job.login.user != actor:
         raise PermissionDenied
     if not job.can_requeue:
-        raise Conflict(_("Only a running job can be sent back to the queue."))
+        raise Conflict(_("Only a running job can be requeued."))
     Job.objects.filter(pk=job.pk).update(requeue_requested=True, control_error="", is_followed=True)
     request_run(job.cluster, FOLLOW)
     job.refresh_from_db()

@@ -91,7 +91,7 @@ class Report:
 
     def __post_init__(self) -> None:
         if self.end < self.start:
-            raise ValidationError({"end": _("Give an end that is not before the start.")})
+            raise ValidationError({"end": _("The end date must not be before the start date.")})
 
     @staticmethod
     def usual_period() -> dict[str, date]:

@@ -127,7 +127,9 @@ def delete(request: SignedInRequest, place: RemotePath) -> HttpResponse:
         changes.delete(place, may_be_folder="no_folder" not in request.POST)
         messages.success(request, _("%(path)s is deleted.") % {"path": place})
     except ReplyLost:
-        words = _("The cluster has not confirmed that %(path)s is deleted, and may still be at it. Look in a minute.")
+        words = _(
+            "The cluster has not confirmed that %(path)s is deleted, and may still be deleting it. Check in a minute."
+        )
         messages.warning(request, words % {"path": place})
     return redirect(place.parent)
 

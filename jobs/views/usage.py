@@ -20,7 +20,7 @@ PAGE_SIZE = 100
 
 
 class UsageForm(forms.Form):
-    by = forms.ChoiceField(label=_("By"), choices={name: group.title for name, group in GROUPS.items()})
+    by = forms.ChoiceField(label=_("Group by"), choices={name: group.title for name, group in GROUPS.items()})
     start = forms.DateField(label=_("From"), widget=forms.DateInput({"type": "date"}))
     end = forms.DateField(label=_("To"), widget=forms.DateInput({"type": "date"}))
     q = forms.CharField(required=False, max_length=200)

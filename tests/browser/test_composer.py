@@ -102,7 +102,7 @@ def test_a_file_is_opened_from_the_cluster_given_a_module_and_a_dependency_and_s
     page.get_by_label("Modules", exact=True).check()
     fill(page, {"Find a module": "sample-cuda/12.4"})
     if demo.sandbox.layout.several_users:
-        page.get_by_text("Arrays, sweeps and dependencies").click()
+        page.get_by_text("Job arrays, sweeps and dependencies").click()
         page.get_by_label("Start after").select_option(first)
         expect(script(page)).to_have_value(re.compile(f"--dependency=afterok:{first}"))
     settle(page)
@@ -171,7 +171,7 @@ def test_a_job_is_moved_to_the_sample_pbs_cluster_routed_mended_and_downloaded(p
     expect(page.get_by_role("button", name="Submit job")).to_have_count(0)
 
     fill(page, {"Time limit": "4d"})
-    expect(page.locator("#landing")).to_contain_text(re.compile("land in long.*1 GPU, 5 cores.*4 GPUs", re.DOTALL))
+    expect(page.locator("#landing")).to_contain_text(re.compile("routed to long.*1 GPU, 5 cores.*4 GPUs", re.DOTALL))
     fill(page, {"GPUs per chunk": "8", "Cores per chunk": ""})
     press(page, "Request that instead")
     expect(page.get_by_label("Time limit", exact=True)).to_have_value("3h")

@@ -55,7 +55,7 @@ def test_from_a_request_to_job_output_and_project_access(visit, demo):
     press(open_mail_as(visit, demo, "professor", "Sample newcomer asks"), "Approve")
     expect(student.locator(".steps .done strong")).to_have_text(
         [
-            "Address confirmed",
+            "E-mail address confirmed",
             "Approved by Sample Professor",
             "Unix account newcomer on Sandbox",
             "Registered with the scheduler",

@@ -32,7 +32,7 @@ def send_again():
 
 def test_an_invitation_is_queued_until_the_server_takes_it(invited, people, as_user, settings, closed_port):
     assert "1 invitation is queued" in invited.text
-    assert "Mail queued" in invited.text
+    assert "E-mail queued" in invited.text
     assert WARNING not in invited.text
 
     port, settings.EMAIL_PORT = settings.EMAIL_PORT, closed_port
@@ -61,7 +61,7 @@ def test_a_failure_warns_the_sender_and_staff_until_each_has_seen_it(invited, se
     assert (WARNING in professor.get("/people/").text, WARNING in staff.get("/people/").text) == (False, True)
     staff.post("/mail/")
     assert WARNING not in staff.get("/people/").text
-    assert "Mail failed" in staff.get("/mail/").text
+    assert "E-mail failed" in staff.get("/mail/").text
 
 
 def test_mail_that_no_worker_has_tried_is_noticed(invited, people, as_user):

@@ -74,7 +74,10 @@ def test_staff_hear_of_a_suspension_that_does_not_reach_it(login, people, is_swi
     retirement.retire(login.cluster, people.admin, is_switched_off=is_switched_off)
     lifecycle.suspend(people.student, people.admin, "Left")
     run_if_due(login.cluster_id, "access")
-    assert len([mail for mail in mail_to(people.admin.email) if "not known to be locked" in mail.body]) == alarms
+    assert (
+        len([mail for mail in mail_to(people.admin.email) if "lock on the Unix account is not confirmed" in mail.body])
+        == alarms
+    )
 
 
 def test_after_a_restore_it_is_reviewed_when_it_is_brought_back(cluster, people):

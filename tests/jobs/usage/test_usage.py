@@ -141,5 +141,5 @@ def test_tasks_that_were_left_running_end_with_their_array_and_are_refunded(make
 @pytest.mark.parametrize(("start", "is_valid"), [("0001-01-01", True), ("2026-02-01", True), ("2026-02-02", False)])
 def test_the_page_and_the_api_take_the_same_periods(people, as_user, api, start, is_valid):
     query = f"?start={start}&end=2026-02-01"
-    assert ("not before the start" not in as_user(people.admin).get(f"/usage/{query}").text) == is_valid
+    assert ("not be before the start" not in as_user(people.admin).get(f"/usage/{query}").text) == is_valid
     assert (api(people.admin).get(f"/api/v1/usage/{query}").status_code == 200) == is_valid
