@@ -5,6 +5,9 @@ from django.dispatch import Signal
 admitted = Signal()
 """`user` is to have a login named `user.username`: just approved, or renamed because the first was taken."""
 
+login_granted = Signal()
+"""Staff have approved the login `name` for `user`. A receiver that cannot make it raises Conflict."""
+
 access_changed = Signal()
 """`user` joined or left a project, changed their SSH keys, or had their account closed or reopened."""
 

@@ -12,7 +12,7 @@ from accounts import signals
 from accounts.approvals import login_names
 from accounts.models import User
 from clusters.access import closures, ownership
-from clusters.access.logins import check_again, want_logins
+from clusters.access.logins import check_again, grant_logins, want_logins
 from clusters.access.name_service import name_exists
 from clusters.connections import operator_shell, request_shell
 from clusters.models import Cluster, Identity, Login
@@ -24,6 +24,11 @@ logger = logging.getLogger(__name__)
 @receiver(signals.admitted)
 def create_logins(user: User, **kwargs: Any) -> None:
     want_logins(user)
+
+
+@receiver(signals.login_granted)
+def create_granted_logins(user: User, name: str, **kwargs: Any) -> None:
+    grant_logins(user, name)
 
 
 @receiver(signals.access_changed)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from clusters.views import addresses, claims, connection, projects, status, upkeep
+from clusters.views import addresses, claims, connection, login_request, logins, projects, status, upkeep
 
 urlpatterns = [
     path("queue/", status.queue, name="queue"),
@@ -19,5 +19,8 @@ urlpatterns = [
     path("claim/", claims.start, name="claim"),
     path("claim/<token>/", claims.status, name="claim-status"),
     path("new-address/<token>/", addresses.confirm, name="address-confirm"),
+    path("people/<int:pk>/logins/new/", logins.new_login, name="login-new"),
+    path("people/logins/<uuid:pk>/", logins.edit_login, name="login-edit"),
+    path("profile/logins/request/", login_request.ask, name="login-request"),
     path("profile/logins/check/", claims.check_logins, name="logins-check"),
 ]

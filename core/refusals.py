@@ -12,3 +12,12 @@ def shown_in(form: BaseForm, field: str | None = None) -> Iterator[None]:
         yield
     except ValidationError as error:
         form.add_error(field, ValidationError(error.messages))
+
+
+@contextmanager
+def shown_by_field(form: BaseForm) -> Iterator[None]:
+    """For a service that names the fields at fault, by the names that the form has."""
+    try:
+        yield
+    except ValidationError as error:
+        form.add_error(None, error)

@@ -17,6 +17,10 @@ def with_a_login(user: User) -> bool:
     return bool(user.login_on)
 
 
+def without_a_login(user: User) -> bool:
+    return not user.login_on
+
+
 def approvers(user: User) -> bool:
     return user.is_approver
 
@@ -60,9 +64,15 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
             _("Requests"),
             "inbox",
             approvers,
-            ("account-request", "access-request", "renewal", "inbox-preferences"),
+            ("account-request", "access-request", "renewal", "login-request-decision", "inbox-preferences"),
         ),
-        Page("people", _("People"), "users", supervisors, ("person", "class", "class-new")),
+        Page(
+            "people",
+            _("People"),
+            "users",
+            supervisors,
+            ("person", "person-new", "person-edit", "login-new", "login-edit", "class", "class-new"),
+        ),
     ],
     _("Administration"): [
         Page("console", _("Console"), "layout-dashboard", staff),
@@ -82,6 +92,8 @@ OTHER_PAGES = [
     Page("run-now", _("Where can I run now?"), "zap", with_a_login),
     Page("templates", _("Templates"), "files", with_a_login),
     Page("notices", _("Notifications"), "bell", with_a_login),
+    Page("person-new", _("Add a person"), "user-plus", staff),
+    Page("login-request", _("Ask for a login"), "key-round", without_a_login),
     Page("class-new", _("Invite a class"), "graduation-cap", supervisors),
     Page("profile", _("Your profile"), "user"),
     Page("profile", _("API tokens"), "key-round"),

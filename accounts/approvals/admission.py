@@ -181,7 +181,7 @@ def decline(request: AccountRequest, actor: User, reason: str) -> None:
 @transaction.atomic
 def return_login(user: User) -> None:
     """A cluster already has an account of this name: ask the applicant for another."""
-    if AccountRequest.objects.filter(user=user, login_refused=False).update(login_refused=True):
+    if AccountRequest.objects.filter(user=user, login_refused=False).exclude(login="").update(login_refused=True):
         _tell_applicant(AccountRequest.objects.get(user=user), "login_taken")
 
 

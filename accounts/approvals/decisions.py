@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
-from accounts.approvals import admission, inbox, memberships, renewals
+from accounts.approvals import admission, inbox, login_requests, memberships, renewals
 from accounts.models import Request, User
 from core.errors import Conflict
 
-SERVICES: dict[str, Any] = {"account": admission, "access": memberships, "renewal": renewals}
+SERVICES: dict[str, Any] = {"account": admission, "access": memberships, "renewal": renewals, "login": login_requests}
 
 
 def decide(request: Request, actor: User, decision: str, reason: str, **terms: object) -> None:

@@ -11,11 +11,11 @@ from django.utils.translation import gettext as _
 
 from accounts.auth import rate_limits
 from accounts.mail.outbox import queue_mail
-from accounts.models import AccountRequest, AuditEvent, Membership, Remark, Renewal, Request, Site, User
+from accounts.models import AccountRequest, AuditEvent, LoginRequest, Membership, Remark, Renewal, Request, Site, User
 from core.errors import Conflict
 from core.turns import CALENDAR
 
-KINDS = (AccountRequest, Membership, Renewal)
+KINDS = (AccountRequest, Membership, Renewal, LoginRequest)
 DIGEST_HOUR = 7
 
 Chased = Request.Chased
@@ -27,6 +27,7 @@ def awaiting(user: User) -> list[Request]:
         *AccountRequest.objects.awaiting(user).select_related("supervisor"),
         *Membership.objects.awaiting(user).select_related("user", "project"),
         *Renewal.objects.awaiting(user).select_related("user", "membership__project"),
+        *LoginRequest.objects.awaiting(user).select_related("user"),
     ]
     return sorted(found, key=lambda request: request.waiting_since)
 

@@ -23,15 +23,19 @@ RESERVED = frozenset(
 )
 
 
-def check_login_name(name: str) -> None:
-    """Raise ValidationError unless the name is well formed and, as far as can be told now, free."""
+def check_login_name(name: str, owner: User | None = None) -> None:
+    """Raise ValidationError unless the name is well formed and, as far as can be told now, free.
+
+    An `owner` may have a login that is named as they sign in.
+    """
     if not LOGIN_NAME.fullmatch(name):
         raise ValidationError(
             _("Use 2 to 32 characters: lower-case letters from a to z, digits, - and _, starting with a letter.")
         )
     if name in RESERVED or name.startswith("systemd-"):
         raise ValidationError(_("“%(name)s” is reserved for the system. Choose another login.") % {"name": name})
-    if is_taken_here(name):
+    is_own = owner is not None and owner.username.lower() == name
+    if not is_own and is_taken_here(name):
         raise taken(name)
     vet_login_name.send(AccountRequest, name=name)
 

@@ -7,14 +7,52 @@ from accounts.auth.credentials import USUAL, Credential
 from accounts.forms.fields import LastDayField
 from accounts.forms.picker import ProfessorField
 from accounts.roster import MAX_BYTES
+from core.editing import EditedAlone
 
 
-class EndForm(forms.Form):
+class PersonForm(forms.Form):
+    name = forms.CharField(label=_("Full name"), max_length=150)
+    username = forms.CharField(
+        label=_("Username"),
+        max_length=64,
+        help_text=_("For signing in to the portal. A login on a cluster has a name of its own."),
+        widget=forms.TextInput({"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}),
+    )
+    affiliation = forms.CharField(label=_("Affiliation"), max_length=200, required=False)
+    supervisor = ProfessorField(required=False)
+    is_supervisor = forms.BooleanField(
+        label=_("Professor"), required=False, help_text=_("Is listed on the public form, and decides requests.")
+    )
+    is_staff = forms.BooleanField(
+        label=_("Administrator"),
+        required=False,
+        help_text=_("May change people, projects, clusters and the site, and decide any request."),
+    )
+
+
+class NewPersonForm(PersonForm):
+    field_order = ["name", "email", "username", "affiliation", "supervisor", "ends_on"]
+
+    email = forms.EmailField(
+        label=_("E-mail"), max_length=254, help_text=_("They get a link there, with which they set their password.")
+    )
+    ends_on = LastDayField()
+
+
+class PersonChangeForm(EditedAlone, PersonForm):
+    pass
+
+
+class EndForm(EditedAlone, forms.Form):
     ends_on = LastDayField()
 
 
 class SupervisorForm(forms.Form):
     supervisor = ProfessorField()
+
+
+class HandoverForm(EditedAlone, SupervisorForm):
+    pass
 
 
 class SuspensionForm(forms.Form):

@@ -22,13 +22,15 @@ class Picker(forms.TextInput):
     among = Among.ACTIVE
     takes_several = False
 
+    def format_value(self, value: Any) -> str | None:
+        text = value if isinstance(value, str) else ", ".join(person.username for person in _people_in(value))
+        return text or None
+
     def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
-        initial = _people_in(value)
-        text = ", ".join(person.username for person in initial) if initial else value or ""
-        return super().get_context(name, text, attrs) | {
+        return super().get_context(name, value, attrs) | {
             "among": self.among,
             "takes_several": self.takes_several,
-            "names": {person.username: str(person) for person in initial},
+            "names": {person.username: str(person) for person in _people_in(value)},
         }
 
 

@@ -4,6 +4,7 @@ from accounts.models.attempt import Attempt
 from accounts.models.audit import AuditedPerson, AuditEvent
 from accounts.models.enrolment import Enrolment
 from accounts.models.identity import ExternalIdentity
+from accounts.models.login_request import LoginRequest
 from accounts.models.mail import Mail
 from accounts.models.project import FormerSlug, Membership, Project
 from accounts.models.remark import Remark
@@ -24,6 +25,7 @@ __all__ = [
     "Enrolment",
     "ExternalIdentity",
     "FormerSlug",
+    "LoginRequest",
     "Logo",
     "Mail",
     "Membership",

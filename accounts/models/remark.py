@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from accounts.models.account_request import AccountRequest
+from accounts.models.login_request import LoginRequest
 from accounts.models.project import Membership
 from accounts.models.renewal import Renewal
 from accounts.models.user import User
@@ -13,6 +14,7 @@ class Remark(models.Model):
     account = models.ForeignKey(AccountRequest, models.CASCADE, null=True, related_name="remarks")
     access = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="remarks")
     renewal = models.ForeignKey(Renewal, models.CASCADE, null=True, related_name="remarks")
+    login = models.ForeignKey(LoginRequest, models.CASCADE, null=True, related_name="remarks")
     asker = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", help_text="Null on an answer.")
     text = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)

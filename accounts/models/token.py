@@ -13,7 +13,7 @@ class ApiToken(models.Model):
         JOBS = "jobs", _("Jobs and their output")
         FILES = "files", _("Files")
         REQUESTS = "requests", _("Requests and projects")
-        PEOPLE = "people", _("Suspending people and revoking their credentials")
+        PEOPLE = "people", _("Managing people: their details, roles, logins and credentials")
         SITE = "site", _("Running the site: its texts, rules, clusters and health")
 
     user = models.ForeignKey(User, models.CASCADE, related_name="api_tokens")

@@ -4,6 +4,7 @@ from django.core.exceptions import PermissionDenied
 from accounts.approvals import admission, inbox
 from accounts.mail import unsent
 from accounts.models import Mail, User
+from accounts.people import listing
 
 register = template.Library()
 
@@ -31,3 +32,8 @@ def sign_up_is_open() -> bool:
     except PermissionDenied:
         return False
     return True
+
+
+@register.filter
+def role_names(person: User) -> str:
+    return ", ".join(str(role.label) for role in listing.roles_of(person))

@@ -16,7 +16,7 @@ from accounts.approvals import decisions, inbox, memberships, supervision
 from accounts.authentication import SignedInRequest
 from accounts.forms.decisions import DecisionForm, PreferencesForm
 from accounts.forms.people import SupervisorForm
-from accounts.models import AccountRequest, Membership, Renewal, Request
+from accounts.models import AccountRequest, LoginRequest, Membership, Renewal, Request
 from core.refusals import shown_in
 
 RECENT = 10
@@ -124,6 +124,15 @@ def renewal(request: SignedInRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         return _act(request, renewal, form)
     return render(request, "accounts/renewal.html", {"renewal": renewal, "form": form})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def login_request(request: SignedInRequest, pk: int) -> HttpResponse:
+    asked = get_object_or_404(LoginRequest.objects.decided_by(request.user), pk=pk)
+    form = _form(request, None)
+    if form.is_valid():
+        return _act(request, asked, form)
+    return render(request, "accounts/login_request.html", {"asked": asked, "form": form})
 
 
 def _form(request: SignedInRequest, ends_on: date | None) -> DecisionForm:

@@ -5,32 +5,34 @@ from datetime import date
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import F, Q, QuerySet
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods
 
-from accounts.approvals import lifecycle, supervision
-from accounts.auth import addresses, credentials, second_factor
+from accounts.approvals import lifecycle
 from accounts.authentication import SignedInRequest
 from accounts.forms.fields import is_id
-from accounts.forms.people import AddressForm, EndForm, RevocationForm, SupervisorForm, SuspensionForm
+from accounts.forms.people import NewPersonForm, PersonChangeForm
 from accounts.forms.ticked import TickedEndForm
-from accounts.models import Enrolment, User
-from core.refusals import shown_in
+from accounts.models import Enrolment, Site, User
+from accounts.people import editing, listing
+from core.editing import sent_once
+from core.refusals import shown_by_field
+from core.sorting import sort_by
+from core.staff import staff_only
 
 PAGE_SIZE = 50
 SHOWN_CLASSES = 20
-STANDINGS = {
-    "open": Q(is_active=True),
-    "expired": Q(is_active=False, is_suspended=False),
-    "suspended": Q(is_suspended=True),
-}
+COLUMNS = {"name": "lower_name", "state": "is_active", "ends": "ends_on", "supervisor": "supervisor__name"}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@sent_once
 def people(request: SignedInRequest) -> HttpResponse:
     everyone, form = _managed(request.user), TickedEndForm(request.POST or None)
     ticked = [pk for pk in request.POST.getlist("person") if is_id(pk)]
@@ -38,76 +40,54 @@ def people(request: SignedInRequest) -> HttpResponse:
         chosen = everyone.filter(pk__in=ticked[:PAGE_SIZE]).exclude(pk=request.user.pk)
         _set_ends(request, list(chosen), form.cleaned_data["ends_on"])
         return redirect(request.get_full_path())
-    words = request.GET.get("q", "").replace("\0", "").strip()[:200]
-    found = everyone.filter(
-        Q(name__icontains=words) | Q(email__icontains=words) | Q(username__icontains=words) if words else Q(),
-        STANDINGS.get(request.GET.get("state", ""), Q()),
-    )
-    found = found.select_related("supervisor").order_by("-is_active", F("ends_on").asc(nulls_last=True), "name", "pk")
+    found = listing.narrow(everyone, **{name: request.GET.get(name, "") for name in ("q", "role", "state")})
+    found = found.select_related("supervisor").prefetch_related("coordinated_projects").alias(lower_name=Lower("name"))
+    soonest_first = found.order_by("-is_active", F("ends_on").asc(nulls_last=True), "name", "pk")
     context = {
-        "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": Paginator(sort_by(request, soonest_first, COLUMNS), PAGE_SIZE).get_page(request.GET.get("page")),
         "form": form,
         "ticked": list(map(int, ticked)),
+        "roles": listing.Role.choices,
+        "standings": listing.Standing.choices,
         "classes": Enrolment.objects.visible_to(request.user)[:SHOWN_CLASSES],
     }
     return render(request, "accounts/people.html", context)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def person(request: SignedInRequest, pk: int) -> HttpResponse:
-    actor, step = request.user, request.POST.get("step")
-    person = get_object_or_404(User.objects.managed_by(actor), pk=pk)
-    end = EndForm(request.POST if step == "end" else None, initial={"ends_on": person.ends_on})
-    handover = SupervisorForm(request.POST if step == "supervisor" else None, initial={"supervisor": person.supervisor})
-    suspension = SuspensionForm(request.POST if step == "suspend" else None)
-    revocation = RevocationForm(request.POST if step == "revoke" else None)
-    address = AddressForm(request.POST if step == "address" else None)
-    if end.is_valid():
-        lifecycle.set_end(person, actor, **end.cleaned_data)
-    elif handover.is_valid():
-        with shown_in(handover):
-            supervision.hand_over(person, actor, **handover.cleaned_data)
-    elif suspension.is_valid():
-        lifecycle.suspend(person, actor, **suspension.cleaned_data)
-    elif revocation.is_valid():
-        credentials.revoke(person, actor, **revocation.cleaned_data)
-    elif address.is_valid():
-        with shown_in(address, "address"):
-            addresses.propose(person, actor, **address.cleaned_data)
-    elif step == "keep-address":
-        addresses.withdraw(person, actor)
-    elif step == "reinstate":
-        lifecycle.reinstate(person, actor)
-    elif step == "second-factor":
-        if person == actor:
-            raise PermissionDenied(_("Turn off your own two-factor authentication on your profile."))
-        second_factor.remove(person, actor)
-    if step and not any(form.errors for form in (end, handover, suspension, revocation, address)):
-        messages.success(request, _what_was_done(step, person))
-        return redirect(person if actor.is_staff or person.supervisor == actor else "people")
-    context = {
-        "person": person,
-        "memberships": person.memberships.open().select_related("project"),
-        "end": end,
-        "handover": handover,
-        "suspension": suspension,
-        "revocation": revocation,
-        "address": address,
-        "address_change": addresses.waiting_for(person) if actor.is_staff else None,
-    }
-    return render(request, "accounts/person.html", context)
+@staff_only
+@sent_once
+def new_person(request: SignedInRequest) -> HttpResponse:
+    form = NewPersonForm(request.POST or None, initial={"ends_on": Site.current().usual_end})
+    if form.is_valid():
+        with shown_by_field(form):
+            person = editing.add_person(request.user, **form.cleaned_data)
+            words = _("%(person)s is added, and an e-mail with a link to set their password is queued.")
+            messages.success(request, words % {"person": person})
+            return redirect(person)
+    return render(request, "accounts/person_edit.html", {"form": form})
 
 
-def _what_was_done(step: str, person: User) -> str:
-    words = {
-        "suspend": _("%(person)s is suspended. This page shows when each cluster has locked their account."),
-        "reinstate": _("%(person)s is reinstated. This page shows when each cluster has opened their account."),
-        "revoke": _("The selected credentials are revoked, and %(person)s will be notified."),
-        "address": _("The e-mail address is proposed. It takes effect once %(person)s has confirmed it."),
-        "keep-address": _("%(person)s keeps their e-mail address."),
-        "second-factor": _("%(person)s now signs in without two-factor authentication."),
-    }
-    return words[step] % {"person": person} if step in words else _("Saved.")
+@require_http_methods(["GET", "HEAD", "POST"])
+@staff_only
+@sent_once
+def edit_person(request: SignedInRequest, pk: int) -> HttpResponse:
+    person = get_object_or_404(User, pk=pk)
+    form = PersonChangeForm(initial=_stored(person))
+    if request.method == "POST":
+        with transaction.atomic():
+            form = PersonChangeForm(request.POST, initial=_stored(editing.locked(pk)))
+            if form.is_valid():
+                with shown_by_field(form):
+                    person = editing.change_person(person, request.user, **form.cleaned_data)
+                    messages.success(request, _("Saved."))
+                    has_stepped_down = person == request.user and not person.is_staff
+                    return redirect("home" if has_stepped_down else person)
+    return render(request, "accounts/person_edit.html", {"form": form, "person": person})
+
+
+def _stored(person: User) -> dict[str, object]:
+    return {name: getattr(person, name) for name in editing.EDITABLE}
 
 
 def _set_ends(request: SignedInRequest, chosen: list[User], ends_on: date | None) -> None:

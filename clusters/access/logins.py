@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.approvals import admission
+from accounts.approvals import admission, login_requests
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
 from clusters.access.proof import NO_KEY
@@ -15,18 +15,27 @@ from clusters.routines import request_run
 from core.errors import Conflict
 
 
-def want_logins(user: User, only: Cluster | None = None) -> None:
-    """One on every cluster, named after the user. An existing login keeps its name."""
+def want_logins(user: User, only: Cluster | None = None, name: str = "") -> None:
+    """One on every cluster, by default named after the user. An existing login keeps its name."""
     for cluster in [only] if only else Cluster.objects.taking_logins():
         login = user.logins.filter(cluster=cluster).first() or Login(
             cluster=cluster, user=user, state=Login.State.TAKEN
         )
         if login.state == Login.State.TAKEN:
-            _start_afresh(login, user.username, Login.Origin.CREATED)
+            _start_afresh(login, name or user.username, Login.Origin.CREATED)
             held = cluster.logins.filter(name=login.name).exclude(state=Login.State.TAKEN).exists()
             login.state = Login.State.TAKEN if held else Login.State.WANTED
             login.save()
             request_run(cluster, Routine.ACCESS)
+
+
+def grant_logins(user: User, name: str) -> None:
+    """For a request that staff have approved. A refusal rolls the approval back."""
+    if not Cluster.objects.taking_logins().exists():
+        raise Conflict(_("No cluster takes new logins at present."))
+    if Login.objects.filter(name=name).exclude(user=user).exclude(state=Login.State.TAKEN).exists():
+        raise Conflict(_("This login has been given to someone else meanwhile. Decline, so that they can ask again."))
+    want_logins(user, name=name)
 
 
 @transaction.atomic
@@ -49,7 +58,8 @@ def assign_login(login: Login, actor: User) -> None:
 
 
 def _record(row: Login, wanted: Login, actor: User, *, is_new: bool) -> None:
-    if is_new or (row.name, row.origin) != (wanted.name, wanted.origin):
+    is_news = is_new or (row.name, row.origin) != (wanted.name, wanted.origin)
+    if is_news:
         _start_afresh(row, wanted.name, wanted.origin)
     row.uses_key, row.problem, row.changed_at = wanted.uses_key, "", timezone.now()
     # With nothing to set up, it counts at once, so that closing can block it.
@@ -57,7 +67,10 @@ def _record(row: Login, wanted: Login, actor: User, *, is_new: bool) -> None:
     row.save()
     if not row.user.logins.filter(state=Login.State.TAKEN).exists():
         admission.stop_asking_for_login(row.user)
+    login_requests.settle(row.user, actor, row.name)
     if row.is_proven:
+        if is_news and row.user.is_active and row.user != actor:
+            queue_mail(row.user.email, "clusters/mail/login_given.txt", login=row, actor=actor)
         return
     if row.user.is_active:
         queue_mail(row.user.email, "clusters/mail/prove_login.txt", login=row, actor=actor)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.db import transaction
 
-from accounts.approvals import admission
+from accounts.approvals import admission, login_requests
 from accounts.models import AuditEvent
 from clusters.access import checklist, name_service
 from clusters.access.progress import advance, note_problem
@@ -189,3 +189,4 @@ def _settle(login: Login, spec: AccountSpec, uid: int | None) -> None:
 def _return_taken_names(cluster: Cluster) -> None:
     for login in cluster.logins.filter(state=State.TAKEN).select_for_update():
         admission.return_login(login.user)
+        login_requests.return_name(login.user, login.name)

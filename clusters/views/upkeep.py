@@ -53,6 +53,7 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
         not_given_back = SavedAssociation.objects.filter(
             login__cluster=cluster, login__user__is_active=True, needs_grant=False
         ).exclude(problem="")
+        claimed = cluster.logins.exclude(state=Login.State.TAKEN).values("name")
         troubled = cluster.logins.exclude(problem="").filter(for_staff__isnull=True)
         context |= {
             "tasks": [
@@ -78,7 +79,9 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
                 for row in page
             ],
             "compared": cluster.routines.filter(name=Routine.DRIFT).first(),
-            "unclaimed": cluster.imported.exclude(name__in=cluster.logins.values("name")).count(),
+            "unclaimed": list(
+                cluster.imported.exclude(name__in=claimed).order_by("name").values_list("name", flat=True)
+            ),
         }
     return render(request, "clusters/upkeep.html", context)
 
