@@ -21,8 +21,8 @@ PAGE_SIZE = 100
 
 class UsageForm(forms.Form):
     by = forms.ChoiceField(label=_("Group by"), choices={name: group.title for name, group in GROUPS.items()})
-    start = forms.DateField(label=_("From"), widget=forms.DateInput({"type": "date"}))
-    end = forms.DateField(label=_("To"), widget=forms.DateInput({"type": "date"}))
+    start = forms.DateField(label=_("From"), widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"))
+    end = forms.DateField(label=_("To"), widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"))
     q = forms.CharField(required=False, max_length=200)
 
     def report(self, reader: User) -> Report:

@@ -131,3 +131,9 @@ def test_without_use_there_is_no_chart_and_no_script_for_one(use, people, as_use
     page = as_user(people.admin).get("/usage/", MARCH).text
     assert "Nothing was used" in page
     assert "chart.js" not in page
+
+
+@pytest.mark.parametrize("language", ["pt-br", "ru", "ja"])
+def test_the_usual_dates_are_written_as_a_date_field_needs_them(people, as_user, language):
+    page = as_user(people.student).get("/usage/", headers={"Accept-Language": language}).text
+    assert f'name="end" value="{site_today().isoformat()}"' in page
