@@ -3,7 +3,7 @@ from functools import partial
 from django.urls import path
 
 from jobs.submission.services import cancel_job, hold_job, requeue_job
-from jobs.views import command, compose, files, home, jobs, notices, output, sessions, templates, usage
+from jobs.views import advice, command, compose, files, home, jobs, notices, output, sessions, templates, usage
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -11,6 +11,7 @@ urlpatterns = [
     path("jobs/", jobs.job_list, name="jobs"),
     path("jobs/new/", compose.compose, name="compose"),
     path("jobs/new/<slug:slug>/edit/", compose.edit, name="compose-edit"),
+    path("jobs/new/<slug:slug>/advice/", advice.advice, name="compose-advice"),
     path("jobs/new/<slug:slug>/download/", compose.download, name="compose-download"),
     path("jobs/new/<slug:slug>/sizes/", compose.size_cards, name="compose-sizes"),
     path("jobs/new/<slug:slug>/variables/", compose.own_variables, name="compose-variables"),

@@ -27,7 +27,7 @@ def encode(script: str) -> bytes:
 
 def for_textarea(script: str) -> str:
     """A carriage return inside a line, as in sed 's/^M$//', would come back from the browser as a line break."""
-    return re.sub(r"\r(?=[^\r\n])", lossless.STAND_IN_FOR_CR, script)
+    return re.sub(r"(?<!\r)\r++(?!\n)", lambda run: lossless.STAND_IN_FOR_CR * len(run[0]), script)
 
 
 def tidy(script: str) -> str:

@@ -43,7 +43,7 @@ def compose(request: SignedInRequest) -> HttpResponse:
     slug = slug or next((cluster.slug for cluster in clusters if cluster.is_connected), None)
     if slug is None:
         return render(request, "jobs/no_login.html")
-    composer = _composer(request, slug, clusters)
+    composer = composer_for(request, slug, clusters)
 
     if request.method == "POST":
         editor = DraftEditor.posted(composer, request.POST)
@@ -57,7 +57,7 @@ def compose(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def edit(request: SignedInRequest, slug: str) -> HttpResponse:
-    editor, action = DraftEditor.posted(_composer(request, slug), request.POST), request.POST.get("action", "")
+    editor, action = DraftEditor.posted(composer_for(request, slug), request.POST), request.POST.get("action", "")
     editor.act(action, request.POST.get("target", ""), request.POST, request.FILES.get("upload"))
     if action != "show":
         _keep(editor)
@@ -67,7 +67,7 @@ def edit(request: SignedInRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def download(request: SignedInRequest, slug: str) -> HttpResponse:
-    draft = DraftEditor.posted(_composer(request, slug), request.POST).draft
+    draft = DraftEditor.posted(composer_for(request, slug), request.POST).draft
     disposition = content_disposition_header(as_attachment=True, filename=draft.script_name)
     return HttpResponse(
         script_text.encode(draft.script), "text/x-shellscript", headers={"Content-Disposition": disposition}
@@ -79,14 +79,14 @@ def size_cards(request: SignedInRequest, slug: str) -> HttpResponse:
     seconds = None
     with suppress(ValidationError):
         seconds = TimeField(required=False).clean(request.GET.get("time_seconds"))
-    cards = sizes.cards(_composer(request, slug).context, seconds)
+    cards = sizes.cards(composer_for(request, slug).context, seconds)
     return render(request, "jobs/composer/_free_sizes.html", {"cards": cards})
 
 
 @require_safe
 def own_variables(request: SignedInRequest, slug: str) -> HttpResponse:
     """A fragment, since the person's login files may take seconds."""
-    login = _composer(request, slug).context.login
+    login = composer_for(request, slug).context.login
     before, context = login.variables, dict[str, object]()
     try:
         context["variables"] = variables.refresh(login) if login.cluster.is_connected else {}
@@ -100,7 +100,7 @@ def own_variables(request: SignedInRequest, slug: str) -> HttpResponse:
 
 @require_safe
 def browse(request: SignedInRequest, slug: str) -> HttpResponse:
-    login = _composer(request, slug).context.login
+    login = composer_for(request, slug).context.login
     context: dict[str, object] = {"cluster": login.cluster, "with_files": "files" in request.GET}
     try:
         context["folder"] = folders.read_folder(login, request.GET.get("folder", "")) or folders.read_folder(login, "")
@@ -109,7 +109,7 @@ def browse(request: SignedInRequest, slug: str) -> HttpResponse:
     return render(request, "jobs/composer/_folders.html", context)
 
 
-def _composer(request: SignedInRequest, slug: str, known: Iterable[Cluster] = ()) -> Composer:
+def composer_for(request: SignedInRequest, slug: str, known: Iterable[Cluster] = ()) -> Composer:
     visible = Cluster.objects.visible_to(request.user)
     cluster = {own.slug: own for own in known}.get(slug) or get_object_or_404(visible, slug=slug)
     return Composer(ComposerContext(composing_login(cluster, request.user) or working_login(cluster, request.user)))

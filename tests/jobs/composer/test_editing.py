@@ -215,3 +215,10 @@ def test_an_array_that_does_not_match_its_sweep_is_pointed_out(edit):
 def test_exit_steps_run_once_though_a_background_process_is_killed_as_it_starts():
     script = AT_EXIT + "at_exit 'kill $child; echo once'\n{ :; } & child=$!; disown\n"
     assert {subprocess.run(["bash", "-c", script], capture_output=True).stdout for _ in range(30)} == {b"once\n"}
+
+
+@pytest.mark.parametrize("commands", ["sed 's/\r$//' a\n", "printf 'a\r\rb'\n", "ls\necho a\r"])
+def test_a_carriage_return_that_ends_no_line_comes_back_from_a_browser(commands):
+    shown = script_text.for_textarea(f"#!/bin/sh\n{commands}")
+    assert "\r" not in shown
+    assert script_text.encode(shown) == f"#!/bin/sh\n{commands}".encode()
