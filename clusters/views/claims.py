@@ -26,7 +26,7 @@ PROVEN = _("The account is yours. Keep the key's line: the portal logs in with i
 
 class ClaimForm(forms.Form):
     cluster = forms.ModelChoiceField(
-        Cluster.objects.connected().exclude(identity=Identity.SHARED),
+        Cluster.objects.visible_to(None).connected().exclude(identity=Identity.SHARED),
         empty_label=None,
         to_field_name="slug",
         label=_("Cluster"),

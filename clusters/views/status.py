@@ -119,7 +119,7 @@ def _with_their_jobs(reader: QueueReader, nodes: Sequence[Node]) -> list[tuple[N
 @require_http_methods(["GET", "HEAD", "POST"])
 def node(request: SignedInRequest, slug: str, name: str) -> HttpResponse:
     """A node that has gone still has a page, since cloud nodes come and go."""
-    cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
+    cluster = get_object_or_404(Cluster.objects.visible_to(request.user).connected(), slug=slug)
     reader = QueueReader(cluster, request.user)
     reader.sight.require_nodes()
     context = {
@@ -135,7 +135,7 @@ def node(request: SignedInRequest, slug: str, name: str) -> HttpResponse:
 def queued_job(request: SignedInRequest, slug: str, job_id: str) -> HttpResponse:
     if not request.user.is_staff:
         raise PermissionDenied
-    cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
+    cluster = get_object_or_404(Cluster.objects.visible_to(request.user).connected(), slug=slug)
     reader, actions = QueueReader(cluster, request.user), [Action.HOLD, Action.RELEASE, Action.CANCEL]
     entries = reader.shown(reader.find({"job": job_id})[:PAGE_SIZE])
     context = {"job_id": job_id, "entries": entries, "reader": reader}
@@ -157,7 +157,10 @@ def chosen_cluster(request: SignedInRequest) -> tuple[Cluster | None, dict[str, 
 
 
 def _connected(request: SignedInRequest) -> list[Cluster]:
-    return shared_by_refreshes(request, "clusters", lambda: list(Cluster.objects.connected().with_polls()))
+    def read() -> list[Cluster]:
+        return list(Cluster.objects.visible_to(request.user).connected().with_polls())
+
+    return shared_by_refreshes(request, f"clusters:{request.user.is_staff}", read)
 
 
 def _announcements(request: SignedInRequest, cluster: Cluster) -> list[Announcement]:

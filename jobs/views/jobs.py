@@ -80,7 +80,7 @@ def job_list(request: SignedInRequest) -> HttpResponse:
         "states": STATES,
         # No index serves the other orders, so each refresh reads all of the person's jobs.
         "refresh_seconds": 10 if request.GET.get("sort") else 2,
-        "clusters": Cluster.objects.filter(logins__user=request.user).with_polls(),
+        "clusters": Cluster.objects.visible_to(request.user).filter(logins__user=request.user).with_polls(),
         "can_cancel": any(not job.is_final for job in page),
     }
     return render(request, "jobs/list.html", context)

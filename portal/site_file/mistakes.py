@@ -2,12 +2,13 @@
 
 import re
 import tomllib
-from contextlib import suppress
+from bisect import bisect_left
 from typing import Any
 
 from pydantic_core import ErrorDetails
 
-MAX_SEARCHED_LINES = 1000
+# For one entry of several lines, how often a line that may be its last is tried.
+MAX_TRIES = 200
 # For each of pydantic's types of error, in TOML's terms.
 EXPECTED = {
     "string_type": "text in quotes",
@@ -31,10 +32,18 @@ class SiteFileError(Exception):
 
     def __init__(self, where: str, message: str, key: str = "") -> None:
         super().__init__(f"{where or 'the file'}: {message}")
+        self.message = message
+        self.others: list[SiteFileError] = []
         parts = re.findall(r"\[(\d+)\]|([^.\[]+)", where)
         self.path: Path = [name or int(number) - 1 for number, name in parts]
         if key:
             self.path.append(key)
+
+    @classmethod
+    def of_all(cls, errors: list[ErrorDetails]) -> "SiteFileError":
+        first, *others = map(cls.of, errors)
+        first.others = others
+        return first
 
     @classmethod
     def of(cls, error: ErrorDetails) -> "SiteFileError":
@@ -51,17 +60,33 @@ class SiteFileError(Exception):
 
     def line_in(self, text: str) -> int | None:
         """tomllib keeps no positions, so this finds the shortest start of the file that has the place."""
-        lines = text.split("\n")
-        if len(lines) > MAX_SEARCHED_LINES:
+        lines = text.removeprefix("\ufeff").split("\n")
+        ends = _ends_of_entries(lines)
+
+        def depth_at(end: int) -> int:
+            return _depth(tomllib.loads("\n".join(lines[:end]) + "\n"), self.path)
+
+        if ends[-1] != len(lines) or not (deepest := depth_at(ends[-1])):
             return None
-        deepest, found, entry_line = 0, None, 1
-        for count in range(1, len(lines) + 1):
-            with suppress(tomllib.TOMLDecodeError):  # The start ends inside an entry of several lines.
-                depth = _depth(tomllib.loads("\n".join(lines[:count]) + "\n"), self.path)
-                if depth > deepest:
-                    deepest, found = depth, entry_line
-                entry_line = count + 1
-        return found
+        return ends[bisect_left(ends, deepest, key=depth_at) - 1] + 1
+
+
+def _ends_of_entries(lines: list[str]) -> list[int]:
+    """Each count of lines that does not end inside a value of several lines, from 0."""
+    ends, tries = [0], 0
+    for count, line in enumerate(lines, 1):
+        if tries and not any(closer in line for closer in ("]", '"""', "'''")):
+            continue
+        try:
+            tomllib.loads("\n".join(lines[ends[-1] : count]) + "\n")
+        except tomllib.TOMLDecodeError:
+            tries += 1
+            if tries > MAX_TRIES:
+                break
+        else:
+            ends.append(count)
+            tries = 0
+    return ends
 
 
 def _spelled(path: Path) -> str:
