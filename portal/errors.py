@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views import defaults
 
+from accounts.auth.sign_in_required import page_of_form
 from clusters.shell import ClusterError
 from core.errors import Conflict, TooManyAttempts
 
@@ -76,8 +77,12 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    cause = _("This form is out of date, perhaps because you signed in again in another tab. Go back and reload it.")
-    return _refuse(request, 403, "permission_denied", cause)
+    cause = _("This form is out of date, perhaps because you signed in again in another tab. Nothing was done.")
+    if request.path.startswith("/api/"):
+        return _refuse(request, 403, "permission_denied", cause)
+    return render(
+        request, "refused.html", {"status": 403, "detail": cause, "form_page": page_of_form(request)}, status=403
+    )
 
 
 def _refuse(request: HttpRequest, status: int, code: str, detail: str) -> HttpResponse:

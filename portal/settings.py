@@ -52,7 +52,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "portal.review.gate.RestoreMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "accounts.auth.sign_in_required.SignInRequiredMiddleware",
     "accounts.locales.LocaleMiddleware",
     "accounts.auth.second_factor.SecondFactorMiddleware",
     "accounts.mail.outbox.SenderMiddleware",

@@ -10,6 +10,7 @@ from portal.demo.gallery import gallery
 from portal.demo.mailbox import mailbox
 from portal.ops import health
 from portal.review import views as review
+from portal.search import search
 
 admin.site.site_header = admin.site.site_title = _("Administration")
 
@@ -21,6 +22,7 @@ urlpatterns = [
     path("api/v1/", include("portal.api.urls")),
     path("api/v1/docs/", reference.reference, name="api-docs"),
     path("api/v1/schema/", reference.schema, name="api-schema"),
+    path("search/", search, name="search"),
     path("health/live/", health.live, name="health-live"),
     path("health/ready/", health.ready, name="health-ready"),
     path("metrics", health.metrics, name="metrics"),

@@ -65,6 +65,9 @@ PAGES = """
 # Open only while a restore waits for its review
 /restore/1/link/                             GET POST              nobody
 
+# The search box
+/search/?q=a                                 GET                   signed-in
+
 # One's own account
 /sign-in/code/                               GET POST              signed-in
 /sign-out/                                   POST OPTIONS          signed-in

@@ -19,5 +19,5 @@
   });
 
   addEventListener("pageshow", release);
-  document.querySelector("[aria-invalid=true]")?.focus();
+  document.querySelector("[method=post] [aria-invalid=true]")?.focus();
 }
