@@ -13,6 +13,8 @@ PAGES = {
         "/files/",
         "/interactive/",
         "/usage/",
+        "/search/?q=a",
+        "/demo/components/",
         "/notices/",
         "/run-now/",
         "/nodes/?view=grid",
@@ -51,7 +53,7 @@ PAGES = {
         "/demo/mail/",
     ],
 }
-EVERYONE = ["Home", "Queue", "Nodes", "Partitions", "Usage", "Projects"]
+EVERYONE = ["Home", "New job", "Queue", "Nodes", "Partitions", "Usage", "Projects"]
 
 
 @pytest.mark.parametrize("who", PAGES)
@@ -60,12 +62,15 @@ def test_no_page_is_wider_than_a_phone(visit, who):
     for path in PAGES[who]:
         assert page.goto(path).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, path
+        assert not page.evaluate("[...document.querySelectorAll('.table')].some(t => t.scrollWidth > t.clientWidth)"), (
+            path
+        )
 
 
 @pytest.mark.parametrize(
     ("who", "more"),
     [
-        ("student", {"New job", "Interactive", "My jobs", "Files"}),
+        ("student", {"Interactive", "My jobs", "Files"}),
         ("professor", {"Requests", "People"}),
         ("admin", {"Requests", "People", "Clusters", "Audit", "Administration"}),
     ],
