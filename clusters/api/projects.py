@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -41,7 +42,7 @@ class CoordinatorField(serializers.SlugRelatedField[User]):
 
 
 class ShareSerializer(serializers.ModelSerializer[ProjectPartition]):
-    cluster = serializers.SlugRelatedField("slug", queryset=Cluster.objects.connected())
+    cluster = serializers.SlugRelatedField("slug", queryset=Cluster.objects.managed())
 
     class Meta:
         model = ProjectPartition
@@ -60,6 +61,17 @@ class ProjectSerializer(serializers.ModelSerializer[Project]):
             *("slug", "name", "description", "acknowledgement", "coordinators", "partitions"),
             *("former_slugs", "archived_at", "archive_reason"),
         ]
+
+    def to_representation(self, project: Project) -> dict[str, Any]:
+        """Staff get every partition, since what they send back replaces them all."""
+        shown, reader = super().to_representation(project), self.context["request"].user
+        if not reader.is_staff:
+            shown["partitions"] = [row for row in shown["partitions"] if row["cluster"] in self.visible_clusters]
+        return shown
+
+    @cached_property
+    def visible_clusters(self) -> set[str]:
+        return set(Cluster.objects.visible_to(self.context["request"].user).values_list("slug", flat=True))
 
     def validate_slug(self, slug: str) -> str:
         """A program that still sends a former short name must not rename the project back."""

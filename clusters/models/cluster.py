@@ -6,6 +6,7 @@ from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
@@ -33,6 +34,7 @@ validate_host = RegexValidator(
 validate_path = RegexValidator(r"\A/[\w./+-]+\Z", _("Give an absolute path."))
 SCHEDULER_TITLES = [(name, dialect.title) for name, dialect in DIALECTS.items()]
 PORTS = [MinValueValidator(1), MaxValueValidator(65535)]
+A_DAY_AT_MOST = MaxValueValidator(86400)
 
 
 class Identity(models.TextChoices):
@@ -106,8 +108,8 @@ class Cluster(models.Model):
     preemptible_partitions = models.JSONField(
         default=list, blank=True, help_text="Those whose nodes a cloud may take back, which the scheduler cannot know."
     )
-    poll_seconds = models.PositiveIntegerField(default=15, validators=[MinValueValidator(2)])
-    follow_seconds = models.PositiveIntegerField(default=2, validators=[MinValueValidator(1)])
+    poll_seconds = models.PositiveIntegerField(default=15, validators=[MinValueValidator(2), A_DAY_AT_MOST])
+    follow_seconds = models.PositiveIntegerField(default=2, validators=[MinValueValidator(1), A_DAY_AT_MOST])
 
     encrypted_operator_key = EncryptedField(default=new_encrypted_key, editable=False)
     encrypted_ca_key = EncryptedField(default=new_encrypted_key, editable=False)
@@ -136,6 +138,9 @@ class Cluster(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("upkeep", query={"cluster": self.slug})
 
     def clean(self) -> None:
         if self.is_switched_off and not self.is_retired:

@@ -1,6 +1,6 @@
 """What a site tells the portal about a cluster, beyond what the scheduler knows."""
 
-from django.core.validators import MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -8,6 +8,7 @@ from clusters.models import Cluster
 
 validate_word = RegexValidator(r"\A[A-Za-z0-9][\w.+-]*\Z", _("Use letters, digits, dots, hyphens and underscores."))
 validate_address = RegexValidator(r"\Ahttps?://\S+\Z", _("Give an address that starts with http:// or https://."))
+MINUTES = [MinValueValidator(1), MaxValueValidator(365 * 24 * 60)]
 
 
 class ComposerSettings(models.Model):
@@ -97,8 +98,8 @@ class JobSettings(models.Model):
     """For what follows submission: late nodes, sessions and monitoring."""
 
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
-    stuck_minutes = models.PositiveIntegerField(default=20, validators=[MinValueValidator(1)])
-    session_minutes = models.PositiveIntegerField(default=480, validators=[MinValueValidator(1)])
+    stuck_minutes = models.PositiveIntegerField(default=20, validators=MINUTES)
+    session_minutes = models.PositiveIntegerField(default=480, validators=MINUTES)
     sessions_per_person = models.PositiveIntegerField(default=2)
     session_notes = models.TextField(blank=True)
     prometheus_url = models.CharField(max_length=500, blank=True, validators=[validate_address])
