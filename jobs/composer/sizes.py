@@ -90,7 +90,7 @@ def _card(context: ComposerContext, offer: PartitionAccess, size: Size, seconds:
         free = _room_in(prospect.room_in, size, context.cluster) if prospect.room_in else 0
         if prospect.starts_now:
             free = max(free, 1)  # It may fit across nodes, though on no single one.
-    return Card(size, free, _gpu_memory(size, context), prospect.is_allowed, prospect.is_at_limit)
+    return Card(size, free, gpu_memory(size, context), prospect.is_allowed, prospect.is_at_limit)
 
 
 def _room_in(offer: PartitionAccess, size: Size, cluster: Cluster) -> int:
@@ -106,7 +106,7 @@ def room_for(size: Size, node: Node) -> int:
     return min([*room, node.count_gpus(size.gpu_type, free=True) // size.gpus] if size.gpus else room)
 
 
-def _gpu_memory(size: Size, context: ComposerContext) -> int | None:
+def gpu_memory(size: Size, context: ComposerContext) -> int | None:
     """From the site's table, or from a model named such as a100-80gb or 1g.5gb."""
     in_name = re.search(r"(\d+)gb?$", size.gpu_type, re.IGNORECASE)
     return context.settings.gpu_memory_gb.get(size.gpu_type) or (int(in_name[1]) if in_name else None)

@@ -1,3 +1,4 @@
+from django.urls import path
 from rest_framework.routers import SimpleRouter
 
 from accounts.api.people import PeopleViewSet
@@ -8,6 +9,7 @@ from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet
 from jobs.api.files import FileViewSet
 from jobs.api.jobs import JobViewSet
 from jobs.api.reports import OpeningViewSet, UsageViewSet
+from portal.console.site import api as site
 
 router = SimpleRouter()
 router.register("jobs", JobViewSet, "job")
@@ -25,6 +27,13 @@ router.register("projects", ProjectViewSet, "project")
 router.register("access-requests", AccessRequestViewSet, "access-request")
 router.register("account-requests", AccountRequestViewSet, "account-request")
 router.register("renewals", RenewalViewSet, "renewal")
+router.register("site/announcements", site.SiteAnnouncementViewSet, "site-announcement")
+router.register("site/sizes", site.SizeViewSet, "site-size")
+router.register("site/snippets", site.SnippetViewSet, "site-snippet")
+router.register("site/templates", site.SiteTemplateViewSet, "site-template")
 
 app_name = "api"
-urlpatterns = router.urls
+urlpatterns = [
+    path("site/", site.SiteViewSet.as_view({"get": "retrieve", "put": "update"}), name="site"),
+    *router.urls,
+]

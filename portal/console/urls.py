@@ -1,7 +1,8 @@
-from django.urls import path
+from django.urls import include, path
 
 from portal.console import front
 
 urlpatterns = [
     path("", front.front, name="console"),
+    path("site/", include("portal.console.site.urls")),
 ]

@@ -1,14 +1,13 @@
 """Loads a site's description: its texts, approvers, clusters and projects. All of it, or nothing.
 
 1. `schema` checks the keys and their types, and `mistakes` names the key and line of what is wrong.
-2. `people`, the clusters with their `composer` and `sizes`, and `projects` are loaded in that order.
+2. `site`, `people`, the clusters with their `composer` and `sizes`, and `projects` are loaded in that order.
 3. `merging` saves each table as a row, and keeps what `history` shows to have been decided in the portal since.
 """
 
 import pydantic
 from django.db import transaction
 
-from accounts.models import Site
 from clusters.models import Cluster, Routine
 from clusters.routines import request_run
 from clusters.setup.settings import save_cluster
@@ -19,6 +18,7 @@ from portal.site_file.mistakes import SiteFileError
 from portal.site_file.people import Addresses, load_people
 from portal.site_file.projects import load_projects
 from portal.site_file.schema import SiteFile
+from portal.site_file.site import load_site_table
 from portal.site_file.tables import Table, tables
 
 __all__ = ["Load", "SiteFileError", "load_site"]
@@ -33,7 +33,7 @@ def load_site(document: Table, load: Load | None = None) -> list[Cluster]:
     document = _checked(document)
     load, addresses = load or Load(), Addresses(document)
     if "site" in document:
-        load.merge("site", Site.current(), document["site"])
+        load_site_table(load, document["site"])
     load_people(load, document, addresses)
     clusters = [_load_cluster(load, where, table) for where, table in tables("clusters", document)]
     load_projects(load, document, addresses)

@@ -1,9 +1,10 @@
 """A cluster's `composer` table: its sizes, snippets, autoscaling partitions and templates."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -12,14 +13,17 @@ from django.db.models import QuerySet
 from accounts.audit.changes import difference
 from accounts.models.audit import name_of
 from clusters.models import Cluster
-from jobs.models import Autoscaling, ComposerSettings, JobTemplate, Snippet
+from jobs.models import Autoscaling, ComposerSettings, JobTemplate
 from jobs.submission import script_text
 from portal.site_file import history
 from portal.site_file.merging import Load
 from portal.site_file.mistakes import SiteFileError
-from portal.site_file.schema import AutoscalingKeys, SnippetKeys, TemplateKeys
+from portal.site_file.schema import AutoscalingKeys, Keys, SnippetKeys, TemplateKeys
 from portal.site_file.sizes import load_sizes
 from portal.site_file.tables import Table, save, tables
+
+Entry = TypeVar("Entry")
+Listed = Iterable[tuple[str, Table]]
 
 LISTS = ("sizes", "snippets", "autoscaling", "templates")
 
@@ -34,15 +38,15 @@ def load_composer(load: Load, where: str, cluster: Cluster, table: Table) -> Non
     if "sizes" in table:
         load_sizes(load, cluster, tables("sizes", table, f"{where}."))
     if "snippets" in table:
-        with _replacing(load, cluster, "snippets", cluster.snippets.all(), SnippetKeys.model_fields):
-            for inner, snippet in tables("snippets", table, f"{where}."):
-                save(inner, Snippet(cluster=cluster), snippet)
+        snippets = tables("snippets", table, f"{where}.")
+        _load_list(load, cluster, "snippets", cluster.snippets.all(), snippets, SnippetKeys)
     if "autoscaling" in table:
         with _replacing(load, cluster, "autoscaling", cluster.autoscaling.all(), AutoscalingKeys.model_fields):
             for inner, shape in tables("autoscaling", table, f"{where}."):
                 save(inner, Autoscaling(cluster=cluster), shape)
     if "templates" in table:
-        _load_templates(load, cluster, list(tables("templates", table, f"{where}.")))
+        templates = tables("templates", table, f"{where}.")
+        _load_list(load, cluster, "templates", cluster.templates.filter(owner=None), templates, TemplateKeys)
 
 
 @contextmanager
@@ -67,22 +71,44 @@ def _replacing(load: Load, cluster: Cluster, key: str, rows: QuerySet[Any], fiel
     load.record(cluster, difference(before, after))
 
 
-def _load_templates(load: Load, cluster: Cluster, listed: list[tuple[str, Table]]) -> None:
-    """Staff cannot edit these in the portal, but they can delete one."""
-    rows = cluster.templates.filter(owner=None)
-    wanted = {table.get("name", "").strip(): True for _where, table in listed}
-    stored = {template.name: True for template in rows if template.name in wanted}
-    merged = load.merge_list(cluster, "templates", stored, wanted, partial(history.template_was_deleted, cluster))
-    with _replacing(load, cluster, "templates", rows, TemplateKeys.model_fields):
-        for where, table in listed:
-            if table.get("name", "").strip() in merged:
-                _load_template(where, cluster, table)
+def _load_list(load: Load, cluster: Cluster, key: str, rows: QuerySet[Any], listed: Listed, keys: type[Keys]) -> None:
+    """Each entry counts as a whole: one that staff have added, edited or deleted stays so until the file changes it."""
+    identity, blank = "slug" if "slug" in keys.model_fields else "name", keys().model_dump()
+    own = _by_name((getattr(row, identity), row) for row in rows.order_by("pk"))
+    entries = _by_name((table.get(identity, "").strip(), (where, table)) for where, table in listed)
+    stored = {name: {field: getattr(row, field) for field in blank} for name, row in own.items()}
+    wanted = {name: _as_stored(where, blank | dict(table)) for name, (where, table) in entries.items()}
+    merged = load.merge_list(cluster, key, stored, wanted, partial(history.entry_was_decided, rows.model, cluster))
+    keeps_ids = list(merged) == list(own)  # The ids hold the order.
+    with _replacing(load, cluster, key, rows, blank):
+        for name, values in merged.items():
+            row = rows.model(pk=own[name].pk if keeps_ids else None, cluster=cluster)
+            if isinstance(row, JobTemplate):
+                row.site_wide = True
+            values = dict(values)
+            if "script" in values:
+                row.script = values.pop("script")  # Saving would strip it.
+            save(entries[name][0] if name in entries else key, row, values)
 
 
-def _load_template(where: str, cluster: Cluster, table: Table) -> None:
+def _by_name(pairs: Iterable[tuple[str, Entry]]) -> dict[str, Entry]:
+    """Two templates may have one name."""
+    found: dict[str, Entry] = {}
+    for name, entry in pairs:
+        while name in found:
+            name += "+"
+        found[name] = entry
+    return found
+
+
+def _as_stored(where: str, table: Table) -> Table:
+    values = {key: value.strip() if isinstance(value, str) else value for key, value in table.items()}
     try:
-        script = script_text.tidy(table.get("script", ""))
+        if "script" in table:
+            values["script"] = script_text.tidy(table["script"])
+        json.dumps(values)
     except ValidationError as error:
         raise SiteFileError(f"{where}.script", error.messages[0]) from None
-    values = {key: value for key, value in table.items() if key != "script"}
-    save(where, JobTemplate(cluster=cluster, site_wide=True, script=script), values)
+    except TypeError:
+        raise SiteFileError(f"{where}.parameters", "expected text in quotes, not a date or a time") from None
+    return values

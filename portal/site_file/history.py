@@ -47,9 +47,16 @@ def partition_was_decided(project: Project, place: str) -> bool:
     return any(label.startswith(f"{place} (") for labels in moved for label in labels) or _project_was_saved(project)
 
 
-def template_was_deleted(cluster: Cluster, name: str) -> bool:
-    deleted = AuditEvent.objects.filter(action=Action.RECORD_DELETED, subject_id__startswith="jobs.jobtemplate:")
-    return any(event.changes.get("cluster") == [cluster.slug, None] for event in deleted.filter(subject=name))
+def entry_was_decided(model: type[models.Model], cluster: Cluster, name: str) -> bool:
+    """Whether staff added, edited, renamed or deleted the size, snippet or template of this name."""
+    own = model._default_manager.filter(cluster=cluster)
+    ids = {id_of(row) for row in own.only("pk")}
+    events = AuditEvent.objects.filter(subject_id__startswith=f"{model._meta.label_lower}:")
+    for event in events.exclude(action=Action.SITE_LOADED):
+        names = [event.subject, *event.changes.get("slug", []), *event.changes.get("name", [])]
+        if name in names and (event.subject_id in ids or cluster.slug in event.changes.get("cluster", [])):
+            return True
+    return False
 
 
 def was_edited(row: models.Model) -> bool:

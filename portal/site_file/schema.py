@@ -50,6 +50,9 @@ class Keys(BaseModel):
 
 
 class SiteKeys(Keys):
+    name: Text = ""
+    logo: Text = ""
+    accent: Text = ""
     instructions: Text = ""
     usage_policy: Text = ""
     acknowledgement: Text = ""

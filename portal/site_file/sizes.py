@@ -1,6 +1,7 @@
-"""A cluster's `sizes`, which staff also add and edit in the admin."""
+"""A cluster's `sizes`, which staff also add and edit in the console."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from django.core.exceptions import ValidationError
 
@@ -24,9 +25,15 @@ def load_sizes(load: Load, cluster: Cluster, listed: Iterable[tuple[str, Table]]
     unlisted = {size.pk: size for size in own}
     by_name = {earlier.get(str(size.pk)): size for size in own} | {size.name: size for size in own}
     by_name |= {loaded[str(size.pk)]: size for size in own if str(size.pk) in loaded}
-    for where, table in listed:
+    entries = [(table.get("name", "").strip(), where, table) for where, table in listed]
+    wanted = {name: True for name, _where, _table in entries}
+    stored = {name: True for name in wanted if name in by_name}
+    not_deleted = load.merge_list(cluster, "sizes", stored, wanted, partial(history.entry_was_decided, Size, cluster))
+    for name, where, table in entries:
+        if name not in not_deleted:
+            continue
         cluster.sizes.filter(is_proposed=True).delete()
-        size = by_name.pop(table.get("name", "").strip(), None)
+        size = by_name.pop(name, None)
         if size is None or unlisted.pop(size.pk, None) is None:
             size = Size(cluster=cluster)
         load.merge(where, size, _values(where, table))

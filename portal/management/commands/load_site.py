@@ -14,6 +14,7 @@ from clusters.shell import ClusterError
 from core import background
 from portal.logs import one_line
 from portal.site_file import Load, SiteFileError, load_site
+from portal.site_file.site import with_logo_read
 
 
 class Command(BaseCommand):
@@ -35,7 +36,7 @@ class Command(BaseCommand):
                 raise CommandError(f"{file}: it describes nothing. See examples/site.toml. Nothing was changed.")
             call_command("migrate", verbosity=0)
             with transaction.atomic():
-                clusters = load_site(document, load)
+                clusters = load_site(with_logo_read(document, file.parent), load)
                 transaction.set_rollback(dry_run)
         except UnicodeDecodeError:
             raise CommandError(f"{file}: this is not UTF-8 text. Save it as UTF-8. Nothing was changed.") from None
