@@ -43,6 +43,12 @@ class Page:
     """The other routes on which the sidebar marks this page as the current one."""
 
 
+SITE_LISTS = ("site-announcements", "site-sizes", "site-snippets", "site-templates")
+SITE_ROUTES = (
+    *("site-texts", "site-terms", "site-rules"),
+    *(f"{route}{ending}" for route in SITE_LISTS for ending in ("", "-new", "-edit")),
+)
+
 SIDEBAR: dict[str | Promise, list[Page]] = {
     _("My work"): [
         Page("home", _("Home"), "house", also=("run-now",)),
@@ -76,6 +82,7 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
     ],
     _("Administration"): [
         Page("console", _("Console"), "layout-dashboard", staff),
+        Page("site-look", _("The site"), "palette", staff, SITE_ROUTES),
         Page(
             "upkeep",
             _("Clusters"),
@@ -101,6 +108,14 @@ OTHER_PAGES = [
     Page("second-factor", _("Two-factor authentication"), "shield-check"),
     Page("password-change", _("Change your password"), "lock"),
     Page("locale", _("Language and time zone"), "languages"),
+    Page("site-texts", _("Texts"), "file-text", staff),
+    Page("site-terms", _("Terms"), "scroll-text", staff),
+    Page("site-rules", _("Rules"), "scale", staff),
+    Page("site-announcements", _("Announcements"), "megaphone", staff),
+    Page("site-sizes", _("Named sizes"), "boxes", staff),
+    Page("site-snippets", _("Snippets"), "puzzle", staff),
+    Page("site-templates", _("The site's templates"), "files", staff),
+    Page("policy", _("Usage policy"), "scroll-text"),
     Page("api-docs", "API", "braces"),
 ]
 

@@ -1,7 +1,6 @@
 """What every page shares."""
 
 from collections.abc import Callable
-from typing import Any
 
 from django.conf import settings
 from django.forms.renderers import TemplatesSetting
@@ -21,14 +20,11 @@ class FormRenderer(TemplatesSetting):
 def site(request: HttpRequest) -> dict[str, object]:
     # A refresh keeps only the live part of the page, so it need not draw the rest or use up the messages.
     is_refresh = bool(getattr(request, "htmx", False))
-    brand: Any = SimpleLazyObject(lambda: Brand.of(Site.current()))  # So a refresh does not read it.
+    brand = SimpleLazyObject(lambda: Brand.of(Site.current()))  # So a refresh does not read it.
     return {
         "brand": brand,
-        "portal_name": lambda: brand.name,
         "portal_url": settings.PORTAL_URL,
-        "has_logo": lambda: bool(brand.logo_url),
         "help_url": settings.PORTAL_HELP_URL,
-        "policy_url": lambda: brand.policy_url,
         "languages": settings.LANGUAGES,
         "is_demo": settings.PORTAL_DEMO,
         "layout": "components/content_only.html" if is_refresh else "base.html",

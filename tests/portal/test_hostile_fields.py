@@ -44,6 +44,8 @@ DECISIONS = [{"decision": name, "reason": "No", "remark": "Why?"} for name in ("
 CLUSTER = {"name": "New", "slug": "other", "host": "127.0.0.1", "port": 22, "jump_port": 22, "operator": "portal"}
 PROJECT = {"name": "New", "slug": "other"}
 SHARE = {"partitions[0]cluster": "lab", "partitions[0]name": "gpu", "partitions[0]account": "other"}
+SIZE = {"name": "new", "partition": "gpu", "gpus": 0, "cpus": 1}
+SNIPPET = {"slug": "new", "title": "New", "apply": "true", "restore": "true"}
 JOB = {"cluster": "lab", "script": SCRIPT}
 
 # What a route takes as valid, so that the one hostile field gets as far as it can. Other routes are sent nothing.
@@ -91,6 +93,17 @@ VALID = {
     "/api/v1/access-requests/": [{"project": "chem", "reason": "Salts"}],
     "/api/v1/access-requests/{membership}/remark/": [{"text": "So"}],
     "/api/v1/renewals/": [{"ends_on": DAY, "reason": "More"}],
+    "/console/site/": [{"name": "Ours", "preview": 1}],
+    "/console/site/texts/": [{"preview": 1}],
+    "/console/site/terms/": [{"preview": 1}],
+    "/console/site/announcements/new/": [{"text": "News", "preview": 1}],
+    "/console/site/sizes/new/": [SIZE | {"cluster": "{cluster}", "memory_mib": "1G", "preview": 1}],
+    "/console/site/snippets/new/": [SNIPPET | {"cluster": "{cluster}", "p0_name": "every", "preview": 1}],
+    "/console/site/templates/new/": [{"cluster": "{cluster}", "name": "New", "script": SCRIPT, "preview": 1}],
+    "/api/v1/site/announcements/": [{"text": "News"}],
+    "/api/v1/site/sizes/": [SIZE | {"cluster": "lab", "memory_mib": 1}],
+    "/api/v1/site/snippets/": [SNIPPET | {"cluster": "lab"}],
+    "/api/v1/site/templates/": [JOB | {"name": "New"}],
     "/admin/accounts/user/add/": [{"name": "New", "username": "new", "email": "new@example.org"}],
     "/admin/clusters/login/add/": [
         {"cluster": "{row_cluster}", "user": "{supervisor}", "name": "p", "origin": "linked"}
@@ -120,6 +133,7 @@ def doors():
         # Of a record in the admin, the list is searched and the form is sent.
         is_wanted = not pattern.startswith("/admin/") or (method == "POST") == pattern.endswith(("add/", "change/"))
         is_wanted &= not re.match(r"/admin/.*(\}|history|delete)/$", pattern)
+        is_wanted &= not re.match(r"(/console|/api/v1)/site/.*\}", pattern)  # Each has the form that adds one.
         if roles and is_wanted and (method in ("GET", "POST") or (method == "PUT" and "/api/" in pattern)):
             role = SENDER_OF.get(pattern) or next(role for role in SENDERS if role in roles)
             yield from (Door(method, pattern, role, data) for data in VALID.get(pattern * (method != "GET"), [{}]))

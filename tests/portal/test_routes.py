@@ -110,6 +110,26 @@ PAGES = """
 
 # The console
 /console/                                    GET                   staff
+/console/site/                               GET POST              staff
+/console/site/texts/                         GET POST              staff
+/console/site/terms/                         GET POST              staff
+/console/site/rules/                         GET POST              staff
+/console/site/announcements/                 GET                   staff
+/console/site/announcements/new/             GET POST              staff
+/console/site/announcements/{announcement}/  GET POST              staff
+/console/site/announcements/{announcement}/delete/  POST                  staff
+/console/site/sizes/                         GET                   staff
+/console/site/sizes/new/                     GET POST              staff
+/console/site/sizes/{size}/                  GET POST              staff
+/console/site/sizes/{size}/delete/           POST                  staff
+/console/site/snippets/                      GET                   staff
+/console/site/snippets/new/                  GET POST              staff
+/console/site/snippets/{snippet}/            GET POST              staff
+/console/site/snippets/{snippet}/delete/     POST                  staff
+/console/site/templates/                     GET                   staff
+/console/site/templates/new/                 GET POST              staff
+/console/site/templates/{site_template}/     GET POST              staff
+/console/site/templates/{site_template}/delete/  POST                  staff
 
 # Clusters
 /queue/                                      GET                   signed-in
@@ -204,6 +224,16 @@ API = """
 /api/v1/people/student/suspend/                   POST             staff
 /api/v1/people/student/reinstate/                 POST             staff
 /api/v1/people/student/revoke/                    POST             staff
+
+/api/v1/site/                                     GET PUT          staff
+/api/v1/site/announcements/                       GET POST         staff
+/api/v1/site/announcements/{announcement}/        GET PUT DELETE   staff
+/api/v1/site/sizes/                               GET POST         staff
+/api/v1/site/sizes/{size}/                        GET PUT DELETE   staff
+/api/v1/site/snippets/                            GET POST         staff
+/api/v1/site/snippets/{snippet}/                  GET PUT DELETE   staff
+/api/v1/site/templates/                           GET POST         staff
+/api/v1/site/templates/{site_template}/           GET PUT DELETE   staff
 
 /api/v1/projects/                                 GET              signed-in
                                                   POST             staff

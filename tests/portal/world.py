@@ -121,6 +121,11 @@ class World:
         rows = {
             f"row_{model._meta.model_name}": model.objects.order_by("pk").last().pk for model in admin.site._registry
         }
+        rows["announcement"] = Announcement.objects.get(text="Sample").pk
+        rows["size"] = cluster.sizes.create(name="own", partition="gpu", cpus=1, memory_mib=1).pk
+        rows["snippet"] = cluster.snippets.create(slug="log", title="Log", apply="true", restore="true").pk
+        rows["site_template"] = cluster.templates.create(name="Ours", site_wide=True, script="true").pk
+        rows["cluster"] = cluster.pk
         rows["row_login"] = unmade.pk  # Only such a one can be deleted.
         Mail.objects.update(due_at=None)
         return rows | {"intervention": held.pk, "user_type": ContentType.objects.get_for_model(people.admin).pk}

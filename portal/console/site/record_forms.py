@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from clusters.models import Announcement, Cluster
-from jobs.composer.blocks.base import MONO
+from core.widgets import CodeEditor
 from jobs.composer.fields import MemoryField
 from jobs.models import JobTemplate, Size, Snippet
 from jobs.submission import script_text
@@ -23,7 +23,7 @@ def moment(label: Any, help_text: Any) -> forms.DateTimeField:
 
 
 def script(label: Any, help_text: Any = "", *, rows: int, strip: bool = True) -> forms.CharField:
-    return forms.CharField(label=label, help_text=help_text, strip=strip, widget=forms.Textarea(MONO | {"rows": rows}))
+    return forms.CharField(label=label, help_text=help_text, strip=strip, widget=CodeEditor({"rows": rows}))
 
 
 def cluster() -> forms.ModelChoiceField:  # type: ignore[type-arg]
