@@ -67,7 +67,7 @@ def remove_login(login: Login, actor: User) -> None:
     require_staff(actor)
     login = _locked(login)
     if login.is_undone:
-        raise Conflict(_("This link is being undone already."))
+        raise Conflict(_("This login is being unlinked already."))
     in_use = Conflict(_("This login stands for an account now, so it stays theirs."))
     if not is_removable(login):
         raise in_use

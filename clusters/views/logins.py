@@ -31,7 +31,7 @@ class LoginForm(forms.Form):
         label=_("Unix account"),
         choices=[
             (Login.Origin.CREATED.value, _("Create a new account")),
-            (Login.Origin.LINKED.value, _("It exists already. The portal uses it once its owner has proven that.")),
+            (Login.Origin.LINKED.value, _("It exists already. The portal uses it once its owner has verified it.")),
         ],
         initial=Login.Origin.CREATED.value,
         widget=forms.RadioSelect,
@@ -82,7 +82,7 @@ def edit_login(request: SignedInRequest, pk: UUID) -> HttpResponse:
     login = get_object_or_404(Login, pk=pk)
     if "remove" in request.POST:
         login_editing.remove_login(login, request.user)
-        words = _("The login %s is removed.") if login.is_proven else _("The link to %s is being undone.")
+        words = _("The login %s is removed.") if login.is_proven else _("The login %s is being unlinked.")
         messages.success(request, words % login.name)
         return redirect(login.user)
     form = LoginChangeForm(None, login)
@@ -115,5 +115,5 @@ def _what_follows(login: Login) -> str:
     elif login.is_proven:
         words = _("The login %(name)s is being set up, and %(person)s will be notified.")
     else:
-        words = _("The account %(name)s is recorded, and %(person)s will be asked to prove that it is theirs.")
+        words = _("The account %(name)s is recorded, and %(person)s will be asked to verify that it is theirs.")
     return words % {"name": login.name, "person": login.user}

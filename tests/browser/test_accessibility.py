@@ -21,7 +21,7 @@ BY_LINK = {
         ("/files/?path=galaxies", "Rename"),
         ("/files/?path=galaxies", "Delete"),
     ],
-    "admin": [("/requests/", "Sample Applicant"), ("/queue/", "train-"), ("/admin/accounts/user/", "Sample Student")],
+    "admin": [("/requests/", "Sample Applicant"), ("/queue/", "train-"), ("/people/", "Sample Student")],
 }
 
 

@@ -37,6 +37,7 @@ def test_a_student_from_a_roster_becomes_ready_and_is_suspended_and_reinstated(v
     assert scheduler_admits()
 
     admin.goto(professor.get_by_role("link", name="Inês Sample").get_attribute("href"))
+    press(admin, "Suspend account")
     fill(admin, {"Reason": "Shared a password"})
     press(admin, "Suspend")
     eventually(lambda: not scheduler_admits())

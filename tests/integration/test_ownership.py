@@ -31,18 +31,18 @@ def staff(people, as_user):
 
 
 def record(lab, staff, person, name, origin="linked"):
-    fields = {"cluster": lab.cluster.pk, "user": person.pk, "name": name, "origin": origin}
-    assert staff.post("/admin/clusters/login/add/", fields).status_code == 302
+    fields = {"cluster": lab.cluster.slug, "name": name, "origin": origin}
+    assert staff.post(f"/people/{person.pk}/logins/new/", fields).status_code == 302
     lab.run("access")
     return Login.objects.get(user=person)
 
 
 def edit(staff, login, **fields):
-    return staff.post(f"/admin/clusters/login/{login.pk}/change/", fields)
+    return staff.post(f"/people/logins/{login.pk}/", fields)
 
 
 def undo(staff, login):
-    return staff.post(f"/admin/clusters/login/{login.pk}/delete/", {"post": "yes"})
+    return staff.post(f"/people/logins/{login.pk}/", {"remove": 1}, follow=True)
 
 
 def key_command(browser):
@@ -108,7 +108,7 @@ def test_the_owner_proves_it_with_a_key_which_stays_the_only_way_in(lab, people,
     assert lab.output(lab.until(lab.submit(login, "whoami"), "completed", "follow")).strip() == name
 
     edit(staff, login, name="other", origin="created")
-    assert undo(staff, login).status_code == 403
+    assert "stays theirs" in undo(staff, login).text
     lab.run("access")
     assert (Login.objects.values_list("name", "uses_key").get(), is_under_ca(lab, name)) == ((name, True), False)
 
@@ -203,7 +203,7 @@ def test_a_doubted_link_loses_the_ca_and_its_keys_and_its_owner_keeps_the_rest(l
     lab.run("access")
     assert (lab.opens(name, key), is_under_ca(lab, name), lab.accounts_of(name)) == (False, False, {"general"})
 
-    assert "record of its 1 job" in staff.get(f"/admin/clusters/login/{login.pk}/delete/").text
+    assert "record of its 1 job" in staff.get(f"/people/logins/{login.pk}/").text
     undo(staff, login)
     lab.run("access")
     assert (Login.objects.count(), Job.objects.count(), lab.accounts_of(name)) == (0, 0, {"general"})

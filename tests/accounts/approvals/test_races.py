@@ -3,13 +3,14 @@
 import pytest
 from django.contrib.auth import base_user
 
-from accounts.admin import UserAdmin
 from accounts.approvals import admission, login_names
 from accounts.auth import passwords
 from accounts.models import AccountRequest, User
+from accounts.people import editing
 from accounts.roster import Person, enrolment
 from core.errors import Conflict
 from tests.conftest import PASSWORD
+from tests.person_forms import edit_person
 from tests.support import in_days, link_in, mail_to
 
 NEW = {"old_password": PASSWORD, "new_password1": "another-long-phrase", "new_password2": "another-long-phrase"}
@@ -41,10 +42,9 @@ def test_setting_a_password_does_not_undo_a_suspension(people, application, as_u
     assert (person.is_active, person.check_password(NEW["new_password1"])) == (False, True)
 
 
-def test_an_edit_in_the_admin_does_not_undo_a_suspension(people, as_user, monkeypatch):
-    suspend_before(monkeypatch, UserAdmin, "save_form", people.student)
-    fields = {"name": "Renamed", "username": "student", "email": people.student.email}
-    as_user(people.admin).post(f"/admin/accounts/user/{people.student.pk}/change/", fields)
+def test_an_edit_by_staff_does_not_undo_a_suspension(people, as_user, monkeypatch):
+    suspend_before(monkeypatch, editing, "stored_values", people.student)
+    edit_person(as_user(people.admin), people.student, name="Renamed")
     assert User.objects.values_list("name", "is_active").get(username="student") == ("Renamed", False)
 
 

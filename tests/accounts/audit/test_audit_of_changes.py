@@ -16,8 +16,8 @@ from accounts.models import AuditedPerson, AuditEvent, Site, User
 from clusters.models import Announcement, Intervention
 from jobs.composer import saved
 from jobs.models import JobTemplate
-from tests.admin_pages import edit_person
 from tests.conftest import PASSWORD
+from tests.person_forms import edit_person
 
 Action = AuditEvent.Action
 

@@ -16,6 +16,7 @@ from clusters.models import Cluster, Login
 from clusters.setup import host_keys
 from portal.logs import without_secrets
 from tests.conftest import PASSWORD
+from tests.person_forms import edit_person
 from tests.support import link_in, mail_to
 
 OLD, NEW = "student@example.org", "new@example.org"
@@ -31,17 +32,14 @@ def link(people, as_user):
     return link_in(mail_to(NEW)[0])
 
 
-def test_the_admins_form_only_proposes_an_address(people, as_user):
-    fields = {"name": "Renamed", "username": "student", "email": NEW}
-    as_user(people.admin).post(f"/admin/accounts/user/{people.student.pk}/change/", fields)
+def test_the_form_for_details_takes_no_address(people, as_user):
+    edit_person(as_user(people.admin), people.student, name="Renamed", email=NEW)
     assert User.objects.values_list("name", "email").get(username="student") == ("Renamed", OLD)
-    assert (addresses.waiting_for(people.student).address, NEW in mail_to(OLD)[0].body) == (NEW, True)
 
 
 def test_nothing_is_proposed_for_a_closed_account(people, as_user):
     lifecycle.suspend(people.student, people.admin, "Left")
-    fields = {"name": "Renamed", "username": "student", "email": NEW}
-    page = as_user(people.admin).post(f"/admin/accounts/user/{people.student.pk}/change/", fields)
+    page = as_user(people.admin).post(people.student.get_absolute_url(), {"step": "address", "address": NEW})
     assert ("Reopen the account first" in page.text, mail_to(NEW)) == (True, [])
 
 

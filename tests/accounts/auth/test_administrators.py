@@ -12,7 +12,7 @@ from accounts.approvals import lifecycle
 from accounts.auth import administrators
 from accounts.models import AuditEvent, User
 from core.errors import Conflict
-from tests.admin_pages import edit_person
+from tests.person_forms import edit_person
 from tests.support import mail_to
 
 
@@ -75,7 +75,7 @@ def test_the_last_one_expires_only_once_there_is_another(people, second):
 
 
 def test_they_cannot_be_deleted(people, second, as_user):
-    assert as_user(second).post(f"/admin/accounts/user/{people.admin.pk}/delete/", {"post": "yes"}).status_code == 403
+    assert as_user(second).delete("/api/v1/people/admin/").status_code == 405
     with pytest.raises(Conflict), transaction.atomic():
         User.objects.staff().delete()
     assert User.objects.staff().count() == 2

@@ -131,7 +131,7 @@ def test_unlinking_ends_the_sessions_that_the_identity_opened(link, arrive, peop
     if by == "owner":
         assert who(owner.post(f"{SIGN_ON}{identity.pk}/unlink/", follow=True)) == "student"
     else:
-        as_user(people.admin).post(f"/admin/accounts/externalidentity/{identity.pk}/delete/", {"post": "yes"})
+        as_user(people.admin).post(people.student.get_absolute_url(), {"step": "unlink", "identity": identity.pk})
     assert (other.get("/profile/").status_code, who(arrive(**STUDENT))) == (302, "")
     assert subjects_to(people.student)[-1] == "Single sign-on was unlinked from your account"
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from accounts.approvals import lifecycle, supervision
 from accounts.models import Mail, User
-from tests.admin_pages import edit_person
+from tests.person_forms import edit_person
 from tests.support import in_days, mail_to
 
 
@@ -28,8 +28,8 @@ def test_a_person_hears_of_an_edit(people, as_user, who, change, words):
     assert "Sample admin made this change" in mail.body
 
 
-def test_a_supervisor_changed_in_the_admin_is_a_handover(people, as_user):
-    edit_person(as_user(people.admin), people.student, supervisor=people.other_professor.pk)
+def test_a_supervisor_changed_with_the_details_is_a_handover(people, as_user):
+    edit_person(as_user(people.admin), people.student, supervisor="lecturer")
     for person in (people.student, people.professor, people.other_professor):
         assert [mail.subject for mail in mail_to(person.email)] == ["Sample lecturer now supervises Sample student"]
     edit_person(as_user(people.admin), people.student, supervisor=None)
@@ -67,7 +67,7 @@ def test_an_empty_date_erases_nobodys_unless_that_is_asked(people, as_user):
     assert User.objects.get(ends_on=None) == people.student
 
 
-def test_the_admin_takes_only_a_listed_professor_as_a_supervisor(people, as_user):
-    answer = edit_person(as_user(people.admin), people.student, supervisor=people.teammate.pk)
+def test_the_form_takes_only_a_listed_professor_as_a_supervisor(people, as_user):
+    answer = edit_person(as_user(people.admin), people.student, supervisor="teammate")
     people.student.refresh_from_db()
-    assert ("Choose a listed professor" in answer.text, people.student.supervisor) == (True, people.professor)
+    assert ("No listed professor" in answer.text, people.student.supervisor) == (True, people.professor)

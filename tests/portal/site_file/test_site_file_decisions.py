@@ -16,7 +16,7 @@ from clusters.ssh.keys import generate_private_key, public_key_of
 from jobs.composer import saved
 from jobs.models import JobTemplate, Size
 from portal.models import LoadedValues
-from tests.admin_pages import edit_person
+from tests.person_forms import edit_person
 from tests.support import mail_to
 
 pytestmark = pytest.mark.slow
