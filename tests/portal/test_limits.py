@@ -25,6 +25,7 @@ from jobs.files import commands, downloads, folders, paths, reading
 from jobs.submission import script_text, sender, services
 from jobs.tracking import tracker
 from jobs.views.output import SHOWN_BYTES
+from portal.branding import logos
 from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
@@ -68,6 +69,7 @@ def test_the_documented_figures_are_the_codes():
         "A reason, purpose or message": [AccountRequest._meta.get_field("purpose").max_length],
         "A typed list of people": [PeopleField().max_length],
         "An SSH public key": [AccountRequest._meta.get_field("ssh_key").max_length],
+        "A logo": [logos.MAX_BYTES, logos.MAX_PIXELS_A_SIDE],
         "A page of the API": [pages.page_size, pages.max_page_size],
         "SSH keys": [own_keys.MAX_KEYS],
         "API tokens": [tokens.MAX_TOKENS],

@@ -108,10 +108,10 @@ def test_an_administrators_edit_and_a_sites_table_override_the_proposals(edit, l
         "name": "gpu_1",
         "partition": "gpu",
         "gpus": 1,
-        "memory_mib": 9,
+        "memory_mib": "9M",
         "is_offered": "on",
     }
-    as_user(people.admin).post(f"/admin/jobs/size/{size.pk}/change/", fields | {"cpus": 3})
+    as_user(people.admin).post(f"/console/site/sizes/{size.pk}/", fields | {"cpus": 3})
     refresh_proposals(login.cluster)
     assert list(Size.objects.order_by("name").values_list("cpus", flat=True)) == [3, 16, 32]
 
