@@ -23,7 +23,7 @@ class LoginRequest(Request):
     """Someone who has an account in the portal, such as a professor, asks for a login on the clusters."""
 
     class State(models.TextChoices):
-        PENDING = "pending", _("Waiting for a decision")
+        PENDING = "pending", _("Pending approval")
         APPROVED = "approved", _("Approved")
         DECLINED = "declined", _("Declined")
         TAKEN = "taken", _("Name taken")

@@ -72,7 +72,7 @@ class User(AbstractBaseUser, PermissionsMixin):
     is_active = models.BooleanField(_("may sign in"), default=True)
     is_suspended = models.BooleanField(default=False, help_text="If not, someone who may not sign in has expired.")
     date_joined = models.DateTimeField(_("joined"), default=timezone.now)
-    ends_on = models.DateField(_("last day"), null=True, blank=True)
+    ends_on = models.DateField(_("expiry date"), null=True, blank=True)
     warned_days = models.PositiveSmallIntegerField(null=True, blank=True, help_text="The last reminder of that day.")
 
     language = models.CharField(max_length=10, blank=True, help_text="Empty follows the browser.")
@@ -104,7 +104,7 @@ class User(AbstractBaseUser, PermissionsMixin):
         indexes = [models.Index(fields=["email"])]
         constraints = [
             models.UniqueConstraint(
-                Lower("email"), name="one_user_per_email", violation_error_message=_("This address is in use.")
+                Lower("email"), name="one_user_per_email", violation_error_message=_("This e-mail address is in use.")
             ),
             models.UniqueConstraint(
                 Lower("username"), name="one_user_per_name", violation_error_message=_("This username is in use.")

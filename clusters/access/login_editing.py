@@ -36,7 +36,9 @@ def fixed_fields(login: Login) -> dict[str, str]:
     if not login.is_unused:
         fixed = dict.fromkeys(("name", "origin"), _("This cannot change once the login has stood for an account."))
     if login.proof == Login.Proof.KEY and login.uses_key:
-        fixed["uses_key"] = _("Its owner let the portal in with a key, and only that key may open it.")
+        fixed["uses_key"] = _(
+            "Its owner authorised the portal with a key, so the portal may log in only with that key."
+        )
     return fixed
 
 

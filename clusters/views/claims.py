@@ -21,7 +21,7 @@ from clusters.models import Cluster, Identity, Login
 from clusters.models.cluster import validate_unix_name
 from core.refusals import shown_in
 
-PROVEN = _("The account is yours. Keep the key's line: the portal logs in with it.")
+PROVEN = _("The account is yours. Keep the line in authorized_keys: the portal logs in with it.")
 
 
 class ClaimForm(forms.Form):
@@ -32,7 +32,7 @@ class ClaimForm(forms.Form):
         label=_("Cluster"),
     )
     name = forms.CharField(
-        label=_("Your login there"),
+        label=_("Your login (username) on the cluster"),
         max_length=64,
         validators=[validate_unix_name],
         widget=forms.TextInput({"autocapitalize": "none"}),

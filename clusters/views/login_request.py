@@ -19,7 +19,7 @@ class LoginRequestForm(forms.Form):
     name = forms.CharField(
         label=_("Login"),
         max_length=64,
-        help_text=_("Your user name on the cluster, such as jsilva: lower-case letters, digits, - and _."),
+        help_text=_("Your username on the cluster, such as jsilva: lower-case letters, digits, - and _."),
         widget=forms.TextInput({"autocapitalize": "none", "spellcheck": "false"}),
     )
     reason = forms.CharField(label=_("What will you run?"), max_length=2000, widget=forms.Textarea({"rows": 3}))

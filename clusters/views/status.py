@@ -45,7 +45,9 @@ Action = Intervention.Action
 
 class InterventionForm(forms.Form):
     reason = forms.CharField(
-        label=_("Reason"), max_length=300, help_text=_("It is audited, and mailed to those affected.")
+        label=_("Reason"),
+        max_length=300,
+        help_text=_("This is recorded in the audit log, and e-mailed to those affected."),
     )
     action = forms.ChoiceField(widget=forms.HiddenInput)
 

@@ -45,7 +45,7 @@ LISTED = (
     "ended_at",
 )
 STATES = [
-    ("unfinished", gettext_lazy("Not ended")),
+    ("unfinished", gettext_lazy("Unfinished")),
     ("running", gettext_lazy("Running")),
     ("pending", gettext_lazy("Pending or held")),
     ("completed", gettext_lazy("Completed")),

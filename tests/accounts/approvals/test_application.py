@@ -52,7 +52,7 @@ def test_the_professor_hears_nothing_until_the_address_is_confirmed_by_post(clie
         ("login", "a,root", "lower-case letters"),
         ("email", "zoe@example.org\nBcc: x@example.org", "valid email"),
         ("ssh_key", "hello", "not an SSH public key"),
-        ("accept_policy", "", "acceptance"),
+        ("accept_policy", "", "must accept"),
         ("purpose", "x" * 2001, "at most 2000"),
     ],
 )

@@ -11,7 +11,7 @@ from tests.accounts.mail.test_outbox import smtp  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("smtp")
 
-WARNING = "1 mail has not been sent"
+WARNING = "1 e-mail has not been sent"
 
 
 @pytest.fixture

@@ -67,7 +67,7 @@ def test_filters_search_and_order(client, query, ids):
 def test_an_array_is_one_row_with_its_counts_and_a_job_has_its_size(client):
     page = client.get("/queue/").text
     assert "<strong>3</strong> running, <strong>101</strong> pending" in page
-    assert ("Running: 2, Waiting: 98" in page, ">gpu_2<" in page) == (True, True)
+    assert ("Running: 2, Pending: 98" in page, ">gpu_2<" in page) == (True, True)
 
 
 def test_a_site_can_hide_whose_the_jobs_are(client, login, people, api, as_user):

@@ -119,7 +119,7 @@ def test_the_composer_warns_of_maintenance_on_the_jobs_nodes(login, as_user, hou
     client = as_user(login.user)
     editor = client.post("/jobs/new/lab/edit/", {"script": "#!/bin/sh\n#SBATCH -t 2:00:00\n"}).context["editor"]
 
-    assert [problem["fix"] for problem in editor.problems()] == ["Ask for 55 min"] * is_warned
+    assert [problem["fix"] for problem in editor.problems()] == ["Request 55 min"] * is_warned
     assert "Power cut" in client.get("/").text
 
 
