@@ -24,13 +24,13 @@ SHAPES = {
     "one line": "#SBATCH -Ja",
 }
 
-# From the input event until the editor holds the new value, by the browser's own clock.
+# From the input event until the editor shows the new value, by the browser's own clock.
 FIELD_TO_SCRIPT = """async (name) => {
-  const field = document.getElementById("id_name"), script = document.getElementById("script");
+  const field = document.getElementById("id_name"), script = document.querySelector(".cm-content");
   const began = performance.now();
   field.value = name;
   field.dispatchEvent(new InputEvent("input", { bubbles: true }));
-  while (!script.value.includes(name)) await new Promise((resolve) => setTimeout(resolve));
+  while (!script.textContent.includes(name)) await new Promise((resolve) => setTimeout(resolve));
   return performance.now() - began;
 }"""
 PLAIN_PAGE = """async () => {

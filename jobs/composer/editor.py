@@ -247,7 +247,7 @@ class DraftEditor:
             "choices": form.choices(),
             "edited": edited,
             "errors": self.errors,
-            "marks": {problem.line: problem.severity for problem in reversed(self.reading.problems)},
+            "problems": self.problems(),
         }
 
 

@@ -1,7 +1,11 @@
 from django import template
+from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from clusters.models import Cluster, QueueEntry
+from core.widgets import CodeEditor
 from jobs.composer import markers
+from jobs.files.paths import RemotePath
 from jobs.models import Size
 
 register = template.Library()
@@ -24,3 +28,24 @@ def size_among(entry: QueueEntry, sizes: list[Size]) -> str:
     ]
     fitting = [size for size in alike if size.partition == entry.partition] or (alike if entry.request else [])
     return fitting[0].name if fitting else ""
+
+
+@register.simple_tag
+def editor_media() -> str:
+    return CodeEditor().media.render()
+
+
+@register.simple_tag
+def script_editor(text: str, cluster: Cluster) -> str:
+    widget = CodeEditor(advice=reverse("compose-advice", args=[cluster.slug]))
+    return widget.render("script", text, {"id": "script", "aria-label": _("Script")})
+
+
+@register.simple_tag
+def file_editor(text: str, cluster: Cluster, place: RemotePath | None) -> str:
+    """It has no place if the path that the text was sent to is refused."""
+    widget = CodeEditor(file_name=place.name if place else "", advice=reverse("compose-advice", args=[cluster.slug]))
+    attributes = {"aria-label": _("Text")}
+    if place:
+        attributes |= {"data-kept-as": place.get_absolute_url(), "data-folder": place.parent.path}
+    return widget.render("text", text, attributes)

@@ -52,7 +52,9 @@ def visit(browser, demo):
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-        page.on("dialog", lambda dialog: errors.append(dialog.message))
+        page.on(
+            "dialog", lambda dialog: dialog.accept() if dialog.type == "beforeunload" else errors.append(dialog.message)
+        )
         if agrees:
             page.add_init_script(AGREE)
         if who:
@@ -79,6 +81,11 @@ def press(page, button):
 def fill(page, fields):
     for label, value in fields.items():
         page.get_by_label(label, exact=True).fill(value)
+
+
+def edited(page):
+    """The hidden field that holds all of an editor's text. The editor itself draws only the lines in view."""
+    return page.locator("textarea[data-editor]")
 
 
 def settle(page):

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import fill, press, settle
+from tests.browser.conftest import edited, fill, press, settle
 from tests.support import ROOT, manage
 
 LONG = 240_000
@@ -52,7 +52,7 @@ def use(page, block, fields=None):
 
 def edit_script(page, changes):
     settle(page)
-    text = page.get_by_label("Script", exact=True).input_value()
+    text = edited(page).input_value()
     for old, new in changes.items():
         assert old in text
         text = text.replace(old, new)

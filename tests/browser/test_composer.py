@@ -4,7 +4,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import fill, press, settle
+from tests.browser.conftest import edited, fill, press, settle
 
 SCRIPT = "#!/bin/bash\n# notes,  kept\n#SBATCH -t   5  # short\n#SBATCH --nice=3 -J old\n\necho 'héllo'\t# tab\n"
 
@@ -24,15 +24,15 @@ def script(page):
 
 def test_typing_updates_the_form_and_a_field_patches_only_its_directive(page):
     expect(page.get_by_label("Job name")).to_have_value("old")
-    expect(page.locator(".editor-view .option").first).to_have_text("-t")
+    expect(page.locator(".editor .code-option").first).to_have_text("-t")
 
     page.get_by_label("Time limit", exact=True).clear()
     settle(page)
     page.get_by_label("Time limit", exact=True).press_sequentially("1h 30m", delay=30)
-    expect(script(page)).to_have_value(SCRIPT.replace("5  #", "01:30:00  #"))
+    expect(edited(page)).to_have_value(SCRIPT.replace("5  #", "01:30:00  #"))
 
     press(page, "Undo")
-    expect(script(page)).to_have_value(SCRIPT)
+    expect(edited(page)).to_have_value(SCRIPT)
     expect(page.get_by_label("Time limit", exact=True)).to_have_value("5m")
 
 
@@ -42,7 +42,7 @@ def test_what_is_typed_while_an_answer_is_on_its_way_is_kept(page):
     script(page).focus()
     page.keyboard.press("Control+End")
     page.keyboard.type("echo more")
-    expect(script(page)).to_have_value(SCRIPT.replace("old", "new") + "echo more")
+    expect(edited(page)).to_have_value(SCRIPT.replace("old", "new") + "echo more")
 
 
 def test_a_refused_value_stays_in_its_field_and_holds_the_job_back(page):
@@ -56,14 +56,14 @@ def test_a_refused_value_stays_in_its_field_and_holds_the_job_back(page):
 
 def test_a_draft_survives_a_reload_even_when_the_portal_could_not_save_it(page):
     page.reload()
-    expect(script(page)).to_have_value(SCRIPT)
+    expect(edited(page)).to_have_value(SCRIPT)
 
     page.route("**/edit/", lambda route: route.abort())
     fill(page, {"Script": f"{SCRIPT}unsaved\n"})
     expect(page.locator("#offline")).to_be_visible()
     page.unroute("**/edit/")
     page.reload()
-    expect(script(page)).to_have_value(f"{SCRIPT}unsaved\n")
+    expect(edited(page)).to_have_value(f"{SCRIPT}unsaved\n")
 
 
 def test_an_upload_and_a_size_download_as_a_script_for_plain_sbatch(page, demo):
@@ -104,7 +104,7 @@ def test_a_file_is_opened_from_the_cluster_given_a_module_and_a_dependency_and_s
     if demo.sandbox.layout.several_users:
         page.get_by_text("Job arrays, sweeps and dependencies").click()
         page.get_by_label("Start after").select_option(first)
-        expect(script(page)).to_have_value(re.compile(f"--dependency=afterok:{first}"))
+        expect(edited(page)).to_have_value(re.compile(f"--dependency=afterok:{first}"))
     settle(page)
     page.get_by_text("Save as a template").click()
     fill(page, {"Template name": "With CUDA"})
@@ -128,7 +128,7 @@ def test_undo_takes_back_typing_and_fields_one_step_at_a_time_and_redo_returns_t
 
     for key, text in [("z", renamed), ("z", SCRIPT), ("y", renamed), ("y", f"{renamed}ls")]:
         page.keyboard.press(f"Control+{key}")
-        expect(script(page)).to_have_value(text)
+        expect(edited(page)).to_have_value(text)
 
 
 def test_a_field_that_never_reached_the_portal_is_applied_after_a_reload(page):
@@ -138,7 +138,7 @@ def test_a_field_that_never_reached_the_portal_is_applied_after_a_reload(page):
     page.unroute("**/edit/")
     page.reload()
 
-    expect(script(page)).to_have_value(SCRIPT.replace("old", "new"))
+    expect(edited(page)).to_have_value(SCRIPT.replace("old", "new"))
     expect(page.get_by_label("Folder", exact=True)).to_have_value("~/elsewhere")
 
 
@@ -152,7 +152,7 @@ def test_two_tabs_on_one_draft_each_keep_their_work(page):
 
     for tab, text in [(page, f"{SCRIPT}first tab\n"), (other, SCRIPT.replace("old", "second"))]:
         tab.reload()
-        expect(script(tab)).to_have_value(text)
+        expect(edited(tab)).to_have_value(text)
 
 
 def test_a_half_typed_value_that_ends_up_refused_leaves_nothing_in_the_script(page):
@@ -160,7 +160,7 @@ def test_a_half_typed_value_that_ends_up_refused_leaves_nothing_in_the_script(pa
     for key in "1:30":
         page.keyboard.type(key)
         settle(page)
-    expect(script(page)).to_have_value(SCRIPT)
+    expect(edited(page)).to_have_value(SCRIPT)
 
 
 def test_a_job_is_moved_to_the_sample_pbs_cluster_routed_mended_and_downloaded(page):

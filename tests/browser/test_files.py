@@ -2,7 +2,7 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import fill, press
+from tests.browser.conftest import edited, fill, press
 
 
 def test_a_folder_is_uploaded_edited_built_downloaded_and_deleted(visit, tmp_path):
@@ -77,4 +77,4 @@ def test_going_back_to_the_editor_shows_what_another_has_saved_since(visit):
     page.get_by_role("link", name="~", exact=True).click()
     page.go_back()
     page.go_back()
-    expect(page.get_by_label("Text", exact=True)).to_have_value("theirs")
+    expect(edited(page)).to_have_value("theirs")

@@ -3,7 +3,7 @@ import shlex
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import fill, press, submit
+from tests.browser.conftest import edited, fill, press, submit
 from tests.support import eventually
 
 # A stand-in that shows how it was started, and serves an empty folder.
@@ -56,7 +56,7 @@ def test_jupyterlab_gets_its_token_by_no_command_line(visit, demo):
     page = visit("student")
     page.goto("/interactive/")
     press(page, "JupyterLab…")
-    script = page.get_by_label("Script", exact=True).input_value()
+    script = edited(page).input_value()
     fill(page, {"Script": script.replace("command -v", "PATH=~/bin:$PATH\ncommand -v")})
     press(page, "Submit job")
 

@@ -1,4 +1,4 @@
-"""A browser rewrites a textarea's text in ways of its own, which no other test would see."""
+"""A browser rewrites a form's text in ways of its own, which no other test would see."""
 
 import re
 

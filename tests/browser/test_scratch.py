@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import fill, press, settle
+from tests.browser.conftest import edited, fill, press, settle
 from tests.browser.test_composed_jobs import use
 
 COMMANDS = "echo new >history.log; echo model >model.pt"
@@ -24,7 +24,7 @@ def test_on_a_phone_both_versions_are_reached_and_a_second_fetch_loses_no_edit(v
     expect(page.locator("#job-script")).not_to_contain_text("stage_note")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.get_by_role("link", name="history.log.kept-").click()
-    expect(page.get_by_label("Text", exact=True)).to_have_value("new\n")
+    expect(edited(page)).to_have_value("new\n")
 
     for button in ("Fetch it", "Fetch it again"):
         page.go_back()

@@ -1,12 +1,12 @@
 // The composer's page: turns what the person does into requests, and shows the answers.
-import { Editor } from "./editor.js";
+import { advice, markProblems } from "../editor/advice.js";
+import { Editor, create } from "../editor/editor.js";
 import { Fields } from "./fields.js";
 import { MAX_BYTES, Sync } from "./sync.js";
 
 const byId = (id) => document.getElementById(id);
-const create = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const form = byId("composer");
-const editor = new Editor(byId("script"));
+const editor = new Editor(byId("script"), advice(byId("script").dataset.advice));
 const fields = new Fields(form);
 const state = JSON.parse(byId("composer-state").textContent);
 let timeLimit = state.values.time_seconds;
@@ -19,10 +19,7 @@ const view = {
     // The time limit can decide which nodes a job may have, and so which sizes are free.
     if (state.values.time_seconds !== timeLimit) form.querySelector(".sizes")?.dispatchEvent(new Event("retimed"));
     timeLimit = state.values.time_seconds;
-    editor.marks = state.marks;
-    editor.draw();
-    byId("undo").disabled = !sync.history.canUndo;
-    byId("redo").disabled = !sync.history.canRedo;
+    markProblems(editor, state.problems, (key) => sync.send("fix", key));
     showComponents(state);
   },
   retype: (name, values) => fields.retype(name, values),
@@ -43,6 +40,16 @@ function showComponents({ component, components }) {
   [...tabs.children].forEach((tab, index) => (tab.ariaPressed = index === component));
 }
 
+// On a phone the script and its problems are far below the top of the page.
+function showRefusal() {
+  const refusal = document.querySelector("#review .notice.error, #composer [aria-invalid=true], #offline:not([hidden]), #report .notice.error");
+  if (!refusal) return;
+  refusal.closest("details")?.setAttribute("open", "");
+  if (!refusal.matches("input, select, textarea")) refusal.tabIndex = -1;
+  refusal.focus({ preventScroll: true });
+  refusal.scrollIntoView({ block: "center" });
+}
+
 // A pick from the list arrives as a whole value; typing arrives a key at a time, and may pass through a shorter name.
 function appendPicked(picker, event) {
   const isListed = [...picker.list.options].some((option) => option.value === picker.value);
@@ -53,16 +60,8 @@ function appendPicked(picker, event) {
   sync.send("block", picker.closest("[data-block]").dataset.block);
 }
 
-editor.textarea.addEventListener("beforeinput", (event) => {
-  const { inputType, target } = event;
-  const step = { historyUndo: "undo", historyRedo: "redo" }[inputType];
-  if (step) {
-    event.preventDefault();
-    return sync.history[step]();
-  }
-  target.dataset.replaced = target.selectionEnd - target.selectionStart === target.value.length ? "whole" : "part";
-  sync.history.mark({ typing: inputType !== "insertFromPaste" && target.selectionStart === target.selectionEnd });
-});
+editor.onEdit = (pasted) => (pasted ? sync.send("paste", pasted) : sync.typing());
+editor.beforeStep = () => sync.settled();
 
 form.addEventListener("input", (event) => {
   const { target } = event;
@@ -70,21 +69,15 @@ form.addEventListener("input", (event) => {
   if (target.dataset.append) appendPicked(target, event);
   else if (block) sync.send("block", block.dataset.block);
   else if (target.closest("[data-directives]")) sync.send("field", target.name);
-  else if (event.inputType === "insertFromPaste" && target === editor.textarea) sync.send("paste", target.dataset.replaced);
-  else if (!target.closest("#save-template")) sync.typing();
+  else if (target !== editor.textarea && !target.closest("#save-template")) sync.typing();
 });
 
 document.addEventListener("keydown", (event) => {
   const { target } = event;
-  const key = event.key?.toLowerCase();
-  if (target === editor.textarea && (event.ctrlKey || event.metaKey) && ["z", "y"].includes(key)) {
-    event.preventDefault();
-    sync.history[key === "z" && !event.shiftKey ? "undo" : "redo"]();
-  } else if (key === "enter" && target.matches("main input")) {
-    event.preventDefault(); // Enter in a field must not submit a job.
-    if (target.dataset.append) appendPicked(target, event);
-    document.querySelector(`[data-value-from="${target.id}"]`)?.click();
-  }
+  if (event.key !== "Enter" || !target.matches("main input")) return;
+  event.preventDefault(); // Enter in a field must not submit a job.
+  if (target.dataset.append) appendPicked(target, event);
+  document.querySelector(`[data-value-from="${target.id}"]`)?.click();
 });
 
 byId("upload").addEventListener("change", ({ target }) => {
@@ -110,10 +103,7 @@ document.addEventListener("click", async (event) => {
     sync.send("field", "partition");
   }
   if (close) byId(close).replaceChildren();
-  if (button.id === "undo" || button.id === "redo") {
-    await sync.settled();
-    sync.history[button.id]();
-  } else if (move) {
+  if (move) {
     sync.send("type"); // Saves even a script that has not been touched.
     await sync.settled();
     if (!sync.isOffline && !sync.isTooLarge) location.search = new URLSearchParams({ cluster: move, move: form.elements.draft.value });
@@ -136,7 +126,8 @@ form.addEventListener("submit", async (event) => {
   const refused = form.querySelector("[aria-invalid=true]");
   refused?.closest("details")?.setAttribute("open", "");
   refused?.focus();
-  if (refused || sync.isOffline || sync.isTooLarge) return;
+  if (refused) return;
+  if (sync.isOffline || sync.isTooLarge) return showRefusal();
   sync.keepInTab();
   if (name) form.append(create("input", { type: "hidden", name }));
   form.submit();
@@ -144,7 +135,8 @@ form.addEventListener("submit", async (event) => {
 
 view.show(state);
 // After a refused submission the page already has the script, and its report must not be replaced.
-if (!state.was_posted) sync.resume(new URLSearchParams(location.search).get("draft") ?? "");
+if (state.was_posted) showRefusal();
+else sync.resume(new URLSearchParams(location.search).get("draft") ?? "");
 // The checks count the variables of the login files, which are read after the page has loaded.
 document.addEventListener("variables-changed", () => state.was_posted || sync.send("show"));
 

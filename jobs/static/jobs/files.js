@@ -104,9 +104,15 @@ for (const input of document.querySelectorAll("[data-upload]")) {
   });
 }
 
-editing?.addEventListener("input", ({ target }) => {
-  isBusy = true;
-  target.setCustomValidity(new Blob([target.value]).size > MAX_TEXT_BYTES ? target.dataset.tooLarge : "");
+// What was typed comes back after a reload, but not after the tab is closed.
+editing?.addEventListener("input", () => {
+  const { value, defaultValue } = editing.elements.text;
+  isBusy = value !== defaultValue || editing.hasAttribute("data-unsaved");
 });
-editing?.addEventListener("submit", () => (isBusy = false));
+editing?.addEventListener("submit", (event) => {
+  const tooLarge = document.getElementById("too-large");
+  tooLarge.hidden = new Blob([editing.elements.text.value]).size <= MAX_TEXT_BYTES;
+  if (tooLarge.hidden) isBusy = false;
+  else event.preventDefault();
+});
 addEventListener("beforeunload", (event) => isBusy && event.preventDefault());

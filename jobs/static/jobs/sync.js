@@ -1,6 +1,6 @@
 // Keeps the form and the script in step. The server does all reading and patching; this sends it
 // the script with what the person did, one request at a time, and never lets an answer undo typing.
-import { History } from "./history.js";
+import { forget, keep, recall } from "../editor/kept.js";
 
 export const MAX_BYTES = 1024 * 1024;
 const STAND_IN = /[\u{10FE00}-\u{10FEFF}]/gu; // For one byte that is not UTF-8.
@@ -20,13 +20,6 @@ export class Sync {
 
   constructor(form, editor, view) {
     Object.assign(this, { form, editor, view });
-    this.history = new History(
-      () => this.#snapshot(),
-      (snapshot) => {
-        this.#restore(snapshot);
-        this.typing();
-      },
-    );
   }
 
   get isTooLarge() {
@@ -61,15 +54,14 @@ export class Sync {
     const values = new FormData(form);
     const typed = requests.flatMap((request) => this.#namesEditedBy(request)).map((name) => [name, values.getAll(name)]);
     history.replaceState(null, "", `?cluster=${form.dataset.cluster}&draft=${form.elements.draft.value}`);
-    if (this.editor.text.length <= 2 * MAX_BYTES) {
-      sessionStorage.setItem(this.#key(), JSON.stringify({ snapshot: this.#snapshot(), requests, typed }));
-    }
+    keep(this.#key(), { snapshot: { script: this.editor.text, ...this.#draftFields() }, requests, typed });
   }
 
   resume(draft) {
-    const kept = JSON.parse(sessionStorage.getItem(this.#key(draft)));
+    const kept = recall(this.#key(draft));
     if (!kept) return;
-    this.#restore(kept.snapshot);
+    this.editor.replace(kept.snapshot.script);
+    this.#setDraftFields(kept.snapshot);
     for (const [name, values] of kept.typed) this.view.retype(name, values);
     for (const { action, target } of kept.requests) this.send(action, target);
     this.send("type");
@@ -79,13 +71,18 @@ export class Sync {
     return `draft-${draft}`;
   }
 
-  #snapshot() {
-    return { script: this.editor.text, ...Object.fromEntries(DRAFT_FIELDS.map((name) => [name, this.form.elements[name].value])) };
+  #draftFields() {
+    return Object.fromEntries(DRAFT_FIELDS.map((name) => [name, this.form.elements[name].value]));
   }
 
-  #restore(snapshot) {
-    this.editor.text = snapshot.script;
-    for (const name of DRAFT_FIELDS) this.form.elements[name].value = snapshot[name];
+  #setDraftFields(values) {
+    for (const name of DRAFT_FIELDS) this.form.elements[name].value = values[name];
+  }
+
+  // Another file is another draft, with its own name and folder. Undo goes back to the first.
+  #open(state) {
+    const earlier = this.#draftFields();
+    this.editor.replace(state.script, { also: { redo: () => this.#setDraftFields(state), undo: () => this.#setDraftFields(earlier) } });
   }
 
   #unanswered() {
@@ -142,13 +139,15 @@ export class Sync {
     }
 
     const isReplaced = ["upload", "open"].includes(action) && state.draft !== form.elements.draft.value;
-    if (state.script !== before && (!continues || base === before) && action !== "paste") this.history.mark();
+    const joinsLast = (continues && base !== before) || action === "paste";
     this.#editing = action === "field" ? { target, base, result: state.script } : null;
     this.#current = null;
-    sessionStorage.removeItem(this.#key());
-    this.#restore(isReplaced ? state : { ...this.#snapshot(), script: state.script, draft: state.draft });
+    forget(this.#key());
+    if (isReplaced) this.#open(state);
+    else editor.replace(state.script, { joinsLast });
+    form.elements.draft.value = state.draft;
     if (action !== "show") this.keepInTab();
-    if (!state.errors.script && !this.#typingTimer && !this.#waiting.length && !this.#unsent.length) sessionStorage.removeItem(this.#key());
+    if (!state.errors.script && !this.#typingTimer && !this.#waiting.length && !this.#unsent.length) forget(this.#key());
 
     const own = this.#namesEditedBy(request);
     const except = [...own, ...this.#unanswered().flatMap((other) => this.#namesEditedBy(other))];

@@ -47,6 +47,7 @@ export function advice(address) {
       override: [completionsFrom(address)],
       selectOnOpen: false,
       icons: false,
+      maxRenderedOptions: 10,
       activateOnCompletion: ({ label }) => /[= ]$/.test(label),
     }),
     cm.keymap.of([

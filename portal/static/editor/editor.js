@@ -20,7 +20,6 @@ export class Editor {
   onEdit = () => {};
   // Awaited before the Undo and Redo buttons act.
   beforeStep = () => {};
-  #announcing = false;
 
   constructor(textarea, extensions = []) {
     this.textarea = textarea;
@@ -104,7 +103,8 @@ export class Editor {
     // A browser cannot point to a hidden field, so the server says that it is empty.
     Object.assign(textarea, { hidden: true, required: false });
     textarea.after(this.element);
-    textarea.addEventListener("input", () => this.#announcing || this.replace(textarea.value));
+    // Another script may fill the textarea, as after signing in again.
+    textarea.addEventListener("change", () => this.replace(textarea.value));
     // The search panel's fields are none of the surrounding form's business.
     for (const name of ["input", "change", "submit"]) this.element.addEventListener(name, (event) => event.stopPropagation());
     if (hadFocus) this.view.focus();
@@ -117,9 +117,7 @@ export class Editor {
     this.#enableButtons();
     if (!docChanged && !effects.length) return;
 
-    this.#announcing = true;
     this.textarea.dispatchEvent(new Event("input", { bubbles: true }));
-    this.#announcing = false;
     if (transactions.some((transaction) => transaction.annotation(replacement) !== undefined)) return;
     if (!transactions.some((transaction) => transaction.isUserEvent("input.paste"))) return this.onEdit();
     let replaced = 0;

@@ -8,7 +8,7 @@ export function keepUnsaved(editor) {
   const name = `${textarea.dataset.keptAs ?? location.pathname + location.search} ${textarea.name}`;
   // It says which stored text the person began with. It comes back with their text, so that a save notices another's.
   const versionField = form.elements.version ?? form.elements.began_with ?? { value: "" };
-  const stored = { text: textarea.defaultValue.replace(/\r\n?/g, "\n"), version: versionField.value };
+  const stored = { text: textarea.defaultValue, version: versionField.value };
   const isRefused = form.matches("[data-unsaved], :has(.errorlist)");
 
   function note({ isSent = false } = {}) {
@@ -36,7 +36,7 @@ export function keepUnsaved(editor) {
   const kept = recall(name);
   textarea.addEventListener("input", () => note());
   form.addEventListener("submit", () => note({ isSent: true }));
-  if (kept && !isRefused && !wasSaved(kept, stored, textarea)) {
+  if (kept && !isRefused && kept.text !== editor.text && !wasSaved(kept, stored, textarea)) {
     show(kept);
     offerToDiscard();
   }
@@ -44,7 +44,6 @@ export function keepUnsaved(editor) {
 }
 
 function wasSaved(kept, stored, textarea) {
-  if (kept.text === stored.text) return true;
   if (!kept.isSent) return false;
   // A job may have added to a file since, and a form trims its text.
   if (kept.version !== stored.version) return stored.text.trim().startsWith(kept.text.trim());
