@@ -91,6 +91,7 @@ class TermsForm(RowForm):
         model = Site
         fields = ["usage_policy", "account_days"]
         widgets = {"usage_policy": forms.Textarea({"rows": 16})}
+        help_texts = {"account_days": _("It sets a new account's expiry date. Leave it empty for no expiry.")}
 
 
 class RulesForm(RowForm):

@@ -47,11 +47,19 @@ def of_size(size: Size, reader: User) -> Context:
 
 
 def of_snippet(snippet: Snippet, reader: User) -> Context:
-    """Its lines are those for the defaults. A parameter without one stands empty."""
+    """Its lines are those for the values with which its fields open."""
     context = ComposerContext(Login(cluster=snippet.cluster, user=reader))
     part = SiteSnippet(context, None, snippet)
-    part.cleaned_data = {parameter["name"]: parameter.get("default", "") for parameter in snippet.parameters}
+    part.cleaned_data = {parameter["name"]: _first_value(parameter) for parameter in snippet.parameters}
     return {"part": part, "lines": part.write(context.read(""))}
+
+
+def _first_value(parameter: dict[str, Any]) -> Any:
+    if "default" in parameter:
+        return parameter["default"]
+    if parameter["type"] == "choice":
+        return parameter["choices"][0]
+    return False if parameter["type"] == "boolean" else ""
 
 
 def of_template(template: JobTemplate, reader: User) -> Context:

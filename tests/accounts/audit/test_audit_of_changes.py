@@ -64,22 +64,17 @@ def test_saving_without_a_change_records_nothing(people, as_user):
     assert not AuditEvent.objects.exists()
 
 
-@pytest.mark.parametrize("several", [False, True])
-def test_a_deletion_keeps_what_was_deleted(people, as_user, several):
-    row, route = Announcement.objects.create(text="No power on Friday"), "/admin/clusters/announcement/"
-    if several:
-        as_user(people.admin).post(route, {"action": "delete_selected", "_selected_action": row.pk, "post": "yes"})
-    else:
-        as_user(people.admin).post(f"{route}{row.pk}/delete/", {"post": "yes"})
+def test_a_deletion_keeps_what_was_deleted(people, as_user):
+    row = Announcement.objects.create(text="No power on Friday")
+    as_user(people.admin).post(f"/console/site/announcements/{row.pk}/delete/")
     event = AuditEvent.objects.get(action="record.deleted", subject_id=f"clusters.announcement:{row.pk}")
     assert (event.actor, event.changes["text"]) == (people.admin, ["No power on Friday", None])
 
 
 def test_a_setting_keeps_its_old_value(people, as_user):
     Site.objects.create(usage_policy="Be kind")
-    fields = {"usage_policy": "Be brief", "remind_days": 3, "escalate_days": 4}
-    as_user(people.admin).post("/admin/accounts/site/1/change/", fields)
-    assert AuditEvent.objects.get().changes == {"usage_policy": ["Be kind", "Be brief"], "escalate_days": [7, 4]}
+    as_user(people.admin).post("/console/site/terms/", {"usage_policy": "Be brief", "account_days": 0})
+    assert AuditEvent.objects.get().changes == {"usage_policy": ["Be kind", "Be brief"], "account_days": [None, 0]}
 
 
 def test_a_site_wide_template_is_a_setting_and_a_personal_one_is_not(people, cluster):

@@ -54,7 +54,7 @@ name = "Astrophysics"
 coordinators = ["bo@example.org"]
 partitions = [{{ cluster = "lab", name = "astro" }}]
 """
-SIZE = {"name": "small", "partition": "batch", "gpus": 0, "cpus": 2, "memory_mib": 4096, "is_offered": "on"}
+SIZE = {"name": "small", "partition": "batch", "gpus": 0, "cpus": 2, "memory_mib": "4G", "is_offered": "on"}
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def edit_project(actor, *, name="Astrophysics", coordinators=("bo",), partitions
 
 def edit_size(staff, **changes):
     fields = SIZE | {"cluster": Cluster.objects.get().pk} | changes
-    staff.post(f"/admin/jobs/size/{Size.objects.get().pk}/change/", fields)
+    staff.post(f"/console/site/sizes/{Size.objects.get().pk}/", fields)
 
 
 def edit_cluster(staff):
@@ -111,7 +111,7 @@ DECISIONS = {
     "demoted": lambda staff, ana, bo: edit_person(staff, bo, is_staff=False),
     "renamed": lambda staff, ana, bo: edit_person(staff, bo, username="bob", name="Sample bob"),
     "rules": lambda staff, ana, bo: staff.post(
-        "/admin/accounts/site/1/change/", {"remind_days": 5, "escalate_days": 7}
+        "/console/site/rules/", {"remind_days": 5, "escalate_days": 7}
     ),
     "connection": lambda staff, ana, bo: edit_cluster(staff),
     "host key": lambda staff, ana, bo: host_keys.pin(
@@ -148,7 +148,7 @@ def test_a_decision_is_kept_until_the_file_overrules_it(load, ana, bo, as_user, 
 
 def test_sizes_that_staff_withdrew_or_added_stay_so(load, ana, as_user):
     edit_size(as_user(ana), is_offered="")
-    as_user(ana).post("/admin/jobs/size/add/", SIZE | {"cluster": Cluster.objects.get().pk, "name": "own"})
+    as_user(ana).post("/console/site/sizes/new/", SIZE | {"cluster": Cluster.objects.get().pk, "name": "own"})
     load()
     assert dict(Size.objects.values_list("name", "is_offered")) == {"small": False, "own": True}
     assert '# Changed resource size small, name: "small" -> nothing' in load(FILE.replace('"small"', '"tiny"'))
