@@ -121,7 +121,7 @@ def test_every_starter_runs_and_results_are_rescued_from_a_job_that_times_out(pa
         "OpenMP": ["Thread 0 of 4", "Thread 3 of 4"],
         "MPI": ["the ranks add up to 6", re.compile(r"of 4 on (cn\d+);.*of 4 on (?!\1)", re.DOTALL)],
         "GPU": [re.compile(r"GPUs for this job: \d")],
-        "Array": ["Working on input-1 of 4"],
+        "Job array": ["Working on input-1 of 4"],
         "Long training": ["Finished 5 steps"],
     }
     urls = {}

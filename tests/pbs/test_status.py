@@ -78,4 +78,4 @@ def test_an_entry_that_names_a_host_is_removed_too(pbs, member, astro, people):
 def test_an_array_over_the_servers_limit_is_stopped(pbs, client):
     pbs.run("poll")
     report = client.post("/jobs/new/gpu-server/edit/", {"script": pbs.script("", array="1-20000")}).json()["report"]
-    assert "at most 10000 members" in report
+    assert "at most 10000 tasks" in report

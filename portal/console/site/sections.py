@@ -91,7 +91,9 @@ LISTINGS = [
     Listing(
         slug="snippets",
         title=_("Snippets"),
-        lead=_("Changes to a job's nodes that people can select in the composer, and that are undone when the job ends."),
+        lead=_(
+            "Changes to a job's nodes that people can select in the composer, and that are undone when the job ends."
+        ),
         form=record_forms.SnippetForm,
         preview=previews.of_snippet,
         rows=Snippet.objects.all,

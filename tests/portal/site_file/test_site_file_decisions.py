@@ -110,9 +110,7 @@ def edit_cluster(staff):
 DECISIONS = {
     "demoted": lambda staff, ana, bo: edit_person(staff, bo, is_staff=False),
     "renamed": lambda staff, ana, bo: edit_person(staff, bo, username="bob", name="Sample bob"),
-    "rules": lambda staff, ana, bo: staff.post(
-        "/console/site/rules/", {"remind_days": 5, "escalate_days": 7}
-    ),
+    "rules": lambda staff, ana, bo: staff.post("/console/site/rules/", {"remind_days": 5, "escalate_days": 7}),
     "connection": lambda staff, ana, bo: edit_cluster(staff),
     "host key": lambda staff, ana, bo: host_keys.pin(
         Cluster.objects.get(), ana, host_keys.OfferedHostKey("127.0.0.1", SECOND_KEY, False)
