@@ -3,7 +3,20 @@ from functools import partial
 from django.urls import path
 
 from jobs.submission.services import cancel_job, hold_job, requeue_job
-from jobs.views import advice, command, compose, files, home, jobs, notices, output, sessions, templates, usage
+from jobs.views import (
+    advice,
+    command,
+    compose,
+    file_selection,
+    files,
+    home,
+    jobs,
+    notices,
+    output,
+    sessions,
+    templates,
+    usage,
+)
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -43,6 +56,7 @@ urlpatterns = [
     path("files/executable/", files.executable, name="files-executable"),
     path("files/rename/", files.rename, name="files-rename"),
     path("files/delete/", files.delete, name="files-delete"),
+    path("files/delete-selected/", file_selection.delete, name="files-delete-selected"),
     path("files/download/", files.download, name="files-download"),
     path("files/upload/", files.upload, name="files-upload"),
 ]

@@ -87,7 +87,10 @@ def audit_log(request: SignedInRequest) -> HttpResponseBase:
     form = AuditForm(_with_person_picked(request.GET))
     if "csv" in request.GET and form.is_valid():
         return _as_csv(form.events())
-    pages = (SearchPaginator if request.GET.get("q") else Paginator)(form.events().select_related("actor"), 50)
+    events = form.events().select_related("actor")
+    if request.GET.get("sort") == "when":  # The log only grows, and time is the one order that an index serves.
+        events = events.reverse()
+    pages = (SearchPaginator if request.GET.get("q") else Paginator)(events, 50)
     context = {
         "page": pages.get_page(request.GET.get("page")),
         "form": form,

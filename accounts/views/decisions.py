@@ -18,9 +18,15 @@ from accounts.forms.decisions import DecisionForm, PreferencesForm
 from accounts.forms.people import SupervisorForm
 from accounts.models import AccountRequest, LoginRequest, Membership, Renewal, Request
 from core.refusals import shown_in
+from core.sorting import SortKey, sort_list
 
 RECENT = 10
 PAGE_SIZE = 200
+SORTS: dict[str, SortKey[Request]] = {
+    "who": lambda item: item.applicant[0].casefold(),
+    "request": lambda item: item.asks_for,
+    "requested": lambda item: item.waiting_since,
+}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -36,15 +42,24 @@ def requests(request: SignedInRequest) -> HttpResponse:
             refusals.append(_("Some had been decided meanwhile, and stay as they were."))
         for refusal in refusals[:RECENT]:
             messages.warning(request, refusal)
-        return redirect("inbox")
+        return redirect(request.get_full_path())
+    form.fields["reason"].widget.attrs["form"] = "ticked"  # It is in a dialog, outside the selection's form.
+    found = sort_list(request, _matching(inbox.awaiting(request.user), request.GET.get("q", "")), SORTS)
     decided = AccountRequest.objects.decided_by(request.user).filter(decided_at__isnull=False)
     context = {
         "form": form,
         "ticked": ticked,
-        "page": Paginator(inbox.awaiting(request.user), PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
         "decided": decided.order_by("-decided_at")[:RECENT],
     }
     return render(request, "accounts/inbox.html", context)
+
+
+def _matching(waiting: list[Request], words: str) -> list[Request]:
+    words = words.strip().casefold()
+    if not words:
+        return waiting
+    return [item for item in waiting if any(words in text.casefold() for text in (*item.applicant, item.asks_for))]
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -1,5 +1,6 @@
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -28,6 +29,7 @@ def preferences(request: SignedInRequest) -> HttpResponse:
     form = LocaleForm(request.POST or None, initial={"language": user.language, "time_zone": user.time_zone})
     if form.is_valid():
         _save(user, **form.cleaned_data)
+        messages.success(request, _("Saved."))
         response = redirect("profile")
         response.delete_cookie(settings.LANGUAGE_COOKIE_NAME)
         return response

@@ -11,6 +11,10 @@ from accounts.auth import addresses, own_keys, tokens
 from accounts.authentication import SignedInRequest
 from accounts.forms.profile import KeyForm, TokenForm
 from core.refusals import shown_in
+from core.sorting import sort_by
+
+TOKEN_SORTS = {"name": "name", "used": "last_used_at", "expiry": "ends_on"}
+KEY_SORTS = {"name": "label", "added": "created_at"}
 
 
 @never_cache
@@ -23,6 +27,7 @@ def profile(request: SignedInRequest) -> HttpResponse:
     context = {
         "form": form,
         "secret": secret,
+        "tokens": sort_by(request, request.user.api_tokens.all(), TOKEN_SORTS),
         "address_change": addresses.waiting_for(request.user),
         "has_sign_on": bool(settings.PORTAL_OIDC_ISSUER or settings.PORTAL_LDAP_URL),
     }
@@ -50,11 +55,14 @@ def keys(request: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         with shown_in(form, "key"):
             own_keys.add_key(request.user, form.cleaned_data["key"], form.cleaned_data["label"])
+            messages.success(request, _("The key is saved."))
             return redirect("keys")
-    return render(request, "accounts/keys.html", {"form": form})
+    own = sort_by(request, request.user.ssh_keys.all(), KEY_SORTS)
+    return render(request, "accounts/keys.html", {"form": form, "keys": own})
 
 
 @require_POST
 def remove_key(request: SignedInRequest, pk: int) -> HttpResponse:
     own_keys.remove_key(get_object_or_404(request.user.ssh_keys, pk=pk), request.user)
+    messages.success(request, _("The key is being removed from your accounts."))
     return redirect("keys")

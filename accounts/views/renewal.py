@@ -2,10 +2,12 @@
 
 from datetime import timedelta
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
@@ -44,6 +46,7 @@ def _page(request: HttpRequest, person: User) -> HttpResponse:
         if form.is_valid():
             rate_limits.ANSWERS_BY_APPLICANT.spend(person.email)
             renewals.request_renewal(person, membership, **form.cleaned_data)
+            messages.success(request, _("Your request is saved. You will get an e-mail when it is decided."))
             return redirect(request.path)
         rows.append((membership, form, person.renewals.filter(membership=membership).first()))
     answer = DecisionForm(request.POST if is_id(request.POST.get("about", "")) else None)

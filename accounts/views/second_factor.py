@@ -2,8 +2,10 @@ import base64
 import secrets
 
 import segno
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
@@ -44,6 +46,7 @@ def manage(request: SignedInRequest) -> HttpResponse:
             with shown_in(form, "code"):
                 second_factor.check(user, form.cleaned_data["code"])
                 second_factor.remove(user, user)
+                messages.success(request, _("Two-factor authentication is turned off."))
                 return redirect("profile")
         return render(request, "accounts/second_factor.html", context)
 

@@ -23,7 +23,8 @@ from clusters.models import Cluster, Login
 from clusters.shell import ClusterError, ReplyLost
 from clusters.words import trouble
 from core.errors import Conflict
-from jobs.files import changes, commands, downloads, editing, reading, writing
+from core.sorting import sort_list
+from jobs.files import changes, commands, downloads, editing, listing, reading, writing
 from jobs.files.paths import RemotePath
 from jobs.models import Job
 from jobs.submission.services import working_login
@@ -111,6 +112,7 @@ def rename(request: SignedInRequest, place: RemotePath) -> HttpResponse:
         try:
             if (new := place.parent.named(name)) != place:
                 changes.rename(place, new)
+                messages.success(request, _("%(path)s is now %(new)s.") % {"path": place, "new": new})
             return redirect(new.parent)
         except ValidationError as error:
             problem = _words(error)
@@ -179,8 +181,9 @@ def _show(request: SignedInRequest, place: RemotePath, **context: Any) -> HttpRe
     job_id = _uuid(request.GET.get("job"))
     job = Job.objects.visible_to(request.user).filter(pk=job_id).first() if job_id else None
     rows = [row for row in found.rows if "hidden" in request.GET or not row.name.startswith(".")]
+    listed = sort_list(request, listing.matching(rows, request.GET.dict()), listing.SORTS)
     context |= {
-        "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page")),
         "hidden_count": len(found.rows) - len(rows),
         "most": reading.MAX_ENTRIES if found.is_cut_short else None,
         "job": job,

@@ -12,12 +12,19 @@ from clusters.models import Cluster
 from clusters.snapshot.capacity import composing_login, offers
 from clusters.snapshot.privacy import Sight
 from clusters.views.status import chosen_cluster
+from core.sorting import SortKey, sort_list
 from jobs.composer.context import ComposerContext
-from jobs.composer.openings import openings
+from jobs.composer.openings import Opening, openings
 from jobs.home import duties
 from jobs.home.own_jobs import own_jobs
 
 PAGE_SIZE = 50
+OPENING_SORTS: dict[str, SortKey[Opening]] = {
+    "name": lambda opening: opening.node.name,
+    "gpus": lambda opening: opening.node.count_gpus(None, free=True),
+    "cpus": lambda opening: opening.node.free_cpus,
+    "memory": lambda opening: opening.node.free_memory_mib,
+}
 
 
 @login_not_required
@@ -61,5 +68,6 @@ def run_now(request: SignedInRequest) -> HttpResponse:
     if cluster and (login := composing_login(cluster, request.user)):
         Sight(cluster, request.user).require_nodes()
         capacity, found = openings(ComposerContext(login))
+        found = sort_list(request, found, OPENING_SORTS)
         context |= {"capacity": capacity, "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))}
     return render(request, "jobs/run_now.html", context)

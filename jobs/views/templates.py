@@ -19,7 +19,11 @@ EVERYONE = "*"
 
 class TemplateForm(forms.Form):
     prefix = "template"
-    name = forms.CharField(label=_("Template name"), max_length=100)
+    name = forms.CharField(
+        label=_("Template name"),
+        max_length=100,
+        help_text=_("It replaces a template of yours that has the same name and audience."),
+    )
     description = forms.CharField(label=_("Description"), max_length=300, required=False)
     audience = forms.ChoiceField(label=_("Who can use it"), required=False)
 

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import tracemalloc
 import zipfile
 
@@ -193,6 +194,20 @@ def test_deleting_follows_no_link_and_spares_the_home(home):
     for path in ("..", "../..", f"homes/{home.sh('basename ~')}"):
         assert "cannot be deleted" in home.post("delete", path).text
     assert home.sh("echo * keep/*") == "homes keep keep/it"
+
+
+def test_a_folder_is_sorted_and_searched_and_only_what_is_selected_is_deleted(home):
+    home.sh("mkdir old; touch old/it; seq 99 >$'a\\nb.log'; seq 9 >$'a\\r\\nb.log'; seq 999 >%41.log; touch A.log")
+    page = home.get(q=".LOG", sort="-size")
+    assert [row.name for row in page.context["page"]] == ["%41.log", "a\nb.log", "a\r\nb.log", "A.log"]
+
+    first, second, *_others = re.findall('name="entry" value="(.*?)"', page.text)
+    for outside in ("..", "./", "old%2Fit", ""):
+        assert "Nothing was deleted" in home.post("delete-selected", entry=[first, outside]).text
+    home.post("delete-selected", entry=["old"])  # It was a file when the page was drawn.
+    assert len(home.get().context["page"]) == 5
+    home.post("delete-selected", entry=[first, second, "old/"])
+    assert [row.name for row in home.get().context["page"]] == ["a\r\nb.log", "A.log"]
 
 
 def test_only_what_was_meant_and_is_gone_is_called_deleted(home):
