@@ -44,13 +44,14 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def _work(user: User) -> dict[str, Any]:
+    clusters = Cluster.objects.visible_to(user)
     logins = list(user.login_on.values())
     return {
         "logins": logins,
         "can_run": any(login.is_ready for login in logins),
         "own": own_jobs(user) if logins else None,
-        "clusters": [(cluster, offers(cluster, user)) for cluster in Cluster.objects.connected().with_polls()],
-        "described": Cluster.objects.filter(is_connected=False),
+        "clusters": [(cluster, offers(cluster, user)) for cluster in clusters.connected().with_polls()],
+        "described": clusters.filter(is_connected=False),
     }
 
 

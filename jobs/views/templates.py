@@ -3,6 +3,8 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -11,10 +13,13 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts.authentication import SignedInRequest
 from accounts.models import Project, User
 from clusters.models import Cluster
+from core.sorting import sort_by
 from jobs.composer import saved
 from jobs.models import JobTemplate
 
 EVERYONE = "*"
+PAGE_SIZE = 50
+SORTS = {"name": "name", "cluster": "cluster__name", "author": "owner__name"}
 
 
 class TemplateForm(forms.Form):
@@ -37,8 +42,11 @@ class TemplateForm(forms.Form):
 @require_safe
 def template_list(request: SignedInRequest) -> HttpResponse:
     templates = JobTemplate.objects.visible_to(request.user).select_related("cluster", "owner", "project")
-    rows = [(template, saved.may_delete(template, request.user)) for template in templates]
-    return render(request, "jobs/templates.html", {"rows": rows})
+    if words := request.GET.get("q", "").replace("\0", "").strip()[:200]:
+        templates = templates.filter(Q(name__icontains=words) | Q(description__icontains=words))
+    page = Paginator(sort_by(request, templates, SORTS), PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = [(template, saved.may_delete(template, request.user)) for template in page]
+    return render(request, "jobs/templates.html", {"page": page, "rows": rows})
 
 
 @require_POST

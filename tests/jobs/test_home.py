@@ -80,3 +80,10 @@ def test_a_key_that_was_just_proven_is_asked_for_again_only_after_a_problem(logi
 def test_a_used_claim_link_offers_to_sign_in(client, db):
     page = client.get("/claim/used/").text
     assert ("nothing more to do" in page, "Request an account" in page) == (True, False)
+
+
+def test_someone_who_has_asked_for_a_login_sees_how_it_stands(cluster, people, as_user):
+    client = as_user(people.professor)
+    assert "Ask for a login" in section(client.get("/").text, "no-login")
+    people.professor.login_requests.create(name="prof", reason="Teaching")
+    assert section(client.get("/").text, "no-login").endswith("Your request for the login prof Pending approval")

@@ -69,3 +69,10 @@ def test_requests_sort_and_a_decision_keeps_the_filters(application, people, as_
     assert listed(client, "/requests/?q=ANA@") == ["Ana"]
     decision = {"request": f"account:{other.pk}", "decision": "decline", "reason": "Unknown to me"}
     assert client.post("/requests/?sort=who", decision).url == "/requests/?sort=who"
+
+
+def test_templates_are_searched_among_those_that_one_may_use(login, people, as_user):
+    for name, owner in {"gpu a": people.student, "gpu b": people.student, "gpu c": people.teammate}.items():
+        login.cluster.templates.create(name=name, owner=owner)
+    login.cluster.templates.create(name="mpi", site_wide=True)
+    assert listed(as_user(login.user), "/templates/?q=GPU&sort=-name") == ["gpu b", "gpu a"]
