@@ -116,7 +116,7 @@ def test_a_file_is_opened_from_the_cluster_given_a_module_and_a_dependency_and_s
     demo.sandbox.run("student", "scontrol", "release", first)
     expect(page.locator("#log")).to_have_text("cuda 12.4")
     page.goto("/templates/")
-    expect(page.get_by_role("heading", name="With CUDA")).to_be_visible()
+    expect(page.get_by_role("cell", name="With CUDA")).to_be_visible()
 
 
 def test_undo_takes_back_typing_and_fields_one_step_at_a_time_and_redo_returns_them(page):
