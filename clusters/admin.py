@@ -1,4 +1,4 @@
-"""Clusters have pages of their own, so here they are only shown. Logins are assigned, and announcements made, here."""
+"""Logins are assigned, and announcements made, here."""
 
 from typing import Any
 
@@ -6,17 +6,10 @@ from django.contrib import admin
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from accounts.admin import ReadOnlyAdmin, StaffAdmin
+from accounts.admin import StaffAdmin
 from clusters.access import unlinking
 from clusters.access.logins import assign_login
-from clusters.models import Announcement, Cluster, Login
-
-
-@admin.register(Cluster)
-class ClusterAdmin(ReadOnlyAdmin):
-    list_display = ["name", "host", "scheduler", "version", "identity"]
-    exclude = ["host_keys", "jump_host_keys"]
-    readonly_fields = ["version", "operator_public_key", "ca_public_key"]
+from clusters.models import Announcement, Login
 
 
 @admin.register(Login)

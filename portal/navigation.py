@@ -88,7 +88,7 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
             _("Clusters"),
             "network",
             staff,
-            ("cluster-import", "cluster-new", "cluster-edit", "cluster-connection"),
+            ("cluster-import", "cluster-new", "cluster-edit", "cluster-connection", "cluster-retire", "site-file"),
         ),
         Page("audit", _("Audit"), "scroll-text", staff),
     ],
@@ -115,6 +115,8 @@ OTHER_PAGES = [
     Page("site-sizes", _("Named sizes"), "boxes", staff),
     Page("site-snippets", _("Snippets"), "puzzle", staff),
     Page("site-templates", _("The site's templates"), "files", staff),
+    Page("cluster-new", _("Connect a cluster"), "plus", staff),
+    Page("site-file", _("Site file"), "file-cog", staff),
     Page("policy", _("Usage policy"), "scroll-text"),
     Page("api-docs", "API", "braces"),
 ]

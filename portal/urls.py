@@ -16,6 +16,7 @@ admin.site.site_header = admin.site.site_title = _("Administration")
 
 urlpatterns = [
     path("", include("jobs.urls")),
+    path("clusters/", include("portal.console.clusters.urls")),
     path("", include("clusters.urls")),
     path("", include("accounts.urls")),
     path("console/", include("portal.console.urls")),

@@ -126,6 +126,7 @@ class PeopleViewSet(mixins.RetrieveModelMixin, ApiViewSet):
         addresses.propose(person, self.actor, self.body(AddressSerializer)["email"])
         return self.show(person, 202)
 
+    @extend_schema(request=None, responses={204: None})
     @address.mapping.delete
     def withdraw_address(self, request: Request, username: str) -> Response:
         """For administrators. Withdraw the address that was proposed."""

@@ -1,4 +1,4 @@
-"""Staff's page for each cluster: the checklist, what has not arrived, and where cluster and decisions differ."""
+"""Staff's list of clusters, and for one of them the checklist, what is in progress, and its sync problems."""
 
 from collections.abc import Callable
 
@@ -6,9 +6,9 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.http import HttpResponse
+from django.db.models import Count, Q
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods
@@ -21,7 +21,6 @@ from clusters.models import Closure, Cluster, Drift, Grant, Login, Routine, Save
 from clusters.routines import request_run
 from clusters.shell import ClusterError
 from clusters.views.staff import require_staff
-from clusters.views.status import chosen_cluster
 from core.errors import Conflict
 
 PAGE_SIZE = 100
@@ -31,7 +30,9 @@ SHOWN_NAMES = 40
 @require_http_methods(["GET", "HEAD", "POST"])
 def upkeep(request: SignedInRequest) -> HttpResponse:
     require_staff(request)
-    cluster, context = chosen_cluster(request)
+    clusters = _all_clusters()
+    cluster = _chosen(request, clusters)
+    context: dict[str, object] = {"cluster": cluster, "clusters": clusters}
     if cluster and request.method == "POST":
         _act(request, cluster)
         return redirect(request.get_full_path())
@@ -86,6 +87,20 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
     return render(request, "clusters/upkeep.html", context)
 
 
+def _all_clusters() -> list[Cluster]:
+    counted = Cluster.objects.managed().with_polls()
+    problems = Count("drift", filter=Q(drift__is_unclaimed=False))
+    return list(counted.annotate(sync_problems=problems).order_by("is_retired", "pk"))
+
+
+def _chosen(request: SignedInRequest, clusters: list[Cluster]) -> Cluster | None:
+    slug = request.GET.get("cluster")
+    cluster = next((cluster for cluster in clusters if not slug or cluster.slug == slug), None)
+    if slug and not cluster:
+        raise Http404
+    return cluster
+
+
 @require_http_methods(["GET", "HEAD", "POST"])
 def import_accounts(request: SignedInRequest, slug: str) -> HttpResponse:
     require_staff(request)
@@ -101,7 +116,7 @@ def import_accounts(request: SignedInRequest, slug: str) -> HttpResponse:
         except ValidationError as error:
             raise Conflict(_("Nothing was imported. %s") % " ".join(error.messages)) from None
         _report_import(request, outcome)
-        return redirect(reverse("upkeep", query={"cluster": slug}))
+        return redirect(cluster)
     context = {"cluster": cluster, "found": found, "is_repeat": importing.was_imported(cluster)}
     return render(request, "clusters/import.html", context)
 

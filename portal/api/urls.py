@@ -9,12 +9,15 @@ from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet
 from jobs.api.files import FileViewSet
 from jobs.api.jobs import JobViewSet
 from jobs.api.reports import OpeningViewSet, UsageViewSet
+from portal.console.clusters.api import ClusterSettingsViewSet
 from portal.console.site import api as site
+from portal.console.site_file import SiteFileViewSet
 
 router = SimpleRouter()
 router.register("jobs", JobViewSet, "job")
 router.register("files", FileViewSet, "file")
 router.register("clusters", ClusterViewSet, "cluster")
+router.register("cluster-settings", ClusterSettingsViewSet, "cluster-settings")
 router.register("queue", QueueViewSet, "queue")
 router.register("nodes", NodeViewSet, "node")
 router.register("partitions", PartitionViewSet, "partition")
@@ -27,6 +30,7 @@ router.register("projects", ProjectViewSet, "project")
 router.register("access-requests", AccessRequestViewSet, "access-request")
 router.register("account-requests", AccountRequestViewSet, "account-request")
 router.register("renewals", RenewalViewSet, "renewal")
+router.register("site-file", SiteFileViewSet, "site-file")
 router.register("site/announcements", site.SiteAnnouncementViewSet, "site-announcement")
 router.register("site/sizes", site.SizeViewSet, "site-size")
 router.register("site/snippets", site.SnippetViewSet, "site-snippet")

@@ -25,6 +25,7 @@ PARTS = [
     Part("projects", "folder-kanban", _("Projects"), _("Make, rename, hand over, archive and restore projects.")),
     Part("site-look", "palette", _("The site"), _("Set its name and look, texts, rules, announcements and templates.")),
     Part("upkeep", "server", _("Clusters"), _("Connect a cluster, change its settings, and see its sync problems.")),
+    Part("site-file", "file-cog", _("Site file"), _("Export the site, or preview what loading a file would change.")),
     Part("unsent-mail", "mail", _("Outbox"), _("See which mail has not been sent and why, and try it again.")),
     Part("audit", "scroll-text", _("Audit log"), _("Find out who changed what, and when.")),
 ]

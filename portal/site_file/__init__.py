@@ -1,8 +1,10 @@
 """Loads a site's description: its texts, approvers, clusters and projects. All of it, or nothing.
 
-1. `schema` checks the keys and their types, and `mistakes` names the key and line of what is wrong.
+1. `reading` parses the file, `schema` checks its keys and their types, and `mistakes` finds what is wrong by line.
 2. `site`, `people`, the clusters with their `composer` and `sizes`, and `projects` are loaded in that order.
 3. `merging` saves each table as a row, and keeps what `history` shows to have been decided in the portal since.
+
+`preview` tries a load and takes it back, and `export` writes the site as a file.
 """
 
 import pydantic
@@ -47,7 +49,7 @@ def _checked(document: Table) -> Table:
     try:
         return SiteFile.model_validate(document).model_dump(exclude_unset=True)
     except pydantic.ValidationError as error:
-        raise SiteFileError.of(error.errors()[0]) from None
+        raise SiteFileError.of_all(error.errors()) from None
 
 
 def _load_cluster(load: Load, where: str, table: Table) -> Cluster:

@@ -16,6 +16,7 @@ from clusters.models import Cluster
 from jobs.models import Autoscaling, ComposerSettings, JobTemplate
 from jobs.submission import script_text
 from portal.site_file import history
+from portal.site_file.export import autoscaling_of
 from portal.site_file.merging import Load
 from portal.site_file.mistakes import SiteFileError
 from portal.site_file.schema import AutoscalingKeys, Keys, SnippetKeys, TemplateKeys
@@ -32,7 +33,7 @@ def load_composer(load: Load, where: str, cluster: Cluster, table: Table) -> Non
     """Each list that the table has replaces the one stored, less what staff have changed in it since."""
     settings = {key: value for key, value in table.items() if key not in LISTS}
     if "sizes" in table:
-        settings["propose_sizes"] = not table["sizes"]
+        settings.setdefault("propose_sizes", not table["sizes"])
     load.merge(where, ComposerSettings.of(cluster), settings)
 
     if "sizes" in table:
@@ -41,9 +42,7 @@ def load_composer(load: Load, where: str, cluster: Cluster, table: Table) -> Non
         snippets = tables("snippets", table, f"{where}.")
         _load_list(load, cluster, "snippets", cluster.snippets.all(), snippets, SnippetKeys)
     if "autoscaling" in table:
-        with _replacing(load, cluster, "autoscaling", cluster.autoscaling.all(), AutoscalingKeys.model_fields):
-            for inner, shape in tables("autoscaling", table, f"{where}."):
-                save(inner, Autoscaling(cluster=cluster), shape)
+        _load_autoscaling(load, cluster, list(tables("autoscaling", table, f"{where}.")))
     if "templates" in table:
         templates = tables("templates", table, f"{where}.")
         _load_list(load, cluster, "templates", cluster.templates.filter(owner=None), templates, TemplateKeys)
@@ -69,6 +68,19 @@ def _replacing(load: Load, cluster: Cluster, key: str, rows: QuerySet[Any], fiel
         after = values()
         transaction.set_rollback(list(before.items()) == list(after.items()))
     load.record(cluster, difference(before, after))
+
+
+def _load_autoscaling(load: Load, cluster: Cluster, listed: list[tuple[str, Table]]) -> None:
+    """Its rows have no names, so the list counts as a whole."""
+    stored = autoscaling_of(cluster)
+    wanted = [{"constraint": "", **_as_stored(where, shape)} for where, shape in listed]
+    was_edited = history.was_decided(cluster, "autoscaling", stored, wanted)
+    merged = load.merge_list(cluster, "autoscaling", {"rows": stored}, {"rows": wanted}, lambda _name: was_edited)
+    if merged["rows"] != wanted:
+        return
+    with _replacing(load, cluster, "autoscaling", cluster.autoscaling.all(), AutoscalingKeys.model_fields):
+        for where, shape in listed:
+            save(where, Autoscaling(cluster=cluster), shape)
 
 
 def _load_list(load: Load, cluster: Cluster, key: str, rows: QuerySet[Any], listed: Listed, keys: type[Keys]) -> None:

@@ -49,6 +49,8 @@ class Load:
             return last[key] == wanted[key] if key in last else history.was_decided(row, key, before[key], wanted[key])
 
         kept = list(filter(is_kept, before))
+        if row._state.adding and row.pk is not None:  # Settings that were never saved: their defaults were in force.
+            before = {key: getattr(row, key) for key in wanted}
         save(where, row, {key: value for key, value in wanted.items() if key not in kept}, store)
         for key in kept:
             self._note_kept(row, key, before[key], wanted[key])

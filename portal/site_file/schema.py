@@ -78,6 +78,7 @@ class SizeKeys(Keys):
     gpus: int = 0
     cpus: int = 0
     memory: Text = ""
+    is_offered: bool = False
 
 
 class ParameterKeys(Keys):
@@ -135,6 +136,7 @@ class ComposerKeys(Keys):
     gpu_memory_gb: dict[Text, int] = {}
     chunks_span_vnodes: bool = False
     sizes: list[SizeKeys] = []
+    propose_sizes: bool = False
     snippets: list[SnippetKeys] = []
     autoscaling: list[AutoscalingKeys] = []
     templates: list[TemplateKeys] = []
@@ -181,6 +183,8 @@ class ClusterKeys(Keys):
     confirms_on_node: bool = False
     default_account: Text = ""
     is_read_only: bool = False
+    is_retired: bool = False
+    is_switched_off: bool = False
     hides_others_jobs: bool = False
     poll_seconds: int = 0
     follow_seconds: int = 0

@@ -11,6 +11,7 @@ from clusters.models import Cluster
 from clusters.setup import diagnosis
 from clusters.shell import Command, NotSent
 from clusters.ssh.keys import fingerprint_of, generate_private_key, public_key_of
+from tests.portal.console.test_cluster_settings import save_settings
 from tests.support import mail_to
 
 pytestmark = pytest.mark.several_users
@@ -52,14 +53,12 @@ def test_an_ordinary_login_behind_a_jump_host_is_enough_to_watch(lab, member, pe
     lab.sh(name, "\n".join(step.lines.splitlines()[-3:-1]))
     staff.post(page, {"confirm": staff.get(page).context["offer"].fingerprint})
     lab.cluster = Cluster.objects.get(slug="other")
-    assert [lab.run(routine) for routine in ("poll", "access", "catalog", "drift")] == [""] * 4
+    assert [lab.run(routine) for routine in ("poll", "access", "catalog", "drift", "open")] == [""] * 5
     assert all(words in staff.get(page).text for words in ("Slurm 2", "4 a100", "up to 2 d"))
     assert (troubles(lab), mail_to(people.admin.email)) == ({}, [])
     assert "only monitors" in staff.post("/nodes/other/cn01/", {"action": "drain", "reason": "No"}, follow=True).text
 
-    staff.post(
-        "/clusters/other/edit/", places | {"name": "Other", "operator": name, "stage": "submit", "identity": "key"}
-    )
+    save_settings(staff, "/clusters/other/edit/", stage="submit")
     staff.post(page, {"give-logins": 1})
     assert member.user.logins.count() == 2
 

@@ -269,7 +269,7 @@ def save_connection(lab, staff, **changes):
 
 @pytest.mark.parametrize("change", [{"host": "localhost"}, {"port": 1}, {"jump_host": "localhost"}])
 def test_a_browser_cannot_move_a_cluster_that_has_logins(lab, member, staff, change):
-    assert "only a site file" in save_connection(lab, staff, **change).text
+    assert "only a site file can change this" in save_connection(lab, staff, **change).text
     assert portal_opens(member)
 
 

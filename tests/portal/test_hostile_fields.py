@@ -78,6 +78,9 @@ VALID = {
     "/projects/astro/": [{"reason": "Stars"}, {"add": 1, "people": "teammate"}],
     "/projects/new/": [PROJECT],
     "/clusters/new/": [CLUSTER | {"stage": "watch", "identity": "key"}],
+    "/console/site-file/": [{"text": "[site]"}],
+    "/api/v1/site-file/preview/": [{"text": "[site]"}],
+    "/api/v1/cluster-settings/": [CLUSTER],
     "/nodes/lab/gpu01/": [{"action": "drain", "reason": "A fan"}],
     "/jobs/new/": [{"script": SCRIPT, "anyway": 1}],
     "/jobs/new/lab/edit/": [{"script": SCRIPT, "action": "paste"}],
@@ -105,9 +108,7 @@ VALID = {
     "/api/v1/site/snippets/": [SNIPPET | {"cluster": "lab"}],
     "/api/v1/site/templates/": [JOB | {"name": "New"}],
     "/admin/accounts/user/add/": [{"name": "New", "username": "new", "email": "new@example.org"}],
-    "/admin/clusters/login/add/": [
-        {"cluster": "{row_cluster}", "user": "{supervisor}", "name": "p", "origin": "linked"}
-    ],
+    "/admin/clusters/login/add/": [{"cluster": "{cluster}", "user": "{supervisor}", "name": "p", "origin": "linked"}],
 }
 # The first of these who may use the route does.
 SENDERS = ("anonymous", "staff", "member", "supervisor", "applicant")

@@ -110,6 +110,8 @@ PAGES = """
 
 # The console
 /console/                                    GET                   staff
+/console/site-file/                          GET POST              staff
+/console/site-file/export/                   GET                   staff
 /console/site/                               GET POST              staff
 /console/site/texts/                         GET POST              staff
 /console/site/terms/                         GET POST              staff
@@ -145,6 +147,9 @@ PAGES = """
 /clusters/new/                               GET POST              staff
 /clusters/helper/                            GET                   staff
 /clusters/lab/edit/                          GET POST              staff
+/clusters/lab/retire/                        GET POST              staff
+/clusters/lab/bring-back/                    POST                  staff
+/clusters/lab/remove/                        POST                  staff
 /clusters/lab/connection/                    GET POST              staff
 /clusters/lab/import/                        GET POST              staff
 
@@ -221,6 +226,14 @@ API = """
 /api/v1/interventions/                            GET POST         staff
 /api/v1/interventions/{intervention}/             GET              staff
 
+/api/v1/cluster-settings/                         GET POST         staff
+/api/v1/cluster-settings/lab/                     GET PATCH DELETE  staff
+/api/v1/cluster-settings/lab/retirement/          GET              staff
+/api/v1/cluster-settings/lab/retire/              POST             staff
+/api/v1/cluster-settings/lab/bring-back/          POST             staff
+/api/v1/site-file/export/                         GET              staff
+/api/v1/site-file/preview/                        POST             staff
+
 /api/v1/people/student/suspend/                   POST             staff
 /api/v1/people/student/reinstate/                 POST             staff
 /api/v1/people/student/revoke/                    POST             staff
@@ -283,7 +296,6 @@ RECORDS = {
     "accounts/site": "change",
     "accounts/mail": "",
     "accounts/externalidentity": "delete",
-    "clusters/cluster": "",
     "clusters/login": "add change delete",
     "clusters/announcement": "add change delete",
     "jobs/size": "add change",

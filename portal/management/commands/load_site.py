@@ -1,5 +1,4 @@
 import logging
-import tomllib
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from clusters.setup import instructions
 from clusters.shell import ClusterError
 from core import background
 from portal.logs import one_line
-from portal.site_file import Load, SiteFileError, load_site
+from portal.site_file import Load, SiteFileError, load_site, reading
 from portal.site_file.site import with_logo_read
 
 
@@ -31,27 +30,18 @@ class Command(BaseCommand):
         level = background.logger.level
         background.logger.setLevel(logging.ERROR)
         try:
-            text = file.read_text(encoding="utf-8-sig")
-            if not (document := tomllib.loads(text)):
-                raise CommandError(f"{file}: it describes nothing. See examples/site.toml. Nothing was changed.")
+            text = reading.decode(file.read_bytes())
+            document = reading.parse(text)
             call_command("migrate", verbosity=0)
             with transaction.atomic():
                 clusters = load_site(with_logo_read(document, file.parent), load)
                 transaction.set_rollback(dry_run)
-        except UnicodeDecodeError:
-            raise CommandError(f"{file}: this is not UTF-8 text. Save it as UTF-8. Nothing was changed.") from None
+        except reading.Unreadable as error:
+            raise _refusal(file, error.mistake.line, error) from None
         except SiteFileError as error:
-            place = f"{file}, line {line}" if (line := error.line_in(text)) else file
-            raise CommandError(f"{place}: {error}\nNothing was changed.") from None
-        except tomllib.TOMLDecodeError as error:
-            hint = (
-                '. Text goes in "straight quotes"; true and false are in lower case.'
-                if "Invalid value" in str(error)
-                else ""
-            )
-            raise CommandError(f"{file}: {error}{hint}\nNothing was changed.") from None
+            raise _refusal(file, error.line_in(text), error) from None
         except (OSError, DatabaseError) as error:
-            raise CommandError(f"{file}: {error}\nNothing was changed.") from None
+            raise _refusal(file, None, error) from None
         finally:
             background.logger.setLevel(level)
         if dry_run:
@@ -61,6 +51,8 @@ class Command(BaseCommand):
         self.stdout.write(f"# Loaded {one_line(str(file))}.")
         self._show_changes(load, "Changed", "Kept")
         for cluster in clusters:
+            if cluster.is_retired:
+                continue
             if not cluster.host_keys or (cluster.jump_host and not cluster.jump_host_keys):
                 self._show_host_key(cluster)
             self.stdout.write(f"\n# Run on {cluster.host}, as root. Then, here: cluster-portal doctor")
@@ -91,3 +83,8 @@ class Command(BaseCommand):
                 "# there prints this fingerprint, add the line to the cluster in the site file, and load that again:\n"
                 f'#   {"jump_" if offer.is_jump else ""}host_keys = ["{offer.fingerprint}"]'
             )
+
+
+def _refusal(file: Path, line: int | None, error: Exception) -> CommandError:
+    place = f"{file}, line {line}" if line else file
+    return CommandError(f"{place}: {error}\nNothing was changed.")

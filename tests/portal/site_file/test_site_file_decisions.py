@@ -17,6 +17,7 @@ from jobs.composer import saved
 from jobs.models import JobTemplate, Size
 from portal.models import LoadedValues
 from tests.person_forms import edit_person
+from tests.portal.console.test_cluster_settings import save_settings
 from tests.support import mail_to
 
 pytestmark = pytest.mark.slow
@@ -103,8 +104,7 @@ def edit_size(staff, **changes):
 
 
 def edit_cluster(staff):
-    fields = {"name": "Renamed", "host": "127.0.0.1", "port": 22, "jump_port": 22, "operator": "portal"}
-    staff.post("/clusters/lab/edit/", fields | {"identity": "certificate", "stage": "submit"})
+    save_settings(staff, name="Renamed", stage="submit")
 
 
 DECISIONS = {

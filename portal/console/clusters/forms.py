@@ -1,0 +1,210 @@
+"""The form with a cluster's settings. The site file's schema and the models check its values, in `services`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models import User
+from clusters.models import Cluster, Identity
+from clusters.models.cluster import SCHEDULER_TITLES
+from clusters.setup.settings import FIXED_BY_LOGINS
+from core.editing import EditedAlone
+from portal.console.clusters import keys
+from portal.console.clusters.fields import LinesField, Rows, TextField
+from portal.console.clusters.services import save_settings
+from portal.site_file import export
+
+WATCH, SUBMIT, PROVISION = "watch", "submit", "provision"
+SHOWN_AT = {"is_read_only": "stage", "makes_accounts": "stage"}
+
+GPU_MEMORY = Rows(
+    "gpu_memory_gb",
+    _("GPU memory"),
+    _("Shown beside each named size. A model whose name has its memory, such as a100-80gb, needs no row."),
+    {
+        "model": forms.CharField(label=_("GPU model"), required=False),
+        "gb": forms.IntegerField(label=_("Memory (GB)"), required=False),
+    },
+    needed=("model", "gb"),
+    to_rows=lambda stored: [{"model": model, "gb": gb} for model, gb in stored.items()],
+    from_rows=lambda rows: {row["model"]: row["gb"] for row in rows},
+)
+AUTOSCALING = Rows(
+    "autoscaling",
+    _("Autoscaling partitions"),
+    _("Those whose nodes are made on demand, with one row for each shape of machine."),
+    {
+        "partition": forms.CharField(label=_("Partition"), required=False),
+        "constraint": forms.CharField(label=_("Constraint"), required=False),
+        "max_nodes": forms.IntegerField(label=_("Most nodes"), required=False),
+        "max_nodes_per_job": forms.IntegerField(label=_("Most nodes for one job"), required=False),
+    },
+    needed=("partition",),
+)
+CHARTS = Rows(
+    "charts",
+    _("Charts"),
+    _("With none, the portal charts busy cores and the GPUs' use, temperature and power. A query can use $nodes."),
+    {
+        "title": forms.CharField(label=_("Title"), required=False),
+        "unit": forms.CharField(label=_("Unit"), required=False),
+        "query": TextField(label=_("Prometheus query"), rows=2),
+    },
+    needed=("title", "query"),
+)
+
+
+class NewClusterForm(forms.Form):
+    """What it takes to connect one."""
+
+    name = forms.CharField(label=_("Name"), help_text=_("What people call it."))
+    slug = forms.CharField(label=_("Short name"), help_text=_("For addresses and the API. It cannot change later."))
+    host = forms.CharField(label=_("Login node"), help_text=_("Such as login.cluster.example.org."))
+    port = forms.IntegerField(label=_("SSH port"))
+    operator = forms.CharField(
+        label=_("Operator login (the portal's own)"), help_text=_("The Unix account with which it reads the queue.")
+    )
+    scheduler = forms.ChoiceField(
+        label=_("Scheduler"), required=False, choices=[("", _("Find out by itself")), *SCHEDULER_TITLES]
+    )
+    jump_host = forms.CharField(label=_("Jump host"), required=False)
+    jump_port = forms.IntegerField(label=_("Jump host port"))
+    jump_user = forms.CharField(label=_("Jump host login"), required=False, help_text=_("Empty is the operator login."))
+    host_keys = LinesField(
+        label=_("The login node's keys"),
+        help_text=_("One public key or SHA256 fingerprint a line. With none, the connection page offers the host's."),
+    )
+    jump_host_keys = LinesField(label=_("The jump host's keys"))
+    stage = forms.ChoiceField(
+        label=_("What the portal does"),
+        choices={
+            WATCH: _("Only show the queue and nodes"),
+            SUBMIT: _("Also submit jobs; staff create accounts manually"),
+            PROVISION: _("Also create accounts"),
+        },
+        help_text=_("The first needs only an ordinary login. You can change this later."),
+    )
+    identity = forms.ChoiceField(
+        label=_("How it logs in as a person"),
+        choices=Identity.choices,
+        help_text=_("Certificates need two lines in sshd_config."),
+    )
+    default_account = forms.CharField(
+        label=_("Default account (everyone joins it)"),
+        required=False,
+        help_text=_("Such as general, on Slurm with accounting. Otherwise leave it empty."),
+    )
+
+    lists: tuple[Rows, ...] = ()
+
+    def __init__(self, data: Any, cluster: Cluster) -> None:
+        self.cluster, self.stored = cluster, keys.flattened(export.settings_of(cluster))
+        stage = WATCH if cluster.is_read_only else PROVISION if cluster.helper else SUBMIT
+        super().__init__(data, initial=self.stored | {"stage": stage})
+
+    def clean(self) -> dict[str, Any]:
+        return self.cleaned_data | {rows.key: rows.clean_in(self) for rows in self.lists}
+
+    def save(self, actor: User) -> bool:
+        """Gives whether it did. If not, the form has the reasons."""
+        changed = {name.partition("-")[0] for name in self.changed_data} if self.cluster.pk else set(self.fields)
+        values = {key: value for key, value in self.cleaned_data.items() if key in changed and key in keys.EDITABLE}
+        makes_accounts = None
+        if "stage" in changed:
+            values["is_read_only"] = self.cleaned_data["stage"] == WATCH
+            makes_accounts = self.cleaned_data["stage"] == PROVISION
+        try:
+            save_settings(self.cluster, actor, values, makes_accounts)
+        except ValidationError as error:
+            for name, message in self._placed(error):
+                self.add_error(name, message)
+        return not self.errors
+
+    def _placed(self, error: ValidationError) -> Iterator[tuple[str | None, str]]:
+        titles = {rows.key: rows.title for rows in self.lists}
+        for key, messages in error.update_error_dict({}).items():
+            name, words = SHOWN_AT.get(key, key), " ".join(ValidationError(messages).messages)
+            if name in self.fields:
+                yield name, words
+            else:
+                yield None, words if key == NON_FIELD_ERRORS else f"{titles.get(key, key)}: {words}"
+
+
+class ClusterForm(EditedAlone, NewClusterForm):
+    confirms_on_node = forms.BooleanField(
+        label=_("Test each new login with a job"),
+        required=False,
+        help_text=_("For a cluster whose compute nodes learn of new accounts late."),
+    )
+    poll_seconds = forms.IntegerField(
+        label=_("Seconds between polls"), help_text=_("Each poll reads the queue, the nodes and the partitions.")
+    )
+    follow_seconds = forms.IntegerField(
+        label=_("Seconds between polls of the portal's jobs"), help_text=_("Only while one of them is in the queue.")
+    )
+    hides_others_jobs = forms.BooleanField(
+        label=_("Hide other people's jobs"),
+        required=False,
+        help_text=_("The queue then shows their names, owners and accounts to administrators alone."),
+    )
+    storage_notes = TextField(label=_("Notes on storage"), help_text=_("On scratch, quotas and backups, for Files."))
+    preemptible_partitions = LinesField(
+        label=_("Preemptible partitions"), help_text=_("Those whose nodes a cloud may take back, one a line.")
+    )
+    site_options = LinesField(
+        label=_("Options that plug-ins add to sbatch"),
+        help_text=_("One a line, such as x11, or image= for one that takes a value."),
+    )
+    chunks_span_vnodes = forms.BooleanField(
+        label=_("On PBS, a chunk may span vnodes"),
+        required=False,
+        help_text=_("Turn it off where a hook keeps each chunk on one vnode."),
+    )
+    stuck_minutes = forms.IntegerField(
+        label=_("Minutes that a cloud node may take to start"), help_text=_("Then the job's owner and staff are told.")
+    )
+    session_minutes = forms.IntegerField(label=_("Longest session, in minutes"))
+    sessions_per_person = forms.IntegerField(label=_("Sessions for each person"), help_text=_("0 turns them off."))
+    session_notes = TextField(label=_("Notes on sessions"), help_text=_("Shown on the page that starts one."))
+    prometheus_url = forms.CharField(
+        label=_("Address of Prometheus"), required=False, help_text=_("It turns on the charts of a job's nodes.")
+    )
+    grafana_url = forms.CharField(
+        label=_("Link to Grafana"), required=False, help_text=_("It can use $job, $node, $start and $end.")
+    )
+
+    lists = (GPU_MEMORY, AUTOSCALING, CHARTS)
+
+    def __init__(self, data: Any, cluster: Cluster) -> None:
+        super().__init__(data, cluster)
+        self.fields["slug"].disabled = True
+        for rows in self.lists:
+            rows.add_to(self, self.stored[rows.key])
+        self.has_logins = cluster.logins.exists()
+        for name in FIXED_BY_LOGINS if self.has_logins else ():
+            self._show_as_fixed(name)
+
+    def _show_as_fixed(self, name: str) -> None:
+        """Not disabled, or a change from a form that was drawn before the first login would be dropped in silence."""
+        widget = self.fields[name].widget
+        if self.is_bound and self[name]._has_changed():
+            return  # Its sender must be able to put it back.
+        if isinstance(widget, forms.Select):
+            widget.choices = [choice for choice in widget.choices if choice[0] == self.initial[name]]
+        else:
+            widget.attrs["readonly"] = True
+
+    @property
+    def tables(self) -> dict[str, tuple[Rows, list[dict[str, forms.BoundField]]]]:
+        return {rows.key: (rows, rows.cells_in(self)) for rows in self.lists}
+
+    @property
+    def file_only(self) -> dict[str, Any]:
+        return {key: self.stored[key] for key in keys.FILE_ONLY}
+
+    @property
+    def changes_connection(self) -> bool:
+        return any(name in NewClusterForm.base_fields for name in self.changed_data if name != "name")

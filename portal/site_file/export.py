@@ -1,0 +1,104 @@
+"""Writes the site as a file that loads again with no change. Only keys of the schema go in, so no secret does."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import tomli_w
+from django.db import models
+from django.db.models import Q
+
+from accounts.models import Project, Site, User
+from clusters.models import Cluster
+from core.staff import require_staff
+from jobs.composer.fields import show_memory
+from jobs.models import ComposerSettings, JobSettings, Size
+from portal.branding import logos
+from portal.site_file import schema
+
+Table = dict[str, Any]
+
+HEADING = """\
+# A site file, exported from the portal. Load it with: cluster-portal load_site FILE
+# It is no backup: it has no private keys, passwords, logins, memberships, jobs or archived projects.
+# Its people are the administrators, professors and coordinators whose accounts are open.
+# A project has no coordinators here while the account of one of them is closed.
+
+"""
+
+
+def export_site(actor: User) -> str:
+    require_staff(actor)
+    projects = Project.objects.active().prefetch_related("coordinators", "partitions__cluster")
+    document = {
+        "site": _site(),
+        "people": _people(projects),
+        "clusters": [_cluster(cluster) for cluster in Cluster.objects.managed()],
+        "projects": [_project(project) for project in projects],
+    }
+    # Only a string on one line can hold a carriage return.
+    return HEADING + tomli_w.dumps(document, multiline_strings="\\r" not in json.dumps(document))
+
+
+def settings_of(cluster: Cluster) -> Table:
+    """A cluster's table, without its sizes, snippets and templates. A scheduler that is yet to be detected is empty."""
+    table = _values(cluster, schema.ClusterKeys, leaving_out=("composer", "jobs"))
+    if cluster.detects_scheduler:
+        table["scheduler"] = ""
+    composer, jobs = ComposerSettings(), JobSettings()
+    if cluster.pk:
+        composer, jobs = ComposerSettings.of(cluster), JobSettings.of(cluster)
+    table["composer"] = _values(composer, schema.ComposerKeys, ("sizes", "snippets", "autoscaling", "templates"))
+    table["composer"]["autoscaling"] = autoscaling_of(cluster) if cluster.pk else []
+    table["jobs"] = _values(jobs, schema.JobKeys)
+    return table
+
+
+def autoscaling_of(cluster: Cluster) -> list[Table]:
+    return [_values(shape, schema.AutoscalingKeys) for shape in cluster.autoscaling.all()]
+
+
+def _values(row: models.Model, keys: type[schema.Keys], leaving_out: Iterable[str] = ()) -> Table:
+    """TOML has no null, so such a key is left out."""
+    values = {key: getattr(row, key) for key in keys.model_fields if key not in leaving_out}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _site() -> Table:
+    site = Site.current()
+    return _values(site, schema.SiteKeys) | {"logo": logos.data_url_of(site.logo)}
+
+
+def _people(projects: Iterable[Project]) -> list[Table]:
+    """A file cannot say that an account is closed, so loading it elsewhere must not give a closed account a role."""
+    coordinators = {person.pk for project in projects for person in project.coordinators.all()}
+    with_a_role = Q(is_staff=True) | Q(is_supervisor=True) | Q(pk__in=coordinators)
+    return [_values(person, schema.PersonKeys) for person in User.objects.filter(with_a_role, is_active=True)]
+
+
+def _cluster(cluster: Cluster) -> Table:
+    table = settings_of(cluster)
+    if cluster.detects_scheduler:
+        del table["scheduler"]
+    templates = cluster.templates.filter(owner=None).order_by("pk")
+    table["composer"] |= {
+        "sizes": [_size(size) for size in cluster.sizes.filter(is_proposed=False)],
+        "snippets": [_values(snippet, schema.SnippetKeys) for snippet in cluster.snippets.all()],
+        "templates": [_values(template, schema.TemplateKeys) for template in templates],
+    }
+    return table
+
+
+def _size(size: Size) -> Table:
+    return _values(size, schema.SizeKeys, leaving_out=["memory"]) | {"memory": show_memory(size.memory_mib)}
+
+
+def _project(project: Project) -> Table:
+    table = _values(project, schema.ProjectKeys, leaving_out=("coordinators", "partitions"))
+    if all(person.is_active for person in project.coordinators.all()):  # A shorter list would remove the others.
+        table["coordinators"] = sorted(person.email for person in project.coordinators.all())
+    table["partitions"] = [
+        _values(partition, schema.PartitionKeys) | {"cluster": partition.cluster.slug}
+        for partition in project.partitions.all()
+    ]
+    return table
