@@ -44,7 +44,7 @@ class PickerField(forms.CharField):
         super().__init__(**kwargs)
         self.among = self.widget.among = among
         self.widget.takes_several = self.takes_several
-        self.widget.attrs |= {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
+        self.widget.attrs |= {"autocapitalize": "none", "spellcheck": "false"}
         self._bound: forms.BoundField | None = None
 
     def get_bound_field(self, form: forms.BaseForm, field_name: str) -> forms.BoundField:

@@ -51,7 +51,7 @@ def ask(request: SignedInRequest) -> HttpResponse:
         "form": answer,
         "latest": latest,
         "has_login": login_requests.has_login(user),
-        "may_ask": Cluster.objects.taking_logins().exists(),
+        "takes_logins": Cluster.objects.taking_logins().exists(),
         "may_claim": Cluster.objects.connected().exclude(identity=Identity.SHARED).exists(),
     }
     return render(request, "clusters/login_request.html", context)

@@ -31,10 +31,10 @@ class LoginForm(forms.Form):
         label=_("Unix account"),
         choices=[
             (Login.Origin.CREATED.value, _("Create a new account")),
-            (Login.Origin.LINKED.value, _("It exists already. The portal uses it once its owner has verified it.")),
+            (Login.Origin.LINKED.value, _("Link an existing account")),
         ],
         initial=Login.Origin.CREATED.value,
-        widget=forms.RadioSelect,
+        help_text=_("The portal uses an existing account only once its owner has verified it."),
     )
     uses_key = forms.BooleanField(
         label=_("Use a key pair"), required=False, help_text=Login._meta.get_field("uses_key").help_text
@@ -52,11 +52,9 @@ class NewLoginForm(LoginForm):
 class LoginChangeForm(EditedAlone, LoginForm):
     def __init__(self, data: Any, login: Login) -> None:
         super().__init__(data, initial={name: getattr(login, name) for name in login_editing.EDITABLE})
-        self.fixed = login_editing.fixed_fields(login)
-        for name, reason in self.fixed.items():
-            # What was typed while it could still change must be refused, and not passed over.
-            self.fields[name].disabled = name not in self.data
-            self.fields[name].help_text = reason
+        # What was typed while it could still change must be refused, and not passed over.
+        for name in login_editing.fixed_fields(login).keys() - self.data.keys():
+            del self.fields[name]
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -98,6 +96,7 @@ def edit_login(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "login": login,
         "person": login.user,
         "form": form,
+        "fixed": login_editing.fixed_fields(login),
         "is_removable": login_editing.is_removable(login),
         "job_count": login.jobs.filter(parent=None).count(),
     }

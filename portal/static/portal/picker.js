@@ -29,6 +29,7 @@ class PersonPicker extends HTMLElement {
     this.box = field.cloneNode();
     this.box.removeAttribute("name");
     this.box.removeAttribute("value");
+    this.box.autocomplete = "off"; // Not on the field, which the browser then would not fill again after Back.
     this.box.placeholder = this.dataset.hint;
     this.list = make("div", { role: "listbox", id: `${field.id}_offers`, "aria-label": this.dataset.list });
     const roles = { role: "combobox", "aria-autocomplete": "list", "aria-controls": this.list.id, "aria-expanded": "false" };
@@ -47,6 +48,8 @@ class PersonPicker extends HTMLElement {
     // Something else may fill the field, such as the return of a form after signing in again.
     this.field.addEventListener("input", () => this.readField());
     this.field.addEventListener("change", () => this.readField());
+    addEventListener("pageshow", () => this.field.value !== this.written && this.readField());
+    this.box.addEventListener("focus", () => !this.several && this.chosen.length && this.box.select());
     this.box.addEventListener("input", (event) => this.typed(event));
     this.box.addEventListener("keydown", (event) => this.pressed(event));
     this.box.addEventListener("click", () => this.search());
@@ -78,7 +81,7 @@ class PersonPicker extends HTMLElement {
 
   writeField() {
     const names = this.several ? [...this.chosen, this.box.value] : [this.chosen[0] ?? this.box.value];
-    this.field.value = names.filter(Boolean).join(", ");
+    this.field.value = this.written = names.filter(Boolean).join(", ");
     this.box.required = this.isRequired && !this.chosen.length;
   }
 
