@@ -63,7 +63,7 @@ class NewClusterForm(forms.Form):
     name = forms.CharField(label=_("Name"), help_text=_("What people call it."))
     slug = forms.CharField(label=_("Short name"), help_text=_("For addresses and the API. It cannot change later."))
     host = forms.CharField(label=_("Login node"), help_text=_("Such as login.cluster.example.org."))
-    port = forms.IntegerField(label=_("SSH port"))
+    port = forms.IntegerField(label=_("Port"))
     operator = forms.CharField(
         label=_("Operator login (the portal's own)"), help_text=_("The Unix account with which it reads the queue.")
     )
