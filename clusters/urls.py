@@ -1,6 +1,6 @@
 from django.urls import path
 
-from clusters.views import addresses, claims, connection, login_request, logins, projects, status, upkeep
+from clusters.views import addresses, claims, connection, login_request, logins, project_steps, projects, status, upkeep
 
 urlpatterns = [
     path("queue/", status.queue, name="queue"),
@@ -16,6 +16,9 @@ urlpatterns = [
     path("clusters/<slug:slug>/import/", upkeep.import_accounts, name="cluster-import"),
     path("projects/new/", projects.edit, name="project-new"),
     path("projects/<slug:slug>/edit/", projects.edit, name="project-edit"),
+    path("projects/<slug:slug>/hand-over/", project_steps.hand_over, name="project-hand-over"),
+    path("projects/<slug:slug>/archive/", project_steps.archive, name="project-archive"),
+    path("projects/<slug:slug>/restore/", project_steps.restore, name="project-restore"),
     path("claim/", claims.start, name="claim"),
     path("claim/<token>/", claims.status, name="claim-status"),
     path("new-address/<token>/", addresses.confirm, name="address-confirm"),

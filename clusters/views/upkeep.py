@@ -42,11 +42,13 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
         present = cluster.logins.filter(name__in=[row.name for row in page]).exclude(state=Login.State.TAKEN)
         logins = {login.name: login for login in present.select_related("user")}
         project_partitions = {
-            project_partition.name: project_partition for project_partition in cluster.project_partitions.all()
+            project_partition.name: project_partition
+            for project_partition in cluster.project_partitions.select_related("project")
         }
         owned = {
             name
             for project_partition in project_partitions.values()
+            if not project_partition.project.is_archived
             for name in (project_partition.account, project_partition.group)
         }
         stalled = Grant.objects.filter(login__cluster=cluster).under_way()

@@ -71,6 +71,8 @@ class AccessCheck:
         if offer.partition.is_routed_only and entrance:
             fix = partial(self.patch, partition=entrance.name)
             self.problems.error(line, "pbs_routed_only", fix, partition=offer.name, nearest=entrance.name)
+        elif offer.project and offer.project.is_archived:
+            self.problems.error(line, "project_archived", partition=offer.name, project=offer.project)
         elif offer.project and offer.partition.accepts_jobs:
             link = offer.project.get_absolute_url()
             self.problems.error(line, "partition_locked", partition=offer.name, project=offer.project, link=link)

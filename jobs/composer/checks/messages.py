@@ -138,6 +138,7 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
     "unknown_constraint": (_("No node in this partition has the feature “%(value)s”."), USE_NEAREST),
     "unknown_reservation": (_("No reservation “%(value)s” is known to be open to you."), _("Remove it")),
     "partition_locked": (_("%(partition)s is for members of %(project)s."), None),
+    "project_archived": (_("%(partition)s belongs to %(project)s, which is archived. Choose another."), None),
     "partition_closed": (_("%(partition)s does not take your jobs."), USE_NEAREST),
     "wrong_account": (_("On %(partition)s your job needs the account %(nearest)s."), USE_NEAREST),
     "needs_qos": (_("On %(partition)s your job needs the QOS %(nearest)s."), USE_NEAREST),
