@@ -17,7 +17,7 @@ from accounts.auth import addresses, administrators, single_sign_on
 from accounts.authentication import SignedInRequest
 from accounts.forms.fields import is_id
 from accounts.mail.change_notices import tell_of_changes
-from accounts.models import AuditEvent, ExternalIdentity, Mail, Site, User
+from accounts.models import AuditEvent, ExternalIdentity, Site, User
 
 admin.site.unregister(Group)
 
@@ -161,9 +161,3 @@ class IdentityAdmin(ReadOnlyAdmin):
 class SiteAdmin(StaffAdmin):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return super().has_add_permission(request) and not Site.objects.exists()
-
-
-@admin.register(Mail)
-class MailAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "recipient", "subject", "sent_at", "attempts", "error"]
-    exclude = ["body"]  # Its link may set someone's password.

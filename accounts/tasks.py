@@ -2,7 +2,7 @@ from celery import shared_task
 
 from accounts.approvals import admission, inbox, lifecycle
 from accounts.auth import rate_limits
-from accounts.mail import outbox
+from accounts.mail import outbox, retrying
 from accounts.models import Restore
 
 
@@ -16,6 +16,7 @@ def tidy() -> None:
     if not Restore.waiting():
         admission.forget_unconfirmed()
     rate_limits.forget_old_attempts()
+    retrying.erase_failed()
 
 
 @shared_task

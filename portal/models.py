@@ -8,6 +8,7 @@ class Pulse(models.Model):
     """When a worker last ran a task that `sender` sent."""
 
     BEAT, DOCTOR = "beat", "doctor"
+    PATIENCE = timedelta(seconds=60)
 
     sender = models.CharField(primary_key=True, max_length=16)
     at = models.DateTimeField()
@@ -17,7 +18,7 @@ class Pulse(models.Model):
 
     @classmethod
     def is_beating(cls) -> bool:
-        return cls.objects.filter(sender=cls.BEAT, at__gte=timezone.now() - timedelta(seconds=60)).exists()
+        return cls.objects.filter(sender=cls.BEAT, at__gte=timezone.now() - cls.PATIENCE).exists()
 
 
 class LoadedValues(models.Model):

@@ -64,7 +64,12 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
         Page("usage", _("Usage"), "chart-column"),
     ],
     _("My group"): [
-        Page("projects", _("Projects"), "folder-kanban", also=("project", "project-new", "project-edit")),
+        Page(
+            "projects",
+            _("Projects"),
+            "folder-kanban",
+            also=("project", "project-new", "project-edit", "project-hand-over", "project-archive", "project-restore"),
+        ),
         Page(
             "inbox",
             _("Requests"),
@@ -90,6 +95,8 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
             staff,
             ("cluster-import", "cluster-new", "cluster-edit", "cluster-connection", "cluster-retire", "site-file"),
         ),
+        Page("console-health", _("Health"), "heart-pulse", staff),
+        Page("console-outbox", _("Outbox"), "mail", staff),
         Page("audit", _("Audit"), "scroll-text", staff),
     ],
 }

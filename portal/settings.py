@@ -105,6 +105,7 @@ CELERY_BEAT_SCHEDULE = {
         ("accounts.tasks.expire_and_remind", 60),
         ("accounts.tasks.tidy", 3600),
         ("portal.tasks.pulse", 3),
+        ("portal.tasks.run_checkup", 15),
         ("portal.tasks.forget_old_rows", 3600),
     ]
 }

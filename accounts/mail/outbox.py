@@ -1,11 +1,9 @@
 """Mail is written to a table with the change that it reports, and sent from there until it is accepted."""
 
 import logging
-import smtplib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from datetime import timedelta
 from email.utils import parseaddr
 from typing import Any
 
@@ -14,17 +12,17 @@ from django.core.mail import EmailMessage
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils import timezone
-from django.utils.encoding import force_str
 
 from accounts.locales import as_read_by
+from accounts.mail.causes import cause_of, is_permanent, reply_of
 from accounts.models import Mail, Restore, Site, User
+from accounts.models.mail import GIVE_UP_AFTER
 from core.background import enqueue_on_commit, next_try, send_each_due
 from core.turns import Turns
 
 logger = logging.getLogger(__name__)
 
 LEASE_SECONDS = 90
-GIVE_UP_AFTER = timedelta(days=5)
 
 # Few threads in each worker, so that a mail server that hangs cannot hold them all.
 _turns = Turns(at_once=2, whose="caused_by", since="due_at")
@@ -66,7 +64,7 @@ def _signed_in_person() -> User | None:
     return request.user if request and request.user.is_authenticated else None
 
 
-def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context: object) -> None:
+def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context: object) -> Mail:
     """The template extends `part`, and fills the blocks `subject` and `body`.
 
     Mail waits in its recipient's line. Whoever may write to many people at once is named in `caused_by`, and has one.
@@ -77,7 +75,7 @@ def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context:
         subject, body = (
             render_to_string(template, context | {"part": f"mail/{part}.txt"}) for part in ("subject", "body")
         )
-    Mail.objects.create(
+    mail = Mail.objects.create(
         recipient=recipient,
         sender=_sender.get() or _signed_in_person(),
         caused_by=caused_by or recipient,
@@ -85,6 +83,7 @@ def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context:
         body=body.strip() + "\n",
     )
     enqueue_on_commit("accounts.tasks.send_mail")
+    return mail
 
 
 def send_due_mail() -> None:
@@ -103,25 +102,16 @@ def _send(mail: Mail) -> None:
         EmailMessage(mail.subject, mail.body, to=[mail.recipient], headers=headers).send()
     except (OSError, ValueError) as error:
         logger.warning("Mail %s was not sent: %s", mail.pk, error)
-        if _is_permanent(error) or timezone.now() - mail.created_at > GIVE_UP_AFTER:
-            row.update(error=_in_words(error), due_at=None, body="")
-        else:
-            row.update(error=_in_words(error), due_at=next_try(mail.attempts + 1, at_most=600))
+        row.update(**_after_failure(mail, error))
     else:
-        row.update(sent_at=timezone.now(), due_at=None, body="", error="")
+        row.update(sent_at=timezone.now(), due_at=None, body="", error="", cause="")
 
 
-def _in_words(error: Exception) -> str:
-    """Never empty, since a mail with no error counts as not yet tried."""
-    if isinstance(error, smtplib.SMTPRecipientsRefused):
-        return "; ".join(f"{code} {force_str(text, errors='replace')}" for code, text in error.recipients.values())
-    if isinstance(error, smtplib.SMTPResponseException):
-        return f"{error.smtp_code} {force_str(error.smtp_error, errors='replace')}"
-    return str(error) or type(error).__name__
-
-
-def _is_permanent(error: Exception) -> bool:
-    """Only a refusal of the recipient: a wrong password or sender is the site's to mend, and the mail waits."""
-    if isinstance(error, smtplib.SMTPRecipientsRefused):
-        return all(code >= 500 for code, _text in error.recipients.values())
-    return not isinstance(error, OSError)
+def _after_failure(mail: Mail, error: Exception) -> dict[str, object]:
+    attempt = mail.attempts + 1
+    values: dict[str, object] = {"error": reply_of(error), "cause": cause_of(error), "failed_attempt": attempt}
+    if timezone.now() - mail.created_at > GIVE_UP_AFTER:
+        return values | {"due_at": None, "body": ""}
+    if is_permanent(error):
+        return values | {"due_at": None}  # The body stays for now, so that staff can retry it.
+    return values | {"due_at": next_try(attempt, at_most=600)}

@@ -20,11 +20,18 @@ def visible_to(user: User) -> QuerySet[Mail]:
 
 def in_trouble(user: User) -> QuerySet[Mail]:
     """What this person has yet to hear of, or has heard of and is still stuck."""
-    is_stuck = ~Q(error="") | Q(created_at__lt=timezone.now() - LATE_AFTER)
     is_news = Q(sender=user, sender_has_seen=False)
     if user.is_staff:
         is_news |= Q(staff_have_seen=False)
-    return visible_to(user).filter(is_stuck, is_news)
+    return visible_to(user).filter(_is_stuck(), is_news)
+
+
+def news_for_staff() -> QuerySet[Mail]:
+    return Mail.objects.filter(_is_stuck(), sent_at=None, staff_have_seen=False)
+
+
+def _is_stuck() -> Q:
+    return ~Q(error="") | Q(created_at__lt=timezone.now() - LATE_AFTER)
 
 
 @transaction.atomic

@@ -1,6 +1,7 @@
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from accounts.authentication import SignedInRequest
@@ -15,6 +16,8 @@ def unsent_mail(request: SignedInRequest) -> HttpResponse:
     if request.method == "POST":
         unsent.dismiss_failed(request.user)
         return redirect("unsent-mail")
+    if request.user.is_staff:
+        return redirect(f"{reverse('console-outbox')}?state=unsent")
     mails = unsent.visible_to(request.user).select_related("sender").defer("body")
     page = Paginator(mails, PAGE_SIZE).get_page(request.GET.get("page"))
     # A student must not learn an approver's address from this page, nor from the server's answer.

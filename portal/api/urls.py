@@ -9,6 +9,7 @@ from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet
 from jobs.api.files import FileViewSet
 from jobs.api.jobs import JobViewSet
 from jobs.api.reports import OpeningViewSet, UsageViewSet
+from portal.api.health import HealthViewSet, OutboxViewSet
 from portal.console.clusters.api import ClusterSettingsViewSet
 from portal.console.site import api as site
 from portal.console.site_file import SiteFileViewSet
@@ -35,6 +36,8 @@ router.register("site/announcements", site.SiteAnnouncementViewSet, "site-announ
 router.register("site/sizes", site.SizeViewSet, "site-size")
 router.register("site/snippets", site.SnippetViewSet, "site-snippet")
 router.register("site/templates", site.SiteTemplateViewSet, "site-template")
+router.register("health", HealthViewSet, "health")
+router.register("outbox", OutboxViewSet, "mail")
 
 app_name = "api"
 urlpatterns = [

@@ -26,7 +26,13 @@ PARTS = [
     Part("site-look", "palette", _("The site"), _("Set its name and look, texts, rules, announcements and templates.")),
     Part("upkeep", "server", _("Clusters"), _("Connect a cluster, change its settings, and see its sync problems.")),
     Part("site-file", "file-cog", _("Site file"), _("Export the site, or preview what loading a file would change.")),
-    Part("unsent-mail", "mail", _("Outbox"), _("See which mail has not been sent and why, and try it again.")),
+    Part(
+        "console-health",
+        "heart-pulse",
+        _("Health"),
+        _("See the workers, the polls and the last backup, and run a check."),
+    ),
+    Part("console-outbox", "mail", _("Outbox"), _("See which mail has not been sent and why, and try it again.")),
     Part("audit", "scroll-text", _("Audit log"), _("Find out who changed what, and when.")),
 ]
 

@@ -10,9 +10,12 @@ from django.conf import settings
 from django.core import mail
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from kombu.exceptions import OperationalError
 
+from accounts.mail.causes import cause_of, reply_of
 from accounts.models import Mail, User
 from clusters.models import Cluster, Login
 from clusters.setup.diagnosis import TRIED_STATES, Finding, Level, examine
@@ -34,13 +37,22 @@ def findings(mail_to: str = "", login: str = "") -> Iterator[Finding]:
     yield from _background()
     yield _mail(mail_to)
     if deciding.is_waiting():
-        yield Finding(Level.WARNING, "Restore", "It waits for a review.", "Run: cluster-portal review_restore")
+        yield Finding(Level.WARNING, _("Restore"), _("It waits for a review."), _("Run: cluster-portal review_restore"))
     if not User.objects.staff().exists():
-        yield Finding(Level.FAILED, "Administrator", "There is none.", "Add one with: cluster-portal add_admin EMAIL")
+        yield Finding(
+            Level.FAILED, _("Administrator"), _("There is none."), _("Add one with: cluster-portal add_admin EMAIL")
+        )
     if not Cluster.objects.connected().exists():
-        yield Finding(Level.WARNING, "Cluster", "None is connected.", f"Connect one at {settings.PORTAL_URL}/clusters/")
+        yield Finding(
+            Level.WARNING,
+            _("Cluster"),
+            _("None is connected."),
+            _("Connect one at %s") % f"{settings.PORTAL_URL}/clusters/",
+        )
     if login and not Login.objects.filter(name=login, state__in=TRIED_STATES, user__is_active=True).exists():
-        yield Finding(Level.FAILED, "Login", f"No working login is named {login}.", "See Administration, Logins.")
+        yield Finding(
+            Level.FAILED, "Login", f"No working login is named {login}.", "See its owner's page under People."
+        )
     for cluster in Cluster.objects.connected():
         # Without its key, the finding above is the cause, and any other remedy would mislead.
         if not is_readable(cluster.encrypted_operator_key):
@@ -58,14 +70,14 @@ def _settings() -> Iterator[Finding]:
     known = settings.PORTAL_SETTING_NAMES
     for name in sorted(os.environ.keys() - known - {"PORTAL_DEMO"}):
         if name.startswith("PORTAL_") and not name.startswith("PORTAL_TEST_"):
-            nearest = "".join(f"Did you mean {match}?" for match in difflib.get_close_matches(name, known, 1))
-            yield Finding(Level.WARNING, "Settings", f"{name} is not a setting.", nearest)
+            nearest = "".join(_("Did you mean %s?") % match for match in difflib.get_close_matches(name, known, 1))
+            yield Finding(Level.WARNING, _("Settings"), _("%s is not a setting.") % name, nearest)
     if not (settings.PORTAL_URL.startswith("https://") or _is_demo()):
         yield Finding(
             Level.WARNING,
-            "Address",
-            f"{settings.PORTAL_URL} is not HTTPS.",
-            "Put a proxy in front, and set PORTAL_URL.",
+            _("Address"),
+            _("%s is not HTTPS.") % settings.PORTAL_URL,
+            _("Put a proxy in front, and set PORTAL_URL."),
         )
 
 
@@ -74,22 +86,26 @@ def _database() -> Finding:
         executor = MigrationExecutor(connection)
         is_behind = executor.migration_plan(executor.loader.graph.leaf_nodes())
     except DatabaseError as error:
-        return Finding(Level.FAILED, "Database", without_secrets(str(error)), "Start it, and check DATABASE_URL.")
+        return Finding(Level.FAILED, _("Database"), without_secrets(str(error)), _("Start it, and check DATABASE_URL."))
     if not executor.loader.applied_migrations:
         # Run as root, every command looks in root's own data directory.
         words = f"It is empty. The data directory is {settings.PORTAL_DATA_DIR}."
         remedy = f"Run this as the portal's user, or set PORTAL_DATA_DIR. Is it a new portal? {START}"
-        return Finding(Level.FAILED, "Database", words, remedy)
+        return Finding(Level.FAILED, _("Database"), words, remedy)
     if is_behind:
-        return Finding(Level.FAILED, "Database", "It lacks migrations.", "Restart the portal, which applies them.")
-    return Finding(Level.OK, "Database", connection.display_name)
+        return Finding(
+            Level.FAILED, _("Database"), _("It lacks migrations."), _("Restart the portal, which applies them.")
+        )
+    return Finding(Level.OK, _("Database"), connection.display_name)
 
 
 def _encryption_key() -> Finding:
     if lost := sum(not is_readable(value) for _row, _name, value in stored_secrets()):
-        remedy = "Put back the portal's encryption.key or PORTAL_ENCRYPTION_KEY. Every backup has a copy."
-        return Finding(Level.FAILED, "Encryption key", f"It does not open {lost} of the database's secrets.", remedy)
-    return Finding(Level.OK, "Encryption key", "It opens the database's secrets.")
+        remedy = _("Put back the portal's encryption.key or PORTAL_ENCRYPTION_KEY. Every backup has a copy.")
+        return Finding(
+            Level.FAILED, _("Encryption key"), _("It does not open %d of the database's secrets.") % lost, remedy
+        )
+    return Finding(Level.OK, _("Encryption key"), _("It opens the database's secrets."))
 
 
 def _background() -> Iterator[Finding]:
@@ -97,22 +113,25 @@ def _background() -> Iterator[Finding]:
     try:
         current_app.send_task("portal.tasks.pulse", [Pulse.DOCTOR], retry=False, expires=PATIENCE_SECONDS)
     except OperationalError as error:
-        advice = START if settings.PORTAL_PRIVATE_REDIS else "Start Redis, and check REDIS_URL."
+        advice = START if settings.PORTAL_PRIVATE_REDIS else _("Start Redis, and check REDIS_URL.")
         yield Finding(Level.FAILED, "Redis", without_secrets(str(error)), advice)
         return
-    yield Finding(Level.OK, "Redis", "It took a task.")
+    yield Finding(Level.OK, "Redis", _("It took a task."))
     fresh, deadline = Pulse.objects.filter(at__gte=began), time.monotonic() + PATIENCE_SECONDS
     while fresh.count() < 2 and time.monotonic() < deadline:
         time.sleep(0.2)
     if not fresh.exists():
-        yield Finding(Level.FAILED, "Worker", "None ran the task.", f"If the portal runs, read its log. {START}")
+        yield Finding(Level.FAILED, _("Worker"), _("None ran the task."), f"If the portal runs, read its log. {START}")
         return
-    yield Finding(Level.OK, "Worker", "It ran the task.")
+    yield Finding(Level.OK, _("Worker"), _("It ran the task."))
     if fresh.filter(sender=Pulse.BEAT).exists():
-        yield Finding(Level.OK, "Beat", "It is sending tasks.")
+        yield Finding(Level.OK, _("Beat"), _("It is sending tasks."))
     else:
         yield Finding(
-            Level.FAILED, "Beat", "It sends no tasks, so nothing is polled.", "Restart the portal, and read its log."
+            Level.FAILED,
+            _("Beat"),
+            _("It sends no tasks, so nothing is polled."),
+            _("Restart the portal, and read its log."),
         )
 
 
@@ -123,16 +142,12 @@ def _mail(recipient: str) -> Finding:
                 mail.send_mail("A test from Cluster Portal", "Mail works.", None, [recipient], connection=server)
     except (OSError, ValueError) as error:
         if _is_demo():
-            return Finding(Level.WARNING, "Mail", "Not tested: the demo has a mail server of its own.")
+            return Finding(Level.WARNING, _("Mail"), _("Not tested: the demo has a mail server of its own."))
         place = ":".join(str(part) for part in (settings.EMAIL_HOST, settings.EMAIL_PORT) if part)
-        return Finding(
-            Level.FAILED,
-            "Mail",
-            f"{error} ({place})" if place else str(error),
-            "Check EMAIL_URL and PORTAL_FROM_EMAIL.",
-        )
+        words = f"{reply_of(error)} ({place})" if place else reply_of(error)
+        return Finding(Level.FAILED, _("Mail"), words, str(cause_of(error).label))
     if stuck := Mail.objects.exclude(due_at=None).exclude(error="").first():
-        return Finding(
-            Level.WARNING, "Mail", f"The server answers, but refused: {stuck.error}", f"See {settings.PORTAL_URL}/mail/"
-        )
-    return Finding(Level.OK, "Mail", f"A test went to {recipient}." if recipient else "The server answers.")
+        outbox = settings.PORTAL_URL + reverse("console-outbox")
+        words = _("The server answers, but refused: %s") % stuck.reply
+        return Finding(Level.WARNING, _("Mail"), words, _("See %s") % outbox)
+    return Finding(Level.OK, _("Mail"), _("A test went to %s.") % recipient if recipient else _("The server answers."))

@@ -13,7 +13,8 @@ LISTS = {
     "student": "/ /queue/ /nodes/ /nodes/?view=grid /partitions/ /run-now/ /jobs/ /projects/ /usage/ /api/v1/jobs/",
     "professor": "/",
     "coordinator": "/projects/astro/",
-    "admin": "/ /queue/ /people/ /audit/ /clusters/ /api/v1/queue/ /api/v1/access-requests/ /api/v1/projects/",
+    "admin": "/ /queue/ /projects/ /projects/astro/archive/ /console/outbox/ /console/health/ "
+    "/people/ /audit/ /clusters/ /api/v1/queue/ /api/v1/access-requests/ /api/v1/projects/",
 }
 
 

@@ -102,6 +102,9 @@ PAGES = """
 /projects/                                   GET                   signed-in
 /projects/astro/                             GET POST              signed-in
 /projects/astro/edit/                        GET POST              staff
+/projects/astro/hand-over/                   GET POST              staff
+/projects/astro/archive/                     GET POST              staff
+/projects/old/restore/                       GET POST              staff
 /projects/new/                               GET POST              staff
 /mail/                                       GET POST              signed-in
 /audit/                                      GET                   staff
@@ -110,6 +113,8 @@ PAGES = """
 
 # The console
 /console/                                    GET                   staff
+/console/health/                             GET POST              staff
+/console/outbox/                             GET POST              staff
 /console/site-file/                          GET POST              staff
 /console/site-file/export/                   GET                   staff
 /console/site/                               GET POST              staff
@@ -253,6 +258,19 @@ API = """
 /api/v1/projects/astro/                           GET              signed-in
                                                   PUT              staff
 /api/v1/projects/astro/members/                   POST             coordinator staff
+/api/v1/projects/astro/rename/                    POST             staff
+/api/v1/projects/astro/hand-over/                 POST             staff
+/api/v1/projects/astro/archive-preview/           GET              staff
+/api/v1/projects/astro/archive/                   POST             staff
+/api/v1/projects/old/restore-preview/             GET              staff
+/api/v1/projects/old/restore/                     POST             staff
+
+/api/v1/health/status/                            GET              staff
+/api/v1/health/check/                             POST             staff
+/api/v1/outbox/                                   GET              staff
+/api/v1/outbox/test/                              POST             staff
+/api/v1/outbox/{mail}/                            GET              staff
+/api/v1/outbox/{mail}/retry/                      POST             staff
 
 /api/v1/account-requests/                         GET              signed-in
 /api/v1/account-requests/{application}/           GET              supervisor staff
@@ -294,7 +312,6 @@ ADMIN = """
 RECORDS = {
     "accounts/user": "add change",
     "accounts/site": "change",
-    "accounts/mail": "",
     "accounts/externalidentity": "delete",
     "clusters/login": "add change delete",
     "clusters/announcement": "add change delete",

@@ -22,10 +22,10 @@ from django.utils import timezone
 
 from accounts.approvals import inbox, memberships, renewals
 from accounts.auth import addresses, passwords, tokens
-from accounts.models import Mail, Site
+from accounts.models import Mail, Project, Site
 from accounts.models.renewal import renewal_path
 from accounts.roster import Person, enrolment
-from clusters.access import claims
+from clusters.access import archiving, claims
 from clusters.models import Announcement, Login
 from clusters.ssh.keys import generate_private_key, public_key_of
 from jobs.composer.sizes import refresh_proposals
@@ -62,7 +62,7 @@ class World:
         self.astro, self.application = cast.astro(people), cast.application(people)
         self.cluster = cast.cluster(self.astro, closed_port)
         self.login = cast.login(self.cluster, people)
-        self.names = self._requests() | self._belongings() | self._records()
+        self.names = self._requests() | self._belongings() | self._records() | self._projects()
         self.visitors = self._visitors()
         # Whoever does not hold a link knows all of it but the end of its signature.
         self.names |= {name: link[:-8] + "0" * 8 for one in self.visitors.values() for name, link in one.links.items()}
@@ -129,6 +129,15 @@ class World:
         rows["row_login"] = unmade.pk  # Only such a one can be deleted.
         Mail.objects.update(due_at=None)
         return rows | {"intervention": held.pk, "user_type": ContentType.objects.get_for_model(people.admin).pk}
+
+    def _projects(self):
+        old = Project.objects.create(slug="old", name="Old", archived_at=timezone.now())
+        return {
+            "coordinator": self.people.coordinator.pk,
+            "archive_version": archiving.preview_archive(self.astro).version,
+            "restore_version": archiving.preview_restore(old).version,
+            "mail": Mail.objects.first().pk,
+        }
 
     def _visitors(self):
         people = self.people

@@ -41,7 +41,7 @@ def test_an_invitation_is_queued_until_the_server_takes_it(invited, people, as_u
     for person in (people.professor, people.admin):
         assert "E-mail not accepted; trying again" in as_user(person).get(page).text
         assert WARNING in as_user(person).get("/requests/").text
-        assert "Connection refused" in as_user(person).get("/mail/").text
+        assert "Connection refused" in as_user(person).get("/mail/", follow=True).text
     assert WARNING not in as_user(people.other_professor).get("/requests/").text
     assert "new@example.org" not in as_user(people.other_professor).get("/mail/").text
 
@@ -59,9 +59,9 @@ def test_a_failure_warns_the_sender_and_staff_until_each_has_seen_it(invited, se
     assert "550 No such user" in professor.get(Enrolment.objects.get().get_absolute_url()).text
     professor.post("/mail/")
     assert (WARNING in professor.get("/people/").text, WARNING in staff.get("/people/").text) == (False, True)
-    staff.post("/mail/")
+    staff.post("/console/outbox/", {"dismiss": "1"})
     assert WARNING not in staff.get("/people/").text
-    assert "E-mail failed" in staff.get("/mail/").text
+    assert "550 No such user" in staff.get("/mail/", follow=True).text
 
 
 def test_mail_that_no_worker_has_tried_is_noticed(invited, people, as_user):
