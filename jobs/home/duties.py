@@ -55,7 +55,8 @@ def cluster_tasks() -> list[ClusterTasks]:
     """For staff. A cluster with nothing to do is left out."""
     shortfalls = Closure.objects.filter(login__user__is_active=False).exclude(shortfalls={})
     checklist = Login.objects.filter(for_staff__isnull=False, done_by_hand=False)
-    differences = Drift.objects.filter(is_unclaimed=False)
+    differences = Drift.objects.filter(is_unclaimed=False, cluster__is_retired=False)
+    reached = Cluster.objects.managed().filter(is_switched_off=False)  # A retired one still gets suspensions.
     not_locked = dict(shortfalls.order_by().values_list("login__cluster").annotate(Count("pk")))
     by_hand = dict(checklist.order_by().values_list("cluster").annotate(Count("pk")))
     sync_problems = dict(differences.order_by().values_list("cluster").annotate(Count("pk")))
@@ -63,5 +64,5 @@ def cluster_tasks() -> list[ClusterTasks]:
         ClusterTasks(
             cluster, not_locked.get(cluster.pk, 0), by_hand.get(cluster.pk, 0), sync_problems.get(cluster.pk, 0)
         )
-        for cluster in Cluster.objects.connected().filter(pk__in=[*not_locked, *by_hand, *sync_problems])
+        for cluster in reached.filter(pk__in=[*not_locked, *by_hand, *sync_problems])
     ]

@@ -33,6 +33,17 @@ def places_that_show(client, word):
     return [path for path in SEEN_AT if word in client.get(path).text]
 
 
+def test_only_staff_see_it_until_it_opens(fresh, login, people, as_user):
+    student = as_user(people.student)
+    assert places_that_show(student, "Fresh") == []
+    assert {student.get(path).status_code for path in NAMED_AT} == {404}
+    assert "does not exist" in student.get("/api/v1/openings/?cluster=fresh").text
+    assert "Fresh" in as_user(people.admin).get("/api/v1/clusters/").text
+
+    open_cluster(fresh)
+    assert places_that_show(student, "Fresh") == SEEN_AT
+
+
 def test_whoever_is_approved_meanwhile_gets_a_login_there_only_when_it_opens(application, people, fresh):
     AccountRequest.objects.create(state="approved", login="teammate", email="t@example.org", user=people.teammate)
     newcomer = admission.approve(application, people.professor)

@@ -10,6 +10,7 @@ from clusters.models import Cluster, Login
 from clusters.routines import _registry, run_if_due
 from clusters.setup import retirement
 from core.errors import Conflict
+from jobs.home.duties import cluster_tasks
 from jobs.models import Job, Submission, Usage
 from jobs.submission.services import submit_job
 from portal.review import holding
@@ -74,6 +75,7 @@ def test_staff_hear_of_a_suspension_that_does_not_reach_it(login, people, is_swi
     retirement.retire(login.cluster, people.admin, is_switched_off=is_switched_off)
     lifecycle.suspend(people.student, people.admin, "Left")
     run_if_due(login.cluster_id, "access")
+    assert len([tasks for tasks in cluster_tasks() if tasks.not_locked]) == alarms
     assert (
         len([mail for mail in mail_to(people.admin.email) if "lock on the Unix account is not confirmed" in mail.body])
         == alarms
