@@ -143,7 +143,8 @@ def _with_people(rows: QuerySet[Membership]) -> QuerySet[Membership]:
 
 
 def _access(membership: Membership, partitions: list[ProjectPartition]) -> Access:
-    return Access(membership, [one for one in partitions if one.cluster_id in membership.user.login_on])
+    clusters = {login.cluster_id for login in membership.user.logins.all()}
+    return Access(membership, [one for one in partitions if one.cluster_id in clusters])
 
 
 def _version(project: Project, accesses: list[Access], *ids: list[int]) -> str:
