@@ -7,7 +7,8 @@ from tests.support import ROOT, missing
 AXE = ROOT / ".venv/node_modules/axe-core/axe.min.js"
 RUN = """async () => {
   document.querySelectorAll("details").forEach((part) => (part.open = !part.matches(".menu")));
-  await Promise.allSettled(document.getAnimations().map((change) => change.finished));
+  const ending = document.getAnimations().filter((change) => change.effect.getTiming().iterations !== Infinity);
+  await Promise.allSettled(ending.map((change) => change.finished));
   const found = await axe.run({ preload: false, runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"] });
   return found.violations.flatMap((rule) => rule.nodes.map((node) => `${rule.id}: ${node.html.slice(0, 150)}`));
 }"""

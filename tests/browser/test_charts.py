@@ -44,7 +44,7 @@ def test_a_chart_has_axes_values_under_the_pointer_and_a_table(visit, demo):
     page.goto(PAGE)
     bars, lines = page.locator("#sample-bars"), page.locator("#sample-lines")
     assert {"0", "100", "Mar 1"} <= labels(bars)
-    assert {"0", "50", "21:00", "23:00", "Mar 1"} <= labels(lines)
+    assert {"0", "80", "21:00", "23:00", "Mar 1"} <= labels(lines)
 
     bars.locator(".u-over").hover(position={"x": 5, "y": 50})
     expect(bars.locator(".chart-pointed")).to_have_text("March 1, 2026Core-hoursbatch57gpu11Others5Total73")
