@@ -1,9 +1,11 @@
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
+from accounts.api.login_requests import LoginRequestViewSet
 from accounts.api.people import PeopleViewSet
 from accounts.api.requests import AccessRequestViewSet, AccountRequestViewSet, RenewalViewSet
 from clusters.api.interventions import InterventionViewSet
+from clusters.api.logins import LoginViewSet
 from clusters.api.projects import ProjectViewSet
 from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet, PartitionViewSet, QueueViewSet
 from jobs.api.files import FileViewSet
@@ -27,6 +29,8 @@ router.register("announcements", AnnouncementViewSet, "announcement")
 router.register("usage", UsageViewSet, "usage")
 router.register("interventions", InterventionViewSet, "intervention")
 router.register("people", PeopleViewSet, "person")
+router.register("logins", LoginViewSet, "login")
+router.register("login-requests", LoginRequestViewSet, "login-request")
 router.register("projects", ProjectViewSet, "project")
 router.register("access-requests", AccessRequestViewSet, "access-request")
 router.register("account-requests", AccountRequestViewSet, "account-request")

@@ -3,8 +3,8 @@ from django.contrib import admin
 from django.urls import reverse
 
 from accounts.auth import passwords
-from accounts.models import AuditEvent, Site
-from clusters.models import Announcement, Login
+from accounts.models import Site
+from clusters.models import Announcement
 from jobs.composer.sizes import refresh_proposals
 
 
@@ -21,21 +21,6 @@ def test_admin_pages_are_for_administrators_and_show_no_secret(model, login, peo
         response = as_user(people.admin).get(url)
         assert response.status_code == 200
         assert not any(secret in response.text for secret in ("gAAAA", "PRIVATE KEY", "md5$", "/password/M"))
-
-
-def test_an_administrator_links_an_account_but_never_reassigns_one(login, people, as_user):
-    client, fields = (
-        as_user(people.admin),
-        {"cluster": login.cluster.pk, "user": people.professor.pk, "origin": "linked"},
-    )
-
-    assert "belongs to someone else" in client.post("/admin/clusters/login/add/", fields | {"name": "student"}).text
-    client.post(f"/admin/clusters/login/{login.pk}/change/", fields | {"name": "other"})
-    assert Login.objects.values_list("user", "name").get(pk=login.pk) == (people.student.pk, "student")
-
-    client.post("/admin/clusters/login/add/", fields | {"name": "prof"})
-    assert not people.professor.logins.get().is_proven
-    assert AuditEvent.objects.filter(action="login.assigned", subject="prof on lab", actor=people.admin).exists()
 
 
 def test_an_announcement_says_that_it_stops_no_job(people, as_user):

@@ -46,6 +46,8 @@ PROJECT = {"name": "New", "slug": "other"}
 SHARE = {"partitions[0]cluster": "lab", "partitions[0]name": "gpu", "partitions[0]account": "other"}
 SIZE = {"name": "new", "partition": "gpu", "gpus": 0, "cpus": 1}
 SNIPPET = {"slug": "new", "title": "New", "apply": "true", "restore": "true"}
+PERSON = {"name": "New", "username": "new", "email": "new@example.org"}
+LOGIN = {"cluster": "lab", "name": "p", "origin": "linked"}
 JOB = {"cluster": "lab", "script": SCRIPT}
 
 # What a route takes as valid, so that the one hostile field gets as far as it can. Other routes are sent nothing.
@@ -69,7 +71,15 @@ VALID = {
     "/requests/access/{membership}/": DECISIONS[1:2],
     "/requests/renewals/{renewal}/": DECISIONS[1:2],
     "/people/": [{"ends_on": DAY, "person": "{member}"}],
+    "/profile/logins/request/": [{"name": "wanted", "reason": "Runs"}],
+    "/requests/logins/{login_request}/": DECISIONS[1:2],
+    "/people/new/": [PERSON],
+    "/people/{member}/edit/": [{"name": "New", "username": "new"}],
+    "/people/{supervisor}/logins/new/": [LOGIN],
+    "/people/logins/{login}/": [{"name": "p", "origin": "created"}],
     "/people/{member}/": [
+        {"step": "supervisor", "supervisor": "lecturer"},
+        {"step": "unlink", "identity": "{identity}"},
         {"step": "suspend", "reason": "Left"},
         {"step": "revoke", "revoke-kinds": "tokens", "revoke-reason": "Lost"},
         {"step": "address", "address": "other@example.org"},
@@ -92,6 +102,12 @@ VALID = {
     "/api/v1/jobs/": [JOB],
     "/api/v1/jobs/check/": [JOB],
     "/api/v1/interventions/": [{"cluster": "lab", "action": "drain", "target": "gpu01", "reason": "A fan"}],
+    "/api/v1/people/": [PERSON],
+    "/api/v1/people/student/": [{"name": "New"}],
+    "/api/v1/people/student/address/": [{"email": "other@example.org"}],
+    "/api/v1/logins/": [LOGIN | {"user": "professor"}],
+    "/api/v1/logins/{login}/": [{"name": "p"}],
+    "/api/v1/login-requests/": [{"name": "wanted", "reason": "Runs"}],
     "/api/v1/people/student/suspend/": [{"reason": "Left"}],
     "/api/v1/people/student/revoke/": [{"reason": "Lost"}],
     "/api/v1/projects/": [PROJECT | SHARE | {"coordinators": "teammate"}],
@@ -113,8 +129,6 @@ VALID = {
     "/api/v1/site/sizes/": [SIZE | {"cluster": "lab", "memory_mib": 1}],
     "/api/v1/site/snippets/": [SNIPPET | {"cluster": "lab"}],
     "/api/v1/site/templates/": [JOB | {"name": "New"}],
-    "/admin/accounts/user/add/": [{"name": "New", "username": "new", "email": "new@example.org"}],
-    "/admin/clusters/login/add/": [{"cluster": "{cluster}", "user": "{supervisor}", "name": "p", "origin": "linked"}],
 }
 # The first of these who may use the route does.
 SENDERS = ("anonymous", "staff", "member", "supervisor", "applicant")
@@ -141,7 +155,7 @@ def doors():
         is_wanted = not pattern.startswith("/admin/") or (method == "POST") == pattern.endswith(("add/", "change/"))
         is_wanted &= not re.match(r"/admin/.*(\}|history|delete)/$", pattern)
         is_wanted &= not re.match(r"(/console|/api/v1)/site/.*\}", pattern)  # Each has the form that adds one.
-        if roles and is_wanted and (method in ("GET", "POST") or (method == "PUT" and "/api/" in pattern)):
+        if roles and is_wanted and (method in ("GET", "POST") or (method in ("PUT", "PATCH") and "/api/" in pattern)):
             role = SENDER_OF.get(pattern) or next(role for role in SENDERS if role in roles)
             yield from (Door(method, pattern, role, data) for data in VALID.get(pattern * (method != "GET"), [{}]))
 

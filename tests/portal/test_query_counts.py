@@ -14,6 +14,7 @@ LISTS = {
     "professor": "/",
     "coordinator": "/projects/astro/",
     "admin": "/ /queue/ /projects/ /projects/astro/archive/ /console/outbox/ /console/health/ "
+    "/api/v1/people/ /api/v1/logins/ "
     "/people/ /audit/ /clusters/ /api/v1/queue/ /api/v1/access-requests/ /api/v1/projects/",
 }
 
@@ -22,6 +23,7 @@ def add_rows(login, astro, people, numbers):
     cluster = login.cluster
     for number in numbers:
         person = User.objects.create_user(f"p{number}", f"p{number}@example.org", supervisor=people.professor)
+        cluster.logins.create(user=person, name=person.username)
         memberships.add_member(astro, people.coordinator, person)
         Project.objects.create(slug=f"project-{number}", name=f"Project {number}").coordinators.add(person)
         login.jobs.create(cluster=cluster, name="job", state="running")

@@ -75,6 +75,7 @@ PAGES = """
 /profile/                                    GET POST              signed-in
 /profile/locale/                             GET POST              signed-in
 /profile/second-factor/                      GET POST              signed-in
+/profile/logins/request/                     GET POST              signed-in
 /profile/logins/check/                       POST                  signed-in
 /profile/keys/                               GET POST              signed-in
 /profile/keys/{key}/remove/                  POST                  member
@@ -94,6 +95,11 @@ PAGES = """
 /requests/access/{membership}/               GET                   member coordinator staff
                                              POST                  coordinator staff
 /people/                                     GET POST              supervisors staff
+/requests/logins/{login_request}/            GET POST              staff
+/people/new/                                 GET POST              staff
+/people/{member}/edit/                       GET POST              staff
+/people/{supervisor}/logins/new/             GET POST              staff
+/people/logins/{login}/                      GET POST              staff
 /people/suggestions/                         GET                   supervisors coordinators staff
 /people/{member}/                            GET POST              supervisor staff
 /classes/new/                                GET POST              supervisors staff
@@ -239,6 +245,17 @@ API = """
 /api/v1/site-file/export/                         GET              staff
 /api/v1/site-file/preview/                        POST             staff
 
+/api/v1/logins/                                   GET POST         staff
+/api/v1/logins/{login}/                           GET PATCH DELETE  staff
+/api/v1/login-requests/                           GET POST         signed-in
+/api/v1/login-requests/{login_request}/           GET              other-supervisor staff
+/api/v1/login-requests/{login_request}/remark/    POST             other-supervisor staff
+/api/v1/login-requests/{login_request}/approve/   POST             staff
+/api/v1/login-requests/{login_request}/decline/   POST             staff
+/api/v1/people/                                   GET POST         staff
+/api/v1/people/student/                           GET PATCH        staff
+/api/v1/people/student/address/                   POST DELETE      staff
+/api/v1/people/student/identities/{identity}/     DELETE           staff
 /api/v1/people/student/suspend/                   POST             staff
 /api/v1/people/student/reinstate/                 POST             staff
 /api/v1/people/student/revoke/                    POST             staff
@@ -300,7 +317,7 @@ ADMIN = """
 /admin/                                                                    *                     staff
 /admin/accounts/                                                           *                     staff
 /admin/jsi18n/                                                             GET OPTIONS           staff
-/admin/autocomplete/?app_label=clusters&model_name=login&field_name=user   GET OPTIONS           staff
+/admin/autocomplete/?app_label=clusters&model_name=login&field_name=user   OPTIONS               staff
 /admin/r/{user_type}/{member}/                                             *                     staff
 /admin/password_change/                                                    GET POST PUT OPTIONS  staff
 /admin/password_change/done/                                               GET OPTIONS           staff
@@ -310,10 +327,7 @@ ADMIN = """
 """
 # What staff may do to each kind of record there, besides looking at it.
 RECORDS = {
-    "accounts/user": "add change",
     "accounts/site": "change",
-    "accounts/externalidentity": "delete",
-    "clusters/login": "add change delete",
     "clusters/announcement": "add change delete",
     "jobs/size": "add change",
 }
@@ -335,6 +349,7 @@ private-purpose    applicant supervisor staff
 private-question   applicant supervisor staff
 private-class      applicant supervisor staff
 private-invitee    applicant supervisor staff
+private-login      other-supervisor staff
 private-hold       staff
 """
 

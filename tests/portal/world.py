@@ -126,7 +126,8 @@ class World:
         rows["snippet"] = cluster.snippets.create(slug="log", title="Log", apply="true", restore="true").pk
         rows["site_template"] = cluster.templates.create(name="Ours", site_wide=True, script="true").pk
         rows["cluster"] = cluster.pk
-        rows["row_login"] = unmade.pk  # Only such a one can be deleted.
+        rows["login_request"] = people.other_professor.login_requests.create(name="wanted", reason="private-login").pk
+        rows["login"] = unmade.pk  # Only such a one can be deleted.
         Mail.objects.update(due_at=None)
         return rows | {"intervention": held.pk, "user_type": ContentType.objects.get_for_model(people.admin).pk}
 

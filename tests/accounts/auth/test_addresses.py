@@ -140,17 +140,8 @@ def test_the_link_stays_out_of_the_logs(link):
     assert without_secrets(f"GET {link}") == "GET /new-address/[hidden]/"
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        "accounts/mail/?body__contains=/password/",
-        "accounts/user/?password__startswith=m",
-        "accounts/user/?recovery_digests__icontains=a",
-        "clusters/login/?encrypted_key__startswith=g",
-    ],
-)
-def test_the_admins_lists_cannot_be_asked_about_what_they_hide(people, as_user, query):
-    """Or the link in a mail that waits could be read, one letter at a time."""
+@pytest.mark.parametrize("query", ["password__startswith=x", "sort=password", "sort=-recovery_digests"])
+def test_people_cannot_be_filtered_or_sorted_by_what_it_hides(people, as_user, query):
+    """Or a secret could be read, one letter at a time."""
     browser = as_user(people.admin)
-    assert browser.get(f"/admin/{query}").status_code == 400
-    assert browser.get("/admin/accounts/user/?is_staff__exact=1&q=admin&o=1").context["cl"].result_count == 1
+    assert list(browser.get(f"/people/?{query}").context["page"]) == list(browser.get("/people/").context["page"])
