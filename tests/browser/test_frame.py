@@ -1,6 +1,7 @@
 """What every page has: the search box, the drawer, the question before an action, and the keeping of a form."""
 
 import gzip
+import re
 
 from playwright.sync_api import expect
 
@@ -38,7 +39,7 @@ def test_a_form_outlives_its_sign_in_and_asks_before_what_cannot_be_undone(visit
         page.keyboard.press("Enter")
         expect(page.get_by_text("Your sign-in has expired")).to_be_visible()
         sign_in(page, then_who, demo.people[then_who]["password"])
-        expect(page).to_have_url(f"{demo.url}/profile/")
+        expect(page).to_have_url(re.compile("/profile/(#tokens)?$"))
         page.wait_for_load_state()
         return page.locator("main [name=name]").input_value()
 
@@ -47,7 +48,7 @@ def test_a_form_outlives_its_sign_in_and_asks_before_what_cannot_be_undone(visit
     assert send_after_expiry("coordinator") == "half typed"
     page.locator("main [name=name]").press("Enter")
 
-    token = page.locator("form, tr").filter(has_text="half typed").last
+    token = page.get_by_role("row", name="half typed")
     token.get_by_role("button", name="Revoke").click()
     page.get_by_role("dialog").get_by_role("button", name="Go back").click()
     expect(token).to_be_visible()
