@@ -25,7 +25,6 @@ PORTAL_DEMO = bool(os.environ.get("PORTAL_DEMO"))  # Set by the demo command, fo
 DEBUG = env("PORTAL_DEBUG", read.yes_or_no)
 
 INSTALLED_APPS = [
-    "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

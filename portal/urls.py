@@ -1,18 +1,14 @@
 from django.conf import settings
-from django.contrib import admin
 from django.urls import include, path, re_path
-from django.utils.translation import gettext_lazy as _
 
-from accounts.views.sign_in import ChangePassword, admin_sign_in
 from portal.api import reference
 from portal.branding import views as branding
+from portal.console.front import former_admin
 from portal.demo.gallery import gallery
 from portal.demo.mailbox import mailbox
 from portal.ops import health
 from portal.review import views as review
 from portal.search import search
-
-admin.site.site_header = admin.site.site_title = _("Administration")
 
 urlpatterns = [
     path("", include("jobs.urls")),
@@ -32,10 +28,7 @@ urlpatterns = [
     path("policy/", branding.policy, name="policy"),
     path("restore/", review.review, name="restore-review"),
     path("restore/<int:pk>/<token>/", review.enter, name="restore-enter"),
-    path("admin/login/", admin_sign_in),
-    # The admin's own form writes the person's whole row, which could undo a suspension or a revocation.
-    path("admin/password_change/", admin.site.admin_view(ChangePassword.as_view())),
-    path("admin/", admin.site.urls),
+    re_path(r"^admin(?:/.*)?$", former_admin),
 ]
 if settings.PORTAL_DEMO:
     urlpatterns += [

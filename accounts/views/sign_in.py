@@ -5,13 +5,12 @@ from django.contrib import messages
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.messages.views import SuccessMessageMixin
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse, reverse_lazy
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods
 
 from accounts.auth import rate_limits
 from accounts.auth.passwords import password_links, send_password_link
@@ -66,12 +65,3 @@ def forgot_password(request: HttpRequest) -> HttpResponse:
         messages.success(request, _("If that e-mail address has an account, a link to set a password is on its way."))
         return redirect("sign-in")
     return render(request, "accounts/password_forgot.html", {"form": form})
-
-
-@login_not_required
-@require_safe
-def admin_sign_in(request: HttpRequest) -> HttpResponse:
-    """Stands in front of the admin's own form, which has no rate limit."""
-    if request.user.is_authenticated and not request.user.is_staff:
-        raise PermissionDenied(_("These pages are for administrators."))
-    return auth_views.redirect_to_login(request.GET.get("next") or reverse("admin:index"))

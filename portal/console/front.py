@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
@@ -41,3 +41,9 @@ PARTS = [
 @staff_only
 def front(request: SignedInRequest) -> HttpResponse:
     return render(request, "console/front.html", {"parts": PARTS})
+
+
+@require_safe
+def former_admin(request: SignedInRequest) -> HttpResponse:
+    """Version 0.1 had Django's admin under /admin/, and people have bookmarks of it."""
+    return redirect("console")

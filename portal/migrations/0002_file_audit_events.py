@@ -10,6 +10,8 @@ from typing import Any
 
 from django.db import migrations
 
+from portal.migrations import _admin_log
+
 # Their actor is the person whom they are about, and their subject is that person's username.
 OWN_NAMED = {"key.added", "key.removed", "totp.set", "identity.linked"}
 OWN = OWN_NAMED | {"token.created", "token.revoked", "login.changed", "account.claimed", "access.requested"}
@@ -45,7 +47,9 @@ class Release:
         logins = apps.get_model("clusters", "Login").objects.exclude(state="taken")
         self.logins = {(name, slug): pk for name, slug, pk in logins.values_list("name", "cluster__slug", "user")}
         self.interventions = apps.get_model("clusters", "Intervention").objects
-        self.admin_log = apps.get_model("admin", "LogEntry").objects
+        self.admin_log = defaultdict(list)
+        for entry in _admin_log.entries():
+            self.admin_log[entry.actor_id, entry.row_name].append(entry)
         self.holders = self._holders_of_usernames(users, first_names)
 
     def _holders_of_usernames(
@@ -106,15 +110,12 @@ class Release:
 
     def _edited(self, event: Any) -> int | None:
         """Django's own log of the admin has the row's id, and is kept for a year."""
-        entry = self.admin_log.filter(
-            user=event.actor_id,
-            object_repr=event.subject[:200],
-            action_time__range=(event.at, event.at + SAME_MOMENT),
-        ).order_by("action_time")
-        for model, pk in entry.values_list("content_type__model", "object_id")[:1]:
-            if model == "user":
-                return int(pk)
-            return self._login_owner(event) if model == "login" else None
+        for entry in self.admin_log[event.actor_id, event.subject[:200]]:
+            if not event.at <= entry.at <= event.at + SAME_MOMENT:
+                continue
+            if entry.model == "accounts.user":
+                return int(entry.row_id)
+            return self._login_owner(event) if entry.model == "clusters.login" else None
         return self._namesake(event) if PERSON_FIELD.match(event.detail) else self._login_owner(event)
 
     def _namesake(self, event: Any) -> int | None:
@@ -152,6 +153,5 @@ class Migration(migrations.Migration):
         ("portal", "0001_initial"),
         ("accounts", "0003_audit_ids_and_changes"),
         ("clusters", "0001_initial"),
-        ("admin", "0003_logentry_add_action_flag_choices"),
     ]
     operations = [migrations.RunPython(file_events, migrations.RunPython.noop)]

@@ -160,7 +160,9 @@ def _unpack(source: Path, folder: Path) -> None:
 
 def _check(folder: Path) -> None:
     manifest, known = json.loads((folder / "manifest.json").read_text()), MigrationLoader(None).disk_migrations
-    if manifest["format"] > FORMAT or any(tuple(key) not in known for key in manifest["migrations"]):
+    # Version 0.1 had Django's admin, and a database that it made still lists those migrations.
+    unknown = [name for app, name in manifest["migrations"] if (app, name) not in known and app != "admin"]
+    if manifest["format"] > FORMAT or unknown:
         raise CommandError("This backup is from a later version. Upgrade first. Nothing was changed.")
     if manifest["database"] != connection.vendor:
         raise CommandError(f"This backup is of {manifest['database']}. Set DATABASE_URL to match. Nothing was changed.")

@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.contrib.admin.models import LogEntry
 from django.contrib.sessions.models import Session
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -32,7 +31,6 @@ def forget_old_rows() -> None:
             Q(state="declined", decided_at__lt=year) | Q(state="invited", created_at__lt=year)
         ),
         ApiToken.objects.filter(ends_on__lt=month.date()),
-        LogEntry.objects.filter(action_time__lt=year),
         Logo.objects.filter(kept_at__lt=month).exclude(name=Site.current().logo),
         Session.objects.filter(expire_date__lt=timezone.now()),
     ):

@@ -24,6 +24,9 @@ pytestmark = pytest.mark.several_users
 # Django makes these for its permissions, which the portal does not use.
 UNUSED_TABLES = {"auth_group", "auth_group_permissions", "accounts_user_groups", "accounts_user_user_permissions"}
 
+# Their contents are elsewhere now.
+MOVED_TABLES = {"django_admin_log"}
+
 # What migrations change on purpose: the table, the values by which to know the rows, and the columns.
 MENDED = [
     ("clusters_catalog", {}, {"qos"}),
@@ -131,6 +134,7 @@ def test_every_stored_value_is_unchanged(before, after):
     changes = [
         f"{table}[{key}].{column} was {value!r}, and is {now!r}"
         for table, rows in before.rows.items()
+        if table not in MOVED_TABLES
         for key, row in rows.items()
         for column, value in row.items()
         if (now := after.rows.get(table, {}).get(key, {}).get(column, "gone")) != value
@@ -162,6 +166,20 @@ def test_the_stored_limits_of_closed_accounts_are_saved_associations(before, aft
         for row in after.rows["clusters_savedassociation"].values()
     }
     assert saved == kept != set()
+
+
+def test_what_only_the_admins_log_had_stored_is_in_the_audit_log(before, after):
+    events = after.rows["accounts_auditevent"].values()
+    [carried] = [event for event in events if "Django's admin" in event["detail"]]
+    [entry] = [entry for entry in before.rows["django_admin_log"].values() if entry["action_flag"] == 3]
+    assert (carried["action"], carried["subject"]) == ("record.deleted", "A mistake")
+    assert (carried["at"], carried["actor_id"]) == (entry["action_time"], entry["user_id"])
+
+
+def test_no_stored_row_of_the_admin_keeps_a_person_from_being_deleted(after):
+    assert "django_admin_log" not in after.rows
+    deleting = "User.objects.create_user('brief', 'brief@example.org').delete(); print('deleted')"
+    assert "deleted" in after.program.run("shell", "-c", deleting)
 
 
 def test_the_stored_keys_and_settings_are_unchanged(before, after):

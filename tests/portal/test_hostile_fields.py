@@ -151,10 +151,7 @@ class Door:
 
 def doors():
     for (method, pattern), roles in ROUTES.items():
-        # Of a record in the admin, the list is searched and the form is sent.
-        is_wanted = not pattern.startswith("/admin/") or (method == "POST") == pattern.endswith(("add/", "change/"))
-        is_wanted &= not re.match(r"/admin/.*(\}|history|delete)/$", pattern)
-        is_wanted &= not re.match(r"(/console|/api/v1)/site/.*\}", pattern)  # Each has the form that adds one.
+        is_wanted = not re.match(r"(/console|/api/v1)/site/.*\}", pattern)  # Each has the form that adds one.
         if roles and is_wanted and (method in ("GET", "POST") or (method in ("PUT", "PATCH") and "/api/" in pattern)):
             role = SENDER_OF.get(pattern) or next(role for role in SENDERS if role in roles)
             yield from (Door(method, pattern, role, data) for data in VALID.get(pattern * (method != "GET"), [{}]))
@@ -296,10 +293,9 @@ def test_every_form_with_a_text_field_is_reached(surveyed):
 
 
 def texts_for(door, part, name, valid):
-    """A page is slow to draw, so as a rule it gets markup alone, and most of the admin's get nothing."""
+    """A page is slow to draw, so as a rule it gets markup alone."""
     is_api = door.pattern.startswith("/api/")
-    is_record = door.pattern.startswith("/admin/") and not door.data
-    if IS_THOROUGH or not (is_record or (part == "query" and door.method != "GET")):
+    if IS_THOROUGH or part == "body" or door.method == "GET":
         yield MARKUP
     if part == "body" and (is_api or IS_THOROUGH):
         yield "a\0b"

@@ -10,9 +10,7 @@ from unittest import mock
 
 import pytest
 from django.conf import settings
-from django.contrib import admin
 from django.contrib.auth.backends import ModelBackend
-from django.contrib.contenttypes.models import ContentType
 from django.contrib.sessions.backends.db import SessionStore
 from django.core.cache import cache
 from django.core.handlers.base import BaseHandler
@@ -118,10 +116,7 @@ class World:
         refresh_proposals(cluster)
         unmade = Login.objects.create(cluster=cluster, user=people.other_coordinator, name="mistyped")
         held = cluster.interventions.create(actor=people.admin, action="hold", target="7", reason="private-hold")
-        rows = {
-            f"row_{model._meta.model_name}": model.objects.order_by("pk").last().pk for model in admin.site._registry
-        }
-        rows["announcement"] = Announcement.objects.get(text="Sample").pk
+        rows = {"announcement": Announcement.objects.get(text="Sample").pk}
         rows["size"] = cluster.sizes.create(name="own", partition="gpu", cpus=1, memory_mib=1).pk
         rows["snippet"] = cluster.snippets.create(slug="log", title="Log", apply="true", restore="true").pk
         rows["site_template"] = cluster.templates.create(name="Ours", site_wide=True, script="true").pk
@@ -129,7 +124,7 @@ class World:
         rows["login_request"] = people.other_professor.login_requests.create(name="wanted", reason="private-login").pk
         rows["login"] = unmade.pk  # Only such a one can be deleted.
         Mail.objects.update(due_at=None)
-        return rows | {"intervention": held.pk, "user_type": ContentType.objects.get_for_model(people.admin).pk}
+        return rows | {"intervention": held.pk}
 
     def _projects(self):
         old = Project.objects.create(slug="old", name="Old", archived_at=timezone.now())

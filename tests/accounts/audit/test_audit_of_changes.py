@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 import pytest
 from django.apps import apps
-from django.contrib.admin.models import CHANGE, LogEntry
 from django.db import IntegrityError, transaction
 from django.urls import reverse
 from django.utils import timezone
@@ -18,6 +17,7 @@ from jobs.composer import saved
 from jobs.models import JobTemplate
 from tests.conftest import PASSWORD
 from tests.person_forms import edit_person
+from tests.portal.admin_log import CHANGE, log_in_admin
 
 Action = AuditEvent.Action
 
@@ -127,7 +127,7 @@ def test_the_releases_events_are_filed_where_they_can_be_attributed(people, logi
     def renamed(person, username):
         event = released("record.edited", person.name, f"username: {username}")
         User.objects.filter(pk=person.pk).update(username=username)
-        LogEntry.objects.log_actions(people.admin.pk, [person], CHANGE)
+        log_in_admin(people.admin, person, CHANGE)
         return event
 
     student, teammate = people.student, people.teammate

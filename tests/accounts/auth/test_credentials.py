@@ -159,9 +159,7 @@ def test_a_request_that_began_before_a_revocation_leaves_no_credential(person, p
             late()
 
 
-@pytest.mark.parametrize("page", ["/password/change/", "/admin/password_change/"])
-def test_nor_does_it_bring_a_revoked_password_back(person, people, as_user, monkeypatch, page):
-    User.objects.filter(pk=person.pk).update(is_staff=True)
+def test_nor_does_it_bring_a_revoked_password_back(person, people, as_user, monkeypatch):
     browser, hash_password = as_user(person), base_user.make_password
 
     def slowly(password):
@@ -171,7 +169,7 @@ def test_nor_does_it_bring_a_revoked_password_back(person, people, as_user, monk
 
     monkeypatch.setattr(base_user, "make_password", slowly)
     new = dict.fromkeys(["new_password1", "new_password2"], "another-long-phrase")
-    assert browser.post(page, new | {"old_password": PASSWORD}).status_code == 403
+    assert browser.post("/password/change/", new | {"old_password": PASSWORD}).status_code == 403
     assert not User.objects.get(pk=person.pk).has_usable_password()
 
 

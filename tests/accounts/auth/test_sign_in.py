@@ -24,11 +24,6 @@ def test_guessing_is_stopped_without_locking_the_owner_out(client, people):
     assert sign_in(Client(), "student", REMOTE_ADDR="192.0.2.1") == 302
 
 
-def test_the_admin_has_no_sign_in_form_of_its_own(client, people):
-    assert client.post("/admin/login/", {"username": "admin", "password": PASSWORD}).status_code == 405
-    assert client.get("/admin/login/").url.startswith("/sign-in/")
-
-
 def test_a_professor_with_no_password_sets_one_by_a_link_that_works_once(client, people):
     people.professor.set_unusable_password()
     people.professor.save()

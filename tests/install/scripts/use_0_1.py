@@ -270,6 +270,9 @@ def administer():
     rotation.begin(lab(), "operator")
     announcement = {"text": "The machine room is painted on Friday.", "starts_at": f"{in_days(-1)}T09:00"}
     assert browser_of("admin").post("/admin/clusters/announcement/add/", announcement).status_code == 302
+    mistake = announcement | {"text": "A mistake"}
+    assert browser_of("admin").post("/admin/clusters/announcement/add/", mistake).status_code == 302
+    assert browser_of("admin").post("/admin/clusters/announcement/2/delete/", {"post": "yes"}).status_code == 302
     describe_pbs_sample()
     tasks.pulse()
 

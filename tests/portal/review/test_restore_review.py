@@ -67,7 +67,7 @@ def test_a_password_shows_the_queue_and_gives_no_role(people, login):
     admin = signed_in("admin")
     assert [admin.get(path).status_code for path in ("/", "/queue/", "/nodes/", "/jobs/")] == [200] * 4
     assert "/audit/" not in admin.get("/").text
-    closed = ["/restore/", "/audit/", "/admin/", "/people/", "/files/", "/profile/", "/api/v1/queue/"]
+    closed = ["/restore/", "/audit/", "/console/", "/people/", "/files/", "/profile/", "/api/v1/queue/"]
     assert {admin.get(path).status_code for path in closed} == {503}
     assert {admin.post(path).status_code for path in [*closed, "/profile/keys/", "/password/"]} == {503}
     assert User.objects.get(username="admin").is_staff
