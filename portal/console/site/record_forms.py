@@ -5,11 +5,9 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.models import User
 from clusters.models import Announcement, Cluster
 from core.widgets import CodeEditor
 from jobs.composer.fields import MemoryField
@@ -85,12 +83,6 @@ class TemplateForm(RecordForm):
         super().__init__(*args, **kwargs)
         self.instance.site_wide = True
         self.initial["script"] = script_text.for_textarea(self.instance.script)
-
-    def offer_advice(self, author: User) -> None:
-        """The editor completes and checks a script as its author would run it, so it needs their login."""
-        chosen = Cluster.objects.filter(pk=self.instance.cluster_id).first() or Cluster.objects.first()
-        if chosen and chosen.pk in author.login_on:
-            self.fields["script"].widget.attrs["data-advice"] = reverse("compose-advice", args=[chosen.slug])
 
 
 class SnippetForm(RecordForm):

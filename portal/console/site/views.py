@@ -20,7 +20,6 @@ from core.sorting import sort_by
 from core.staff import staff_only
 from portal.console.site import changes
 from portal.console.site.forms import RowForm
-from portal.console.site.record_forms import TemplateForm
 from portal.console.site.sections import TABS, Listing, Section
 
 PAGE_SIZE = 50
@@ -105,8 +104,6 @@ def _save_or_check(request: SignedInRequest, form: RowForm) -> bool:
 
 
 def _draw(request: SignedInRequest, section: Section, form: RowForm) -> HttpResponse:
-    if isinstance(form, TemplateForm):
-        form.offer_advice(request.user)
     row = form.instance
     context: dict[str, Any] = {"section": section, "tabs": TABS, "form": form, "row": row}
     context["has_preview"] = form.is_valid() if form.is_bound else row.pk is not None

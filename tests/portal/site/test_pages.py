@@ -120,12 +120,6 @@ def test_a_preview_says_why_nobody_could_use_a_size(open_page, cluster):
     assert "No node of this partition" in page.send(**size | {"cpus": 9999}).preview
 
 
-def test_a_templates_editor_asks_for_advice_only_where_its_author_has_a_login(open_page, cluster, people):
-    assert "/jobs/new/lab/advice/" not in open_page("templates/new/").text
-    cluster.logins.create(user=people.admin, name="admin")
-    assert "/jobs/new/lab/advice/" in open_page("templates/new/").text
-
-
 def test_a_proposed_size_is_not_deleted(open_page, cluster):
     refresh_proposals(cluster)
     size = Size.objects.first()
