@@ -103,7 +103,7 @@ PAGES = """
 /people/suggestions/                         GET                   supervisors coordinators staff
 /people/{member}/                            GET POST              supervisor staff
 /classes/new/                                GET POST              supervisors staff
-/classes/{class}/                            GET                   supervisor staff
+/classes/{class}/                            GET POST              supervisor staff
 /invitations/{invitation}/withdraw/          POST                  supervisor staff
 /projects/                                   GET                   signed-in
 /projects/astro/                             GET POST              signed-in
@@ -207,6 +207,7 @@ PAGES = """
 /files/upload/                               POST                  with-login
 /files/rename/                               GET POST              with-login
 /files/delete/                               GET POST              with-login
+/files/delete-selected/                      POST                  with-login
 """
 
 API = """
