@@ -49,9 +49,9 @@ def approve(request: LoginRequest, actor: User, reason: str = "", **terms: objec
 
 @transaction.atomic
 def decline(request: LoginRequest, actor: User, reason: str) -> None:
+    _decide(request, actor, State.DECLINED, Action.LOGIN_DECLINED, reason)
     if not reason.strip():
         raise ValidationError({"reason": _("Give a reason. The applicant will read it.")})
-    _decide(request, actor, State.DECLINED, Action.LOGIN_DECLINED, reason)
 
 
 def settle(person: User, actor: User | None, name: str) -> None:

@@ -9,8 +9,8 @@ from django.db.models import Q
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
-from accounts.finding import Among
 from accounts.models import User
+from accounts.people.finding import Among
 
 SHOWN_UNKNOWN = 10
 LONGEST_ADDRESS = 254

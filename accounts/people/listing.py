@@ -3,8 +3,8 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet, TextChoices
 from django.utils.translation import gettext_lazy as _
 
-from accounts.finding import matching
 from accounts.models import Project, User
+from accounts.people.finding import matching
 
 
 class Role(TextChoices):

@@ -9,10 +9,13 @@ from accounts.people import listing
 register = template.Library()
 
 
-@register.simple_tag
-def requests_waiting(user: User) -> int | None:
+@register.simple_tag(takes_context=True)
+def requests_waiting(context: template.Context, user: User) -> int | None:
     """How many requests wait for this person; None for someone who decides nothing."""
-    return inbox.count_awaiting(user) if user.is_approver else None
+    if not user.is_approver:
+        return None
+    counted: int | None = context.get("awaiting_count")  # The inbox has read them already.
+    return inbox.count_awaiting(user) if counted is None else counted
 
 
 @register.simple_tag

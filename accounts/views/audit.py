@@ -12,10 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
-from accounts.finding import Among
 from accounts.forms.fields import is_id
 from accounts.forms.picker import PersonField
 from accounts.models import AuditedPerson, AuditEvent, Project, User
+from accounts.people.finding import Among
 from core.paging import SearchPaginator
 from core.spreadsheets import csv_download
 

@@ -44,11 +44,13 @@ def requests(request: SignedInRequest) -> HttpResponse:
             messages.warning(request, refusal)
         return redirect(request.get_full_path())
     form.fields["reason"].widget.attrs["form"] = "ticked"  # It is in a dialog, outside the selection's form.
-    found = sort_list(request, _matching(inbox.awaiting(request.user), request.GET.get("q", "")), SORTS)
+    awaiting = inbox.awaiting(request.user)
+    found = sort_list(request, _matching(awaiting, request.GET.get("q", "")), SORTS)
     decided = AccountRequest.objects.decided_by(request.user).filter(decided_at__isnull=False)
     context = {
         "form": form,
         "ticked": ticked,
+        "awaiting_count": len(awaiting),
         "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
         "decided": decided.order_by("-decided_at")[:RECENT],
     }

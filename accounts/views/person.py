@@ -3,7 +3,7 @@
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.forms import Form
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
@@ -44,13 +44,17 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
             messages.success(request, _what_was_done(step, person))
             return redirect(person if actor.is_staff or person.supervisor == actor else "people")
     logins = person.logins.select_related("cluster")
-    context = {
+    context: dict[str, object] = {
         "person": person,
         "forms": forms,
         "logins": logins if actor.is_staff else logins.filter(cluster__hidden_since=None),
         "memberships": person.memberships.open().select_related("project"),
     }
-    return render(request, "accounts/person.html", context | (_for_staff(person) if actor.is_staff else {}))
+    if actor.is_staff:
+        context |= _for_staff(person)
+    if actor.is_staff and not getattr(request, "htmx", False):  # A refresh keeps only the logins and projects.
+        context["events"] = _history(person)
+    return render(request, "accounts/person.html", context)
 
 
 def _forms(person: User, data: QueryDict) -> dict[str, Form]:
@@ -109,13 +113,12 @@ def _unlink(person: User, actor: User, pk: str) -> None:
 
 
 def _for_staff(person: User) -> dict[str, object]:
+    return {"address_change": addresses.waiting_for(person), "login_request": person.login_requests.pending().first()}
+
+
+def _history(person: User) -> QuerySet[AuditEvent]:
     filed = AuditedPerson.objects.filter(person=person).values("event")
-    events = AuditEvent.objects.filter(Q(pk__in=filed) | Q(actor=person)).select_related("actor")
-    return {
-        "address_change": addresses.waiting_for(person),
-        "login_request": person.login_requests.pending().first(),
-        "events": events[:SHOWN_EVENTS],
-    }
+    return AuditEvent.objects.filter(Q(pk__in=filed) | Q(actor=person)).select_related("actor")[:SHOWN_EVENTS]
 
 
 def _what_was_done(step: str, person: User) -> str:

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from accounts import finding
 from accounts.authentication import SignedInRequest
+from accounts.people import finding
 
 SUGGESTIONS = 8
 
