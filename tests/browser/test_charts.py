@@ -40,6 +40,7 @@ def test_a_chart_has_axes_values_under_the_pointer_and_a_table(visit, demo):
     page.goto("/sign-in/")
     assert not page.evaluate("performance.getEntries().some(({ name }) => /uplot|chart/.test(name))")
     # As if chosen on the profile: the server's zone counts, and not the browser's.
+    page.route("**/zone.js", lambda route: route.fulfill(content_type="text/javascript"))
     page.context.add_cookies([{"name": "time_zone", "value": "Asia/Tokyo", "url": demo.url}])
     page.goto(PAGE)
     bars, lines = page.locator("#sample-bars"), page.locator("#sample-lines")
@@ -48,6 +49,9 @@ def test_a_chart_has_axes_values_under_the_pointer_and_a_table(visit, demo):
 
     bars.locator(".u-over").hover(position={"x": 5, "y": 50})
     expect(bars.locator(".chart-pointed")).to_have_text("March 1, 2026Core-hoursbatch57gpu11Others5Total73")
+    expect(bars.locator(".chart-pointed")).to_be_visible()
+    page.mouse.move(0, 0)
+    expect(bars.locator(".chart-pointed")).to_be_hidden()
 
     lines.locator("summary").press("Enter")
     expect(lines.get_by_role("row", name="22:00").get_by_role("cell")).to_have_text(["21.4", "No data"])
@@ -65,5 +69,6 @@ def test_a_chart_has_axes_values_under_the_pointer_and_a_table(visit, demo):
     assert page.evaluate(RUN) == []
     lines.locator(".u-over").tap()
     expect(lines.locator(".chart-pointed")).to_have_text("March 1, 2026 22:00%gpu 021.4gpu 1No data")
+    expect(lines.locator(".chart-pointed")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert lines.locator(".chart-values").evaluate("box => box.scrollWidth <= box.clientWidth")

@@ -4,6 +4,8 @@ import uPlot from "../libraries/uplot.js";
 const language = document.documentElement.lang;
 const DAY = 86400;
 const FIRST_DASHED = 4;
+const NOWHERE = { left: -10, top: -10 };
+const NO_MOUSE = { mousemove: () => null, mouseleave: () => null, mousedown: () => null, dblclick: () => null };
 // A label needs so much space in pixels, and stands under every so many bars.
 const PERIODS = {
   day: { format: { month: "short", day: "numeric" }, space: 70, steps: [1, 2, 3, 7, 14, 21, 28] },
@@ -153,7 +155,7 @@ class PortalChart extends HTMLElement {
       ...this.size,
       padding: [10, this.data.period === "month" ? 40 : 28, 0, 0],
       legend: { show: false },
-      cursor: { y: false, drag: { x: false, y: false }, points: { show: false }, move: snapToTime },
+      cursor: { y: false, drag: { x: false, y: false }, points: { show: false }, move: snapToTime, bind: NO_MOUSE },
       tzDate: kind.tzDate,
       scales: { x: kind.scale, y: { range: amountRange } },
       series: [{}, ...kind.series],
@@ -167,7 +169,7 @@ class PortalChart extends HTMLElement {
     this.pointed = Object.assign(element("div"), { className: "chart-pointed", hidden: true });
     this.box.replaceChildren(this.pointed);
     this.plot = new uPlot(options, kind.data, this.box);
-    followTouch(this.plot);
+    followPointer(this.plot);
   }
 
   showValues(plot) {
@@ -200,15 +202,17 @@ function snapToTime(plot, left, top) {
   return [plot.valToPos(plot.data[0][plot.posToIdx(left)], "x"), top];
 }
 
-// uPlot follows only a mouse.
-function followTouch(plot) {
+// uPlot itself follows only a mouse, and would take the values from a finger when an idle mouse is elsewhere.
+function followPointer(plot) {
   for (const name of ["pointerdown", "pointermove"]) {
     plot.over.addEventListener(name, (event) => {
-      if (event.pointerType === "mouse") return;
       const { left, top, width } = plot.over.getBoundingClientRect();
       plot.setCursor({ left: Math.min(Math.max(event.clientX - left, 0), width), top: event.clientY - top });
     });
   }
+  plot.over.addEventListener("pointerleave", (event) => {
+    if (event.pointerType !== "touch") plot.setCursor(NOWHERE);
+  });
 }
 
 const charts = () => [...document.querySelectorAll("portal-chart")].filter((chart) => chart.plot);
@@ -224,6 +228,6 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAgain)
 // A finger never leaves a chart as a mouse does, so its values stay until something else is touched.
 document.addEventListener("pointerdown", (event) => {
   for (const { plot } of charts()) {
-    if (!plot.over.contains(event.target)) plot.setCursor({ left: -10, top: -10 });
+    if (!plot.over.contains(event.target)) plot.setCursor(NOWHERE);
   }
 });
