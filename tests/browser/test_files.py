@@ -52,7 +52,7 @@ def test_only_the_files_that_are_ticked_are_replaced(visit):
     expect(page.locator("tr", has_text="b.txt")).to_contain_text("3 bytes")
 
     upload(b"newer", "a.txt", "b.txt", "c.txt")
-    page.get_by_label("a.txt").check()
+    page.get_by_label("a.txt", exact=True).check()
     press(page, "Continue")
     expect(page.get_by_role("alert")).to_have_text("b.txt: You kept the one on the cluster.")
     expect(page.locator("#uploads [role=status]")).to_have_text("Finished. Files uploaded: 2 / 3")
