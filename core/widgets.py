@@ -13,6 +13,7 @@ class CodeEditor(forms.Textarea):
     """A textarea that the browser turns into an editor. The page's head needs `{{ form.media }}`.
 
     `file_name` chooses the highlighting. `advice` is the address that completes and checks a job script.
+    Without it, the editor takes the `data-advice` of an option that is chosen in its form.
     """
 
     class Media:

@@ -7,6 +7,7 @@ from clusters.models import Catalog
 from clusters.schedulers.pbs.script import validation
 from clusters.schedulers.scripts import Component
 from clusters.schedulers.slurm.script.options import Takes, table_for
+from clusters.snapshot.capacity import PartitionAccess
 from jobs.composer.checks.schedulers import rules_of
 from jobs.composer.context import ComposerContext
 
@@ -65,7 +66,7 @@ def rules(context: ComposerContext) -> list[Rule]:
 
 
 def _for_slurm(context: ComposerContext) -> list[Rule]:
-    offers = context.open_offers
+    offers = _offers(context)
     asked = [Component(partition=offer.name, account=account) for offer in offers for account in offer.accounts]
     gpu_types = {gpu_type for offer in offers for gpu_type in offer.capacity.gpus if gpu_type}
     options = [
@@ -95,11 +96,18 @@ def _for_pbs(context: ComposerContext) -> list[Rule]:
     of_chunks = [f"{name}=" for name, is_of_chunk in resources.items() if is_of_chunk]
     of_jobs = [f"{name}=" for name, is_of_chunk in resources.items() if not is_of_chunk]
     return [
-        _rule(r"^#PBS[^#]*\s-q +(\S*)$", [offer.name for offer in context.open_offers]),
+        _rule(r"^#PBS[^#]*\s-q +(\S*)$", [offer.name for offer in _offers(context)]),
         _rule(r"^#PBS[^#]*\bselect=[^\s,]*:([^\s,:+]*)$", [*of_chunks, *context.features]),
         _rule(r"^#PBS[^#]*\s-l +(?:\S*,)?(\w*)$", of_jobs),
         _rule(r"^#PBS(?:\s+|\s[^#]*\s(?=-))(-\w?|)$", [*PBS_FIELDS, *PBS_OTHERS], _labels(context, PBS_FIELDS)),
     ]
+
+
+def _offers(context: ComposerContext) -> list[PartitionAccess]:
+    """Staff write the site's templates, even if they can run nothing themselves."""
+    if context.login.user.is_staff and not context.open_offers:
+        return list(context.offers.values())
+    return context.open_offers
 
 
 def _labels(context: ComposerContext, field_names: dict[str, str]) -> dict[str, str]:

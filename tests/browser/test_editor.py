@@ -91,8 +91,19 @@ def test_a_files_unsaved_text_comes_back_for_its_author_alone_and_is_saved_to_th
     on_cluster(f"echo theirs >{path}")
     page.reload()
     press(page, "Save")
-    expect(page.get_by_role("button", name="Save mine over it")).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("The file has changed")
     open_as("researcher")
     expect(edited(page)).to_have_value("theirs\n")
     assert "secret" not in page.evaluate("JSON.stringify(sessionStorage)")
     on_cluster(f"rm {path}")
+
+    # The same holds for a script that the portal could not save as a draft.
+    page.route("**/edit/", lambda route: route.abort())
+    page.goto("/jobs/new/")
+    fill(page, {"Script": "#!/bin/bash\necho secret\n"})
+    expect(page.locator("#offline")).to_be_visible()
+    address = page.url
+    open_as("researcher")
+    expect(edited(page)).to_have_value(re.compile("secret"))
+    open_as("student")
+    expect(edited(page)).to_have_value("")

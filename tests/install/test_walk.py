@@ -170,8 +170,11 @@ def test_the_demo_runs_from_a_git_address(installed, home, tmp_path, monkeypatch
     demo.program = [str(home / "env/bin/cluster-portal")]
     try:
         demo.start()
-        page = typed(installed, f"curl -sSf -H 'Accept-Language: ja' {demo.url}/ {demo.url}/static/portal/base.css")
+        page = typed(installed, f"curl -sSf -H 'Accept-Language: ja' {demo.url}/ {demo.url}/static/portal/tokens.css")
+        licences = typed(installed, f"curl -sSf {demo.url}/static/libraries/LICENSES.txt")
+        editor = typed(installed, f"curl -sSf {demo.url}/static/libraries/codemirror.js")
     finally:
         demo.stop()
         demo.sandbox.wipe()
     assert ("サインイン" in page, "--accent" in page) == (True, True)
+    assert ("@codemirror/view" in licences, "EditorView" in editor) == (True, True)

@@ -175,7 +175,7 @@ PAGES = """
 /jobs/new/?template={template}&cluster=lab   GET                   member
                                              POST                  with-login
 /jobs/new/lab/edit/                          POST                  with-login
-/jobs/new/lab/advice/                        GET POST              with-login
+/jobs/new/lab/advice/                        GET POST              with-login staff
 /jobs/new/lab/download/                      POST                  with-login
 /jobs/new/lab/sizes/                         GET                   with-login
 /jobs/new/lab/folders/                       GET                   with-login

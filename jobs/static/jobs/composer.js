@@ -6,7 +6,7 @@ import { MAX_BYTES, Sync } from "./sync.js";
 
 const byId = (id) => document.getElementById(id);
 const form = byId("composer");
-const editor = new Editor(byId("script"), advice(byId("script").dataset.advice));
+const editor = new Editor(byId("script"), advice(byId("script")));
 const fields = new Fields(form);
 const state = JSON.parse(byId("composer-state").textContent);
 let timeLimit = state.values.time_seconds;

@@ -53,7 +53,8 @@ export class Sync {
     const requests = this.#unanswered();
     const values = new FormData(form);
     const typed = requests.flatMap((request) => this.#namesEditedBy(request)).map((name) => [name, values.getAll(name)]);
-    history.replaceState(null, "", `?cluster=${form.dataset.cluster}&draft=${form.elements.draft.value}`);
+    const query = `?cluster=${form.dataset.cluster}&draft=${form.elements.draft.value}`;
+    if (location.search !== query) history.replaceState(null, "", query);
     keep(this.#key(), { snapshot: { script: this.editor.text, ...this.#draftFields() }, requests, typed });
   }
 

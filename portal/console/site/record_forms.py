@@ -26,8 +26,17 @@ def script(label: Any, help_text: Any = "", *, rows: int, strip: bool = True) ->
     return forms.CharField(label=label, help_text=help_text, strip=strip, widget=CodeEditor({"rows": rows}))
 
 
+class ClusterSelect(forms.Select):
+    """Each choice tells the form's editors where to ask about a script for that cluster."""
+
+    def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        option = super().create_option(name, value, *args, **kwargs)
+        option["attrs"]["data-advice"] = reverse("compose-advice", args=[value.instance.slug])
+        return option
+
+
 def cluster() -> forms.ModelChoiceField:  # type: ignore[type-arg]
-    return forms.ModelChoiceField(Cluster.objects.all(), label=_("Cluster"), empty_label=None)
+    return forms.ModelChoiceField(Cluster.objects.all(), label=_("Cluster"), empty_label=None, widget=ClusterSelect)
 
 
 class RecordForm(RowForm):

@@ -4,17 +4,22 @@ import { create } from "./editor.js";
 
 const LONGEST_LINE = 500;
 
+export function addressFor(textarea) {
+  return textarea.dataset.advice || textarea.form.querySelector("option[data-advice]:checked")?.dataset.advice;
+}
+
 // Each rule is a pattern for the line up to the caret, whose last group is the word begun: see jobs/composer/completion.py.
-function completionsFrom(address) {
-  let rules = null;
+function completionsFor(textarea) {
+  const rulesAt = new Map();
   return async ({ state, pos }) => {
     const line = state.doc.lineAt(pos);
     const before = line.text.slice(0, pos - line.from);
     if (before.length > LONGEST_LINE || !/^#|\b(?:module|ml)\s/.test(before)) return null;
-    rules ??= ask(address).then((answer) => answer?.rules);
-    const known = await rules;
-    if (!known) rules = null;
-    for (const { pattern, options } of known ?? []) {
+    const address = addressFor(textarea);
+    if (!rulesAt.has(address)) rulesAt.set(address, ask(address));
+    const answer = await rulesAt.get(address);
+    if (!answer) rulesAt.delete(address);
+    for (const { pattern, options } of answer?.rules ?? []) {
       const begun = new RegExp(pattern).exec(before)?.at(-1);
       if (begun !== undefined) return { from: pos - begun.length, options };
     }
@@ -39,12 +44,12 @@ function acceptFirst(view) {
   return cm.acceptCompletion(view);
 }
 
-export function advice(address) {
+export function advice(textarea) {
   return [
     cm.lintGutter(),
     // With none chosen at first, Enter still ends the line as it was typed.
     cm.autocompletion({
-      override: [completionsFrom(address)],
+      override: [completionsFor(textarea)],
       selectOnOpen: false,
       icons: false,
       maxRenderedOptions: 10,

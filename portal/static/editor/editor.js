@@ -25,6 +25,7 @@ export class Editor {
     this.textarea = textarea;
     this.phrases = JSON.parse(textarea.dataset.phrases);
     this.element = create("div", { className: "editor" });
+    this.element.style.setProperty("--rows", textarea.rows);
     this.buttons = {
       undo: this.#button("Undo", () => this.#step(cm.undo)),
       redo: this.#button("Redo", () => this.#step(cm.redo)),

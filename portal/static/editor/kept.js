@@ -1,18 +1,40 @@
 // Unsaved work, kept in this tab for the person who typed it.
 const PREFIX = "editor:";
 const own = `${PREFIX}${document.body.dataset.person}:`;
+// Storing a long text at every key would slow the typing.
+const PAUSE_MS = 500;
+const waiting = new Map();
+let timer = null;
 
 for (const key of Object.keys(sessionStorage)) {
   if (key.startsWith(PREFIX) && !key.startsWith(own)) sessionStorage.removeItem(key);
 }
 
-export const recall = (name) => JSON.parse(sessionStorage.getItem(own + name));
-export const forget = (name) => sessionStorage.removeItem(own + name);
+export function recall(name) {
+  return waiting.get(name) ?? JSON.parse(sessionStorage.getItem(own + name));
+}
+
+export function forget(name) {
+  waiting.delete(name);
+  sessionStorage.removeItem(own + name);
+}
 
 export function keep(name, work) {
-  try {
-    sessionStorage.setItem(own + name, JSON.stringify(work));
-  } catch {
-    forget(name); // There is no room, and older text must not come back as if it were the latest.
-  }
+  waiting.set(name, work);
+  clearTimeout(timer);
+  timer = setTimeout(store, PAUSE_MS);
 }
+
+function store() {
+  for (const [name, work] of waiting) {
+    try {
+      sessionStorage.setItem(own + name, JSON.stringify(work));
+    } catch {
+      forget(name); // There is no room, and older text must not come back as if it were the latest.
+    }
+  }
+  waiting.clear();
+}
+
+addEventListener("pagehide", store);
+document.addEventListener("visibilitychange", store);

@@ -9,10 +9,11 @@ export function keepUnsaved(editor) {
   // It says which stored text the person began with. It comes back with their text, so that a save notices another's.
   const versionField = form.elements.version ?? form.elements.began_with ?? { value: "" };
   const stored = { text: textarea.defaultValue, version: versionField.value };
-  const isRefused = form.matches("[data-unsaved], :has(.errorlist)");
+  // A refusal or a preview has the text that was sent, and not what is stored.
+  const cameBack = form.matches("[data-unsaved], :has(.errorlist)");
 
   function note({ isSent = false } = {}) {
-    if (!isRefused && editor.text === stored.text) forget(name);
+    if (!cameBack && editor.text === stored.text) forget(name);
     else keep(name, { text: editor.text, version: versionField.value, isSent });
   }
 
@@ -36,17 +37,16 @@ export function keepUnsaved(editor) {
   const kept = recall(name);
   textarea.addEventListener("input", () => note());
   form.addEventListener("submit", () => note({ isSent: true }));
-  if (kept && !isRefused && kept.text !== editor.text && !wasSaved(kept, stored, textarea)) {
-    show(kept);
-    offerToDiscard();
-  }
-  note();
+  if (!kept || cameBack || kept.text === editor.text || wasSaved(kept, stored)) return note();
+  // A form for something new looks the same whether or not it was saved. Only Back shows what was sent in it.
+  const mayBeSaved = kept.isSent && !versionField.name;
+  if (mayBeSaved && performance.getEntriesByType("navigation")[0].type === "navigate") return note();
+  show(kept);
+  if (mayBeSaved) note({ isSent: true });
+  else offerToDiscard();
 }
 
-function wasSaved(kept, stored, textarea) {
-  if (!kept.isSent) return false;
-  // A job may have added to a file since, and a form trims its text.
-  if (kept.version !== stored.version) return stored.text.trim().startsWith(kept.text.trim());
-  // A form for something new looks the same once it has been saved, and whoever opens it again wants it empty.
-  return !textarea.dataset.keptAs && performance.getEntriesByType("navigation")[0].type === "navigate";
+// A job may have added to a file since, and a form trims its text.
+function wasSaved(kept, stored) {
+  return kept.isSent && kept.version !== stored.version && stored.text.trim().startsWith(kept.text.trim());
 }

@@ -69,3 +69,13 @@ def test_a_file_is_checked_and_mended_without_becoming_a_draft(edit):
     assert (problem["line"], problem["severity"]) == (3, "error")
     assert mended == {"script": script.replace("partiton", "partition"), "problems": []}
     assert not Draft.objects.exists()
+
+
+def test_staff_with_no_login_are_advised_on_a_template_without_being_refused_its_partition(cluster, people, as_user):
+    client = as_user(people.admin)
+    script = "#!/bin/bash\n#SBATCH -p gpu\n#SBATCH --tiem=5\n"
+    [problem] = client.post("/jobs/new/lab/advice/", {"script": script}).json()["problems"]
+    rules = client.get("/jobs/new/lab/advice/").json()["rules"]
+
+    assert (problem["line"], problem["fix"]) == (3, "Use --time")
+    assert {"label": "gpu"} in next(rule["options"] for rule in rules if re.search(rule["pattern"], "#SBATCH -p "))
