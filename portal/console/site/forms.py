@@ -75,7 +75,7 @@ class LookForm(RowForm):
             self.errors.pop("logo", None)
             cleaned["logo"] = cleaned.get("upload", "")
             self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["logo"], self.data["removes_logo"] = cleaned["logo"], ""  # type: ignore[index]
+            self.data["logo"], self.data["removes_logo"] = cleaned["logo"], ""
         return cleaned
 
 

@@ -116,7 +116,8 @@ class SnippetForm(RecordForm):
             self.fields |= {f"p{number}_{key}": field for key, field in parameters.new_fields().items()}
             self.initial[f"p{number}_type"] = "text"
         for number, parameter in enumerate(self.stored):
-            self.initial |= {f"p{number}_{key}": value for key, value in parameters.as_typed(parameter).items()}
+            for key, value in parameters.as_typed(parameter).items():
+                self.initial[f"p{number}_{key}"] = value
 
     def parameter_groups(self) -> list[dict[str, forms.BoundField]]:
         return [{key: self[f"p{number}_{key}"] for key in parameters.KEYS} for number in range(self.count)]
