@@ -28,6 +28,8 @@ def save_cluster(cluster: Cluster, actor: User | None) -> None:
         raise PermissionDenied
     before = Cluster.objects.filter(pk=cluster.pk).first()
     if before is None:
+        if twin := Cluster.objects.filter(slug__iexact=cluster.slug).first():
+            raise ValidationError({"slug": _("Another cluster has the short name %s.") % twin.slug})
         cluster.hidden_since = timezone.now()
     elif actor:
         _refuse_moving(before, cluster)

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from typing import Any, NamedTuple
 
 from django.utils.text import normalize_newlines
@@ -40,8 +41,11 @@ def parse(text: str) -> dict[str, Any]:
 
 
 def _not_toml(message: str, text: str) -> Unreadable:
-    place = re.search(r"\(at line (\d+), column", message)
+    place = re.search(r"\(at line (\d+), column (\d+)", message)
     line = int(place[1]) if place else text.rstrip("\r\n").count("\n") + 1  # Otherwise it is at the end.
+    found = text.split("\n")[line - 1][int(place[2]) - 1 :][:1] if place else ""
+    if not found.isascii():  # As from a word processor or a web page.
+        message += f". The character there is {unicodedata.name(found, ascii(found))}"
     if "Invalid value" in message:
         message += '. Text goes in "straight quotes"; true and false are in lower case.'
     return Unreadable(message, line)

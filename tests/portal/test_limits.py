@@ -71,7 +71,7 @@ def test_the_documented_figures_are_the_codes():
         "A typed list of people": [PeopleField().max_length],
         "An SSH public key": [AccountRequest._meta.get_field("ssh_key").max_length],
         "A logo": [logos.MAX_BYTES, logos.MAX_PIXELS_A_SIDE],
-        "A site file to preview": [preview.MAX_BYTES, preview.MAX_TABLES],
+        "A site file to preview": [preview.MAX_BYTES, preview.MAX_SECONDS],
         "A page of the API": [pages.page_size, pages.max_page_size],
         "SSH keys": [own_keys.MAX_KEYS],
         "API tokens": [tokens.MAX_TOKENS],

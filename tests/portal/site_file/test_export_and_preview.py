@@ -16,7 +16,7 @@ from clusters.models import Cluster
 from clusters.setup import retirement
 from jobs.composer.sizes import refresh_proposals
 from portal.branding import logos
-from portal.site_file import Load, load_site, schema
+from portal.site_file import Load, load_site, preview, schema
 from portal.site_file.export import export_site
 from tests.support import ROOT
 
@@ -108,13 +108,24 @@ def test_a_preview_reads_no_file_that_it_is_told_of(people, api, tmp_path):
         ("#\n" * 3000 + '[[clusters]]\nslug = "lab"\nhost_keys = [\n  "x",\n]\n', [3003]),
         ("a = " + "[" * 5000, [None]),
         ("# Nothing\n", [None]),
-        ("[[people]]\n" * 1001, [None]),
+        ('[[clusters]]\nslug = "LAB"\nname = "Twin"\nhost = "127.0.0.1"\noperator = "portal"\n', [2]),
     ],
-    ids=["two types", "not TOML", "open string", "long", "nested", "empty", "too many"],
+    ids=["two types", "not TOML", "open string", "long", "nested", "empty", "another case"],
 )
-def test_mistakes_are_named_by_line(people, api, text, lines):
+def test_mistakes_are_named_by_line(cluster, people, api, text, lines):
     mistakes = api(people.admin).post(ROUTE, {"text": text}).json()["mistakes"]
     assert [mistake["line"] for mistake in mistakes] == lines
+
+
+def test_a_preview_gives_the_database_back_when_its_time_is_up(people, api, monkeypatch):
+    monkeypatch.setattr(preview, "MAX_SECONDS", 0)
+    [mistake] = api(people.admin).post(ROUTE, {"text": EXAMPLE}).json()["mistakes"]
+    assert "--dry-run" in mistake["message"]
+
+
+def test_a_space_that_only_looks_like_one_is_named(people, api):
+    [mistake] = api(people.admin).post(ROUTE, {"text": '[site]\nname\u00a0= "Ours"'}).json()["mistakes"]
+    assert (mistake["line"], "NO-BREAK SPACE" in mistake["message"]) == (2, True)
 
 
 def test_the_page_shows_the_line_and_keeps_the_text(people, as_user):
