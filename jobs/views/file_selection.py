@@ -30,7 +30,9 @@ def delete(request: SignedInRequest, folder: RemotePath) -> HttpResponse:
     except ValidationError as problem:
         messages.error(request, problem.messages[0])
     except ReplyLost:
-        words = _("The cluster has not confirmed that %(path)s is deleted, and may still be at it. Look in a minute.")
+        words = _(
+            "The cluster has not confirmed that %(path)s is deleted, and may still be deleting it. Check in a minute."
+        )
         messages.warning(request, words % {"path": selected[count][0]})
     except ClusterError as error:
         messages.error(request, trouble.in_words(error))
