@@ -55,7 +55,7 @@ class AuditForm(forms.Form):
         # A subject names people and projects by their short names.
         short_names = [
             *User.objects.filter(name__iexact=words).values_list("username", flat=True)[:NAMESAKES],
-            *Project.objects.filter(name__iexact=words).values_list("slug", flat=True)[:NAMESAKES],
+            *(slug for project in Project.objects.filter(name__iexact=words)[:NAMESAKES] for slug in project.slugs),
         ]
         named = (Q(subject__icontains=name) for name in short_names)
         return events.filter(

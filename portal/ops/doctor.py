@@ -72,7 +72,7 @@ def _settings() -> Iterator[Finding]:
         if name.startswith("PORTAL_") and not name.startswith("PORTAL_TEST_"):
             nearest = "".join(_("Did you mean %s?") % match for match in difflib.get_close_matches(name, known, 1))
             yield Finding(Level.WARNING, _("Settings"), _("%s is not a setting.") % name, nearest)
-    if not (settings.PORTAL_URL.startswith("https://") or _is_demo()):
+    if not (settings.PORTAL_URL.startswith("https://") or settings.PORTAL_DEMO or _is_demo()):
         yield Finding(
             Level.WARNING,
             _("Address"),

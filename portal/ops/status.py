@@ -29,6 +29,7 @@ ROUTINES = {
     "sessions": gettext_lazy("Interactive jobs"),
     "notice": gettext_lazy("Job notifications"),
     "count": gettext_lazy("Counting usage"),
+    "open": gettext_lazy("Showing a new cluster once it works"),
 }
 
 

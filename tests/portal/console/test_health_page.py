@@ -5,11 +5,12 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from clusters import routines
 from clusters.models import Routine
 from clusters.setup.diagnosis import Finding, Level
 from portal.models import Backup, Checkup, Pulse, Worker
 from portal.ops import checkups, doctor, workers
-from portal.ops.status import Status
+from portal.ops.status import ROUTINES, Status
 
 PAGE = "/console/health/"
 
@@ -101,3 +102,7 @@ def test_home_tells_staff_alone_what_needs_them(healthy, people, as_user):
     assert "are in order" in as_user(people.admin).get("/").text
     Backup.objects.all().delete()
     assert ["No backup" in as_user(person).get("/").text for person in (people.admin, people.student)] == [True, False]
+
+
+def test_every_routine_has_a_title():
+    assert ROUTINES.keys() == routines._registry.keys()
