@@ -22,8 +22,9 @@ class ApiViewSet(viewsets.GenericViewSet[Any]):
         return actor_of(self.request)
 
     def body(self, form: type[serializers.Serializer[Any]], **options: Any) -> Data:
+        options.setdefault("context", self.get_serializer_context())
         try:
-            return _checked(form(data=self.request.data, **{"context": self.get_serializer_context()} | options))
+            return _checked(form(data=self.request.data, **options))
         except RecursionError:
             raise exceptions.ParseError(_("This request could not be read.")) from None
 

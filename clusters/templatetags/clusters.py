@@ -34,6 +34,16 @@ def current_announcements(context: template.Context, cluster: Cluster | None = N
 
 
 @register.simple_tag
+def visible_cluster_ids(user: User) -> set[int]:
+    return set(Cluster.objects.visible_to(user).values_list("pk", flat=True))
+
+
+@register.filter
+def on_clusters(partitions: Iterable[ProjectPartition], cluster_ids: set[int]) -> list[ProjectPartition]:
+    return [partition for partition in partitions if partition.cluster_id in cluster_ids]
+
+
+@register.simple_tag
 def sight_of(cluster: Cluster, user: User) -> Sight:
     return Sight(cluster, user)
 

@@ -52,6 +52,6 @@ def ask(request: SignedInRequest) -> HttpResponse:
         "latest": latest,
         "has_login": login_requests.has_login(user),
         "takes_logins": Cluster.objects.taking_logins().exists(),
-        "may_claim": Cluster.objects.connected().exclude(identity=Identity.SHARED).exists(),
+        "may_claim": Cluster.objects.visible_to(None).connected().exclude(identity=Identity.SHARED).exists(),
     }
     return render(request, "clusters/login_request.html", context)

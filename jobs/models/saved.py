@@ -31,7 +31,8 @@ class Draft(models.Model):
 
 class JobTemplateQuerySet(models.QuerySet["JobTemplate"]):
     def visible_to(self, user: User) -> "JobTemplateQuerySet":
-        return self.filter(Q(owner=user) | Q(site_wide=True) | Q(project__in=Project.objects.joined_by(user)))
+        offered = Q(owner=user) | Q(site_wide=True) | Q(project__in=Project.objects.joined_by(user))
+        return self.filter(offered, cluster__in=Cluster.objects.visible_to(user))
 
 
 class JobTemplate(models.Model):

@@ -59,6 +59,7 @@ def test_the_role_prepares_a_cluster_and_then_changes_nothing(unprepared, transa
         assert (done.returncode, "changed=0" in done.stdout) == (0, not is_first), done.stdout + done.stderr
 
     try:
+        assert (lab.run("poll"), lab.run("open")) == ("", "")
         lab.admit()
         assert {finding.level for finding in diagnosis.examine(lab.cluster)} == {"ok"}
     finally:

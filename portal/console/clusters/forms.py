@@ -189,8 +189,9 @@ class ClusterForm(EditedAlone, NewClusterForm):
 
     def _show_as_fixed(self, name: str) -> None:
         """Not disabled, or a change from a form that was drawn before the first login would be dropped in silence."""
-        widget = self.fields[name].widget
-        if self.is_bound and self[name]._has_changed():
+        field = self.fields[name]
+        widget = field.widget
+        if self.is_bound and field.has_changed(self.initial[name], self[name].data):
             return  # Its sender must be able to put it back.
         if isinstance(widget, forms.Select):
             widget.choices = [choice for choice in widget.choices if choice[0] == self.initial[name]]

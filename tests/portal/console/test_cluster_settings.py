@@ -205,11 +205,13 @@ def test_it_is_retired_after_a_preview_and_brought_back(login, staff, people, ap
 
     assert "still closes accounts" in staff.post("/clusters/lab/retire/", follow=True).text
     assert api(people.student).get("/api/v1/projects/astro/").json()["partitions"] == []
+    assert "<code>astro</code>" not in staff.get("/projects/").text
     assert token.post(f"{ROUTE}retire/", {"is_switched_off": True}).json()["is_switched_off"]
     assert token.delete(ROUTE).status_code == 409
     assert "cannot be removed" in staff.post("/clusters/lab/remove/", follow=True).text
     staff.post("/clusters/lab/bring-back/")
     assert Cluster.objects.visible_to(people.student).get().is_switched_off is False
+    assert "<code>astro</code>" in staff.get("/projects/").text
 
 
 def test_one_that_was_added_by_mistake_is_removed(staff, people, api):
