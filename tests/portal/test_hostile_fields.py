@@ -185,7 +185,7 @@ def noting(kind, name):
         yield calls
 
 
-def send(world, door, part="body", **changes):
+def send(world, door, part="body", /, **changes):
     visitor = world.visitors[door.role]
     path, _mark, query = world.address(door.pattern, visitor).partition("?")
     sent = {"query": QueryDict(query).dict(), "body": {k: str(v).format_map(world.names) for k, v in door.data.items()}}
