@@ -38,7 +38,8 @@ def test_pip_takes_todays_code_for_an_upgrade(released, todays):
 def test_no_name_is_gone(names, kind, sample):
     then, now = (set(version[kind]) for version in names)
     assert sample in then
-    assert then - now == set()
+    # The admin's log is in the audit log now, as test_upgrade.py shows.
+    assert {name for name in then - now if not name.startswith("django_admin_log.")} == set()
 
 
 def test_released_migrations_do_what_they_did(names):
