@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from django import forms
-from django.forms.widgets import Script  # type: ignore[attr-defined]
+from django.forms.widgets import Script
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
