@@ -107,7 +107,7 @@ OTHER_PAGES = [
     Page("templates", _("Templates"), "files", with_a_login),
     Page("notices", _("Notifications"), "bell", with_a_login),
     Page("person-new", _("Add a person"), "user-plus", staff),
-    Page("login-request", _("Ask for a login"), "key-round", without_a_login),
+    Page("login-request", _("Request a login"), "key-round", without_a_login),
     Page("class-new", _("Invite a class"), "graduation-cap", supervisors),
     Page("profile", _("Your profile"), "user"),
     Page("profile", _("API tokens"), "key-round"),

@@ -34,7 +34,7 @@ def request_login(actor: User, name: str, reason: str) -> LoginRequest:
             AuditEvent.record(actor, Action.LOGIN_REQUESTED, request, reason)
             inbox.announce(request)
     except IntegrityError:
-        raise Conflict(_("You have already asked for a login.")) from None
+        raise Conflict(_("You have already requested a login.")) from None
     return request
 
 

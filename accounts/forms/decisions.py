@@ -56,7 +56,9 @@ class PreferencesForm(forms.Form):
     wants_digest = forms.BooleanField(
         label=_("Send me one digest a day, instead of an e-mail for each request"), required=False
     )
-    delegate = PersonField(label=_("Delegate"), required=False, help_text=_("Whoever decides while you are away."))
+    delegate = PersonField(
+        label=_("Delegate"), required=False, help_text=_("The person who approves requests while you are away.")
+    )
     delegate_until = LastDayField(label=_("Until"), help_text="")
 
     def clean(self) -> dict[str, Any]:

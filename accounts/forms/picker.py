@@ -78,9 +78,9 @@ class PickerField(forms.CharField):
 
     def _refusal(self) -> str:
         if self.among == Among.PROFESSORS:
-            return str(_("No listed professor has this address or username: %s"))
+            return str(_("No listed professor has this e-mail address or username: %s"))
         if self.among == Among.ACTIVE:
-            return str(_("Nobody here with an active account has this address or username: %s"))
+            return str(_("Nobody here with an active account has this e-mail address or username: %s"))
         return str(_("Nobody here has this e-mail address or username: %s"))
 
 
@@ -103,7 +103,7 @@ class PeopleField(PickerField):
     takes_several = True
 
     def __init__(self, **kwargs: Any) -> None:
-        kwargs.setdefault("help_text", _("Search, or paste addresses or usernames."))
+        kwargs.setdefault("help_text", _("Search, or paste e-mail addresses or usernames."))
         super().__init__(max_length=20000, **kwargs)
 
     def clean(self, value: Any) -> list[User]:

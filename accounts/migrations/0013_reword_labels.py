@@ -24,6 +24,28 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AlterField(
+            model_name="mail",
+            name="cause",
+            field=models.CharField(
+                blank=True,
+                choices=[
+                    ("no_host", "The mail server's name could not be looked up. Check EMAIL_URL."),
+                    ("unreachable", "The mail server could not be reached. Check that it runs, and check EMAIL_URL."),
+                    ("no_answer", "The mail server hung up, or did not answer in time."),
+                    ("tls", "No secure connection could be made. Check the server's certificate, and EMAIL_URL."),
+                    ("sign_in", "The mail server did not let the portal sign in. Check the password in EMAIL_URL."),
+                    ("sender", "The mail server refused the portal's own address. Check PORTAL_FROM_EMAIL."),
+                    ("recipient", "The mail server will not deliver to this address."),
+                    ("later", "The mail server asked the portal to try again later."),
+                    ("refused", "The mail server refused this e-mail."),
+                    ("malformed", "The address or the subject has characters that an e-mail cannot carry."),
+                ],
+                default="",
+                editable=False,
+                max_length=16,
+            ),
+        ),
+        migrations.AlterField(
             model_name="user",
             name="ends_on",
             field=models.DateField(blank=True, null=True, verbose_name="expiry date"),

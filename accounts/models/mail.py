@@ -32,8 +32,8 @@ class Mail(models.Model):
         SENDER = "sender", _("The mail server refused the portal's own address. Check PORTAL_FROM_EMAIL.")
         RECIPIENT = "recipient", _("The mail server will not deliver to this address.")
         LATER = "later", _("The mail server asked the portal to try again later.")
-        REFUSED = "refused", _("The mail server refused this mail.")
-        MALFORMED = "malformed", _("The address or the subject has characters that a mail cannot carry.")
+        REFUSED = "refused", _("The mail server refused this e-mail.")
+        MALFORMED = "malformed", _("The address or the subject has characters that an e-mail cannot carry.")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     recipient = models.EmailField(_("recipient"))

@@ -85,14 +85,14 @@ def _check_username(person: User) -> None:
     if User.objects.filter(username__iexact=person.username).exclude(pk=person.pk).exists():
         raise ValidationError(_("This username is in use."))
     if AccountRequest.objects.pending().filter(login__iexact=person.username).exists():
-        raise ValidationError(_("A request that is waiting for a decision asks for this username."))
+        raise ValidationError(_("A pending request already has this username."))
 
 
 def _check_address(person: User) -> None:
     if User.objects.filter(email__iexact=person.email).exists():
         raise ValidationError(_("This e-mail address is in use."))
     if AccountRequest.objects.pending().filter(email__iexact=person.email).exists():
-        raise ValidationError(_("They have asked for an account themselves. Decide their request instead."))
+        raise ValidationError(_("They have requested an account themselves. Decide their request instead."))
 
 
 def _check_supervisor(person: User) -> None:

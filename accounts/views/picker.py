@@ -39,5 +39,5 @@ def suggestions(request: SignedInRequest) -> JsonResponse:
     elif not found and (request.user.is_staff or among == finding.Among.PROFESSORS):
         note = _("Nobody matches.")
     elif not found:
-        note = _("None of your people matches. To choose someone else, type their whole address or username.")
+        note = _("None of your people matches. To choose someone else, type their whole e-mail address or username.")
     return JsonResponse({"people": [asdict(person) for person in found[:SUGGESTIONS]], "note": note})

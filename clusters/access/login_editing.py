@@ -34,7 +34,9 @@ def fixed_fields(login: Login) -> dict[str, str]:
     """Those that can no longer change, each with the reason."""
     fixed = {}
     if not login.is_unused:
-        fixed = dict.fromkeys(("name", "origin"), _("This cannot change once the login has stood for an account."))
+        fixed = dict.fromkeys(
+            ("name", "origin"), _("This cannot change once the login has been linked to a Unix account.")
+        )
     if login.proof == Login.Proof.KEY and login.uses_key:
         fixed["uses_key"] = _(
             "Its owner authorised the portal with a key, so the portal may log in only with that key."
@@ -70,7 +72,7 @@ def remove_login(login: Login, actor: User) -> None:
     login = _locked(login)
     if login.is_undone:
         raise Conflict(_("This login is being unlinked already."))
-    in_use = Conflict(_("This login stands for an account now, so it stays theirs."))
+    in_use = Conflict(_("This login is linked to a Unix account now, so it stays theirs."))
     if not is_removable(login):
         raise in_use
     if not login.is_proven:

@@ -157,8 +157,8 @@ def _why_none_is_cancelled(request: SignedInRequest) -> str:
     if "all" in request.POST:
         return _("None of your jobs is running or pending.")
     if "job" in request.POST:
-        return _("The ticked jobs have ended already.")
-    return _("Tick the jobs to cancel.")
+        return _("The selected jobs have ended already.")
+    return _("Select the jobs to cancel.")
 
 
 def _back_to_the_list(request: SignedInRequest) -> HttpResponse:

@@ -22,7 +22,7 @@ class Part:
 
 PARTS = [
     Part("people", "users", _("People"), _("Add a person, give them a login, and change their details and role.")),
-    Part("projects", "folder-kanban", _("Projects"), _("Make, rename, hand over, archive and restore projects.")),
+    Part("projects", "folder-kanban", _("Projects"), _("Create, rename, hand over, archive and restore projects.")),
     Part("site-look", "palette", _("The site"), _("Set its name and look, texts, rules, announcements and templates.")),
     Part("upkeep", "server", _("Clusters"), _("Connect a cluster, change its settings, and see its sync problems.")),
     Part("site-file", "file-cog", _("Site file"), _("Export the site, or preview what loading a file would change.")),
@@ -32,7 +32,7 @@ PARTS = [
         _("Health"),
         _("See the workers, the polls and the last backup, and run a check."),
     ),
-    Part("console-outbox", "mail", _("Outbox"), _("See which mail has not been sent and why, and try it again.")),
+    Part("console-outbox", "mail", _("Outbox"), _("See which e-mails have not been sent and why, and try them again.")),
     Part("audit", "scroll-text", _("Audit log"), _("Find out who changed what, and when.")),
 ]
 

@@ -59,8 +59,8 @@ def test_a_refusal_names_what_is_wrong_and_keeps_the_text(people):
     form = Choices({"one": "student teammate", "several": "student nobody", "professor": "student"})
     assert form.errors == {
         "one": ["Name one person."],
-        "several": ["Nobody here with an active account has this address or username: nobody"],
-        "professor": ["No listed professor has this address or username: student"],
+        "several": ["Nobody here with an active account has this e-mail address or username: nobody"],
+        "professor": ["No listed professor has this e-mail address or username: student"],
     }
     assert 'value="student nobody"' in str(form)
 

@@ -84,6 +84,6 @@ def test_a_used_claim_link_offers_to_sign_in(client, db):
 
 def test_someone_who_has_asked_for_a_login_sees_how_it_stands(cluster, people, as_user):
     client = as_user(people.professor)
-    assert "Ask for a login" in section(client.get("/").text, "no-login")
+    assert "Request a login" in section(client.get("/").text, "no-login")
     people.professor.login_requests.create(name="prof", reason="Teaching")
     assert section(client.get("/").text, "no-login").endswith("Your request for the login prof Pending approval")

@@ -39,8 +39,8 @@ AUTOSCALING = Rows(
     {
         "partition": forms.CharField(label=_("Partition"), required=False),
         "constraint": forms.CharField(label=_("Constraint"), required=False),
-        "max_nodes": forms.IntegerField(label=_("Most nodes"), required=False),
-        "max_nodes_per_job": forms.IntegerField(label=_("Most nodes for one job"), required=False),
+        "max_nodes": forms.IntegerField(label=_("Maximum nodes"), required=False),
+        "max_nodes_per_job": forms.IntegerField(label=_("Maximum nodes per job"), required=False),
     },
     needed=("partition",),
 )
@@ -61,18 +61,20 @@ class NewClusterForm(forms.Form):
     """What it takes to connect one."""
 
     name = forms.CharField(label=_("Name"), help_text=_("What people call it."))
-    slug = forms.CharField(label=_("Short name"), help_text=_("For addresses and the API. It cannot change later."))
+    slug = forms.CharField(label=_("Short name"), help_text=_("For URLs and the API. It cannot change later."))
     host = forms.CharField(label=_("Login node"), help_text=_("Such as login.cluster.example.org."))
     port = forms.IntegerField(label=_("Port"))
     operator = forms.CharField(
         label=_("Operator login (the portal's own)"), help_text=_("The Unix account with which it reads the queue.")
     )
     scheduler = forms.ChoiceField(
-        label=_("Scheduler"), required=False, choices=[("", _("Find out by itself")), *SCHEDULER_TITLES]
+        label=_("Scheduler"), required=False, choices=[("", _("Detect automatically")), *SCHEDULER_TITLES]
     )
     jump_host = forms.CharField(label=_("Jump host"), required=False)
     jump_port = forms.IntegerField(label=_("Jump host port"))
-    jump_user = forms.CharField(label=_("Jump host login"), required=False, help_text=_("Empty is the operator login."))
+    jump_user = forms.CharField(
+        label=_("Jump host login"), required=False, help_text=_("Leave it empty to use the operator login.")
+    )
     host_keys = LinesField(
         label=_("The login node's keys"),
         help_text=_("One public key or SHA256 fingerprint a line. With none, the connection page offers the host's."),
@@ -166,8 +168,8 @@ class ClusterForm(EditedAlone, NewClusterForm):
     stuck_minutes = forms.IntegerField(
         label=_("Minutes that a cloud node may take to start"), help_text=_("Then the job's owner and staff are told.")
     )
-    session_minutes = forms.IntegerField(label=_("Longest session, in minutes"))
-    sessions_per_person = forms.IntegerField(label=_("Sessions for each person"), help_text=_("0 turns them off."))
+    session_minutes = forms.IntegerField(label=_("Maximum session length, in minutes"))
+    sessions_per_person = forms.IntegerField(label=_("Sessions per person"), help_text=_("0 turns them off."))
     session_notes = TextField(label=_("Notes on sessions"), help_text=_("Shown on the page that starts one."))
     prometheus_url = forms.CharField(
         label=_("Address of Prometheus"), required=False, help_text=_("It turns on the charts of a job's nodes.")

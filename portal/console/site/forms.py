@@ -52,7 +52,7 @@ class LookForm(RowForm):
         super().__init__(*args, **kwargs)
         name = self.fields["name"]
         name.widget.attrs["placeholder"] = settings.PORTAL_SITE_NAME
-        name.help_text = _("Shown on every page and in mail. If it is empty, the setting PORTAL_SITE_NAME is used.")
+        name.help_text = _("Shown on every page and in e-mails. If it is empty, the setting PORTAL_SITE_NAME is used.")
         if settings.PORTAL_LOGO:
             self.fields["upload"].help_text = _(
                 "A PNG, JPEG, WebP or SVG file of at most 512 KiB. It takes the place of the setting PORTAL_LOGO."

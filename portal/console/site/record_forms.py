@@ -51,8 +51,8 @@ class AnnouncementForm(RecordForm):
     cluster = forms.ModelChoiceField(
         Cluster.objects.all(), label=_("Cluster"), required=False, empty_label=_("All clusters")
     )
-    starts_at = moment(_("Start"), _("Empty is now."))
-    ends_at = moment(_("End"), _("Empty is until you delete it."))
+    starts_at = moment(_("Start"), _("Leave it empty to start now."))
+    ends_at = moment(_("End"), _("Leave it empty to show it until you delete it."))
 
     class Meta:
         model = Announcement

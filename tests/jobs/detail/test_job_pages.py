@@ -222,7 +222,9 @@ def test_an_array_opens_on_the_telling_task_and_loads_no_other(make_job, monkeyp
     assert (source(job, member).member, load.call_count) == (found, 1)
 
 
-@pytest.mark.parametrize(("field", "answer"), [("none", "Tick the jobs"), ("job", "ended already"), ("all", "None of")])
+@pytest.mark.parametrize(
+    ("field", "answer"), [("none", "Select the jobs"), ("job", "ended already"), ("all", "None of")]
+)
 def test_cancelling_nothing_says_why_and_keeps_the_filters(client, make_job, field, answer):
     response = client.post("/jobs/cancel/?q=fold&sort=name", {field: make_job().pk}, follow=True)
     assert response.redirect_chain == [("/jobs/?q=fold&sort=name", 302)]
