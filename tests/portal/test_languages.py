@@ -50,7 +50,8 @@ def test_every_string_is_translated_and_keeps_its_placeholders(in_the_source, lo
 
 def test_no_page_has_words_that_are_not_marked():
     unmarked = {}
-    for path in (ROOT / "templates").rglob("*.*"):
+    for_developers = {ROOT / "templates/demo/components.html"}
+    for path in set((ROOT / "templates").rglob("*.*")) - for_developers:
         text = re.sub(
             r"(?s){% block(translate| width).*?{% endblock.*?%}|{%.*?%}|{{.*?}}|{#.*?#}", " ", path.read_text()
         )
