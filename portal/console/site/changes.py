@@ -40,6 +40,7 @@ def check(row: Site | Record) -> None:
         row.apply, row.restore = _tidy("apply", row.apply), _tidy("restore", row.restore)
         check_parameters(row.parameters)
     if isinstance(row, Announcement):
+        _check_years(row)
         _check_is_new(row)
     row.full_clean()
 
@@ -82,6 +83,14 @@ def _check_name_is_free(template: JobTemplate) -> None:
     namesakes = templates().filter(cluster=template.cluster_id, name=template.name)
     if namesakes.exists() and not namesakes.filter(pk=template.pk).exists():
         raise ValidationError({"name": _("This cluster already has a template of this name.")})
+
+
+def _check_years(announcement: Announcement) -> None:
+    """A time at either end of the calendar has no date in some readers' zones, and would break their pages."""
+    for field in ("starts_at", "ends_at"):
+        moment = getattr(announcement, field)
+        if moment and not 2000 <= moment.year <= 2999:
+            raise ValidationError({field: _("Give a year from 2000 to 2999.")})
 
 
 def _check_is_new(announcement: Announcement) -> None:

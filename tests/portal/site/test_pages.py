@@ -89,6 +89,7 @@ def test_days_that_are_stored_in_the_wrong_order_block_nothing_else(open_page):
     ("kind", "typed", "answer"),
     [
         ("announcements", {"starts_at": "2030-01-02T10:00", "ends_at": "2030-01-01T10:00"}, "after the start"),
+        ("announcements", {"ends_at": "9999-12-31T23:59"}, "Give a year"),
         ("sizes", {"memory_mib": "16"}, "with its unit"),
         ("snippets", {"p0_default": 100}, "less than or equal to 99"),
         ("snippets", {"p0_name": "a b"}, "lower-case letters"),
