@@ -116,7 +116,7 @@ class ProjectFilter(FilterSet):
 
     def filter_queryset(self, queryset: QuerySet[Project]) -> QuerySet[Project]:
         self.form.cleaned_data["archived"] = bool(self.form.cleaned_data.get("archived"))
-        return super().filter_queryset(queryset)  # type: ignore[no-any-return]
+        return super().filter_queryset(queryset)
 
 
 @extend_schema_view(retrieve=extend_schema(description="One project, by its short name or by one that it had."))

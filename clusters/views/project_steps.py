@@ -31,7 +31,7 @@ class PreviewedForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         if self.cleaned_data.get("version") != self.initial["version"]:
             self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["version"] = self.initial["version"]  # type: ignore[index]
+            self.data["version"] = self.initial["version"]
             words = _("The project changed while this page was open, so nothing was done. Check it, and confirm again.")
             raise forms.ValidationError(words)
         return self.cleaned_data

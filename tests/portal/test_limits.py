@@ -35,6 +35,7 @@ UNITS = {"KiB": 2**10, "MiB": 2**20, "minutes": 60, "days": 86400}
 RATES = {
     "Public forms, from one address": rate_limits.FORMS_BY_ADDRESS,
     "Mail that they cause, to one recipient": rate_limits.MAIL_BY_RECIPIENT,
+    "Test e-mails to oneself": rate_limits.MAIL_BY_RECIPIENT,
     "Failed sign-ins, from one address": rate_limits.FAILED_SIGN_INS_BY_ADDRESS,
     "Failed sign-ins, from one address for one name": rate_limits.FAILED_SIGN_INS_BY_NAME,
     "Wrong two-factor codes": rate_limits.CODES_BY_PERSON,

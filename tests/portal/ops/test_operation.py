@@ -109,7 +109,7 @@ def test_doctor_says_what_to_do_about_a_portal_that_is_not_running(tmp_path, clo
         "cluster-portal serve",
         "FAILED  Mail",
         f"(127.0.0.1:{closed_port})",
-        "Check EMAIL_URL",
+        "could not be reached. Check that it runs, and check EMAIL_URL",
         "add_admin",
         "Did you mean PORTAL_SITE_NAME",
     ):
