@@ -10,7 +10,8 @@ from django.db import transaction
 
 from accounts.approvals import admission, memberships
 from accounts.auth import tokens
-from accounts.models import AccountRequest, Membership, Project, User
+from accounts.forms.profile import STAFF_SCOPES
+from accounts.models import AccountRequest, ApiToken, Membership, Project, User
 from clusters.models import Cluster, Login
 from portal.data_dir import write_private
 from portal.demo.site import SLUG, describe_site, sample_identity
@@ -83,7 +84,9 @@ def _credentials(username: str) -> dict[str, str]:
     password = "-".join(secrets.token_hex(2) for _ in range(3))
     user.set_password(password)
     user.save()
-    return {"username": username, "email": user.email, "password": password, "token": tokens.create_token(user, "demo")}
+    scopes = [scope for scope in ApiToken.Scope.values if user.is_staff or scope not in STAFF_SCOPES]
+    token = tokens.create_token(user, "demo", scopes)
+    return {"username": username, "email": user.email, "password": password, "token": token}
 
 
 def _credentials_file() -> Path:

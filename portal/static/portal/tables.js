@@ -4,7 +4,7 @@
     for (const table of document.querySelectorAll(".table table:has(thead):not([data-labelled])")) {
       const titles = [...table.tHead.rows[0].cells].map((cell) => (cell.querySelector(".visually-hidden") ? "" : cell.textContent.trim()));
       for (const cell of table.querySelectorAll("td")) {
-        cell.classList.toggle("blank", !cell.children.length && !cell.textContent.trim());
+        cell.classList.toggle("blank", !cell.children.length && ["", "–"].includes(cell.textContent.trim()));
         if (titles[cell.cellIndex] && cell.colSpan === 1) cell.dataset.label = titles[cell.cellIndex];
       }
       table.dataset.labelled = "";
