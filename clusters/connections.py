@@ -124,7 +124,7 @@ def claimant_shell(holder: Claim | Login) -> SshShell:
 
 
 def checking_afresh(shell: SshShell, since: datetime) -> AbstractContextManager[None]:
-    """The block ends well only if a check that began after `since` has found no special rights."""
+    """The block ends well only if a check that began after `since` has found no elevated privileges."""
     return shell.guard.checking(since) if isinstance(shell.guard, Gate) else nullcontext()
 
 

@@ -89,7 +89,7 @@ def _start_afresh(login: Login, name: str, origin: str) -> None:
 def _switch_key(login: Login, *, uses_key: bool) -> None:
     if not uses_key and login.proof == Login.Proof.KEY:
         raise Conflict(_("Its owner authorised the portal with a key, so the portal may log in only with that key."))
-    # If the account still has its special rights, the next check finds them again.
+    # If the account still has its elevated privileges, the next check finds them again.
     Login.objects.filter(pk=login.pk).update(uses_key=uses_key, power="")
     change_identity(Login.objects.filter(pk=login.pk))
 

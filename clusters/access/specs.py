@@ -44,7 +44,7 @@ def _spec(login: Login, keys: list[str], groups: dict[str, bool]) -> AccountSpec
     if login.origin == Login.Origin.LINKED:
         return spec
     own = [login.public_key] if login.identity == Identity.KEY and not login.power else []
-    # To an account with special rights the helper adds none of these, but it removes any other.
+    # To an account with elevated privileges the helper adds none of these, but it removes any other.
     keys = (keys if login.cluster.helper else []) + own
     return spec | {"action": "create", "tag": str(login.pk), "full_name": login.user.name, "keys": keys}
 

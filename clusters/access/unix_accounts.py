@@ -88,7 +88,7 @@ def _act_on(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]) -> Non
 
 
 def _without_powers(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]) -> dict[Login, Answer]:
-    """The helper refuses to put an account with special rights under the CA, and passes over its new keys."""
+    """The helper refuses to put an account with elevated privileges under the CA, and passes over its new keys."""
     asked = [login for login in answers if login.exists and login.is_proven and not specs[login]["locked"]]
     if not (cluster.helper and (watched := [login for login in asked if login.must_be_ordinary])):
         return answers

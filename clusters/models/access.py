@@ -164,7 +164,7 @@ class Login(models.Model):
 
     @property
     def must_be_ordinary(self) -> bool:
-        """The portal gets in by a way that the owner did not open, so the account may have no special rights."""
+        """The portal gets in by a way that the owner did not open, so the account may have no elevated privileges."""
         if self.identity == Identity.KEY:
             return self.origin == self.Origin.CREATED and not self.power
         return self.identity == Identity.CERTIFICATE

@@ -1,4 +1,4 @@
-"""Asks a cluster which accounts have special rights. It does not use the database, so any thread may call it."""
+"""Asks a cluster which accounts have elevated privileges. It does not use the database, so any thread may call it."""
 
 import json
 import time

@@ -77,5 +77,6 @@ class Gate:
             raise NotSent(f"The portal could not check the rights of {name}, so it did not log in: {error}") from error
         if power:
             note(self.login, power, timezone.now())
-            words = f"The account {name} has special rights, so the portal now needs a key from you. See your profile."
-            raise HasPower(words)
+            raise HasPower(
+                f"The account {name} has elevated privileges, so the portal now needs a key from you. See your profile."
+            )

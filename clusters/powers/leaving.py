@@ -1,4 +1,4 @@
-"""Moves an account that has gained special rights to a key that only its owner can add."""
+"""Moves an account that has gained elevated privileges to a key that only its owner can add."""
 
 from django.db import transaction
 from django.utils import timezone

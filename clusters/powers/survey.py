@@ -1,4 +1,4 @@
-"""Looks for special rights in many accounts at once, without logging in as any of them."""
+"""Looks for elevated privileges in many accounts at once, without logging in as any of them."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -37,7 +37,7 @@ def check_ahead(logins: Sequence[Login]) -> None:
 
 
 def sweep(cluster: Cluster, at_most: int | None = None) -> Found:
-    """Checks everyone, and gives those with special rights whom the CA still opens, known to the portal or not."""
+    """Checks everyone, and gives those with elevated privileges whom the CA still opens, known to the portal or not."""
     if cluster.is_shared or cluster.is_read_only:
         return {}
     present = list(cluster.logins.filter(state__in=[Login.State.EXISTS, Login.State.READY]))

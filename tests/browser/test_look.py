@@ -81,12 +81,12 @@ def test_no_page_is_wider_than_a_phone(visit, who):
     [
         ("student", {"Interactive", "My jobs", "Files"}),
         ("professor", {"Requests", "People"}),
-        ("admin", {"Requests", "People", "Clusters", "Audit", "Administration"}),
+        ("admin", {"Requests", "People", "Console", "The site", "Clusters", "Health", "Outbox", "Audit"}),
     ],
 )
 def test_the_navigation_follows_the_role(visit, who, more):
     links = visit(who).get_by_role("navigation", name="Main").get_by_role("link").all_inner_texts()
-    assert {link.rstrip(" 0123456789") for link in links} == {*EVERYONE, *more}
+    assert {link.rstrip(" \n0123456789") for link in links} == {*EVERYONE, *more}
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(visit):
@@ -110,16 +110,16 @@ def test_an_open_page_says_so_while_the_portal_does_not_answer(visit):
 
 
 def test_a_refresh_keeps_focus_scroll_and_selection(visit):
-    page = visit("researcher", viewport={"width": 390, "height": 800})
+    page = visit("researcher", viewport={"width": 660, "height": 800})  # Any narrower, and its rows are cards.
     page.goto("/queue/")
     table = page.locator("#queue-table")
     page.get_by_role("link", name="Cores").focus()
-    table.evaluate("box => { box.scrollLeft = 120; box.dataset.old = '' }")
+    table.evaluate("box => { box.scrollLeft = 20; box.dataset.old = '' }")
     page.locator("#live").evaluate("live => { live.dataset.tag = 'out of date' }")  # Or the answer may be 304.
 
     expect(page.locator("[data-old]")).to_have_count(0)
     expect(page.get_by_role("link", name="Cores")).to_be_focused()
-    assert table.evaluate("box => box.scrollLeft") == 120
+    assert table.evaluate("box => box.scrollLeft") == 20
 
     page.locator("h1").select_text()
     for _ in range(2):

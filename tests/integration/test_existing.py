@@ -45,7 +45,8 @@ def test_an_imported_account_is_claimed_by_its_owner_alone_and_keeps_its_project
     assert "changed nothing" in staff.post("/clusters/sandbox/import/", follow=True).text
     lab.run("access")
     lab.run("drift")
-    assert (lab.accounts_of(name), name in staff.get("/clusters/").text) == ({"astro"}, False)
+    problems, _heading, unclaimed = staff.get("/clusters/").text.partition("Unclaimed accounts")
+    assert (lab.accounts_of(name), name in problems, name in unclaimed) == ({"astro"}, False, True)
 
     (owner, link), (stranger, other_link) = claim(name), claim(name)
     lab.sh(name, command_on(owner.get(link)))

@@ -14,6 +14,7 @@ def test_the_snapshot_has_partitions_typed_gpus_and_jobs_from_a_shell(lab, membe
     lab.sh(member.name, "sbatch -p gpu --gres=gpu:a100:3 -c 4 -t 90 --wrap 'sleep 300'")
     lab.sh(member.name, """sbatch -H -J $'a|b\\n\\xff' --comment $'one\\ntwo' --wrap true""")
     eventually(lambda: not lab.run("poll") and lab.cluster.queue.filter(state="running").exists())
+    assert not lab.run("poll")  # The job may have started between that poll's nodes and its queue.
 
     assert list(lab.cluster.queue.values_list("name", "state", "gpus", "time_limit")) == [
         ("wrap", "running", 3, 5400),

@@ -222,7 +222,7 @@ def test_nobody_elses_draft_can_be_moved(edit, people, as_user):
 )
 def test_whatever_changes_in_a_move_is_noted(move, text, noted):
     way = ("lab", "pbs-sample") if "#SBATCH" in text else ("pbs-sample", "lab")
-    assert f"# Not converted: {noted}\n" in move(f"#!/bin/bash\n{text}\n", *way).draft.script
+    assert f"# Not carried over: {noted}\n" in move(f"#!/bin/bash\n{text}\n", *way).draft.script
 
 
 def test_only_the_schedulers_own_variables_are_renamed(move):

@@ -162,7 +162,7 @@ def test_one_click_converts_a_torque_script():
     )
     assert pbs.read(torque, SITE).problems[0].fix() == script(
         "-l select=2:ncpus=8:mpiprocs=8:ngpus=2:mem=8gb,walltime=1:00:00|-l place=scatter|-J 1-10%2",
-        "# Not converted: -l qos=fast\nPBS_NP=$(wc -l <\"$PBS_NODEFILE\")\ncd '/data/my run' || exit\n"
+        "# Not carried over: -l qos=fast\nPBS_NP=$(wc -l <\"$PBS_NODEFILE\")\ncd '/data/my run' || exit\n"
         "mpirun -np $PBS_NP x ${PBS_ARRAY_INDEX}\n",
     )
 

@@ -141,7 +141,7 @@ def _note_creation(login: Login, user: name_service.UnixUser, state: UnixState) 
 
 
 def _note_powers(cluster: Cluster, logins: list[Login]) -> None:
-    """Someone who has gained special rights since the backup has left the CA, which must not look like a closure."""
+    """Whoever has gained elevated privileges since the backup has left the CA. That must not look like a closure."""
     watched = [login for login in logins if login.exists and login.is_proven and login.must_be_ordinary]
     powerful = survey.check(cluster, watched)
     for login in watched:

@@ -22,6 +22,10 @@ def load(transactional_db, tmp_path):
     return load
 
 
+def line_of(text):
+    return EXAMPLE[: EXAMPLE.index(text)].count("\n") + 1
+
+
 def test_the_example_loads_twice_and_keeps_its_keys(load):
     load(EXAMPLE)
     printed = load(EXAMPLE)
@@ -39,9 +43,9 @@ def test_the_example_loads_twice_and_keeps_its_keys(load):
     [
         ("operator =", "operater =", r"clusters\[1\]: unknown key 'operater'"),
         ('"certificate"', '"sudo"', r"clusters\[1\].identity: expected one of certificate, key, shared"),
-        ('"certificate"', "“certificate”", "line 40.*straight quotes"),
-        ("[[clusters]]", "[clusters]", "line 33: clusters: expected a list.*double brackets"),
-        ("[site]", "[[site]]", "line 4: site: expected a table.*single brackets"),
+        ('"certificate"', "“certificate”", f"line {line_of('identity =')}.*straight quotes"),
+        ("[[clusters]]", "[clusters]", f"line {line_of('[[clusters]]')}: clusters: expected a list.*double brackets"),
+        ("[site]", "[[site]]", f"line {line_of('[site]')}: site: expected a table.*single brackets"),
         ('operator = "portal"', 'operator = "portal"\nport = "22"', "port: expected a whole number"),
         ("ssh-ed25519 AAAA", "ssh-ed25519 ", "host_keys: expected a whole public key"),
         ('["coordinator@', '["nobody@', "no person has the email 'nobody@example.org'"),
