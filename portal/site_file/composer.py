@@ -16,7 +16,7 @@ from clusters.models import Cluster
 from jobs.models import Autoscaling, ComposerSettings, JobTemplate
 from jobs.submission import script_text
 from portal.site_file import history
-from portal.site_file.export import autoscaling_of
+from portal.site_file.export import authored_templates, autoscaling_of
 from portal.site_file.merging import Load
 from portal.site_file.mistakes import SiteFileError
 from portal.site_file.schema import AutoscalingKeys, Keys, SnippetKeys, TemplateKeys
@@ -45,7 +45,8 @@ def load_composer(load: Load, where: str, cluster: Cluster, table: Table) -> Non
         _load_autoscaling(load, cluster, list(tables("autoscaling", table, f"{where}.")))
     if "templates" in table:
         templates = tables("templates", table, f"{where}.")
-        _load_list(load, cluster, "templates", cluster.templates.filter(owner=None), templates, TemplateKeys)
+        rows = cluster.templates.filter(owner=None)
+        _load_list(load, cluster, "templates", rows, templates, TemplateKeys, authored_templates(cluster))
 
 
 @contextmanager
@@ -83,14 +84,28 @@ def _load_autoscaling(load: Load, cluster: Cluster, listed: list[tuple[str, Tabl
             save(where, Autoscaling(cluster=cluster), shape)
 
 
-def _load_list(load: Load, cluster: Cluster, key: str, rows: QuerySet[Any], listed: Listed, keys: type[Keys]) -> None:
-    """Each entry counts as a whole: one that staff have added, edited or deleted stays so until the file changes it."""
+def _load_list(
+    load: Load,
+    cluster: Cluster,
+    key: str,
+    rows: QuerySet[Any],
+    listed: Listed,
+    keys: type[Keys],
+    authored: Iterable[JobTemplate] = (),
+) -> None:
+    """Each entry counts as a whole: one that staff have added, edited or deleted stays so until the file changes it.
+
+    An export also lists the `authored` ones. A load does not add those a second time, and never changes them.
+    """
     identity, blank = "slug" if "slug" in keys.model_fields else "name", keys().model_dump()
     own = _by_name((getattr(row, identity), row) for row in rows.order_by("pk"))
     entries = _by_name((table.get(identity, "").strip(), (where, table)) for where, table in listed)
-    stored = {name: {field: getattr(row, field) for field in blank} for name, row in own.items()}
+    present = _by_name((getattr(row, identity), row) for row in [*own.values(), *authored])
+    compared = {name: row for name, row in present.items() if name in own or name in entries}
+    stored = {name: {field: getattr(row, field) for field in blank} for name, row in compared.items()}
     wanted = {name: _as_stored(where, blank | dict(table)) for name, (where, table) in entries.items()}
     merged = load.merge_list(cluster, key, stored, wanted, partial(history.entry_was_decided, rows.model, cluster))
+    merged = {name: values for name, values in merged.items() if name in own or values != stored.get(name)}
     keeps_ids = list(merged) == list(own)  # The ids hold the order.
     with _replacing(load, cluster, key, rows, blank):
         for name, values in merged.items():

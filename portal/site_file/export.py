@@ -12,7 +12,7 @@ from accounts.models import Project, Site, User
 from clusters.models import Cluster
 from core.staff import require_staff
 from jobs.composer.fields import show_memory
-from jobs.models import ComposerSettings, JobSettings, Size
+from jobs.models import ComposerSettings, JobSettings, JobTemplate, Size
 from portal.branding import logos
 from portal.site_file import schema
 
@@ -58,6 +58,11 @@ def autoscaling_of(cluster: Cluster) -> list[Table]:
     return [_values(shape, schema.AutoscalingKeys) for shape in cluster.autoscaling.all()]
 
 
+def authored_templates(cluster: Cluster) -> list[JobTemplate]:
+    """Those that an administrator saved for everyone from the composer."""
+    return list(cluster.templates.filter(site_wide=True).exclude(owner=None).order_by("pk"))
+
+
 def _values(row: models.Model, keys: type[schema.Keys], leaving_out: Iterable[str] = ()) -> Table:
     """TOML has no null, so such a key is left out."""
     values = {key: getattr(row, key) for key in keys.model_fields if key not in leaving_out}
@@ -80,7 +85,7 @@ def _cluster(cluster: Cluster) -> Table:
     table = settings_of(cluster)
     if cluster.detects_scheduler:
         del table["scheduler"]
-    templates = cluster.templates.filter(owner=None).order_by("pk")
+    templates = [*cluster.templates.filter(owner=None).order_by("pk"), *authored_templates(cluster)]
     table["composer"] |= {
         "sizes": [_size(size) for size in cluster.sizes.filter(is_proposed=False)],
         "snippets": [_values(snippet, schema.SnippetKeys) for snippet in cluster.snippets.all()],

@@ -14,7 +14,9 @@ from accounts.models import Project, Site, User
 from clusters.access import archiving
 from clusters.models import Cluster
 from clusters.setup import retirement
+from jobs.composer import saved
 from jobs.composer.sizes import refresh_proposals
+from jobs.models import JobTemplate
 from portal.branding import logos
 from portal.site_file import Load, load_site, preview, schema
 from portal.site_file.export import export_site
@@ -134,3 +136,22 @@ def test_the_page_shows_the_line_and_keeps_the_text(people, as_user):
     assert all(words in page.text for words in ("Line 3:", "unknown key", "# Ours\n[site]"))
     page = staff.post(PAGE, {"file": SimpleUploadedFile("site.toml", "#\n# é".encode("cp1252")), "text": "# Typed"})
     assert all(words in page.text for words in ("Line 2: this is not UTF-8", "# Typed"))
+
+
+def test_a_template_saved_for_everyone_from_the_composer_is_exported_and_stays_its_authors(cluster, people):
+    def templates():
+        return list(cluster.templates.order_by("script").values_list("owner", "script"))
+
+    saved.save_template(JobTemplate(cluster=cluster, site_wide=True, name="GPU", script="# Authored\n"), people.admin)
+    cluster.templates.create(site_wide=True, name="GPU", script="# From a file\n")
+    before, exported = templates(), export_site(STAFF)
+    assert "# Authored" in exported
+    assert (reloading(exported, overrule=True), templates()) == ([], before)
+
+    cluster.templates.exclude(owner=None).update(script="# Edited\n")
+    reloading(exported)
+    assert templates() == [(people.admin.pk, "# Edited\n"), (None, "# From a file\n")]
+
+    cluster.templates.all().delete()
+    reloading(exported, overrule=True)
+    assert export_site(STAFF) == exported
