@@ -38,6 +38,5 @@ def open_cluster(cluster: Cluster) -> None:
     AuditEvent.record(None, AuditEvent.Action.CLUSTER_OPENED, cluster)
     if stored.is_shared:
         return  # A login there opens everyone's files, so staff decide who gets one.
-    for user in approved_without_login(stored):
-        if user.date_joined >= stored.hidden_since:
-            want_logins(user, only=stored)
+    for user, name in approved_without_login(stored, since=stored.hidden_since).items():
+        want_logins(user, only=stored, name=name)

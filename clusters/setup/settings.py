@@ -1,12 +1,14 @@
 """Saving how a cluster is reached, and giving logins on it to those who were approved before it took any."""
 
+from datetime import datetime
+
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.audit.changes import difference, stored_values
-from accounts.models import AuditEvent, User
+from accounts.models import AuditEvent, LoginRequest, User
 from accounts.models.audit import Changes
 from clusters.access.logins import change_identity, want_logins
 from clusters.encryption import new_encrypted_key
@@ -105,10 +107,17 @@ def check_now(cluster: Cluster, actor: User) -> list[diagnosis.Finding]:
     return findings
 
 
-def approved_without_login(cluster: Cluster) -> list[User]:
-    """Those who were approved before the cluster took logins."""
-    approved = User.objects.filter(is_active=True, account_request__login__gt="")
-    return [] if cluster.is_read_only else list(approved.exclude(logins__cluster=cluster))
+def approved_without_login(cluster: Cluster, since: datetime | None = None) -> dict[User, str]:
+    """Those who were approved before the cluster took logins, each with the name that their login is to have."""
+    if cluster.is_read_only:
+        return {}
+    without = User.objects.filter(is_active=True).exclude(logins__cluster=cluster)
+    applicants = without.filter(account_request__login__gt="")
+    requests = LoginRequest.objects.filter(state=LoginRequest.State.APPROVED, user__in=without)
+    if since:
+        applicants, requests = applicants.filter(date_joined__gte=since), requests.filter(decided_at__gte=since)
+    names = {user: user.username for user in applicants}
+    return names | {request.user: request.name for request in requests.select_related("user").order_by("created_at")}
 
 
 @transaction.atomic
@@ -117,6 +126,6 @@ def give_logins(cluster: Cluster, actor: User) -> None:
         raise PermissionDenied
     if cluster.hidden_since or cluster.is_retired:
         raise Conflict(_("%s takes no new logins while it is hidden.") % cluster)
-    for user in approved_without_login(cluster):
-        want_logins(user, only=cluster)
+    for user, name in approved_without_login(cluster).items():
+        want_logins(user, only=cluster, name=name)
         AuditEvent.record(actor, AuditEvent.Action.LOGIN_ASSIGNED, user.logins.get(cluster=cluster))

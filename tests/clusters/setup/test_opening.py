@@ -4,11 +4,12 @@ from uuid import uuid4
 
 import pytest
 
-from accounts.approvals import admission
-from accounts.models import AccountRequest
+from accounts.approvals import admission, login_requests
+from accounts.models import AccountRequest, LoginRequest
 from clusters.models import Announcement, Cluster
 from clusters.routines import run_if_due
 from clusters.setup.opening import open_cluster
+from clusters.setup.settings import give_logins
 from portal.site_file import load_site
 
 SEEN_AT = ["/", "/queue/", "/nodes/", "/partitions/", "/claim/", "/api/v1/clusters/", "/api/v1/announcements/"]
@@ -51,6 +52,18 @@ def test_whoever_is_approved_meanwhile_gets_a_login_there_only_when_it_opens(app
 
     open_cluster(fresh)
     assert [login.user for login in fresh.logins.all()] == [newcomer]
+
+
+def test_an_approved_request_for_a_login_counts_there_too_with_its_own_name(people, fresh):
+    LoginRequest.objects.create(
+        user=people.coordinator, name="earlier", state="approved", decided_at="2020-01-01T00:00Z"
+    )
+    login_requests.approve(LoginRequest.objects.create(user=people.professor, name="prof"), people.admin)
+    open_cluster(fresh)
+    assert [login.name for login in fresh.logins.all()] == ["prof"]
+
+    give_logins(fresh, people.admin)
+    assert [login.name for login in fresh.logins.all()] == ["earlier", "prof"]
 
 
 def test_a_shared_login_is_given_to_nobody_unasked(application, people, fresh):
