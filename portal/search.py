@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 from urllib.parse import urlencode
 
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -15,6 +14,8 @@ from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
 from accounts.models import Project, User
+from accounts.people import listing
+from accounts.people.finding import matching
 from clusters.models import Cluster, Node
 from clusters.snapshot.privacy import Sight
 from clusters.snapshot.visibility import QueueReader
@@ -50,22 +51,21 @@ def own_jobs(user: User, words: str, most: int) -> Iterator[Found]:
 def queued_jobs(user: User, words: str, most: int) -> Iterator[Found]:
     for cluster in Cluster.objects.visible_to(user).connected():
         reader = QueueReader(cluster, user)
-        others = reader.find({"q": words}, grouped=True).exclude(owner=reader.me)
+        others = reader.find({"q": words}, grouped=True).exclude(reader.own_jobs)
         for entry in reader.shown(others[:most]):
             url = f"{reverse('queue')}?{urlencode({'cluster': cluster.slug, 'job': entry.job_id})}"
             yield Found("list-ordered", entry.name or entry.job_id, url, f"{entry.job_id} {entry.owner}")
 
 
 def people(user: User, words: str, most: int) -> Iterator[Found]:
-    named = Q(name__icontains=words) | Q(username__icontains=words) | Q(email__icontains=words)
-    found = User.objects.managed_by(user).filter(named | Q(logins__name=words)).distinct()
+    found = listing.narrow(User.objects.managed_by(user), words)
     for person in found.order_by("-is_active", "name")[:most]:
         yield Found("user", str(person), person.get_absolute_url(), person.username)
 
 
 def projects(user: User, words: str, most: int) -> Iterator[Found]:
     seen = Project.objects.all() if user.is_staff else Project.objects.active()
-    for project in seen.filter(Q(name__icontains=words) | Q(slug__icontains=words))[:most]:
+    for project in seen.filter(matching(words, ("name", "slug")))[:most]:
         yield Found("folder-kanban", project.name, project.get_absolute_url(), project.slug)
 
 

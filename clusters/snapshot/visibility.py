@@ -112,6 +112,11 @@ class QueueReader:
                 setattr(seen, name, "")
         return seen
 
+    @property
+    def own_jobs(self) -> Q:
+        """Which entries are theirs."""
+        return Q(owner=self.me, job_id__in=self._submitted) if self.cluster.is_shared else Q(owner=self.me)
+
     def _owns(self, entry: QueueEntry) -> bool:
         if entry.owner != self.me or not entry.job_id:
             return False

@@ -1,6 +1,6 @@
 import pytest
 
-from accounts.models import Project
+from accounts.models import Project, User
 from clusters.models import Cluster
 from jobs.models import Job
 from jobs.submission.services import submit_job
@@ -63,3 +63,17 @@ def test_an_archived_project_is_found_only_by_staff(find, people):
 def test_a_page_is_found_by_those_whom_it_is_for(find, people):
     assert find(people.student, "console") == {}
     assert find(people.admin, "console") == {"Pages": ["Console"]}
+
+
+@pytest.mark.parametrize("words", ["álvaro", "silva álvaro"])
+def test_a_name_is_found_as_the_picker_finds_it(find, people, words):
+    User.objects.filter(pk=people.student.pk).update(name="Álvaro Silva")
+    Project.objects.filter(slug="chem").update(name="Álvaro Silva's group")
+    assert find(people.admin, words) == {"People": ["Álvaro Silva"], "Projects": ["Álvaro Silva's group"]}
+
+
+def test_under_one_login_for_everyone_the_jobs_of_others_are_found_too(find, login, people):
+    Cluster.objects.update(identity="shared")
+    login.cluster.queue.update(owner=login.cluster.operator)
+    Job.objects.update(state="running")
+    assert find(people.student, "fit-")["Queue"] == ["fit-teammate-8"]
