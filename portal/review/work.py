@@ -127,7 +127,7 @@ def _delete(row: Model, _actor: User | None) -> None:
 
 def _drop_mail(mail: Mail, actor: User | None) -> None:
     seen = {"sender_has_seen": True, "staff_have_seen": True}
-    _update(mail, {"due_at": None, "body": "", "error": _("Dropped after a restore."), **seen}, actor)
+    _update(mail, {"due_at": None, "body": "", "error": _("Dropped after a restore."), "cause": "", **seen}, actor)
 
 
 def _withdraw(job: Job, _actor: User | None) -> None:

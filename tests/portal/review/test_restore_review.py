@@ -147,6 +147,15 @@ def test_refusing_passwords_spares_only_the_reviewers(people):
     assert [user.username for user in User.objects.all() if user.check_password(PASSWORD)] == ["admin"]
 
 
+def test_the_outbox_does_not_blame_the_mail_server_for_a_mail_that_was_dropped(people):
+    passwords.mail_password_link(people.coordinator)
+    Mail.objects.update(error="Connection refused", cause=Mail.Cause.UNREACHABLE)
+    restore()
+    review("--finish", "--refuse", "mail", "--by", "admin@example.org")
+    dropped = Mail.objects.get(due_at=None)
+    assert (dropped.get_cause_display(), dropped.reply) == ("", "Dropped after a restore.")
+
+
 @pytest.mark.parametrize(("choice", "is_sent"), [("--accept", True), ("--refuse", False)])
 def test_mail_reminders_and_expiry_wait(people, choice, is_sent):
     passwords.mail_password_link(people.coordinator)
