@@ -107,3 +107,28 @@ def test_a_files_unsaved_text_comes_back_for_its_author_alone_and_is_saved_to_th
     expect(edited(page)).to_have_value(re.compile("secret"))
     open_as("student")
     expect(edited(page)).to_have_value("")
+
+
+def test_unsaved_text_leaves_the_tab_with_its_author(visit, demo):
+    def type_as(who):
+        page.goto("/console/site/templates/new/")
+        sign_in(page, who, demo.people[who]["password"])
+        fill(page, {"Script": "a secret"})
+
+    def is_kept():
+        page.wait_for_load_state()
+        return "secret" in page.evaluate("JSON.stringify(sessionStorage)")
+
+    page = visit()
+    type_as("admin")
+    press(page, "Sign out")
+    expect(page.get_by_role("button", name="Sign out")).to_have_count(0)
+    assert not is_kept()
+
+    type_as("admin")
+    page.context.clear_cookies(name="sessionid")
+    page.goto("/partitions/")
+    assert is_kept()
+    sign_in(page, "student", demo.people["student"]["password"])
+    expect(page.locator("h1")).to_have_text("Partitions")
+    assert not is_kept()

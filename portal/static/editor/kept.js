@@ -1,14 +1,9 @@
-// Unsaved work, kept in this tab for the person who typed it.
-const PREFIX = "editor:";
-const own = `${PREFIX}${document.body.dataset.person}:`;
+// Unsaved work, kept in this tab for the person who typed it. portal/leaving.js erases it when they leave.
+const own = `editor:${document.body.dataset.person}:`;
 // Storing a long text at every key would slow the typing.
 const PAUSE_MS = 500;
 const waiting = new Map();
 let timer = null;
-
-for (const key of Object.keys(sessionStorage)) {
-  if (key.startsWith(PREFIX) && !key.startsWith(own)) sessionStorage.removeItem(key);
-}
 
 export function recall(name) {
   return waiting.get(name) ?? JSON.parse(sessionStorage.getItem(own + name));
