@@ -5,10 +5,12 @@ from typing import Any
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import exceptions, serializers, viewsets
+from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.authentication import actor_of
 from accounts.models import User
+from core.staff import require_staff
 
 Data = dict[str, Any]
 
@@ -40,6 +42,13 @@ class ApiViewSet(viewsets.GenericViewSet[Any]):
     def filter_queryset(self, queryset: Any) -> Any:
         """Filters are for lists. DRF would also apply them to the lookup of one row."""
         return super().filter_queryset(queryset) if self.action == "list" else queryset
+
+
+class StaffViewSet(ApiViewSet):
+    def check_permissions(self, request: Request) -> None:
+        """Before anything is looked up or read, so that nobody else learns who has an account."""
+        super().check_permissions(request)
+        require_staff(self.actor)
 
 
 def parameters(*names: str) -> list[OpenApiParameter]:

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
@@ -9,7 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import ApiViewSet
+from accounts.api.base import StaffViewSet
 from accounts.api.requests import last_day
 from accounts.approvals import lifecycle
 from accounts.auth import addresses, credentials, single_sign_on
@@ -87,19 +86,13 @@ class RevocationSerializer(serializers.Serializer[None]):
 
 
 @extend_schema_view(retrieve=extend_schema(description="For administrators. One person."))
-class PeopleViewSet(mixins.RetrieveModelMixin, ApiViewSet):
-    http_method_names = [*ApiViewSet.http_method_names, "patch"]
+class PeopleViewSet(mixins.RetrieveModelMixin, StaffViewSet):
+    http_method_names = [*StaffViewSet.http_method_names, "patch"]
     scope = ApiToken.Scope.PEOPLE
     serializer_class = PersonSerializer
     queryset = User.objects.select_related("supervisor").prefetch_related("identities").order_by("name", "pk")
     lookup_field = "username"
     lookup_value_regex = "[^/]+"  # The usual one stops at a dot.
-
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        """Before the name is looked up, so that nobody else learns who has an account."""
-        super().initial(request, *args, **kwargs)
-        if not self.actor.is_staff:
-            raise PermissionDenied(_("Only an administrator may do this."))
 
     @extend_schema(parameters=[PeopleFilterSerializer])
     def list(self, request: Request) -> Response:
@@ -151,7 +144,7 @@ class PeopleViewSet(mixins.RetrieveModelMixin, ApiViewSet):
     @extend_schema(request=ReinstatementSerializer)
     @action(["POST"], detail=True)
     def reinstate(self, request: Request, username: str) -> Response:
-        """For administrators. It lifts a suspension, unless the account's last day has passed."""
+        """For administrators. It lifts a suspension, unless the account's expiry date has passed."""
         person = self.get_object()
         lifecycle.reinstate(person, self.actor, **self.body(ReinstatementSerializer))
         return self.show(person)

@@ -114,7 +114,7 @@ class RequestViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSe
     @extend_schema(request=ApprovalSerializer)
     @action(["POST"], detail=True)
     def approve(self, request: Request, pk: str) -> Response:
-        """`ends_on` replaces the last day that was proposed."""
+        """`ends_on` replaces the expiry date that was proposed."""
         decisions.decide(self.get_object(), self.actor, "approve", **self.body(ApprovalSerializer))
         return self.show(self.get_object())
 
@@ -170,9 +170,9 @@ class AccessRequestFilter(FilterSet):
         return rows.filter(project__in=Project.objects.known_as(slug))
 
 
-@extend_schema_view(retrieve=extend_schema(description="One place in a project, or the request for it."))
+@extend_schema_view(retrieve=extend_schema(description="One membership of a project, or the request for it."))
 class AccessRequestViewSet(RequestViewSet):
-    """Your places in projects, and those in the projects that you coordinate."""
+    """Your memberships, and those of the projects that you coordinate."""
 
     queryset = Membership.objects.none()
     serializer_class = AccessRequestSerializer
@@ -204,7 +204,7 @@ class AccessRequestViewSet(RequestViewSet):
     @extend_schema(request=EndSerializer)
     @action(["POST"], detail=True)
     def end(self, request: Request, pk: str) -> Response:
-        """Set a member's last day, or with null none."""
+        """Set a membership's expiry date, or with null none."""
         memberships.set_end(self.get_object(), self.actor, **self.body(EndSerializer))
         return self.show(self.get_object())
 
@@ -214,9 +214,9 @@ class RenewalFilter(FilterSet):
     user = CharFilter("user__username")
 
 
-@extend_schema_view(retrieve=extend_schema(description="One request for a later last day."))
+@extend_schema_view(retrieve=extend_schema(description="One request for a later expiry date."))
 class RenewalViewSet(RequestViewSet):
-    """Your requests for a later last day, and those that you may decide."""
+    """Your requests for a later expiry date, and those that you may decide."""
 
     queryset = Renewal.objects.none()
     serializer_class = RenewalSerializer
@@ -229,7 +229,7 @@ class RenewalViewSet(RequestViewSet):
 
     @extend_schema(request=NewRenewalSerializer, responses={201: RenewalSerializer})
     def create(self, request: Request) -> Response:
-        """Ask for a later last day."""
+        """Ask for a later expiry date."""
         data = self.body(NewRenewalSerializer)
         pk = data.pop("access_request", None)
         membership = None if pk is None else self.actor.memberships.filter(pk=pk).first()

@@ -144,6 +144,11 @@ def was_imported(cluster: Cluster) -> bool:
     return AuditEvent.objects.filter(action=AuditEvent.Action.CLUSTER_IMPORTED, subject=cluster.slug).exists()
 
 
+def has_work(cluster: Cluster, found: Survey) -> bool:
+    """An import also forgets the accounts that have gone from the cluster since the last one."""
+    return bool(found.people or found.projects or _standings(cluster))
+
+
 def _standings(cluster: Cluster) -> dict[str, str]:
     """For the audit log. An account that has been claimed is no longer the import's concern."""
     unclaimed = cluster.imported.exclude(name__in=cluster.logins.exclude(state=Login.State.TAKEN).values("name"))

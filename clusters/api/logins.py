@@ -7,11 +7,10 @@ from rest_framework import mixins, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import ApiViewSet
+from accounts.api.base import StaffViewSet
 from accounts.models import ApiToken, User
 from clusters.access import login_editing
 from clusters.models import Cluster, Login
-from core.staff import require_staff
 
 
 class LoginSerializer(serializers.ModelSerializer[Login]):
@@ -50,19 +49,15 @@ class LoginFilter(FilterSet):
 
 
 @extend_schema_view(retrieve=extend_schema(description="For administrators. One person's login on one cluster."))
-class LoginViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet):
+class LoginViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, StaffViewSet):
     """For administrators. Everyone's Unix accounts on the clusters."""
 
-    http_method_names = [*ApiViewSet.http_method_names, "patch"]
+    http_method_names = [*StaffViewSet.http_method_names, "patch"]
     scope = ApiToken.Scope.PEOPLE
     serializer_class = LoginSerializer
     queryset = Login.objects.select_related("user", "cluster")
     filter_backends = [DjangoFilterBackend]
     filterset_class = LoginFilter
-
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
-        require_staff(self.actor)
 
     @extend_schema(request=NewLoginSerializer, responses={201: LoginSerializer})
     def create(self, request: Request) -> Response:

@@ -11,12 +11,12 @@ from clusters.setup import host_keys, instructions, settings
 from clusters.setup.helper_archive import helper_archive
 from clusters.shell import ClusterError
 from clusters.snapshot.capacity import Capacity
-from clusters.views.staff import require_staff
+from core.staff import staff_only
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@staff_only
 def connection(request: SignedInRequest, slug: str) -> HttpResponse:
-    require_staff(request)
     cluster, context = _cluster(slug), dict[str, object]()
     if "give-logins" in request.POST:
         settings.give_logins(cluster, request.user)
@@ -49,8 +49,8 @@ def connection(request: SignedInRequest, slug: str) -> HttpResponse:
 
 
 @require_safe
+@staff_only
 def helper(request: SignedInRequest) -> HttpResponse:
-    require_staff(request)
     headers = {"Content-Disposition": 'attachment; filename="cluster-portal-helper"'}
     return HttpResponse(helper_archive(), "application/octet-stream", headers=headers)
 

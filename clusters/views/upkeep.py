@@ -20,16 +20,16 @@ from clusters.access import checklist, drift, importing, unlinking
 from clusters.models import Closure, Cluster, Drift, Grant, Login, Routine, SavedAssociation
 from clusters.routines import request_run
 from clusters.shell import ClusterError
-from clusters.views.staff import require_staff
 from core.errors import Conflict
+from core.staff import staff_only
 
 PAGE_SIZE = 100
 SHOWN_NAMES = 40
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@staff_only
 def upkeep(request: SignedInRequest) -> HttpResponse:
-    require_staff(request)
     clusters = _all_clusters()
     cluster = _chosen(request, clusters)
     context: dict[str, object] = {"cluster": cluster, "clusters": clusters}
@@ -104,8 +104,8 @@ def _chosen(request: SignedInRequest, clusters: list[Cluster]) -> Cluster | None
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@staff_only
 def import_accounts(request: SignedInRequest, slug: str) -> HttpResponse:
-    require_staff(request)
     cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
     try:
         found = importing.survey(cluster)
@@ -119,7 +119,12 @@ def import_accounts(request: SignedInRequest, slug: str) -> HttpResponse:
             raise Conflict(_("Nothing was imported. %s") % " ".join(error.messages)) from None
         _report_import(request, outcome)
         return redirect(cluster)
-    context = {"cluster": cluster, "found": found, "is_repeat": importing.was_imported(cluster)}
+    context = {
+        "cluster": cluster,
+        "found": found,
+        "has_work": importing.has_work(cluster, found),
+        "is_repeat": importing.was_imported(cluster),
+    }
     return render(request, "clusters/import.html", context)
 
 

@@ -10,11 +10,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import ApiViewSet
+from accounts.api.base import StaffViewSet
 from accounts.mail import retrying
 from accounts.models import ApiToken, Mail
 from core.errors import Conflict
-from core.staff import require_staff
 from portal.models import Backup, Checkup, Worker
 from portal.ops import checkups
 from portal.ops.status import Status
@@ -98,15 +97,8 @@ class MailSearchSerializer(serializers.Serializer[None]):
     )
 
 
-class OperationsViewSet(ApiViewSet):
+class HealthViewSet(StaffViewSet):
     scope = ApiToken.Scope.SITE
-
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
-        require_staff(self.actor)
-
-
-class HealthViewSet(OperationsViewSet):
     serializer_class = HealthSerializer
 
     @action(["GET"], detail=False)
@@ -121,7 +113,8 @@ class HealthViewSet(OperationsViewSet):
         return Response(CheckupSerializer(checkups.ask(self.actor)).data, 202)
 
 
-class OutboxViewSet(OperationsViewSet):
+class OutboxViewSet(StaffViewSet):
+    scope = ApiToken.Scope.SITE
     queryset = Mail.objects.none()
     serializer_class = MailSerializer
 

@@ -18,10 +18,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import ApiViewSet
+from accounts.api.base import StaffViewSet
 from accounts.authentication import SignedInRequest
 from accounts.models import ApiToken, User
-from core.staff import require_staff, staff_only
+from core.staff import staff_only
 from portal.site_file import reading
 from portal.site_file.export import export_site
 from portal.site_file.preview import MAX_BYTES, preview_load
@@ -108,7 +108,7 @@ class LoadPreviewSerializer(serializers.Serializer[Any]):
     mistakes = MistakeSerializer(many=True, help_text="With any, the file would not be loaded.")
 
 
-class SiteFileViewSet(ApiViewSet):
+class SiteFileViewSet(StaffViewSet):
     scope = ApiToken.Scope.SITE
     serializer_class = LoadPreviewSerializer
 
@@ -122,5 +122,4 @@ class SiteFileViewSet(ApiViewSet):
     @action(["POST"], detail=False)
     def preview(self, request: Request) -> Response:
         """What loading a site file would change. It changes nothing. For administrators."""
-        require_staff(self.actor)
         return self.show(preview_load(actor=self.actor, **self.body(SiteFileSerializer)))

@@ -8,8 +8,8 @@ from django.views.decorators.http import require_http_methods
 from accounts.authentication import SignedInRequest
 from accounts.models import Restore, User
 from clusters.access import restored
-from clusters.views.staff import require_staff
 from core.errors import Conflict
+from core.staff import staff_only
 from portal.review import deciding, gate
 from portal.review.deciding import Review
 from portal.review.items import Choice
@@ -31,8 +31,8 @@ def enter(request: HttpRequest, pk: int, token: str) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@staff_only
 def review(request: SignedInRequest) -> HttpResponse:
-    require_staff(request)
     if "compare" in request.POST:
         restored.compare_again()
         return redirect("restore-review")

@@ -10,12 +10,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import ApiViewSet
+from accounts.api.base import StaffViewSet
 from accounts.models import ApiToken
 from clusters.models import Cluster, Identity
 from clusters.models.cluster import SCHEDULER_TITLES
 from clusters.setup import retirement
-from core.staff import require_staff
 from jobs.models import Autoscaling, ComposerSettings, JobSettings
 from portal.console.clusters import keys
 from portal.console.clusters.retiring import Preview
@@ -114,7 +113,7 @@ class RetirementPreviewSerializer(serializers.Serializer[None]):
 
 
 @extend_schema_view(retrieve=extend_schema(description="One cluster's settings. For administrators."))
-class ClusterSettingsViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet):
+class ClusterSettingsViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, StaffViewSet):
     """Every cluster's settings, also of new and retired ones. For administrators."""
 
     scope = ApiToken.Scope.SITE
@@ -122,10 +121,6 @@ class ClusterSettingsViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, A
     queryset = Cluster.objects.managed()
     serializer_class = ClusterSettingsSerializer
     lookup_field = "slug"
-
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        require_staff(self.actor)
 
     @extend_schema(responses={201: ClusterSettingsSerializer})
     def create(self, request: Request) -> Response:

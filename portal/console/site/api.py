@@ -3,12 +3,10 @@ from typing import Any
 from django.db import transaction
 from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import mixins, serializers
-from rest_framework.permissions import IsAdminUser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.base import ApiViewSet
-from accounts.authentication import WithinScope
+from accounts.api.base import StaffViewSet
 from accounts.models import ApiToken, Site
 from clusters.models import Announcement, Cluster
 from jobs.models import JobTemplate, Size, Snippet
@@ -81,9 +79,8 @@ class SiteTemplateSerializer(serializers.ModelSerializer[JobTemplate]):
         fields = ["id", "cluster", "name", "description", "script"]
 
 
-class StaffViewSet(ApiViewSet):
+class SavingViewSet(StaffViewSet):
     scope = ApiToken.Scope.SITE
-    permission_classes = [IsAdminUser, WithinScope]
 
     def save(self, row: Site | changes.Record, *, is_new: bool = False) -> Response:
         given = self.body(self.get_serializer_class(), instance=None if is_new else row, partial=not is_new)  # type: ignore[arg-type]
@@ -93,7 +90,7 @@ class StaffViewSet(ApiViewSet):
         return self.show(row, 201 if is_new else 200)
 
 
-class SiteViewSet(StaffViewSet):
+class SiteViewSet(SavingViewSet):
     serializer_class = SiteSerializer
 
     def retrieve(self, request: Request) -> Response:
@@ -107,7 +104,7 @@ class SiteViewSet(StaffViewSet):
 
 
 @extend_schema_view(retrieve=extend_schema(description="For administrators."))
-class RecordViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, StaffViewSet):
+class RecordViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, SavingViewSet):
     lookup_value_regex = "[0-9]+"
 
     def new_row(self) -> Any:

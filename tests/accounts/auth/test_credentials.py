@@ -200,3 +200,9 @@ def test_reinstating_promises_nothing_that_was_revoked(person, people, as_user, 
 def test_a_reason_is_mailed_as_it_was_typed(person, people):
     lifecycle.suspend(person, people.admin, "Ana's <b> & 100%")
     assert "Ana's <b> & 100%" in mail_to(person.email)[-1].body
+
+
+def test_a_reload_after_creating_a_token_makes_no_second_one(people, as_user):
+    browser, form = as_user(people.student), {"name": "laptop", "scopes": "jobs"}
+    first, second = (browser.post("/profile/", form).text for _time in range(2))
+    assert (tokens.PREFIX in first, tokens.PREFIX in second, people.student.api_tokens.count()) == (True, False, 1)

@@ -60,3 +60,12 @@ def test_a_project_that_was_not_wanted_is_not_ticked_at_the_next_import(cluster,
     assert 'value="wet" checked' in staff.get("/clusters/lab/import/").text
     staff.post("/clusters/lab/import/")
     assert 'value="wet">' in staff.get("/clusters/lab/import/").text
+
+
+def test_an_import_is_offered_only_if_it_would_change_something(cluster, people, as_user, monkeypatch):
+    monkeypatch.setattr(importing, "survey", lambda cluster: importing.Survey([], {}))
+    cluster.imported.create(name="gone", uid=2000, importer=people.admin)
+    staff, button = as_user(people.admin), ">Import</button>"
+    assert button in staff.get("/clusters/lab/import/").text
+    staff.post("/clusters/lab/import/")
+    assert button not in staff.get("/clusters/lab/import/").text
