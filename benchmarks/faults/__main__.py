@@ -1,4 +1,5 @@
 import argparse
+import itertools
 import sys
 import threading
 import time
@@ -45,15 +46,19 @@ def storm(site: Installation, suspensions: Suspensions, options: argparse.Namesp
 def recover(site: Installation, ledger: Ledger, suspensions: Suspensions, *, hurry: bool) -> Verdict:
     """Until nothing is wrong, or something that cannot come right, or time is up."""
     deadline = time.monotonic() + (180 if hurry else RECOVERY_SECONDS)
-    while True:
+    for look in itertools.count(1):
+        if look % 10 == 0:
+            # Stopped as it launches a job, slurmctld calls it running until the nodes register again, as now.
+            site.as_root("scontrol reconfigure || true")
         if hurry:
             end_the_waiting()
         verdict = judge(site, ledger)
         if faults := suspensions.faults():
             verdict.problems["suspension not in force, or not undone"] = faults
         if not verdict.problems or "doubled" in verdict.problems or time.monotonic() > deadline:
-            return verdict
+            break
         time.sleep(3)
+    return verdict
 
 
 def end_the_waiting() -> None:

@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
+from django.core.cache import caches
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -84,9 +85,10 @@ def test_a_site_can_hide_whose_the_jobs_are(client, login, people, api, as_user)
 
 
 @pytest.mark.parametrize("path", ["/queue/", "/queue/?q=img&sort=name", "/nodes/", "/jobs/"])
-def test_a_list_is_paged_escaped_and_takes_eleven_queries_at_most(client, poll, path, django_assert_max_num_queries):
+def test_a_list_is_paged_escaped_and_takes_twelve_queries_at_most(client, poll, path, django_assert_max_num_queries):
     poll([report(str(number), "pending", name=HOSTILE) for number in range(120)])
-    with django_assert_max_num_queries(11):
+    caches["template_fragments"].clear()
+    with django_assert_max_num_queries(12):
         page = client.get(path).text
     assert ("<img src=x" in page, page.count("<tr") <= 51) == (False, True)
 
