@@ -6,7 +6,10 @@ from typing import Any
 from django import forms
 from django.forms.widgets import Script
 from django.utils.translation import gettext as _
-from django.utils.translation import pgettext
+from django.utils.translation import gettext_lazy, pgettext
+
+# Django's own message speaks of a "slug", which no page does.
+SHORT_NAME_ERRORS = {"invalid": gettext_lazy("Use only the letters a to z, digits, - and _, with no spaces.")}
 
 
 class CodeEditor(forms.Textarea):

@@ -16,7 +16,7 @@ class PersonForm(forms.Form):
         label=_("Username"),
         max_length=64,
         help_text=_("For signing in to the portal. A login on a cluster has a name of its own."),
-        widget=forms.TextInput({"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}),
+        widget=forms.TextInput({"autocapitalize": "none", "spellcheck": "false"}),
     )
     affiliation = forms.CharField(label=_("Affiliation"), max_length=200, required=False)
     supervisor = ProfessorField(required=False)

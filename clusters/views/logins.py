@@ -25,7 +25,7 @@ class LoginForm(forms.Form):
         label=_("Login"),
         max_length=64,
         help_text=_("The name of the Unix account, such as jsilva."),
-        widget=forms.TextInput({"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}),
+        widget=forms.TextInput({"autocapitalize": "none", "spellcheck": "false"}),
     )
     origin = forms.ChoiceField(
         label=_("Unix account"),

@@ -21,6 +21,7 @@ from clusters.models import Cluster, ProjectPartition
 from core.editing import EditedAlone, sent_once
 from core.refusals import shown_in
 from core.staff import staff_only
+from core.widgets import SHORT_NAME_ERRORS
 
 
 class ProjectForm(EditedAlone, forms.ModelForm):  # type: ignore[type-arg]
@@ -31,6 +32,8 @@ class ProjectForm(EditedAlone, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Project
         fields = ["name", "slug", "description", "acknowledgement"]
+        help_texts = {"slug": _("One word for the project's address, such as astro.")}
+        error_messages = {"slug": SHORT_NAME_ERRORS}
         widgets = {name: forms.Textarea({"rows": 2}) for name in ("description", "acknowledgement")}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -59,6 +59,12 @@ class Size(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def lacks_its_partition(self) -> bool:
+        """Nothing is known of a cluster that has not been polled yet."""
+        names = [partition.name for partition in self.cluster.partitions.all()]
+        return bool(names) and self.partition not in names
+
 
 class Snippet(models.Model):
     """A change to a job's nodes. `apply` and `restore` run in one shell on each, with the parameters as variables."""

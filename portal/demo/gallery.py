@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 
 from core.charts import Chart, Period, Series
 
-COLOURS = ["page", "surface", "sunken", "line", "text", "muted", "accent", "good", "wait", "bad"]
+COLOURS = ["page", "surface", "sunken", "line", "text", "muted", "accent", "busy", "good", "wait", "bad"]
 ROWS = [
     {"name": "sample-fit", "state": "Running", "tone": "busy", "cores": 24},
     {"name": "sample-plot", "state": "Completed", "tone": "good", "cores": 2},

@@ -12,6 +12,7 @@ from clusters.models import Cluster, Identity
 from clusters.models.cluster import SCHEDULER_TITLES
 from clusters.setup.settings import FIXED_BY_LOGINS
 from core.editing import EditedAlone
+from core.widgets import SHORT_NAME_ERRORS
 from portal.console.clusters import keys
 from portal.console.clusters.fields import LinesField, Rows, TextField
 from portal.console.clusters.services import save_settings
@@ -61,7 +62,11 @@ class NewClusterForm(forms.Form):
     """What it takes to connect one."""
 
     name = forms.CharField(label=_("Name"), help_text=_("What people call it."))
-    slug = forms.CharField(label=_("Short name"), help_text=_("For URLs and the API. It cannot change later."))
+    slug = forms.SlugField(
+        label=_("Short name"),
+        error_messages=SHORT_NAME_ERRORS,
+        help_text=_("For URLs and the API. It cannot change later."),
+    )
     host = forms.CharField(label=_("Login node"), help_text=_("Such as login.cluster.example.org."))
     port = forms.IntegerField(label=_("Port"))
     operator = forms.CharField(

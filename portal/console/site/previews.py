@@ -41,7 +41,7 @@ def of_size(size: Size, reader: User) -> Context:
     )
     return {
         "card": Card(size, None, gpu_memory(size, context), is_allowed=True),
-        "partitions": [] if size.partition in partitions else partitions,
+        "partitions": partitions if size.lacks_its_partition else [],
         "is_too_large": nodes and not fits,
     }
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from clusters.models import Announcement, Cluster
-from core.widgets import CodeEditor
+from core.widgets import SHORT_NAME_ERRORS, CodeEditor
 from jobs.composer.fields import MemoryField
 from jobs.models import JobTemplate, Size, Snippet
 from jobs.submission import script_text
@@ -107,6 +107,7 @@ class SnippetForm(RecordForm):
         fields = ["title", "slug", "cluster", "description", "apply", "restore"]
         labels = {"title": _("Title"), "slug": _("Short name"), "description": _("Description")}
         help_texts = {"slug": _("It marks the snippet's block in people's scripts.")}
+        error_messages = {"slug": SHORT_NAME_ERRORS}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

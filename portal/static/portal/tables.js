@@ -19,8 +19,15 @@
     }
   }
 
+  function offerSelectAll() {
+    for (const box of document.querySelectorAll("[data-tick-all]")) {
+      box.disabled = !box.closest("table").querySelector(`[name=${box.dataset.tickAll}]`);
+    }
+  }
+
   function update() {
     labelCells();
+    offerSelectAll();
     countSelected();
   }
 

@@ -1,3 +1,5 @@
+import pytest
+
 from accounts.models import Project
 from clusters.access import importing
 from clusters.models import Cluster, Partition
@@ -34,6 +36,12 @@ def test_a_coordinator_sees_who_is_on_their_machines(cluster, people, as_user):
     assert [
         "visitor" in as_user(person).get("/projects/astro/").text for person in (people.coordinator, people.student)
     ] == [True, False]
+
+
+@pytest.mark.parametrize("path", ["/projects/new/", "/clusters/new/", "/console/site/snippets/new/"])
+def test_a_short_name_with_a_space_is_refused_in_plain_words(cluster, people, as_user, path):
+    form = as_user(people.admin).post(path, {"slug": "Bio Lab"}).context["form"]
+    assert form.errors["slug"] == ["Use only the letters a to z, digits, - and _, with no spaces."]
 
 
 def test_editing_a_project_keeps_its_partitions_on_a_cluster_that_is_not_connected(cluster, people, astro, as_user):

@@ -121,6 +121,13 @@ def test_a_preview_says_why_nobody_could_use_a_size(open_page, cluster):
     assert "No node of this partition" in page.send(**size | {"cpus": 9999}).preview
 
 
+def test_a_size_for_a_mistyped_partition_is_not_listed_as_offered(open_page, cluster):
+    open_page("sizes/new/").send(**NEW["sizes"][1] | {"partition": "gpus"})
+    assert "No such partition" in open_page("sizes/").text
+    Size.objects.update(partition="gpu")
+    assert "No such partition" not in open_page("sizes/").text
+
+
 def test_a_proposed_size_is_not_deleted(open_page, cluster):
     refresh_proposals(cluster)
     size = Size.objects.first()
