@@ -25,14 +25,13 @@ TRANSFER_PAUSE_SECONDS = 30
 
 
 def _connect(route: Route, deadline: Deadline) -> Connection:
-    account = f"{route.target.user}@{route.target}"
     if route.is_personal:
-        _spare_the_address(account)
+        _spare_the_address(route)
     try:
         return connect(route, deadline)
     except LoginRefused as refusal:
         if route.is_personal and refusal.hop is route.target:
-            REFUSED_SSH_LOGINS.record(account)
+            note_refused_login(route)
         raise
     except HostKeyMismatch as mismatch:
         host = str(mismatch.hop)
@@ -41,8 +40,13 @@ def _connect(route: Route, deadline: Deadline) -> Connection:
         raise
 
 
-def _spare_the_address(account: str) -> None:
+def note_refused_login(route: Route) -> None:
+    REFUSED_SSH_LOGINS.record(f"{route.target.user}@{route.target}")
+
+
+def _spare_the_address(route: Route) -> None:
     """A host counts refused logins against the portal's address, and blocks it for everyone."""
+    account = f"{route.target.user}@{route.target}"
     try:
         REFUSED_SSH_LOGINS.check(account)
     except TooManyAttempts:
@@ -111,6 +115,16 @@ def shell_of(login: Login) -> SshShell:
     if login.needs_tag_check:
         raise NotSent(f"The host key has changed, and the portal has yet to find its tag on {login} again.")
     return _own_shell(login)
+
+
+def lent_route(login: Login, extension: str) -> Route:
+    """For one connection of the gateway's, after the same checks as for a command. It never has the CA's key."""
+    with request_shell(login.cluster, shell_of(login)) as shell:
+        shell.guard(shell.max_seconds)
+    route, target = shell.route, shell.route.target
+    if route.is_personal:
+        _spare_the_address(route)
+    return replace(route, target=replace(target, credential=target.credential.issued_to(target.user, extension)))
 
 
 def doubted_shell(login: Login) -> SshShell:

@@ -1,55 +1,18 @@
-"""Jobs that someone works in: reserved resources to open a shell in, and web programs such as JupyterLab."""
-
-import logging
-import re
-import shlex
-from contextlib import suppress
-from dataclasses import dataclass
+"""The site's limits on jobs that someone works in. Every submission is held to them. `interactive` has the rest."""
 
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
-from clusters.connections import request_shell, shell_of
-from clusters.models import Cluster, Login
-from clusters.routines import routine
+from clusters.models import Login
 from clusters.schedulers.scripts import Component
-from clusters.schedulers.values import FINAL_STATES, JobState
-from clusters.shell import ClusterError, Command, Shell, bash
-from clusters.ssh import LoginRefused
 from core.formats import duration
-from core.turns import first_in_turn
 from jobs.models import Job, JobSettings
 
-logger = logging.getLogger(__name__)
-
-SESSIONS = "sessions"
-PAUSE_SECONDS = 2
-BATCH = 20
-
 MARK = "# cluster-portal: session"
-READ = 'file=~/.cluster-portal/session-$1; [ ! -f "$file" ] || head -c 1000 "$file"'
-REMOVE = 'rm -f ~/.cluster-portal/session-"$1"'
-# From the login node, as the tunnel goes. A program may listen long before it serves, so an answer is waited for.
-ASK = r"""
-exec 3<>"/dev/tcp/$1/$2" && printf 'GET / HTTP/1.0\r\nHost: localhost\r\n\r\n' >&3 && head -c 5 <&3
-"""
-ASK_SECONDS = 3
-ADDRESS = re.compile(r"([A-Za-z0-9][\w.-]{0,252}) ([1-9]\d{0,4}) (/[\w./?=&%~-]*)\n?", re.ASCII)
-
-
-@dataclass(frozen=True)
-class Tunnel:
-    command: str
-    url: str
 
 
 def is_session(script: str) -> bool:
     return f"\n{MARK}\n" in script
-
-
-def has_program(job: Job) -> bool:
-    """Whether it serves something to open in a browser. Otherwise it only holds its nodes."""
-    return job.from_portal and ".cluster-portal/session-" in job.submission.script
 
 
 def refusal(login: Login, asked: Component) -> str:
@@ -59,6 +22,8 @@ def refusal(login: Login, asked: Component) -> str:
         return _("This site offers no interactive sessions.")
     if not asked.time_seconds or asked.time_seconds > site.session_minutes * 60:
         return _("A session here needs a time limit, of at most %s.") % duration(site.session_minutes * 60)
+    if site.session_partitions and not _partitions_of(login, asked) <= set(site.session_partitions):
+        return _("Sessions here run only in: %s.") % ", ".join(site.session_partitions)
     if (
         Job.objects.unfinished().filter(login=login, is_session=True, cancel_requested_at=None).count()
         >= site.sessions_per_person
@@ -72,73 +37,6 @@ def require_allowed(login: Login, asked: Component) -> None:
         raise PermissionDenied(words)
 
 
-def on_login_node(login: Login, command: list[str]) -> str:
-    """As typed on one's own computer. The login shell is the one that has the scheduler on its PATH."""
-    remote = shlex.join(["bash", "-lc", shlex.join(command)])
-    # Double quotes read better, but would not keep these.
-    quoted = shlex.quote(remote) if re.search(r'["$`\\!]', remote) else f'"{remote}"'
-    return f"{shlex.join(['ssh', '-t', *login.ssh_options, login.ssh_address])} {quoted}"
-
-
-def shell_command(job: Job) -> list[str] | None:
-    """For the login node."""
-    names = job.cluster.dialect.nodes_in(job.node_list)
-    first = job.cluster.nodes.filter(name__in=names[:1]).first()
-    return job.cluster.dialect.attach_command(job.scheduler_id, (first.host or first.name) if first else None)
-
-
-def tunnel_to(job: Job) -> Tunnel | None:
-    """From the file in which the job has written its host, port and path. Raises ClusterError."""
-    login = job.login
-    with request_shell(job.cluster, shell_of(login)) as shell:
-        address = _address(shell, job)
-    if not address:
-        return None
-    host, port, path = address.groups()
-    command = shlex.join(["ssh", "-N", "-L", f"{port}:{host}:{port}", *login.ssh_options, login.ssh_address])
-    return Tunnel(command, f"http://localhost:{port}{path}")
-
-
-@routine(SESSIONS)
-def check_sessions(cluster: Cluster) -> float:
-    """Finds out which have become ready, and removes the token files of those that have ended."""
-    sessions = cluster.jobs.filter(is_session=True).select_related("login__user", "submission")
-    ended = sessions.filter(session__in=(Job.Session.WAITING, Job.Session.READY), state__in=FINAL_STATES)
-    starting = sessions.filter(session=Job.Session.WAITING, state=JobState.RUNNING)
-    for step, jobs in (
-        (_check, list(starting)),
-        (_close, list(first_in_turn(ended, BATCH, whose="login", since="created_at"))),
-    ):
-        for job in jobs:
-            try:
-                step(job)
-            except ClusterError as error:
-                logger.warning("Session %s could not be looked at: %s", job.pk, error)
-    return PAUSE_SECONDS
-
-
-def _check(job: Job) -> None:
-    if not has_program(job) or _answers(job):
-        Job.objects.filter(pk=job.pk, state=job.state, restarts=job.restarts).update(session=Job.Session.READY)
-
-
-def _answers(job: Job) -> bool:
-    shell = shell_of(job.login)
-    if not (address := _address(shell, job)):
-        return False
-    argv = ["timeout", str(ASK_SECONDS), *bash(ASK, address[1], address[2])]
-    return shell.run(Command(argv, login_shell=False)).stdout == b"HTTP/"
-
-
-def _close(job: Job) -> None:
-    """The portal does this because a job that is killed cannot. A closed account's files are out of reach."""
-    is_reused = job.cluster.jobs.queued().filter(scheduler_id=job.scheduler_id, owner=job.owner).exists()
-    if job.scheduler_id and has_program(job) and job.login.exists and not is_reused:
-        # Trying again every few seconds could get the portal's address banned, and the token no longer opens anything.
-        with suppress(LoginRefused):
-            shell_of(job.login).run(Command(bash(REMOVE, job.scheduler_id), login_shell=False))
-    Job.objects.filter(pk=job.pk, state=job.state).update(session=Job.Session.CLOSED)
-
-
-def _address(shell: Shell, job: Job) -> re.Match[str] | None:
-    return ADDRESS.fullmatch(shell.run(Command(bash(READ, job.scheduler_id), login_shell=False)).text)
+def _partitions_of(login: Login, asked: Component) -> set[str]:
+    default = login.cluster.partitions.filter(is_default=True).values_list("name", flat=True)
+    return set((asked.partition or default.first() or "").split(","))

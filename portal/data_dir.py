@@ -51,7 +51,11 @@ def secret(path: Path, size: int) -> str:
     return private_file(path, new_secret(size)).read_text().strip()
 
 
-def redis_socket(data_dir: Path) -> Path:
+def socket_folder(data_dir: Path) -> Path:
     """Not in the data directory itself, whose path may be longer than the 107 bytes a socket's can be."""
     digest = hashlib.sha256(os.fsencode(data_dir)).hexdigest()[:12]
-    return Path(f"/tmp/cluster-portal-{os.geteuid()}-{digest}/redis.sock")
+    return Path(f"/tmp/cluster-portal-{os.geteuid()}-{digest}")
+
+
+def redis_socket(data_dir: Path) -> Path:
+    return socket_folder(data_dir) / "redis.sock"

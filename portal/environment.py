@@ -107,6 +107,13 @@ def origin(text: str) -> str:
     return parts.geturl()
 
 
+def wildcard_origin(text: str) -> str:
+    """an address with a wildcard name and no path, such as https://*.apps.example.org"""
+    address = text.lower().rstrip("/")
+    _require(not text or re.fullmatch(r"(https://\*(\.[a-z0-9-]+)+|http://\*\.localhost)(:\d{1,5})?", address))
+    return re.sub(r"^(https://.*):443$|^(http://.*):80$", r"\1\2", address)  # As a browser writes an origin.
+
+
 def sender(text: str) -> str:
     """an address, such as portal@example.org or Portal <portal@example.org>."""
     _require(re.fullmatch(r"[^<>@]*<[^\s<>@]+@[^\s<>@]+>|[^\s<>@]+@[^\s<>@]+", text))

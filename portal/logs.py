@@ -12,7 +12,7 @@ SECRETS = re.compile(
     r"|(?:(?<=/apply/status/)|(?<=/claim/)|(?<=/renew/)|(?<=/password/)|(?<=/new-address/))"
     r"[\w.-]{2,}(?:/[\w-]+)?"  # mailed links
     r"|(?<=/restore/)\d+/[\w-]+"
-    r"|(?:(?<=token=)|(?<=secret=)|(?<=\bcode=)|(?<=password=)|(?<=\bBearer ))[^\s&]+",
+    r"|(?:(?<=token=)|(?<=ticket=)|(?<=secret=)|(?<=\bcode=)|(?<=password=)|(?<=\bBearer ))[^\s&]+",
     re.DOTALL,
 )
 
@@ -24,6 +24,14 @@ def without_secrets(text: str) -> str:
 def one_line(text: str) -> str:
     """For a terminal. What a person's login files print must not move an administrator's cursor."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in " ".join(text.split()))
+
+
+class OwnFaults(logging.Filter):
+    """aiohttp logs each malformed request as an error, and quotes it. Its sender has been told already."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        error = record.exc_info[1] if record.exc_info else None
+        return type(error).__module__ != "aiohttp.http_exceptions"
 
 
 class TextFormatter(logging.Formatter):

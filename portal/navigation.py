@@ -53,9 +53,11 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
     _("My work"): [
         Page("home", _("Home"), "house", also=("run-now",)),
         Page("compose", _("New job"), "file-plus", also=("templates",)),
-        Page("interactive", _("Interactive"), "square-terminal", with_a_login),
         Page("jobs", _("My jobs"), "list-checks", with_a_login, ("job", "notices")),
         Page("files", _("Files"), "folder", with_a_login, ("files-save", "files-rename", "files-delete")),
+        Page("terminal-new", _("Terminal"), "square-terminal", with_a_login, ("terminal",)),
+        Page("apps", _("Apps"), "layout-grid", with_a_login, ("app", "interactive")),
+        Page("sessions", _("Sessions"), "app-window", with_a_login, ("session", "session-open")),
     ],
     _("The cluster"): [
         Page("queue", _("Queue"), "list-ordered", also=("queued-job",)),
@@ -95,6 +97,7 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
             staff,
             ("cluster-import", "cluster-new", "cluster-edit", "cluster-connection", "cluster-retire", "site-file"),
         ),
+        Page("console-sessions", _("All sessions"), "monitor-cog", staff, ("console-session-end",)),
         Page("console-health", _("Health"), "heart-pulse", staff),
         Page("console-outbox", _("Outbox"), "mail", staff),
         Page("audit", _("Audit"), "scroll-text", staff),
@@ -104,6 +107,7 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
 # The search box finds these too.
 OTHER_PAGES = [
     Page("run-now", _("Where can I run now?"), "zap", with_a_login),
+    Page("interactive", _("Interactive jobs"), "cable", with_a_login),
     Page("templates", _("Templates"), "files", with_a_login),
     Page("notices", _("Notifications"), "bell", with_a_login),
     Page("person-new", _("Add a person"), "user-plus", staff),

@@ -26,6 +26,7 @@ def site(request: HttpRequest) -> dict[str, object]:
         "portal_url": settings.PORTAL_URL,
         "help_url": settings.PORTAL_HELP_URL,
         "languages": settings.LANGUAGES,
+        "csrf_cookie": settings.CSRF_COOKIE_NAME,
         "is_demo": settings.PORTAL_DEMO,
         "layout": "components/content_only.html" if is_refresh else "base.html",
     }

@@ -1,10 +1,12 @@
 """Whatever a site may change is read by `env`, and listed in docs/settings.md."""
 
+import hmac
 import os
 import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from gateway.config import Config
 from portal import data_dir
 from portal import environment as read
 
@@ -16,6 +18,10 @@ web_address = read.address("https://", "http://")
 PORTAL_URL_IS_GIVEN = bool(env("PORTAL_URL", read.origin))
 PORTAL_URL = env("PORTAL_URL", read.origin, "http://127.0.0.1:8000")
 is_https = PORTAL_URL.startswith("https://")
+# Browsers take any name under localhost for their own machine, so a portal there needs no wildcard in DNS.
+is_local = not is_https and urlsplit(PORTAL_URL).hostname in ("localhost", "127.0.0.1", "::1")
+local_apps_url = f"http://*.localhost:{urlsplit(PORTAL_URL).port or 80}" if is_local else ""
+PORTAL_APPS_URL = env("PORTAL_APPS_URL", read.wildcard_origin, local_apps_url)
 PORTAL_PROXY_COUNT = env("PORTAL_PROXY_COUNT", read.whole_number, "1" if is_https else "0")
 PORTAL_SITE_NAME = env("PORTAL_SITE_NAME", str, "Cluster Portal")
 PORTAL_LOGO = env("PORTAL_LOGO", read.picture)
@@ -37,6 +43,7 @@ INSTALLED_APPS = [
     "accounts",
     "clusters",
     "jobs",
+    "interactive",
     "portal",
 ]
 
@@ -146,8 +153,11 @@ ALLOWED_HOSTS = [urlsplit(PORTAL_URL).hostname or "", "localhost", "127.0.0.1", 
 CSRF_TRUSTED_ORIGINS = [PORTAL_URL]
 CSRF_FAILURE_VIEW = "portal.errors.csrf_failure"
 CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = LANGUAGE_COOKIE_SECURE = is_https
+# An app's page can set cookies for every host of its domain, but none with this prefix.
+cookie_prefix = "__Host-" if is_https and PORTAL_APPS_URL else ""
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = f"{cookie_prefix}sessionid", f"{cookie_prefix}csrftoken"
 SECURE_SSL_REDIRECT = is_https and bool(PORTAL_PROXY_COUNT)
-SECURE_REDIRECT_EXEMPT = ["^health/", "^metrics$"]
+SECURE_REDIRECT_EXEMPT = ["^health/", "^metrics$", r"^\.gateway/"]
 SECURE_HSTS_SECONDS = 365 * 86400 if is_https else 0
 SECURE_HSTS_INCLUDE_SUBDOMAINS = True
 # The browsers' preload list takes only whole domains, which are the institution's to enter.
@@ -230,15 +240,17 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"text": {"()": "portal.logs.TextFormatter"}, "json": {"()": "portal.logs.JsonFormatter"}},
+    "filters": {"own_faults": {"()": "portal.logs.OwnFaults"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        **{app: {"level": log_level} for app in ("core", "accounts", "clusters", "jobs", "portal")},
+        **{app: {"level": log_level} for app in ("core", "accounts", "clusters", "jobs", "interactive", "portal")},
         "django": {"handlers": [], "level": "WARNING"},
         # A refused request's path may hold an applicant's link.
         "django.request": {"level": "ERROR"},
         # It logs a traceback for every failed connection, which the portal reports itself.
         "paramiko": {"level": "CRITICAL"},
+        "aiohttp.server": {"filters": ["own_faults"]},
     },
 }
 
@@ -250,5 +262,12 @@ PORTAL_SETTING_NAMES = env.names
 PORTAL_KEYS_ARE_GIVEN = {"secret.key": bool(secret_key), "encryption.key": bool(encryption_key)}
 SECRET_KEY = secret_key or data_dir.secret(PORTAL_DATA_DIR / "secret.key", 48)
 PORTAL_ENCRYPTION_KEY = encryption_key or data_dir.secret(PORTAL_DATA_DIR / "encryption.key", 32)
+PORTAL_GATEWAY = Config(
+    key=hmac.new(SECRET_KEY.encode(), b"gateway", "sha256").hexdigest(),
+    folder=data_dir.socket_folder(PORTAL_DATA_DIR),
+    portal_url=PORTAL_URL,
+    apps_url=PORTAL_APPS_URL,
+    sign_in_cookie=SESSION_COOKIE_NAME,
+)
 if isinstance(DATABASES["default"]["NAME"], Path):
     data_dir.private_file(DATABASES["default"]["NAME"])

@@ -12,6 +12,7 @@ from portal.search import search
 
 urlpatterns = [
     path("", include("jobs.urls")),
+    path("", include("interactive.urls")),
     path("clusters/", include("portal.console.clusters.urls")),
     path("", include("clusters.urls")),
     path("", include("accounts.urls")),

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
+from django.contrib.sessions.backends.base import SessionBase
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
@@ -88,6 +89,13 @@ def mark_passed(request: HttpRequest, user: User) -> None:
     request.session[PASSED] = _digest(user.encrypted_totp_key)
 
 
+def gate_before(user: User, session: SessionBase) -> str:
+    """The route of the page that this sign-in has yet to pass, if any."""
+    if user.encrypted_totp_key:
+        return "" if session.get(PASSED) == _digest(user.encrypted_totp_key) else "sign-in-code"
+    return "second-factor" if is_required_of(user) else ""
+
+
 class SecondFactorMiddleware(MiddlewareMixin):
     """It stands before every view, the API's too, so no way of signing in can miss it."""
 
@@ -95,10 +103,7 @@ class SecondFactorMiddleware(MiddlewareMixin):
         user, match = request.user, request.resolver_match
         if not user.is_authenticated:
             return None
-        if user.encrypted_totp_key:
-            gate = "" if request.session.get(PASSED) == _digest(user.encrypted_totp_key) else "sign-in-code"
-        else:
-            gate = "second-factor" if is_required_of(user) else ""
+        gate = gate_before(user, request.session)
         if not gate or (match and match.view_name in (gate, *OPEN_ROUTES)):
             return None
         if request.path.startswith("/api/"):

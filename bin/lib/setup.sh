@@ -11,6 +11,9 @@ SANDBOX_NEEDS=(
   mpicc:libopenmpi-dev mpirun:openmpi-bin gcc:gcc /usr/include/stdio.h:libc6-dev
   nsenter:util-linux mount:mount /usr/bin/python3:python3
 )
+# For terminals and the desktop. The demo fetches its other apps itself.
+APP_NEEDS=(tmux:tmux Xtigervnc:tigervnc-standalone-server xauth:xauth icewm-session:icewm xterm:xterm
+  /usr/share/fonts/truetype/dejavu:fonts-dejavu-core)
 # The login shells of the site with history.
 HISTORY_NEEDS=(tcsh:tcsh zsh:zsh)
 # Lmod does as well, and the two packages conflict.

@@ -92,7 +92,10 @@ def _account_steps(login: Login, spec: AccountSpec) -> Iterator[Step]:
                 f"gpasswd --delete {name} portal-users",
             )
     if login.is_to_be_created and spec["keys"]:
-        yield _("Add this line to its ~/.ssh/authorized_keys."), f"restrict {spec['keys'][0]} portal"
+        yield (
+            _("Add this line to its ~/.ssh/authorized_keys."),
+            f"restrict,pty,port-forwarding {spec['keys'][0]} portal",
+        )
     for group, is_member in spec["groups"].items():
         if is_member != before.get("groups", {}).get(group, False):
             words = _("Add it to the group %s.") if is_member else _("Take it out of the group %s.")

@@ -35,6 +35,9 @@ class Scheduler(Protocol):
     def named_nodes(self, names: Sequence[str]) -> list[NodeReport]:
         """Those that it tells of only when asked by name, as Slurm may of cloud nodes that are off."""
 
+    def address_of(self, node: str) -> str:
+        """The name or address at which the scheduler itself reaches that node."""
+
     def with_use(self, partitions: list[PartitionReport], reports: list[JobReport]) -> list[PartitionReport]:
         """Each with what the queue's jobs take of its limits, where those limits are the partition's own."""
 

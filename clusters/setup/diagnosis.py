@@ -231,13 +231,17 @@ def _old_links(cluster: Cluster, shell: SshShell) -> Iterator[Finding]:
         yield Finding(Level.WARNING, _("Links to review"), words % count, _("Review them under Clusters."))
 
 
-def _as_a_person(cluster: Cluster, name: str) -> Iterator[Finding]:
-    link = _("SSH as a person")
+def login_to_try(cluster: Cluster, name: str) -> Login | None:
     logins = cluster.logins.filter(state__in=TRIED_STATES, user__is_active=True)
     logins = logins.exclude(pk__in=cluster.logins.unproven())
     if not name:
         logins = logins.exclude(Q(state=Login.State.EXISTS) & ~Q(power=""))
-    if not (login := (logins.filter(name=name) if name else logins).order_by("-state", "uses_key", "name").first()):
+    return (logins.filter(name=name) if name else logins).order_by("-state", "uses_key", "name").first()
+
+
+def _as_a_person(cluster: Cluster, name: str) -> Iterator[Finding]:
+    link = _("SSH as a person")
+    if not (login := login_to_try(cluster, name)):
         yield Finding(
             Level.WARNING, link, _("There is no login to try yet."), _("Check again once an account is approved.")
         )

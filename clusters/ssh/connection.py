@@ -100,9 +100,11 @@ def _own_address(transport: paramiko.Transport) -> str:
 
 
 def _log_in(transport: paramiko.Transport, hop: Hop, deadline: Deadline) -> paramiko.Transport:
+    options = transport.get_security_options()
+    # AES-GCM takes two thirds of the processor time of paramiko's first choice.
+    options.ciphers = sorted(options.ciphers, key=lambda name: "gcm" not in name)
     # A host has a key of each type: ask first for those that are pinned.
     if pinned_types := {key.split()[0] for key in hop.host_keys if " " in key}:
-        options = transport.get_security_options()
         options.key_types = sorted(
             options.key_types, key=lambda name: ("ssh-rsa" if name.startswith("rsa-") else name) not in pinned_types
         )

@@ -15,6 +15,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 # Also how far a certificate is backdated, for a cluster whose clock is behind.
 CERTIFICATE_SECONDS = 300
+PERMIT_PTY = "permit-pty"
+PERMIT_FORWARDING = "permit-port-forwarding"
 
 
 def generate_private_key() -> str:
@@ -49,23 +51,32 @@ def read_host_key(line: str) -> str:
 @dataclass(frozen=True)
 class KeyCredential:
     private_key: str = field(repr=False)
+    certificate: str = ""
 
     def for_login(self, user: str) -> paramiko.PKey:
-        return paramiko.Ed25519Key.from_private_key(io.StringIO(self.private_key))
+        key = paramiko.Ed25519Key.from_private_key(io.StringIO(self.private_key))
+        if self.certificate:
+            key.load_certificate(self.certificate)
+        return key
+
+    def issued_to(self, user: str, *extensions: str) -> "KeyCredential":
+        """What a key allows is up to its line in authorized_keys."""
+        return self
 
 
 @dataclass(frozen=True)
 class CertificateCredential:
-    """A new key for each connection, certified for one user and a few minutes.
-
-    The certificate has no extensions, so it allows neither a terminal nor forwarding.
-    """
+    """A new key for each connection, certified for one user and a few minutes."""
 
     ca_key: str = field(repr=False)
 
     def for_login(self, user: str) -> paramiko.PKey:
+        return self.issued_to(user).for_login(user)
+
+    def issued_to(self, user: str, *extensions: str) -> KeyCredential:
+        """Without extensions, the certificate allows neither a terminal nor forwarding."""
         key, now = Ed25519PrivateKey.generate(), int(time.time())
-        certificate = (
+        builder = (
             serialization.SSHCertificateBuilder()
             .public_key(key.public_key())
             .type(serialization.SSHCertificateType.USER)
@@ -74,11 +85,10 @@ class CertificateCredential:
             .valid_principals([user.encode()])
             .valid_after(now - CERTIFICATE_SECONDS)
             .valid_before(now + CERTIFICATE_SECONDS)
-            .sign(_load(self.ca_key))
         )
-        certified = KeyCredential(_serialize(key)).for_login(user)
-        certified.load_certificate(certificate.public_bytes().decode())
-        return certified
+        for extension in extensions:
+            builder = builder.add_extension(extension.encode(), b"")
+        return KeyCredential(_serialize(key), builder.sign(_load(self.ca_key)).public_bytes().decode())
 
 
 Credential = KeyCredential | CertificateCredential

@@ -100,6 +100,12 @@ def cancel_job(job: Job, actor: User) -> None:
     """Cancelling a job that has ended changes nothing, and is no error."""
     if job.login.user != actor:
         raise PermissionDenied
+    request_cancellation(job)
+
+
+@transaction.atomic
+def request_cancellation(job: Job) -> None:
+    """For a caller that has checked the right to it."""
     row, now = Job.objects.filter(pk=job.pk), timezone.now()
     row.unfinished().filter(cancel_requested_at=None).update(cancel_requested_at=now, is_followed=True)
     # A sender sets maybe_sent only while due_at is set, so exactly one of us wins this row.

@@ -8,6 +8,7 @@ from clusters.api.interventions import InterventionViewSet
 from clusters.api.logins import LoginViewSet
 from clusters.api.projects import ProjectViewSet
 from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet, PartitionViewSet, QueueViewSet
+from interactive.api import SessionViewSet
 from jobs.api.files import FileViewSet
 from jobs.api.jobs import JobViewSet
 from jobs.api.reports import OpeningViewSet, UsageViewSet
@@ -18,6 +19,7 @@ from portal.console.site_file import SiteFileViewSet
 
 router = SimpleRouter()
 router.register("jobs", JobViewSet, "job")
+router.register("sessions", SessionViewSet, "session")
 router.register("files", FileViewSet, "file")
 router.register("clusters", ClusterViewSet, "cluster")
 router.register("cluster-settings", ClusterSettingsViewSet, "cluster-settings")

@@ -26,6 +26,7 @@ PARTS = [
     Part("site-look", "palette", _("The site"), _("Set its name and look, texts, rules, announcements and templates.")),
     Part("upkeep", "server", _("Clusters"), _("Connect a cluster, change its settings, and see its sync problems.")),
     Part("site-file", "file-cog", _("Site file"), _("Export the site, or preview what loading a file would change.")),
+    Part("console-sessions", "monitor-cog", _("All sessions"), _("See who has a session or a terminal, and end one.")),
     Part(
         "console-health",
         "heart-pulse",

@@ -9,6 +9,7 @@ from clusters.models import Cluster, Grant, Identity, Login
 from clusters.schedulers.values import QUEUED_STATES, JobState
 from clusters.setup.opening import open_cluster
 from jobs.models import Job
+from portal.demo import apps
 from portal.sandbox import Sandbox
 from portal.sandbox.accounting import DEFAULT_ACCOUNT
 from portal.site_file import Load, load_site
@@ -59,6 +60,7 @@ def sandbox_cluster(sandbox: Sandbox) -> dict[str, Any]:
             "gpu_memory_gb": {"a100": 40, "v100": 32, "t4": 16},
             "snippets": [SNIPPET],
         },
+        "jobs": {"apps": apps.site_apps()},
     }
 
 

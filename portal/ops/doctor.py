@@ -19,6 +19,7 @@ from accounts.mail.causes import cause_of, reply_of
 from accounts.models import Mail, User
 from clusters.models import Cluster, Login
 from clusters.setup.diagnosis import TRIED_STATES, Finding, Level, examine
+from interactive.diagnosis import examine_cluster, examine_gateway
 from portal.logs import without_secrets
 from portal.models import Pulse
 from portal.ops.rotation import is_readable, stored_secrets
@@ -35,6 +36,7 @@ def findings(mail_to: str = "", login: str = "") -> Iterator[Finding]:
         return
     yield _encryption_key()
     yield from _background()
+    yield from examine_gateway()
     yield _mail(mail_to)
     if deciding.is_waiting():
         yield Finding(Level.WARNING, _("Restore"), _("It waits for a review."), _("Run: cluster-portal review_restore"))
@@ -57,7 +59,10 @@ def findings(mail_to: str = "", login: str = "") -> Iterator[Finding]:
         # Without its key, the finding above is the cause, and any other remedy would mislead.
         if not is_readable(cluster.encrypted_operator_key):
             continue
-        for finding in examine(cluster, login):
+        found = list(examine(cluster, login))
+        # Each refused login counts against the portal's address.
+        is_sound = all(finding.level is not Level.FAILED for finding in found)
+        for finding in [*found, *(examine_cluster(cluster, login) if is_sound else ())]:
             yield finding._replace(link=f"{cluster.slug}: {finding.link}")
 
 

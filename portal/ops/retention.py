@@ -11,6 +11,7 @@ from django.utils import timezone
 from accounts.models import AccountRequest, AddressChange, ApiToken, Logo, Mail, Site
 from clusters.models import Announcement, Claim, Intervention
 from clusters.schedulers.values import FINAL_STATES
+from interactive.models import Terminal
 from jobs.models import Job, Usage
 
 BATCH = 500
@@ -22,6 +23,7 @@ def forget_old_rows() -> None:
     for rows in (
         Job.objects.filter(ended, parent=None, state__in=FINAL_STATES, is_counted=True),
         Intervention.objects.filter(created_at__lt=jobs_end),
+        Terminal.objects.filter(is_cleared=True, ended_at__lt=month),
         Usage.objects.filter(day__lt=_ago(settings.PORTAL_KEEP_USAGE_DAYS).date()),
         Mail.objects.filter(due_at=None, created_at__lt=month),
         Claim.objects.filter(created_at__lt=month),

@@ -1,1 +1,1 @@
-"""`supervisor` starts the web server, a worker, `beat` and perhaps Redis, and `keeper` keeps them running."""
+"""`supervisor` starts the `gateway`, the web server, a worker, `beat` and perhaps Redis. `keeper` keeps them up."""

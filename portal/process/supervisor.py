@@ -1,4 +1,4 @@
-"""Starts the portal's processes in the foreground: the web server, a worker, beat and perhaps Redis."""
+"""Starts the portal's processes in the foreground: the gateway, the web server, a worker, beat and perhaps Redis."""
 
 import contextlib
 import fcntl
@@ -75,11 +75,13 @@ class Supervisor:
         """`others` are the commands of more processes, by name."""
         celery = [sys.executable, "-m", "celery", "--quiet", "--skip-checks"]
         try:
+            self._make_socket_folder()
             if settings.PORTAL_PRIVATE_REDIS:
                 self._start_redis()
             for name, argv in others.items():
                 self._start(name, argv, stops_last=True)
             self._start("web", self._gunicorn())
+            self._start("gateway", [sys.executable, "-m", "portal.process.gateway", self.host, str(self.port)])
             self._start(
                 "worker", [*celery, "--app=portal.celery", "worker", "--pool=threads", f"--concurrency={THREADS}"]
             )
@@ -102,25 +104,29 @@ class Supervisor:
     def _start(self, name: str, argv: list[str], *, stops_last: bool = False) -> None:
         self.keeper.children[name] = Child(argv, stops_last=stops_last)
 
+    def _make_socket_folder(self) -> None:
+        folder = settings.PORTAL_GATEWAY.folder
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if folder.lstat().st_uid != os.geteuid():
+            raise CommandError(f"{folder} belongs to someone else. Remove it.")
+        self.keeper.folders.append(folder)
+
     def _start_redis(self) -> None:
         if not shutil.which("redis-server"):
             raise CommandError("redis-server is not installed. Install it, or set REDIS_URL.")
         path = redis_socket(settings.PORTAL_DATA_DIR)
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        if path.parent.lstat().st_uid != os.geteuid():
-            raise CommandError(f"{path.parent} belongs to someone else. Remove it, or set REDIS_URL.")
         path.unlink(missing_ok=True)
         # It saves nothing: the database is the record.
         options = ["--port", "0", "--unixsocket", str(path), "--save", "", "--dir", str(path.parent)]
-        self.keeper.folders.append(path.parent)
         self._start("redis", ["redis-server", *options, "--logfile", "redis.log"], stops_last=True)
         self.wait_until("Redis", path.exists)
 
     def _gunicorn(self) -> list[str]:
         return [
-            *(sys.executable, "-m", "gunicorn", "portal.wsgi", f"--bind={address(self.host, self.port)}"),
+            *(sys.executable, "-m", "gunicorn", "portal.wsgi", f"--bind=unix:{settings.PORTAL_GATEWAY.web_socket}"),
             *("--workers=2", f"--threads={THREADS}", "--preload", "--graceful-timeout=2"),
             *("--no-control-socket", "--log-level=warning"),
+            "--forwarder-headers=",  # On a Unix socket, it would let any client set SCRIPT_NAME.
         ]
 
     def _web_answers(self) -> bool:

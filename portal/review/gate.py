@@ -24,7 +24,7 @@ from accounts.models import AuditEvent, Restore, User
 SIGNED_IN = "signed_in_after_restore"
 REVIEWER = "reviews_restore"
 
-WITHOUT_SIGN_IN = {"health-live", "health-ready", "metrics", "logo", "accent"}
+WITHOUT_SIGN_IN = {"health-live", "health-ready", "metrics", "gateway-ping", "logo", "accent"}
 ALWAYS_OPEN = {
     *("sign-in", "sign-in-code", "sign-out", "oidc", "oidc-return", "restore-enter"),
     *("language", "policy", "api-docs", "api-schema"),

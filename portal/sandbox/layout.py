@@ -82,11 +82,12 @@ class Layout:
 
     @property
     def session_variables(self) -> dict[str, str]:
-        """What a real cluster's login files would set. Open MPI is kept to loopback, and off shared memory."""
+        """What a real cluster's login files would set. Relays and Open MPI are kept to loopback."""
         return {
             MARKER: str(self.root),
             "SLURM_CONF": str(self.root / "etc/slurm.conf"),
             "MODULEPATH": str(self.root / "modulefiles"),
+            "CLUSTER_PORTAL_RELAY_ADDRESS": self.slurm_address,
             "OMPI_MCA_btl": "self,tcp",
             "OMPI_MCA_btl_tcp_if_include": "lo",
             "OMPI_MCA_oob_tcp_if_include": "lo",

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 from pydantic_core import PydanticCustomError
 
 from clusters.ssh.keys import read_host_key
+from interactive.catalog import OWN_APPS
 from jobs.composer.blocks.snippets import parameter_field
 
 
@@ -33,6 +34,7 @@ def _matching(pattern: str, expected: str) -> AfterValidator:
 Text = Annotated[str, AfterValidator(_without_nul)]
 HostKey = Annotated[Text, AfterValidator(read_host_key)]
 SiteOption = Annotated[str, _matching(r"[a-z][\w-]*=?", 'such as "x11", or "image=" for one that takes a value')]
+AppName = Annotated[str, _matching(r"[a-z][a-z0-9-]{0,49}", "a name of lower-case letters, digits and hyphens")]
 VariableName = Annotated[str, _matching(r"[a-z_][a-z0-9_]*", "the name of a shell variable, in lower case")]
 
 
@@ -154,11 +156,33 @@ class ChartKeys(Keys):
         return self
 
 
+class AppKeys(Keys):
+    name: AppName
+    title: Text = ""
+    description: Text = ""
+    setup: Text = ""
+    command: Text = ""
+    listens: Literal["socket", "port"] = "socket"
+
+    @model_validator(mode="after")
+    def _has_a_command(self) -> Self:
+        is_changed = "command" in self.model_fields_set or self.name not in (app.name for app in OWN_APPS)
+        if is_changed and not self.command.strip():
+            raise ValueError("expected a command, which starts the app")
+        return self
+
+
 class JobKeys(Keys):
     stuck_minutes: int = 0
     session_minutes: int = 0
     sessions_per_person: int = 0
+    session_idle_minutes: int = 0
+    session_partitions: list[Text] = []
+    session_apps: list[AppName] = []
     session_notes: Text = ""
+    apps: list[AppKeys] = []
+    terminals_per_person: int = 0
+    terminal_idle_minutes: int = 0
     prometheus_url: Text = ""
     grafana_url: Text = ""
     charts: list[ChartKeys] = []

@@ -68,6 +68,9 @@ class Pbs:
     def nodes(self) -> list[NodeReport]:
         return nodes.list_nodes(self.shell, self._queues, self._reservations)
 
+    def address_of(self, node: str) -> str:
+        return nodes.address_of(self.shell, node)
+
     def partitions(self) -> list[PartitionReport]:
         return queues.describe(self._queues, self._server, lambda: self._host, self._reservations)
 

@@ -21,6 +21,12 @@ FULL = {"job-busy", "job-exclusive", "busy"}
 TAKING_JOBS = (NodeState.IDLE, NodeState.MIXED, NodeState.POWERED_OFF, NodeState.BOOTING)
 
 
+def address_of(shell: Shell, name: str) -> str:
+    """The host of the vnode's daemon. A vnode's own name need not be in DNS."""
+    vnode = records("pbsnodes", call(shell, "pbsnodes", "-v", name), "", "state").get(name, {})
+    return vnode.get("Mom", name).partition(",")[0]
+
+
 def list_nodes(shell: Shell, queues: Records, reservations: dict[str, dict[str, Any]]) -> list[NodeReport]:
     result = call(shell, "pbsnodes", "-a", "-v")
     if "Server has no node list" in result.message:

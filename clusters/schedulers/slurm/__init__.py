@@ -66,6 +66,9 @@ class Slurm:
     def named_nodes(self, names: Sequence[str]) -> list[NodeReport]:
         return nodes.named_nodes(self.shell, names)
 
+    def address_of(self, node: str) -> str:
+        return nodes.address_of(self.shell, node)
+
     def with_use(self, partitions: list[PartitionReport], reports: list[JobReport]) -> list[PartitionReport]:
         return partitions
 

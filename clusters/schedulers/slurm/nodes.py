@@ -46,6 +46,13 @@ def named_nodes(shell: Shell, names: Sequence[str]) -> list[NodeReport]:
     return _nodes_in(table, shell.run(command))
 
 
+def address_of(shell: Shell, name: str) -> str:
+    """NodeAddr, which for a cloud node is new at each boot."""
+    table = Table("sinfo", ("NodeAddr",))
+    result = call(shell, "sinfo", "--all", "--Node", "--noheader", f"--nodes={name}", table.format_option)
+    return next(iter(table.read(result, lambda row: fields.text(row["NodeAddr"]))), "") or name
+
+
 def _nodes_in(table: Table, result: Result) -> list[NodeReport]:
     nodes: dict[str, NodeReport] = {}
     # A node has a row for each of its partitions.

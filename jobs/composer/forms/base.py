@@ -14,6 +14,8 @@ from jobs.composer.fields import TimeField, choice, count, line
 class DirectiveForm(forms.Form):
     """Most fields are named as in Component. Only the one that was changed is ever cleaned."""
 
+    cores_field: ClassVar[str]
+    """The one that gives a job of one task its cores."""
     main_fields: ClassVar[tuple[str, ...]]
     more_fields: ClassVar[tuple[str, ...]]
     output_fields: ClassVar[tuple[str, ...]]

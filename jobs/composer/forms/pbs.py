@@ -22,6 +22,7 @@ def _options(label: Any, choices: dict[str, Any], help_text: Any = "") -> forms.
 
 
 class PbsForm(DirectiveForm):
+    cores_field = "cpus_per_node"
     main_fields = ("cpus_per_node", "memory_mib", "gpus_per_node", "nodes", "tasks_per_node", "placement")
     more_fields = ("account", "project", "cpus_per_task", "node_list", "chunk_resources", "job_resources", "exclusive")
     output_fields = ("stdout", "stderr", "join", "keep")

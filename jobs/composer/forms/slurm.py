@@ -8,6 +8,7 @@ from jobs.composer.forms.base import DirectiveForm
 
 
 class SlurmForm(DirectiveForm):
+    cores_field = "cpus_per_task"
     main_fields = ("cpus_per_task", "memory_mib", "nodes", "tasks", "gpus_per_node", "gpu_type")
     more_fields = (
         *("account", "qos", "reservation", "tasks_per_node", "memory_per_cpu_mib", "gpus", "gpus_per_task"),

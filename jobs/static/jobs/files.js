@@ -1,4 +1,5 @@
 // Uploads, one file at a time and with their progress, and a guard against leaving unsaved text.
+import { csrfToken } from "../portal/csrf.js";
 const MAX_TEXT_BYTES = 1024 * 1024;
 const panel = document.getElementById("uploads");
 const editing = document.getElementById("editing");
@@ -13,7 +14,7 @@ function send(body, query, onProgress) {
     request.open("POST", `${panel.dataset.url}&${new URLSearchParams(query)}`);
     request.responseType = "json";
     request.setRequestHeader("Content-Type", "application/octet-stream");
-    request.setRequestHeader("X-CSRFToken", document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "");
+    request.setRequestHeader("X-CSRFToken", csrfToken());
     request.upload.onprogress = ({ loaded }) => onProgress(loaded);
     request.onloadend = () => resolve(request.status === 204 ? null : (request.response ?? { detail: panel.dataset.broken }));
     request.send(body);

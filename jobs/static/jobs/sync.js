@@ -1,5 +1,6 @@
 // Keeps the form and the script in step. The server does all reading and patching; this sends it
 // the script with what the person did, one request at a time, and never lets an answer undo typing.
+import { csrfToken } from "../portal/csrf.js";
 import { forget, keep, recall } from "../editor/kept.js";
 
 export const MAX_BYTES = 1024 * 1024;
@@ -125,7 +126,7 @@ export class Sync {
     const { action, target } = request;
     if (this.isTooLarge && !["upload", "open"].includes(action)) return this.view.refuseSize();
     // Signing in again in another tab changes the token.
-    form.elements.csrfmiddlewaretoken.value = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
+    form.elements.csrfmiddlewaretoken.value = csrfToken();
 
     const before = editor.text;
     const continues = action === "field" && this.#editing?.target === target && this.#editing.result === before;

@@ -175,6 +175,18 @@ class ClusterForm(EditedAlone, NewClusterForm):
     )
     session_minutes = forms.IntegerField(label=_("Maximum session length, in minutes"))
     sessions_per_person = forms.IntegerField(label=_("Sessions per person"), help_text=_("0 turns them off."))
+    session_idle_minutes = forms.IntegerField(
+        label=_("Minutes until an idle session is ended"), help_text=_("Its owner is warned first. 0 means never.")
+    )
+    session_apps = LinesField(
+        label=_("Apps that are offered"),
+        help_text=_("One a line, such as jupyterlab, vscode, desktop, tensorboard or shell. With none, all are."),
+    )
+    session_partitions = LinesField(
+        label=_("Partitions for sessions"), help_text=_("One a line. With none, a session may use any.")
+    )
+    terminals_per_person = forms.IntegerField(label=_("Terminals per person"), help_text=_("0 turns them off."))
+    terminal_idle_minutes = forms.IntegerField(label=_("Minutes until an idle terminal is closed"))
     session_notes = TextField(label=_("Notes on sessions"), help_text=_("Shown on the page that starts one."))
     prometheus_url = forms.CharField(
         label=_("Address of Prometheus"), required=False, help_text=_("It turns on the charts of a job's nodes.")
@@ -211,7 +223,8 @@ class ClusterForm(EditedAlone, NewClusterForm):
 
     @property
     def file_only(self) -> dict[str, Any]:
-        return {key: self.stored[key] for key in keys.FILE_ONLY}
+        app_names = ", ".join(app["name"] for app in self.stored["apps"])
+        return {key: self.stored[key] for key in keys.FILE_ONLY} | {"apps": app_names}
 
     @property
     def changes_connection(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from portal.site_file.schema import ClusterKeys, ComposerKeys, JobKeys, Keys
 
 # Each names a program, or is bash that goes into people's job scripts. A stolen browser session must not set one.
-FILE_ONLY = ("helper", "helper_needs_sudo", "change_hook", "scratch", "mpirun_flags", "srun_flags")
+FILE_ONLY = ("helper", "helper_needs_sudo", "change_hook", "scratch", "mpirun_flags", "srun_flags", "apps")
 # These have pages and routes of their own.
 SET_ELSEWHERE = ("is_retired", "is_switched_off", "sizes", "propose_sizes", "snippets", "templates")
 

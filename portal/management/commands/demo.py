@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from accounts.models import Restore
 from portal.data_dir import write_private
-from portal.demo import mailbox, population, workload
+from portal.demo import apps, mailbox, population, workload
 from portal.demo.pbs_sample import describe_pbs_sample
 from portal.demo.site import connect_sandbox
 from portal.process.supervisor import Supervisor, address, foreground, ignore_stop_signals
@@ -69,7 +69,7 @@ class Command(BaseCommand):
         os.environ.setdefault("PYTHONWARNINGS", "ignore:You're running the worker with superuser privileges")
         # This process read its settings before the address was known, and writes the first mails.
         settings.PORTAL_DEMO, settings.PORTAL_URL = True, url
-        cleanup.enter_context(supervisor.running(mail=mail_server))
+        cleanup.enter_context(supervisor.running(mail=mail_server, apps=apps.fetcher()))
 
         cluster = connect_sandbox(sandbox, is_new=is_new)
         describe_pbs_sample()

@@ -13,7 +13,7 @@ MIGRATION_LOCK = 0x706F7274616C  # Any number that no other program uses in this
 
 
 class Command(BaseCommand):
-    help = "Migrates the database, then runs the web server, a worker and beat until it is stopped."
+    help = "Migrates the database, then runs the gateway, the web server, a worker and beat until it is stopped."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")

@@ -1,4 +1,5 @@
 // What the portal knows about a job script: its problems, and the words that can come next.
+import { csrfToken } from "../portal/csrf.js";
 import * as cm from "../libraries/codemirror.js";
 import { create } from "./editor.js";
 
@@ -29,7 +30,7 @@ function completionsFor(textarea) {
 
 // Gives null if the portal did not answer, or refused.
 export async function ask(address, fields) {
-  const headers = { "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "" };
+  const headers = { "X-CSRFToken": csrfToken() };
   const sent = fields ? { method: "POST", body: new URLSearchParams(fields), headers } : {};
   try {
     const response = await fetch(address, { ...sent, redirect: "error" });

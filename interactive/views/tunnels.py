@@ -1,4 +1,4 @@
-"""The page on which a person reserves resources, or starts a web program on them."""
+"""The pages for people who connect with their own SSH client."""
 
 import shlex
 import uuid
@@ -6,10 +6,9 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
@@ -18,15 +17,15 @@ from accounts.authentication import SignedInRequest
 from clusters.schedulers.scripts import Severity
 from clusters.shell import ClusterError
 from clusters.views.status import chosen_cluster
+from interactive import launching, tunnels
+from interactive.models import Session
 from jobs import sessions
 from jobs.composer import sizes
 from jobs.composer.checks import script_checks
 from jobs.composer.checks.messages import describe
-from jobs.composer.checks.schedulers import form_for
 from jobs.composer.composition import Composer
 from jobs.composer.context import ComposerContext
 from jobs.composer.fields import TimeField
-from jobs.composer.starters import with_partitions
 from jobs.models import Job, JobSettings, JobTemplate
 from jobs.submission.services import submit_job, working_login
 
@@ -68,7 +67,7 @@ def interactive(request: SignedInRequest) -> HttpResponse:
                 form.add_error(None, describe(problem)[0])
         command = cluster.dialect.interactive_command(composer.context.read(script).components[0])
         if command and not form.errors:
-            context |= {"command": shlex.join(command), "remote_command": sessions.on_login_node(login, command)}
+            context |= {"command": shlex.join(command), "remote_command": tunnels.on_login_node(login, command)}
         elif not form.errors:
             return redirect(
                 submit_job(request.user, cluster, composer.adopt(script), key=f"session-{form.cleaned_data['key']}")
@@ -90,20 +89,18 @@ def way_in(request: SignedInRequest, pk: UUID) -> HttpResponse:
     """A fragment of a session's page, so that the page never waits for the cluster."""
     job = get_object_or_404(Job.objects.visible_to(request.user), pk=pk)
     context: dict[str, object] = {"job": job}
+    if session := Session.objects.filter(job=job).first():
+        return render(request, "interactive/_on_the_job_page.html", context | {"session": session})
     if job.state == "running":
-        if command := sessions.shell_command(job):
-            context |= {"command": shlex.join(command), "remote_command": sessions.on_login_node(job.login, command)}
-        context["is_starting"] = is_starting = sessions.has_program(job) and job.session != Job.Session.READY
+        if command := tunnels.shell_command(job):
+            context |= {"command": shlex.join(command), "remote_command": tunnels.on_login_node(job.login, command)}
+        context["is_starting"] = is_starting = tunnels.has_program(job) and job.session != Job.Session.READY
         try:
-            context["tunnel"] = None if is_starting else sessions.tunnel_to(job)
+            context["tunnel"] = None if is_starting else tunnels.tunnel_to(job)
         except ClusterError as error:
             context["error"] = error
     return render(request, "jobs/_way_in.html", context)
 
 
 def _reservation(composer: Composer, size: str, seconds: int) -> str:
-    context = composer.context
-    fields: dict[str, Any] = {"name": "session", "time_seconds": seconds}
-    script = composer.set_fields(with_partitions(composer, RESERVATION), 0, fields)
-    chosen = form_for(context, context.read(script).components[0]).change("size", QueryDict(urlencode({"size": size})))
-    return composer.set_fields(script, 0, chosen) if size else script
+    return launching.with_resources(composer, RESERVATION, "session", launching.Resources(seconds, size))

@@ -1,0 +1,89 @@
+"""What the gateway and the web process say to each other, and the names that both know."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+from clusters.ssh import Hop, KeyCredential, Route
+
+KEY_HEADER = "X-Portal-Gateway-Key"
+PEER_HEADER = "X-Portal-Peer"
+PRIVATE_PATH = "/.gateway/"
+"""Where the web process answers the gateway. From outside, there is nothing."""
+ENTER_PATH = "/.cluster-portal/enter"
+PING_PATH = "/.cluster-portal/ping"
+PONG = "Cluster Portal's gateway"
+# How a terminal's command ends: with its shell, without it, or on another login node than the one that has it.
+ENDED, STILL_THERE, ELSEWHERE = 0, 74, 75
+
+
+class Kind(StrEnum):
+    TERMINAL = "terminal"
+    DESKTOP = "desktop"
+    WEB = "web"
+
+
+class Trouble(StrEnum):
+    """Why a stream could not be opened. The pages have the words."""
+
+    NO_TERMINAL = "no_terminal"
+    NO_FORWARDING = "no_forwarding"
+    NO_LOGIN = "no_login"
+    OTHER_LOGIN_NODE = "other_login_node"
+    NO_NODE = "no_node"
+    NOT_THE_RELAY = "not_the_relay"
+    NOT_LISTENING = "not_listening"
+
+
+class Failure(Exception):
+    def __init__(self, trouble: Trouble, detail: str = "") -> None:
+        super().__init__(trouble, detail)
+        self.trouble, self.detail = trouble, detail
+
+
+@dataclass(frozen=True)
+class Question:
+    """May whoever has this credential use this terminal or session? It has one of the three."""
+
+    table: str
+    """Either terminals or sessions."""
+    id: str
+    sign_in: str = ""
+    entry: str = ""
+    token: str = ""
+
+
+@dataclass(frozen=True)
+class RelayAddress:
+    host: str
+    port: int
+    secret: str
+
+
+@dataclass(frozen=True)
+class Admission:
+    """A yes. A stream ends when the answer is no longer the same."""
+
+    kind: str
+    person: int
+    login: str
+    """Changes when the portal would log in another way, or to another host."""
+    command: str = ""
+    """For a terminal."""
+    relay: RelayAddress | None = None
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Admission":
+        return cls(**fields | {"relay": fields["relay"] and RelayAddress(**fields["relay"])})
+
+
+def route_to_json(route: Route) -> dict[str, Any]:
+    assert isinstance(route.target.credential, KeyCredential), "The CA's key stays in the web process."
+    return asdict(route)
+
+
+def route_from_json(fields: dict[str, Any]) -> Route:
+    def hop(own: dict[str, Any]) -> Hop:
+        return Hop(**own | {"host_keys": tuple(own["host_keys"]), "credential": KeyCredential(**own["credential"])})
+
+    return Route(hop(fields["target"]), fields["jump"] and hop(fields["jump"]))

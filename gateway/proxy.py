@@ -1,0 +1,164 @@
+"""Passes one HTTP request down a stream, and its answer back, a piece at a time.
+
+After an upgrade, bytes pass unread. So no body or WebSocket frame, however large, is ever held whole.
+"""
+
+import asyncio
+import string
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from urllib.parse import quote
+
+import h11
+from aiohttp import web
+from aiohttp.web_protocol import RequestPayloadError
+
+from gateway.streams import CHUNK_BYTES, Stream, until_one_ends
+
+Headers = list[tuple[bytes, bytes]]
+
+HOP_BY_HOP = {b"connection", b"expect", b"keep-alive", b"te", b"trailer", b"transfer-encoding", b"upgrade"}
+UPGRADE = [(b"Connection", b"Upgrade"), (b"Upgrade", b"websocket")]
+
+
+class NoAnswer(Exception):
+    """The other end did not answer in HTTP. The client has been sent nothing."""
+
+
+def without(headers: Iterable[tuple[bytes, bytes]], names: set[bytes]) -> Headers:
+    return [(name, value) for name, value in headers if name.lower() not in names]
+
+
+def is_upgrade(request: web.BaseRequest) -> bool:
+    return request.headers.get("Upgrade", "").lower() == "websocket" and not request.body_exists
+
+
+async def forward(
+    request: web.BaseRequest,
+    upstream: Stream,
+    headers: Headers,
+    answered_with: Callable[[Headers], Headers] = list,
+    on_input: Callable[[], None] = lambda: None,
+) -> web.StreamResponse:
+    """`answered_with` may change the answer's headers."""
+    http = h11.Connection(h11.CLIENT)
+    sending = asyncio.create_task(_send(request, _head_of(request, headers, http), http, upstream))
+    try:
+        head = await _final_head(http, upstream)
+        response = web.StreamResponse(status=head.status_code)
+        passed = answered_with(without(head.headers.raw_items(), HOP_BY_HOP)) + UPGRADE * (head.status_code == 101)
+        response.headers.extend((name.decode(), value.decode(errors="replace")) for name, value in passed)
+        if head.status_code == 101:
+            await _join(request, response, upstream, http.trailing_data[0], on_input)
+        else:
+            await _pass_body(request, response, upstream, http)
+        return response
+    finally:
+        sending.cancel()
+
+
+async def answers(upstream: Stream, host: str) -> bool:
+    """Whether it answers a request for its root, other than with an error of its own."""
+    http = h11.Connection(h11.CLIENT)
+    request = h11.Request(method="GET", target="/", headers=[("Host", host), ("Connection", "close")])
+    with suppress(NoAnswer, ConnectionError):
+        await upstream.write(http.send(request) + http.send(h11.EndOfMessage()))
+        return (await _final_head(http, upstream)).status_code < 500
+    return False
+
+
+def _head_of(request: web.BaseRequest, headers: Headers, http: h11.Connection) -> bytes:
+    headers = without(headers, HOP_BY_HOP) + (UPGRADE if is_upgrade(request) else [(b"Connection", b"close")])
+    if request.body_exists and request.content_length is None:
+        headers.append((b"Transfer-Encoding", b"chunked"))
+    if "Host" not in request.headers:  # As from a load balancer's check in HTTP/1.0.
+        headers.append((b"Host", b"localhost"))
+    # curl sends an address as it was typed, accents and all.
+    target = quote(request.raw_path, safe=string.punctuation, errors="surrogateescape")
+    try:
+        return http.send(h11.Request(method=request.method, target=target, headers=headers))
+    except h11.LocalProtocolError as error:
+        raise web.HTTPBadRequest(text=str(error)) from None
+
+
+async def _send(request: web.BaseRequest, head: bytes, http: h11.Connection, upstream: Stream) -> None:
+    """Beside the reading, since an answer such as 413 may come before the body has gone."""
+    with suppress(ConnectionError, h11.LocalProtocolError, RequestPayloadError):
+        await upstream.write(head)
+        if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
+            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        async for data in request.content.iter_any():
+            await upstream.write(http.send(h11.Data(data)))
+        if end := http.send(h11.EndOfMessage()):
+            await upstream.write(end)
+
+
+async def _next_event(http: h11.Connection, upstream: Stream) -> object:
+    while (event := http.next_event()) is h11.NEED_DATA:
+        http.receive_data(await upstream.read())
+    return event
+
+
+async def _final_head(http: h11.Connection, upstream: Stream) -> h11.Response | h11.InformationalResponse:
+    try:
+        while isinstance(head := await _next_event(http, upstream), h11.Response | h11.InformationalResponse):
+            if head.status_code == 101 or head.status_code >= 200:
+                return head
+    except (h11.RemoteProtocolError, ConnectionError) as error:
+        raise NoAnswer from error
+    raise NoAnswer
+
+
+async def _pass_body(
+    request: web.BaseRequest, response: web.StreamResponse, upstream: Stream, http: h11.Connection
+) -> None:
+    try:
+        await response.prepare(request)
+        while isinstance(event := await _next_event(http, upstream), h11.Data):
+            await response.write(event.data)
+    except (h11.RemoteProtocolError, ConnectionError):
+        cut_off(request)
+
+
+def cut_off(request: web.BaseRequest) -> None:
+    """An answer that was cut short must not end as a whole one does."""
+    if request.transport:
+        request.transport.abort()
+
+
+class _Unparsed:
+    """Takes the place of aiohttp's WebSocket parser. Its reader stops the client when it is full."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self.reader = asyncio.StreamReader(CHUNK_BYTES)
+        self.reader.set_transport(transport)
+
+    def feed_data(self, data: bytes) -> tuple[bool, bytes]:
+        self.reader.feed_data(data)
+        return False, b""
+
+    def feed_eof(self) -> None:
+        self.reader.feed_eof()
+
+
+async def _join(
+    request: web.BaseRequest, response: web.StreamResponse, upstream: Stream, first: bytes, on_input: Callable[[], None]
+) -> None:
+    if not request.transport:
+        return
+    client = _Unparsed(request.transport)
+    request.protocol.set_parser(client)
+    response.force_close()
+
+    async def down() -> None:
+        await response.prepare(request)
+        await response.write(first)
+        while data := await upstream.read():
+            await response.write(data)
+
+    async def up() -> None:
+        while data := await client.reader.read(CHUNK_BYTES):
+            on_input()
+            await upstream.write(data)
+
+    await until_one_ends(down(), up())

@@ -1,0 +1,87 @@
+"""Sorts the requests that come to the portal's port."""
+
+import re
+from contextlib import closing, suppress
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from gateway import desktops, origins, proxy, terminals
+from gateway.authority import Refused, Unavailable
+from gateway.messages import KEY_HEADER, PEER_HEADER, PING_PATH, PONG, PRIVATE_PATH, Failure, Kind, Question
+from gateway.state import Gateway
+from gateway.streams import UnixStream
+
+STREAM_PATH = re.compile(r"/(terminals|sessions)/([0-9a-f-]{32,36})/stream/")
+MOST_MESSAGE_BYTES = 1024 * 1024
+HEARTBEAT_SECONDS = 30
+OWN_HEADERS = {KEY_HEADER.lower().encode(), PEER_HEADER.lower().encode()}
+UNAVAILABLE = "The portal is not answering. Try again in a moment."
+
+
+async def handle(gateway: Gateway, request: web.BaseRequest) -> web.StreamResponse:
+    try:
+        if request.path == PING_PATH:
+            return await _pong(request)
+        if session := gateway.config.session_at(request.headers.get("Host", "")):
+            return await origins.serve(gateway, request, session)
+        if stream := STREAM_PATH.fullmatch(request.path):
+            return await _stream(gateway, request, *stream.groups())
+    except Unavailable:
+        raise web.HTTPServiceUnavailable(text=UNAVAILABLE) from None
+    if request.path.startswith(PRIVATE_PATH):
+        raise web.HTTPNotFound
+    return await _to_the_web_process(gateway, request)
+
+
+async def _to_the_web_process(gateway: Gateway, request: web.BaseRequest) -> web.StreamResponse:
+    peer = (PEER_HEADER.encode(), (request.remote or "").encode())
+    try:
+        with closing(await UnixStream.open(gateway.config.web_socket)) as upstream:
+            return await proxy.forward(request, upstream, [*proxy.without(request.raw_headers, OWN_HEADERS), peer])
+    except (OSError, proxy.NoAnswer):
+        raise web.HTTPBadGateway(text=UNAVAILABLE) from None
+
+
+async def _stream(gateway: Gateway, request: web.BaseRequest, table: str, pk: str) -> web.StreamResponse:
+    """A terminal or a desktop, for one of the portal's own pages or for a program with a token."""
+    token = origins.bearer_token(request)
+    if not (token or _is_from_the_portal(gateway, request)):
+        raise web.HTTPForbidden(text="Only the portal's own pages may open this.")
+    question = Question(table, pk, sign_in=request.cookies.get(gateway.config.sign_in_cookie, ""), token=token)
+    socket = web.WebSocketResponse(compress=False, max_msg_size=MOST_MESSAGE_BYTES, heartbeat=HEARTBEAT_SECONDS)
+    try:
+        admission = await gateway.authority.admit(question)
+    except Refused as refusal:
+        return web.Response(status=refusal.status)
+    if admission.kind == Kind.WEB:
+        raise web.HTTPNotFound
+    await socket.prepare(request)
+    with suppress(Refused, Unavailable, ConnectionError):
+        try:
+            async with gateway.streaming(question, admission) as caller:
+                if admission.kind == Kind.DESKTOP:
+                    await desktops.serve(gateway, question, admission, caller, socket)
+                else:
+                    await terminals.serve(gateway, question, admission, caller, socket, request.query)
+        except Failure as failure:
+            await socket.send_json({"trouble": failure.trouble, "detail": failure.detail})
+        except TimeoutError:
+            proxy.cut_off(request)  # A client that does not read would never take a goodbye.
+    return socket
+
+
+def _is_from_the_portal(gateway: Gateway, request: web.BaseRequest) -> bool:
+    """A browser sends its cookies with any page's WebSocket. As for Django's forms, the host that was asked counts."""
+    origin, portal = request.headers.get("Origin", ""), gateway.config.portal_url
+    return origin in (portal, f"{urlsplit(portal).scheme}://{request.host}")
+
+
+async def _pong(request: web.BaseRequest) -> web.StreamResponse:
+    """For `doctor`, which tries each public name."""
+    if not proxy.is_upgrade(request):
+        return web.Response(text=PONG)
+    socket = web.WebSocketResponse()
+    await socket.prepare(request)
+    await socket.send_str(PONG)
+    return socket

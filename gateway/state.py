@@ -1,0 +1,36 @@
+"""What all of the gateway's requests share."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from gateway.authority import Authority
+from gateway.config import Config
+from gateway.links import Caller, Links
+from gateway.messages import Admission, Question
+
+# Each holds at most a few MiB. Further ones wait for a place.
+STREAMS_PER_PERSON = 128
+
+
+class Gateway:
+    def __init__(self, config: Config) -> None:
+        self.config, self.authority, self.links = config, Authority(config), Links()
+        self.open_streams, self.all_streams = Counter[str](), Counter[str]()
+        self._places = defaultdict[int, asyncio.Semaphore](lambda: asyncio.Semaphore(STREAMS_PER_PERSON))
+
+    @asynccontextmanager
+    async def streaming(self, question: Question, admission: Admission) -> AsyncIterator[Caller]:
+        """The block ends with TimeoutError when the admission does."""
+        authority = self.authority
+        async with authority.lease(question, admission), self._places[admission.person]:
+            self.open_streams[admission.kind] += 1
+            self.all_streams[admission.kind] += 1
+            try:
+                yield Caller(
+                    admission.person, partial(authority.route, question), partial(authority.report, question, "refused")
+                )
+            finally:
+                self.open_streams[admission.kind] -= 1

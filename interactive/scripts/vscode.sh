@@ -1,0 +1,4 @@
+PATH=$PATH:~/.local/bin
+# Its port proxy would show the page of anyone on the node at this session's address.
+exec code-server --socket "$SOCKET" --socket-mode 600 --session-socket "$SESSION_DIR/ipc.sock" --auth none \
+  --disable-proxy --disable-telemetry --disable-update-check --ignore-last-opened "$PWD"
