@@ -78,6 +78,10 @@ class Links:
         """Its host may have gone without a word, so the next stream gets a new connection."""
         self._shared.pop(key, None)
 
+    def close(self) -> None:
+        for key, link in list(self._shared.items()):
+            self._drop(key, link)
+
     def _drop(self, key: Hashable, link: _Shared) -> None:
         if self._shared.get(key) is link:
             del self._shared[key]

@@ -32,4 +32,5 @@ async def running(config: Config, host: str, port: int) -> AsyncIterator[Gateway
         yield gateway
     finally:
         await asyncio.gather(*(runner.cleanup() for runner in runners))
+        gateway.links.close()
         await gateway.authority.close()

@@ -18,8 +18,9 @@ from clusters.ssh.deadline import Deadline
 from clusters.ssh.keys import PERMIT_FORWARDING, PERMIT_PTY
 from clusters.ssh.streams import NoForwarding, NoTerminal, Unreachable, open_forward, open_terminal
 from gateway import client
-from gateway.messages import PING_PATH, Trouble
+from gateway.messages import PING_PATH, Kind, Trouble
 from interactive import words
+from interactive.catalog import App, offered_apps
 from jobs.models import JobSettings
 
 HANDSHAKE = {
@@ -48,8 +49,8 @@ def examine_gateway() -> Iterator[Finding]:
     if status["apps_url"]:
         remedy = _("Check the wildcard name in DNS, its certificate, and its part of deploy/nginx.conf.")
         yield _websocket(_("Web apps"), status["apps_url"], remedy)
-    else:
-        yield Finding(Level.WARNING, _("Web apps"), _("They are off."), str(words.NO_WILDCARD))
+    elif any(app.kind == Kind.WEB for app in _offered_anywhere()):
+        yield Finding(Level.WARNING, _("Web apps"), _("They cannot be started."), str(words.NO_WILDCARD))
 
 
 def examine_cluster(cluster: Cluster, login_name: str = "") -> Iterator[Finding]:
@@ -62,6 +63,11 @@ def examine_cluster(cluster: Cluster, login_name: str = "") -> Iterator[Finding]
             yield _terminal(login)
         if site.sessions_per_person:
             yield _forwarding(login)
+
+
+def _offered_anywhere() -> Iterator[App]:
+    for cluster in Cluster.objects.connected().filter(is_read_only=False):
+        yield from offered_apps(JobSettings.of(cluster)).values()
 
 
 def _websocket(link: str, origin: str, remedy: str) -> Finding:

@@ -1,10 +1,16 @@
 """The sample people, projects and cluster, for fixtures of any scope."""
 
 from types import SimpleNamespace
+from uuid import uuid4
+
+from django.utils import timezone
 
 from accounts.models import AccountRequest, Project, User
+from clusters.encryption import encrypt
 from clusters.models import Cluster, Login, Node, Partition
 from clusters.ssh.keys import generate_private_key, public_key_of
+from interactive.models import Session, run_of
+from jobs.submission.services import submit_job
 
 PASSWORD = "correct-horse-battery"
 
@@ -66,3 +72,12 @@ def cluster(astro, closed_port):
 def login(cluster, people):
     Login.objects.create(cluster=cluster, user=people.teammate, name="teammate", state="ready", uid=2)
     return Login.objects.create(cluster=cluster, user=people.student, name="student", state="ready", uid=1)
+
+
+def session(login, **fields):
+    """Of an app that has answered."""
+    job = submit_job(login.user, login.cluster, "#!/bin/sh\n")
+    job.state, job.node_list, job.is_session, job.started_at = "running", "batch01", True, timezone.now()
+    job.save()
+    relay = {"relay_host": "batch01", "relay_port": 1, "encrypted_secret": encrypt("secret"), "run": run_of(job)}
+    return Session.objects.create(pk=uuid4(), job=job, app="jupyterlab", kind="web", **relay | fields)

@@ -13,6 +13,7 @@ from rest_framework.test import APIClient
 from accounts.audit import append_only
 from accounts.auth import tokens
 from tests import cast
+from tests.running_gateway import gateway  # noqa: F401
 from tests.support import missing
 
 PASSWORD = cast.PASSWORD

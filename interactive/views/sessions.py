@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
-from csp.decorators import csp_update
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import Q
@@ -24,7 +23,7 @@ from interactive import admission, catalog, sessions, tickets, words
 from interactive.catalog import App
 from interactive.forms import LaunchForm
 from interactive.models import Session, Terminal
-from interactive.views.terminals import draws_a_terminal
+from interactive.views.terminals import draws_a_screen
 from jobs.composer.context import ComposerContext
 from jobs.detail import wait_reasons
 from jobs.models import Job, JobSettings
@@ -113,8 +112,7 @@ def session_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 
 @never_cache
-@draws_a_terminal
-@csp_update({"img-src": ["'self'", "data:"]})  # noVNC draws its pictures and the pointer from such addresses.
+@draws_a_screen
 @require_safe
 def open_session(request: SignedInRequest, pk: UUID) -> HttpResponse:
     """A web app is entered with a ticket. A shell or a desktop is drawn by the portal's own page."""

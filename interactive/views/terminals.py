@@ -22,8 +22,8 @@ from interactive.models import Terminal
 from jobs.models import Job
 from jobs.submission.services import working_login
 
-# xterm.js draws with style elements and attributes. Scripts stay under the strict policy.
-draws_a_terminal = csp_update({"style-src": ["'self'", "'unsafe-inline'"]})
+# xterm.js draws with style elements and attributes, and noVNC with data: pictures. The policy on scripts stays strict.
+draws_a_screen = csp_update({"style-src": ["'self'", "'unsafe-inline'"], "img-src": ["'self'", "data:"]})
 
 
 @never_cache
@@ -54,7 +54,7 @@ def new_terminal(request: SignedInRequest) -> HttpResponse:
     return render(request, "interactive/new_terminal.html", context | {"form": form, "is_wanted": is_wanted})
 
 
-@draws_a_terminal
+@draws_a_screen
 @require_safe
 def terminal(request: SignedInRequest, pk: UUID) -> HttpResponse:
     own = Terminal.objects.visible_to(request.user).select_related("login__cluster", "job")

@@ -39,7 +39,7 @@ fi
 PATH=$apps/{name}/bin:$PATH
 """
 STREAMLIT = """\
-exec streamlit hello --server.address "unix://$SOCKET" --server.headless true --browser.gatherUsageStats false
+exec streamlit hello --server.port "$PORT" --server.headless true --browser.gatherUsageStats false
 """
 
 Run = Callable[..., object]
@@ -73,6 +73,7 @@ def site_apps() -> list[dict[str, str]]:
         "title": "Streamlit",
         "description": "A sample of an app that a site has added.",
         "command": STREAMLIT,
+        "listens": "port",
     }
     return list(apps.values())
 

@@ -37,7 +37,8 @@ def test_output_grows_in_place_and_ticked_jobs_are_cancelled(visit, demo):
 
 def test_a_size_is_reserved_entered_and_released(visit, demo):
     page = visit("student")
-    page.get_by_role("link", name="Interactive").click()
+    page.get_by_role("link", name="Apps").click()
+    page.get_by_role("link", name="your own SSH client").click()
     page.get_by_label("t4_1").check()
     press(page, "Start an interactive job")
 

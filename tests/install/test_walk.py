@@ -60,6 +60,8 @@ def nginx(folder, port, portal_port):
         "listen 443": f"listen 127.0.0.1:{port}",
         "127.0.0.1:8000": f"127.0.0.1:{portal_port}",
         "/etc/letsencrypt/live/portal.example.org": folder,
+        "/etc/letsencrypt/live/apps.example.org": folder,
+        "*.apps.example.org;": "*.localhost;",
         "/var/log/nginx": folder,
     }.items():
         site = site.replace(theirs, str(ours))

@@ -8,7 +8,7 @@ from django.utils import timezone
 from clusters.connections import scheduler_of
 from clusters.schedulers.pbs import nodes, reports
 from clusters.snapshot.poll import store
-from jobs import sessions
+from interactive import tunnels
 from jobs.composer.composition import Composer
 from jobs.composer.context import ComposerContext
 from jobs.detail.output import read_output
@@ -157,7 +157,7 @@ def test_a_host_that_is_down_has_only_its_vnodes_and_its_job_says_so(member, pbs
 
 def test_a_shell_is_attached_to_a_running_job_on_its_host(pbs, member):
     job = pbs.until(pbs.start(member, pbs.script("sleep 300")), "running", "poll")
-    *ssh, remote = sessions.shell_command(job)
+    *ssh, remote = tunnels.shell_command(job)
     assert ssh == ["ssh", "-t", "a6500g10"]
     assert shlex.split(remote) == ["bash", "-lc", f"pbs_attach -j {job.scheduler_id} bash -l"]
 
@@ -167,7 +167,7 @@ def test_the_attached_shell_ends_with_the_job(pbs, member):
     """The hosts have no SSH between them, so a second job stands in for it, with a session of its own."""
     job = pbs.until(pbs.start(member, pbs.script("sleep 300")), "running", "poll")
     typed = shlex.quote("echo in; sleep 200; echo outlived")
-    body = f"setsid -w {sessions.shell_command(job)[-1]} <<<{typed}; echo left"
+    body = f"setsid -w {tunnels.shell_command(job)[-1]} <<<{typed}; echo left"
     visitor = pbs.start(member, pbs.script(body, keep="oed", join="oe"))
     pbs.until(visitor, "running", "follow")
     pbs.eventually(lambda: pbs.output(visitor))

@@ -99,6 +99,11 @@ VALID = {
     "/jobs/new/lab/edit/": [{"script": SCRIPT, "action": "paste"}],
     "/jobs/new/lab/template/": [{"template-name": "Mine", "script": SCRIPT}],
     "/interactive/": [{"time_seconds": "1h", "key": "0" * 32, "program": "shell"}],
+    "/apps/shell/": [
+        {"seconds": "1h", "key": "0" * 32, "folder": "~", "environment": "conda", "environment_name": "a"}
+    ],
+    "/console/sessions/{session_job}/end/": [{"reason": "A fan"}],
+    "/api/v1/sessions/": [{"cluster": "lab", "app": "shell", "minutes": 5}],
     "/api/v1/jobs/": [JOB],
     "/api/v1/jobs/check/": [JOB],
     "/api/v1/interventions/": [{"cluster": "lab", "action": "drain", "target": "gpu01", "reason": "A fan"}],
@@ -133,6 +138,7 @@ VALID = {
 # The first of these who may use the route does.
 SENDERS = ("anonymous", "staff", "member", "supervisor", "applicant")
 SENDER_OF = dict.fromkeys(("/renew/", "/jobs/new/", "/jobs/", "/api/v1/jobs/", "/api/v1/access-requests/"), "member")
+SENDER_OF |= dict.fromkeys(("/sessions/", "/api/v1/sessions/"), "member")
 SENDER_OF |= {"/projects/astro/": "coordinator"}
 SET_BY_THE_PAGE = ("draft", "page", "script_name", "opened_at")
 HEADERS = {"Content-Type", "MIME-Version", "Content-Transfer-Encoding", "Subject", "From", "To", "Date", "Message-ID"}
@@ -285,7 +291,8 @@ def test_every_form_with_a_text_field_is_reached(surveyed):
     def kinds(base):
         return {found for kind in base.__subclasses__() for found in {kind, *kinds(kind)}}
 
-    own = {kind for kind in kinds(forms.BaseForm) if kind.__module__.split(".")[0] in ("accounts", "clusters", "jobs")}
+    packages = ("accounts", "clusters", "jobs", "interactive")
+    own = {kind for kind in kinds(forms.BaseForm) if kind.__module__.split(".")[0] in packages}
     reached = {kind for answer, _read in surveyed.values() for form in answer.forms for kind in type(form).__mro__}
     in_composer = {DirectiveForm, *kinds(DirectiveForm), *kinds(Block)}  # tests/jobs/composer/test_hostile_text.py
     reached.add(DirectoryForm)  # tests/accounts/auth/test_hostile_directory.py

@@ -8,13 +8,15 @@ from django.test.utils import CaptureQueriesContext
 from accounts.approvals import memberships
 from accounts.models import Project, User
 from clusters.models import Cluster
+from tests import cast
 
 LISTS = {
-    "student": "/ /queue/ /nodes/ /nodes/?view=grid /partitions/ /run-now/ /jobs/ /projects/ /usage/ /api/v1/jobs/",
+    "student": "/ /queue/ /nodes/ /nodes/?view=grid /partitions/ /run-now/ /jobs/ /projects/ /usage/ /api/v1/jobs/ "
+    "/sessions/ /api/v1/sessions/",
     "professor": "/",
     "coordinator": "/projects/astro/",
     "admin": "/ /queue/ /projects/ /projects/astro/archive/ /console/outbox/ /console/health/ "
-    "/api/v1/people/ /api/v1/logins/ "
+    "/console/sessions/ /api/v1/people/ /api/v1/logins/ "
     "/people/ /audit/ /clusters/ /api/v1/queue/ /api/v1/access-requests/ /api/v1/projects/",
 }
 
@@ -28,6 +30,8 @@ def add_rows(login, astro, people, numbers):
         Project.objects.create(slug=f"project-{number}", name=f"Project {number}").coordinators.add(person)
         login.jobs.create(cluster=cluster, name="job", state="running")
         login.jobs.create(cluster=cluster, name="job", state="failed")
+        cast.session(login)
+        login.terminals.create(folder="~")
         cluster.nodes.create(**cluster.nodes.values().first() | {"id": None, "name": f"more{number}"})
         job = {"scheduler_id": number, "job_id": number, "number": number, "nodes": 1, "cpus": 1, "gpus": 0}
         cluster.queue.create(state="running", node_list="gpu01", partition="astro", **job)

@@ -197,6 +197,27 @@ PAGES = """
 /jobs/{job}/release/                         POST                  member
 /jobs/{job}/requeue/                         POST                  member
 
+# Terminals and apps
+/terminal/                                   GET POST              with-login
+/terminals/{terminal}/                       GET                   member
+/terminals/{terminal}/close/                 POST                  member
+/apps/                                       GET                   with-login
+/apps/shell/                                 GET POST              with-login
+/sessions/                                   GET                   signed-in
+/sessions/{session}/                         GET                   member
+/sessions/{session}/open/                    GET                   member
+/sessions/{session}/end/                     POST                  member
+/sessions/{session}/keep/                    POST                  member
+/console/sessions/                           GET                   staff
+/console/sessions/{session_job}/end/         GET POST              staff
+
+# Only for the gateway, with its key
+/.gateway/admit/                             POST                  nobody
+/.gateway/route/                             POST                  nobody
+/.gateway/enter/                             POST                  nobody
+/.gateway/report/                            POST                  nobody
+/.gateway/ping/                              POST                  nobody
+
 # Files
 /files/                                      GET                   with-login
 /files/download/                             GET                   with-login
@@ -221,6 +242,11 @@ API = """
 /api/v1/jobs/{job}/hold/                          POST             member
 /api/v1/jobs/{job}/release/                       POST             member
 /api/v1/jobs/{job}/requeue/                       POST             member
+
+/api/v1/sessions/                                 GET              signed-in
+                                                  POST             with-login
+/api/v1/sessions/{session}/                       GET              member
+/api/v1/sessions/{session}/end/                   POST             member
 
 /api/v1/files/entries/?cluster=lab&path=a         GET              with-login
 /api/v1/files/content/?cluster=lab&path=a         GET PUT DELETE   with-login
@@ -317,6 +343,8 @@ API = """
 # Who finds each private word of the world anywhere, in any list, page, download or refusal.
 READERS = """
 private-script     member
+private-folder     member
+private-log        member
 private-draft      member
 private-template   member
 private-key        member
@@ -337,7 +365,7 @@ private-hold       staff
 
 # Enough for each route to come to the question of who asks.
 BODY = {"decision": "approve", "cluster": "lab", "script": "#!/bin/sh\n", "ends_on": "", "text": "?"}
-BODY |= {"path": "a", "to": "b", "command": "true"}
+BODY |= {"path": "a", "to": "b", "command": "true", "app": "shell", "minutes": 5}
 # Drawing is most of a page's time, and says nothing of who gets through. GET draws each one.
 # The queue reads what it has drawn.
 UNDRAWN = mock.patch.object(Template, "render", lambda _template, context=None, request=None: "")  # noqa: PT008

@@ -96,7 +96,11 @@ class World:
         student.drafts.create(cluster=cluster, title="private-draft")
         used = {"day": timezone.localdate(), "partition": "private-usage", "core_seconds": 3600}
         Usage.objects.create(cluster=cluster, user=student, supervisor=student.supervisor, project=self.astro, **used)
+        session = cast.session(self.login, choices={"folder": "private-folder"}, log="private-log")
         return {
+            "session": session.pk,
+            "session_job": session.job.pk,
+            "terminal": self.login.terminals.create(folder="private-folder").pk,
             "job": submit_job(student, cluster, "#!/bin/sh\n#SBATCH -J private-job\necho private-script\n").pk,
             "token": student.api_tokens.get().pk,
             "key": student.ssh_keys.create(key=public_key_of(generate_private_key()), label="private-key").pk,

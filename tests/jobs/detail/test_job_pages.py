@@ -9,7 +9,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from clusters.models import Cluster
-from jobs import sessions
+from interactive import tunnels
 from jobs.composer import next_run
 from jobs.composer.composition import Composer
 from jobs.composer.context import ComposerContext
@@ -124,7 +124,7 @@ def test_on_pbs_the_qsub_line_is_given(client, login):
 
 @pytest.mark.parametrize("text", ["-oProxyCommand=x 1 /", 'n 1 //example.org"', "n 1 @example.org", "n; rm 1 /"])
 def test_a_sessions_file_cannot_lead_elsewhere(text):
-    assert not sessions.ADDRESS.fullmatch(text)
+    assert not tunnels.ADDRESS.fullmatch(text)
 
 
 @pytest.fixture
@@ -191,7 +191,7 @@ def test_a_fitted_time_stays_within_the_partitions_limit(login, make_job):
 
 @pytest.mark.parametrize("word", ["select=1:vnode=cn[0]", "a $b", "plain"])
 def test_the_line_for_ones_own_computer_arrives_as_it_was(login, word):
-    line = 'ssh() { printf %s "${@: -1}"; }; ' + sessions.on_login_node(login, ["qsub", word])
+    line = 'ssh() { printf %s "${@: -1}"; }; ' + tunnels.on_login_node(login, ["qsub", word])
     remote = subprocess.run(["bash", "-c", line], capture_output=True, text=True, check=True).stdout
     assert shlex.split(shlex.split(remote)[2]) == ["qsub", word]
 
