@@ -1,9 +1,11 @@
 """For `doctor`: tests the gateway, the public ways to it, and what a cluster lets it do."""
 
 import secrets
+import socket
+import ssl
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -73,11 +75,14 @@ def _offered_anywhere() -> Iterator[App]:
 def _websocket(link: str, origin: str, remedy: str) -> Finding:
     """Only a warning, since some networks do not let a machine reach its own public name."""
     address = urlsplit(origin.replace("*", secrets.token_hex(16)))
+    name, is_secure = address.hostname or "", address.scheme == "https"
     # Browsers know the names under localhost, but most resolvers do not.
-    host = "localhost" if origin.startswith("http://*.localhost") else address.hostname or ""
-    kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
+    place = "localhost" if name.endswith(".localhost") else name, address.port or (443 if is_secure else 80)
     try:
-        with closing(kind(host, address.port, timeout=LIVE_READ_SECONDS)) as connection:
+        with closing(HTTPConnection(name)) as connection:
+            connection.sock = socket.create_connection(place, LIVE_READ_SECONDS)
+            if is_secure:
+                connection.sock = ssl.create_default_context().wrap_socket(connection.sock, server_hostname=name)
             connection.request("GET", PING_PATH, headers=HANDSHAKE | {"Host": address.netloc})
             answer: object = connection.getresponse().status
     except (OSError, HTTPException) as error:

@@ -81,7 +81,7 @@ class Supervisor:
             for name, argv in others.items():
                 self._start(name, argv, stops_last=True)
             self._start("web", self._gunicorn())
-            self._start("gateway", [sys.executable, "-m", "portal.process.gateway", self.host, str(self.port)])
+            self._start("gateway", self._gateway())
             self._start(
                 "worker", [*celery, "--app=portal.celery", "worker", "--pool=threads", f"--concurrency={THREADS}"]
             )
@@ -120,6 +120,11 @@ class Supervisor:
         options = ["--port", "0", "--unixsocket", str(path), "--save", "", "--dir", str(path.parent)]
         self._start("redis", ["redis-server", *options, "--logfile", "redis.log"], stops_last=True)
         self.wait_until("Redis", path.exists)
+
+    def _gateway(self) -> list[str]:
+        # aiohttp's compiled parser refuses an address with accents in it, which curl sends as it was typed.
+        program = ["env", "AIOHTTP_NO_EXTENSIONS=1", sys.executable, "-m", "portal.process.gateway"]
+        return [*program, self.host, str(self.port)]
 
     def _gunicorn(self) -> list[str]:
         return [

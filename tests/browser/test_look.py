@@ -12,6 +12,9 @@ PAGES = {
         "/jobs/new/?cluster=pbs-sample",
         "/files/",
         "/interactive/",
+        "/apps/",
+        "/apps/jupyterlab/",
+        "/sessions/",
         "/usage/",
         "/search/?q=a",
         "/demo/components/",
@@ -79,9 +82,12 @@ def test_no_page_is_wider_than_a_phone(visit, who):
 @pytest.mark.parametrize(
     ("who", "more"),
     [
-        ("student", {"Interactive", "My jobs", "Files"}),
+        ("student", {"Terminal", "Apps", "Sessions", "My jobs", "Files"}),
         ("professor", {"Requests", "People"}),
-        ("admin", {"Requests", "People", "Console", "The site", "Clusters", "Health", "Outbox", "Audit"}),
+        (
+            "admin",
+            {"Requests", "People", "Console", "The site", "Clusters", "All sessions", "Health", "Outbox", "Audit"},
+        ),
     ],
 )
 def test_the_navigation_follows_the_role(visit, who, more):

@@ -3,6 +3,8 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import press
 
+COLOUR = r"word => getComputedStyle(word).color.match(/\d+/g).map(Number)"
+
 
 def rows(page):
     return page.locator(".xterm-rows")
@@ -28,7 +30,8 @@ def test_it_takes_typing_and_survives_a_reload_a_lost_gateway_and_back(visit, de
     page = visit("researcher", permissions=["clipboard-read", "clipboard-write"])
     page.get_by_role("link", name="Terminal", exact=True).click()
     run(page, r"echo first-$((6 * 7)); seq 60; printf '\e[31mr%s\e[0m %s\n' ed Жä日本", "red Жä日本")
-    expect(rows(page).locator(".xterm-fg-1").first).to_have_text("red")
+    red, green, _blue = rows(page).get_by_text("red", exact=True).evaluate(COLOUR)
+    assert red > 2 * green
     address = page.url
 
     page.reload()

@@ -11,5 +11,7 @@ from tests.integration.test_jobs import (
 )
 from tests.integration.test_project_access import join, test_revocation_blocks_at_once_and_deletes_after_the_last_job
 from tests.integration.test_provisioning import test_the_unix_account_comes_before_the_association_and_both_are_proven
+from tests.integration.test_sessions import test_an_app_runs_in_its_folder_and_environment_and_leaves_nothing
+from tests.integration.test_terminals import test_it_enters_a_running_job_and_ends_with_it
 
 pytestmark = pytest.mark.several_users

@@ -1,20 +1,25 @@
 """docs/install.md, followed from an empty virtualenv to a student's job."""
 
+import json
 import re
 import shutil
 import subprocess
 from contextlib import ExitStack, contextmanager
 
 import pytest
+import tomli_w
 from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Mailbox
 from playwright.sync_api import expect
 
 from portal.demo.mailbox import letters
-from tests.browser.conftest import fill, press
+from tests.browser.conftest import AGREE, fill, press
+from tests.browser.test_apps import in_its_own_tab
+from tests.browser.test_terminal import run
 from tests.conftest import PASSWORD
 from tests.fixtures.ports import free_port
 from tests.fixtures.running_demo import RunningDemo
+from tests.fixtures.sample_app import as_a_sites_app
 from tests.support import ROOT, blocks_of, eventually, listens
 
 pytestmark = pytest.mark.several_users
@@ -49,19 +54,20 @@ def running(argv, port, **options):
 
 
 def nginx(folder, port, portal_port):
-    certificate = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost"
+    names = "subjectAltName=DNS:localhost,DNS:*.apps.localhost"
+    certificate = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext {names}"
     subprocess.run(
         ["openssl", *certificate.split(), "-keyout", folder / "privkey.pem", "-out", folder / "fullchain.pem"],
         check=True,
     )
-    site = (ROOT / "deploy/nginx.conf").read_text()
+    site = "".join((ROOT / "deploy" / name).read_text() for name in ("nginx.conf", "nginx-apps.conf"))
     for theirs, ours in {
         "listen 80": f"listen 127.0.0.1:{free_port()}",
         "listen 443": f"listen 127.0.0.1:{port}",
         "127.0.0.1:8000": f"127.0.0.1:{portal_port}",
         "/etc/letsencrypt/live/portal.example.org": folder,
         "/etc/letsencrypt/live/apps.example.org": folder,
-        "*.apps.example.org;": "*.localhost;",
+        "*.apps.example.org": "*.apps.localhost",
         "/var/log/nginx": folder,
     }.items():
         site = site.replace(theirs, str(ours))
@@ -73,6 +79,20 @@ def set_password(page, button):
     for field in page.locator("[type=password]").all():
         field.fill(PASSWORD)
     press(page, button)
+
+
+def use_a_terminal_and_an_app(student, installed, folder):
+    student.get_by_role("link", name="Terminal", exact=True).click()
+    run(student, "echo $(whoami)-$((6 * 7))", "student-42")
+
+    site = {"clusters": [{"slug": "lab", "jobs": {"apps": [as_a_sites_app("sample")]}}]}
+    (folder / "apps.toml").write_text(tomli_w.dumps(site))
+    typed(installed, f"cluster-portal load_site {folder / 'apps.toml'}")
+    with in_its_own_tab(student, "sample") as tab:
+        expect(tab.locator("body")).to_contain_text('"X-Forwarded-Proto": "https"')
+        assert "Cookie" not in json.loads(tab.locator("body").inner_text())["headers"]
+    cookies = {cookie["name"] for cookie in student.context.cookies()}
+    assert {"__Host-sessionid", "__Host-csrftoken", "__Host-cluster-portal-entry"} <= cookies
 
 
 def test_the_page_leads_from_nothing_to_a_students_job(installed, unprepared, browser, tmp_path):
@@ -89,6 +109,8 @@ def test_the_page_leads_from_nothing_to_a_students_job(installed, unprepared, br
     names = CONFIGURE.replace("portal.example.org\n", f"localhost:{https}\n").replace(
         "mail.example.org:25", f"127.0.0.1:{smtp}"
     )
+    trust = {"SSL_CERT_FILE": str(tmp_path / "fullchain.pem")}
+    installed = installed | trust | {"PORTAL_APPS_URL": f"https://*.apps.localhost:{https}"}
     with ExitStack() as stack:
         (mail := Controller(Mailbox(tmp_path / "mail"), hostname="127.0.0.1", port=smtp)).start()
         stack.callback(mail.stop)
@@ -97,7 +119,8 @@ def test_the_page_leads_from_nothing_to_a_students_job(installed, unprepared, br
             running(["cluster-portal", "serve", f"--port={http}"], http, env=installed, cwd=installed["HOME"])
         )
         stack.enter_context(nginx(tmp_path, https, http))
-        admin, student = (stack.enter_context(browser.new_page(ignore_https_errors=True)) for _person in range(2))
+        admin, student = (stack.enter_context(browser.new_context(ignore_https_errors=True)).new_page() for _ in "ab")
+        student.add_init_script(AGREE)
 
         admin.goto(first_link)
         set_password(admin, "Set password")
@@ -159,6 +182,7 @@ def test_the_page_leads_from_nothing_to_a_students_job(installed, unprepared, br
             {"name": "large", "mimeType": "text/plain", "buffer": b"x" * 12_000_000}
         )
         eventually(lambda: as_root("stat -c %s ~student/large || true").strip() == "12000000")
+        use_a_terminal_and_an_app(student, installed, tmp_path)
         press(student, "Русский")
         expect(student.get_by_role("link", name="Очередь", exact=True)).to_be_visible()
     assert status_page.split("/")[-2] not in (tmp_path / "cluster-portal.log").read_text()

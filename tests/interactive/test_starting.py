@@ -53,7 +53,7 @@ def test_it_is_a_job_with_the_resources_chosen(start, cluster):
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ({"cpus": 999}, "999"),
+        ({"cpus": 999}, "at most 32 cores"),
         ({"minutes": 481}, "at most 8 h"),
         ({"partition": "astro"}, "not one that you may use"),
         ({"app": "rstudio"}, "jupyterlab, vscode"),

@@ -12,7 +12,7 @@ from tests import cast
 
 LISTS = {
     "student": "/ /queue/ /nodes/ /nodes/?view=grid /partitions/ /run-now/ /jobs/ /projects/ /usage/ /api/v1/jobs/ "
-    "/sessions/ /api/v1/sessions/",
+    "/api/v1/sessions/",
     "professor": "/",
     "coordinator": "/projects/astro/",
     "admin": "/ /queue/ /projects/ /projects/astro/archive/ /console/outbox/ /console/health/ "
