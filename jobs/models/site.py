@@ -108,17 +108,13 @@ class JobSettings(models.Model):
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
     stuck_minutes = models.PositiveIntegerField(default=20, validators=MINUTES)
     session_minutes = models.PositiveIntegerField(default=480, validators=MINUTES)
-<<<<<<< HEAD
     sessions_per_person = models.PositiveIntegerField(default=2, validators=[MaxValueValidator(MOST_PER_PERSON)])
-=======
-    sessions_per_person = models.PositiveIntegerField(default=2)
     session_idle_minutes = models.PositiveIntegerField(default=0, validators=[A_YEAR])
     session_partitions = models.JSONField(default=list, blank=True)
     session_apps = models.JSONField(default=list, blank=True)
     apps = models.JSONField(default=list, blank=True)
     terminals_per_person = models.PositiveIntegerField(default=10, validators=[MaxValueValidator(MOST_PER_PERSON)])
     terminal_idle_minutes = models.PositiveIntegerField(default=720, validators=MINUTES)
->>>>>>> d2eceb2 (Add a gateway, terminals and apps)
     session_notes = models.TextField(blank=True)
     prometheus_url = models.CharField(max_length=500, blank=True, validators=[validate_address])
     grafana_url = models.CharField(max_length=1000, blank=True, validators=[validate_address])

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -115,7 +116,8 @@ def _serve() -> NoReturn:
         for request in (FOLDER / "wanted").iterdir():
             if request.stem in RECIPES:
                 fetch(request.stem)
-            request.unlink(missing_ok=True)
+            with suppress(OSError):
+                request.unlink()
         time.sleep(0.5)
 
 

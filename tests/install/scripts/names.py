@@ -68,7 +68,7 @@ def choices():
 
 def migrations(own):
     """What each does, rather than its text, whose imports must follow the modules that they name."""
-    loader = MigrationLoader(connection)
+    loader = MigrationLoader(connection, replace_migrations=False)
     for (app, name), migration in loader.disk_migrations.items():
         if app in own:
             functions = [step.code for step in migration.operations if isinstance(step, RunPython)]
