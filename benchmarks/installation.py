@@ -27,7 +27,13 @@ from tests.fixtures.ports import free_port
 from tests.fixtures.postgresql import PostgreSQL
 
 # A word in the command of each of the processes that `serve` runs.
-PARTS = {"web": "gunicorn", "worker": "worker", "beat": "beat", "redis": "redis-server"}
+PARTS = {
+    "gateway": "portal.process.gateway",
+    "web": "gunicorn",
+    "worker": "worker",
+    "beat": "beat",
+    "redis": "redis-server",
+}
 
 
 class Daemon:

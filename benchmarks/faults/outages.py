@@ -28,7 +28,7 @@ class Outages:
         """Those of one target follow each other. Those of different targets overlap."""
         site = self.site
         portal = [
-            {f"kill {part}": partial(self.kill, machine, part) for part in ("web", "worker", "beat")}
+            {f"kill {part}": partial(self.kill, machine, part) for part in ("gateway", "web", "worker", "beat")}
             for machine in site.machines
         ]
         slurm = [

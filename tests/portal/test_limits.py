@@ -18,6 +18,7 @@ from clusters.schedulers import scripts
 from clusters.schedulers.pbs.commands import call
 from clusters.schedulers.slurm import nodes
 from clusters.shell import Command
+from gateway import server, state
 from jobs.composer import markers, moving, saved
 from jobs.composer.blocks.parallel import MAX_SWEEP
 from jobs.detail import output, scratch
@@ -79,6 +80,8 @@ def test_the_documented_figures_are_the_codes():
         "Templates, on one cluster": [saved.MAX_TEMPLATES],
         "Drafts": [saved.KEPT_DRAFTS],
         "Jobs that wait to be sent": [services.MAX_UNSENT],
+        "Streams to them, on one machine": [state.STREAMS_PER_PERSON],
+        "A message to a terminal or a desktop": [server.MOST_MESSAGE_BYTES],
         "A script": [script_text.MAX_BYTES],
         "Its components or chunks": [scripts.MAX_COMPONENTS],
         "Its problems": [scripts.MAX_PROBLEMS],
