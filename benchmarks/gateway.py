@@ -96,7 +96,7 @@ def echoes(site: Installation) -> None:
     with closing(terminal(site)) as ours, subprocess.Popen([ssh, "-tt", *destination], **pipes) as theirs:
         assert theirs.stdin
         assert theirs.stdout
-        ways = [
+        ways: list[tuple[Callable[[bytes], object], Callable[[], bytes]]] = [
             (ours.send_binary, lambda: ours.recv_data()[1]),
             (theirs.stdin.write, partial(theirs.stdout.read, 65536)),
         ]

@@ -41,8 +41,8 @@ class Authority:
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(ASK_SECONDS),
         )
-        self._answers = TTLCache[Question, tuple[float, asyncio.Task[Admission]]](10_000, FRESH_SECONDS)
-        self._used = TTLCache[Question, None](10_000, LEASE_SECONDS)
+        self._answers: TTLCache[Question, tuple[float, asyncio.Task[Admission]]] = TTLCache(10_000, FRESH_SECONDS)
+        self._used: TTLCache[Question, None] = TTLCache(10_000, LEASE_SECONDS)
 
     async def admit(self, question: Question) -> Admission:
         return (await self._answer(question))[1]

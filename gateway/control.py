@@ -23,7 +23,7 @@ ANSWER_WITHIN_SECONDS = 0.3
 class Control:
     def __init__(self, gateway: Gateway) -> None:
         self.gateway = gateway
-        self._probes = TTLCache[Admission, asyncio.Task[dict[str, Any]]](10_000, 2 * PROBE_SECONDS)
+        self._probes: TTLCache[Admission, asyncio.Task[dict[str, Any]]] = TTLCache(10_000, 2 * PROBE_SECONDS)
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         answer = {"/status": self._status, "/probe": self._probe}[request.path]

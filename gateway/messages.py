@@ -1,6 +1,6 @@
 """What the gateway and the web process say to each other, and the names that both know."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -74,7 +74,7 @@ class Admission:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Admission":
-        return cls(**fields | {"relay": fields["relay"] and RelayAddress(**fields["relay"])})
+        return replace(cls(**fields), relay=fields["relay"] and RelayAddress(**fields["relay"]))
 
 
 def route_to_json(route: Route) -> dict[str, Any]:
@@ -84,6 +84,6 @@ def route_to_json(route: Route) -> dict[str, Any]:
 
 def route_from_json(fields: dict[str, Any]) -> Route:
     def hop(own: dict[str, Any]) -> Hop:
-        return Hop(**own | {"host_keys": tuple(own["host_keys"]), "credential": KeyCredential(**own["credential"])})
+        return replace(Hop(**own), host_keys=tuple(own["host_keys"]), credential=KeyCredential(**own["credential"]))
 
     return Route(hop(fields["target"]), fields["jump"] and hop(fields["jump"]))

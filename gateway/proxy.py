@@ -147,7 +147,7 @@ async def _join(
     if not request.transport:
         return
     client = _Unparsed(request.transport)
-    request.protocol.set_parser(client)
+    request.protocol.set_parser(client)  # type: ignore[arg-type]
     response.force_close()
 
     async def down() -> None:

@@ -49,7 +49,7 @@ def examine_gateway() -> Iterator[Finding]:
     remedy = _("A proxy in front must pass on the headers Upgrade and Connection, as deploy/nginx.conf does.")
     yield _websocket(_("Terminals"), status["portal_url"], remedy)
     if status["apps_url"]:
-        remedy = _("Check the wildcard name in DNS, its certificate, and its part of deploy/nginx.conf.")
+        remedy = _("Check the wildcard name in DNS, its certificate, and deploy/nginx-apps.conf.")
         yield _websocket(_("Web apps"), status["apps_url"], remedy)
     elif any(app.kind == Kind.WEB for app in _offered_anywhere()):
         yield Finding(Level.WARNING, _("Web apps"), _("They cannot be started."), str(words.NO_WILDCARD))

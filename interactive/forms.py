@@ -54,7 +54,7 @@ class LaunchForm(KeyedForm):
         first = {"seconds": min(3600, site.session_minutes * 60), "folder": "~"}
         super().__init__(data, initial=first | self._last_choices())
         self.fields["size"].choices = [(card.size.name, "") for card in self.cards]  # type: ignore[attr-defined]
-        self.fields["partition"].label = context.cluster.terms.partition
+        self.fields["partition"].label = str(context.cluster.terms.partition)
         names = [(offer.name, offer.name) for offer in self.offers]
         self.fields["partition"].choices = [("", _("Default")), *names]  # type: ignore[attr-defined]
 

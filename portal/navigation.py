@@ -17,6 +17,11 @@ def with_a_login(user: User) -> bool:
     return bool(user.login_on)
 
 
+def with_jobs(user: User) -> bool:
+    """Those on a retired cluster stay in the history."""
+    return bool(user.login_on) or user.logins.exists()
+
+
 def without_a_login(user: User) -> bool:
     return not user.login_on
 
@@ -53,7 +58,7 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
     _("My work"): [
         Page("home", _("Home"), "house", also=("run-now",)),
         Page("compose", _("New job"), "file-plus", also=("templates",)),
-        Page("jobs", _("My jobs"), "list-checks", with_a_login, ("job", "notices")),
+        Page("jobs", _("My jobs"), "list-checks", with_jobs, ("job", "notices")),
         Page("files", _("Files"), "folder", with_a_login, ("files-save", "files-rename", "files-delete")),
         Page("terminal-new", _("Terminal"), "square-terminal", with_a_login, ("terminal",)),
         Page("apps", _("Apps"), "layout-grid", with_a_login, ("app", "interactive")),
@@ -131,6 +136,15 @@ OTHER_PAGES = [
     Page("policy", _("Usage policy"), "scroll-text"),
     Page("api-docs", "API", "braces"),
 ]
+
+# By route, what else someone might call a page, or look for on it.
+KEYWORDS = {
+    "terminal-new": _("shell, SSH, command line"),
+    "apps": _("JupyterLab, notebook, VS Code, desktop, TensorBoard"),
+    "site-look": _("name, logo, accent colour"),
+    "console-health": _("doctor, workers, polls, backup"),
+    "site-file": _("export, preview"),
+}
 
 
 def sidebar_of(user: User) -> list[tuple[str | Promise, list[Page]]]:

@@ -36,7 +36,7 @@ class Found:
 
 def pages(user: User, words: str, most: int) -> Iterator[Found]:
     for page in navigation.pages_of(user):
-        if words.casefold() in str(page.title).casefold():
+        if words.casefold() in f"{page.title}\n{navigation.KEYWORDS.get(page.route, '')}".casefold():
             yield Found(page.icon, str(page.title), reverse(page.route))
 
 
@@ -70,9 +70,16 @@ def projects(user: User, words: str, most: int) -> Iterator[Found]:
 
 
 def nodes(user: User, words: str, most: int) -> Iterator[Found]:
-    clusters = [cluster for cluster in Cluster.objects.visible_to(user).connected() if Sight(cluster, user).nodes]
-    for node in Node.objects.filter(cluster__in=clusters, name__icontains=words).select_related("cluster")[:most]:
+    seen = [cluster for cluster in Cluster.objects.visible_to(user).connected() if Sight(cluster, user).nodes]
+    for node in Node.objects.filter(cluster__in=seen, name__icontains=words).select_related("cluster")[:most]:
         yield Found("server", node.name, node.get_absolute_url(), node.cluster.name)
+
+
+def clusters(user: User, words: str, most: int) -> Iterator[Found]:
+    """Only staff have a page for one."""
+    managed = Cluster.objects.managed() if user.is_staff else Cluster.objects.none()
+    for cluster in managed.filter(matching(words, ("name", "slug")))[:most]:
+        yield Found("network", cluster.name, cluster.get_absolute_url(), cluster.slug)
 
 
 FINDERS: dict[str | Promise, Callable[[User, str, int], Iterator[Found]]] = {
@@ -80,6 +87,7 @@ FINDERS: dict[str | Promise, Callable[[User, str, int], Iterator[Found]]] = {
     _("My jobs"): own_jobs,
     _("People"): people,
     _("Projects"): projects,
+    _("Clusters"): clusters,
     _("Nodes"): nodes,
     _("Queue"): queued_jobs,
 }

@@ -6,7 +6,7 @@ and can hold up nothing but itself.
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
@@ -81,7 +81,7 @@ class SshStream:
             stream.channel = await asyncio.wrap_future(opening)
         except BaseException:
             # If the caller has only given up, the channel may still come.
-            opening.add_done_callback(lambda done: done.cancelled() or done.exception() or _close(done.result()))
+            opening.add_done_callback(_close_if_opened)
             stream._threads.shutdown(wait=False)
             raise
         return stream
@@ -109,6 +109,11 @@ class SshStream:
             return await asyncio.wrap_future(self._threads.submit(function, *arguments))
         except NETWORK_ERRORS as error:
             raise ConnectionError(error) from error
+
+
+def _close_if_opened(opening: Future[paramiko.Channel]) -> None:
+    if not (opening.cancelled() or opening.exception()):
+        _close(opening.result())
 
 
 def _close(channel: paramiko.Channel) -> None:

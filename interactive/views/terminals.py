@@ -1,5 +1,7 @@
 """The pages of one's terminals."""
 
+from collections.abc import Callable
+from typing import Any
 from uuid import UUID
 
 from csp.decorators import csp_update
@@ -23,7 +25,9 @@ from jobs.models import Job
 from jobs.submission.services import working_login
 
 # xterm.js draws with style elements and attributes, and noVNC with data: pictures. The policy on scripts stays strict.
-draws_a_screen = csp_update({"style-src": ["'self'", "'unsafe-inline'"], "img-src": ["'self'", "data:"]})
+draws_a_screen: Callable[..., Any] = csp_update(
+    {"style-src": ["'self'", "'unsafe-inline'"], "img-src": ["'self'", "data:"]}
+)
 
 
 @never_cache

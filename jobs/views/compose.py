@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -26,7 +28,7 @@ from jobs.composer.editor import DraftEditor
 from jobs.composer.fields import TimeField
 from jobs.composer.starters import STARTERS
 from jobs.files import folders
-from jobs.models import JobTemplate
+from jobs.models import Job, JobTemplate
 from jobs.submission import script_text
 from jobs.submission.services import working_login
 from jobs.views.templates import TemplateForm
@@ -49,6 +51,7 @@ def compose(request: SignedInRequest) -> HttpResponse:
         editor = DraftEditor.posted(composer, request.POST)
         _keep(editor)
         if job := editor.submit(despite_errors="anyway" in request.POST):
+            _tell_of_a_twin(request, job)
             return redirect(job)
     else:
         editor = DraftEditor.opened(composer, request.GET)
@@ -145,3 +148,11 @@ def _page(request: SignedInRequest, editor: DraftEditor) -> dict[str, Any]:
         "drafts": request.user.drafts.filter(cluster=cluster).exclude(pk=editor.draft.pk).defer("script"),
         "template_form": TemplateForm(request.user),
     }
+
+
+def _tell_of_a_twin(request: SignedInRequest, job: Job) -> None:
+    """Running a script twice may be wanted, but after Back it may be a slip."""
+    same = {f"submission__{name}": getattr(job.submission, name) for name in ("script", "directory")}
+    if Job.objects.unfinished().filter(login=job.login, **same).exclude(pk=job.pk).exists():
+        words = _("You had already submitted this script, and that job has not ended. This is a second job.")
+        messages.warning(request, words)

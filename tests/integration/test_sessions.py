@@ -201,7 +201,7 @@ def test_its_owner_is_warned_of_its_limit_and_of_idleness(lab, member, gateway):
     assert after_a_quiet_hour().idle_until
     assert [subject.split()[-1] for subject in subjects_to(member.user)[-2:]] == ["soon", "idle"]
     page = gateway.sign_in(member.user).get("/sessions/").text
-    assert ("Save your work" in page, "Keep it" in page) == (True, True)
+    assert ("Save your work" in page, "Keep using it" in page) == (True, True)
 
     gateway.ask(session.url, headers=gateway.as_owner(session))
     assert Session.objects.get().idle_until is None

@@ -77,3 +77,11 @@ def test_under_one_login_for_everyone_the_jobs_of_others_are_found_too(find, log
     login.cluster.queue.update(owner=login.cluster.operator)
     Job.objects.update(state="running")
     assert find(people.student, "fit-")["Queue"] == ["fit-teammate-8"]
+
+
+def test_a_page_is_found_by_what_is_on_it_and_a_cluster_by_staff(find, people):
+    assert (find(people.admin, "logo"), find(people.student, "jupyter")) == (
+        {"Pages": ["The site"]},
+        {"Pages": ["Apps"]},
+    )
+    assert ["Clusters" in find(user, "lab") for user in (people.admin, people.student)] == [True, False]

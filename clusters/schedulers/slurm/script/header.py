@@ -165,7 +165,7 @@ class Header:
         names = [option.name for option in found]
         if names:
             self._error(word, "ambiguous_option", None, option=shown, choices=", ".join(f"--{n}" for n in names[:8]))
-        elif near := difflib.get_close_matches(typed[:40].lower().replace("_", "-"), self.table.by_name, 1, 0.7):
+        elif near := difflib.get_close_matches(typed[:40].lower().replace("_", "-"), self.table.by_name, 1, 0.66):
             mended = f"--{near[0]}" + (f"={quote(value)}" if equals and value and "\r" not in value else "")
             self._error(word, "misspelt_option", mended, option=shown, nearest=f"--{near[0]}")
         else:
