@@ -27,6 +27,7 @@ ROUTINES = {
     "drift": gettext_lazy("Looking for sync problems"),
     "intervene": gettext_lazy("Staff's actions on jobs and nodes"),
     "sessions": gettext_lazy("Interactive jobs"),
+    "terminals": gettext_lazy("Terminals"),
     "notice": gettext_lazy("Job notifications"),
     "count": gettext_lazy("Counting usage"),
     "open": gettext_lazy("Showing a new cluster once it works"),

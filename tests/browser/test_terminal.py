@@ -56,10 +56,12 @@ def test_it_takes_typing_and_survives_a_reload_a_lost_gateway_and_back(visit, de
     expect(page.get_by_text("Copied.")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()").strip() == "pasted-5"
 
-    run(page, f"clear; echo {demo.url}/policy/; wide=$(tput cols)", "/policy/")
-    page.mouse.move(box["x"] + 30, box["y"] + 8, steps=3)
+    run(page, f"clear; wide=$(tput cols); echo {demo.url}/policy/ $((6 * 7))", "/policy/ 42")
+    for y in (100, 8):  # A link is looked for as the pointer enters its line.
+        page.mouse.move(box["x"] + 30, box["y"] + y)
+    expect(page.locator(".xterm-cursor-pointer")).to_be_attached()
     with page.context.expect_page() as opened:
-        page.mouse.click(box["x"] + 40, box["y"] + 8, delay=300)
+        page.mouse.click(box["x"] + 30, box["y"] + 8)
     expect(opened.value).to_have_url(f"{demo.url}/policy/")
     page.set_viewport_size({"width": 700, "height": 600})
     run(page, "until [ $(tput cols) -lt $wide ]; do sleep 0.1; done; echo narrow$((1 + 1))", "narrow2")

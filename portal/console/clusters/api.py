@@ -71,6 +71,9 @@ class ComposerSettingsSerializer(OnlyWritableKeys, serializers.ModelSerializer[A
 
 class JobSettingsSerializer(OnlyWritableKeys, serializers.ModelSerializer[Any]):
     charts = ChartSettingSerializer(many=True, required=False)
+    session_apps = texts()
+    session_partitions = texts()
+    apps = serializers.ListField(child=serializers.DictField(), read_only=True)
 
     class Meta:
         model = JobSettings

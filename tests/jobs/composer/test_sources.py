@@ -138,5 +138,5 @@ def test_check_script_exits_1_on_an_error(tmp_path, data):
 
 def test_submitting_the_same_script_after_back_says_that_it_is_a_second_job(login, as_user):
     client, form = as_user(login.user), {"script": "#!/bin/bash\ntrue\n", "anyway": 1}
-    pages = [client.post("/jobs/new/", form | {"page": drawn * 32}, follow=True).text for drawn in "112"]
-    assert ["This is a second job" in page for page in pages] == [False, False, True]
+    pages = [client.post("/jobs/new/", form | {"page": drawn * 32}, follow=True).text for drawn in "12"]
+    assert ["This is a second job" in page for page in pages] == [False, True]

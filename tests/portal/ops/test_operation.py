@@ -119,10 +119,12 @@ def test_doctor_says_what_to_do_about_a_portal_that_is_not_running(tmp_path, clo
 def test_doctor_names_a_wrong_key_and_an_unknown_login(cluster, settings, monkeypatch, capsys):
     settings.PORTAL_ENCRYPTION_KEY = new_secret(32)
     monkeypatch.setattr(doctor, "_background", lambda: [Finding(Level.WARNING, "Login shell", "\x1b[2J\nHello")])
-    with pytest.raises(CommandError, match="2 of the checks"):
+    with pytest.raises(CommandError, match="3 of the checks"):
         call_command("doctor", "--login=nobody")
     printed = capsys.readouterr().out
-    assert all(words in printed for words in ("FAILED  Encryption key", "FAILED  Login", r"\x1b[2J Hello"))
+    assert all(
+        words in printed for words in ("FAILED  Encryption key", "FAILED  Login", "FAILED  Gateway", r"\x1b[2J Hello")
+    )
 
 
 def test_nginx_logs_no_mailed_link_while_the_portal_is_down(tmp_path, closed_port):
