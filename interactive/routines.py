@@ -1,10 +1,12 @@
 """Looks after each cluster's sessions and terminals."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import TypeVar
 
+from django.core.cache import cache
 from django.db.models import Q
 from django.utils import timezone
 
@@ -26,6 +28,9 @@ SESSIONS = "sessions"
 BATCH = 20
 # A login node that has been replaced will never be reached again.
 GIVE_UP_AFTER = timedelta(days=1)
+# Someone whose home folder hangs is passed over for a while, so that others do not wait for them in every run.
+HUNG_SECONDS = 4.5
+PASSED_OVER_SECONDS = 30
 
 
 @routine(SESSIONS)
@@ -54,10 +59,15 @@ def check_terminals(cluster: Cluster) -> float:
 
 def _each(rows: Iterable[Row], step: Callable[[Row], object]) -> None:
     for row in list(rows):
+        mark, began = f"interactive-hung-{row.login_id}-{row.login.name}", time.monotonic()
+        if cache.get(mark):
+            continue
         try:
             step(row)
         except ClusterError as error:
             logger.warning("%s %s could not be looked at: %s", type(row).__name__, row.pk, error)
+        if time.monotonic() - began > HUNG_SECONDS:
+            cache.set(mark, True, PASSED_OVER_SECONDS)
 
 
 def _watch(job: Job, idle_limit: timedelta) -> None:
@@ -82,10 +92,13 @@ def _clear(job: Job) -> None:
 
 
 def _end_if_idle(terminal: Terminal, limit: timedelta) -> None:
-    if terminal.used_at < timezone.now() - limit - GIVE_UP_AFTER:
-        terminals.end(terminal, Ending.IDLE)
-    else:
+    """It is looked at first however old its last use is, since the portal may have been away, or been restored."""
+    try:
         terminals.end_if_idle(terminal, limit)
+    except ClusterError:
+        if terminal.used_at > timezone.now() - limit - GIVE_UP_AFTER:
+            raise
+        terminals.end(terminal, Ending.IDLE)
 
 
 def _stop(terminal: Terminal) -> None:

@@ -42,18 +42,22 @@ start_tmux() {{
 }}
 """
 
+# A terminal starts in a login shell, and is found again from one that is not. So neither may come from a profile.
+_PLACE = "read -r host </proc/sys/kernel/hostname; export TMUX_TMPDIR=/tmp\n"
 NO_FOLDER = 3
 START = f"""
 server=$1 program=$3
 cd && cd -- "$2" || exit {NO_FOLDER}
-{IN_UTF_8}{START_FUNCTION}
+{_PLACE}{IN_UTF_8}{START_FUNCTION}
 if tmux=$(type -P tmux); then
   "$tmux" -L "$server" has-session 2>/dev/null || start_tmux "$tmux" -L "$server" || exit
 fi
-printf '%s\\n' "$HOSTNAME" "$tmux"
+printf '%s\\n' "$host" "$tmux"
 """
-# These three take the host, tmux's path and the server's name.
-_THERE = f'[ "$HOSTNAME" = "$1" ] || exit {ELSEWHERE}\n'
+# These three take the host, tmux's path and the server's name. A tmux from a module may need that module's libraries.
+_THERE = f"""{_PLACE}[ "$host" = "$1" ] || exit {ELSEWHERE}
+"$2" -V &>/dev/null || export LD_LIBRARY_PATH=$(bash -lc 'echo; echo "$LD_LIBRARY_PATH"' </dev/null | tail -n 1)
+"""
 ATTACH = f"""{_THERE}"$2" -L "$3" has-session 2>/dev/null || exit {ENDED}
 "$2" -u -L "$3" attach-session
 "$2" -L "$3" has-session 2>/dev/null && exit {STILL_THERE}
@@ -61,7 +65,7 @@ exit {ENDED}
 """
 LAST_OUTPUT = f"""{_THERE}"$2" -L "$3" display-message -p '#{{window_activity}}'"""
 STOP = f"""{_THERE}"$2" -L "$3" kill-server 2>/dev/null
-rm -f "${{TMUX_TMPDIR:-/tmp}}/tmux-$UID/$3"
+rm -f "$TMUX_TMPDIR/tmux-$UID/$3"
 """
 PLAIN = f"""{IN_UTF_8}cd && cd -- "$1"; (eval "$2"); exit {ENDED}"""
 

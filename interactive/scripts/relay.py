@@ -211,8 +211,13 @@ def join(near: socket.socket, far: socket.socket) -> None:
         with suppress(OSError):
             target.shutdown(socket.SHUT_WR)
 
+    def answer() -> None:
+        copy(far, near)
+        with suppress(OSError):
+            far.shutdown(socket.SHUT_RDWR)  # The other direction may be waiting for an app that no longer reads.
+
     with far:
-        answering = in_thread(copy, far, near)
+        answering = in_thread(answer)
         copy(near, far)
         answering.join()
 

@@ -163,3 +163,26 @@ def test_a_flood_waits_for_its_reader_and_a_huge_message_is_refused(lab, member,
     flooded.connection.sock.sendall(b"\x82\xff" + (2**40).to_bytes(8, "big") + b"mask")
     assert flooded.closes()
     lab.sh("root", 'pkill -u "$1" tmux', member.name)
+
+
+def test_what_only_a_login_shell_sets_does_not_lose_it(lab, member, gateway):
+    """This tmux, like one from a module, needs a library that only a login shell finds."""
+    tmux = '#!/bin/bash\n[[ $LD_LIBRARY_PATH = */own ]] || exit 127\nexec /usr/bin/tmux "$@"'
+    profile = "export PATH=~/own:$PATH LD_LIBRARY_PATH=~/own TMUX_TMPDIR=~/own HOSTNAME=short"
+    lab.sh(member.name, 'mkdir own; echo "$1" >own/tmux; chmod +x own/tmux; echo "$2" >.bash_profile', tmux, profile)
+    terminal = opened(member)
+    screen = gateway.connect(terminal, gateway.sign_in(member.user))
+    eventually(lambda: "$ " in screen.text or screen.is_closed)
+    assert not screen.is_closed, screen.messages
+    close_terminal(terminal, member.user)
+    lab.run("terminals")
+    eventually(lambda: not servers_of(lab, member))
+
+
+def test_one_that_prints_is_kept_however_long_the_portal_was_away(lab, member):
+    terminal = opened(member)
+    Terminal.objects.update(used_at=timezone.now() - timedelta(days=7))
+    lab.run("terminals")
+    assert Terminal.objects.get().ending == ""
+    close_terminal(terminal, member.user)
+    lab.run("terminals")
