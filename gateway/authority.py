@@ -60,11 +60,12 @@ class Authority:
                 while True:
                     with suppress(Unavailable):
                         asked_at, answer = await self._answer(question)
-                        if answer != admission:
+                        if answer != admission or lease.expired():
                             break
                         lease.reschedule(asked_at + LEASE_SECONDS)
                     await asyncio.sleep(RENEW_SECONDS)
-            lease.reschedule(0)
+            if not lease.expired():
+                lease.reschedule(0)
 
         async with asyncio.timeout(LEASE_SECONDS - FRESH_SECONDS) as lease:
             renewing = asyncio.create_task(renew())

@@ -18,12 +18,16 @@ from gateway.streams import read_exactly
 # An app may listen long before it serves. The asker is kept waiting only briefly, and asks again.
 PROBE_SECONDS = 30
 ANSWER_WITHIN_SECONDS = 0.3
+# After these, the next try takes a new SSH login, so it waits.
+COSTLY_TROUBLES = (Trouble.NO_LOGIN, Trouble.NO_FORWARDING, Trouble.NO_NODE)
+RETRY_SECONDS = 5
 
 
 class Control:
     def __init__(self, gateway: Gateway) -> None:
         self.gateway = gateway
         self._probes: TTLCache[Admission, asyncio.Task[dict[str, Any]]] = TTLCache(10_000, 2 * PROBE_SECONDS)
+        self._resting: TTLCache[Admission, None] = TTLCache(10_000, RETRY_SECONDS)
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         answer = {"/status": self._status, "/probe": self._probe}[request.path]
@@ -40,13 +44,17 @@ class Control:
     async def _probe(self, asked: dict[str, Any]) -> dict[str, Any]:
         """Whether a session's app answers, by the way that its owner would come."""
         admission = Admission.from_json(asked["admission"])
+        if admission in self._resting:
+            return {"is_pending": True}
         if not (probe := self._probes.get(admission)):
             trial = self._try(admission, route_from_json(asked["route"]), asked["host"])
             probe = self._probes[admission] = asyncio.create_task(trial)
-        await asyncio.wait([probe], timeout=ANSWER_WITHIN_SECONDS)
+            await asyncio.wait([probe], timeout=ANSWER_WITHIN_SECONDS)
         if not probe.done():
             return {"is_pending": True}
         self._probes.pop(admission, None)
+        if probe.result().get("trouble") in COSTLY_TROUBLES:
+            self._resting[admission] = None
         return probe.result()
 
     async def _try(self, admission: Admission, route: Route, host: str) -> dict[str, Any]:
@@ -58,7 +66,7 @@ class Control:
         async def note_refusal() -> None:
             outcome["was_refused"] = True
 
-        caller = Caller(admission.person, give_route, note_refusal)
+        caller = Caller(admission.login, give_route, note_refusal)
         to = relay.TO_TERMINAL if admission.kind == Kind.TERMINAL else relay.TO_APP
         try:
             async with asyncio.timeout(PROBE_SECONDS), relay.joined(self.gateway.links, caller, admission, to) as app:

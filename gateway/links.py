@@ -23,7 +23,7 @@ LINGER_SECONDS = 60
 class Caller:
     """Whom to log in as."""
 
-    person: int
+    login: str
     route: Callable[[], Awaitable[Route]]
     """Is asked just before each login, since a certificate lasts only minutes."""
     on_refusal: Callable[[], Awaitable[None]]
@@ -46,16 +46,18 @@ class Links:
     def __init__(self) -> None:
         self._shared: dict[Hashable, _Shared] = {}
         self._handshakes = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(HANDSHAKES_PER_HOST))
-        # A person has one place in a host's line, so that their burst does not keep others waiting.
-        self._turns = defaultdict[tuple[str, int], asyncio.Lock](asyncio.Lock)
+        # A login has one place in its host's line, so that its burst does not keep others waiting.
+        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     @asynccontextmanager
     async def own(self, caller: Caller) -> AsyncIterator[Connection]:
         """For a terminal, since sshd allows few on one connection."""
-        opening = asyncio.create_task(self._connect(caller))
+        has_left = asyncio.Event()
+        opening = asyncio.create_task(self._connect(caller, has_left.is_set))
         try:
             yield await asyncio.shield(opening)
         finally:
+            has_left.set()
             opening.add_done_callback(_close)
 
     @asynccontextmanager
@@ -72,7 +74,8 @@ class Links:
         finally:
             link.users -= 1
             if not link.users:
-                link.closing = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._drop, key, link)
+                linger = LINGER_SECONDS if self._shared.get(key) is link else 0
+                link.closing = asyncio.get_running_loop().call_later(linger, self._drop, key, link)
 
     def doubt(self, key: Hashable) -> None:
         """Its host may have gone without a word, so the next stream gets a new connection."""
@@ -87,16 +90,20 @@ class Links:
             del self._shared[key]
         link.opening.add_done_callback(_close)
 
-    async def _connect(self, caller: Caller) -> Connection:
-        route = await caller.route()
-        host = str(route.jump or route.target)
-        try:
-            async with self._turns[host, caller.person]:
-                return await asyncio.wrap_future(self._handshakes[host].submit(_log_in, route))
-        except NotSent as error:
-            if isinstance(error, LoginRefused) and error.hop is route.target:
-                await caller.on_refusal()
-            raise Failure(Trouble.NO_LOGIN, str(error)) from error
+    async def _connect(self, caller: Caller, has_left: Callable[[], bool] = lambda: False) -> Connection:
+        """The route is asked for within the turn, so that it is withheld once too many logins have been refused."""
+        async with self._turns[caller.login]:
+            if has_left():
+                raise ConnectionAbortedError
+            route = await caller.route()
+            try:
+                return await asyncio.wrap_future(
+                    self._handshakes[str(route.jump or route.target)].submit(_log_in, route)
+                )
+            except NotSent as error:
+                if isinstance(error, LoginRefused) and error.hop is route.target:
+                    await caller.on_refusal()
+                raise Failure(Trouble.NO_LOGIN, str(error)) from error
 
 
 def _log_in(route: Route) -> Connection:

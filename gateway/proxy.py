@@ -4,6 +4,7 @@ After an upgrade, bytes pass unread. So no body or WebSocket frame, however larg
 """
 
 import asyncio
+import re
 import string
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -19,6 +20,7 @@ Headers = list[tuple[bytes, bytes]]
 
 HOP_BY_HOP = {b"connection", b"expect", b"keep-alive", b"te", b"trailer", b"transfer-encoding", b"upgrade"}
 UPGRADE = [(b"Connection", b"Upgrade"), (b"Upgrade", b"websocket")]
+CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class NoAnswer(Exception):
@@ -46,7 +48,7 @@ async def forward(
     try:
         head = await _final_head(http, upstream)
         response = web.StreamResponse(status=head.status_code)
-        passed = answered_with(without(head.headers.raw_items(), HOP_BY_HOP)) + UPGRADE * (head.status_code == 101)
+        passed = answered_with(_headers_of(head)) + UPGRADE * (head.status_code == 101)
         response.headers.extend((name.decode(), value.decode(errors="replace")) for name, value in passed)
         if head.status_code == 101:
             await _join(request, response, upstream, http.trailing_data[0], on_input)
@@ -79,6 +81,13 @@ def _head_of(request: web.BaseRequest, headers: Headers, http: h11.Connection) -
         return http.send(h11.Request(method=request.method, target=target, headers=headers))
     except h11.LocalProtocolError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
+
+
+def _headers_of(head: h11.Response | h11.InformationalResponse) -> Headers:
+    """Those that can be passed on. Beside chunks, a length does not count."""
+    is_chunked = any(name == b"transfer-encoding" for name, _value in head.headers)
+    headers = without(head.headers.raw_items(), HOP_BY_HOP | {b"content-length"} if is_chunked else HOP_BY_HOP)
+    return [(name, CONTROL_CHARACTER.sub(b" ", value)) for name, value in headers]
 
 
 async def _send(request: web.BaseRequest, head: bytes, http: h11.Connection, upstream: Stream) -> None:

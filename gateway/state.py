@@ -30,7 +30,7 @@ class Gateway:
             self.all_streams[admission.kind] += 1
             try:
                 yield Caller(
-                    admission.person, partial(authority.route, question), partial(authority.report, question, "refused")
+                    admission.login, partial(authority.route, question), partial(authority.report, question, "refused")
                 )
             finally:
                 self.open_streams[admission.kind] -= 1

@@ -1,6 +1,7 @@
 """A two-way stream of bytes, whatever carries it."""
 
 import asyncio
+import socket
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, Protocol
@@ -17,22 +18,34 @@ class Stream(Protocol):
 
 
 class UnixStream:
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
+    """On a bare socket, since asyncio's streams throw away an answer once a write has failed."""
+
+    def __init__(self) -> None:
+        self._loop, self._socket = asyncio.get_running_loop(), socket.socket(socket.AF_UNIX)
+        self._socket.setblocking(False)
 
     @classmethod
     async def open(cls, path: Path) -> "UnixStream":
-        return cls(*await asyncio.open_unix_connection(path, limit=CHUNK_BYTES))
+        stream = cls()
+        try:
+            await stream._loop.sock_connect(stream._socket, str(path))
+        except BaseException:
+            stream.close()
+            raise
+        return stream
 
     async def read(self, most: int = CHUNK_BYTES) -> bytes:
-        return await self._reader.read(most)
+        await asyncio.sleep(0)  # While there is data, sock_recv would give nobody else a turn.
+        return await self._loop.sock_recv(self._socket, most)
 
     async def write(self, data: bytes) -> None:
-        self._writer.write(data)
-        await self._writer.drain()
+        await self._loop.sock_sendall(self._socket, data)
 
     def close(self) -> None:
-        self._writer.transport.abort()
+        # The loop must forget the descriptor before another socket gets its number.
+        self._loop.remove_reader(self._socket.fileno())
+        self._loop.remove_writer(self._socket.fileno())
+        self._socket.close()
 
 
 async def read_exactly(stream: Stream, count: int) -> bytes:
