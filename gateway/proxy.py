@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import h11
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.web_protocol import RequestPayloadError
 
 from gateway.streams import CHUNK_BYTES, Stream, until_one_ends
@@ -92,14 +93,17 @@ def _headers_of(head: h11.Response | h11.InformationalResponse) -> Headers:
 
 async def _send(request: web.BaseRequest, head: bytes, http: h11.Connection, upstream: Stream) -> None:
     """Beside the reading, since an answer such as 413 may come before the body has gone."""
-    with suppress(ConnectionError, h11.LocalProtocolError, RequestPayloadError):
-        await upstream.write(head)
-        if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
-            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        async for data in request.content.iter_any():
-            await upstream.write(http.send(h11.Data(data)))
-        if end := http.send(h11.EndOfMessage()):
-            await upstream.write(end)
+    try:
+        with suppress(ConnectionError):
+            await upstream.write(head)
+            if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
+                request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            async for data in request.content.iter_any():
+                await upstream.write(http.send(h11.Data(data)))
+            if end := http.send(h11.EndOfMessage()):
+                await upstream.write(end)
+    except (h11.LocalProtocolError, HttpProcessingError, RequestPayloadError):
+        cut_off(request)  # The other end would wait for the rest of a malformed body.
 
 
 async def _next_event(http: h11.Connection, upstream: Stream) -> object:

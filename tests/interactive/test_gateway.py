@@ -7,6 +7,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from aiohttp import http_parser, web_protocol
 
 from clusters.ssh import Hop, KeyCredential, LoginRefused, Route
 from gateway import links
@@ -123,3 +124,18 @@ def test_tries_at_a_dead_node_leave_no_connections_behind(monkeypatch):
     host, all_links = Host(monkeypatch), links.Links()
     asyncio.run(tries())
     eventually(lambda: not host.open, 3)
+
+
+def test_a_malformed_body_is_not_waited_for(gateway, monkeypatch):
+    monkeypatch.setattr(web_protocol, "HttpRequestParser", http_parser.HttpRequestParserPy)  # As `serve` has it.
+    path = gateway.state.config.web_socket
+    path.unlink()
+    with (
+        socket.create_server(str(path), family=socket.AF_UNIX) as listener,
+        socket.create_connection(("127.0.0.1", gateway.port), 5) as client,
+    ):
+        client.sendall(b"POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n")
+        with listener.accept()[0] as server:
+            client.sendall(b"not a length\r\n")
+            server.settimeout(5)
+            assert not server.makefile("rb").read().endswith(b"0\r\n\r\n")
