@@ -12,6 +12,7 @@ from clusters.shell import Command, bash
 from clusters.ssh import LoginRefused
 from interactive import sessions
 from interactive.models import WARNING, Ending, Session
+from interactive.terminals import clearing_shell
 from jobs.detail.output import Chunk
 from jobs.files import folders
 
@@ -58,7 +59,7 @@ def clear(session: Session) -> None:
     log = b""
     with suppress(LoginRefused):
         argv = bash(CLEAR, folders.normalise(session.folder), str(LOG_BYTES))
-        log = shell_of(session.job.login).run(Command(argv, login_shell=False, seconds=SECONDS)).stdout
+        log = clearing_shell(session.job.login).run(Command(argv, login_shell=False, seconds=SECONDS)).stdout
     if log:  # A second try, after a lost reply, finds nothing.
         shown = Chunk("", log).as_on_a_terminal
         Session.objects.filter(pk=session.pk).update(log=f"{shown['text']}{shown['line']}")

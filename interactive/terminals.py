@@ -12,11 +12,12 @@ from django.utils.translation import gettext as _
 
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, User
-from clusters.connections import disconnect, request_shell, shell_of
-from clusters.models import Cluster
+from clusters.connections import disconnect, operator_shell, request_shell, shell_of
+from clusters.models import Cluster, Login
 from clusters.routines import request_run
 from clusters.schedulers.values import JobState
 from clusters.shell import Command, CommandFailed, NotSent, Result, bash
+from clusters.ssh import SshShell
 from core.errors import Conflict
 from gateway.messages import ELSEWHERE
 from interactive import tmux, tunnels
@@ -111,6 +112,11 @@ def stop(terminal: Terminal) -> None:
         _on_its_host(terminal, tmux.STOP)
 
 
+def clearing_shell(login: Login) -> SshShell:
+    """A shared account is not locked when one of its people leaves, so what they left in it can still be cleared."""
+    return operator_shell(login.cluster) if login.cluster.is_shared else shell_of(login)
+
+
 def _require_room(terminal: Terminal) -> None:
     most = JobSettings.of(terminal.login.cluster).terminals_per_person
     if not most:
@@ -133,7 +139,7 @@ def _program_of(terminal: Terminal) -> str:
 
 def _on_its_host(terminal: Terminal, program: str) -> Result:
     argv = bash(program, terminal.host, terminal.tmux, _server_of(terminal))
-    result = shell_of(terminal.login).run(Command(argv, login_shell=False, seconds=SECONDS, max_bytes=1000))
+    result = clearing_shell(terminal.login).run(Command(argv, login_shell=False, seconds=SECONDS, max_bytes=1000))
     if result.status == ELSEWHERE:
         disconnect(terminal.login)  # The next connection may reach it.
         raise NotSent(f"The portal reached another login node than {terminal.host}.")

@@ -28,7 +28,8 @@ def opened(login, **options):
 
 
 def servers_of(lab, login):
-    return lab.sh("root", 'pgrep -u "$1" -f "^.*tmux .*start-server" || true', login.name).split()
+    name = lab.cluster.operator if lab.cluster.is_shared else login.name
+    return lab.sh("root", 'pgrep -u "$1" -f "^.*tmux .*start-server" || true', name).split()
 
 
 def test_it_is_the_persons_shell_and_outlives_its_connection(lab, member, gateway, caplog):
@@ -186,3 +187,13 @@ def test_one_that_prints_is_kept_however_long_the_portal_was_away(lab, member):
     assert Terminal.objects.get().ending == ""
     close_terminal(terminal, member.user)
     lab.run("terminals")
+
+
+def test_on_a_shared_login_it_is_stopped_when_its_owner_is_suspended(lab, gateway, people):
+    lab.configure(identity="shared")
+    login = lab.admit()
+    screen = gateway.connect(opened(login), gateway.sign_in(login.user))
+    assert screen.run("echo $(whoami)-$((6 * 7))", f"{lab.cluster.operator}-42")
+    lifecycle.suspend(login.user, people.admin, "Left")
+    lab.run("terminals")
+    eventually(lambda: not servers_of(lab, login), 10)
