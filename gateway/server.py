@@ -1,5 +1,6 @@
 """Sorts the requests that come to the portal's port."""
 
+import asyncio
 import re
 from contextlib import closing, suppress
 from urllib.parse import urlsplit
@@ -15,6 +16,7 @@ from gateway.streams import UnixStream
 STREAM_PATH = re.compile(r"/(terminals|sessions)/([0-9a-f-]{32,36})/stream/")
 MOST_MESSAGE_BYTES = 1024 * 1024
 HEARTBEAT_SECONDS = 30
+START_SECONDS = 30
 OWN_HEADERS = {KEY_HEADER.lower().encode(), PEER_HEADER.lower().encode()}
 UNAVAILABLE = "The portal is not answering. Try again in a moment."
 
@@ -37,10 +39,19 @@ async def handle(gateway: Gateway, request: web.BaseRequest) -> web.StreamRespon
 async def _to_the_web_process(gateway: Gateway, request: web.BaseRequest) -> web.StreamResponse:
     peer = (PEER_HEADER.encode(), (request.remote or "").encode())
     try:
-        with closing(await UnixStream.open(gateway.config.web_socket)) as upstream:
+        with closing(await _web_process(gateway)) as upstream:
             return await proxy.forward(request, upstream, [*proxy.without(request.raw_headers, OWN_HEADERS), peer])
     except (OSError, proxy.NoAnswer):
         raise web.HTTPBadGateway(text=UNAVAILABLE) from None
+
+
+async def _web_process(gateway: Gateway) -> UnixStream:
+    """While it starts, a request waits. Raises OSError, of which TimeoutError is one."""
+    async with asyncio.timeout(START_SECONDS):
+        while True:
+            with suppress(FileNotFoundError, ConnectionRefusedError):
+                return await UnixStream.open(gateway.config.web_socket)
+            await asyncio.sleep(0.1)
 
 
 async def _stream(gateway: Gateway, request: web.BaseRequest, table: str, pk: str) -> web.StreamResponse:

@@ -3,6 +3,8 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import press
 
+SLOW_NETWORK = """const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (message) { setTimeout(() => send.call(this, message), 1500); };"""
 COLOUR = r"word => getComputedStyle(word).color.match(/\d+/g).map(Number)"
 
 
@@ -75,8 +77,9 @@ def test_it_takes_typing_and_survives_a_reload_a_lost_gateway_and_back(visit, de
 
 
 @pytest.mark.several_users
-def test_it_opens_in_a_folder_and_closes_on_signing_out(visit, demo):
+def test_it_opens_in_a_folder_on_a_slow_network_and_closes_on_signing_out(visit, demo):
     page = visit("student")
+    page.add_init_script(SLOW_NETWORK)
     page.goto("/files/?path=/tmp")
     press(page, "Open a terminal here")
     run(page, "echo $(whoami) in $PWD", "student in /tmp")

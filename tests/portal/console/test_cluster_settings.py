@@ -41,12 +41,20 @@ EDITS = {
     "stuck_minutes": 5,
     "session_minutes": 60,
     "sessions_per_person": 0,
+    "session_idle_minutes": 90,
+    "session_apps": ["shell"],
+    "session_partitions": ["gpu"],
+    "terminals_per_person": 3,
+    "terminal_idle_minutes": 30,
     "session_notes": "Be brief",
     "prometheus_url": "http://127.0.0.1:1",
     "grafana_url": "https://grafana.example.org/$job",
     "charts": [{"title": "Load", "query": 'load{host=~"a|b"}'}],
 }
-AS_TYPED = {key: "\r\n".join(EDITS[key]) for key in ("host_keys", "jump_host_keys", "site_options")} | {
+AS_TYPED = {
+    key: "\r\n".join(EDITS[key])
+    for key in ("host_keys", "jump_host_keys", "site_options", "session_apps", "session_partitions")
+} | {
     "preemptible_partitions": "spot\r\n\r\n spare",
     "storage_notes": "Two\r\nlines",
     "stage": "watch",
