@@ -93,7 +93,7 @@ def test_nobody_else_gets_in_at_the_gateway_or_on_the_node(lab, member, gateway,
         assert gateway.ask(session.url, headers=gateway.token_of(person)).status_code == 404
         assert gateway.sign_in(person).get(f"{session.get_absolute_url()}open/").status_code == 404
     assert gateway.ask(session.url).status_code == 401
-    assert gateway.ask(f"{session.url}lab", headers=VISIT).headers["Location"].endswith("/open/?next=%2Flab")
+    assert gateway.ask(f"{session.url}lab", headers=VISIT).headers["Location"].endswith("/open/?next=/lab")
 
     ticket = browser.get(f"{session.get_absolute_url()}open/?next=//example.org").url
     first, second = gateway.ask(ticket), gateway.ask(ticket)
