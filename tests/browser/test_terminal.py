@@ -44,6 +44,11 @@ def test_it_takes_typing_and_survives_a_reload_a_lost_gateway_and_back(visit, de
     expect(page.locator("#connection")).to_be_hidden()
     scroll_back_to(page, "first-42")
 
+    run(page, r"clear; printf '_%s_\n\n' _", "___")
+    lines = rows(page).locator("> div")
+    expect(lines.first).to_have_text("___")
+    assert lines.first.screenshot() != lines.nth(1).screenshot(), "The underscores are cut off."
+
     run(page, "clear; top", "load average")
     page.keyboard.press("Control+C")
     page.evaluate("navigator.clipboard.writeText('clear; echo pasted-$((2 + 3))')")

@@ -13,6 +13,7 @@ const terminal = new Terminal({
   allowProposedApi: true,
   fontFamily: style.fontFamily,
   fontSize: 14,
+  lineHeight: 1.15, // At 1, a row cuts off the underscores of DejaVu Sans Mono.
   macOptionClickForcesSelection: true,
   minimumContrastRatio: 4.5,
   scrollback: 10_000,
