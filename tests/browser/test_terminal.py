@@ -3,8 +3,10 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import press
 
+# For its first seconds, nothing that the page sends arrives.
 SLOW_NETWORK = """const send = WebSocket.prototype.send;
-WebSocket.prototype.send = function (message) { setTimeout(() => send.call(this, message), 1500); };"""
+const stall = new Promise((over) => setTimeout(over, 8000));
+WebSocket.prototype.send = function (message) { stall.then(() => send.call(this, message)); };"""
 COLOUR = r"word => getComputedStyle(word).color.match(/\d+/g).map(Number)"
 
 

@@ -63,7 +63,7 @@ screen.addEventListener("pointerup", () => {
   if (terminal.hasSelection()) copy(terminal.getSelection());
 });
 
-// tmux asks what kind of terminal this is, and takes an answer that is over a second late for typing.
+// tmux asks what kind of terminal this is, and takes an answer that is five seconds late for typing.
 for (const final of "cq") terminal.parser.registerCsiHandler({ prefix: ">", final }, () => true);
 
 // tmux hands over what the mouse has selected. At any other time, a program's output may not touch the clipboard.
