@@ -51,6 +51,11 @@ class Authority:
         """The next question says so, which keeps the terminal or session from counting as idle."""
         self._used[question] = None
 
+    def tell_of_last_use(self, question: Question) -> None:
+        """For a stream that has ended, after which no further question would."""
+        if question in self._used:
+            self._begin_asking(question)
+
     @asynccontextmanager
     async def lease(self, question: Question, admission: Admission) -> AsyncIterator[None]:
         """Ends the block with TimeoutError once this admission has been withdrawn, or cannot be confirmed."""
@@ -99,10 +104,14 @@ class Authority:
 
     async def _answer(self, question: Question) -> tuple[float, Admission]:
         """With the time of asking. The many requests of one page share one question."""
-        if not (shared := self._answers.get(question)):
-            shared = self._answers[question] = (time.monotonic(), asyncio.create_task(self._ask_anew(question)))
-            shared[1].add_done_callback(lambda task: task.cancelled() or task.exception())
-        return shared[0], await asyncio.shield(shared[1])
+        asked_at, asking = self._answers.get(question) or self._begin_asking(question)
+        return asked_at, await asyncio.shield(asking)
+
+    def _begin_asking(self, question: Question) -> tuple[float, asyncio.Task[Admission]]:
+        asking = asyncio.create_task(self._ask_anew(question))
+        asking.add_done_callback(lambda task: task.cancelled() or task.exception())
+        shared = self._answers[question] = time.monotonic(), asking
+        return shared
 
     async def _ask_anew(self, question: Question) -> Admission:
         was_used = question in self._used

@@ -79,6 +79,8 @@ async def _stream(gateway: Gateway, request: web.BaseRequest, table: str, pk: st
             await socket.send_json({"trouble": failure.trouble, "detail": failure.detail})
         except TimeoutError:
             proxy.cut_off(request)  # A client that does not read would never take a goodbye.
+        finally:
+            gateway.authority.tell_of_last_use(question)
     return socket
 
 

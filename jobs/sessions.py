@@ -24,10 +24,12 @@ def refusal(login: Login, asked: Component) -> str:
         return _("A session here needs a time limit, of at most %s.") % duration(site.session_minutes * 60)
     if site.session_partitions and not _partitions_of(login, asked) <= set(site.session_partitions):
         return _("Sessions here run only in: %s.") % ", ".join(site.session_partitions)
-    if (
-        Job.objects.unfinished().filter(login=login, is_session=True, cancel_requested_at=None).count()
-        >= site.sessions_per_person
-    ):
+    return at_the_limit(login, site)
+
+
+def at_the_limit(login: Login, site: JobSettings) -> str:
+    going = Job.objects.unfinished().filter(login=login, is_session=True, cancel_requested_at=None)
+    if going.count() >= site.sessions_per_person:
         return _("You have as many sessions as this site allows. End one first.")
     return ""
 

@@ -27,6 +27,7 @@ from interactive.views.terminals import draws_a_screen
 from jobs.composer.context import ComposerContext
 from jobs.detail import wait_reasons
 from jobs.models import Job, JobSettings
+from jobs.sessions import at_the_limit
 from jobs.submission.services import working_login
 
 ENDED_SHOWN = 5
@@ -82,6 +83,8 @@ def launch(request: SignedInRequest, name: str) -> HttpResponse:
             return redirect(session)
         except ValidationError as refusal:
             form.add_refusal(refusal)
+    if not form.is_bound:
+        context["at_the_limit"] = at_the_limit(login, site)
     context |= {"form": form, "app": app, "site": site, "no_wildcard": words.NO_WILDCARD}
     return render(request, "interactive/launch.html", context)
 

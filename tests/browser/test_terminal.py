@@ -79,7 +79,7 @@ def test_it_takes_typing_and_survives_a_reload_a_lost_gateway_and_back(visit, de
     assert page.url == f"{demo.url}/"
     page.goto("/terminal/")
     assert page.url == address
-    run(page, "exit", "")
+    run(page, "exit", "[exited]")
     expect(page.get_by_text("Its shell has ended")).to_be_visible()
 
 

@@ -12,6 +12,7 @@ from accounts.approvals import lifecycle
 from accounts.auth import tokens
 from accounts.models import AuditEvent
 from clusters import connections
+from gateway import authority
 from interactive import diagnosis
 from interactive.models import Terminal
 from interactive.terminals import close_terminal, open_terminal
@@ -197,3 +198,12 @@ def test_on_a_shared_login_it_is_stopped_when_its_owner_is_suspended(lab, gatewa
     lifecycle.suspend(login.user, people.admin, "Left")
     lab.run("terminals")
     eventually(lambda: not servers_of(lab, login), 10)
+
+
+def test_typing_just_before_leaving_counts_as_use(lab, member, gateway, monkeypatch):
+    monkeypatch.setattr(authority, "RENEW_SECONDS", 20)
+    terminal = opened(member)
+    screen = gateway.connect(terminal, gateway.sign_in(member.user))
+    assert screen.run("echo $((6 * 7))", "42")
+    screen.connection.shutdown()
+    eventually(Terminal.objects.filter(used_at__gt=terminal.used_at).exists, 10)

@@ -66,13 +66,14 @@ def test_what_cannot_run_is_refused_in_words(start, fields, words):
     assert (answer.status_code, words in answer.text, Job.objects.count()) == (400, True, 0), answer.text
 
 
-def test_the_sites_limits_hold(start, cluster, login, api):
+def test_the_sites_limits_hold(start, cluster, login, api, as_user):
     limit(cluster, session_apps=["shell"], session_partitions=["gpu"], sessions_per_person=1)
     assert [start().status_code, start(app="shell", partition="batch").status_code] == [400, 400]
     by_hand = {"cluster": "lab", "script": "#!/bin/bash\n#SBATCH -t 5\n# cluster-portal: session\n"}
     assert "only in: gpu" in api(login.user).post("/api/v1/jobs/", by_hand).text
     assert asked_of(start(app="shell")).partition == "gpu"
     assert "as many sessions" in start(app="shell").text
+    assert "as many sessions" in as_user(login.user).get("/apps/shell/").text
 
 
 def test_sent_twice_it_starts_once_and_the_form_remembers(start, login, as_user):
