@@ -44,6 +44,8 @@ INSTALLED_APPS = [
     "clusters",
     "jobs",
     "interactive",
+    "allocations",
+    "adoption",
     "portal",
 ]
 
@@ -244,7 +246,10 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        **{app: {"level": log_level} for app in ("core", "accounts", "clusters", "jobs", "interactive", "portal")},
+        **{
+            app: {"level": log_level}
+            for app in ("core", "accounts", "clusters", "jobs", "interactive", "allocations", "adoption", "portal")
+        },
         "django": {"handlers": [], "level": "WARNING"},
         # A refused request's path may hold an applicant's link.
         "django.request": {"level": "ERROR"},

@@ -53,6 +53,9 @@ class Project(models.Model):
     coordinators = models.ManyToManyField(
         User, related_name="coordinated_projects", blank=True, verbose_name=_("coordinators")
     )
+    parent = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="children", verbose_name=_("part of")
+    )
     archived_at = models.DateTimeField(null=True, editable=False)
     archive_reason = models.TextField(blank=True, default="", editable=False)
 

@@ -104,7 +104,10 @@ class User(AbstractBaseUser, PermissionsMixin):
         indexes = [models.Index(fields=["email"])]
         constraints = [
             models.UniqueConstraint(
-                Lower("email"), name="one_user_per_email", violation_error_message=_("This e-mail address is in use.")
+                Lower("email"),
+                condition=~Q(email=""),  # Someone who was imported from a cluster may have none yet.
+                name="one_user_per_email",
+                violation_error_message=_("This e-mail address is in use."),
             ),
             models.UniqueConstraint(
                 Lower("username"), name="one_user_per_name", violation_error_message=_("This username is in use.")

@@ -1,4 +1,4 @@
-from clusters.models.access import Grant, Login, ProjectPartition
+from clusters.models.access import Grant, Login, ProjectAccount, ProjectPartition
 from clusters.models.closing import Closure, SavedAssociation
 from clusters.models.cluster import Cluster, Identity, Routine
 from clusters.models.existing import Claim, Drift, ImportedLogin, LeftOutLogin
@@ -22,6 +22,7 @@ __all__ = [
     "Login",
     "Node",
     "Partition",
+    "ProjectAccount",
     "ProjectPartition",
     "QueueEntry",
     "Routine",

@@ -224,6 +224,21 @@ class Login(models.Model):
         return self.state == self.State.READY
 
 
+class ProjectAccount(models.Model):
+    """The scheduler account that a project is on one cluster."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="accounts")
+    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="project_accounts")
+    name = models.CharField(_("account"), max_length=64, validators=[validate_account])
+
+    class Meta:
+        ordering = ["cluster_id", "name"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_project_for_each_account")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class ProjectPartition(models.Model):
     """A partition that a project owns, and the account or Unix group that opens it. On PBS the account is the queue.
 

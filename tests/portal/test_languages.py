@@ -24,7 +24,17 @@ def catalogue(root, locale):
 @pytest.fixture(scope="module")
 def in_the_source(tmp_path_factory):
     copy = tmp_path_factory.mktemp("source")
-    for name in ("core", "accounts", "clusters", "jobs", "interactive", "portal", "templates"):
+    for name in (
+        "core",
+        "accounts",
+        "clusters",
+        "jobs",
+        "interactive",
+        "allocations",
+        "adoption",
+        "portal",
+        "templates",
+    ):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
     (copy / "locale").mkdir()
     subprocess.run(
