@@ -1,5 +1,8 @@
 import shlex
 import uuid
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import date
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -24,6 +27,15 @@ class LoginQuerySet(models.QuerySet["Login"]):
 
     def closed(self) -> "LoginQuerySet":
         return self.filter(user__is_active=False, is_undone=False)
+
+    def note_activity(self, days: Mapping[str, date]) -> None:
+        """Raises `last_active_on`, by Unix name, and never lowers it."""
+        later = defaultdict(list)
+        for pk, name, known in self.exclude(state=Login.State.TAKEN).values_list("pk", "name", "last_active_on"):
+            if name in days and (known is None or known < days[name]):
+                later[days[name]].append(pk)
+        for day, ids in later.items():
+            Login.objects.filter(pk__in=ids).exclude(last_active_on__gte=day).update(last_active_on=day)
 
 
 class Login(models.Model):
@@ -102,6 +114,9 @@ class Login(models.Model):
     groups = models.JSONField(default=list, blank=True)
     variables = models.JSONField(
         default=dict, editable=False, help_text="Those of its login files that ask for resources, as last read."
+    )
+    last_active_on = models.DateField(
+        null=True, editable=False, help_text="The day of its last known job or shell login. Null is unknown."
     )
 
     objects = LoginQuerySet.as_manager()
