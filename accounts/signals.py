@@ -11,6 +11,9 @@ login_granted = Signal()
 access_changed = Signal()
 """`user` joined or left a project, changed their SSH keys, or had their account closed or reopened."""
 
+membership_ended = Signal()
+"""`membership` had been granted, and has been revoked or left, or has expired."""
+
 closed = Signal()
 """`user` was suspended by `actor`, or with None has expired. If `cancel_jobs`, `reason` is why their jobs must end."""
 

@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 
 from accounts import signals
 from accounts.approvals import login_names
-from accounts.models import User
-from clusters.access import closures, ownership
+from accounts.models import Membership, User
+from clusters.access import closures, grants, ownership
 from clusters.access.logins import check_again, grant_logins, want_logins
 from clusters.access.name_service import name_exists
 from clusters.connections import operator_shell, request_shell
@@ -34,6 +34,11 @@ def create_granted_logins(user: User, name: str, **kwargs: Any) -> None:
 @receiver(signals.access_changed)
 def reconcile(user: User, **kwargs: Any) -> None:
     check_again(user)
+
+
+@receiver(signals.membership_ended)
+def take_ungranted_access(membership: Membership, **kwargs: Any) -> None:
+    grants.take_ungranted(membership)
 
 
 @receiver(signals.closed)

@@ -15,7 +15,7 @@ from accounts.mail.outbox import queue_mail, sent_by
 from accounts.models import AuditEvent, Membership, Project, Renewal, User
 from accounts.models.audit import id_of
 from accounts.models.renewal import renewal_path
-from accounts.signals import access_changed
+from accounts.signals import access_changed, membership_ended
 from core.errors import Conflict
 
 State = Membership.State
@@ -81,6 +81,7 @@ def expire(membership: Membership) -> None:
     if overdue.update(state=State.EXPIRED):
         membership.state = State.EXPIRED
         AuditEvent.record(None, Action.ACCESS_EXPIRED, membership, str(membership.ends_on))
+        membership_ended.send(Membership, membership=membership)
         access_changed.send(User, user=membership.user)
         _tell_member(membership, path=renewal_path(membership.user))
 
@@ -89,6 +90,7 @@ def expire(membership: Membership) -> None:
 def decline(membership: Membership, actor: User, reason: str = "") -> None:
     _require_decider(membership, actor)
     _move(membership, actor, [State.PENDING], State.DECLINED, reason)
+    access_changed.send(User, user=membership.user)  # A newcomer's login may be waiting for the answer.
     _tell_member(membership)
 
 
@@ -139,8 +141,10 @@ def mark_active(membership: Membership) -> None:
 def _tell_of_joining(membership: Membership) -> None:
     partitions, logins = membership.project.partitions.all(), membership.user.logins.values("cluster")
     usable, without_login = partitions.filter(cluster__in=logins), partitions.exclude(cluster__in=logins)
+    accounts = membership.project.accounts.own().filter(cluster__in=logins)
+    context = {"usable": usable, "without_login": without_login, "accounts": accounts}
     with sent_by(membership.decider):
-        _tell_member(membership, usable=usable, without_login=without_login, is_back=_had_ended(membership))
+        _tell_member(membership, is_back=_had_ended(membership), **context)
 
 
 def _had_ended(membership: Membership) -> bool:
@@ -203,6 +207,8 @@ def _move(
         )
     changes = difference(before, stored_values(membership, before))
     AuditEvent.record(actor, Action(f"access.{target}"), membership, reason, changes=changes)
+    if before["state"] in Membership.GRANTED and not membership.is_granted:
+        membership_ended.send(Membership, membership=membership)
     _withdraw_renewals(membership, actor)
 
 

@@ -10,6 +10,7 @@ from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models.enrolment import Enrolment
+from accounts.models.project import Project
 from accounts.models.request import Request
 from accounts.models.site import Site
 from accounts.models.user import User
@@ -78,6 +79,9 @@ class AccountRequest(Request):
         User, models.PROTECT, null=True, blank=True, related_name="+", help_text="Who approved for the staff."
     )
     ends_on = models.DateField(null=True, blank=True)
+    project = models.ForeignKey(
+        Project, models.SET_NULL, null=True, blank=True, related_name="+", help_text="As an approver chose it."
+    )
     user = models.OneToOneField(User, models.PROTECT, null=True, blank=True, related_name="account_request")
     login_refused = models.BooleanField(default=False, help_text="A cluster turned out to have this login already.")
 

@@ -9,12 +9,24 @@ from accounts.models.request import Request
 from accounts.models.user import User
 
 RESERVED_SLUGS = {"new"}
+# How many levels below their own project a coordinator's rights reach. Each costs a join.
+LEVELS_BELOW = 5
+
+
+def lineage(project_field: str = "") -> list[str]:
+    """The lookups of a project, or of the queried one, and of those above it. The nearest comes first."""
+    start = [project_field] if project_field else []
+    return ["__".join(start + ["parent"] * level) or "pk" for level in range(LEVELS_BELOW + 1)]
+
+
+def _coordinating(people: "models.QuerySet[User]", project_field: str = "") -> Exists:
+    levels = (Q(coordinated_projects=OuterRef(path)) for path in lineage(project_field))
+    return Exists(people.filter(Q(*levels, _connector=Q.OR)))
 
 
 def speaks_for_a_coordinator(user: User, project_field: str) -> Exists:
     """As one, or as the delegate of one. Not of the applicant, who would be choosing their own approver."""
-    coordinators = User.objects.represented_by(user).filter(coordinated_projects=OuterRef(project_field))
-    return Exists(coordinators.exclude(pk=OuterRef("user")))
+    return _coordinating(User.objects.represented_by(user).exclude(pk=OuterRef("user")), project_field)
 
 
 def validate_new_slug(slug: str, project: "Project | None" = None) -> None:
@@ -34,6 +46,10 @@ class ProjectQuerySet(models.QuerySet["Project"]):
         """By its short name, or by one that it had. There is at most one."""
         return self.filter(Q(slug=slug) | Q(pk__in=FormerSlug.objects.filter(slug=slug).values("project")))
 
+    def coordinated_by(self, user: User) -> "ProjectQuerySet":
+        """As in Slurm, a coordinator of a project is one of the projects below it too."""
+        return self.filter(_coordinating(User.objects.filter(pk=user.pk)))
+
     def joined_by(self, user: User) -> "ProjectQuerySet":
         """As a member or as a coordinator."""
         return self.active().filter(
@@ -42,7 +58,7 @@ class ProjectQuerySet(models.QuerySet["Project"]):
 
 
 class Project(models.Model):
-    """A group that owns partitions. Which ones is recorded in `clusters`."""
+    """A group with scheduler accounts, partitions, or both. Which ones is recorded in `clusters`."""
 
     slug = models.SlugField(_("short name"), unique=True)
     name = models.CharField(_("name"), max_length=150)
@@ -72,8 +88,23 @@ class Project(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("project", args=[self.slug])
 
+    def clean(self) -> None:
+        if self.parent and self in (self.parent, *self.parent.ancestors):
+            raise ValidationError({"parent": _("A project cannot be part of itself, or of one of its own parts.")})
+        if self.parent and self.parent.is_archived and not self.is_archived:
+            raise ValidationError({"parent": _("%(project)s is archived.") % {"project": self.parent}})
+
     def is_managed_by(self, user: User) -> bool:
-        return user.is_staff or self.coordinators.filter(pk=user.pk).exists()
+        return user.is_staff or Project.objects.coordinated_by(user).filter(pk=self.pk).exists()
+
+    @property
+    def ancestors(self) -> list["Project"]:
+        """The nearest comes first."""
+        found, project = [], self.parent
+        while project and project not in found:
+            found.append(project)
+            project = project.parent
+        return found
 
     @property
     def is_archived(self) -> bool:
@@ -147,6 +178,11 @@ class Membership(Request):
     ended_with_project = models.BooleanField(
         default=False, editable=False, help_text="Archiving revoked it, so restoring the project may bring it back."
     )
+    is_adopted = models.BooleanField(
+        default=False,
+        editable=False,
+        help_text="It records access that the person had already. The portal adds none, and removes it at the end.",
+    )
 
     objects = MembershipQuerySet.as_manager()
 
@@ -176,7 +212,10 @@ class Membership(Request):
         return gettext("Access to %(project)s") % {"project": self.project}
 
     def approvers(self) -> list[User]:
-        return User.objects.to_ask(self.project.coordinators.all(), but=self.user)
+        """The nearest coordinators who can decide. Those further up may decide too, but are not written to."""
+        projects = [self.project, *self.project.ancestors[:LEVELS_BELOW]]
+        able = (project.coordinators.filter(is_active=True).exclude(pk=self.user_id) for project in projects)
+        return User.objects.to_ask(next(filter(None, able), ()), but=self.user)
 
     @property
     def was_requested(self) -> bool:

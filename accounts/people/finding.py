@@ -68,7 +68,7 @@ def _known_to(chooser: User, among: Among) -> QuerySet[User]:
     """Other pages show everyone the names of professors and coordinators, and approvers their own people."""
     close = User.objects.all()
     if not chooser.is_staff:
-        members = Membership.objects.open().filter(project__coordinators=chooser).values("user")
+        members = Membership.objects.open().filter(project__in=Project.objects.coordinated_by(chooser)).values("user")
         students = User.objects.managed_by(chooser).values("pk")
         close = close.filter(Q(pk__in=members) | Q(pk__in=students) | Q(pk=chooser.pk))
     listed = Q(is_supervisor=True) | Q(Exists(Project.objects.filter(coordinators=OuterRef("pk"))))

@@ -18,6 +18,7 @@ from django.utils.translation import gettext as _
 from accounts.approvals import memberships
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Membership, Project, Renewal, User
+from clusters.access.entitlements import entitlements_of
 from clusters.access.projects import Makeup, reconcile_everywhere
 from clusters.models import Drift, Grant, ProjectPartition
 from core.errors import Conflict
@@ -113,24 +114,22 @@ def restore(project: Project, actor: User, leave_out: Collection[User] = (), ver
 def grants_left(project: Project) -> QuerySet[Grant]:
     """A grant's row goes only when the cluster has been read back without it."""
     places = (
-        Q(login__cluster=partition.cluster_id, account=name, is_group=is_group)
-        for partition in project.partitions.all()
-        for name, is_group in ((partition.account, False), (partition.group, True))
+        Q(login__cluster=one.cluster_id, account=one.account, is_group=one.is_group) for one in entitlements_of(project)
     )
-    return Grant.objects.filter(reduce(or_, places, NOTHING)).select_related("login__user", "login__cluster")
+    # Members of another project may have the same PBS queue.
+    left = Grant.objects.filter(reduce(or_, places, NOTHING), login__user__in=project.memberships.values("user"))
+    return left.select_related("login__user", "login__cluster")
 
 
 def not_granted(project: Project) -> list[Drift]:
     kinds = Drift.Kind
-    places = (
-        Q(cluster=partition.cluster_id, place=name, kind=kind)
-        for partition in project.partitions.all()
-        for name, kind in (
-            (partition.account, kinds.EXTRA_ASSOCIATION),
-            (partition.group, kinds.EXTRA_IN_GROUP),
-            (partition.name, kinds.OPEN_PARTITION),
-        )
-    )
+    places = [
+        *(
+            Q(cluster=cluster_id, place=name, kind=kinds.EXTRA_IN_GROUP if is_group else kinds.EXTRA_ASSOCIATION)
+            for cluster_id, name, is_group in entitlements_of(project)
+        ),
+        *(Q(cluster=one.cluster_id, place=one.name, kind=kinds.OPEN_PARTITION) for one in project.partitions.all()),
+    ]
     return list(Drift.objects.filter(reduce(or_, places, NOTHING)).select_related("cluster"))
 
 

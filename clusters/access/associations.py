@@ -32,6 +32,9 @@ class Associations:
     def of_user(self, name: str) -> list[AssociationSet]:
         return list(self._by_user.get(name.lower(), {}).values())
 
+    def of_account(self, account: str) -> list[AssociationSet]:
+        return [own[account] for own in self._by_user.values() if account in own]
+
     def of(self, row: Grant | SavedAssociation) -> AssociationSet | None:
         return self._by_user.get(row.login.name.lower(), {}).get(row.account)
 

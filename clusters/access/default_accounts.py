@@ -10,8 +10,8 @@ from clusters.schedulers.values import AssociationSet
 
 
 def next_default(cluster: Cluster, remaining: Collection[AssociationSet]) -> str:
-    """An account that the site gave them comes before everyone's, which comes before a project's."""
-    of_projects = set(cluster.project_partitions.values_list("account", flat=True))
+    """A lab's account comes before everyone's, which comes before one that only opens a project's partition."""
+    for_partitions = set(cluster.project_accounts.filter(is_for_partition=True).values_list("name", flat=True))
     everyones = cluster.default_account
-    best = min(remaining, key=lambda one: (one.blocked, one.account in of_projects, one.account == everyones))
+    best = min(remaining, key=lambda one: (one.blocked, one.account in for_partitions, one.account == everyones))
     return best.account

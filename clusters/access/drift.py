@@ -12,6 +12,8 @@ from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Project, User
 from clusters.access import name_service
 from clusters.access.default_accounts import next_default
+from clusters.access.entitlements import project_giving
+from clusters.access.grants import adopted_grants, mark_unwanted, remember_group, wanted_grants
 from clusters.access.open_partitions import open_partitions
 from clusters.access.reconcile import manages_associations
 from clusters.access.site_commands import ask_helper
@@ -65,11 +67,11 @@ def fix(row: Drift, actor: User) -> None:
         request_run(row.cluster, Routine.DRIFT)
         return
     if row.is_extra:
-        _adopt_as_unwanted(login, row)
+        mark_unwanted(login, row.place, is_group=row.kind == Kind.EXTRA_IN_GROUP)
     elif row.kind == Kind.NO_ACCOUNT:
         _set_up_again(login, actor)
     else:
-        _remember_membership(login, row.place, is_member=False)
+        remember_group(login, row.place, is_member=False)
         login.grants.filter(account=row.place, is_group=True).update(
             state=Grant.State.WANTED, changed_at=timezone.now()
         )
@@ -91,9 +93,7 @@ def adopt(row: Drift, actor: User) -> None:
 
 
 def project_of(row: Drift) -> Project | None:
-    field = "group" if row.kind == Kind.EXTRA_IN_GROUP else "account"
-    project_partition = row.cluster.project_partitions.filter(**{field: row.place}).first() if row.is_extra else None
-    return project_partition.project if project_partition else None
+    return project_giving(row.cluster, row.place, is_group=row.kind == Kind.EXTRA_IN_GROUP) if row.is_extra else None
 
 
 def _login_of(row: Drift, actor: User) -> Login | None:
@@ -103,30 +103,22 @@ def _login_of(row: Drift, actor: User) -> Login | None:
 
 
 def _set_up_again(login: Login, actor: User) -> None:
-    row = Login.objects.filter(pk=login.pk)
+    row, adopted = Login.objects.filter(pk=login.pk), adopted_grants(login.cluster)
     row.update(state=Login.State.WANTED, written_keys=[], changed_at=timezone.now())
     login.grants.filter(is_group=False, state=Grant.State.PROVEN).update(state=Grant.State.WANTED)
     if login.origin == Login.Origin.CREATED:
         row.update(uid=None)
         return
     # A linked account has no tag, and the name's next owner may even get the same uid.
-    row.update(proof=Login.Proof.NONE, encrypted_key=new_encrypted_key(), applied=login.applied | {IN_DOUBT: True})
+    login.applied |= {IN_DOUBT: True}
+    row.update(proof=Login.Proof.NONE, encrypted_key=new_encrypted_key(), applied=login.applied)
     login.grants.update(state=Grant.State.UNWANTED, changed_at=timezone.now())
+    for key in adopted:
+        if key.login_id == login.pk:
+            mark_unwanted(login, key.account, is_group=key.is_group)
+    login.user.memberships.update(is_adopted=False)
     if login.user.is_active:
         queue_mail(login.user.email, "clusters/mail/prove_login.txt", login=login, actor=actor, was_working=True)
-
-
-def _adopt_as_unwanted(login: Login, row: Drift) -> None:
-    """Reconciliation then blocks it and removes it, like one of its own."""
-    is_group = row.kind == Kind.EXTRA_IN_GROUP
-    login.grants.get_or_create(account=row.place, is_group=is_group, defaults={"state": Grant.State.UNWANTED})
-    if is_group:
-        _remember_membership(login, row.place, is_member=True)
-
-
-def _remember_membership(login: Login, group: str, *, is_member: bool) -> None:
-    applied = login.applied | {"groups": login.applied.get("groups", {}) | {group: is_member}}
-    Login.objects.filter(pk=login.pk).update(applied=applied, changed_at=timezone.now())
 
 
 def _differences(cluster: Cluster) -> Iterator[Difference]:
@@ -141,12 +133,14 @@ def _differences(cluster: Cluster) -> Iterator[Difference]:
         shell, {project_partition.group for project_partition in project_partitions if project_partition.group}
     )
     associations = operator_scheduler(cluster).associations() if manages_associations(cluster) else []
-    granted = {(name.lower(), place, is_group) for name, place, is_group in granted | set(grants.all())}
+    granted |= {*grants.all(), *_approved(cluster)}
+    granted = {(name.lower(), place, is_group) for name, place, is_group in granted}
 
     for name, uid in uids.items():
         if name not in users or uid not in (None, users[name].uid):
             yield Kind.OTHER_UID if name in users else Kind.NO_ACCOUNT, name, ""
     owned = {project_partition.account for project_partition in project_partitions}
+    owned.update(cluster.project_accounts.own().values_list("name", flat=True))
     for association in associations:
         is_ours = (
             association.user.lower(),
@@ -164,6 +158,13 @@ def _differences(cluster: Cluster) -> Iterator[Difference]:
             yield Kind.NOT_IN_GROUP, name, group
     for partition in open_partitions(cluster, associations, granted):
         yield Kind.OPEN_PARTITION, "", partition
+
+
+def _approved(cluster: Cluster) -> Iterator[tuple[str, str, bool]]:
+    """Adopted access has no grant, and nor has that of an unproven login."""
+    wanted = [*wanted_grants(cluster), *wanted_grants(cluster, of_closed=True)]
+    names = dict(cluster.logins.values_list("pk", "name"))
+    return ((names[key.login_id], key.account, key.is_group) for key in wanted if key.login_id in names)
 
 
 def _remove_stranger(row: Drift) -> None:

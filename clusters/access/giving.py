@@ -6,11 +6,12 @@ from collections import defaultdict
 from django.db.models import Q
 
 from accounts.models import AuditEvent
+from clusters.access import newcomers
 from clusters.access.associations import Associations
-from clusters.access.grants import GrantKey, wanted_grants
+from clusters.access.grants import GrantKey, adopted_grants, wanted_grants
 from clusters.access.progress import advance, note_problem
 from clusters.access.turns import Turn
-from clusters.models import Grant, Login, SavedAssociation
+from clusters.models import Grant, SavedAssociation
 from clusters.schedulers.values import AssociationSet, Rows
 
 State = Grant.State
@@ -19,34 +20,23 @@ ANY_PARTITION = ""
 
 
 def give(associations: Associations, grants: list[Grant], turn: Turn) -> None:
-    not_back = {(saved.login_id, saved.account): saved for saved in _give_back(associations, grants, turn)}
+    wanted = [grant for grant in grants if not (grant.is_leaving or grant.state == State.CLOSED)]
+    wanted = newcomers.without_needless_default(associations, wanted)
+    adopted = adopted_grants(associations.cluster) if wanted else set()
+    failed = _give_back(associations, grants, turn)
+    if newcomers.plan_usual(associations, [grant for grant in wanted if GrantKey.of(grant) not in adopted]):
+        failed = _give_back(associations, grants, turn)
+    not_back = {(saved.login_id, saved.account): saved for saved in failed}
     staying = []
-    for grant in grants:
+    for grant in wanted:
         if saved := not_back.get((grant.login_id, grant.account)):
             note_problem(grant, saved.problem)  # A new one in its place would have none of its limits.
-        elif grant.is_leaving or grant.state == State.CLOSED:
-            continue
-        elif _is_needless(associations, grant):
-            Grant.objects.filter(pk=grant.pk).delete()
+        elif GrantKey.of(grant) in adopted:
+            Grant.objects.filter(pk=grant.pk).delete()  # It is again as the site made it.
         else:
             staying.append(grant)
     _add_partitions(associations, staying)
     _add(associations, staying)
-
-
-def _is_needless(associations: Associations, grant: Grant) -> bool:
-    """Everyone's account is for those who have none. To anyone else it would be a way round their lab's budget.
-
-    That is settled once for each linked login, so losing a lab's account later does not earn them everyone's.
-    """
-    cluster, login = associations.cluster, grant.login
-    if not cluster.dialect.has_accounts or grant.account != cluster.default_account:
-        return False
-    if login.origin == Login.Origin.LINKED and login.needs_default_account is None:
-        has_others = bool(associations.of_user(login.name)) or login.saved_associations.exists()
-        login.needs_default_account = bool(associations.of(grant)) or not has_others
-        Login.objects.filter(pk=login.pk).update(needs_default_account=login.needs_default_account)
-    return login.needs_default_account is False
 
 
 def _add_partitions(associations: Associations, grants: list[Grant]) -> None:

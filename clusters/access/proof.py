@@ -7,6 +7,7 @@ from typing import TypeVar
 from accounts.approvals import memberships
 from accounts.models import AuditEvent, Membership
 from clusters.access import node_check
+from clusters.access.entitlements import Entitlement, entitlements_of
 from clusters.access.grants import GrantKey, wanted_grants
 from clusters.access.progress import advance, forget, note_problem
 from clusters.access.turns import Turn
@@ -30,7 +31,8 @@ Found = TypeVar("Found")
 def prove_logins(cluster: Cluster, turn: Turn) -> None:
     def is_set_up(login: Login) -> bool:
         has_way_in = login.applied.get("join") == (login.identity == Identity.CERTIFICATE) and login.problem != NO_KEY
-        return login.is_proven and has_way_in and (login.pk in listed or login.pk in on_their_own or not needs_grant)
+        has_account = login.pk in listed or login.pk in on_their_own or not needs_grant
+        return login.is_proven and has_way_in and has_account and login.pk not in awaited
 
     def try_login(login: Login) -> tuple[int, list[str]]:
         try:
@@ -54,7 +56,9 @@ def prove_logins(cluster: Cluster, turn: Turn) -> None:
     listed = {login_id: grant for login_id, grant in of_default.items() if grant.is_listed}
     unproven = cluster.logins.filter(state=Login.State.EXISTS, user__is_active=True).select_related("user")
     linked = {login.pk for login in unproven if login.origin == Login.Origin.LINKED}
-    on_their_own = linked - of_default.keys() if cluster.dialect.has_accounts else set()
+    in_projects = {login.pk for login in unproven if login.needs_default_account is False} - linked
+    on_their_own = (linked | in_projects) - of_default.keys() if cluster.dialect.has_accounts else set()
+    awaited = in_projects - {grant.login_id for grant in grants if grant.is_listed}
     due = turn.among(filter(is_set_up, unproven))
     partitions = _partitions_to_try(cluster) if due else []
     for login, (uid, groups) in _each(try_login, due, turn):
@@ -112,18 +116,20 @@ def prove_departures(cluster: Cluster, turn: Turn) -> None:
 
 
 def activate_memberships(turn: Turn) -> None:
+    retired = set(Cluster.objects.filter(is_retired=True).values_list("pk", flat=True))
     for membership in turn.among(Membership.objects.filter(state=Membership.State.APPROVED)):
         logins = {login.cluster_id: login for login in membership.user.logins.all()}
-        partitions = list(membership.project.partitions.filter(cluster__is_retired=False))
-        needed = [(logins[p.cluster_id], p.account, p.group) for p in partitions if p.cluster_id in logins]
-        if (needed or not partitions) and all(_in_force(*need) for need in needed):
+        entitlements = [one for one in entitlements_of(membership.project) if one.cluster_id not in retired]
+        needed = [(logins[one.cluster_id], one) for one in entitlements if one.cluster_id in logins]
+        if (needed or not entitlements) and all(_in_force(membership, *need) for need in needed):
             memberships.mark_active(membership)
 
 
-def _in_force(login: Login, account: str, group: str) -> bool:
-    proven = set(login.grants.filter(state=Grant.State.PROVEN).values_list("account", "is_group"))
-    needed = {(name, is_group) for name, is_group in ((account, False), (group, True)) if name}
-    return login.is_ready and (login.cluster.is_shared or needed <= proven)
+def _in_force(membership: Membership, login: Login, entitlement: Entitlement) -> bool:
+    grant = login.grants.filter(account=entitlement.account, is_group=entitlement.is_group).first()
+    if membership.is_adopted and not (grant or entitlement.is_group):
+        return not login.saved_associations.filter(account=entitlement.account).exists()
+    return login.is_ready and (login.cluster.is_shared or (grant is not None and grant.state == Grant.State.PROVEN))
 
 
 def _grants(cluster: Cluster, *states: Grant.State) -> list[Grant]:

@@ -96,7 +96,7 @@ def _block(cluster: Cluster, scheduler: Scheduler) -> tuple[Associations | None,
 
 def manages_associations(cluster: Cluster) -> bool:
     """Not at a site without slurmdbd, where groups alone decide."""
-    has_projects = cluster.project_partitions.exclude(account="").exists()
+    has_projects = cluster.project_accounts.exists() or cluster.project_partitions.exclude(account="").exists()
     return bool(cluster.default_account or has_projects or _grants(cluster).filter(is_group=False).exists())
 
 

@@ -9,10 +9,9 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.models import Project, User
+from accounts.models import User
 from clusters.encryption import decrypt, new_encrypted_key
-from clusters.models.cluster import Cluster, Identity, validate_account, validate_unix_name
-from clusters.models.snapshot import Partition
+from clusters.models.cluster import Cluster, Identity, validate_unix_name
 from clusters.ssh.keys import public_key_of
 from core.encryption import EncryptedField
 
@@ -102,7 +101,7 @@ class Login(models.Model):
     written_keys = models.JSONField(default=list, editable=False, help_text="Those written as the person.")
     found = models.JSONField(null=True, editable=False, help_text="What the cluster has, while a restore is reviewed.")
     needs_default_account = models.BooleanField(
-        null=True, editable=False, help_text="For a linked login, whether it came with no other scheduler account."
+        null=True, editable=False, help_text="Whether it began with no other scheduler account."
     )
     node_asked_at = models.DateTimeField(null=True, editable=False, help_text="When the job that checks it was sent.")
     changed_at = models.DateTimeField(default=timezone.now)
@@ -237,74 +236,6 @@ class Login(models.Model):
     @property
     def is_ready(self) -> bool:
         return self.state == self.State.READY
-
-
-class ProjectAccount(models.Model):
-    """The scheduler account that a project is on one cluster."""
-
-    project = models.ForeignKey(Project, models.PROTECT, related_name="accounts")
-    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="project_accounts")
-    name = models.CharField(_("account"), max_length=64, validators=[validate_account])
-
-    class Meta:
-        ordering = ["cluster_id", "name"]
-        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_project_for_each_account")]
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class ProjectPartition(models.Model):
-    """A partition that a project owns, and the account or Unix group that opens it. On PBS the account is the queue.
-
-    It is known by name, so that it can be declared before the first poll and outlives the snapshot.
-    """
-
-    project = models.ForeignKey(Project, models.PROTECT, related_name="partitions")
-    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="project_partitions")
-    name = models.CharField(max_length=100)
-    account = models.CharField(max_length=64, blank=True, validators=[validate_account])
-    group = models.CharField(max_length=64, blank=True, validators=[validate_account])
-
-    class Meta:
-        ordering = ["cluster_id", "name"]
-        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_project_for_each_partition")]
-
-    def __str__(self) -> str:
-        return self.name
-
-    def clean(self) -> None:
-        self.cluster.check_account("account", self.account)
-        if not self.cluster.dialect.has_accounts and (self.account != self.name or self.group):
-            field = "group" if self.group else "account"
-            raise ValidationError({field: _("Leave it out: on PBS, access goes by the queue's own list of users.")})
-        if not (self.account or self.group):
-            raise ValidationError({"account": _("Give the account or the group that opens it.")})
-        # One that two projects share, or that everyone has, would open the partition to non-members.
-        others = self.cluster.project_partitions.exclude(project=self.project_id)
-        for field in ("account", "group"):
-            if (name := getattr(self, field)) and (other := others.filter(**{field: name}).first()):
-                raise ValidationError(
-                    {
-                        field: _("%(name)s already serves the project %(slug)s.")
-                        % {"name": name, "slug": other.project.slug}
-                    }
-                )
-        if self.account and self.account == self.cluster.default_account:
-            raise ValidationError({"account": _("%(name)s already serves everyone.") % {"name": self.account}})
-
-    @property
-    def other_accounts(self) -> list[str]:
-        """Those that its partition admits as well as its own, sub-accounts included."""
-        partition = self.cluster.partitions.filter(name=self.name).first()
-        return [name for name in partition.allowed_accounts if name != self.account] if partition else []
-
-    def is_open_in(self, partition: Partition) -> bool:
-        """Whether the scheduler would run a non-member's job there."""
-        if not self.cluster.dialect.has_accounts:
-            return partition.allowed_users is None
-        by_account = self.cluster.enforces_accounts and partition.allowed_accounts == [self.account]
-        return not (by_account or partition.allowed_groups == [self.group])
 
 
 class GrantQuerySet(models.QuerySet["Grant"]):

@@ -99,6 +99,9 @@ class Cluster(models.Model):
     change_hook = models.CharField(max_length=255, blank=True, validators=[validate_path])
     confirms_on_node = models.BooleanField(default=False, help_text="A login is ready only once a job has seen it.")
     default_account = models.CharField(max_length=64, blank=True, validators=[validate_account])
+    default_account_for_all = models.BooleanField(
+        default=False, help_text="A newcomer who starts in a project's account gets the default account as well."
+    )
     storage_notes = models.TextField(
         blank=True, help_text="On scratch, quotas and backups; shown beside people's files."
     )
@@ -147,7 +150,12 @@ class Cluster(models.Model):
             raise ValidationError({"is_switched_off": _("Only a retired cluster can be marked as switched off.")})
         if self.scheduler in DIALECTS:
             self.check_account("default_account", self.default_account)
-        if self.pk and self.default_account and self.project_partitions.filter(account=self.default_account).exists():
+        name = self.default_account
+        if (
+            self.pk
+            and name
+            and (self.project_accounts.filter(name=name) or self.project_partitions.filter(account=name))
+        ):
             raise ValidationError({"default_account": _("This account already serves a project.")})
 
     def check_account(self, field: str, account: str) -> None:

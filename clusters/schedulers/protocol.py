@@ -92,6 +92,9 @@ class Scheduler(Protocol):
         It may be as old as this object's first command.
         """
 
+    def usual_rows(self, account: str, members: Collection[Rows]) -> Rows:
+        """For `restore` to make for a new member: what most of these have, and nobody's special privilege."""
+
     def add_associations(self, account: str, users: Collection[str]) -> None: ...
 
     def block(self, account: str, users: Collection[str]) -> None:

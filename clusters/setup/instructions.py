@@ -1,12 +1,13 @@
 """The exact lines that a cluster's root runs to let the portal in. Each is safe to run again."""
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from clusters.models import Cluster, Identity
+from clusters.models import Cluster, Identity, ProjectPartition
 from clusters.schedulers.values import Restriction
 
 GROUP = "portal-users"
@@ -96,18 +97,23 @@ echo '{cluster.operator} ALL=(root) NOPASSWD: {cluster.helper} ""' |
 
 
 def _scheduler(cluster: Cluster) -> Iterator[Step]:
-    project_partitions = list(cluster.project_partitions.all())
-    accounts = list(
-        dict.fromkeys(
-            filter(
-                None,
-                [cluster.default_account, *(project_partition.account for project_partition in project_partitions)],
-            )
-        )
-    )
+    ways: dict[str, list[ProjectPartition]] = defaultdict(list)
+    for project_partition in cluster.project_partitions.all():
+        ways[project_partition.name].append(project_partition)
+    named = [
+        cluster.default_account,
+        *(row.account for rows in ways.values() for row in rows),
+        *(account.name for account in cluster.project_accounts.own()),
+    ]
+    accounts = list(dict.fromkeys(filter(None, named)))
     restricted = [
-        Restriction(project_partition.name, project_partition.account, project_partition.group)
-        for project_partition in project_partitions
+        Restriction(name, _listed(row.account for row in rows), _listed(row.group for row in rows))
+        for name, rows in ways.items()
     ]
     if lines := cluster.dialect.access_setup(cluster.operator, accounts, restricted):
         yield Step(str(cluster.terms.access_setup), "\n".join(lines))
+
+
+def _listed(names: Iterable[str]) -> str:
+    """Those of all the projects that share a partition."""
+    return ",".join(dict.fromkeys(filter(None, names)))

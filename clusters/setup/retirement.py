@@ -37,6 +37,8 @@ def why_it_must_stay(cluster: Cluster) -> str:
         return _("People have accounts on it.")
     if cluster.project_partitions.exists():
         return _("A project owns one of its partitions.")
+    if cluster.project_accounts.own().exists():
+        return _("A project has an account on it.")
     if cluster.interventions.exists():
         return _("Staff have changed its jobs or nodes from the portal.")
     return ""
@@ -58,6 +60,7 @@ def remove(cluster: Cluster, actor: User) -> None:
     record_deletion(actor, cluster)
     try:
         cluster.logins.all().delete()
+        cluster.project_accounts.all().delete()
         cluster.delete()
     except ProtectedError:
         raise Conflict(refusal) from None

@@ -4,6 +4,7 @@ from dataclasses import replace
 from django import template
 
 from accounts.models import Membership, Project, User
+from clusters.access.entitlements import entitlements_of
 from clusters.models import Announcement, Cluster, Drift, Grant, Login, ProjectPartition, QueueEntry, Routine
 from clusters.schedulers.values import JobState
 from clusters.snapshot.capacity import PartitionAccess
@@ -61,17 +62,18 @@ def offers_seen(cluster: Cluster, offers: list[PartitionAccess], user: User) -> 
 
 @register.simple_tag
 def default_grant(login: Login) -> Grant | None:
-    return login.grants.filter(account=login.cluster.default_account, is_group=False).first()
+    """The one that a new login waits for: everyone's account, or in its place a project's."""
+    grants = login.grants.filter(is_group=False)
+    if login.origin == Login.Origin.CREATED and login.needs_default_account is False:
+        return grants.first()
+    return grants.filter(account=login.cluster.default_account).first()
 
 
 @register.simple_tag
 def grants_for(membership: Membership) -> list[Grant]:
     if membership.is_superseded or membership.state == Membership.State.DECLINED:
         return []
-    project_partitions = membership.project.partitions.all()
-    places = {(s.cluster_id, s.account, False) for s in project_partitions} | {
-        (s.cluster_id, s.group, True) for s in project_partitions
-    }
+    places = entitlements_of(membership.project)
     grants = Grant.objects.filter(login__user=membership.user).select_related("login__cluster")
     return [grant for grant in grants if (grant.login.cluster_id, grant.account, grant.is_group) in places]
 

@@ -1,6 +1,7 @@
 """Staff's list of clusters, and for one of them the checklist, what is in progress, and its sync problems."""
 
 from collections.abc import Callable
+from functools import cache, partial
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
@@ -17,6 +18,8 @@ from accounts.authentication import SignedInRequest
 from accounts.forms.fields import is_id
 from accounts.models import User
 from clusters.access import checklist, drift, importing, unlinking
+from clusters.access.entitlements import project_giving
+from clusters.access.open_partitions import ownerships
 from clusters.models import Closure, Cluster, Drift, Grant, Login, Routine, SavedAssociation
 from clusters.routines import request_run
 from clusters.shell import ClusterError
@@ -41,16 +44,13 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
         page = Paginator(cluster.drift.filter(is_unclaimed=False), PAGE_SIZE).get_page(request.GET.get("page"))
         present = cluster.logins.filter(name__in=[row.name for row in page]).exclude(state=Login.State.TAKEN)
         logins = {login.name: login for login in present.select_related("user")}
-        project_partitions = {
-            project_partition.name: project_partition
-            for project_partition in cluster.project_partitions.select_related("project")
-        }
-        owned = {
-            name
-            for project_partition in project_partitions.values()
-            if not project_partition.project.is_archived
-            for name in (project_partition.account, project_partition.group)
-        }
+        owned = ownerships(cluster)
+        project_of = cache(partial(project_giving, cluster))
+
+        def may_join(row: Drift) -> bool:
+            project = row.is_extra and project_of(row.place, is_group=row.kind == Drift.Kind.EXTRA_IN_GROUP)
+            return bool(project and not project.is_archived)
+
         stalled = Grant.objects.filter(login__cluster=cluster).under_way()
         not_closed = Closure.objects.filter(login__cluster=cluster, login__user__is_active=False).exclude(shortfalls={})
         not_given_back = SavedAssociation.objects.filter(
@@ -75,9 +75,9 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
                 (
                     row,
                     logins.get(row.name),
-                    project_partitions.get(row.place),
+                    owned.get(row.place),
                     drift.can_fix(row, has_login=row.name in logins),
-                    row.place in owned,
+                    row.name in logins and may_join(row),
                 )
                 for row in page
             ],

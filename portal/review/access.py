@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy
 from accounts.approvals import lifecycle, memberships
 from accounts.models import AuditEvent, Membership, SshKey, User
 from clusters.access import unlinking
+from clusters.access.entitlements import entitlements_of, project_giving
 from clusters.access.grants import GrantKey, wanted_grants
 from clusters.access.restored.closing import closed_since
 from clusters.access.restored.comparison import Found
@@ -86,7 +87,7 @@ def differences(cluster: Cluster) -> Iterator[Item]:
         yield from _of_open(login, found) if login.is_open else _of_closed(login, found)
         yield from _keys(login, found)
     existing = {login.user_id: login for login in logins if login.exists and login.is_proven}
-    yield from _lost_memberships(cluster, existing)
+    yield from _lost_memberships(existing)
     yield from _removals(cluster, existing)
 
 
@@ -154,9 +155,9 @@ def _keys(login: Login, found: Found) -> Iterator[Item]:
             yield _item(NEW_KEY, login, str(key), key.fingerprint, refuse=partial(_keep_key, key))
 
 
-def _lost_memberships(cluster: Cluster, logins: dict[int, Login]) -> Iterator[Item]:
-    granted = Membership.objects.granted().filter(project__partitions__cluster=cluster).distinct()
-    for membership in granted.select_related("project", "user").prefetch_related("project__partitions"):
+def _lost_memberships(logins: dict[int, Login]) -> Iterator[Item]:
+    granted = Membership.objects.granted().select_related("project", "user")
+    for membership in granted.prefetch_related("project__partitions", "project__accounts"):
         login = logins.get(membership.user_id)
         if login and (lacking := _lacking(login, membership)):
             words = _("%(project)s (not in %(places)s)") % {"project": membership.project, "places": ", ".join(lacking)}
@@ -166,21 +167,14 @@ def _lost_memberships(cluster: Cluster, logins: dict[int, Login]) -> Iterator[It
 def _lacking(login: Login, membership: Membership) -> list[str]:
     """Not what the closing of the whole account explains for certain."""
     found = Found.of(login)
-    project_partitions = [
-        project_partition
-        for project_partition in membership.project.partitions.all()
-        if project_partition.cluster_id == login.cluster_id
-    ]
-    had, groups = (
-        set(found.associations),
-        {project_partition.group for project_partition in project_partitions} - set(found.groups),
-    )
+    here = [one for one in entitlements_of(membership.project) if one.cluster_id == login.cluster_id]
+    had, groups = set(found.associations), {one.account for one in here if one.is_group} - set(found.groups)
     if not login.user.is_active and not found.is_open(login):
         had |= {saved.account for saved in login.saved_associations.all() if saved.is_removed and not saved.needs_grant}
         groups = set()
     elif not found.is_all_blocked:
         had -= set(found.accounts(Standing.BLOCKED))
-    return sorted((({project_partition.account for project_partition in project_partitions} - had) | groups) - {""})
+    return sorted(({one.account for one in here if not one.is_group} - had) | groups)
 
 
 def _removals(cluster: Cluster, logins: dict[int, Login]) -> Iterator[Item]:
@@ -227,16 +221,14 @@ def _revoke(membership: Membership, actor: User | None) -> None:
 
 def _keep_grant(grant: Grant, actor: User | None) -> None:
     login = grant.login
-    project_partition = login.cluster.project_partitions.filter(
-        **{"group" if grant.is_group else "account": grant.account}
-    ).first()
+    project = project_giving(login.cluster, grant.account, is_group=grant.is_group)
     if not grant.is_group:
         login.saved_associations.filter(account=grant.account).delete()
-    if project_partition is None or project_partition.project.is_archived:
+    if project is None or project.is_archived:
         grant.delete()  # The portal leaves alone what has no grant.
-    elif not (theirs := project_partition.project.memberships.filter(user=login.user)).granted().exists():
+    elif not (theirs := project.memberships.filter(user=login.user)).granted().exists():
         ends_on = end_of_grace() if theirs.exclude(ends_on=None).exists() else None
-        memberships.add_member(project_partition.project, named(actor), login.user, ends_on, reason())
+        memberships.add_member(project, named(actor), login.user, ends_on, reason())
 
 
 def _delete_key(key: SshKey, actor: User | None) -> None:

@@ -206,6 +206,7 @@ class ClusterKeys(Keys):
     change_hook: Text = ""
     confirms_on_node: bool = False
     default_account: Text = ""
+    default_account_for_all: bool = False
     is_read_only: bool = False
     is_retired: bool = False
     is_switched_off: bool = False

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from clusters.access import name_service
 from clusters.access.associations import Associations
-from clusters.access.grants import plan_grants
+from clusters.access.grants import adopted_grants, plan_grants
 from clusters.access.restored import saved_limits, unix_state
 from clusters.access.restored.closing import closed_since
 from clusters.access.restored.saved_limits import Standing
@@ -38,7 +38,7 @@ class Found:
     associations: dict[str, str] = field(default_factory=dict)
     groups: list[str] = field(default_factory=list)
     needs_default: bool = True
-    """Not a linked login that got in by accounts of its own."""
+    """Not a login that got in by a lab's account."""
 
     @classmethod
     def of(cls, login: Login) -> "Found":
@@ -120,9 +120,10 @@ def _read(cluster: Cluster) -> dict[Login, Found]:
 
     # Last, so that a connection lost while logging in fails the comparison, and is not taken for locks.
     shell.run(Command(["true"], login_shell=False))
-    groups = Grant.objects.filter(login__cluster=cluster, is_group=True).values_list("account", flat=True)
+    groups = {key.account for key in adopted_grants(cluster) if key.is_group}
+    groups.update(Grant.objects.filter(login__cluster=cluster, is_group=True).values_list("account", flat=True))
     groups_of = defaultdict(list)
-    for group, members in name_service.group_members(shell, set(groups)).items():
+    for group, members in name_service.group_members(shell, groups).items():
         for name in members:
             groups_of[name].append(group)
     for login, found in findings.items():
@@ -160,7 +161,7 @@ def _needs_logging_in(login: Login, found: Found) -> bool:
 
 def _found(login: Login, state: UnixState | None, standings: dict[str, Standing]) -> Found:
     found = Found(was=Found.of(login).was, exists=state is not None and login.exists, associations=dict(standings))
-    if login.origin == Login.Origin.LINKED and login.exists:
+    if login.exists and (login.origin == Login.Origin.LINKED or login.needs_default_account is False):
         found.needs_default = login.grants.filter(account=login.cluster.default_account, is_group=False).exists()
     if state and login.exists:
         found.locked, found.refusal = state.locked, state.refusal

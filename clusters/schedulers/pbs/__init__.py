@@ -145,6 +145,9 @@ class Pbs:
     def limited_users(self) -> list[AssociationSet]:
         return access.limited_users(self._server)
 
+    def usual_rows(self, account: str, members: Collection[Rows]) -> Rows:
+        raise ValueError("An entry of a PBS list has no settings, so none is usual.")
+
     def add_associations(self, account: str, users: Collection[str]) -> None:
         access.add(self.shell, account, users, lambda: self._host)
 

@@ -24,6 +24,7 @@ from clusters.schedulers.slurm import (
     site_settings,
     submit_record,
 )
+from clusters.schedulers.slurm.usual import usual_rows
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.schedulers.values import (
     AssociationSet,
@@ -128,6 +129,9 @@ class Slurm:
 
     def limited_users(self) -> list[AssociationSet]:
         return []
+
+    def usual_rows(self, account: str, members: Collection[Rows]) -> Rows:
+        return usual_rows(self._sacctmgr.settings_of(account), members)
 
     def add_associations(self, account: str, users: Collection[str]) -> None:
         self._sacctmgr.add(account, users)

@@ -65,6 +65,12 @@ class Sacctmgr:
             if account
         ]
 
+    def settings_of(self, account: str) -> dict[str, str]:
+        """With what it inherits. Empty if there is no such account."""
+        query = ["association", f"account={account}", f"cluster={self.cluster}"]
+        rows = sacctmgr_rows(self.shell, query, ("User", *SETTINGS))
+        return next((dict(zip(SETTINGS, values, strict=True)) for user, *values in rows if not user), {})
+
     def add(self, account: str, users: Collection[str]) -> None:
         self._change("add", "user", *self._selection(account, users))
 

@@ -141,6 +141,11 @@ class NewClusterForm(forms.Form):
 
 
 class ClusterForm(EditedAlone, NewClusterForm):
+    default_account_for_all = forms.BooleanField(
+        label=_("Also for newcomers who start in a project's account"),
+        required=False,
+        help_text=_("Their jobs under the default account are then outside the project's limits."),
+    )
     confirms_on_node = forms.BooleanField(
         label=_("Test each new login with a job"),
         required=False,

@@ -28,6 +28,7 @@ EDITS = {
     "identity": "key",
     "confirms_on_node": True,
     "default_account": "everyone",
+    "default_account_for_all": True,
     "is_read_only": True,
     "hides_others_jobs": True,
     "poll_seconds": 60,

@@ -1,0 +1,56 @@
+"""A project is an account of a site that was here first. Its new members get what is usual; the old ones, nothing."""
+
+import pytest
+
+from accounts.approvals import memberships
+from accounts.models import Mail, Project, User
+from clusters.access import archiving
+from clusters.models import Drift, Grant, Login
+
+pytestmark = pytest.mark.several_users
+
+
+def rows_of(lab, name):
+    """As they take effect."""
+    columns = "Account,Partition,QOS,DefaultQOS,MaxJobs,MaxWall"
+    return lab.as_admin(f"sacctmgr -nP show assoc user={name} format={columns} | sort").split()
+
+
+def adopted(lab, project, original):
+    name = lab.twin_of(original)
+    user = User.objects.create_user(name, f"{name}@example.org", name=f"Sample {name}")
+    login = lab.cluster.logins.create(user=user, name=name, origin="linked", state="exists")
+    return login, project.memberships.create(user=user, state="active", is_adopted=True)
+
+
+def test_an_adopted_membership_changes_nothing_until_it_ends(lab, astro, people):
+    astro.accounts.create(cluster=lab.cluster, name="astro")
+    astro.partitions.create(cluster=lab.cluster, name="astro", account="astro")
+    chem = Project.objects.get(slug="chem")
+    chem.accounts.create(cluster=lab.cluster, name="chem")
+    (proven, of_proven), (forgotten, of_forgotten) = (adopted(lab, astro, "astro_in_batch") for _twin in range(2))
+    unproven, of_unproven = adopted(lab, chem, "per_partition")
+    before = {login: rows_of(lab, login.name) for login in (proven, forgotten, unproven)}
+    lab.run("poll")
+    assert not lab.run("access")
+
+    Login.objects.filter(pk__in=[proven.pk, forgotten.pk]).update(proof="directory", uses_key=True)
+    for login in (proven, forgotten):
+        lab.sh(login.name, 'mkdir -p -m 700 .ssh; echo "$1" >.ssh/authorized_keys', login.public_key)
+    lab.until(proven, "ready", "access")
+    assert not lab.run("drift")
+    assert not Drift.objects.filter(name__in=[login.name for login in before]).exists()
+    assert Drift.objects.filter(name="gpu_only", place="chem").exists()
+    of_forgotten.delete()
+    assert not lab.run("access")
+    assert {login: rows_of(lab, login.name) for login in before} == before
+    assert (Grant.objects.count(), Mail.objects.exclude(recipient=people.admin.email).count()) == (0, 0)
+
+    memberships.revoke(of_proven, people.coordinator, "Left")
+    archiving.archive(chem, people.admin, "Ended")
+    assert not lab.run("access")
+    assert (lab.accounts_of(proven.name), lab.accounts_of(unproven.name)) == ({"optics"}, set())
+
+    archiving.restore(chem, people.admin)
+    lab.until(of_unproven, "active", "access")
+    assert (rows_of(lab, unproven.name), Grant.objects.exists()) == (before[unproven], False)
