@@ -36,7 +36,8 @@ class LocaleMiddleware:
 @contextmanager
 def as_read_by(address: str) -> Iterator[None]:
     """Not as whoever caused the message, who is seldom its reader. An applicant reads the language they applied in."""
-    language, zone = User.objects.filter(email=address).values_list("language", "time_zone").first() or ("", "")
+    reader = User.objects.addressable().filter(email=address)
+    language, zone = reader.values_list("language", "time_zone").first() or ("", "")
     if not language:
         language = AccountRequest.objects.filter(email=address).values_list("language", flat=True).last() or ""
     with translation.override(language or settings.LANGUAGE_CODE), timezone.override(zone or None):

@@ -25,3 +25,6 @@ vet_sign_up = Signal()
 
 directory_named = Signal()
 """`user` has just signed in with an entry of the site's directory that names these Unix `logins`."""
+
+directory_visited = Signal()
+"""An unlinked entry has signed in, and names `logins` and `addresses`. A receiver may give the person it is."""

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from accounts import signals
 from accounts.approvals import login_names
 from accounts.models import Membership, User
-from clusters.access import closures, grants, ownership
+from clusters.access import closures, grants, joining, ownership
 from clusters.access.logins import check_again, grant_logins, want_logins
 from clusters.access.name_service import name_exists
 from clusters.connections import operator_shell, request_shell
@@ -49,6 +49,11 @@ def see_closure_through(user: User, actor: User | None, cancel_jobs: bool, **kwa
 @receiver(signals.directory_named)
 def take_the_directorys_word(user: User, logins: list[str], **kwargs: Any) -> None:
     ownership.prove_by_directory(user, logins)
+
+
+@receiver(signals.directory_visited)
+def find_imported_person(logins: list[str], addresses: list[str], **kwargs: Any) -> User | None:
+    return joining.enter_by_directory(logins, addresses)
 
 
 @receiver(signals.vet_login_name)

@@ -11,7 +11,6 @@ urlpatterns = [
     path("clusters/", upkeep.upkeep, name="upkeep"),
     path("clusters/helper/", connection.helper, name="cluster-helper"),
     path("clusters/<slug:slug>/connection/", connection.connection, name="cluster-connection"),
-    path("clusters/<slug:slug>/import/", upkeep.import_accounts, name="cluster-import"),
     path("projects/new/", projects.edit, name="project-new"),
     path("projects/<slug:slug>/edit/", projects.edit, name="project-edit"),
     path("projects/<slug:slug>/hand-over/", project_steps.hand_over, name="project-hand-over"),

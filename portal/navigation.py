@@ -53,6 +53,10 @@ SITE_ROUTES = (
     *("site-texts", "site-terms", "site-rules"),
     *(f"{route}{ending}" for route in SITE_LISTS for ending in ("", "-new", "-edit")),
 )
+IMPORT_ROUTES = (
+    *("cluster-import", "cluster-invitations"),
+    *(f"import-{step}" for step in ("people", "projects", "preview", "undo")),
+)
 
 SIDEBAR: dict[str | Promise, list[Page]] = {
     _("My work"): [
@@ -100,7 +104,7 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
             _("Clusters"),
             "network",
             staff,
-            ("cluster-import", "cluster-new", "cluster-edit", "cluster-connection", "cluster-retire", "site-file"),
+            ("cluster-new", "cluster-edit", "cluster-connection", "cluster-retire", "site-file", *IMPORT_ROUTES),
         ),
         Page("console-sessions", _("All sessions"), "monitor-cog", staff, ("console-session-end",)),
         Page("console-health", _("Health"), "heart-pulse", staff),

@@ -64,7 +64,7 @@ def confirm(request: AccountRequest) -> None:
         raise Conflict(_("This e-mail address already has an account or a pending request."))
     if request.login and login_names.is_taken_here(request.login):
         raise Conflict(_("Someone else has taken this login meanwhile. Choose another, then confirm."))
-    if request.lacks_professor:
+    if request.lacks_professor and request.unlisted_email:
         request.supervisor = User.objects.supervisors().filter(email__iexact=request.unlisted_email).first()
     request.state, request.confirmed_at = State.PENDING, timezone.now()
     request.ends_on = None if request.is_professor else Site.current().usual_end

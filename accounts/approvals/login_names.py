@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Callable
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
@@ -52,8 +53,8 @@ def taken(name: str) -> ValidationError:
     return ValidationError(_("“%(name)s” is taken. Choose another login.") % {"name": name})
 
 
-def free_username(wanted: str) -> str:
+def free_username(wanted: str, is_taken: Callable[[str], bool] = is_taken_here) -> str:
     """For signing in to the portal, from a login or an address. Nothing on a cluster goes by it."""
     stem = re.sub(r"[^a-z0-9_.-]", "", wanted.partition("@")[0].lower())[:40] or "person"
     names = itertools.chain([stem], (f"{stem}.{number}" for number in itertools.count(2)))
-    return next(name for name in names if not is_taken_here(name))
+    return next(name for name in names if not is_taken(name))

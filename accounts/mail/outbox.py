@@ -64,12 +64,14 @@ def _signed_in_person() -> User | None:
     return request.user if request and request.user.is_authenticated else None
 
 
-def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context: object) -> Mail:
-    """The template extends `part`, and fills the blocks `subject` and `body`.
+def queue_mail(recipient: str, template: str, *, caused_by: str = "", **context: object) -> Mail | None:
+    """The template extends `part`, and fills the blocks `subject` and `body`. Someone with no address gets nothing.
 
     Mail waits in its recipient's line. Whoever may write to many people at once is named in `caused_by`, and has one.
     Its sender sees it if it fails. That is the signed-in person whose request is being answered, or see `sent_by`.
     """
+    if not recipient:
+        return None
     with as_read_by(recipient):
         context |= {"portal_name": Site.current().shown_name, "portal_url": settings.PORTAL_URL}
         subject, body = (

@@ -6,12 +6,14 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from accounts.auth import rate_limits
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Mail, User
 from accounts.models.mail import GIVE_UP_AFTER
 from core.background import enqueue_on_commit
+from core.errors import Conflict
 from core.staff import require_staff
 
 State = Mail.State
@@ -58,7 +60,9 @@ def send_test(actor: User) -> Mail:
     require_staff(actor)
     rate_limits.MAIL_BY_RECIPIENT.spend(f"test {actor.email}")
     AuditEvent.record(actor, AuditEvent.Action.MAIL_TESTED, actor)
-    return queue_mail(actor.email, "accounts/mail/test.txt")
+    if mail := queue_mail(actor.email, "accounts/mail/test.txt"):
+        return mail
+    raise Conflict(_("You have no e-mail address to send it to."))
 
 
 def erase_failed() -> None:

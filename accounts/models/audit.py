@@ -87,6 +87,8 @@ class AuditEvent(models.Model):
         LOGIN_CLOSED = "login.closed", _("Unix account locked")
         LOGIN_BY_HAND = "login.by_hand", _("Done manually")
         CLUSTER_IMPORTED = "cluster.imported", _("Existing accounts imported")
+        IMPORT_UNDONE = "cluster.import_undone", _("Import undone")
+        IMPORTED_INVITED = "cluster.invited", _("Imported people invited")
         DRIFT_ASKED = "drift.asked", _("Sync problem: fix requested")
         DRIFT_FIXED = "drift.fixed", _("Sync problem: fixed")
         GRANT_ADDED = "grant.added", _("Added to the scheduler")

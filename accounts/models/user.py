@@ -22,6 +22,10 @@ class People(UserManager["User"]):
     def staff(self) -> models.QuerySet["User"]:
         return self.filter(is_staff=True, is_active=True)
 
+    def addressable(self) -> models.QuerySet["User"]:
+        """Someone who was imported from a cluster may have no address, so an empty one names nobody."""
+        return self.exclude(email="")
+
     def supervisors(self) -> models.QuerySet["User"]:
         return self.filter(is_supervisor=True, is_active=True)
 
@@ -37,10 +41,10 @@ class People(UserManager["User"]):
         return self.represented_by(user).filter(is_supervisor=True)
 
     def to_ask(self, approvers: Iterable["User | None"], *, but: "User | None" = None) -> list["User"]:
-        """Those approvers and their delegates, or staff if none of them can decide."""
+        """Those approvers and their delegates, or staff if none of them can be asked."""
         present = [person for person in approvers if person and person.is_active and person != but]
         everyone = dict.fromkeys([*present, *(person.current_delegate for person in present)])
-        found = [person for person in everyone if person and person != but]
+        found = [person for person in everyone if person and person.email and person != but]
         return found or [person for person in self.staff() if person != but]
 
     def to_ask_for(self, professor: "User | None", *, but: "User | None" = None) -> list["User"]:

@@ -101,5 +101,7 @@ def _check_supervisor(person: User) -> None:
 
 
 def _check_administrator(person: User) -> None:
+    if person.pk and person.is_staff and not person.email:
+        raise ValidationError(_("An administrator needs an e-mail address. Give them one first."))
     if person.pk and not person.is_staff and administrators.is_last(person):
         raise ValidationError(administrators.refusal(person))

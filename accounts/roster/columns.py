@@ -68,7 +68,7 @@ class Columns:
 
 
 def is_summary(label: str) -> bool:
-    return bool(SUMMARY.fullmatch(" ".join(_words(label))))
+    return bool(SUMMARY.fullmatch(" ".join(words_of(label))))
 
 
 def find_header(rows: Rows) -> Columns | None:
@@ -86,8 +86,8 @@ def find_header(rows: Rows) -> Columns | None:
 
 
 def _as_header(number: int, cells: list[str], below: Rows, needs_email_title: bool) -> Columns | None:
-    titles, found = ["".join(_words(cell)) for cell in cells], _roles(cells)
-    names = _name_columns(found)
+    titles, found = ["".join(words_of(cell)) for cell in cells], roles_of(cells)
+    names = name_columns(found)
     is_canvas = bool(CANVAS_TITLES.intersection(titles))
     if not (found["email"] or is_canvas or (names and not needs_email_title)):
         return None
@@ -98,16 +98,16 @@ def _as_header(number: int, cells: list[str], below: Rows, needs_email_title: bo
     return Columns(number, email, [column for column in names if column != email], is_sortable)
 
 
-def _words(cell: str) -> list[str]:
+def words_of(cell: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", cell[:80]).casefold())
 
 
-def _roles(cells: list[str]) -> dict[str, list[int]]:
+def roles_of(cells: list[str]) -> dict[str, list[int]]:
     """The columns of each role. A remark in brackets is passed over, unless it tells the role."""
     found: dict[str, list[int]] = {role: [] for role in TITLES}
     for column, cell in sorted(enumerate(cells), key=lambda pair: bool(PRONUNCIATION.search(pair[1]))):
-        title = "".join(_words(cell))
-        bare = title if SOMEONE_ELSES.search(title) else "".join(_words(cell.partition("(")[0]))
+        title = "".join(words_of(cell))
+        bare = title if SOMEONE_ELSES.search(title) else "".join(words_of(cell.partition("(")[0]))
         if role := next((role for text in (title, bare) for role in TITLES if re.fullmatch(TITLES[role], text)), None):
             found[role].append(column)
     return found
@@ -123,7 +123,7 @@ def _address_column(titles: list[str], titled: list[int], below: Rows) -> int | 
     return min((column for column, count in enumerate(counts) if count), key=rank, default=None)
 
 
-def _name_columns(found: dict[str, list[int]]) -> list[int]:
+def name_columns(found: dict[str, list[int]]) -> list[int]:
     """Beside a family name, "Name" is the given one. Beside a given name, "Nom" is the family's."""
     first, last, name, person = (found[role][:1] for role in ("first", "last", "name", "person"))
     last += found["second_last"][:1]

@@ -69,9 +69,7 @@ def read_roster(content: bytes | str) -> Roster:
 
 
 def _in_file(data: bytes) -> Entries:
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Unreadable(_("This is an old Excel file, or one with a password. Save it as a plain .xlsx."))
-    if not data.startswith(b"PK\x03\x04"):
+    if not tables.is_workbook(data):
         return _in_text(tables.decode(data))
     rows = tables.workbook_rows(data)
     if columns := find_header(rows):
@@ -109,12 +107,9 @@ def _in_row(number: int, cells: list[str], header: list[str], columns: Columns) 
     title = header[columns.email]
     if any("@" in text and header[at : at + 1] == [title] for at, text in enumerate(cells) if at != columns.email):
         raise Unreadable(_("Several columns are titled “%s”. Put everyone in one of them.") % title, number)
-    found = list(ADDRESS.finditer(cell))
-    if len(found) > 1:
+    if len(ADDRESS.findall(cell)) > 1:
         raise Unreadable(_("This row has more than one e-mail address. Keep one."), number)
-    # The end of a mistyped "ana silva@…" is somebody else's address.
-    is_whole = found and BEFORE_ADDRESS.fullmatch(cell[: found[0].start()])
-    return Person(number, name, found[0][0] if is_whole else cell) if name or cell else _without_address(number, cells)
+    return Person(number, name, address_in(cell)) if name or cell else _without_address(number, cells)
 
 
 def _in_free_text(number: int, line: str) -> Entries:
@@ -150,7 +145,7 @@ def _people_in(entries: Entries) -> Roster:
         count += 1
         if count > MAX_PEOPLE:
             raise tables.too_long()
-        email = re.sub("[\u2018\u2019]", "'", entry.email).strip("'.").lower()
+        email = tidy_address(entry.email)
         if message := _fault(entry.name, email):
             roster.problems.append(Problem(entry.row, message))
         elif email in first_rows:
@@ -162,11 +157,28 @@ def _people_in(entries: Entries) -> Roster:
     return roster
 
 
+def tidy_address(text: str) -> str:
+    return re.sub("[\u2018\u2019]", "'", text).strip("'.").lower()
+
+
+def is_address(text: str) -> bool:
+    try:
+        validate_email(text if len(text) <= 254 else "")
+    except ValidationError:
+        return False
+    return True
+
+
+def address_in(cell: str) -> str:
+    """The cell itself, unless it is a name with an address after it."""
+    found = list(ADDRESS.finditer(cell))
+    # The end of a mistyped "ana silva@…" is somebody else's address.
+    return found[0][0] if len(found) == 1 and BEFORE_ADDRESS.fullmatch(cell[: found[0].start()]) else cell
+
+
 def _fault(name: str, email: str) -> str:
     if name and not email:
         return _("%s has no e-mail address.") % name[:MAX_NAME]
-    try:
-        validate_email(email if len(email) <= 254 else "")
-    except ValidationError:
+    if not is_address(email):
         return _("“%s” is not an e-mail address.") % email[:100]
     return _("This name is over 150 characters long.") if len(name) > MAX_NAME else ""

@@ -30,6 +30,12 @@ class Unreadable(Exception):
         self.row = row
 
 
+def is_workbook(data: bytes) -> bool:
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise Unreadable(_("This is an old Excel file, or one with a password. Save it as a plain .xlsx."))
+    return data.startswith(b"PK\x03\x04")
+
+
 def decode(data: bytes) -> str:
     # A list of names is not prose, and scores badly: best() takes a short one in UTF-8 for cp932.
     readings = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf)
@@ -64,14 +70,11 @@ def _split(lines: list[str], delimiter: str, *, strict: bool) -> Iterable[tuple[
             raise Unreadable(_("A quotation mark opens here and is not closed."), number) from None
 
 
-def workbook_rows(data: bytes) -> Rows:
-    """Those of the one sheet that has addresses."""
+def workbook_sheets(data: bytes) -> dict[str, Rows]:
+    """By title."""
     try:
-        sheets = {}
-        for title, cells in workbooks.visible_sheets(data, max_columns=MAX_COLUMNS, max_characters=MAX_BYTES):
-            rows = _filled(cells)
-            if any("@" in cell for _number, row in rows for cell in row):
-                sheets[title] = rows
+        sheets = workbooks.visible_sheets(data, max_columns=MAX_COLUMNS, max_characters=MAX_BYTES)
+        return {title: _filled(cells) for title, cells in sheets}
     except workbooks.TooLarge:
         raise Unreadable(
             _("This workbook is too large. Save only the columns with names and e-mail addresses.")
@@ -80,6 +83,15 @@ def workbook_rows(data: bytes) -> Rows:
         raise
     except Exception:  # A damaged workbook can raise nearly anything.
         raise Unreadable(_("This is not an Excel workbook, or it is damaged. Save it as .xlsx or as CSV.")) from None
+
+
+def workbook_rows(data: bytes) -> Rows:
+    """Those of the one sheet that has addresses."""
+    sheets = {
+        title: rows
+        for title, rows in workbook_sheets(data).items()
+        if any("@" in cell for _number, row in rows for cell in row)
+    }
     if len(sheets) > 1:
         raise Unreadable(
             _("Several sheets have e-mail addresses: %s. Save the one that you need as a file of its own.")

@@ -131,4 +131,6 @@ def _what_was_done(step: str, person: User) -> str:
         "unlink": _("The identity is unlinked, and %(person)s is signed out everywhere."),
         "second-factor": _("%(person)s now signs in without two-factor authentication."),
     }
+    if not person.email:
+        words["revoke"] = _("The selected credentials are revoked. %(person)s has no e-mail address, and is not told.")
     return words[step] % {"person": person} if step in words else _("Saved.")

@@ -44,7 +44,7 @@ def _page(request: HttpRequest, person: User) -> HttpResponse:
         is_sent = request.POST.get("term") == prefix
         form = RenewalForm(request.POST if is_sent else None, prefix=prefix, initial={"ends_on": proposal})
         if form.is_valid():
-            rate_limits.ANSWERS_BY_APPLICANT.spend(person.email)
+            rate_limits.ANSWERS_BY_APPLICANT.spend(person.email or person.username)
             renewals.request_renewal(person, membership, **form.cleaned_data)
             messages.success(request, _("Your request is saved. You will get an e-mail when it is decided."))
             return redirect(request.path)

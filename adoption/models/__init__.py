@@ -1,0 +1,3 @@
+from adoption.models.imports import Arrivals, Import
+
+__all__ = ["Arrivals", "Import"]

@@ -7,7 +7,7 @@
 4. `giving` grants associations, with what `newcomers` start with, and `closures` sees suspensions through.
 5. `proof` logs in as the person, and tries a dry run.
 
-For accounts that were there before the portal: `importing`, `claims`, `ownership` and `unlinking`. `drift` reports
+For accounts that were there before the portal: `joining`, `claims`, `ownership` and `unlinking`. `drift` reports
 where the cluster has come to differ, and `restored` stands in for all of this after a restore.
 
 `projects` and `archiving` record what staff decide about a project.

@@ -1,6 +1,7 @@
 """Someone who has lost both mailbox and password confirms a new address by writing it in each of their homes.
 
 They can read those homes already, so the portal gives them no file that they did not have.
+An imported person who has yet to join has nothing to lose, so for them the mailbox is enough. It proves no login.
 """
 
 import shlex
@@ -12,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from accounts.auth import addresses, credentials, passwords, rate_limits
 from accounts.models import AddressChange, AuditEvent, User
+from clusters.access import joining
 from clusters.connections import request_shell, shell_of
 from clusters.models import Login
 from clusters.shell import ClusterError, Command, bash
@@ -37,6 +39,8 @@ def command_for(change: AddressChange) -> str:
 
 def prove(change: AddressChange) -> None:
     """For a web request. Raises ValidationError."""
+    if _give_to_imported(change):
+        return
     logins = logins_to_prove(change.user)
     if not logins:
         raise ValidationError(_("This account has no cluster login with which to verify you. Ask the administrators."))
@@ -49,6 +53,14 @@ def prove(change: AddressChange) -> None:
         # Whoever has the lost mailbox now may have used it to sign in.
         credentials.end(person, [credentials.Credential.SESSIONS, credentials.Credential.PASSWORD])
         passwords.mail_password_link(person)
+
+
+@transaction.atomic
+def _give_to_imported(change: AddressChange) -> bool:
+    if not joining.lock_vacant(change.user.logins.all()):
+        return False
+    passwords.mail_password_link(addresses.carry_out(change, "before they had joined"))
+    return True
 
 
 def _line_for(change: AddressChange) -> str:
@@ -67,7 +79,8 @@ def _read(login: Login) -> str:
 
 
 def _was_not_linked_by_staff(login: Login) -> bool:
-    return login.origin == Login.Origin.CREATED or login.proof in (Login.Proof.KEY, Login.Proof.DIRECTORY)
+    proofs = (Login.Proof.KEY, Login.Proof.DIRECTORY, Login.Proof.ADDRESS)
+    return login.origin == Login.Origin.CREATED or login.proof in proofs
 
 
 def _host_was_replaced(person: User, logins: list[Login]) -> bool:

@@ -14,7 +14,7 @@ from accounts.approvals import admission, login_names
 from accounts.auth import rate_limits
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Membership, Site, User
-from clusters.access import drift, ownership
+from clusters.access import drift, joining, ownership
 from clusters.models import Claim, Cluster, ImportedLogin, Login, Routine
 from clusters.models.existing import CLAIM_SALT
 from clusters.routines import request_run
@@ -32,7 +32,8 @@ def start(cluster: Cluster, name: str, actor: User | None, full_name: str = "", 
         return Claim.objects.get_or_create(cluster=cluster, name=name, user=actor)[0]
     admission.require_sign_up_open()
     rate_limits.MAIL_BY_RECIPIENT.spend(email)
-    if user := User.objects.filter(email__iexact=email).first():
+    imported_person = cluster.logins.vacant().filter(name=name).values("user")
+    if user := User.objects.filter(email__iexact=email).exclude(pk__in=imported_person).first():
         queue_mail(user.email, "accounts/mail/already_registered.txt", user=user)
     else:
         claim = Claim.objects.create(cluster=cluster, name=name, full_name=full_name, email=email)
@@ -69,6 +70,8 @@ def _link(claim: Claim, uid: int, imported: ImportedLogin | None, password: str 
     cluster = claim.cluster
     Cluster.objects.select_for_update().get(pk=cluster.pk)
     recorded = cluster.logins.unproven().filter(name=claim.name, user=claim.user).first()
+    if vacant := joining.lock_vacant(cluster.logins.filter(name=claim.name, uid=uid)):
+        recorded = _join_imported(claim, vacant, password)
     if recorded and recorded.uid in (None, uid):
         ownership.accept_key(recorded, uid, claim.encrypted_key)
         claim.delete()
@@ -93,10 +96,22 @@ def _link(claim: Claim, uid: int, imported: ImportedLogin | None, password: str 
     AuditEvent.record(
         user, AuditEvent.Action.ACCOUNT_CLAIMED, login, f"imported by {imported.importer}" if imported else ""
     )
-    if imported:
+    if imported and imported.importer:
         _rejoin_projects(login, imported.importer)
     claim.delete()
     request_run(cluster, Routine.ACCESS)
+    return login
+
+
+def _join_imported(claim: Claim, login: Login, password: str | None) -> Login:
+    """The claimant and the imported person become one."""
+    if claim.user:
+        _require_no_login(claim.cluster, claim.user)
+        joining.merge_into(claim.user, login)
+    else:
+        _require_free(claim.email, but=login.user)
+        joining.enter(login, claim.email, password=password, name=claim.full_name)
+    AuditEvent.record(login.user, AuditEvent.Action.ACCOUNT_CLAIMED, login)
     return login
 
 
@@ -111,11 +126,15 @@ def _rejoin_projects(login: Login, importer: User) -> None:
                 drift.adopt(row, importer)
 
 
-def _admit(claim: Claim, password: str | None) -> User:
-    if User.objects.filter(email__iexact=claim.email).exists():
+def _require_free(address: str, but: User | None = None) -> None:
+    if User.objects.filter(email__iexact=address).first() not in (None, but):
         raise Conflict(
             _("An account with this e-mail address has been created meanwhile. Sign in, and claim the login there.")
         )
+
+
+def _admit(claim: Claim, password: str | None) -> User:
+    _require_free(claim.email)
     username = login_names.free_username(claim.name)
     return User.objects.create_user(
         username, claim.email, password, name=claim.full_name, ends_on=Site.current().usual_end

@@ -17,6 +17,15 @@ class UnixUser:
     full_name: str
     shell: str
     comment: str = ""
+    gid: int | None = None
+
+
+@dataclass(frozen=True)
+class UnixGroup:
+    name: str
+    gid: int
+    members: set[str]
+    """Without those whose primary group it is."""
 
 
 def name_exists(shell: Shell, name: str) -> bool:
@@ -24,12 +33,25 @@ def name_exists(shell: Shell, name: str) -> bool:
 
 
 def users(shell: Shell, names: Collection[str] | None = None) -> dict[str, UnixUser]:
+    return {user.name: user for user in passwd(shell, names)}
+
+
+def passwd(shell: Shell, names: Collection[str] | None = None) -> list[UnixUser]:
+    """A name that both the files and a directory hold is listed twice."""
     rows = (row for row in _entries(shell, "passwd", names) if len(row) == 7)
-    return {row[0]: UnixUser(row[0], int(row[2]), row[4].partition(",")[0], row[6], row[4]) for row in rows}
+    return [
+        UnixUser(name, int(uid), comment.partition(",")[0], program, comment, int(gid) if gid.isdecimal() else None)
+        for name, _password, uid, gid, comment, _home, program in rows
+    ]
+
+
+def groups(shell: Shell, names_or_gids: Collection[str] | None = None) -> list[UnixGroup]:
+    rows = (row for row in _entries(shell, "group", names_or_gids) if len(row) == 4)
+    return [UnixGroup(name, int(gid), set(filter(None, members.split(",")))) for name, _password, gid, members in rows]
 
 
 def group_members(shell: Shell, names: Collection[str]) -> dict[str, set[str]]:
-    return {row[0]: set(filter(None, row[3].split(","))) for row in _entries(shell, "group", names) if len(row) == 4}
+    return {group.name: group.members for group in groups(shell, names)}
 
 
 def _entries(shell: Shell, database: str, names: Collection[str] | None) -> list[list[str]]:

@@ -51,6 +51,11 @@ def prove_by_directory(user: User, names: Collection[str]) -> None:
         _accept(login, Login.Proof.DIRECTORY)
 
 
+def prove_by_address(login: Login) -> bool:
+    """The caller has seen a link that was mailed to the person's address. False if that is no proof."""
+    return login.imported.is_invitation_proof and _accept(login, Login.Proof.ADDRESS)
+
+
 @transaction.atomic
 def _accept(login: Login, proof: Login.Proof, **fields: object) -> bool:
     waiting = Login.objects.filter(pk=login.pk, name=login.name, proof=Login.Proof.NONE, is_undone=False)

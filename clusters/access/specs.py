@@ -27,6 +27,11 @@ def unmet_specs(cluster: Cluster) -> dict[Login, AccountSpec]:
     return {login: spec for login, spec in specs.items() if _is_unmet(login, spec)}
 
 
+def untouched(name: str) -> AccountSpec:
+    """That of an open account that is linked and unproven. It asks for no change."""
+    return {"action": "link", "name": name, "join": None, "locked": False, "groups": {}}
+
+
 def _is_unmet(login: Login, spec: AccountSpec) -> bool:
     if login.for_staff or IN_DOUBT in login.applied or (login.needs_tag_check and login.is_open):
         return True

@@ -74,7 +74,8 @@ def _lines(cluster: Cluster) -> list[set[int]]:
     """
     logins = cluster.logins.filter(user__is_suspended=False)
     grants = Grant.objects.filter(login__in=logins).under_way()
-    to_open = Q(state__in=[Login.State.WANTED, Login.State.EXISTS])
+    # An import leaves thousands that only wait for their owners.
+    to_open = Q(state__in=[Login.State.WANTED, Login.State.EXISTS]) & ~Q(pk__in=logins.unproven())
     to_open |= Q(pk__in=grants.filter(account=cluster.default_account).values("login"))
     to_close = Q(state__in=[Login.State.EXISTS, Login.State.READY]) | Q(pk__in=grants.values("login"))
     lines: dict[object, set[int]] = defaultdict(set)

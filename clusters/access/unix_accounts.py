@@ -6,7 +6,7 @@ from django.db import transaction
 
 from accounts.approvals import admission, login_requests
 from accounts.models import AuditEvent
-from clusters.access import checklist, name_service
+from clusters.access import checklist, joining, name_service
 from clusters.access.progress import advance, note_problem
 from clusters.access.site_commands import Answer, ask_helper, run_hook
 from clusters.access.specs import IN_DOUBT, LOCK_IN_DOUBT, AccountSpec, unmet_specs
@@ -19,6 +19,7 @@ from clusters.shell import ClusterError
 
 # About a second's work for the helper, which is how long anybody else waits for it.
 ACCOUNTS_A_CALL = 8
+NOT_HELD = "The cluster does not hold the address by which this login was verified. Use a key pair for it."
 
 State = Login.State
 Action = AuditEvent.Action
@@ -55,7 +56,10 @@ def provision(cluster: Cluster, turn: Turn, scheduler_users: Collection[str] | N
 
 def _ask(cluster: Cluster, specs: Specs) -> dict[Login, Answer]:
     try:
-        return (_by_helper if cluster.helper else _by_hand)(cluster, specs)
+        to_join = [login for login, spec in specs.items() if spec["join"] and not spec["locked"]]
+        refused = {login: Answer("refused", message=NOT_HELD) for login in joining.not_vouched_for(cluster, to_join)}
+        rest = {login: spec for login, spec in specs.items() if login not in refused}
+        return refused | ((_by_helper if cluster.helper else _by_hand)(cluster, rest) if rest else {})
     except ClusterError as error:
         return dict.fromkeys(specs, Answer("failed", message=str(error)))
 

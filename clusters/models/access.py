@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date
 
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
@@ -23,6 +24,12 @@ class LoginQuerySet(models.QuerySet["Login"]):
     def unproven(self) -> "LoginQuerySet":
         linked = self.filter(origin=Login.Origin.LINKED).exclude(cluster__identity=Identity.SHARED)
         return linked.filter(proof__in=Login.NOT_PROOFS)
+
+    def vacant(self) -> "LoginQuerySet":
+        """Those for which an import made a person, as whom nobody has signed in or can: see `access.joining`."""
+        in_use = Login.objects.filter(user=models.OuterRef("user")).exclude(origin=Login.Origin.LINKED, proof="")
+        imported = self.unproven().filter(~models.Exists(in_use), imported__made_person=True, is_undone=False)
+        return imported.filter(user__last_login=None, user__password__startswith=UNUSABLE_PASSWORD_PREFIX)
 
     def closed(self) -> "LoginQuerySet":
         return self.filter(user__is_active=False, is_undone=False)
@@ -57,6 +64,7 @@ class Login(models.Model):
         NONE = "", _("None")
         KEY = "key", _("Its owner added the portal's key")
         DIRECTORY = "directory", _("The site's directory names it")
+        ADDRESS = "address", _("Its owner opened a link that was sent to the site's address for it")
         OLD_LINK = "old_link", _("Linked before verification was required")
         KEPT = "kept", _("Linked before verification was required, and reviewed")
         DOUBTED = "doubted", _("None; the keys that the portal wrote there are being removed")

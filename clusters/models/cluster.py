@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterable
 from datetime import timedelta
+from hashlib import sha256
 
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import ValidationError
@@ -180,6 +181,11 @@ class Cluster(models.Model):
     @property
     def helper_argv(self) -> list[str]:
         return [*(["sudo", "--non-interactive"] if self.helper_needs_sudo else []), self.helper]
+
+    @property
+    def way_in(self) -> str:
+        """A digest of the settings that decide who answers the operator's commands."""
+        return sha256(repr([self.host, self.port, sorted(self.host_keys), self.operator]).encode()).hexdigest()
 
     @property
     def awaits_review(self) -> bool:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import User
 from clusters.encryption import decrypt, new_encrypted_key
 from clusters.models.access import Login
-from clusters.models.cluster import Cluster
+from clusters.models.cluster import Cluster, Identity
 from clusters.ssh.keys import public_key_of
 from core.encryption import EncryptedField
 
@@ -26,13 +26,34 @@ class ImportedLogin(models.Model):
     uid = models.BigIntegerField()
     accounts = models.JSONField(default=list)
     groups = models.JSONField(default=list)
-    importer = models.ForeignKey(User, models.PROTECT, related_name="+")
+    importer = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", help_text="Null for the command.")
+
+    login = models.OneToOneField(
+        Login, models.CASCADE, null=True, related_name="imported", help_text="Null if version 0.1 imported it."
+    )
+    made_person = models.BooleanField(default=False, help_text="The login's person was made from this account.")
+    address = models.EmailField(
+        blank=True, default="", help_text="From the cluster, the directory or the command; never from a browser."
+    )
+    read_through = models.CharField(
+        max_length=64, blank=True, default="", help_text="If the cluster gave that address, its `way_in` at the time."
+    )
+    invited_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_import_of_a_name")]
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_invitation_proof(self) -> bool:
+        """Where the portal logs in by key, the owner must add one anyway, and that is the proof."""
+        login = self.login
+        return login is not None and login.identity == Identity.CERTIFICATE and self.vouches_for(login.user.email)
+
+    def vouches_for(self, address: str) -> bool:
+        return bool(address) and address.lower() == self.address.lower()
 
 
 class LeftOutLogin(models.Model):

@@ -34,6 +34,19 @@ class Account:
     spent: Amounts = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class AccountProfile:
+    """An account as an import shows it to staff."""
+
+    name: str
+    parent: str
+    """Empty at the top of the tree."""
+    coordinators: list[str]
+    """Its own, without those of the accounts above it."""
+    settings: dict[str, str]
+    """The limits and QOS that it sets itself, in the scheduler's words."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Qos:
     name: str

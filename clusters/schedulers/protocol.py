@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Protocol
 
+from clusters.schedulers.associations import AccountProfile
 from clusters.schedulers.scripts import Component, Flavour, JobShell, Reading
 from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.submit_lines import Given, Invocation, SubmitRecord
@@ -85,6 +86,12 @@ class Scheduler(Protocol):
 
         For the users in `closed` it gives every right to submit, even one that is no account's, and `outlives_block`.
         """
+
+    def account_profiles(self) -> list[AccountProfile]:
+        """Each parent comes before its children. Empty where there are no accounts."""
+
+    def last_jobs(self, users: Collection[str], since: datetime) -> dict[str, datetime]:
+        """When each of those last had a job, as far as the history goes. It leaves out those who had none."""
 
     def limited_users(self) -> list[AssociationSet]:
         """The rights that are no account's, where a user has a limit of their own that a block would replace.

@@ -39,6 +39,7 @@ def confirm(request: HttpRequest, token: str) -> HttpResponse:
         "change": change,
         "form": form,
         "is_owner": bool(owner),
+        "has_yet_to_join": change.user.logins.vacant().exists(),
         "logins": address_proof.logins_to_prove(change.user),
         "command": address_proof.command_for(change),
     }

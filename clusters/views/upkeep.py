@@ -4,30 +4,26 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods
 
 from accounts.authentication import SignedInRequest
 from accounts.forms.fields import is_id
 from accounts.models import User
-from clusters.access import checklist, drift, importing, unlinking
+from clusters.access import checklist, drift, unlinking
 from clusters.access.entitlements import project_giving
 from clusters.access.open_partitions import ownerships
 from clusters.models import Closure, Cluster, Drift, Grant, Login, Routine, SavedAssociation
 from clusters.routines import request_run
-from clusters.shell import ClusterError
 from core.errors import Conflict
 from core.staff import staff_only
 
 PAGE_SIZE = 100
-SHOWN_NAMES = 40
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -58,6 +54,8 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
         ).exclude(problem="")
         claimed = cluster.logins.exclude(state=Login.State.TAKEN).values("name")
         troubled = cluster.logins.exclude(problem="").filter(for_staff__isnull=True)
+        # Those that were imported have a page of their own.
+        unproven = cluster.logins.unproven().filter(Q(imported=None) | Q(is_undone=True) | ~Q(problem=""))
         context |= {
             "tasks": [
                 (login, checklist.version_of(login), checklist.steps_for(login, login.for_staff or {}))
@@ -68,8 +66,9 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
             "not_given_back": not_given_back.select_related("login")[:PAGE_SIZE],
             "closures": not_closed.select_related("login__user").order_by("changed_at")[:PAGE_SIZE],
             "old_links": cluster.logins.filter(proof=Login.Proof.OLD_LINK).select_related("user")[:PAGE_SIZE],
-            "unproven": cluster.logins.unproven().select_related("user")[:PAGE_SIZE],
+            "unproven": unproven.select_related("user")[:PAGE_SIZE],
             "powerful": cluster.logins.exclude(power="").select_related("user")[:PAGE_SIZE],
+            "has_imported": cluster.imported.exclude(login=None).exists(),
             "page": page,
             "rows": [
                 (
@@ -101,52 +100,6 @@ def _chosen(request: SignedInRequest, clusters: list[Cluster]) -> Cluster | None
     if slug and not cluster:
         raise Http404
     return cluster
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-@staff_only
-def import_accounts(request: SignedInRequest, slug: str) -> HttpResponse:
-    cluster = get_object_or_404(Cluster.objects.connected(), slug=slug)
-    try:
-        found = importing.survey(cluster)
-    except ClusterError as error:
-        return render(request, "clusters/import.html", {"cluster": cluster, "error": error})
-    if request.method == "POST":
-        chosen = {name: request.POST.getlist(name) for name in ("left_out", "let_in", "projects")}
-        try:
-            outcome = importing.import_accounts(cluster, request.user, found, **chosen)
-        except ValidationError as error:
-            raise Conflict(_("Nothing was imported. %s") % " ".join(error.messages)) from None
-        _report_import(request, outcome)
-        return redirect(cluster)
-    context = {
-        "cluster": cluster,
-        "found": found,
-        "has_work": importing.has_work(cluster, found),
-        "is_repeat": importing.was_imported(cluster),
-    }
-    return render(request, "clusters/import.html", context)
-
-
-def _report_import(request: SignedInRequest, outcome: importing.Outcome) -> None:
-    count = outcome.claimable
-    words = ngettext(
-        "%d account can now be claimed by its owner.", "%d accounts can now be claimed by their owners.", count
-    )
-    messages.success(request, words % count)
-    kinds = {
-        "imported": _("Imported: %s"),
-        "left_out": _("Left out: %s"),
-        "updated": _("Their uid, accounts or groups have changed: %s"),
-        "gone": _("No longer on the cluster: %s"),
-        "projects": _("New projects: %s"),
-    }
-    for kind, names in (outcome.names | {"projects": outcome.projects}).items():
-        if names:
-            more = " " + _("The audit log has the rest.") if len(names) > SHOWN_NAMES else ""
-            messages.info(request, kinds[kind] % ", ".join(names[:SHOWN_NAMES]) + "." + more)
-    if not (outcome.changes or outcome.projects):
-        messages.info(request, _("This import changed nothing."))
 
 
 def _act(request: SignedInRequest, cluster: Cluster) -> None:

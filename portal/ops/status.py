@@ -30,6 +30,7 @@ ROUTINES = {
     "terminals": gettext_lazy("Terminals"),
     "notice": gettext_lazy("Job notifications"),
     "count": gettext_lazy("Counting usage"),
+    "adopt": gettext_lazy("Looking for accounts to import"),
     "open": gettext_lazy("Showing a new cluster once it works"),
 }
 

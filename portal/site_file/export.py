@@ -21,8 +21,8 @@ Table = dict[str, Any]
 HEADING = """\
 # A site file, exported from the portal. Load it with: cluster-portal load_site FILE
 # It is no backup: it has no private keys, passwords, logins, memberships, jobs or archived projects.
-# Its people are the administrators, professors and coordinators whose accounts are open.
-# A project has no coordinators here while the account of one of them is closed.
+# Its people are the administrators, professors and coordinators whose accounts are open, and who have an address.
+# A project has no coordinators here while one of them is left out.
 
 """
 
@@ -78,7 +78,8 @@ def _people(projects: Iterable[Project]) -> list[Table]:
     """A file cannot say that an account is closed, so loading it elsewhere must not give a closed account a role."""
     coordinators = {person.pk for project in projects for person in project.coordinators.all()}
     with_a_role = Q(is_staff=True) | Q(is_supervisor=True) | Q(pk__in=coordinators)
-    return [_values(person, schema.PersonKeys) for person in User.objects.filter(with_a_role, is_active=True)]
+    people = User.objects.addressable().filter(with_a_role, is_active=True)
+    return [_values(person, schema.PersonKeys) for person in people]
 
 
 def _cluster(cluster: Cluster) -> Table:
@@ -100,7 +101,8 @@ def _size(size: Size) -> Table:
 
 def _project(project: Project) -> Table:
     table = _values(project, schema.ProjectKeys, leaving_out=("coordinators", "partitions"))
-    if all(person.is_active for person in project.coordinators.all()):  # A shorter list would remove the others.
+    # A shorter list would remove the others.
+    if all(person.is_active and person.email for person in project.coordinators.all()):
         table["coordinators"] = sorted(person.email for person in project.coordinators.all())
     table["partitions"] = [
         _values(partition, schema.PartitionKeys) | {"cluster": partition.cluster.slug}

@@ -21,7 +21,7 @@ class Addresses:
     def person_of(self, table: Table) -> User | None:
         """An address that has passed to someone else must not bring them the roles of its first holder."""
         address, username, name = _tidy(table.get("email", "")), table.get("username"), table.get("name")
-        holder = _locked(email__iexact=address)
+        holder = _locked(email__iexact=address) if address else None
         if holder and holder.username == username:
             return holder
         moved = (

@@ -4,9 +4,11 @@ import html
 import re
 
 import pytest
+from django.core.management import call_command
 from django.test import Client
 
 from accounts.models import AuditEvent, User
+from adoption.importing import survey
 from clusters.models import Drift, Login
 from clusters.ssh import SshShell
 from tests.integration.conftest import new_name
@@ -36,17 +38,23 @@ def command_on(page):
     return html.unescape(re.search(r'id="claim-command">(.*?)</pre>', page.text)[1])
 
 
-def test_an_imported_account_is_claimed_by_its_owner_alone_and_keeps_its_project(lab, people, as_user):
+@pytest.mark.parametrize("by_release", [False, True])
+def test_an_imported_account_is_claimed_by_its_owner_alone_and_keeps_its_project(
+    lab, astro, people, as_user, by_release
+):
     name, left_out, staff = old_account(lab, "astro"), old_account(lab), as_user(people.admin)
+    astro.partitions.create(cluster=lab.cluster, name="astro", account="astro")
     lab.run("poll")
-    preview = staff.get("/clusters/sandbox/import/")
-    assert (name in preview.text, ">root<" in preview.text, lab.cluster.imported.count()) == (True, False, 0)
-    staff.post("/clusters/sandbox/import/", {"projects": "astro", "left_out": left_out})
-    assert "changed nothing" in staff.post("/clusters/sandbox/import/", follow=True).text
+    if by_release:
+        uid = lab.as_admin(f"id -u {name}")
+        lab.cluster.imported.create(name=name, uid=uid, accounts=["astro"], importer=people.admin)
+    else:
+        others = {one.login for one in survey.read(lab.cluster, in_full=False).people} - {name}
+        call_command("import_cluster", "sandbox", "--leave-out", ",".join(others))
     lab.run("access")
     lab.run("drift")
     problems, _heading, unclaimed = staff.get("/clusters/").text.partition("Unclaimed accounts")
-    assert (lab.accounts_of(name), name in problems, name in unclaimed) == ({"astro"}, False, True)
+    assert (lab.accounts_of(name), name in problems, name in unclaimed) == ({"astro"}, False, by_release)
 
     (owner, link), (stranger, other_link) = claim(name), claim(name)
     lab.sh(name, command_on(owner.get(link)))

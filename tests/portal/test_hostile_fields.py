@@ -91,6 +91,15 @@ VALID = {
     "/projects/old/restore/": [{"version": "{restore_version}"}],
     "/projects/new/": [PROJECT],
     "/clusters/new/": [CLUSTER | {"stage": "watch", "identity": "key"}],
+    "/clusters/lab/import/people/": [
+        {"step": "correct", "action": action, "value": "head@example.org", "login": "bea"}
+        for action in ("name", "address", "supervisor")
+    ],
+    "/clusters/lab/import/projects/": [
+        {"action": action, "value": "head", "project": "account:optics"} for action in ("name", "coordinators")
+    ],
+    "/clusters/lab/invitations/": [{"step": "invite", "size": 1}, {"step": "selected", "login": "ana"}],
+    "/join/{join_link}/": [NEW_PASSWORD | {"accept_policy": "on"}],
     "/console/site-file/": [{"text": "[site]"}],
     "/api/v1/site-file/preview/": [{"text": "[site]"}],
     "/api/v1/cluster-settings/": [CLUSTER],

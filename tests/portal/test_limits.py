@@ -13,6 +13,8 @@ from accounts.forms.picker import PeopleField
 from accounts.mail import outbox
 from accounts.models import AccountRequest
 from accounts.roster import tables, workbooks
+from adoption.importing import survey
+from adoption.invitations import links, sending
 from clusters import connections
 from clusters.schedulers import scripts
 from clusters.schedulers.pbs.commands import call
@@ -97,6 +99,9 @@ def test_the_documented_figures_are_the_codes():
             workbooks.MAX_SHEETS,
             tables.MAX_BYTES,
         ],
+        "Users in an import": [survey.MAX_USERS],
+        "A batch of invitations": [sending.LARGEST_BATCH],
+        "An invitation's link": [links.ACCEPT_WITHIN.total_seconds()],
         "A path": [paths.MAX_PATH_BYTES, paths.MAX_NAME_BYTES],
         "A folder's listing": [reading.MAX_ENTRIES, folders.MAX_LISTED],
         "A zip archive": [downloads.MAX_ENTRIES],

@@ -54,6 +54,7 @@ PAGES = """
 /password/{password_link}/                   *                     member
 /renew/{renewal_link}/                       GET POST              member
 /new-address/{address_link}/                 GET POST              member
+/join/{join_link}/                           GET POST              applicant
 /claim/{claim_link}/                         GET POST              supervisor
 
 # Closed until a site sets them up
@@ -164,6 +165,11 @@ PAGES = """
 /clusters/lab/remove/                        POST                  staff
 /clusters/lab/connection/                    GET POST              staff
 /clusters/lab/import/                        GET POST              staff
+/clusters/lab/import/people/                 GET POST              staff
+/clusters/lab/import/projects/               GET POST              staff
+/clusters/lab/import/preview/                GET POST              staff
+/clusters/lab/import/undo/                   GET POST              staff
+/clusters/lab/invitations/                   GET POST              staff
 
 # Jobs
 /jobs/                                       GET                   signed-in

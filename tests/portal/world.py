@@ -23,6 +23,7 @@ from accounts.auth import addresses, passwords, tokens
 from accounts.models import Mail, Project, Site
 from accounts.models.renewal import renewal_path
 from accounts.roster import Person, enrolment
+from adoption.invitations.links import path_for
 from clusters.access import archiving, claims
 from clusters.models import Announcement, Login
 from clusters.ssh.keys import generate_private_key, public_key_of
@@ -30,6 +31,7 @@ from jobs.composer.sizes import refresh_proposals
 from jobs.models import Usage
 from jobs.submission.services import submit_job
 from tests import cast
+from tests.adoption.importing import sample
 from tests.support import in_days
 
 FORM = "application/x-www-form-urlencoded"
@@ -61,6 +63,7 @@ class World:
         self.cluster = cast.cluster(self.astro, closed_port)
         self.login = cast.login(self.cluster, people)
         self.names = self._requests() | self._belongings() | self._records() | self._projects()
+        self._import()
         self.visitors = self._visitors()
         # Whoever does not hold a link knows all of it but the end of its signature.
         self.names |= {name: link[:-8] + "0" * 8 for one in self.visitors.values() for name, link in one.links.items()}
@@ -139,6 +142,11 @@ class World:
             "mail": Mail.objects.first().pk,
         }
 
+    def _import(self):
+        """One person has been imported, and a draft waits."""
+        sample.in_a_browser(self.cluster, sample.survey(self.cluster, people=[sample.found("ana", 2001)], accounts=[]))
+        sample.draft(self.cluster)
+
     def _visitors(self):
         people = self.people
         roles = {
@@ -164,6 +172,7 @@ class World:
         session["applied_as"] = self.application.email
         session.save()
         links = {"application_link": link, "invitation_link": _end_of(self.invitation.applicant_path)}
+        links["join_link"] = _end_of(path_for(self.cluster.logins.get(name="ana")))
         # Having no token, an applicant can only try their link as one.
         return visitors | {"anonymous": Visitor(), "applicant": Visitor(session.session_key, link, links)}
 

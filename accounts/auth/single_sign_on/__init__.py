@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from accounts.auth import credentials
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, ExternalIdentity, User
+from accounts.signals import directory_visited
 from core.errors import Conflict
 
 
@@ -51,6 +52,15 @@ def link_by_directory(visitor: Visitor, logins: Collection[str], addresses: Coll
         if _has_only_logins(person, logins):
             with suppress(Conflict):  # If this is a second click, the first has linked it.
                 _link(person, visitor, "the directory names their login")
+    return person_for(visitor)
+
+
+def link_to_imported(visitor: Visitor, logins: Collection[str], addresses: Collection[str]) -> User | None:
+    """An imported person as whom nobody has signed in needs no address, since nobody else holds a way in."""
+    with suppress(Conflict), transaction.atomic():
+        for _receiver, person in directory_visited.send(User, logins=logins, addresses=addresses):
+            if person:
+                _link(person, visitor, "the directory names their imported login")
     return person_for(visitor)
 
 

@@ -26,4 +26,5 @@ class Command(BaseCommand):
             raise CommandError(f"{address}: {' '.join(error.messages)}") from None
         except Conflict as error:
             raise CommandError(str(error)) from None
-        self.stdout.write(f"{person} now has the address {address}, in place of {person.email}. Both will be told.")
+        earlier = f", in place of {person.email}. Both will be told" if person.email else ""
+        self.stdout.write(f"{person} now has the address {address}{earlier}.")

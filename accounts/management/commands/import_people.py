@@ -28,7 +28,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, file: Path, dry_run: bool, as_json: bool, **options: Any) -> None:
         call_command("migrate", verbosity=0)
         roster, ends_on = _read(file), options["ends_on"] or Site.current().usual_end
-        supervisor = User.objects.supervisors().filter(email__iexact=options["supervisor"].strip()).first()
+        professors = User.objects.supervisors() & User.objects.addressable()
+        supervisor = professors.filter(email__iexact=options["supervisor"].strip()).first()
         if supervisor is None:
             roster.problems.append(Problem(None, f"No listed professor has the address {options['supervisor']}."))
         if ends_on and ends_on < timezone.localdate():

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
+from clusters.schedulers.associations import AccountProfile
 from clusters.schedulers.pbs import (
     access,
     acl,
@@ -141,6 +142,18 @@ class Pbs:
     def associations(self, closed: Collection[str] = ()) -> list[AssociationSet]:
         listed = access.associations(self.shell, lambda: self._host)
         return listed + (access.server_associations(self.shell, closed) if closed else [])
+
+    def account_profiles(self) -> list[AccountProfile]:
+        return []
+
+    def last_jobs(self, users: Collection[str], since: datetime) -> dict[str, datetime]:
+        if self._server.keeps_history:
+            reports = self._jobs.by_id(self._jobs.select("-x", f"-tc.ge.{_stamp(since)}"))
+        else:
+            reports = self._jobs.unfinished()
+        now = datetime.now(UTC)
+        moments = sorted((report.ended_at or now, report.owner) for report in reports if report.owner in users)
+        return {owner: moment for moment, owner in moments}
 
     def limited_users(self) -> list[AssociationSet]:
         return access.limited_users(self._server)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
+from clusters.schedulers.associations import AccountProfile
 from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.slurm import (
     access,
@@ -23,6 +24,7 @@ from clusters.schedulers.slurm import (
     reservations,
     site_settings,
     submit_record,
+    survey,
 )
 from clusters.schedulers.slurm.usual import usual_rows
 from clusters.schedulers.submit_lines import SubmitRecord
@@ -126,6 +128,12 @@ class Slurm:
             return associations
         outlives_block = blocking.block_tester(self.shell, self._config)
         return [replace(association, outlives_block=outlives_block(association)) for association in associations]
+
+    def account_profiles(self) -> list[AccountProfile]:
+        return survey.account_profiles(self.shell, self._config.cluster_name) if self._config.has_accounting else []
+
+    def last_jobs(self, users: Collection[str], since: datetime) -> dict[str, datetime]:
+        return survey.last_jobs(self.shell, users, since) if self._config.has_accounting else {}
 
     def limited_users(self) -> list[AssociationSet]:
         return []

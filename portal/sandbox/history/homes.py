@@ -14,7 +14,8 @@ def write_people(layout: Layout) -> None:
     etc = layout.root / "ns/etc"
     for uid, person in enumerate(PEOPLE, FIRST_UID):
         name, shell = person.name, shutil.which(person.shell, path=PATH)
-        _append(etc / "passwd", f"{name}:x:{uid}:{uid}:Sample {name}:/home/{name}:{shell}\n")
+        comment = f"Sample {name},,,,{person.address}" if person.address else f"Sample {name}"
+        _append(etc / "passwd", f"{name}:x:{uid}:{uid}:{comment}:/home/{name}:{shell}\n")
         _append(etc / "shadow", f"{name}:*:::::::\n")
         _add_group(etc, name, uid, [])
         _make_home(layout.root / "home" / name, person, uid)

@@ -26,6 +26,11 @@ class Person:
     files: dict[str, str] = field(default_factory=dict)
     """What is added to the end of each, in a home that starts as a copy of /etc/skel."""
 
+    @property
+    def address(self) -> str:
+        """In their comment (gecos). Nobody wrote down those of the course's students."""
+        return "" if self.name.startswith("course") else f"{self.name}@example.org"
+
 
 def _in(*accounts: str) -> tuple[Association, ...]:
     return tuple(Association(account) for account in accounts)

@@ -3,7 +3,7 @@ from django.core.exceptions import PermissionDenied
 
 from accounts.approvals import inbox, lifecycle, memberships, renewals
 from accounts.models import AuditEvent, Mail, Membership, Project, Renewal
-from clusters.access import archiving, drift, importing
+from clusters.access import archiving, drift
 from clusters.access.grants import plan_grants
 from clusters.models import Grant
 from core.errors import Conflict
@@ -101,10 +101,9 @@ def test_a_membership_that_had_expired_cannot_be_renewed_into_an_archived_projec
         renewals.request_renewal(people.student, member, in_days(9), "More")
 
 
-def test_no_edit_site_file_or_import_restores_it(archived, cluster, people, api):
+def test_no_edit_or_site_file_restores_it(archived, cluster, people, api):
     body = {"slug": "astro", "name": "Stars", "coordinators": ["lecturer"], "partitions": []}
     assert api(people.admin).put(API, body).json()["archived_at"]
-    assert importing._proposals(cluster) == {}
     table = {"slug": "astro", "name": "Stars", "partitions": [{"cluster": "lab", "name": "astro"}]}
     load_site({"projects": [table]}, load := Load(overrule=True))
     assert "project astro: it is archived" in load.kept[0]

@@ -1,7 +1,6 @@
 import pytest
 
 from accounts.models import Project
-from clusters.access import importing
 from clusters.models import Cluster, Partition
 
 FORM = {"name": "Biology", "slug": "bio", "coordinated_by": "student@example.org lecturer"}
@@ -50,30 +49,3 @@ def test_editing_a_project_keeps_its_partitions_on_a_cluster_that_is_not_connect
     form = staff.get("/projects/astro/edit/").context["form"]
     staff.post("/projects/astro/edit/", {field.name: field.value() or "" for field in form})
     assert astro.partitions.exists()
-
-
-def test_an_import_whose_projects_clash_says_so_and_saves_nothing(cluster, people, as_user, monkeypatch):
-    for name in ("wet", "dry"):
-        Partition.objects.create(cluster=cluster, name=name, allowed_accounts=[name], allowed_groups=["lab"])
-    monkeypatch.setattr(importing, "survey", lambda cluster: importing.Survey([], {}))
-    page = as_user(people.admin).post("/clusters/lab/import/", {"projects": ["wet", "dry"]}, follow=True)
-    assert "already serves" in page.text
-    assert not Project.objects.filter(slug__in=["wet", "dry"]).exists()
-
-
-def test_a_project_that_was_not_wanted_is_not_ticked_at_the_next_import(cluster, people, as_user, monkeypatch):
-    Partition.objects.create(cluster=cluster, name="wet", allowed_accounts=["wet"])
-    monkeypatch.setattr(importing, "survey", lambda cluster: importing.Survey([], {"wet": []}))
-    staff = as_user(people.admin)
-    assert 'value="wet" checked' in staff.get("/clusters/lab/import/").text
-    staff.post("/clusters/lab/import/")
-    assert 'value="wet">' in staff.get("/clusters/lab/import/").text
-
-
-def test_an_import_is_offered_only_if_it_would_change_something(cluster, people, as_user, monkeypatch):
-    monkeypatch.setattr(importing, "survey", lambda cluster: importing.Survey([], {}))
-    cluster.imported.create(name="gone", uid=2000, importer=people.admin)
-    staff, button = as_user(people.admin), ">Import</button>"
-    assert button in staff.get("/clusters/lab/import/").text
-    staff.post("/clusters/lab/import/")
-    assert button not in staff.get("/clusters/lab/import/").text

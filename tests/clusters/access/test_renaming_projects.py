@@ -3,7 +3,6 @@ from django.core.exceptions import ValidationError
 
 from accounts.approvals import inbox, lifecycle, memberships
 from accounts.models import AuditEvent, Project
-from clusters.access import importing
 from clusters.access.projects import rename
 from portal.site_file import Load, SiteFileError, load_site
 from tests.support import mail_to, subjects_to
@@ -37,8 +36,6 @@ def test_no_other_project_takes_the_old_short_name_but_its_own_can(stars, cluste
     for slug in ("astro", "stars", "new"):
         with pytest.raises(ValidationError):
             rename(Project.objects.get(slug="chem"), people.admin, slug=slug)
-    stars.partitions.all().delete()
-    assert importing._proposals(cluster) == {}
     rename(stars, people.admin, slug="astro")
     assert stars.slugs == ["astro", "stars"]
 

@@ -1,0 +1,36 @@
+"""Finds whom staff mean by a login, a username, an address or a name."""
+
+from collections import defaultdict
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from accounts.roster.reading import address_in
+from adoption.importing.people import Fate, Person, Portal
+
+
+class Names:
+    """Of everyone who will be in the portal with an open account."""
+
+    def __init__(self, people: list[Person], portal: Portal) -> None:
+        users = [user for user in portal.users.values() if user.is_active]
+        present = [one for one in people if one.fate != Fate.LEFT_OUT and (not one.user or one.user.is_active)]
+        self.by_login = {person.login.lower(): person.username for person in present}
+        self._exact = {text.lower(): user.username for user in users for text in (user.username, user.email) if text}
+        self._exact |= {person.address: person.username for person in present if person.address} | self.by_login
+        self.usernames = set(self._exact.values())
+        self._by_name = defaultdict(set)
+        for one in [*users, *present]:
+            self._by_name[one.name.casefold()].add(one.username)
+
+    def username_of(self, text: str) -> str:
+        """Raises ValidationError."""
+        if exact := self._exact.get(address_in(text).lower()):
+            return exact
+        named = self._by_name.get(text.casefold(), set())
+        if len(named) > 1:
+            raise ValidationError(_("Several people are named “%s”. Give a login or an e-mail address.") % text)
+        if not named:
+            words = _("“%s” is neither in this import nor in the portal. Correct that, or first add them under People.")
+            raise ValidationError(words % text)
+        return next(iter(named))
