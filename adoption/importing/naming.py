@@ -19,9 +19,11 @@ class Names:
         self._exact = {text.lower(): user.username for user in users for text in (user.username, user.email) if text}
         self._exact |= {person.address: person.username for person in present if person.address} | self.by_login
         self.usernames = set(self._exact.values())
-        self._by_name = defaultdict(set)
-        for one in [*users, *present]:
-            self._by_name[one.name.casefold()].add(one.username)
+        self._by_name: dict[str, set[str]] = defaultdict(set)
+        for user in users:
+            self._by_name[user.name.casefold()].add(user.username)
+        for person in present:
+            self._by_name[person.name.casefold()].add(person.username)
 
     def username_of(self, text: str) -> str:
         """Raises ValidationError."""

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -36,7 +37,11 @@ def invite(cluster: Cluster, actor: User, rows: QuerySet[ImportedLogin], at_most
         raise Conflict(_("People cannot see this cluster until it works. Invite them then."))
     chosen = cluster.logins.filter(imported__in=invitable(rows).values("pk")).select_related("user")
     logins = list(chosen.order_by(F("last_active_on").desc(nulls_last=True), "name")[: min(at_most, LARGEST_BATCH)])
-    context = {"actor": actor, "has_directory": bool(settings.PORTAL_LDAP_URL), "caused_by": actor.email}
+    context: dict[str, Any] = {
+        "actor": actor,
+        "has_directory": bool(settings.PORTAL_LDAP_URL),
+        "caused_by": actor.email,
+    }
     with sent_by(actor):
         for login in logins:
             queue_mail(

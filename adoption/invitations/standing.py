@@ -1,5 +1,7 @@
 """How far each imported person has come."""
 
+from collections import Counter
+
 from django.db.models import Case, Q, QuerySet, TextChoices, Value, When
 from django.utils.translation import gettext_lazy as _
 
@@ -15,21 +17,25 @@ class Standing(TextChoices):
     CLOSED = "closed", _("Account closed")
 
 
-IS_PROVEN = ~Q(login__proof__in=Login.NOT_PROOFS)
+STANDING = Case(
+    When(login__user__is_active=False, then=Value(Standing.CLOSED)),
+    When(~Q(login__proof__in=Login.NOT_PROOFS), then=Value(Standing.JOINED)),
+    When(login__user__last_login__isnull=False, then=Value(Standing.SIGNED_IN)),
+    When(login__user__email="", then=Value(Standing.NO_ADDRESS)),
+    When(invited_at__isnull=False, then=Value(Standing.INVITED)),
+    default=Value(Standing.NOT_INVITED),
+)
 
 
 def imported_on(cluster: Cluster) -> QuerySet[ImportedLogin]:
     """Each with its `standing`."""
-    standing = Case(
-        When(login__user__is_active=False, then=Value(Standing.CLOSED)),
-        When(IS_PROVEN, then=Value(Standing.JOINED)),
-        When(login__user__last_login__isnull=False, then=Value(Standing.SIGNED_IN)),
-        When(login__user__email="", then=Value(Standing.NO_ADDRESS)),
-        When(invited_at__isnull=False, then=Value(Standing.INVITED)),
-        default=Value(Standing.NOT_INVITED),
-    )
-    rows: QuerySet[ImportedLogin] = cluster.imported.filter(login__is_undone=False).annotate(standing=standing)
+    rows: QuerySet[ImportedLogin] = cluster.imported.filter(login__is_undone=False).annotate(standing=STANDING)
     return rows
+
+
+def tally(cluster: Cluster) -> list[tuple[Standing, int]]:
+    counts = Counter(imported_on(cluster).values_list(STANDING, flat=True))
+    return [(standing, counts[standing]) for standing in Standing if counts[standing]]
 
 
 def invitable(rows: QuerySet[ImportedLogin]) -> QuerySet[ImportedLogin]:

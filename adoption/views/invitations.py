@@ -1,7 +1,5 @@
 """Staff's page of who has joined, and the page that an invitation opens."""
 
-from collections import Counter
-
 from django import forms
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
@@ -21,7 +19,7 @@ from accounts.authentication import SignedInRequest
 from accounts.models import Membership, Project, Site
 from accounts.people.finding import matching
 from adoption.invitations import accepting, links, sending
-from adoption.invitations.standing import Standing, imported_on
+from adoption.invitations.standing import Standing, imported_on, tally
 from clusters.models import Cluster, ImportedLogin, Login
 from core.editing import sent_once
 from core.sorting import sort_by
@@ -56,11 +54,10 @@ def invitations(request: SignedInRequest, slug: str) -> HttpResponse:
         return _report(request, sending.invite(cluster, request.user, ticked))
     if form.is_valid():
         return _report(request, sending.invite(cluster, request.user, batches[step], form.cleaned_data["size"]))
-    counts = Counter(everyone.values_list("standing", flat=True))
     rows = sort_by(request, found.select_related("login__user", "login__cluster"), SORTS, default="login")
     context = {
         "cluster": cluster,
-        "counts": [(standing, counts[standing]) for standing in Standing if counts[standing]],
+        "counts": tally(cluster),
         "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
         "form": form,
         "to_invite": batches["invite"].count(),

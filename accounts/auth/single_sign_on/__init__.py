@@ -59,7 +59,7 @@ def link_to_imported(visitor: Visitor, logins: Collection[str], addresses: Colle
     """An imported person as whom nobody has signed in needs no address, since nobody else holds a way in."""
     with suppress(Conflict), transaction.atomic():
         for _receiver, person in directory_visited.send(User, logins=logins, addresses=addresses):
-            if person:
+            if isinstance(person, User):
                 _link(person, visitor, "the directory names their imported login")
     return person_for(visitor)
 
