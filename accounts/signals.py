@@ -27,4 +27,4 @@ directory_named = Signal()
 """`user` has just signed in with an entry of the site's directory that names these Unix `logins`."""
 
 directory_visited = Signal()
-"""An unlinked entry has signed in, and names `logins` and `addresses`. A receiver may give the person it is."""
+"""An unlinked entry has signed in, with `logins`, `addresses` and `uid`. A receiver may give the person it is."""

@@ -52,8 +52,8 @@ def take_the_directorys_word(user: User, logins: list[str], **kwargs: Any) -> No
 
 
 @receiver(signals.directory_visited)
-def find_imported_person(logins: list[str], addresses: list[str], **kwargs: Any) -> User | None:
-    return joining.enter_by_directory(logins, addresses)
+def find_imported_person(logins: list[str], addresses: list[str], uid: int | None, **kwargs: Any) -> User | None:
+    return joining.enter_by_directory(logins, addresses, uid)
 
 
 @receiver(signals.vet_login_name)

@@ -17,6 +17,7 @@ class PersonAction(TextChoices):
     ADDRESS = "address", _("Set the e-mail address")
     NAME = "name", _("Set the name")
     NO_MEMBER = "no_member", _("Do not add to this project")
+    KEEP_UID = "keep_uid", _("Go by the login node's uid")
     RESET = "reset", _("Go back to the proposal")
     LEAVE_OUT = "leave_out", _("Leave out")
     LET_IN = "let_in", _("Import after all")
@@ -33,7 +34,7 @@ class Corrections(BaseModel):
     table: list[Row] = []
     table_name: str = ""
     people: dict[str, dict[str, str]] = {}
-    """By login, its name, address or supervisor. These outrank the table, and an empty one means none."""
+    """By login and then by action, the value. These outrank the table, and an empty one means none."""
     left_out: dict[str, bool] = {}
     no_members: dict[str, list[str]] = {}
     """By login, the keys of the projects that it is not to join."""

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy
 
 from accounts.approvals.login_names import free_username
 from accounts.models import AccountRequest, AuditEvent, User
-from adoption.importing.corrections import Corrections
+from adoption.importing.corrections import Corrections, PersonAction
 from adoption.importing.survey import Found, Survey
 from adoption.importing.table import Row, in_row
 from clusters.models import Cluster, Login
@@ -148,8 +148,8 @@ def _source(person: Person, from_shell: str) -> Source:
 
 def _as_arriving(person: Person, portal: Portal) -> None:
     found = person.found
-    if found.other_uids:
-        words = _("This name has more than one uid: %s. Correct that and read the cluster again, or leave it out.")
+    if found.other_uids and PersonAction.KEEP_UID not in person.given:
+        words = _("This name has more than one uid: %s. Leave it out, or go by the first, which is the login node's.")
         person.errors.append(words % ", ".join(map(str, [found.uid, *found.other_uids])))
     if not person.address and (found.is_listed_twice or len(found.comment_addresses) > 1):
         person.warnings.append(_("The site holds several addresses or entries for it, so none is taken."))

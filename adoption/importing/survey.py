@@ -197,8 +197,8 @@ def _add_activity(survey: Survey, shell: Shell, scheduler: Scheduler) -> None:
             seen[login].append(moment)
     except ClusterError as error:
         survey.history_error = str(error)
-    for login, text in LAST_LOGIN.findall(shell.run(LAST_LOGINS).text):
-        with suppress(ValueError):
+    with suppress(ClusterError, ValueError):
+        for login, text in LAST_LOGIN.findall(shell.run(LAST_LOGINS).text):
             seen[login].append(datetime.strptime(text, "%b %d %H:%M:%S %z %Y"))
     for person in survey.people:
         if moments := seen[person.login]:
@@ -215,7 +215,7 @@ def _add_directory(people: list[Found]) -> None:
         entries = holders.get(person.login, [])
         person.other_uids = sorted({*person.other_uids, *(one.uid for one in entries if one.uid)} - {person.uid})
         person.is_listed_twice = len(entries) > 1
-        if len(entries) == 1:
+        if len(entries) == 1 and entries[0].uid in (None, person.uid):
             person.name = tidy(entries[0].name)[:MAX_NAME] or person.name
             person.directory_addresses = list(filter(is_address, map(tidy_address, entries[0].addresses)))
 

@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 from accounts.approvals import admission
 from accounts.audit.changes import audited
 from accounts.auth import credentials
-from accounts.models import AuditEvent, User
+from accounts.models import AuditEvent, Membership, User
 from accounts.roster.reading import ADDRESS, is_address, tidy_address
 from clusters.access import name_service
 from clusters.connections import operator_shell
@@ -44,11 +44,11 @@ def enter(login: Login, address: str, *, password: str | None = None, name: str 
         ImportedLogin.objects.filter(login=login).update(address="", read_through="")
 
 
-def enter_by_directory(names: Collection[str], addresses: Sequence[str]) -> User | None:
+def enter_by_directory(names: Collection[str], addresses: Sequence[str], uid: int | None = None) -> User | None:
     """The entry must name every login of theirs, or staff could give them one more, named after themselves."""
     strangers = Login.objects.exclude(name__in=names).values("user")
     login = lock_vacant(Login.objects.filter(name__in=names, user__is_active=True).exclude(user__in=strangers))
-    if login is None:
+    if login is None or uid not in (None, login.uid):  # A local account may be a namesake's.
         return None
     enter(login, _address_to_keep(login, addresses))
     return login.user
@@ -65,7 +65,6 @@ def merge_into(person: User, login: Login) -> None:
         admission.stop_asking_for_login(person)
     # What was decided about the person outranks the import.
     imported_person.memberships.exclude(project__in=person.memberships.values("project")).update(user=person)
-    imported_person.memberships.granted().delete()
     person.coordinated_projects.add(*imported_person.coordinated_projects.all())
     imported_person.coordinated_projects.clear()
     imported_person.students.filter(pk=person.pk).update(supervisor=None)
@@ -118,8 +117,10 @@ def _address_to_keep(login: Login, addresses: Sequence[str]) -> str:
 def _retire(person: User) -> None:
     """One whom the audit log names cannot be deleted. One with a login elsewhere stays, or it would be locked."""
     with suppress(ProtectedError), transaction.atomic():
+        person.memberships.all().delete()
         person.delete()
         return
     if not person.logins.exists():
         credentials.end_links(person)
+        person.memberships.granted().update(state=Membership.State.WITHDRAWN)
         User.objects.filter(pk=person.pk).update(is_active=False, is_supervisor=False, supervisor=None, email="")

@@ -55,10 +55,12 @@ def link_by_directory(visitor: Visitor, logins: Collection[str], addresses: Coll
     return person_for(visitor)
 
 
-def link_to_imported(visitor: Visitor, logins: Collection[str], addresses: Collection[str]) -> User | None:
+def link_to_imported(
+    visitor: Visitor, logins: Collection[str], addresses: Collection[str], uid: int | None
+) -> User | None:
     """An imported person as whom nobody has signed in needs no address, since nobody else holds a way in."""
     with suppress(Conflict), transaction.atomic():
-        for _receiver, person in directory_visited.send(User, logins=logins, addresses=addresses):
+        for _receiver, person in directory_visited.send(User, logins=logins, addresses=addresses, uid=uid):
             if isinstance(person, User):
                 _link(person, visitor, "the directory names their imported login")
     return person_for(visitor)

@@ -28,6 +28,7 @@ class Entry:
     visitor: Visitor
     logins: list[str]
     addresses: list[str]
+    uid: int | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def authenticate(name: str, password: str) -> User | None:
         return None
     person = (
         person_for(entry.visitor)
-        or link_to_imported(entry.visitor, entry.logins, entry.addresses)
+        or link_to_imported(entry.visitor, entry.logins, entry.addresses, entry.uid)
         or link_by_directory(entry.visitor, entry.logins, entry.addresses)
     )
     if person is None:
@@ -60,7 +61,7 @@ def find_entry(name: str, password: str) -> Entry | None:
     if not password:  # To LDAP that is an anonymous bind, which succeeds.
         return None
     query = settings.PORTAL_LDAP_FILTER.replace("{name}", escape_filter_chars(name))
-    wanted = ["mail", settings.PORTAL_LDAP_LOGIN_ATTRIBUTE, *UNIQUE_IDS]
+    wanted = ["mail", "uidNumber", settings.PORTAL_LDAP_LOGIN_ATTRIBUTE, *UNIQUE_IDS]
     with _connected() as connection:
         entries = _search(connection, query, wanted)
         if len(entries) != 1:
@@ -72,7 +73,7 @@ def find_entry(name: str, password: str) -> Entry | None:
             return None
     subject = next((values[name][0].hex() for name in UNIQUE_IDS if name in values), dn)
     logins = _texts(values, settings.PORTAL_LDAP_LOGIN_ATTRIBUTE)
-    return Entry(Visitor(DIRECTORY, subject, label=dn), logins, _texts(values, "mail"))
+    return Entry(Visitor(DIRECTORY, subject, label=dn), logins, _texts(values, "mail"), _uid_in(values))
 
 
 def holders_of(logins: Sequence[str]) -> dict[str, list[Holder]]:
@@ -91,8 +92,11 @@ def holders_of(logins: Sequence[str]) -> dict[str, list[Holder]]:
 
 def _holder_in(values: dict[str, list[bytes]]) -> Holder:
     name = next(iter(_texts(values, "displayName") + _texts(values, "cn")), "")
-    uid = next((int(text) for text in _texts(values, "uidNumber") if text.isdecimal()), None)
-    return Holder(name, _texts(values, "mail"), uid)
+    return Holder(name, _texts(values, "mail"), _uid_in(values))
+
+
+def _uid_in(values: dict[str, list[bytes]]) -> int | None:
+    return next((int(text) for text in _texts(values, "uidNumber") if text.isdecimal()), None)
 
 
 @contextmanager

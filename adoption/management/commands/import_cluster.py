@@ -8,7 +8,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 
 from accounts.roster import MAX_BYTES
 from adoption.importing import applying, drafts, survey, undoing
-from adoption.importing.corrections import Corrections
+from adoption.importing.corrections import Corrections, PersonAction
 from adoption.importing.people import Fate
 from adoption.importing.plan import Plan, last_corrections, propose
 from adoption.importing.table import read_table
@@ -25,6 +25,7 @@ class Command(BaseCommand):
         for flag, words in {"leave-out": "not to import", "let-in": "to import although they were left out"}.items():
             parser.add_argument(f"--{flag}", type=_names, default=[], metavar="A,B", help=f"logins {words}")
         parser.add_argument("--no-project", type=_names, default=[], metavar="A,B", help="not to make projects of")
+        parser.add_argument("--keep-uids", action="store_true", help="of a name's two uids, go by the login node's")
         parser.add_argument("--undo", action="store_true", help="take back the last import")
         parser.add_argument("--dry-run", action="store_true", help="show what would happen, and change nothing")
         parser.add_argument("--json", action="store_true", dest="as_json")
@@ -63,7 +64,7 @@ def _import(cluster: Cluster, *, table: Path | None, dry_run: bool, **options: A
     corrections = last_corrections(cluster)
     corrections.table = read_table(_contents(table)) if table else []
     found = survey.read(cluster)
-    _choose(corrections, propose(cluster, found, corrections), **options)
+    _choose(corrections, propose(cluster, found, corrections), options)
     plan = propose(cluster, found, corrections, trusts_table=True)
     is_applied = plan.has_work and not (dry_run or plan.errors)
     if not (dry_run or plan.errors):
@@ -81,21 +82,16 @@ def _contents(file: Path) -> bytes:
         raise ValidationError(f"{file} cannot be read: {error.strerror}.") from None
 
 
-def _choose(
-    corrections: Corrections,
-    plan: Plan,
-    *,
-    leave_out: list[str],
-    let_in: list[str],
-    no_project: list[str],
-    **_rest: Any,
-) -> None:
+def _choose(corrections: Corrections, plan: Plan, options: dict[str, Any]) -> None:
     """A mistyped name would import what was meant to stay out."""
+    leave_out, let_in, no_project = options["leave_out"], options["let_in"], options["no_project"]
     unknown = {*leave_out, *let_in} - {person.login for person in plan.people}
     if unknown := unknown | set(no_project) - {proposal.source for proposal in plan.projects}:
         raise ValidationError(f"The cluster has nothing to import by these names: {', '.join(sorted(unknown))}.")
     corrections.left_out = dict.fromkeys(let_in, False) | dict.fromkeys(leave_out, True)
     corrections.projects_left_out |= {one.key: True for one in plan.projects if one.source in no_project}
+    if options["keep_uids"] and plan.people:
+        corrections.correct_people([person.login for person in plan.people], PersonAction.KEEP_UID, "")
 
 
 def _describe(plan: Plan, *, is_applied: bool) -> list[str]:

@@ -47,6 +47,11 @@ def test_the_directory_gives_names_and_addresses_and_shows_a_second_uid(cluster,
     assert [error[:49] for error in proposed.errors] == ["dan: This name has more than one uid: 2004, 7000."]
 
 
+def test_an_entry_with_another_uid_is_no_way_in(cluster, people):
+    in_a_browser(cluster, survey(cluster, found("dan", 2004, comment_addresses=[])))
+    assert (is_signed_in(sign_in("dan")), Login.objects.get(name="dan").proof) == (False, "")
+
+
 def test_one_sign_in_joins_and_proves_and_drops_an_address_that_was_typed(cluster, people):
     in_a_browser(cluster, table="login,email\ncleo,typed@example.org\nbea,other@example.org")
     link = passwords.password_path(person("cleo"))

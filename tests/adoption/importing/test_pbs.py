@@ -80,6 +80,8 @@ def test_a_name_that_the_files_and_a_directory_give_two_uids_stops_the_command(s
     assert ("more than one uid: 2003, 9003" in capsys.readouterr().out, server.logins.count()) == (True, 0)
     call_command("import_cluster", "lab", "--leave-out", "user03", "--dry-run")
     assert not User.objects.filter(username="user01").exists()
+    call_command("import_cluster", "lab", "--keep-uids")
+    assert server.logins.get(name="user03").uid == 2003
 
 
 def test_a_cluster_that_does_not_answer_gives_a_draft_that_says_so(server, people, as_user):
