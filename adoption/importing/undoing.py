@@ -120,6 +120,8 @@ def _standing_edits(applied: Import, record: Record) -> list[Edit]:
         rows = apps.get_model(label).objects.filter(pk__in=[edit.pk for edit in edits])
         if field in ("name", "email", "address", "read_through"):
             rows = rows.filter(pk__in=personal[label])
+        if field == "is_for_partition":  # Without its partition, members who joined since would lose the account.
+            rows = rows.filter(name__in=applied.cluster.project_partitions.values("account"))
         present = dict(rows.values_list("pk", field))
         standing += [edit for edit in edits if edit.pk in present and present[edit.pk] == edit.new]
     taken = {address.lower() for address in User.objects.addressable().values_list("email", flat=True)}
