@@ -6,15 +6,14 @@ import pwd
 import time
 from typing import List, Union
 
-from . import homes, processes
+from . import homes, processes, records
+from .departures import Departures
 from .directory import DirectoryAccounts
 from .guards import passes, power_of, require_in_range, require_no_sudo, require_ordinary
 from .local import LocalAccounts
-from .system import Json, Refused, Taken, checked, exists
+from .system import EXISTING_NAME, TAG, Json, Refused, Taken, checked, exists
 
 NAME = r"[a-z][a-z0-9_-]{1,31}"
-EXISTING_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}"
-TAG = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 KEY = r"(ssh|ecdsa|sk)-[a-z0-9@.-]+ [A-Za-z0-9+/]+={0,2}"
 # An expiry date, in days since 1970, that nobody sets by accident. It stops keys too, as a locked password does not.
 LOCKED = "1"
@@ -26,6 +25,7 @@ class Actions:
         self.store: Union[LocalAccounts, DirectoryAccounts] = (
             DirectoryAccounts(config) if "ldap" in config else LocalAccounts(config)
         )
+        self.departures = Departures(config, self._is_locked)
 
     def create(self, request: Json) -> Json:
         name = checked(request["name"], NAME, "login name")
@@ -61,7 +61,8 @@ class Actions:
             raise Refused(f"the name {name} has passed to another uid")
         if "check" in request:
             power = power_of(self.config, name, asks_scheduler=request["check"] == "all")
-            return {"uid": account.pw_uid, "power": power}
+            offer = {"offer": self.departures.offer()} if request.get("offer") else {}
+            return {"uid": account.pw_uid, "power": power, **offer}
         may_lock = (
             "locked" in request
             and bool(self.config.get("lock_linked"))
@@ -75,13 +76,17 @@ class Actions:
         tag = "cluster-portal=" + checked(request["tag"], TAG, "tag")
         account = self._resolved(name)
         require_in_range(self.config, account)
-        is_tagged, expiry = self.store.is_tagged(name, tag), self.store.expiry(name)
+        is_tagged = self.store.is_tagged(name, tag)
         return {
             "tagged": is_tagged,
-            "locked": expiry.isdecimal() and 0 < int(expiry) <= time.time() // 86400,
+            "locked": self._is_locked(name),
             "joined": self.store.is_member(name, self.config["group"]),
             "keys": self.store.read_keys(account) if is_tagged else None,
         }
+
+    def _is_locked(self, name: str) -> bool:
+        expiry = self.store.expiry(name)
+        return expiry.isdecimal() and 0 < int(expiry) <= time.time() // 86400
 
     def _add(self, name: str, tag: str, full_name: str) -> None:
         if exists(grp.getgrnam, name) or os.path.lexists(str(homes.home_for(self.config, name))):
@@ -109,6 +114,8 @@ class Actions:
         if not joins and request["join"] is not None:
             self.store.set_member(name, self.config["group"], False)
         leaves_lock = request.get("locked") is None
+        if not (leaves_lock or is_locked):
+            records.cancel_all(self.config, account.pw_uid)
         locks = may_lock and (leaves_lock or self._set_lock(account, is_locked))
         for group in sorted(groups, key=lambda group: bool(groups[group])):
             if group not in self.config.get("groups", []):

@@ -35,7 +35,7 @@ def read_keys(account: pwd.struct_passwd) -> Optional[List[str]]:
     path = Path(account.pw_dir, ".ssh", "authorized_keys")
     with tempfile.TemporaryFile(buffering=0) as copy:
         try:
-            _as_owner(account, f"read {path}", lambda: copy.write(_start_of(path)))
+            _as_owner(account, f"read {path}", lambda: copy.write(start_of(path)))
         except OSError:
             return None
         copy.seek(0)
@@ -44,7 +44,7 @@ def read_keys(account: pwd.struct_passwd) -> Optional[List[str]]:
     return [line.decode("ascii", "ignore") for line in marked] if len(text) < MAX_KEY_FILE_BYTES else None
 
 
-def _start_of(path: Path) -> bytes:
+def start_of(path: Path) -> bytes:
     if not path.is_file():
         return b""
     with path.open("rb") as file:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from .actions import Actions
-from .system import Json, Refused
+from .system import Json, Refused, require_roots_own
 
 CONFIG = Path("/etc/cluster-portal/helper.json")
 LOCK = Path("/run/cluster-portal-helper.lock")
@@ -16,7 +16,15 @@ MAX_INPUT_BYTES = 16 * 1024 * 1024
 
 def answer(actions: Actions, request: Json) -> Json:
     try:
-        action = {"create": actions.create, "link": actions.link, "inspect": actions.inspect}[request["action"]]
+        action = {
+            "create": actions.create,
+            "link": actions.link,
+            "inspect": actions.inspect,
+            "measure_home": actions.departures.measure,
+            "schedule_home": actions.departures.schedule,
+            "copy_home": actions.departures.copy,
+            "cancel_home": actions.departures.cancel,
+        }[request["action"]]
         return {"status": "ok", **action(request)}
     except Refused as refusal:
         return {"status": refusal.status, "message": str(refusal)}
@@ -29,13 +37,12 @@ def answer(actions: Actions, request: Json) -> Json:
 def only_reads(request: object) -> bool:
     if not isinstance(request, dict):
         return False
-    return request.get("action") == "inspect" or (request.get("action") == "link" and "check" in request)
+    action = request.get("action")
+    return action in ("inspect", "measure_home") or (action == "link" and "check" in request)
 
 
 def read_config() -> Json:
-    for path in (CONFIG, CONFIG.parent):
-        if path.stat().st_uid != 0 or path.stat().st_mode & 0o022:
-            raise ValueError(f"{path} must belong to root and be writable by nobody else")
+    require_roots_own(CONFIG, CONFIG.parent)
     config: Json = json.loads(CONFIG.read_bytes())
     return config
 

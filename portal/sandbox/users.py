@@ -62,6 +62,7 @@ def write_helper_and_hosts(layout: Layout) -> None:
         return
     sacctmgr = shutil.which("sacctmgr", path=PATH) if layout.accounting else None
     config = {"group": CA_GROUP, "uid_min": FIRST_UID, "uid_max": LAST_UID, "sacctmgr": sacctmgr}
+    config["state_dir"] = str(layout.root / "state/helper")  # The usual one would be the host's.
     write(etc / "cluster-portal/helper.json", json.dumps(config))
     layout.helper.write_bytes(helper_archive())
     layout.helper.chmod(0o755)
