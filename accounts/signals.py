@@ -17,6 +17,9 @@ membership_ended = Signal()
 closed = Signal()
 """`user` was suspended by `actor`, or with None has expired. If `cancel_jobs`, `reason` is why their jobs must end."""
 
+reopened = Signal()
+"""`user` was reinstated, or given a later expiry date, and may sign in again."""
+
 vet_login_name = Signal()
 """Someone wants the login `name`. A receiver objects by raising ValidationError. Sent outside any transaction."""
 

@@ -1,5 +1,7 @@
 from django.urls import path
 
+from adoption.offboarding import lists
+from adoption.offboarding.views import offboard
 from adoption.views import importing, invitations
 
 urlpatterns = [
@@ -10,4 +12,8 @@ urlpatterns = [
     path("clusters/<slug:slug>/import/undo/", importing.undo, name="import-undo"),
     path("clusters/<slug:slug>/invitations/", invitations.invitations, name="cluster-invitations"),
     path("join/<token>/", invitations.join, name="join"),
+    path("people/dormant/", lists.dormant_people, name="dormant"),
+    path("people/unsupervised/", lists.unsupervised_people, name="unsupervised"),
+    path("people/offboarded/", lists.offboarded_people, name="offboarded"),
+    path("people/<int:pk>/offboard/", offboard, name="offboard"),
 ]

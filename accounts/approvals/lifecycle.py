@@ -17,7 +17,7 @@ from accounts.auth.credentials import Credential
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Membership, User
 from accounts.models.renewal import renewal_path
-from accounts.signals import access_changed, closed
+from accounts.signals import access_changed, closed, reopened
 from core.errors import Conflict
 from core.turns import CALENDAR
 
@@ -126,6 +126,7 @@ def _reopen(person: User, actor: User, reason: str, *, was_suspended: bool = Fal
         AuditEvent.record(actor, Action.ACCOUNT_REINSTATED, person, reason)
         # No session works while an account is closed, and none from before may work again.
         credentials.end_sessions(person)
+        reopened.send(User, user=person)
         access_changed.send(User, user=person)
         queue_mail(person.email, "accounts/mail/reopened.txt", person=person, was_suspended=was_suspended)
     return is_reopened

@@ -4,6 +4,7 @@ from rest_framework.routers import SimpleRouter
 from accounts.api.login_requests import LoginRequestViewSet
 from accounts.api.people import PeopleViewSet
 from accounts.api.requests import AccessRequestViewSet, AccountRequestViewSet, RenewalViewSet
+from adoption.offboarding.api import OffboardingViewSet
 from clusters.api.interventions import InterventionViewSet
 from clusters.api.logins import LoginViewSet
 from clusters.api.projects import ProjectViewSet
@@ -31,6 +32,7 @@ router.register("announcements", AnnouncementViewSet, "announcement")
 router.register("usage", UsageViewSet, "usage")
 router.register("interventions", InterventionViewSet, "intervention")
 router.register("people", PeopleViewSet, "person")
+router.register("people", OffboardingViewSet, "offboarding")
 router.register("logins", LoginViewSet, "login")
 router.register("login-requests", LoginRequestViewSet, "login-request")
 router.register("projects", ProjectViewSet, "project")

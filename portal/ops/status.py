@@ -25,6 +25,8 @@ ROUTINES = {
     "catalog": gettext_lazy("Modules, accounts and limits"),
     "access": gettext_lazy("Granting and revoking access"),
     "drift": gettext_lazy("Looking for sync problems"),
+    "homes": gettext_lazy("The homes of people who have left"),
+    "activity": gettext_lazy("Reading who has been active"),
     "intervene": gettext_lazy("Staff's actions on jobs and nodes"),
     "sessions": gettext_lazy("Interactive jobs"),
     "terminals": gettext_lazy("Terminals"),

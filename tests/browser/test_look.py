@@ -86,7 +86,8 @@ def test_no_page_is_wider_than_a_phone(visit, who):
         ("professor", {"Requests", "People"}),
         (
             "admin",
-            {"Requests", "People", "Console", "The site", "Clusters", "All sessions", "Health", "Outbox", "Audit"},
+            {"Requests", "People", "Console", "The site", "Clusters", "All sessions", "Health", "Outbox", "Audit"}
+            | {"Offboarding"},
         ),
     ],
 )

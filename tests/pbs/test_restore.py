@@ -26,7 +26,7 @@ def miner(pbs, membership):
 def work(pbs):
     """All that a worker would do."""
     pbs.cluster.refresh_from_db()
-    for name in sorted(routines._registry):
+    for name in sorted(routines._registry.keys() - {"activity"}):  # That one asks nothing of PBS.
         assert pbs.run(name) == ""
 
 

@@ -17,6 +17,7 @@ LISTS = {
     "coordinator": "/projects/astro/",
     "admin": "/ /queue/ /projects/ /projects/astro/archive/ /console/outbox/ /console/health/ "
     "/console/sessions/ /api/v1/people/ /api/v1/logins/ "
+    "/people/dormant/ /people/unsupervised/ "
     "/people/ /audit/ /clusters/ /api/v1/queue/ /api/v1/access-requests/ /api/v1/projects/",
 }
 

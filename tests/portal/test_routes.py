@@ -103,6 +103,11 @@ PAGES = """
 /people/logins/{login}/                      GET POST              staff
 /people/suggestions/                         GET                   supervisors coordinators staff
 /people/{member}/                            GET POST              supervisor staff
+/people/{member}/offboard/                   GET POST              staff
+/people/dormant/                             GET POST              staff
+/people/unsupervised/                        GET POST              staff
+/people/unsupervised/?csv                    GET POST              staff
+/people/offboarded/                          GET                   staff
 /classes/new/                                GET POST              supervisors staff
 /classes/{class}/                            GET POST              supervisor staff
 /invitations/{invitation}/withdraw/          POST                  supervisor staff
@@ -292,6 +297,10 @@ API = """
 /api/v1/people/student/identities/{identity}/     DELETE           staff
 /api/v1/people/student/suspend/                   POST             staff
 /api/v1/people/student/reinstate/                 POST             staff
+/api/v1/people/student/offboarding/               GET POST         staff
+/api/v1/people/student/offboarding/plan-home/     POST             staff
+/api/v1/people/student/offboarding/cancel-home/   POST             staff
+/api/v1/people/student/offboarding/retry-home/    POST             staff
 /api/v1/people/student/revoke/                    POST             staff
 
 /api/v1/site/                                     GET PUT          staff
