@@ -42,10 +42,14 @@ def survey(person: User, actor: User, *, again: bool = False) -> None:
 
 def notice_address(login: Login) -> str:
     """One that no browser chose. Staff can link anyone's account to a person whose address is their own."""
+    imported: ImportedLogin | None = getattr(login, "imported", None)
+    # They can also choose an operator who answers as they like, and change back afterwards.
+    is_stale = imported is not None and imported.read_through not in ("", login.cluster.way_in)
+    if is_stale and login.proof != Login.Proof.KEY:
+        return ""
     if login.is_proven:
         return login.user.email
-    imported: ImportedLogin | None = getattr(login, "imported", None)
-    return imported.address if imported and imported.read_through in ("", login.cluster.way_in) else ""
+    return imported.address if imported else ""
 
 
 def obstacle(login: Login) -> str:

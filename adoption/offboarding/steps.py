@@ -33,7 +33,8 @@ def see_to_homes(cluster: Cluster) -> float:
     homes.end_for_the_reinstated()
     helper = cache(partial(Helper, cluster))  # Most runs have nothing to ask it.
     under_way = HomeCopy.objects.open().filter(login__cluster=cluster).exclude(state=State.FAILED)
-    for row in under_way.select_related("login__user", "login__cluster", "recipient", "notice"):
+    for row in under_way.select_related("login__user", "recipient", "notice"):
+        row.login.cluster = cluster  # The notice's address is judged by the settings with which the helper is reached.
         _take_step(row, helper)
     # One at a time, since a large home takes a minute.
     wanted = HomeSurvey.objects.filter(login__cluster=cluster, is_wanted=True).select_related("login")
@@ -68,6 +69,8 @@ def _schedule(row: HomeCopy, helper: Connect) -> None:
     """The helper goes first, so that the owner is never given notice of something that it would refuse."""
     if row.login.state != Login.State.CLOSED:
         return
+    if homes.notice_address(row.login) != row.address:
+        raise Refused(f"{row.address} no longer counts as the owner's address. Cancel the plan, and make a new one.")
     recipient = {"to": row.recipient_login or None, "to_uid": row.recipient_uid}
     report = helper().report("schedule_home", **_named(row), plan=row.plan, **recipient)
     if report["state"] != "waiting":

@@ -7,7 +7,7 @@ from accounts.approvals import lifecycle, memberships
 from accounts.auth import own_keys, tokens
 from accounts.models import AuditEvent, Mail, User
 from adoption.models import HomeCopy, HomeSurvey, Offboarding
-from adoption.offboarding import leaving
+from adoption.offboarding import leaving, steps
 from adoption.offboarding.preview import Preview
 from clusters.models import Catalog, Closure, ImportedLogin, Login
 from clusters.ssh.keys import generate_private_key, public_key_of
@@ -122,6 +122,20 @@ def test_the_notice_of_an_unproven_login_never_goes_to_an_address_from_a_browser
     page = staff.post(page_of(surveyed.user), hand_over(), follow=True)
     assert [row.address for row in HomeCopy.objects.all()] == [address] * bool(address)
     assert ("No notice can reach the owner" in page.text) != bool(address)
+
+
+@pytest.mark.parametrize("proof", ["", "address"])
+def test_an_address_that_another_operator_gave_gets_no_notice_once_the_real_one_is_back(surveyed, staff, proof):
+    cluster = surveyed.cluster
+    Login.objects.filter(pk=surveyed.pk).update(origin="linked", proof=proof, state="closed")
+    held = {"address": "student@example.org", "read_through": cluster.way_in}
+    ImportedLogin.objects.create(cluster=cluster, login=surveyed, name="student", uid=1, **held)
+    staff.post(page_of(surveyed.user), hand_over())
+    cluster.operator = "real"
+    cluster.save()
+    steps.see_to_homes(cluster)
+    row = HomeCopy.objects.get()
+    assert (row.state, row.notice, "no longer counts" in row.problem) == ("failed", None, True)
 
 
 def test_someone_already_suspended_can_be_offboarded_once_and_have_their_jobs_cancelled(login, people, api):
