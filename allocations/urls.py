@@ -1,3 +1,14 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from allocations.views import runs, staff, usage
+
+urlpatterns = [
+    path("usage/", usage.usage, name="usage"),
+    path("usage/jobs/", runs.runs_behind, name="usage-runs"),
+    path("usage/waste/", usage.waste_report, name="waste"),
+    path("usage/monthly-mail/", usage.monthly_mail, name="monthly-mail"),
+    path("usage/utilisation/", staff.utilisation, name="utilisation"),
+    path("usage/year/", staff.yearly_report, name="yearly-report"),
+    path("usage/ledger/", staff.ledger, name="ledger"),
+    path("jobs/history/", runs.own_runs, name="own-runs"),
+]

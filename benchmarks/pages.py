@@ -36,7 +36,8 @@ PAGES = {
     "admin": """
         / /queue/ /requests/ /requests/accounts/{application}/ /requests/access/{membership}/
         /people/ /people/?q=person42 /people/{heavy}/ /projects/ /projects/project0/
-        /usage/ /usage/?by=partition /audit/ /audit/?action=login.ready /audit/?q=person42
+        /usage/ /usage/?by=partition /usage/waste/ /usage/jobs/ /usage/utilisation/
+        /audit/ /audit/?action=login.ready /audit/?q=person42
         /audit/?q=nothing /clusters/
         /api/v1/account-requests/ /api/v1/access-requests/ /api/v1/usage/ /metrics
     """,
@@ -114,14 +115,13 @@ def time_sweeps() -> None:
     from clusters.models import Cluster
     from jobs.notifications import notices
     from jobs.submission import sender
-    from jobs.tracking import routines, tracker
-    from jobs.usage import counting
+    from jobs.tracking import measuring, routines, tracker
 
     cluster = Cluster.objects.get()
     sweeps: dict[str, Callable[[], object]] = {
         "follow": partial(routines.follow, cluster),
         "notice": partial(notices.tell_of_events, cluster),
-        "count": partial(counting.count_and_measure, cluster),
+        "count": partial(measuring.measure_jobs, cluster),
         "unconfirmed": partial(tracker.search_unconfirmed, cluster, cluster.last_poll.due_at),
         "due submissions": sender.start_due,
         "send": partial(sender.send_due, cluster),
@@ -144,9 +144,10 @@ def fill(scale: int) -> None:
     from django.core.management import call_command
 
     from accounts.models import AuditEvent, Project, User
+    from allocations.models import Usage
     from benchmarks.sample_site import SampleSite
     from clusters.models import Node, QueueEntry
-    from jobs.models import Job, Usage
+    from jobs.models import Job
 
     call_command("migrate", verbosity=0)
     SampleSite(scale).fill()

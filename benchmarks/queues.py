@@ -21,7 +21,6 @@ from clusters.routines import request_run
 from jobs.models import ChatMessage, Job, NoticeSettings, Submission
 from jobs.notifications import notices, webhooks
 from jobs.submission.services import cancel_job
-from jobs.usage import counting
 from portal.demo.site import sample_identity
 
 
@@ -162,15 +161,6 @@ class Noticing(Endings):
         wait_for(lambda: not Mail.objects.filter(sent_at=None).exists(), 300, 0.5)
 
 
-class Counting(Endings):
-    """From the record of a job's end until it is in its owner's usage."""
-
-    rhythm = counting.PAUSE_SECONDS
-
-    def waiting(self, person: User) -> QuerySet[Any]:
-        return Job.objects.filter(login__user=person, is_counted=False)
-
-
 class Provisioning(Queue):
     """From a professor's approval until the login is proven."""
 
@@ -199,6 +189,5 @@ QUEUES = {
     "mail": Mailing,
     "webhooks": Posting,
     "notices": Noticing,
-    "usage": Counting,
     "provisioning": Provisioning,
 }

@@ -5,23 +5,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
+from django.conf import settings
 from django.db import connection, models, transaction
 from django.utils import timezone
 
 from accounts.models import AccountRequest, AuditEvent, Membership, Project, Renewal, User
+from allocations.ledger.polled import Polled
+from allocations.ledger.storing import Book
+from allocations.models import Ledger
 from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Grant, Login, QueueEntry, Routine
+from clusters.schedulers.accounting import RunRecord
 from clusters.schedulers.values import JobKind, JobReport, JobState, NodeReport, NodeState, PartitionReport
 from clusters.snapshot import poll
 from jobs.composer.sizes import refresh_proposals
-from jobs.models import Job, JobTemplate, Submission, Usage
+from jobs.models import Job, JobTemplate, Submission
 
 PEOPLE, PROFESSORS, PROJECTS = 500, 25, 5
 NODES, NODES_OF_A_PROJECT = 100, 4
 QUEUED, PAST = 5_000, 100_000
 # One week is made here, and SQL repeats it.
 WEEKS, EVENTS_A_WEEK = 50, 200
+WEEK = 7 * 86400
 WAITING_REQUESTS = 4
 # Of all jobs, past and queued.
 HEAVY_SHARE = 0.1
@@ -47,10 +54,11 @@ class SampleSite:
             self._projects()
             self._requests()
             self._snapshot()
-            with _indexed_afterwards(Job, Usage, AuditEvent):
+            with _indexed_afterwards(Job, AuditEvent):
                 self._history()
                 self._queued_jobs()
                 self._audit()
+            self._ledger()
         connection.close()  # The next has the portal's own settings.
 
     def _ago(self, days: float) -> datetime:
@@ -184,20 +192,19 @@ class SampleSite:
 
     def _history(self) -> None:
         jobs = Job.objects.bulk_create(self._past_job(number) for number in range(PAST * self.scale // WEEKS))
-        projects, usage = {project.slug: project for project in self.projects}, dict[object, Usage]()
-        for job in jobs:
-            user, day, seconds = job.login.user, job.created_at.date(), job.seconds_used or 0
-            row = Usage(cluster=self.cluster, day=day, user=user, partition=job.partition, supervisor=user.supervisor)
-            row = usage.setdefault((user.pk, day, job.partition), row)
-            row.project = projects.get(job.partition)
-            row.core_seconds += seconds * 8
-            row.gpu_seconds += seconds * (job.gpus or 0)
-        Usage.objects.bulk_create(usage.values())
         _repeat_weekly(Job, id="lower(hex(randomblob(16)))", scheduler_id=f"scheduler_id + {len(jobs)} * week")
-        _repeat_weekly(Usage, id="NULL")
         # A quarter came through the portal.
         source = "jobs_job job JOIN clusters_login login ON login.id = login_id WHERE scheduler_id % 4 = 0"
         _insert(Submission(script=SCRIPT, due_at=None), f"{source} ORDER BY job.id", job_id="job.id", user_id="user_id")
+
+    def _ledger(self) -> None:
+        now = int(self.now.timestamp())
+        read = {"read_from": 0, "read_until": now, "has_whole_past": True, "time_zone": settings.TIME_ZONE}
+        book = Book(Ledger.objects.create(cluster=self.cluster, basis=Ledger.Basis.RECORDS, **read), now)
+        week = Polled(self.cluster).runs(now - WEEK - 3600, now - 3600)
+        week = [run for run in week if run.ended and int(run.scheduler_id) < PAST * self.scale // WEEKS]
+        for ago in range(WEEKS):
+            book.enter([_earlier(run, ago, step=len(week)) for run in week])
 
     def _past_job(self, number: int) -> Job:
         login, at = self._owner(), self.now - timedelta(days=1 + number % 7)
@@ -225,7 +232,6 @@ class SampleSite:
             command=f"/home/{login.name}/sample/job.sh",
             directory=f"/home/{login.name}/sample",
             noticed=Job.Noticed.END,
-            is_counted=True,
             is_measured=True,
         )
 
@@ -236,7 +242,6 @@ class SampleSite:
             "login_id": "login.id",
             "created_at": "submitted_at",
             "noticed": "iif(started_at, 'start', 'nothing')",
-            "counted_until": "iif(started_at, datetime('now', '1 hour'), NULL)",
         }
         _insert(Job(), "clusters_queueentry entry JOIN clusters_login login ON login.name = owner", **columns)
 
@@ -252,6 +257,13 @@ class SampleSite:
             for user in self.random.choices(self.people, k=EVENTS_A_WEEK * self.scale)
         )
         _repeat_weekly(AuditEvent, id="NULL")
+
+
+def _earlier(run: RunRecord, weeks: int, step: int) -> RunRecord:
+    times: dict[str, Any] = {
+        name: getattr(run, name) - weeks * WEEK for name in ("submitted", "eligible", "started", "ended")
+    }
+    return run._replace(scheduler_id=str(int(run.scheduler_id) + weeks * step), **times)
 
 
 def _partition(name: str, accounts: list[str]) -> PartitionReport:

@@ -10,5 +10,4 @@ class JobsConfig(AppConfig):
         from jobs import receivers  # noqa: F401
         from jobs.composer import sizes  # noqa: F401
         from jobs.notifications import notices  # noqa: F401
-        from jobs.tracking import routines  # noqa: F401
-        from jobs.usage import counting  # noqa: F401
+        from jobs.tracking import measuring, routines  # noqa: F401

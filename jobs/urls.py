@@ -14,7 +14,6 @@ from jobs.views import (
     notices,
     output,
     templates,
-    usage,
 )
 
 urlpatterns = [
@@ -45,7 +44,6 @@ urlpatterns = [
     path("jobs/on/<slug:slug>/<str:job_id>/", jobs.job_by_id, name="job-by-id"),
     path("jobs/cancel/", jobs.cancel_several, name="cancel-several"),
     path("notices/", notices.notices, name="notices"),
-    path("usage/", usage.usage, name="usage"),
     path("files/", files.browse, name="files"),
     path("files/create/", files.create, name="files-create"),
     path("files/run/", files.run, name="files-run"),

@@ -57,12 +57,13 @@ IMPORT_ROUTES = (
     *("cluster-import", "cluster-invitations"),
     *(f"import-{step}" for step in ("people", "projects", "preview", "undo")),
 )
+USAGE_ROUTES = ("usage-runs", "waste", "utilisation", "yearly-report", "ledger")
 
 SIDEBAR: dict[str | Promise, list[Page]] = {
     _("My work"): [
         Page("home", _("Home"), "house", also=("run-now",)),
         Page("compose", _("New job"), "file-plus", also=("templates",)),
-        Page("jobs", _("My jobs"), "list-checks", with_jobs, ("job", "notices")),
+        Page("jobs", _("My jobs"), "list-checks", with_jobs, ("job", "notices", "own-runs")),
         Page("files", _("Files"), "folder", with_a_login, ("files-save", "files-rename", "files-delete")),
         Page("terminal-new", _("Terminal"), "square-terminal", with_a_login, ("terminal",)),
         Page("apps", _("Apps"), "layout-grid", with_a_login, ("app", "interactive")),
@@ -72,7 +73,7 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
         Page("queue", _("Queue"), "list-ordered", also=("queued-job",)),
         Page("nodes", _("Nodes"), "server", also=("node",)),
         Page("partitions", _("Partitions"), "layers"),
-        Page("usage", _("Usage"), "chart-column"),
+        Page("usage", _("Usage"), "chart-column", also=USAGE_ROUTES),
     ],
     _("My group"): [
         Page(
@@ -120,6 +121,11 @@ OTHER_PAGES = [
     Page("interactive", _("Interactive jobs"), "cable", with_a_login),
     Page("templates", _("Templates"), "files", with_a_login),
     Page("notices", _("Notifications"), "bell", with_a_login),
+    Page("own-runs", _("Job history"), "history", with_jobs),
+    Page("waste", _("Waste"), "gauge"),
+    Page("utilisation", _("Utilisation"), "chart-column", staff),
+    Page("yearly-report", _("Yearly report"), "printer", staff),
+    Page("ledger", _("Ledger"), "book-open", staff),
     Page("person-new", _("Add a person"), "user-plus", staff),
     Page("dormant", _("Dormant accounts"), "user-minus", staff),
     Page("unsupervised", _("People with no supervisor"), "users", staff),
@@ -148,6 +154,8 @@ OTHER_PAGES = [
 KEYWORDS = {
     "terminal-new": _("shell, SSH, command line"),
     "apps": _("JupyterLab, notebook, VS Code, desktop, TensorBoard"),
+    "waste": _("efficiency, idle cores, idle GPUs"),
+    "utilisation": _("capacity, waiting times, outcomes"),
     "site-look": _("name, logo, accent colour"),
     "console-health": _("doctor, workers, polls, backup"),
     "site-file": _("export, preview"),

@@ -112,6 +112,7 @@ CELERY_BEAT_SCHEDULE = {
         ("jobs.tasks.send_chat", 5),
         ("accounts.tasks.expire_and_remind", 60),
         ("accounts.tasks.tidy", 3600),
+        ("allocations.tasks.send_monthly_mail", 3600),
         ("portal.tasks.pulse", 3),
         ("portal.tasks.run_checkup", 15),
         ("portal.tasks.forget_old_rows", 3600),

@@ -6,7 +6,7 @@ fail() { printf '%s\n' "$@" >&2; exit 1; }
 # The -core packages hold MariaDB's programs without its system service.
 SANDBOX_NEEDS=(
   slurmctld:slurmctld slurmd:slurmd slurmdbd:slurmdbd sbatch:slurm-client munged:munge
-  mariadbd:mariadb-server-core mariadb-install-db:mariadb-server-core my_print_defaults:mariadb-client-core
+  mariadbd:mariadb-server-core mariadb-install-db:mariadb-server-core mariadb:mariadb-client-core
   sshd:openssh-server redis-server:redis-server sudo:sudo useradd:passwd ps:procps
   mpicc:libopenmpi-dev mpirun:openmpi-bin gcc:gcc /usr/include/stdio.h:libc6-dev
   nsenter:util-linux mount:mount /usr/bin/python3:python3

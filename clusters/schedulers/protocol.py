@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Protocol
 
 from clusters.schedulers.associations import AccountProfile
+from clusters.schedulers.accounting import Accounting
 from clusters.schedulers.scripts import Component, Flavour, JobShell, Reading
 from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.submit_lines import Given, Invocation, SubmitRecord
@@ -54,6 +55,9 @@ class Scheduler(Protocol):
 
     def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
         """Of jobs that have ended, from the history, by the id of each job or member."""
+
+    def accounting(self, log_folder: str = "", only_of: str = "") -> Accounting | None:
+        """None where it keeps no record. `log_folder` is that of PBS's accounting log, and `only_of` a user."""
 
     def submit_record(self, job_id: str, owner: str, not_after: datetime) -> SubmitRecord:
         """For the job's owner alone. A job of that id that was submitted later than `not_after` is another job."""
@@ -149,6 +153,8 @@ class Dialect(Protocol):
     """Whether a job may end up in another partition than it asked for, and with that one's limits."""
     queue_names_script: bool
     """Whether a report's command is the script's path as it was submitted, and not a reading of the command line."""
+    records_every_run: bool
+    """Whether its history also has the earlier runs of a job, and the tasks of an array that was deleted."""
     owner_may_requeue: bool
     """If not, only an operator may, even for the owner."""
     appends_live_output: bool

@@ -12,7 +12,6 @@ from clusters.snapshot.privacy import Sight
 from jobs.composer.context import ComposerContext
 from jobs.composer.openings import openings
 from jobs.submission.services import working_login
-from jobs.usage.report import GROUPS, Report
 
 
 class ClusterQuerySerializer(serializers.Serializer[None]):
@@ -41,27 +40,3 @@ class OpeningViewSet(ApiViewSet):
         login = working_login(self.query(ClusterQuerySerializer)["cluster"], self.actor)
         Sight(login.cluster, self.actor).require_nodes()
         return self.show_page(openings(ComposerContext(login))[1])
-
-
-class UsageQuerySerializer(serializers.Serializer[None]):
-    by = serializers.ChoiceField(list(GROUPS), default="person")
-    start = serializers.DateField(required=False, help_text="Default: 29 days ago.")
-    end = serializers.DateField(required=False, help_text="Default: today.")
-
-
-class UsageSerializer(serializers.Serializer[Any]):
-    period = serializers.DateField()
-    group = serializers.CharField()
-    core_hours = serializers.FloatField()
-    gpu_hours = serializers.FloatField()
-
-
-class UsageViewSet(ApiViewSet):
-    scope = ApiToken.Scope.STATUS
-    serializer_class = UsageSerializer
-
-    @extend_schema(parameters=[UsageQuerySerializer])
-    def list(self, request: Request) -> Response:
-        """The usage that concerns you: by day, or for more than 92 days by month."""
-        wanted: dict[str, Any] = Report.usual_period() | self.query(UsageQuerySerializer)
-        return self.show_page(Report(self.actor, **wanted).lines)

@@ -43,7 +43,7 @@ def charts_of(job: Job, site: JobSettings) -> list[Chart]:
     start, end = _period(job)
     seconds = range(start, end + 1, math.ceil((end - start) / POINTS))
     times = [datetime.fromtimestamp(second, UTC) for second in seconds]
-    names = {"job": job.scheduler_id, "nodes": "|".join(map(_in_pattern, _hosts(job)))}
+    names = {"job": job.scheduler_id, "nodes": pattern_of(_hosts(job))}
     found = []
     with _readers.take(job.cluster):
         for number, chart in enumerate(site.charts or CHARTS):
@@ -71,8 +71,14 @@ def _hosts(job: Job) -> list[str]:
     ]
 
 
-def _in_pattern(name: str) -> str:
-    return re.sub(r"[^\w-]", ".", name)
+def pattern_of(nodes: list[str]) -> str:
+    """For $nodes."""
+    return "|".join(dict.fromkeys(re.sub(r"[^\w-]", ".", name.partition("[")[0]) for name in nodes))
+
+
+def value_at(base: str, query: str, second: int) -> float | None:
+    """Of a query that gives one series. Raises ClusterError."""
+    return next((series.values[0] for series in _ask(base, query, range(second, second + 1))), None)
 
 
 def _ask(base: str, query: str, seconds: range) -> list[Series]:

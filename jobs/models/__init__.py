@@ -2,7 +2,6 @@ from jobs.models.job import FAILED_STATES, HAS_PENDING_ACTION, UNSENT_STATES, Jo
 from jobs.models.notices import ChatMessage, NoticeSettings
 from jobs.models.saved import Draft, JobTemplate
 from jobs.models.site import Autoscaling, ComposerSettings, JobSettings, Size, Snippet
-from jobs.models.usage import Usage
 
 __all__ = [
     "FAILED_STATES",
@@ -20,5 +19,4 @@ __all__ = [
     "Size",
     "Snippet",
     "Submission",
-    "Usage",
 ]

@@ -106,8 +106,6 @@ class Job(models.Model):
     noticed = models.CharField(
         max_length=8, choices=Noticed, default=Noticed.NOTHING, help_text="The last event dealt with."
     )
-    counted_until = models.DateTimeField(null=True, blank=True, help_text="Its time up to then is in the usage table.")
-    is_counted = models.BooleanField(default=False)
     is_measured = models.BooleanField(default=False, help_text="The history has been asked for the two below.")
     cpu_seconds = models.BigIntegerField(null=True, blank=True)
     peak_memory_mib = models.BigIntegerField(null=True, blank=True)
@@ -162,7 +160,6 @@ class Job(models.Model):
             models.Index(fields=TO_SWEEP, name="jobs_to_follow", condition=models.Q(is_followed=True) & IS_WHOLE),
             models.Index(fields=TO_SWEEP, name="jobs_to_notice", condition=~models.Q(noticed="end") & IS_WHOLE),
             models.Index(fields=TO_SWEEP, name="jobs_to_measure", condition=models.Q(is_measured=False) & IS_WHOLE),
-            models.Index(fields=["cluster", "state"], name="jobs_to_count", condition=models.Q(is_counted=False)),
             models.Index(fields=["cluster", "session"], name="jobs_open_sessions", condition=models.Q(is_session=True)),
             models.Index(
                 fields=["cluster", "kind"], name="jobs_runs_to_read", condition=models.Q(kind="run", is_measured=False)

@@ -5,6 +5,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from clusters.models import Cluster
+from clusters.models.cluster import validate_path
 
 validate_word = RegexValidator(r"\A[A-Za-z0-9][\w.+-]*\Z", _("Use letters, digits, dots, hyphens and underscores."))
 validate_address = RegexValidator(r"\Ahttps?://\S+\Z", _("Give an address that starts with http:// or https://."))
@@ -103,7 +104,7 @@ class Autoscaling(models.Model):
 
 
 class JobSettings(models.Model):
-    """For what follows submission: late nodes, sessions and monitoring."""
+    """For what follows submission: late nodes, sessions, monitoring and accounting."""
 
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
     stuck_minutes = models.PositiveIntegerField(default=20, validators=MINUTES)
@@ -119,6 +120,8 @@ class JobSettings(models.Model):
     prometheus_url = models.CharField(max_length=500, blank=True, validators=[validate_address])
     grafana_url = models.CharField(max_length=1000, blank=True, validators=[validate_address])
     charts = models.JSONField(default=list, blank=True)
+    gpu_use_query = models.CharField(max_length=1000, blank=True, default="")
+    accounting_log = models.CharField(max_length=255, blank=True, default="", validators=[validate_path])
 
     def __str__(self) -> str:
         return str(self.cluster)

@@ -53,7 +53,7 @@ OF_ITS_RUN = ("started_at", "nodes", "cpus", "gpus", "node_list", "suspended_sec
 IDENTITY = ("scheduler_id", "owner", "command", "created_at")
 
 FOR_A_NEW_RUN = {
-    **dict.fromkeys(["cancel_accepted", "is_counted", "is_measured"], False),
+    **dict.fromkeys(["cancel_accepted", "is_measured"], False),
     **{"cancel_requested_at": None, "cancel_sent_at": None, "noticed": Job.Noticed.NOTHING},
 }
 

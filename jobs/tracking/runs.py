@@ -23,10 +23,10 @@ BATCH = 200
 
 
 def keep_run(row: Job, successor: JobReport | None, asked_at: datetime) -> None:
-    """Copies a job or task that has been requeued, with what is counted of it, before its row is used again."""
+    """Copies a job or task that has been requeued, before its row is used again."""
     if not row.started_at:
         return
-    values = {name: getattr(row, name) for name in (*OF_A_RUN, *ENDING, "counted_until", "is_counted")}
+    values = {name: getattr(row, name) for name in (*OF_A_RUN, *ENDING)}
     values["ended_booting"] = row.ended_booting or is_booting(row)
     if not row.is_final:
         # Slurm's new submit time is that of the requeue. Otherwise the run was over by the next start, or by now.
@@ -64,7 +64,7 @@ def _record_run(job: Job, report: JobReport) -> None:
     during = {"scheduler_id": report.id, "started_at__range": (report.submitted_at, report.ended_at)}
     same = job.children.filter(kind=JobKind.RUN, **during)
     if same.exists():
-        same.filter(is_measured=False).update(**ending, is_counted=False)
+        same.filter(is_measured=False).update(**ending)
     elif job.is_final and not (job.children.filter(**during) | Job.objects.filter(pk=job.pk, **during)).exists():
         values = {name: getattr(report, name) for name in OF_A_RUN if name != "scheduler_id"}
         values["gpus"] = report.gpus or job.gpus or report.gpus

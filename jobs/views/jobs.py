@@ -101,6 +101,7 @@ def job_detail(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "members": Paginator(members, GRID_SIZE if is_array else PAGE_SIZE).get_page(request.GET.get("page")),
         "ways": next_run.ways_to_rerun(job, members),
         "use": next_run.use_of(job, members),
+        "needs": next_run.needs_of(job, members),
         "wait": wait_reasons.explain(job),
         "failed_boot": boots.failed_boot(job),
         "awaits_nodes": awaits_nodes,

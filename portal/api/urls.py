@@ -5,6 +5,7 @@ from accounts.api.login_requests import LoginRequestViewSet
 from accounts.api.people import PeopleViewSet
 from accounts.api.requests import AccessRequestViewSet, AccountRequestViewSet, RenewalViewSet
 from adoption.offboarding.api import OffboardingViewSet
+from allocations.api import RunViewSet, UsageViewSet, UtilisationViewSet, WasteViewSet
 from clusters.api.interventions import InterventionViewSet
 from clusters.api.logins import LoginViewSet
 from clusters.api.projects import ProjectViewSet
@@ -12,7 +13,7 @@ from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet
 from interactive.api import SessionViewSet
 from jobs.api.files import FileViewSet
 from jobs.api.jobs import JobViewSet
-from jobs.api.reports import OpeningViewSet, UsageViewSet
+from jobs.api.reports import OpeningViewSet
 from portal.api.health import HealthViewSet, OutboxViewSet
 from portal.console.clusters.api import ClusterSettingsViewSet
 from portal.console.site import api as site
@@ -30,6 +31,9 @@ router.register("partitions", PartitionViewSet, "partition")
 router.register("openings", OpeningViewSet, "opening")
 router.register("announcements", AnnouncementViewSet, "announcement")
 router.register("usage", UsageViewSet, "usage")
+router.register("runs", RunViewSet, "run")
+router.register("waste", WasteViewSet, "waste")
+router.register("utilisation", UtilisationViewSet, "utilisation")
 router.register("interventions", InterventionViewSet, "intervention")
 router.register("people", PeopleViewSet, "person")
 router.register("people", OffboardingViewSet, "offboarding")

@@ -9,10 +9,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.models import AccountRequest, AddressChange, ApiToken, Logo, Mail, Site
+from allocations.ledger import retention as ledger_retention
 from clusters.models import Announcement, Claim, Intervention
 from clusters.schedulers.values import FINAL_STATES
 from interactive.models import Terminal
-from jobs.models import Job, Usage
+from jobs.models import Job
 
 BATCH = 500
 
@@ -21,10 +22,10 @@ def forget_old_rows() -> None:
     jobs_end, month, year = _ago(settings.PORTAL_KEEP_JOBS_DAYS), _ago(30), _ago(365)
     ended = Q(ended_at__lt=jobs_end) | Q(ended_at=None, created_at__lt=jobs_end)
     for rows in (
-        Job.objects.filter(ended, parent=None, state__in=FINAL_STATES, is_counted=True),
+        Job.objects.filter(ended, parent=None, state__in=FINAL_STATES),
         Intervention.objects.filter(created_at__lt=jobs_end),
         Terminal.objects.filter(is_cleared=True, ended_at__lt=month),
-        Usage.objects.filter(day__lt=_ago(settings.PORTAL_KEEP_USAGE_DAYS).date()),
+        *ledger_retention.outlived(),
         Mail.objects.filter(due_at=None, created_at__lt=month),
         Claim.objects.filter(created_at__lt=month),
         AddressChange.objects.filter(created_at__lt=month),

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from accounts.mail import unsent
+from allocations.ledger import checking
 from clusters.models import Cluster, Routine
 from portal.models import Backup, Checkup, Pulse, Worker
 from portal.ops import checkups
@@ -31,8 +32,10 @@ ROUTINES = {
     "sessions": gettext_lazy("Interactive jobs"),
     "terminals": gettext_lazy("Terminals"),
     "notice": gettext_lazy("Job notifications"),
-    "count": gettext_lazy("Counting usage"),
     "adopt": gettext_lazy("Looking for accounts to import"),
+    "count": gettext_lazy("Reading what jobs used"),
+    "ledger": gettext_lazy("Importing usage"),
+    "gpu_use": gettext_lazy("Reading GPU use from Prometheus"),
     "open": gettext_lazy("Showing a new cluster once it works"),
 }
 
@@ -110,6 +113,7 @@ class Status:
     @cached_property
     def concerns(self) -> list[Concern]:
         found = [*self._of_background(), *self._of_polls(), *self._of_mail(), *self._of_checkup(), *self._of_backup()]
+        found += self._of_usage()
         return sorted(found, key=lambda concern: not concern.is_urgent)
 
     def _of_background(self) -> Iterator[Concern]:
@@ -144,6 +148,10 @@ class Status:
         if self.checkup and (count := sum(finding["level"] == "failed" for finding in self.checkup.findings)):
             words = ngettext("The last health check found %d fault.", "The last health check found %d faults.", count)
             yield Concern("checkup", words % count, _section("checks"))
+
+    def _of_usage(self) -> Iterator[Concern]:
+        if checking.differences().exists():
+            yield Concern("usage", _("Usage differs from the scheduler's record."), reverse("ledger"), is_urgent=False)
 
     def _of_backup(self) -> Iterator[Concern]:
         if self.failed_backup:

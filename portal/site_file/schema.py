@@ -186,6 +186,8 @@ class JobKeys(Keys):
     prometheus_url: Text = ""
     grafana_url: Text = ""
     charts: list[ChartKeys] = []
+    gpu_use_query: Text = ""
+    accounting_log: Text = ""
 
 
 class ClusterKeys(Keys):

@@ -16,6 +16,8 @@ PAGES = {
         "/apps/jupyterlab/",
         "/sessions/",
         "/usage/",
+        "/usage/waste/",
+        "/jobs/history/",
         "/search/?q=a",
         "/demo/components/",
         "/notices/",

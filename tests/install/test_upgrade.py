@@ -33,7 +33,8 @@ MENDED = [
     ("clusters_grant", {}, {"limits_before_block"}),
     ("clusters_login", {}, {"kept_settings"}),
     ("jobs_job", {"name": "command"}, {"title"}),
-    ("jobs_job", {"name": "abandoned"}, {"kind", "member", "state", "raw_state", "reason", "ended_at", "is_counted"}),
+    ("jobs_job", {"name": "abandoned"}, {"kind", "member", "state", "raw_state", "reason", "ended_at"}),
+    ("jobs_job", {}, {"counted_until", "is_counted"}),
 ]
 
 
@@ -180,6 +181,11 @@ def test_no_stored_row_of_the_admin_keeps_a_person_from_being_deleted(after):
     assert "django_admin_log" not in after.rows
     deleting = "User.objects.create_user('brief', 'brief@example.org').delete(); print('deleted')"
     assert "deleted" in after.program.run("shell", "-c", deleting)
+
+
+def test_the_stored_usage_is_in_the_reports(before, after):
+    counted = sum(row["core_seconds"] for row in before.rows["jobs_usage"].values())
+    assert sum(row["core_seconds"] for row in after.rows["allocations_usage"].values() if row["is_month"]) == counted
 
 
 def test_the_stored_keys_and_settings_are_unchanged(before, after):

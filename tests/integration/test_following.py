@@ -2,8 +2,9 @@
 
 import pytest
 
-from jobs.models import Job, Usage
+from jobs.models import Job
 from tests.integration.conftest import new_name
+from tests.ledger import total
 
 
 @pytest.fixture
@@ -84,4 +85,6 @@ def test_an_ended_job_is_counted_once_and_measured(lab, member):
     job = lab.until(lab.submit(member, "#SBATCH -p gpu -c 3 --gres=gpu:1\nsleep 2"), "completed", "follow")
     lab.eventually(lambda: not lab.run("count") and Job.objects.get(pk=job.pk).is_measured)
     assert Job.objects.get(pk=job.pk).cpu_seconds == 0
-    assert Usage.objects.values_list("core_seconds", "gpu_seconds").get() == (3 * job.seconds_used, job.seconds_used)
+    lab.eventually(lambda: not (lab.run("poll") or lab.run("ledger")) and total("runs", consumer__user=member.user))
+    held = [total(field, consumer__user=member.user) for field in ("core_seconds", "gpu_seconds")]
+    assert held == [3 * job.seconds_used, job.seconds_used]

@@ -4,8 +4,9 @@ import pytest
 from django.urls import reverse
 
 from clusters.connections import pool, scheduler_of
-from jobs.models import Job, Usage
+from jobs.models import Job
 from jobs.submission.services import cancel_job
+from tests.ledger import total
 from tests.support import ROOT, mail_to
 
 PART_FINISHED = """#SBATCH -a 1-6%2 -J sweep
@@ -47,8 +48,9 @@ def test_an_array_that_never_began_is_cancelled_with_its_tasks(lab, member):
     assert members_of(lab.until(job, "cancelled", "follow")) == {"1-5": "cancelled"}
 
 
-def core_seconds():
-    return sum(Usage.objects.values_list("core_seconds", flat=True))
+def core_seconds(lab, member):
+    assert (lab.run("poll"), lab.run("ledger")) == ("", "")
+    return total(consumer__user=member.user)
 
 
 def charged_by_slurm(lab, job):
@@ -68,11 +70,10 @@ def test_a_short_run_that_was_requeued_has_its_outcome_and_is_counted(lab, membe
     lab.sh(member.name, f"scancel {job.scheduler_id}")
     lab.until(job, "cancelled", "follow")
     lab.eventually(lambda: not lab.run("count") and Job.objects.get(pk=job.pk).is_measured)
-    lab.run("count")
 
     run = job.children.get()
     assert (run.state, run.raw_state) == ("cancelled", "REQUEUED")
-    assert core_seconds() == 3 * run.seconds_used == charged_by_slurm(lab, job) >= 6
+    assert core_seconds(lab, member) == 3 * run.seconds_used == charged_by_slurm(lab, job) >= 6
     assert "Ran, and was requeued" in as_user(member.user).get(job.get_absolute_url()).text
 
 

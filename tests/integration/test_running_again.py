@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from jobs.models import Draft, Job
-from jobs.usage import counting
+from jobs.tracking import measuring
 from tests.again import Composing, Person
 from tests.support import HOSTILE
 
@@ -170,12 +170,12 @@ HOLD = "python3 -c 'import sys, time; held = b\"x\" * int(sys.argv[1]) * 2**20; 
 
 
 def test_a_suggested_size_is_never_below_what_was_used(lab, me, monkeypatch):
-    monkeypatch.setattr(counting, "MEASURE_AFTER", timedelta(seconds=3))
+    monkeypatch.setattr(measuring, "MEASURE_AFTER", timedelta(seconds=3))
     steps = f"#SBATCH -N 1 -n 4 --mem-per-cpu=1G\nfor i in 1 2 3 4; do srun -n 1 --exact {HOLD} 150 & done; wait"
     lopsided = f"#SBATCH -N 2 --mem=2G\nsrun bash -c 'exec \"$@\" $((SLURM_PROCID ? 1 : 500))' - {HOLD}"
     for job, used in [(lab.submit(me.login, steps), 600), (lab.submit(me.login, lopsided), 500)]:
         lab.until(job, "completed", "follow")
-        lab.eventually(lambda job=job: lab.run(counting.COUNT) or Job.objects.get(pk=job.pk).is_measured)
+        lab.eventually(lambda job=job: lab.run(measuring.COUNT) or Job.objects.get(pk=job.pk).is_measured)
         # A job of under a minute gets no suggestion.
         Job.objects.filter(pk=job.pk).update(started_at=job.started_at - timedelta(minutes=1))
         second = me.opens(job, "Open with these resources").submit()

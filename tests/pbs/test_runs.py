@@ -5,6 +5,7 @@ import shlex
 import pytest
 from django.utils import timezone
 
+from allocations.ledger.polled import Polled
 from clusters.connections import scheduler_of
 from clusters.schedulers.pbs import nodes, reports
 from clusters.snapshot.poll import store
@@ -12,9 +13,10 @@ from interactive import tunnels
 from jobs.composer.composition import Composer
 from jobs.composer.context import ComposerContext
 from jobs.detail.output import read_output
-from jobs.models import Job, Usage
+from jobs.models import Job
 from jobs.submission.services import cancel_job
 from jobs.tracking.tracker import track
+from tests.ledger import enter, total
 from tests.pbs.conftest import live_only
 from tests.pbs.sites import site  # noqa: F401
 from tests.pbs.test_output_reading import jobs_in
@@ -33,7 +35,8 @@ def task_states(pbs, job):
 
 def core_seconds(pbs):
     assert pbs.run("count") == ""
-    return sum(Usage.objects.values_list("core_seconds", flat=True))
+    enter(pbs.cluster, *Polled(pbs.cluster).runs(0, 2**32))
+    return total()
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from accounts.approvals import memberships
 from accounts.models import Project, User
 from clusters.models import Cluster
 from tests import cast
+from tests.ledger import enter, record
 
 LISTS = {
     "student": "/ /queue/ /nodes/ /nodes/?view=grid /partitions/ /run-now/ /jobs/ /projects/ /usage/ /api/v1/jobs/ "
@@ -16,6 +17,7 @@ LISTS = {
     "professor": "/",
     "coordinator": "/projects/astro/",
     "admin": "/ /queue/ /projects/ /projects/astro/archive/ /console/outbox/ /console/health/ "
+    "/usage/ /usage/jobs/ /usage/waste/ /api/v1/runs/ "
     "/console/sessions/ /api/v1/people/ /api/v1/logins/ "
     "/people/dormant/ /people/unsupervised/ "
     "/people/ /audit/ /clusters/ /api/v1/queue/ /api/v1/access-requests/ /api/v1/projects/",
@@ -32,6 +34,7 @@ def add_rows(login, astro, people, numbers):
         login.jobs.create(cluster=cluster, name="job", state="running")
         login.jobs.create(cluster=cluster, name="job", state="failed")
         cast.session(login)
+        enter(cluster, record(), record(owner=person.username), record(owner=f"a{number}"), record(owner=f"b{number}"))
         login.terminals.create(folder="~")
         cluster.nodes.create(**cluster.nodes.values().first() | {"id": None, "name": f"more{number}"})
         job = {"scheduler_id": number, "job_id": number, "number": number, "nodes": 1, "cpus": 1, "gpus": 0}

@@ -161,6 +161,14 @@ PAGES = """
 /run-now/                                    GET                   signed-in
 /usage/?by=partition                         GET                   signed-in
 /usage/?csv                                  GET                   signed-in
+/usage/jobs/                                 GET                   signed-in
+/usage/jobs/?csv                             GET                   signed-in
+/usage/waste/                                GET                   signed-in
+/usage/monthly-mail/                         POST                  signed-in
+/usage/utilisation/                          GET                   staff
+/usage/year/                                 GET                   staff
+/usage/ledger/                               GET                   staff
+/jobs/history/                               GET                   signed-in
 /clusters/                                   GET POST              staff
 /clusters/new/                               GET POST              staff
 /clusters/helper/                            GET                   staff
@@ -272,6 +280,9 @@ API = """
 /api/v1/partitions/                               GET              signed-in
 /api/v1/announcements/                            GET              signed-in
 /api/v1/usage/?by=partition                       GET              signed-in
+/api/v1/runs/                                     GET              signed-in
+/api/v1/waste/                                    GET              signed-in
+/api/v1/utilisation/                              GET              staff
 /api/v1/openings/?cluster=lab                     GET              with-login
 /api/v1/interventions/                            GET POST         staff
 /api/v1/interventions/{intervention}/             GET              staff

@@ -24,14 +24,15 @@ from accounts.models import Mail, Project, Site
 from accounts.models.renewal import renewal_path
 from accounts.roster import Person, enrolment
 from adoption.invitations.links import path_for
+from allocations.models import Consumer
 from clusters.access import archiving, claims
 from clusters.models import Announcement, Login
 from clusters.ssh.keys import generate_private_key, public_key_of
 from jobs.composer.sizes import refresh_proposals
-from jobs.models import Usage
 from jobs.submission.services import submit_job
 from tests import cast
 from tests.adoption.importing import sample
+from tests.ledger import enter, record
 from tests.support import in_days
 
 FORM = "application/x-www-form-urlencoded"
@@ -97,8 +98,8 @@ class World:
         student, cluster = self.people.student, self.cluster
         tokens.create_token(student, "private-token")
         student.drafts.create(cluster=cluster, title="private-draft")
-        used = {"day": timezone.localdate(), "partition": "private-usage", "core_seconds": 3600}
-        Usage.objects.create(cluster=cluster, user=student, supervisor=student.supervisor, project=self.astro, **used)
+        enter(cluster, record(partition="private-usage"))
+        Consumer.objects.update(project=self.astro)
         session = cast.session(self.login, choices={"folder": "private-folder"}, log="private-log")
         return {
             "session": session.pk,

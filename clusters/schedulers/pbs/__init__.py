@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from clusters.schedulers.associations import AccountProfile
+from clusters.schedulers.accounting import Accounting
 from clusters.schedulers.pbs import (
     access,
     acl,
@@ -20,7 +21,8 @@ from clusters.schedulers.pbs import (
     site_settings,
     submit_record,
 )
-from clusters.schedulers.pbs.listing import Listing
+from clusters.schedulers.pbs.accounting import PbsAccounting
+from clusters.schedulers.pbs.listing import Listing, stamp
 from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.submit_lines import SubmitRecord
 from clusters.schedulers.values import (
@@ -86,7 +88,7 @@ class Pbs:
             return self._jobs.by_id(job_ids)
         reports = self._jobs.unfinished()
         if self._server.keeps_history:
-            ended = self._jobs.select("-H", f"-tm.ge.{_stamp(datetime.now(UTC) - JUST_ENDED)}")
+            ended = self._jobs.select("-H", f"-tm.ge.{stamp(datetime.now(UTC) - JUST_ENDED)}")
             reports += self._jobs.by_id(set(ended) - {report.job_id for report in reports})
         return reports
 
@@ -94,13 +96,17 @@ class Pbs:
         return self._jobs.by_id(job_ids)
 
     def history_of(self, owners: Collection[str], since: datetime) -> list[JobReport]:
-        return self._jobs.by_id(self._jobs.select("-x", "-u", ",".join(sorted(owners)), f"-tc.ge.{_stamp(since)}"))
+        return self._jobs.by_id(self._jobs.select("-x", "-u", ",".join(sorted(owners)), f"-tc.ge.{stamp(since)}"))
 
     def earlier_runs(self, job_ids: Collection[str]) -> list[JobReport]:
         return []
 
     def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
         return self._jobs.consumption(job_ids)
+
+    def accounting(self, log_folder: str = "", only_of: str = "") -> Accounting | None:
+        has_record = log_folder or self._server.keeps_history
+        return PbsAccounting(self.shell, self._jobs, log_folder, only_of) if has_record else None
 
     def submit_record(self, job_id: str, owner: str, not_after: datetime) -> SubmitRecord:
         return submit_record.read(self.shell, self._server, job_id, owner, not_after)
@@ -196,7 +202,3 @@ class Pbs:
 
     def access_refusal(self, account: str, partition: str) -> str | None:
         return access.refusal(self.shell, partition or account, self._server, lambda: self._host)
-
-
-def _stamp(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y%m%d%H%M}"

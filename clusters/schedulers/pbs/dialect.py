@@ -13,6 +13,7 @@ class PbsDialect:
     job_shell = job_shell.JOB_SHELL
     routes_jobs = True
     queue_names_script = False
+    records_every_run = False
     owner_may_requeue = False
     appends_live_output = True
     has_index_lists = False

@@ -9,7 +9,7 @@ from clusters.shell import CommandFailed
 HEADING = b"Job Id: "
 WANTED = """
     Job_Name Job_Owner job_state substate queue Account_Name Hold_Types Execution_Time depend comment
-    ctime stime mtime obittime run_count Exit_status Stageout_status exec_vnode Variable_List Submit_arguments
+    ctime etime stime mtime obittime run_count Exit_status Stageout_status exec_vnode Variable_List Submit_arguments
     Output_Path Error_Path Join_Path Keep_Files array_indices_submitted array_indices_remaining resources_used.walltime
     Resource_List.nice Resource_List.place project group_list
     max_run_subjobs array_state_count estimated.start_time Resource_List.mem resources_used.cput resources_used.mem

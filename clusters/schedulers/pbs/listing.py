@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from clusters.schedulers.pbs import job_records, reports
 from clusters.schedulers.pbs.commands import Record, call, output_of
@@ -38,8 +39,12 @@ class Listing:
         return self._reports(self._ask(job_ids))
 
     def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
-        jobs = self._ask(job_ids, "-t")
+        jobs = self.records(job_ids)
         return {job_id: reports.consumption_of(record) for job_id, record in jobs if "exec_vnode" in record}
+
+    def records(self, job_ids: Collection[str]) -> Jobs:
+        """With each array's subjobs."""
+        return self._ask(job_ids, "-t")
 
     def select(self, *conditions: str) -> list[str]:
         result = call(self.shell, "qselect", *conditions)
@@ -105,6 +110,11 @@ class Listing:
     def _qstat(self, *arguments: str) -> Result:
         wide = [] if self._is_folded else ["-w"]
         return call(self.shell, "qstat", "-f", *wide, *arguments)
+
+
+def stamp(moment: datetime) -> str:
+    """As qselect takes a time."""
+    return f"{moment.astimezone(UTC):%Y%m%d%H%M}"
 
 
 def _asked_for(jobs: Jobs, expected: dict[str, str], *, with_subjobs: bool) -> Jobs:

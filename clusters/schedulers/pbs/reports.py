@@ -123,9 +123,11 @@ def _suspended_seconds(record: Record, started_at: datetime | None) -> int:
     has_ended = record["job_state"] in ("F", "X")
     as_of = moment(record.get("obittime" if has_ended else "mtime"))
     used = _seconds(record.get("resources_used.walltime"))
-    if not as_of or used is None:
-        return 0
-    gap = max(int((as_of - started_at).total_seconds()) - used, 0)
+    return suspension(int((as_of - started_at).total_seconds()), used) if as_of else 0
+
+
+def suspension(elapsed: int, walltime: int | None) -> int:
+    gap = 0 if walltime is None else max(elapsed - walltime, 0)
     return gap - gap % SUSPENSION_STEP
 
 

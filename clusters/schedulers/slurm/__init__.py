@@ -6,10 +6,12 @@ from datetime import datetime
 from functools import cached_property
 
 from clusters.schedulers.associations import AccountProfile
+from clusters.schedulers.accounting import Accounting
 from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.slurm import (
     access,
     account_lists,
+    accounting,
     blocking,
     config,
     consumption,
@@ -89,6 +91,10 @@ class Slurm:
 
     def consumption(self, job_ids: Collection[str]) -> dict[str, Consumption]:
         return consumption.read(self.shell, job_ids)
+
+    def accounting(self, log_folder: str = "", only_of: str = "") -> Accounting | None:
+        site = self._config
+        return accounting.Sacct(self.shell, site.cluster_name, only_of) if site.has_accounting else None
 
     def submit_record(self, job_id: str, owner: str, not_after: datetime) -> SubmitRecord:
         return submit_record.read(self.shell, job_id, owner, not_after, has_accounting=self._config.has_accounting)

@@ -63,11 +63,14 @@ class Table:
         return "--Format=" + ",".join(f"{column}:{self.delimiter}" for column in self.columns)
 
     def read(self, result: Result, parse: Callable[[dict[str, str]], T]) -> list[T]:
-        _require_success(self.tool, result)
         try:
-            return [parse(dict(zip(self.columns, row, strict=True))) for row in self._rows(result.stdout)]
+            return [parse(row) for row in self.each(result)]
         except ValueError as error:
             raise CommandFailed(f"{self.tool} printed a value that the portal cannot read: {error}") from error
+
+    def each(self, result: Result) -> Iterator[dict[str, str]]:
+        _require_success(self.tool, result)
+        return (dict(zip(self.columns, row, strict=True)) for row in self._rows(result.stdout))
 
     def _rows(self, output: bytes) -> Iterator[list[str]]:
         """Split a piece at a time: all the cells of a long queue would take more memory than its reports."""

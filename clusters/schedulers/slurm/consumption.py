@@ -13,17 +13,26 @@ COLUMNS = ("JobID", "Start", "End", "TotalCPU", "TRESUsageInTot")
 
 
 def read(shell: Shell, job_ids: Collection[str]) -> dict[str, Consumption]:
-    """Slurm keeps each step's peak, but not its time. So steps that ran side by side count as having peaked at once."""
     table = Table("sacct", COLUMNS)
     layout = ["--noheader", "--parsable", f"--delimiter={table.delimiter}", f"--format={','.join(COLUMNS)}"]
-    seconds, changes = {}, defaultdict[str, list[tuple[float, int]]](list)
+    seconds, steps = {}, defaultdict[str, list[dict[str, str]]](list)
     for row in table.read(call(shell, "sacct", "--allusers", *layout, f"--jobs={','.join(sorted(job_ids))}"), dict):
         job_id, _, step = row["JobID"].partition(".")
         if step:
-            changes[job_id] += _changes_in_memory(row)
+            steps[job_id].append(row)
         else:
-            seconds[job_id] = fields.seconds(row["TotalCPU"].partition(".")[0]) or 0
-    return {job_id: Consumption(used, _peak(changes[job_id])) for job_id, used in seconds.items()}
+            seconds[job_id] = cpu_seconds(row)
+    return {job_id: Consumption(used, peak_memory(steps[job_id])) for job_id, used in seconds.items()}
+
+
+def cpu_seconds(job: dict[str, str]) -> int:
+    return fields.seconds(job["TotalCPU"].partition(".")[0]) or 0
+
+
+def peak_memory(steps: list[dict[str, str]]) -> int:
+    """Slurm keeps each step's peak, but not its time. So steps that ran side by side count as having peaked at once."""
+    changes = sorted(change for step in steps for change in _changes_in_memory(step))
+    return min(max(accumulate(amount for _when, amount in changes), default=0), MAX_AMOUNT)
 
 
 def _changes_in_memory(step: dict[str, str]) -> list[tuple[float, int]]:
@@ -32,7 +41,3 @@ def _changes_in_memory(step: dict[str, str]) -> list[tuple[float, int]]:
     start, end = fields.moment(step["Start"]), fields.moment(step["End"])
     taken = start.timestamp() if start else 0
     return [(taken, memory), (max(end.timestamp(), taken + 1) if end else float("inf"), -memory)]
-
-
-def _peak(changes: list[tuple[float, int]]) -> int:
-    return min(max(accumulate(amount for _when, amount in sorted(changes)), default=0), MAX_AMOUNT)

@@ -12,6 +12,7 @@ class SlurmDialect:
     job_shell = job_shell.JOB_SHELL
     routes_jobs = False
     queue_names_script = True
+    records_every_run = True
     owner_may_requeue = True
     appends_live_output = False
     has_index_lists = True

@@ -32,6 +32,13 @@ MESSAGES: dict[str, tuple[Any, Any]] = {
         _("Add it as the first line"),
     ),
     "needs_bash": (_("The generated blocks are bash, and this script names another shell."), _("Use bash")),
+    "oversized": (
+        _(
+            "Your recent runs with this name and size (%(runs)s in all) needed much less. This should do, and "
+            "starts sooner: %(request)s."
+        ),
+        _("Request that"),
+    ),
     # Directives that cannot be read
     "pasted_character": (
         _(

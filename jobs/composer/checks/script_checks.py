@@ -11,7 +11,7 @@ from clusters.schedulers.scripts import Reading, splice
 from jobs import sessions
 from jobs.composer import markers, moving
 from jobs.composer.blocks.parallel import Sweep
-from jobs.composer.checks import cleanup, dependencies, maintenance, variables
+from jobs.composer.checks import cleanup, dependencies, maintenance, oversize, variables
 from jobs.composer.checks.schedulers import rules_of
 from jobs.composer.composition import SIZE, Composer, is_bash
 from jobs.composer.next_run import arrays, review
@@ -28,6 +28,8 @@ def check(composer: Composer, script: str, folder: str = "~") -> Reading:
         asked = variables.as_submitted(context, script, reading)[0]
         for whole_job in (dependencies, maintenance):
             whole_job.check(context, asked, problems, partial(_patch, composer, script, 0))
+        if not sessions.is_session(script):
+            oversize.check(composer, script, reading)
     if sessions.is_session(script) and (refusal := sessions.refusal(context.login, first)):
         problems.error(first.line_of("time_seconds"), "session_refused", refusal=refusal)
     _check_array_output(composer, script, reading)

@@ -12,10 +12,10 @@ from clusters.schedulers.values import JobState
 from jobs.composer.composition import Composer
 from jobs.composer.next_run import arrays, sizing
 from jobs.composer.next_run.arrays import failed_tasks
-from jobs.composer.next_run.sizing import use_of
+from jobs.composer.next_run.sizing import needs_of, use_of
 from jobs.models import Job
 
-__all__ = ["FAILED", "FITTED", "MORE", "adjusted", "use_of", "ways_to_rerun"]
+__all__ = ["FAILED", "FITTED", "MORE", "adjusted", "needs_of", "use_of", "ways_to_rerun"]
 
 MORE, FITTED, FAILED = "more", "fitted", "failed"
 
@@ -32,8 +32,8 @@ def ways_to_rerun(job: Job, members: list[Job]) -> dict[str, str]:
 def adjusted(composer: Composer, script: str, job: Job, how: str) -> str:
     """Raises ValidationError where the job gives no ground for that change, rather than run all of it unchanged."""
     members = job.members()
-    if how == FITTED and (use := use_of(job, members)) and use.suggestion:
-        return sizing.fitted(composer, script, use)
+    if how == FITTED and (use := needs_of(job, members)) and use.suggestion:
+        return sizing.fitted(composer, script, use, use.suggestion)
     starved = _starved(job, members)
     if how == FAILED and (failed := failed_tasks(members)):
         return arrays.only(composer, sizing.with_more(composer, script, starved), failed, members)

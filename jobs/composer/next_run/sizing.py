@@ -1,10 +1,13 @@
 """What to ask for next time, from how a job ended and what it used."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
+from clusters.models import Login
 from clusters.schedulers.scripts import Component, Flavour
 from clusters.schedulers.values import JobKind, JobState
 from jobs.composer.composition import MEMORY_FIELDS, Composer
@@ -17,6 +20,18 @@ TIME_MARGIN = 1.5
 MEANINGFUL_SECONDS = 60
 RAN_OUT = (JobState.TIMEOUT, JobState.OUT_OF_MEMORY)
 CORE_FIELDS = ("cpus_per_task", "cpus_per_node")
+
+recalling = Signal()
+"""Asks what `login`'s earlier runs of `work` used. Whoever keeps that record answers with a Use, or with None."""
+
+
+class Work(NamedTuple):
+    """Runs that agree in these are taken to do the same thing."""
+
+    name: str
+    nodes: int
+    cpus: int
+    gpus: int
 
 
 @dataclass(frozen=True)
@@ -36,6 +51,18 @@ class Use:
     """The scheduler measured every task that ran long enough for that."""
     is_one_program: bool
     """Its cores are all one program's, so that asking for fewer starts no fewer programs."""
+    runs: int = 1
+    """How many runs these are the largest figures of."""
+
+    def covering(self, earlier: "Use") -> "Use":
+        """So that one light run does not set the size of all."""
+        return replace(
+            self,
+            seconds=max(self.seconds, earlier.seconds),
+            busy_cores=self.busy_cores and max(self.busy_cores, earlier.busy_cores or 0),
+            peak_memory_mib=self.peak_memory_mib and max(self.peak_memory_mib, earlier.peak_memory_mib),
+            runs=earlier.runs,
+        )
 
     @property
     def suggestion(self) -> dict[str, int]:
@@ -79,18 +106,35 @@ def use_of(job: Job, members: list[Job]) -> Use | None:
     )
 
 
+def needs_of(job: Job, members: list[Job]) -> Use | None:
+    """What the job used, or what its earlier runs did if that is more."""
+    if not ((use := use_of(job, members)) and use.suggestion):
+        return use
+    earlier = recalled(job.login, Work(job.name, use.nodes, use.cpus, next(iter(members), job).gpus or 0))
+    return use.covering(earlier) if earlier else use
+
+
+def recalled(login: Login, work: Work) -> Use | None:
+    return next((use for _receiver, use in recalling.send(Use, login=login, work=work) if use), None)
+
+
 def _is_one_program(job: Job, cpus: int) -> bool:
     if not job.from_portal:
         return False
-    first = job.cluster.dialect.read(job.submission.script, Flavour()).components[0]
-    return (first.tasks_per_node or 1) == 1 and cpus in (getattr(first, name) for name in CORE_FIELDS)
+    return is_one_program(job.cluster.dialect.read(job.submission.script, Flavour()).components[0], cpus)
 
 
-def fitted(composer: Composer, script: str, use: Use) -> str:
-    wanted, components = use.suggestion, composer.context.read(script).components
-    # The partition's limit may have been lowered since, or lifted for this job.
-    seconds = max(composer.context.time_allowed(components[0], wanted["time_seconds"]), use.seconds)
-    script = composer.set_fields(script, 0, {"time_seconds": seconds})
+def is_one_program(asked: Component, cpus: int) -> bool:
+    return (asked.tasks_per_node or 1) == 1 and cpus in (getattr(asked, name) for name in CORE_FIELDS)
+
+
+def fitted(composer: Composer, script: str, use: Use, wanted: dict[str, int]) -> str:
+    """`wanted` is its suggestion, or a part of that."""
+    components = composer.context.read(script).components
+    if "time_seconds" in wanted:
+        # The partition's limit may have been lowered since, or lifted for this job.
+        seconds = max(composer.context.time_allowed(components[0], wanted["time_seconds"]), use.seconds)
+        script = composer.set_fields(script, 0, {"time_seconds": seconds})
     for index, asked in enumerate(components):
         fields = _memory_fields(asked, wanted["memory_mib"], use.cpus, use.nodes) if "memory_mib" in wanted else {}
         if "cpus" in wanted:

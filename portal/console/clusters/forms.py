@@ -199,6 +199,14 @@ class ClusterForm(EditedAlone, NewClusterForm):
     grafana_url = forms.CharField(
         label=_("Link to Grafana"), required=False, help_text=_("It can use $job, $node, $start and $end.")
     )
+    gpu_use_query = forms.CharField(
+        label=_("Query for a job's GPU use"),
+        required=False,
+        help_text=_("In percent, on average. It can use $job, $nodes and $seconds. The default is for dcgm-exporter."),
+    )
+    accounting_log = forms.CharField(
+        label=_("Folder of PBS's accounting log"), required=False, help_text=_("The operator must be able to read it.")
+    )
 
     lists = (GPU_MEMORY, AUTOSCALING, CHARTS)
 

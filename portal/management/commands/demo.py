@@ -11,8 +11,9 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.models import Restore
+from allocations.models import Ledger
 from portal.data_dir import write_private
-from portal.demo import apps, mailbox, population, workload
+from portal.demo import apps, mailbox, population, workload, year
 from portal.demo.pbs_sample import describe_pbs_sample
 from portal.demo.site import connect_sandbox
 from portal.process.supervisor import Supervisor, address, foreground, ignore_stop_signals
@@ -61,6 +62,8 @@ class Command(BaseCommand):
         cleanup.callback(sandbox.down)
         cleanup.callback(ignore_stop_signals)
         sandbox.up(profile=profile)
+        if is_new and not Ledger.objects.exists():  # After `sandbox wipe`, the portal has the first year still.
+            year.record_sample_year(sandbox)
 
         self._say("Starting the portal ...")
         smtp_port, mail_server = mailbox.mail_server()
@@ -72,6 +75,8 @@ class Command(BaseCommand):
         cleanup.enter_context(supervisor.running(mail=mail_server, apps=apps.fetcher()))
 
         cluster = connect_sandbox(sandbox, is_new=is_new)
+        if is_new:
+            year.note_sample_capacity(cluster)
         describe_pbs_sample()
         people = population.populate()
         # A restored portal sets up no account and sends no job until it is reviewed, and the review needs it running.

@@ -11,10 +11,11 @@ from clusters.routines import _registry, run_if_due
 from clusters.setup import retirement
 from core.errors import Conflict
 from jobs.home.duties import cluster_tasks
-from jobs.models import Job, Submission, Usage
+from jobs.models import Job, Submission
 from jobs.submission.services import submit_job
 from portal.review import holding
 from tests.clusters.setup.test_opening import places_that_show
+from tests.ledger import enter, record
 from tests.support import mail_to
 
 SCRIPT = "#!/bin/sh\ntrue\n"
@@ -29,9 +30,7 @@ def routines_that_run(cluster):
 def test_it_is_hidden_and_takes_no_jobs_or_logins_but_keeps_its_history(login, application, people, as_user, api):
     cluster, student = login.cluster, as_user(people.student)
     job = login.jobs.create(cluster=cluster, name="old", state="completed")
-    Usage.objects.create(
-        cluster=cluster, user=people.student, day=timezone.localdate(), partition="gpu", core_seconds=9
-    )
+    enter(cluster, record(partition="gpu"))
     retirement.retire(cluster, people.admin)
 
     assert places_that_show(as_user(people.teammate), "Lab") == []

@@ -1,6 +1,5 @@
 """What a stored snapshot shows before a poll, and whose usage a coordinator sees."""
 
-from datetime import date
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -8,9 +7,8 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from accounts.models import Membership
 from clusters.models import Cluster
-from jobs.models import Job, Usage
+from jobs.models import Job
 
 
 def test_an_upgraded_cluster_shows_nobody_elses_jobs_before_its_first_poll(login, as_user):
@@ -21,17 +19,6 @@ def test_an_upgraded_cluster_shows_nobody_elses_jobs_before_its_first_poll(login
     assert [entry["owner"] for entry in client.get("/api/v1/queue/").json()["results"]] == ["student"]
     assert "teammate" not in client.get("/queue/").text
     assert client.get("/nodes/").status_code == 403
-
-
-@pytest.mark.parametrize(("is_private", "seen"), [(False, {"student", "teammate"}), (True, {"student"})])
-def test_private_usage_is_shown_to_a_coordinator_for_members_only(cluster, astro, people, is_private, seen):
-    day = date(2026, 1, 5)
-    Cluster.objects.update(privacy={"usage": is_private})
-    Membership.objects.create(project=astro, user=people.student, state="revoked")
-    Membership.objects.create(project=astro, user=people.teammate, state="pending")
-    for user in (people.student, people.teammate):
-        Usage.objects.create(day=day, cluster=cluster, partition="astro", user=user, project=astro, core_seconds=60)
-    assert {row.user.username for row in Usage.objects.visible_to(people.coordinator, day, day)} == seen
 
 
 @pytest.mark.parametrize("kind", ["nodes", "partitions"])

@@ -9,7 +9,7 @@ from django.utils import timezone
 from clusters.routines import is_requested
 from jobs.models import Job, NoticeSettings
 from jobs.notifications import notices, webhooks
-from jobs.usage import counting
+from jobs.tracking import measuring
 from tests.support import mail_to
 
 
@@ -31,11 +31,11 @@ def test_its_notice_is_in_the_first_batch(single, people, monkeypatch):
     assert is_requested(single.cluster, notices.NOTICE)
 
 
-def test_it_is_counted_and_measured_in_the_first_batch(single, monkeypatch):
-    monkeypatch.setattr(counting, "BATCH", 2)
+def test_it_is_measured_in_the_first_batch(single, monkeypatch):
+    monkeypatch.setattr(measuring, "BATCH", 2)
     single.cluster.keeps_history = False
-    counting.count_and_measure(single.cluster)
-    done = Job.objects.filter(is_counted=True, is_measured=True)
+    measuring.measure_jobs(single.cluster)
+    done = Job.objects.filter(is_measured=True)
     assert (done.count(), single in done) == (2, True)
 
 

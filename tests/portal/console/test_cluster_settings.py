@@ -48,6 +48,8 @@ EDITS = {
     "terminals_per_person": 3,
     "terminal_idle_minutes": 30,
     "session_notes": "Be brief",
+    "gpu_use_query": "avg(sample)",
+    "accounting_log": "/var/spool/pbs/server_priv/accounting",
     "prometheus_url": "http://127.0.0.1:1",
     "grafana_url": "https://grafana.example.org/$job",
     "charts": [{"title": "Load", "query": 'load{host=~"a|b"}'}],

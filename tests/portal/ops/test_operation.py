@@ -79,15 +79,12 @@ def test_a_log_line_is_json_with_no_secret_in_it(application, people, cluster):
 def test_old_rows_go_and_whatever_is_unfinished_stays(login):
     long_ago = timezone.now() - timedelta(days=731)
     rows = {
-        "old": ("completed", long_ago, True),
-        "uncounted": ("failed", long_ago, False),
-        "recent": ("failed", timezone.now(), True),
-        "running": ("running", None, True),
+        "old": ("completed", long_ago),
+        "recent": ("failed", timezone.now()),
+        "running": ("running", None),
     }
-    for name, (state, ended_at, is_counted) in rows.items():
-        job = login.jobs.create(
-            cluster=login.cluster, name=name, state=state, created_at=long_ago, ended_at=ended_at, is_counted=is_counted
-        )
+    for name, (state, ended_at) in rows.items():
+        job = login.jobs.create(cluster=login.cluster, name=name, state=state, created_at=long_ago, ended_at=ended_at)
         job.children.create(cluster=login.cluster, login=login, name=name)
     Mail.objects.bulk_create(
         [Mail(subject="sent", created_at=long_ago, due_at=None), Mail(subject="due", created_at=long_ago)]

@@ -1,0 +1,101 @@
+"""Whose a run is: the person with that login, their supervisor, and the project of its account or partition."""
+
+import hashlib
+from collections import Counter
+from typing import NamedTuple
+
+from django.db.models import F, QuerySet
+
+from allocations.models import Consumer, Ledger
+from clusters.models import Cluster, Login
+
+
+class Person(NamedTuple):
+    user_id: int | None = None
+    supervisor_id: int | None = None
+
+
+class Place(NamedTuple):
+    """A consumer, as the scheduler knows it."""
+
+    owner: str
+    account: str
+    partition: str
+    gpu_model: str
+
+
+NOBODY = Person()
+
+
+class Attribution:
+    """As it stands now. It knows all of the cluster's consumers, and makes those that are missing."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        logins = cluster.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN]).filter(is_undone=False)
+        named = [] if cluster.is_shared else logins.values_list("name", "user", "user__supervisor")
+        self.people = {name: Person(*ids) for name, *ids in named}
+        # On PBS an account is whatever a job says it is.
+        accounts = cluster.project_accounts.values_list("name", "project") if cluster.dialect.has_accounts else []
+        self.by_account = dict(accounts)
+        owned = list(cluster.project_partitions.values_list("name", "project"))
+        owners = Counter(name for name, _project in owned)
+        self.by_partition = {name: project for name, project in owned if owners[name] == 1}
+        self.places: dict[int, Place] = {}
+        self.partitions: dict[int, str] = {}
+        self._ids: dict[tuple[Place, Person, int | None], int] = {}
+        self._holders: dict[int, tuple[Person, int | None]] = {}
+
+    def load(self, ledger: Ledger) -> None:
+        digest = hashlib.sha256(repr((self.people, self.by_account, self.by_partition)).encode()).hexdigest()
+        # Deleting a person empties `user` and leaves the rest.
+        self._consumers.filter(user=None, unlinked_name="").update(unlinked_name=F("owner"), supervisor=None)
+        if digest != ledger.attribution:
+            self._fill_in()
+            ledger.attribution = digest
+            ledger.save(update_fields=["attribution"])
+        for pk, *values in self._consumers.values_list("pk", *Place._fields, *Person._fields, "project_id"):
+            self._note(pk, Place(*values[:4]), Person(*values[4:6]), values[6])
+
+    def consumer_of(self, place: Place, person: Person | None = None, earlier: int | None = None) -> int:
+        """A run that is in the ledger already stays with the supervisor and the project that it had."""
+        if earlier and self.places[earlier] == place and person in (None, self._holders[earlier][0]):
+            return earlier
+        person, project = person or self.people.get(place.owner, NOBODY), self._project_of(place)
+        if (place, person, project) not in self._ids:
+            unlinked_name = "" if person.user_id else place.owner
+            made = Consumer.objects.create(
+                cluster=self.cluster,
+                project_id=project,
+                unlinked_name=unlinked_name,
+                **place._asdict(),
+                **person._asdict(),
+            )
+            self._note(made.pk, place, person, project)
+        return self._ids[place, person, project]
+
+    @property
+    def _consumers(self) -> QuerySet[Consumer]:
+        return Consumer.objects.filter(cluster=self.cluster, is_carried=False)
+
+    def _project_of(self, place: Place | Consumer) -> int | None:
+        return self.by_account.get(place.account) or self.by_partition.get(place.partition)
+
+    def _note(self, pk: int, place: Place, person: Person, project: int | None) -> None:
+        self._ids[place, person, project] = pk
+        self.places[pk], self.partitions[pk], self._holders[pk] = place, place.partition, (person, project)
+
+    def _fill_in(self) -> None:
+        """The past of someone who was imported or linked since becomes theirs, and that of an undone link nobody's."""
+        changed = []
+        for consumer in self._consumers:
+            before = (consumer.user_id, consumer.supervisor_id, consumer.project_id)
+            if not self.cluster.is_shared:
+                person = self.people.get(consumer.owner, NOBODY)
+                if consumer.user_id != person.user_id or consumer.supervisor_id is None:
+                    consumer.user_id, consumer.supervisor_id = person
+                consumer.unlinked_name = "" if consumer.user_id else consumer.owner
+            consumer.project_id = consumer.project_id or self._project_of(consumer)
+            if (consumer.user_id, consumer.supervisor_id, consumer.project_id) != before:
+                changed.append(consumer)
+        Consumer.objects.bulk_update(changed, ["user", "unlinked_name", "supervisor", "project"], batch_size=100)
