@@ -123,8 +123,10 @@ class Supervisor:
 
     def _gateway(self) -> list[str]:
         # aiohttp's compiled parser refuses an address with accents in it, which curl sends as it was typed.
-        program = ["env", "AIOHTTP_NO_EXTENSIONS=1", sys.executable, "-m", "portal.process.gateway"]
-        return [*program, self.host, str(self.port)]
+        variables = ["AIOHTTP_NO_EXTENSIONS=1"]
+        # glibc would give each piece of a download back to the kernel, and fault it in again for the next.
+        variables += [f"MALLOC_MMAP_THRESHOLD_={4 * 2**20}", f"MALLOC_TRIM_THRESHOLD_={16 * 2**20}"]
+        return ["env", *variables, sys.executable, "-m", "portal.process.gateway", self.host, str(self.port)]
 
     def _gunicorn(self) -> list[str]:
         return [
