@@ -132,8 +132,14 @@ def test_undo_takes_back_typing_and_fields_one_step_at_a_time_and_redo_returns_t
 
 
 def test_a_field_that_never_reached_the_portal_is_applied_after_a_reload(page):
-    page.route("**/edit/", lambda route: route.abort())
-    fill(page, {"Job name": "new", "Folder": "~/elsewhere"})
+    """Also when the page's own check, which saves nothing, was the last to be answered."""
+    held = []
+    page.route("**/edit/", lambda route: route.abort() if held else held.append(route))
+    with page.expect_request("**/edit/"):
+        page.evaluate("document.dispatchEvent(new Event('variables-changed'))")
+    fill(page, {"Folder": "~/elsewhere", "Job name": "new"})
+    page.wait_for_timeout(300)
+    held[0].continue_()
     expect(page.locator("#offline")).to_be_visible()
     page.unroute("**/edit/")
     page.reload()

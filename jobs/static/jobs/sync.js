@@ -148,8 +148,9 @@ export class Sync {
     if (isReplaced) this.#open(state);
     else editor.replace(state.script, { joinsLast });
     form.elements.draft.value = state.draft;
-    if (action !== "show") this.keepInTab();
-    if (!state.errors.script && !this.#typingTimer && !this.#waiting.length && !this.#unsent.length) forget(this.#key());
+    const hasUnsaved = this.#typingTimer || this.#unsent.length || this.#waiting.some((next) => next.action !== "show");
+    if (action !== "show" || hasUnsaved) this.keepInTab();
+    if (!state.errors.script && !hasUnsaved) forget(this.#key());
 
     const own = this.#namesEditedBy(request);
     const except = [...own, ...this.#unanswered().flatMap((other) => this.#namesEditedBy(other))];
