@@ -17,8 +17,8 @@ from tests.running_gateway import gateway  # noqa: F401
 from tests.support import missing
 
 PASSWORD = cast.PASSWORD
-# A folder with this many tests is shared out among several workers, each with a sandbox of its own.
-SHARES = {"integration": 3}
+# A folder with this many tests is shared out among several workers. In integration, each has its own sandbox.
+SHARES = {"integration": 3, "portal": 3}
 SLOWEST = ("browser", "integration", "history", "cloud", "verdict", "portal")
 
 

@@ -453,6 +453,15 @@ def open_to(role, routes):
     return {request for request, roles in routes.items() if role in roles}
 
 
+def tried_by(role, routes):
+    """HEAD, and a method that a route has for nobody, are answered alike for everyone, so three roles try those."""
+    if role in ("anonymous", "member", "staff"):
+        return routes
+    return {
+        request: roles for request, roles in routes.items() if request[0] == "GET" or (roles and request[0] != "HEAD")
+    }
+
+
 def words_for(role):
     return {word for word, *who in map(str.split, READERS.strip().splitlines()) if role in roles_in(who)}
 
@@ -478,17 +487,17 @@ def test_the_demos_mailbox_has_no_route_outside_the_demo():
 
 @pytest.mark.parametrize("role", sorted(ROLES))
 def test_a_session_opens_and_shows_only_what_the_tables_say(role, world):
-    visitor = visitor_in(world, role)
-    through, seen = tour(world, visitor, ROUTES, session=visitor.session)
-    assert through == open_to(role, ROUTES)
+    visitor, routes = visitor_in(world, role), tried_by(role, ROUTES)
+    through, seen = tour(world, visitor, routes, session=visitor.session)
+    assert through == open_to(role, routes)
     assert set(seen) == words_for(role), seen
 
 
 @pytest.mark.parametrize("role", sorted(ROLES - {"anonymous"}))
 def test_a_token_opens_and_shows_no_more_of_the_api(role, world):
-    visitor = visitor_in(world, role)
-    through, seen = tour(world, visitor, API_ROUTES, token=visitor.token)
-    assert through == open_to(role, API_ROUTES)
+    visitor, routes = visitor_in(world, role), tried_by(role, API_ROUTES)
+    through, seen = tour(world, visitor, routes, token=visitor.token)
+    assert through == open_to(role, routes)
     assert set(seen) <= words_for(role), seen
 
 
