@@ -79,8 +79,9 @@ def press(page, button):
 
 
 def fill(page, fields):
+    """An editor's textarea has its label too, until the editor has loaded."""
     for label, value in fields.items():
-        page.get_by_label(label, exact=True).fill(value)
+        page.get_by_label(label, exact=True).and_(page.locator(":not(textarea[data-editor])")).fill(value)
 
 
 def edited(page):

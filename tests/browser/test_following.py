@@ -47,7 +47,7 @@ def test_a_size_is_reserved_entered_and_released(visit, demo):
         "student", *(word for word in command if word != "--pty"), stdin="echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES"
     )
     assert re.search(r"gpu02 \d", inside.stdout)
-    assert eventually(lambda: demo.link_mailed("student@example.org", "is ready")) == page.url
+    eventually(lambda: demo.link_mailed("student@example.org", "is ready") == page.url)
     press(page, "End session")
     expect(page.locator("#job-state")).to_have_text("Cancelled")
 

@@ -20,6 +20,7 @@ from jobs.models import Job
 from tests.directory import PEOPLE, running_directory
 from tests.integration.conftest import new_name
 from tests.integration.test_existing import command_on, old_account
+from tests.portal.console.test_cluster_settings import save_settings
 from tests.support import mail_to, subjects_to
 
 pytestmark = pytest.mark.several_users
@@ -261,8 +262,7 @@ def test_the_next_holder_of_a_name_gets_no_access_before_a_new_proof(lab, people
 
 
 def save_connection(lab, staff, **changes):
-    form = staff.get("/clusters/sandbox/edit/").context["form"]
-    page = staff.post("/clusters/sandbox/edit/", {field.name: field.value() or "" for field in form} | changes)
+    page = save_settings(staff, "/clusters/sandbox/edit/", **changes)
     lab.cluster = Cluster.objects.get()
     return page
 
