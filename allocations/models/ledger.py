@@ -92,10 +92,10 @@ class ConsumerQuerySet(models.QuerySet["Consumer"]):
             return self.all()
         projects = Project.objects.coordinated_by(user)
         members = Membership.objects.filter(project=OuterRef("project"), user=OuterRef("user"), state__in=HAVE_JOINED)
-        hosts = ProjectPartition.objects.filter(project__in=projects)
-        hosts = hosts.filter(cluster=OuterRef("cluster"), name=OuterRef("partition"))
+        owners = ProjectPartition.objects.filter(cluster=OuterRef("cluster"), name=OuterRef("partition"))
+        on_their_own = Q(Exists(owners.filter(project__in=projects)), ~Exists(owners.exclude(project__in=projects)))
         is_public = ~Q(cluster__in=Cluster.objects.filter(privacy__usage=True))
-        of_projects = Q(project__in=projects) & (is_public | Q(Exists(members))) | is_public & Q(Exists(hosts))
+        of_projects = Q(project__in=projects) & (is_public | Q(Exists(members))) | is_public & on_their_own
         return self.filter(_own(user) | Q(supervisor=user) | of_projects)
 
     def of(self, user: User) -> "ConsumerQuerySet":

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Protocol
 
-from clusters.schedulers.associations import AccountProfile
 from clusters.schedulers.accounting import Accounting
+from clusters.schedulers.associations import AccountProfile
 from clusters.schedulers.scripts import Component, Flavour, JobShell, Reading
 from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.submit_lines import Given, Invocation, SubmitRecord

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from clusters.schedulers.associations import AccountProfile
 from clusters.schedulers.accounting import Accounting
+from clusters.schedulers.associations import AccountProfile
 from clusters.schedulers.pbs import (
     access,
     acl,

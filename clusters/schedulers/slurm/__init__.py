@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
-from clusters.schedulers.associations import AccountProfile
 from clusters.schedulers.accounting import Accounting
+from clusters.schedulers.associations import AccountProfile
 from clusters.schedulers.site import Privacy, SiteSetting
 from clusters.schedulers.slurm import (
     access,
