@@ -131,7 +131,7 @@ class LoadSerializer(serializers.Serializer[Any]):
     gpu_capacity_hours = serializers.FloatField()
 
 
-class WaitSerializer(serializers.Serializer[Any]):
+class WaitingTimeSerializer(serializers.Serializer[Any]):
     partition = serializers.CharField()
     least_cores = serializers.IntegerField()
     most_cores = serializers.IntegerField(allow_null=True)
@@ -150,7 +150,7 @@ class OutcomeSerializer(serializers.Serializer[Any]):
 class OverviewSerializer(serializers.Serializer[Any]):
     cluster = serializers.CharField(source="cluster.slug")
     loads = LoadSerializer(many=True)
-    waits = WaitSerializer(many=True)
+    waits = WaitingTimeSerializer(many=True)
     outcomes = OutcomeSerializer(many=True)
 
 

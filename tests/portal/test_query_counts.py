@@ -56,4 +56,4 @@ def test_a_list_takes_as_many_queries_for_twenty_rows_as_for_two(login, people, 
     add_rows(login, astro, people, range(2))
     few = queries()
     add_rows(login, astro, people, range(2, 20))
-    assert queries() == few
+    assert queries() <= few

@@ -154,7 +154,7 @@ class Pbs:
 
     def last_jobs(self, users: Collection[str], since: datetime) -> dict[str, datetime]:
         if self._server.keeps_history:
-            reports = self._jobs.by_id(self._jobs.select("-x", f"-tc.ge.{_stamp(since)}"))
+            reports = self._jobs.by_id(self._jobs.select("-x", f"-tc.ge.{stamp(since)}"))
         else:
             reports = self._jobs.unfinished()
         now = datetime.now(UTC)
