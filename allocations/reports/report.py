@@ -164,5 +164,7 @@ class Lines:
     @property
     def _groups(self) -> QuerySet[Any, dict[str, Any]]:
         report = self.report
-        rows = report.daily_rows if self.period == "day" else report.rows.annotate(month=TruncMonth("day"))
+        rows: QuerySet[Any] = report.daily_rows
+        if self.period == "month":
+            rows = report.rows.annotate(month=TruncMonth("day"))
         return rows.exclude(core_seconds=0, gpu_seconds=0, runs=0).values(self.period, *report.keys)
