@@ -3,6 +3,7 @@
 Usage: .venv/bin/python -m benchmarks.adoption
 """
 
+import logging
 import tempfile
 from collections import Counter
 from collections.abc import Callable
@@ -107,6 +108,7 @@ def main() -> None:
         mock.patch.dict("os.environ", PORTAL_DATA_DIR=data_dir, DJANGO_SETTINGS_MODULE="portal.settings"),
     ):
         django.setup()
+        logging.getLogger("core.background").disabled = True  # There is no Redis: this does the worker's part itself.
         sandbox = Sandbox(Path(data_dir))
         try:
             sandbox.up(profile=Profile.HISTORY)
