@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from urllib.parse import urlencode
 
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -16,7 +17,7 @@ from accounts.authentication import SignedInRequest
 from accounts.models import Project, User
 from accounts.people import listing
 from accounts.people.finding import matching
-from clusters.models import Cluster, Node
+from clusters.models import Cluster, Node, ProjectAccount
 from clusters.snapshot.privacy import Sight
 from clusters.snapshot.visibility import QueueReader
 from jobs.models import Job
@@ -65,7 +66,8 @@ def people(user: User, words: str, most: int) -> Iterator[Found]:
 
 def projects(user: User, words: str, most: int) -> Iterator[Found]:
     seen = Project.objects.all() if user.is_staff else Project.objects.active()
-    for project in seen.filter(matching(words, ("name", "slug")))[:most]:
+    accounts = ProjectAccount.objects.filter(cluster__in=Cluster.objects.visible_to(user), name__icontains=words)
+    for project in seen.filter(matching(words, ("name", "slug")) | Q(pk__in=accounts.values("project")))[:most]:
         yield Found("folder-kanban", project.name, project.get_absolute_url(), project.slug)
 
 

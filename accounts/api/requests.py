@@ -1,4 +1,5 @@
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -11,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api.base import ApiViewSet
-from accounts.approvals import decisions, inbox, memberships, renewals, supervision
+from accounts.approvals import decisions, first_project, inbox, memberships, renewals, supervision
 from accounts.forms.fields import LastDayField
 from accounts.models import AccountRequest, ApiToken, Membership, Project, Remark, Renewal, User
 
@@ -49,14 +50,24 @@ class AccessRequestSerializer(serializers.ModelSerializer[Membership]):
 class AccountRequestSerializer(serializers.ModelSerializer[AccountRequest]):
     reason = serializers.CharField()
     supervisor = serializers.CharField(source="supervisor.username", allow_null=True)
+    project = serializers.SerializerMethodField(help_text="The one that approval makes them join.")
     remarks = RemarkSerializer(many=True)
 
     class Meta:
         model = AccountRequest
         fields = [
             *(*SHARED_FIELDS, "name", "email", "login", "affiliation", "supervisor", "is_professor"),
-            *("unlisted_name", "unlisted_email"),
+            *("unlisted_name", "unlisted_email", "project"),
         ]
+
+    @cached_property
+    def _proposals(self) -> dict[AccountRequest, Project | None]:
+        shown = self.root.instance
+        return first_project.proposals([shown] if isinstance(shown, AccountRequest) else list(shown or []))
+
+    def get_project(self, request: AccountRequest) -> str | None:
+        project = self._proposals[request]
+        return project.slug if project else None
 
 
 class RenewalSerializer(serializers.ModelSerializer[Renewal]):
@@ -92,6 +103,10 @@ class ReasonSerializer(serializers.Serializer[None]):
 
 class ApprovalSerializer(ReasonSerializer):
     ends_on = last_day(required=False, allow_null=True)
+
+
+class AccountApprovalSerializer(ApprovalSerializer):
+    project = ProjectField("slug", queryset=Project.objects.all(), required=False, allow_null=True)
 
 
 class EndSerializer(serializers.Serializer[None]):
@@ -151,7 +166,18 @@ class AccountRequestViewSet(RequestViewSet):
     filterset_class = AccountRequestFilter
 
     def get_queryset(self) -> QuerySet[AccountRequest]:
-        return AccountRequest.objects.decided_by(self.actor).select_related("supervisor").prefetch_related("remarks")
+        return (
+            AccountRequest.objects.decided_by(self.actor)
+            .select_related("supervisor", "project")
+            .prefetch_related("remarks")
+        )
+
+    @extend_schema(request=AccountApprovalSerializer)
+    @action(["POST"], detail=True)
+    def approve(self, request: Request, pk: str) -> Response:  # type: ignore[override]
+        """`ends_on` and `project` replace those that were proposed. With a null `project` they join none."""
+        decisions.decide(self.get_object(), self.actor, "approve", **self.body(AccountApprovalSerializer))
+        return self.show(self.get_object())
 
     @extend_schema(request=ProfessorSerializer)
     @action(["POST"], detail=True)

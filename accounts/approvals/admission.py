@@ -1,6 +1,7 @@
 """From the public form to a User: apply, confirm, decide, set a password."""
 
-from datetime import date, timedelta
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.core import signing
@@ -10,7 +11,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.approvals import inbox, login_names, supervision
+from accounts.approvals import first_project, inbox, login_names, supervision
 from accounts.auth import rate_limits
 from accounts.mail.outbox import queue_mail
 from accounts.models import AccountRequest, AuditedPerson, AuditEvent, Site, User
@@ -86,6 +87,7 @@ def accept_invitation(request: AccountRequest, *, name: str, login: str, ssh_key
     request.name, request.login, request.ssh_key = name, login, ssh_key
     request.state, request.confirmed_at = State.PENDING, timezone.now()
     request.accepted_policy = Site.current().usage_policy
+    request.project = first_project.proposed(request)
     if not _invitation_stands(request):
         request.endorser = request.verifier = None
     request.save()
@@ -108,12 +110,14 @@ def _is_past_its_end(request: AccountRequest) -> bool:
 
 
 @atomic_or_conflict()
-def approve(request: AccountRequest, actor: User, reason: str = "", **terms: date | None) -> User | None:
-    """Gives None while the other of two approvers has yet to decide. `ends_on` replaces the proposed last day."""
+def approve(request: AccountRequest, actor: User, reason: str = "", **terms: Any) -> User | None:
+    """Gives None while the other of two approvers has yet to decide. `ends_on` and `project` replace those proposed."""
     request = _undecided(request, actor)
     if request.lacks_professor:
         raise Conflict(_("%(name)s names a professor who is not listed. Verify them first.") % {"name": request.name})
     request.ends_on = terms.get("ends_on", request.ends_on)
+    request.project = terms["project"] if "project" in terms else first_project.proposed(request)
+    first_project.require_choice(request.project, request.supervisor)
     if _is_past_its_end(request):
         raise Conflict(_("The proposed expiry date has passed. Open the request, and choose another."))
     if request.is_professor or not Site.current().staff_decide_too:
@@ -158,6 +162,7 @@ def _admit(request: AccountRequest, actor: User, reason: str) -> User:
     _decide(request, actor, State.APPROVED, Action.ACCOUNT_APPROVED, reason)
     if request.is_professor:
         user = supervision.list_professor(actor, user.name, user.email)
+    first_project.join(request, user, actor)
     if request.login:
         admitted.send(User, user=user)
     return user

@@ -53,6 +53,12 @@ def add_member(project: Project, actor: User, user: User, ends_on: date | None =
     return membership
 
 
+def add_newcomer(project: Project, actor: User, user: User) -> None:
+    """The caller has checked that the approval of their account counts for the project."""
+    _require_active(project)
+    _move(project.memberships.create(user=user), actor, [State.PENDING], State.APPROVED, "")
+
+
 @transaction.atomic
 def set_end(membership: Membership, actor: User, ends_on: date | None) -> None:
     _require_manager(membership, actor)

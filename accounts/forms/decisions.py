@@ -3,8 +3,10 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from accounts.approvals import first_project
 from accounts.forms.fields import LastDayField
 from accounts.forms.picker import PeopleField, PersonField
+from accounts.models import Project, User
 
 
 class AccessRequestForm(forms.Form):
@@ -40,6 +42,37 @@ class DecisionForm(forms.Form):
     def terms(self) -> dict[str, Any]:
         """Empty if the field was not sent, so that the proposed last day stands."""
         return {"ends_on": self.cleaned_data.get("ends_on")} if "ends_on" in self.data else {}
+
+
+class FirstProjectForm(forms.Form):
+    """It stands beside the form that approves an account, or invites a class."""
+
+    project = forms.ChoiceField(
+        label=_("Project that they join"),
+        required=False,
+        help_text=_(
+            "Their jobs run under its scheduler account, with the partitions and limits that most members have."
+        ),
+    )
+
+    def __init__(self, data: Any, supervisor: User | None, proposed: Project | None) -> None:
+        super().__init__(data if data and "project" in data else None, initial={"project": proposed and proposed.slug})
+        self.projects = {project.slug: project for project in first_project.choices(supervisor)}
+        coordinated = set(Project.objects.coordinated_by(supervisor)) if supervisor and self.projects else set()
+        labels = {
+            slug: project if project in coordinated else _("%s, if its coordinators agree") % project
+            for slug, project in self.projects.items()
+        }
+        self.fields["project"].choices = {**labels, "": _("No project")}  # type: ignore[attr-defined]
+
+    @property
+    def is_acceptable(self) -> bool:
+        return not self.is_bound or self.is_valid()
+
+    @property
+    def terms(self) -> dict[str, Any]:
+        """Empty if the field was not sent."""
+        return {"project": self.projects.get(self.cleaned_data["project"])} if self.is_valid() else {}
 
 
 class RenewalForm(forms.Form):

@@ -53,7 +53,7 @@ class ProjectQuerySet(models.QuerySet["Project"]):
     def joined_by(self, user: User) -> "ProjectQuerySet":
         """As a member or as a coordinator."""
         return self.active().filter(
-            Q(pk__in=user.memberships.granted().values("project")) | Q(pk__in=user.coordinated_projects.all())
+            Q(pk__in=user.memberships.granted().values("project")) | Q(_coordinating(User.objects.filter(pk=user.pk)))
         )
 
 

@@ -10,10 +10,11 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from accounts.approvals import first_project
 from accounts.approvals.admission import ACCEPT_WITHIN, require_sign_up_open
 from accounts.mail import unsent
 from accounts.mail.outbox import queue_mail, sent_by
-from accounts.models import AccountRequest, AuditEvent, Enrolment, User
+from accounts.models import AccountRequest, AuditEvent, Enrolment, Project, User
 from accounts.roster.reading import Person
 from core.errors import Conflict, atomic_or_conflict
 
@@ -53,12 +54,21 @@ def plan(people: Iterable[Person]) -> list[Step]:
 
 @atomic_or_conflict()
 def enrol(
-    actor: User, supervisor: User, name: str, people: Iterable[Person], ends_on: date | None
+    actor: User,
+    supervisor: User,
+    name: str,
+    people: Iterable[Person],
+    ends_on: date | None,
+    project: Project | None = None,
 ) -> tuple[Enrolment, list[Step]]:
-    """Safe to repeat: it writes only to those who have no account, request or invitation in force."""
+    """Safe to repeat: it writes only to those who have no account, request or invitation in force.
+
+    A class joins a project only if one is named, since a supervisor's lab is seldom meant to pay for their course.
+    """
     if not (supervisor.is_supervisor and supervisor.is_active and (actor == supervisor or actor.is_staff)):
         raise PermissionDenied(_("Only a listed professor, or an administrator on their behalf, may invite a class."))
     require_sign_up_open()
+    first_project.require_choice(project, supervisor)
     User.objects.select_for_update().get(pk=supervisor.pk)
     enrolment, _is_new = Enrolment.objects.get_or_create(supervisor=supervisor, name=name)
     AccountRequest.objects.filter(state=State.INVITED, created_at__lt=timezone.now() - ACCEPT_WITHIN).delete()
@@ -74,6 +84,7 @@ def enrol(
             endorser=actor,
             verifier=actor if actor.is_staff else None,
             ends_on=ends_on,
+            project=project,
         )
         AuditEvent.record(actor, AuditEvent.Action.ACCOUNT_INVITED, request, name)
         with sent_by(actor):

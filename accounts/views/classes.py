@@ -16,6 +16,7 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods, require_POST
 
 from accounts.authentication import SignedInRequest
+from accounts.forms.decisions import FirstProjectForm
 from accounts.forms.people import ClassForm
 from accounts.mail import unsent
 from accounts.models import AccountRequest, Enrolment, Site
@@ -43,14 +44,20 @@ def new_class(request: SignedInRequest) -> HttpResponse:
     context: dict[str, object] = {"form": form}
     if form.is_valid():
         data, roster = form.cleaned_data, read_roster(form.content)
-        if "send" in request.POST and roster.people:
-            row, steps = enrolment.enrol(user, data["supervisor"], data["name"], roster.people, data["ends_on"])
+        earlier = AccountRequest.objects.filter(enrolment__supervisor=data["supervisor"], enrolment__name=data["name"])
+        latest = earlier.last()
+        project_form = FirstProjectForm(request.POST, data["supervisor"], latest.project if latest else None)
+        if "send" in request.POST and roster.people and project_form.is_acceptable:
+            row, steps = enrolment.enrol(
+                user, data["supervisor"], data["name"], roster.people, data["ends_on"], **project_form.terms
+            )
             count = sum(step.outcome == "invite" for step in steps)
             messages.success(request, ngettext("%d invitation is queued.", "%d invitations are queued.", count) % count)
             return redirect(row)
         steps = enrolment.plan(roster.people)
         context |= {
             "roster": roster,
+            "project_form": project_form,
             "steps": steps,
             "to_invite": sum(step.outcome == "invite" for step in steps),
             "previewed": _as_csv(roster),

@@ -12,9 +12,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods, require_POST
 
-from accounts.approvals import decisions, inbox, memberships, supervision
+from accounts.approvals import decisions, first_project, inbox, memberships, supervision
 from accounts.authentication import SignedInRequest
-from accounts.forms.decisions import DecisionForm, PreferencesForm
+from accounts.forms.decisions import DecisionForm, FirstProjectForm, PreferencesForm
 from accounts.forms.people import SupervisorForm
 from accounts.models import AccountRequest, LoginRequest, Membership, Renewal, Request
 from core.refusals import shown_in
@@ -47,11 +47,14 @@ def requests(request: SignedInRequest) -> HttpResponse:
     awaiting = inbox.awaiting(request.user)
     found = sort_list(request, _matching(awaiting, request.GET.get("q", "")), SORTS)
     decided = AccountRequest.objects.decided_by(request.user).filter(decided_at__isnull=False)
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    projects = first_project.proposals([item for item in page if isinstance(item, AccountRequest)])
     context = {
+        "rows": [(item, isinstance(item, AccountRequest) and projects[item]) for item in page],
         "form": form,
         "ticked": ticked,
         "awaiting_count": len(awaiting),
-        "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page,
         "decided": decided.order_by("-decided_at")[:RECENT],
     }
     return render(request, "accounts/inbox.html", context)
@@ -83,9 +86,13 @@ def preferences(request: SignedInRequest) -> HttpResponse:
 def account_request(request: SignedInRequest, pk: UUID) -> HttpResponse:
     application = get_object_or_404(AccountRequest.objects.decided_by(request.user), pk=pk)
     form = _form(request, application.ends_on)
-    if form.is_valid():
-        return _act(request, application, form)
+    project = first_project.proposed(application)
+    project_form = FirstProjectForm(request.POST, application.supervisor, project)
+    if form.is_valid() and (project_form.is_acceptable or form.cleaned_data["decision"] != "approve"):
+        return _act(request, application, form, **project_form.terms)
     context = {
+        "project": project,
+        "project_form": project_form,
         "application": application,
         "form": form,
         "supervisor_form": SupervisorForm(),
@@ -156,7 +163,7 @@ def _form(request: SignedInRequest, ends_on: date | None) -> DecisionForm:
     return DecisionForm(request.POST or None, initial={"ends_on": ends_on})
 
 
-def _act(request: SignedInRequest, subject: Request, form: DecisionForm) -> HttpResponse:
+def _act(request: SignedInRequest, subject: Request, form: DecisionForm, **terms: object) -> HttpResponse:
     decision = form.cleaned_data["decision"]
     if decision == "ask":
         inbox.ask(subject, request.user, form.cleaned_data["remark"])
@@ -168,7 +175,7 @@ def _act(request: SignedInRequest, subject: Request, form: DecisionForm) -> Http
             ),
         )
     elif decision in ("approve", "decline"):
-        decisions.decide(subject, request.user, decision, form.cleaned_data["reason"], **form.terms)
+        decisions.decide(subject, request.user, decision, form.cleaned_data["reason"], **form.terms, **terms)
         messages.success(request, _("Your decision is recorded."))
     else:
         raise PermissionDenied

@@ -32,10 +32,13 @@ def projects(request: SignedInRequest) -> HttpResponse:
             request_count=Count("memberships", filter=Q(memberships__state=Membership.State.PENDING)),
         )
         columns |= {"members": "member_count", "requests": "request_count"}
-    found = sort_by(request, found, columns, "name").prefetch_related("coordinators", "partitions")
+    found = sort_by(request, found, columns, "name").prefetch_related(
+        "coordinators", "partitions", "accounts", "parent"
+    )
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
     latest = {membership.project_id: membership for membership in request.user.memberships.order_by("created_at")}
-    rows = [(project, latest.get(project.pk)) for project in page]
+    coordinated = set(Project.objects.coordinated_by(request.user).values_list("pk", flat=True))
+    rows = [(project, latest.get(project.pk), project.pk in coordinated) for project in page]
     return render(request, "accounts/projects.html", {"page": page, "rows": rows, "shown": SHOWN})
 
 
@@ -45,7 +48,11 @@ def _projects_wanted(request: SignedInRequest) -> QuerySet[Project]:
     found = found.filter(archived_at__isnull=shown != "archived")
     if words := _search_words(request):
         is_coordinated = Exists(User.objects.filter(coordinated_projects=OuterRef("pk"), name__icontains=words))
-        by_list = Project.objects.filter(Q(partitions__name__icontains=words) | Q(former_slugs__slug__icontains=words))
+        by_list = Project.objects.filter(
+            Q(partitions__name__icontains=words)
+            | Q(accounts__name__icontains=words)
+            | Q(former_slugs__slug__icontains=words)
+        )
         by_text = Q(name__icontains=words) | Q(slug__icontains=words) | Q(description__icontains=words)
         return found.filter(by_text | Q(is_coordinated) | Q(pk__in=by_list.values("pk")))
     return found
@@ -54,7 +61,7 @@ def _projects_wanted(request: SignedInRequest) -> QuerySet[Project]:
 @require_http_methods(["GET", "HEAD", "POST"])
 @sent_once
 def project(request: SignedInRequest, slug: str) -> HttpResponse:
-    project = get_object_or_404(Project.objects.known_as(slug).prefetch_related("partitions"))
+    project = get_object_or_404(Project.objects.known_as(slug).prefetch_related("partitions", "accounts"))
     if project.slug != slug and request.method != "POST":
         return redirect(project.get_absolute_url() + (f"?{request.GET.urlencode()}" if request.GET else ""))
     is_adding, manages = "add" in request.POST, project.is_managed_by(request.user)
@@ -71,6 +78,7 @@ def project(request: SignedInRequest, slug: str) -> HttpResponse:
         return redirect(project)
     context = {
         "project": project,
+        "parts": project.children.all() if project.is_archived else project.children.active(),
         "subject_id": id_of(project),
         "form": form,
         "additions": additions,

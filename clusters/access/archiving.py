@@ -1,7 +1,7 @@
 """Staff archive a project, and restore it. Each is previewed first.
 
 Archiving only ends the memberships. Reconciliation then takes away their grants, and reads the cluster back.
-The project keeps its partitions, so they stay closed to everyone else, and its coordinators and history.
+The project keeps its accounts and partitions, so they stay closed to everyone else, and its coordinators and history.
 """
 
 import hashlib
@@ -20,7 +20,7 @@ from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent, Membership, Project, Renewal, User
 from clusters.access.entitlements import entitlements_of
 from clusters.access.projects import Makeup, reconcile_everywhere
-from clusters.models import Drift, Grant, ProjectPartition
+from clusters.models import Drift, Grant, ProjectAccount, ProjectPartition
 from core.errors import Conflict
 from core.staff import require_staff
 
@@ -29,9 +29,10 @@ NOTHING = Q(pk__in=[])
 
 @dataclass(frozen=True)
 class Access:
-    """A membership, and the partitions that it opens: those on clusters where the person has a login."""
+    """A membership, and what it opens: the own accounts and partitions on clusters where the person has a login."""
 
     membership: Membership
+    accounts: list[ProjectAccount]
     partitions: list[ProjectPartition]
 
 
@@ -51,6 +52,7 @@ class RestorePreview:
     expired: list[Membership]
     """Their expiry dates have passed meanwhile, so they do not come back."""
     coordinators: list[User]
+    accounts: list[ProjectAccount]
     partitions: list[ProjectPartition]
     version: str
 
@@ -58,8 +60,10 @@ class RestorePreview:
 def preview_archive(project: Project) -> ArchivePreview:
     if project.is_archived:
         raise Conflict(_("%(project)s is already archived.") % {"project": project})
-    partitions, rows = _partitions(project), list(_with_people(project.memberships.open()))
-    losing = [_access(row, partitions) for row in rows if row.is_granted]
+    if parts := ", ".join(map(str, project.children.active())):
+        raise Conflict(_("First archive or move its sub-projects: %s.") % parts)
+    makeup, rows = Makeup.of(project), list(_with_people(project.memberships.open()))
+    losing = [_access(row, makeup) for row in rows if row.is_granted]
     requests = [row for row in rows if not row.is_granted]
     renewals = list(Renewal.objects.pending().filter(membership__project=project).select_related("user").order_by("pk"))
     version = _version(project, losing, [row.pk for row in requests], [row.pk for row in renewals])
@@ -86,12 +90,16 @@ def archive(project: Project, actor: User, reason: str, version: str = "") -> No
 def preview_restore(project: Project) -> RestorePreview:
     if not project.is_archived:
         raise Conflict(_("%(project)s is not archived.") % {"project": project})
-    partitions, today = _partitions(project), timezone.localdate()
+    if project.parent and project.parent.is_archived:
+        raise Conflict(_("First restore %(project)s, of which it is part.") % {"project": project.parent})
+    makeup, today = Makeup.of(project), timezone.localdate()
     ended = _with_people(project.memberships.filter(ended_with_project=True))
-    returning = [_access(row, partitions) for row in ended.exclude(ends_on__lt=today)]
+    returning = [_access(row, makeup) for row in ended.exclude(ends_on__lt=today)]
     coordinators = list(project.coordinators.all())
     version = _version(project, returning, [person.pk for person in coordinators])
-    return RestorePreview(returning, list(ended.filter(ends_on__lt=today)), coordinators, partitions, version)
+    accounts, partitions = list(makeup.accounts.values()), list(makeup.project_partitions.values())
+    expired = list(ended.filter(ends_on__lt=today))
+    return RestorePreview(returning, expired, coordinators, accounts, partitions, version)
 
 
 @transaction.atomic
@@ -133,22 +141,22 @@ def not_granted(project: Project) -> list[Drift]:
     return list(Drift.objects.filter(reduce(or_, places, NOTHING)).select_related("cluster"))
 
 
-def _partitions(project: Project) -> list[ProjectPartition]:
-    return list(project.partitions.select_related("cluster"))
-
-
 def _with_people(rows: QuerySet[Membership]) -> QuerySet[Membership]:
     return rows.select_related("user").prefetch_related("user__logins").order_by("user__name", "pk")
 
 
-def _access(membership: Membership, partitions: list[ProjectPartition]) -> Access:
+def _access(membership: Membership, makeup: Makeup) -> Access:
     clusters = {login.cluster_id for login in membership.user.logins.all()}
-    return Access(membership, [one for one in partitions if one.cluster_id in clusters])
+    accounts = [one for one in makeup.accounts.values() if one.cluster_id in clusters]
+    return Access(
+        membership, accounts, [one for one in makeup.project_partitions.values() if one.cluster_id in clusters]
+    )
 
 
 def _version(project: Project, accesses: list[Access], *ids: list[int]) -> str:
     members = [(access.membership.pk, [one.name for one in access.partitions]) for access in accesses]
-    shown = (project.archived_at, Makeup.of(project).labels, members, ids)
+    makeup = Makeup.of(project)
+    shown = (project.archived_at, makeup.account_labels, makeup.labels, members, ids)
     return hashlib.sha256(repr(shown).encode()).hexdigest()[:16]
 
 
@@ -159,7 +167,7 @@ def _require_same(present: str, seen: str) -> None:
 
 def _tell_of_archiving(project: Project, actor: User, preview: ArchivePreview, coordinators: list[User]) -> None:
     """One mail for each person, whatever their parts in the project."""
-    members = {access.membership.user: access.partitions for access in preview.losing}
+    members = {access.membership.user: access for access in preview.losing}
     applicants = {row.user for row in preview.requests} | {row.user for row in preview.renewals}
     for person in {*members, *applicants, *coordinators}:
         parts = {"was_member": person in members, "had_asked": person in applicants, "lost": members.get(person)}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
@@ -67,10 +67,11 @@ def _reasons(cluster: Cluster, *, of_closed: bool = False) -> Iterator[Reason]:
     members, columns = Membership.objects.granted().order_by(), ("user_id", "is_adopted", "state")
     of_accounts = members.filter(project__accounts__cluster=cluster, project__accounts__is_for_partition=False)
     of_partitions = members.filter(project__partitions__cluster=cluster)
-    for user_id, is_adopted, state, account, group, partition in [
+    rows: list[tuple[Any, ...]] = [
         *((*row, "", "") for row in of_accounts.values_list(*columns, "project__accounts__name")),
         *of_partitions.values_list(*columns, *(f"project__partitions__{one}" for one in ("account", "group", "name"))),
-    ]:
+    ]
+    for user_id, is_adopted, state, account, group, partition in rows:
         if user_id in logins and account:
             yield Reason(GrantKey(logins[user_id], account, False), (account, partition), is_adopted)
         if user_id in logins and group:

@@ -58,7 +58,7 @@ def prove_logins(cluster: Cluster, turn: Turn) -> None:
     linked = {login.pk for login in unproven if login.origin == Login.Origin.LINKED}
     in_projects = {login.pk for login in unproven if login.needs_default_account is False} - linked
     on_their_own = (linked | in_projects) - of_default.keys() if cluster.dialect.has_accounts else set()
-    awaited = in_projects - {grant.login_id for grant in grants if grant.is_listed}
+    awaited = in_projects & {grant.login_id for grant in grants if grant.state == Grant.State.WANTED}
     due = turn.among(filter(is_set_up, unproven))
     partitions = _partitions_to_try(cluster) if due else []
     for login, (uid, groups) in _each(try_login, due, turn):

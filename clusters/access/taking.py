@@ -11,7 +11,8 @@ from clusters.access.associations import Associations
 from clusters.access.default_accounts import next_default
 from clusters.access.progress import advance, forget, note_problem
 from clusters.access.turns import Turn
-from clusters.models import Cluster, Grant, Login, SavedAssociation
+from clusters.models import Cluster, Grant, Login, Routine, SavedAssociation
+from clusters.routines import request_run
 from clusters.schedulers.values import AssociationSet
 
 Action = AuditEvent.Action
@@ -60,6 +61,7 @@ def remove(associations: Associations, doomed: list[SavedAssociation], grants: l
                 note_problem(grant, still_open)
             else:
                 forget(grant)
+                request_run(associations.cluster, Routine.CATALOG)  # Pages offer the accounts that it lists.
         elif grant.is_leaving and (problem := problems.get((grant.login_id, grant.account))):
             note_problem(grant, problem)
 

@@ -14,6 +14,11 @@ class PreviewedPartitionSerializer(serializers.Serializer[Any]):
     group = serializers.CharField()
 
 
+class PreviewedAccountSerializer(serializers.Serializer[Any]):
+    cluster = serializers.CharField(source="cluster.slug")
+    name = serializers.CharField()
+
+
 class PreviewedPersonSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField(help_text="Of the access request or the renewal.")
     user = serializers.CharField(source="user.username")
@@ -22,6 +27,7 @@ class PreviewedPersonSerializer(serializers.Serializer[Any]):
 class PreviewedAccessSerializer(serializers.Serializer[Any]):
     user = serializers.CharField(source="membership.user.username")
     ends_on = serializers.DateField(source="membership.ends_on", allow_null=True)
+    accounts = PreviewedAccountSerializer(many=True)
     partitions = PreviewedPartitionSerializer(many=True)
 
 
@@ -43,6 +49,7 @@ class RestorePreviewSerializer(serializers.Serializer[Any]):
     returning = PreviewedAccessSerializer(many=True)
     expired = PreviewedPersonSerializer(many=True, help_text="They would not come back.")
     coordinators = serializers.SerializerMethodField()
+    accounts = PreviewedAccountSerializer(many=True)
     partitions = PreviewedPartitionSerializer(many=True)
     version = serializers.CharField()
 

@@ -14,14 +14,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api.base import ApiViewSet
-from accounts.api.requests import AccessRequestSerializer, last_day
+from accounts.api.requests import AccessRequestSerializer, ProjectField, last_day
 from accounts.approvals import memberships
 from accounts.models import ApiToken, Project, User
 from accounts.models.project import validate_new_slug
 from clusters.access import archiving
 from clusters.access.projects import hand_over, rename, save_project
 from clusters.api.project_previews import ArchivePreviewSerializer, RestorePreviewSerializer
-from clusters.models import Cluster, ProjectPartition
+from clusters.models import Cluster, ProjectAccount, ProjectPartition
 from core.staff import require_staff
 
 
@@ -50,8 +50,23 @@ class ShareSerializer(serializers.ModelSerializer[ProjectPartition]):
         validators: list[object] = []  # A project's own are replaced, so only the service can tell.
 
 
+class ProjectAccountSerializer(serializers.ModelSerializer[ProjectAccount]):
+    cluster = serializers.SlugRelatedField("slug", queryset=Cluster.objects.managed())
+
+    class Meta:
+        model = ProjectAccount
+        fields = ["cluster", "name"]
+        validators: list[object] = []
+
+
 class ProjectSerializer(serializers.ModelSerializer[Project]):
     coordinators = CoordinatorField("username", queryset=User.objects.all(), many=True)
+    parent = ProjectField(  # type: ignore[assignment]
+        "slug", queryset=Project.objects.all(), required=False, allow_null=True, help_text="It stays if left out."
+    )
+    accounts = ProjectAccountSerializer(
+        many=True, required=False, help_text="Its own, and none that only opens a partition. They stay if left out."
+    )
     partitions = ShareSerializer(many=True)
     former_slugs: serializers.SlugRelatedField[Any] = serializers.SlugRelatedField("slug", many=True, read_only=True)
 
@@ -59,14 +74,16 @@ class ProjectSerializer(serializers.ModelSerializer[Project]):
         model = Project
         fields = [
             *("slug", "name", "description", "acknowledgement", "coordinators", "partitions"),
-            *("former_slugs", "archived_at", "archive_reason"),
+            *("parent", "accounts", "former_slugs", "archived_at", "archive_reason"),
         ]
 
     def to_representation(self, project: Project) -> dict[str, Any]:
-        """Staff get every partition, since what they send back replaces them all."""
+        """Staff get every account and partition, since what they send back replaces them all."""
         shown, reader = super().to_representation(project), self.context["request"].user
-        if not reader.is_staff:
-            shown["partitions"] = [row for row in shown["partitions"] if row["cluster"] in self.visible_clusters]
+        own = [account for account in project.accounts.all() if not account.is_for_partition]
+        shown["accounts"] = ProjectAccountSerializer(own, many=True).data
+        for name in () if reader.is_staff else ("accounts", "partitions"):
+            shown[name] = [row for row in shown[name] if row["cluster"] in self.visible_clusters]
         return shown
 
     @cached_property
@@ -121,10 +138,12 @@ class ProjectFilter(FilterSet):
 
 @extend_schema_view(retrieve=extend_schema(description="One project, by its short name or by one that it had."))
 class ProjectViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet):
-    """Projects, with their coordinators and partitions."""
+    """Projects, with their coordinators, accounts and partitions."""
 
     scope = ApiToken.Scope.REQUESTS
-    queryset = Project.objects.prefetch_related("coordinators", "partitions__cluster", "former_slugs")
+    queryset = Project.objects.prefetch_related(
+        "coordinators", "parent", "accounts__cluster", "partitions__cluster", "former_slugs"
+    )
     serializer_class = ProjectSerializer
     lookup_field = "slug"
     filter_backends = [DjangoFilterBackend]
@@ -140,7 +159,7 @@ class ProjectViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSe
 
     @transaction.atomic
     def update(self, request: Request, slug: str) -> Response:
-        """For administrators. Taking a partition away ends its members' access to it."""
+        """For administrators. Taking an account or a partition away ends the access that the portal gave for it."""
         project = self._for_staff()
         project.lock()
         return self.show(self._save(project))
@@ -208,6 +227,7 @@ class ProjectViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSe
         data = self.body(ProjectSerializer, instance=project)
         coordinators = data.pop("coordinators")
         project_partitions = [ProjectPartition(**row) for row in data.pop("partitions")]
-        project = Project(pk=project.pk if project else None, **data)
-        save_project(project, self.actor, coordinators, project_partitions)
+        accounts = [ProjectAccount(**row) for row in data.pop("accounts")] if "accounts" in data else None
+        project = Project(**({"pk": project.pk, "parent": project.parent} if project else {}) | data)
+        save_project(project, self.actor, coordinators, project_partitions, accounts)
         return project

@@ -2,6 +2,7 @@
 
 1. `poll` reads the queue, nodes and partitions, helped by `unlisted_nodes` and `whole_nodes`.
 2. `catalog` reads what changes seldom, such as associations and modules.
-3. `capacity`, `routing` and `policy` work out what is free and who may use it. `cache` keeps that for each poll.
+3. `capacity`, `routing`, `standing` and `policy` work out what is free and who may use it. `cache` keeps that for
+   each poll.
 4. `privacy` and `visibility` decide what one person may see, and `queue_page` gives a page of that.
 """

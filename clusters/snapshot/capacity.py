@@ -9,12 +9,13 @@ from functools import cached_property
 from typing import Any
 
 from accounts.models import Membership, Project, User
-from clusters.models import Cluster, Login, Node, Partition, ProjectPartition
+from clusters.models import Cluster, Login, Node, Partition
 from clusters.schedulers.slurm.policy import admission
 from clusters.schedulers.values import NodeState, Scope
 from clusters.snapshot import policy
 from clusters.snapshot.cache import once
 from clusters.snapshot.routing import QueueRouting
+from clusters.snapshot.standing import Standing
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ class PartitionAccess:
     capacity: Capacity
     running: int
     waiting: int
-    project: Project | None
+    projects: list[Project]
+    """Those that own it. The one that concerns the person most comes first."""
     membership: Membership | None
     accounts: list[str]
     """Those of the person's that it admits, the usual one first. "" is a site that has none."""
@@ -89,6 +91,14 @@ class PartitionAccess:
     user: str
     destinations: list["PartitionAccess"]
     login: Login | None
+
+    @property
+    def project(self) -> Project | None:
+        return self.projects[0] if self.projects else None
+
+    @property
+    def owners(self) -> str:
+        return ", ".join(str(one) for one in self.projects if not one.is_archived) or str(self.project or "")
 
     @property
     def is_barred(self) -> bool:
@@ -146,27 +156,12 @@ def composing_login(cluster: Cluster, user: User) -> Login | None:
 
 def offers(cluster: Cluster, user: User) -> list[PartitionAccess]:
     login, capacity, routes = composing_login(cluster, user), Capacity.of(cluster), QueueRouting.of(cluster)
-    owned = {
-        project_partition.name: project_partition
-        for project_partition in cluster.project_partitions.select_related("project")
-    }
-    memberships = {membership.project_id: membership for membership in user.memberships.open()} if owned else {}
-    held = _accounts_held(login, owned.values(), memberships) if login else []
-    usable = _usable_accounts(
-        login,
-        held,
-        [project_partition.account for project_partition in owned.values() if project_partition.account in held],
-    )
+    standing = Standing(cluster, user)
+    usable = _usable_accounts(login, standing.accounts_held(login) if login else [], standing.granted)
 
     def accounts_for(partition: Partition) -> list[str]:
-        if (project_partition := owned.get(partition.name)) and project_partition.account:
-            accounts = [project_partition.account] if project_partition.account in usable(partition) else []
-        elif project_partition:
-            is_member = (
-                project_partition.project_id in memberships
-                and memberships[project_partition.project_id].state == Membership.State.ACTIVE
-            )
-            accounts = usable(partition) if is_member else []
+        if partition.name in standing.owners:
+            accounts = standing.admitted(partition.name, usable(partition))
         elif login and partition.admits_user(login.unix_name) and partition.admits_groups(login.groups):
             accounts = usable(partition)
         else:
@@ -176,7 +171,7 @@ def offers(cluster: Cluster, user: User) -> list[PartitionAccess]:
         return accounts
 
     def offer(partition: Partition) -> PartitionAccess:
-        project_partition, accounts = owned.get(partition.name), accounts_for(partition)
+        projects, accounts = standing.projects_of(partition.name), accounts_for(partition)
         ends = routes.ends(partition.name) if partition.destinations else []
         names = {partition.name, *(end.name for end in ends)}
         own = capacity.within(names)
@@ -184,8 +179,8 @@ def offers(cluster: Cluster, user: User) -> list[PartitionAccess]:
             partition=partition,
             capacity=own.reserved(partition.reservation) if partition.reservation else own,
             **cluster.count_jobs(names),
-            project=project_partition.project if project_partition else None,
-            membership=memberships.get(project_partition.project_id) if project_partition else None,
+            projects=projects,
+            membership=standing.memberships.get(projects[0].pk) if projects else None,
             accounts=accounts,
             is_open=bool(accounts) and partition.accepts_jobs and not partition.is_routed_only,
             user=login.unix_name if login else "",
@@ -196,25 +191,9 @@ def offers(cluster: Cluster, user: User) -> list[PartitionAccess]:
     def is_shown(partition: Partition) -> bool:
         """A hidden one is, to those whom it names: so a PBS reservation is offered to its users."""
         is_named = login and login.unix_name in (partition.allowed_users or [])
-        return not partition.is_hidden or partition.name in owned or bool(is_named)
+        return not partition.is_hidden or partition.name in standing.owners or bool(is_named)
 
     return [offer(partition) for partition in routes.partitions.values() if is_shown(partition)]
-
-
-def _accounts_held(
-    login: Login, project_partitions: Iterable[ProjectPartition], memberships: dict[int, Membership]
-) -> list[str]:
-    """A project's account goes by the decision, which the scheduler's list may not yet reflect."""
-    active = {project for project, membership in memberships.items() if membership.state == Membership.State.ACTIVE}
-    of_projects = {
-        project_partition.account: project_partition.project_id in active
-        for project_partition in project_partitions
-        if project_partition.account
-    }
-    everyones = login.cluster.default_account
-    has_others_only = login.origin == Login.Origin.LINKED and login.accounts and everyones not in login.accounts
-    candidates = [*([] if has_others_only else [everyones]), *sorted(login.accounts), *of_projects]
-    return [account for account in dict.fromkeys(candidates) if of_projects.get(account, True)]
 
 
 def _usable_accounts(login: Login | None, held: list[str], granted: list[str]) -> Callable[[Partition], list[str]]:

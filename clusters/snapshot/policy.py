@@ -111,7 +111,9 @@ def person_of(login: Login, granted: Collection[str] = ()) -> Person:
             )
             for partition, terms in by_partition.items()
         ]
-    if not login.accounts:
+    if not login.accounts and login.needs_default_account is not False:
         found.append(Association(user, login.cluster.default_account, is_default=True))
     known = {own.account for own in found}
-    return Person(user, login.groups, found + [Association(user, name) for name in granted if name not in known])
+    for name in (name for name in granted if name not in known):
+        found.append(Association(user, name, is_default=not found))
+    return Person(user, login.groups, found)

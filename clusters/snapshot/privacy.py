@@ -5,10 +5,10 @@ from dataclasses import asdict
 from functools import cached_property
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from accounts.models import Membership, User
+from accounts.models import Membership, Project, User
 from clusters.models import Cluster, Login
 from clusters.schedulers.protocol import Scheduler
 from clusters.schedulers.site import Privacy
@@ -102,10 +102,22 @@ class Sight:
         logins = logins.exclude(pk__in=self.cluster.logins.unproven())
         if self.user.is_supervisor:
             seen |= Q(owner__in=logins.filter(user__supervisor=self.user).values("name"))
-        for project_partition in self.cluster.project_partitions.filter(project__coordinators=self.user):
-            members = Membership.objects.granted().filter(project=project_partition.project_id).values("user")
-            for_project = Q(partition=project_partition.name) | Q(
-                account__in=[project_partition.account] if project_partition.account else []
+        return seen | self._of_projects(logins) if self.user.is_approver else seen
+
+    def _of_projects(self, proven: QuerySet[Login]) -> Q:
+        """Their members' jobs: under a project's account, or in its partition and under no other project's account."""
+        coordinated, accounts = Project.objects.coordinated_by(self.user), self.cluster.project_accounts.all()
+        seen = Q(pk__in=[])
+        for account in accounts.filter(project__in=coordinated):
+            members = Membership.objects.granted().filter(project=account.project_id)
+            # The scheduler itself showed that an adopted member's login is in the account.
+            adopted = self.cluster.logins.filter(user__in=members.filter(is_adopted=True).values("user"))
+            logins = proven.filter(user__in=members.values("user")) | adopted
+            seen |= Q(account=account.name, owner__in=logins.values("name"))
+        for row in self.cluster.project_partitions.filter(project__in=coordinated):
+            members = Membership.objects.granted().filter(project=row.project_id)
+            for_project = Q(partition=row.name) & ~Q(
+                account__in=accounts.exclude(project=row.project_id).values("name")
             )
-            seen |= Q(owner__in=logins.filter(user__in=members).values("name")) & for_project
+            seen |= Q(owner__in=proven.filter(user__in=members.values("user")).values("name")) & for_project
         return seen

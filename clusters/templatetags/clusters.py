@@ -1,11 +1,22 @@
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TypeVar
 
 from django import template
 
 from accounts.models import Membership, Project, User
 from clusters.access.entitlements import entitlements_of
-from clusters.models import Announcement, Cluster, Drift, Grant, Login, ProjectPartition, QueueEntry, Routine
+from clusters.models import (
+    Announcement,
+    Cluster,
+    Drift,
+    Grant,
+    Login,
+    ProjectAccount,
+    ProjectPartition,
+    QueueEntry,
+    Routine,
+)
 from clusters.schedulers.values import JobState
 from clusters.snapshot.capacity import PartitionAccess
 from clusters.snapshot.privacy import Sight
@@ -17,6 +28,8 @@ from core import formats
 register = template.Library()
 
 SHOWN_JOBS = 50
+
+Owned = TypeVar("Owned", ProjectAccount, ProjectPartition)
 
 register.filter(job_states.wait_reason)
 register.filter(job_states.ending)
@@ -40,8 +53,8 @@ def visible_cluster_ids(user: User) -> set[int]:
 
 
 @register.filter
-def on_clusters(partitions: Iterable[ProjectPartition], cluster_ids: set[int]) -> list[ProjectPartition]:
-    return [partition for partition in partitions if partition.cluster_id in cluster_ids]
+def on_clusters(rows: Iterable[Owned], cluster_ids: set[int]) -> list[Owned]:
+    return [row for row in rows if row.cluster_id in cluster_ids]
 
 
 @register.simple_tag

@@ -94,7 +94,8 @@ class ComposerContext:
     def person(self) -> Person:
         """With the accounts and groups that their projects give them, which may be newer than the last reading."""
         joined = [offer for offer in self.open_offers if offer.project]
-        person = policy.person_of(self.login, [offer.account for offer in joined])
+        granted = [offer.account for offer in (joined if self.login.accounts else self.open_offers)]
+        person = policy.person_of(self.login, dict.fromkeys(granted))
         groups = [group for offer in joined for group in offer.partition.allowed_groups]
         return replace(person, groups=[*person.groups, *groups])
 

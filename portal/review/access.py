@@ -168,6 +168,9 @@ def _lacking(login: Login, membership: Membership) -> list[str]:
     """Not what the closing of the whole account explains for certain."""
     found = Found.of(login)
     here = [one for one in entitlements_of(membership.project) if one.cluster_id == login.cluster_id]
+    if membership.is_adopted:  # The portal would give back only what it is known to have had.
+        known = {saved.account for saved in login.saved_associations.all()}
+        here = [one for one in here if one.account in known and not one.is_group]
     had, groups = set(found.associations), {one.account for one in here if one.is_group} - set(found.groups)
     if not login.user.is_active and not found.is_open(login):
         had |= {saved.account for saved in login.saved_associations.all() if saved.is_removed and not saved.needs_grant}

@@ -100,10 +100,12 @@ def _size(size: Size) -> Table:
 
 
 def _project(project: Project) -> Table:
-    table = _values(project, schema.ProjectKeys, leaving_out=("coordinators", "partitions"))
+    table = _values(project, schema.ProjectKeys, leaving_out=("coordinators", "parent", "accounts", "partitions"))
+    table["parent"] = project.parent.slug if project.parent else ""
     # A shorter list would remove the others.
     if all(person.is_active and person.email for person in project.coordinators.all()):
         table["coordinators"] = sorted(person.email for person in project.coordinators.all())
+    table["accounts"] = [{"cluster": account.cluster.slug, "name": account.name} for account in project.accounts.own()]
     table["partitions"] = [
         _values(partition, schema.PartitionKeys) | {"cluster": partition.cluster.slug}
         for partition in project.partitions.all()

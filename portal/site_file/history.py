@@ -47,6 +47,14 @@ def partition_was_decided(project: Project, place: str) -> bool:
     return any(label.startswith(f"{place} (") for labels in moved for label in labels) or _project_was_saved(project)
 
 
+def account_was_decided(project: Project, place: str) -> bool:
+    return any(place in set(old or []) ^ set(new or []) for old, new in _changes_of(project, "accounts"))
+
+
+def parent_was_decided(project: Project, _key: str) -> bool:
+    return any(old or new for old, new in _changes_of(project, "parent"))
+
+
 def entry_was_decided(model: type[models.Model], cluster: Cluster, name: str) -> bool:
     """Whether staff added, edited, renamed or deleted the size, snippet or template of this name."""
     own = model._default_manager.filter(cluster=cluster)

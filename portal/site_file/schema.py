@@ -228,12 +228,19 @@ class PartitionKeys(Keys):
     group: Text = ""
 
 
+class AccountKeys(Keys):
+    cluster: Text = ""
+    name: Text = ""
+
+
 class ProjectKeys(Keys):
     slug: Text = ""
     name: Text = ""
     description: Text = ""
     acknowledgement: Text = ""
     coordinators: list[Text] = []
+    parent: Text = ""
+    accounts: list[AccountKeys] = []
     partitions: list[PartitionKeys] = []
 
 

@@ -6,6 +6,8 @@ from accounts.approvals import memberships
 from accounts.models import Mail, Project, User
 from clusters.access import archiving
 from clusters.models import Drift, Grant, Login
+from clusters.snapshot.capacity import offers
+from tests.integration.conftest import new_name
 
 pytestmark = pytest.mark.several_users
 
@@ -54,3 +56,39 @@ def test_an_adopted_membership_changes_nothing_until_it_ends(lab, astro, people)
     archiving.restore(chem, people.admin)
     lab.until(of_unproven, "active", "access")
     assert (rows_of(lab, unproven.name), Grant.objects.exists()) == (before[unproven], False)
+
+
+def test_a_new_student_starts_in_the_labs_account_as_most_of_its_members_have_it(lab, astro, people):
+    account, members = new_name(), [new_name() for _member in range(3)]
+    add = f"sacctmgr -i add user account={account}"
+    lab.as_admin(
+        f"sacctmgr -i add account {account} parent=chemistry; "
+        f"{add} name={','.join(members)} partition=gpu qos=gpuqos defaultqos=gpuqos; "
+        f"{add} name={','.join(members[1:])} partition=batch maxjobs=3; "
+        f"{add} name={members[0]} partition=batch qos=+premium maxwall=2-0; "
+        f"{add} name={members[0]} partition=prio qos=premium defaultqos=premium"
+    )
+    astro.accounts.create(cluster=lab.cluster, name=account)
+    astro.memberships.create(user=people.professor, state="active")
+    lab.run("poll")
+    login = lab.approve(purpose="A thesis")
+    assert not lab.run("access")
+    assert lab.accounts_of(login.name) == set(), "its coordinator has not decided yet"
+
+    membership = login.user.memberships.get()
+    memberships.approve(membership, people.coordinator)
+    lab.until(membership, "active", "access")
+    usual = [f"{account}|batch|normal,short|normal|3|04:00:00", f"{account}|gpu|gpuqos|gpuqos||04:00:00"]
+    assert rows_of(lab, login.name) == usual
+    assert not lab.sandbox.run(login.name, "sbatch", "--test-only", "-p", "gpu", "-t1", "--wrap=true").returncode
+    assert not lab.run("catalog")
+    lab.cluster.refresh_from_db()
+    offered = {offer.name: offer.accounts for offer in offers(lab.cluster, User.objects.get(pk=login.user_id))}
+    assert {name: names for name, names in offered.items() if names} == {"batch": [account], "gpu": [account]}
+
+    lab.configure(default_account_for_all=True)
+    astro.coordinators.add(people.professor)
+    second = lab.admit()
+    assert lab.accounts_of(second.name) == {account, "general"}
+    assert lab.as_admin(f"sacctmgr -nP show user {second.name} format=DefaultAccount") == account
+    assert rows_of(lab, login.name) == usual

@@ -9,7 +9,8 @@ from django.core.exceptions import PermissionDenied
 from django.core.management import BaseCommand, CommandError, call_command
 from django.utils import timezone
 
-from accounts.models import Site, User
+from accounts.approvals import first_project
+from accounts.models import Project, Site, User
 from accounts.roster import MAX_BYTES, Problem, Roster, enrolment, read_roster
 from core.errors import Conflict
 
@@ -22,6 +23,7 @@ class Command(BaseCommand):
         parser.add_argument("--supervisor", required=True, metavar="EMAIL", help="a listed professor's address")
         parser.add_argument("--name", help="the class's name (default: the file's)")
         parser.add_argument("--ends-on", type=date.fromisoformat, metavar="YYYY-MM-DD", help="the accounts' last day")
+        parser.add_argument("--project", metavar="SLUG", help="the supervisor's project that they join (default: none)")
         parser.add_argument("--dry-run", action="store_true", help="show what would happen, and send nothing")
         parser.add_argument("--json", action="store_true", dest="as_json")
 
@@ -34,11 +36,16 @@ class Command(BaseCommand):
             roster.problems.append(Problem(None, f"No listed professor has the address {options['supervisor']}."))
         if ends_on and ends_on < timezone.localdate():
             roster.problems.append(Problem(None, f"The last day, {ends_on}, has passed."))
+        project = Project.objects.known_as(options["project"]).first() if options["project"] else None
+        if supervisor and options["project"] and project not in first_project.choices(supervisor):
+            roster.problems.append(
+                Problem(None, f"The supervisor has no project {options['project']} with an account.")
+            )
         steps, is_sent = enrolment.plan(roster.people), False
         if supervisor and not (dry_run or roster.errors):
             name = (options["name"] or file.stem)[:150]
             try:
-                steps, is_sent = enrolment.enrol(supervisor, supervisor, name, roster.people, ends_on)[1], True
+                steps, is_sent = enrolment.enrol(supervisor, supervisor, name, roster.people, ends_on, project)[1], True
             except (PermissionDenied, Conflict) as cause:
                 roster.problems.append(Problem(None, str(cause)))
         if as_json:

@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from clusters.access.associations import Associations
+from clusters.access.grants import adopted_grants
 from clusters.models import Grant, KnownAssociations, Login, SavedAssociation
 from clusters.schedulers.values import AssociationSet, Rows
 
@@ -41,6 +42,9 @@ def save_lost(associations: Associations, logins: Collection[Login]) -> dict[Log
     """Changes nothing on the cluster. Gives the standing of each association that the logins have."""
     known = KnownAssociations.objects.filter(cluster=associations.cluster).values_list("rows", flat=True).first() or {}
     granted = _accounts_by_login(Grant.objects.filter(login__cluster=associations.cluster, is_group=False))
+    for key in adopted_grants(associations.cluster):
+        if not key.is_group:
+            granted[key.login_id].add(key.account)
     saved = _accounts_by_login(SavedAssociation.objects.filter(login__cluster=associations.cluster))
     standings, has_accounts = {}, associations.cluster.dialect.has_accounts
     for login in logins:

@@ -75,7 +75,7 @@ class AccessCheck:
             self.problems.error(line, "project_archived", partition=offer.name, project=offer.project)
         elif offer.project and offer.partition.accepts_jobs:
             link = offer.project.get_absolute_url()
-            self.problems.error(line, "partition_locked", partition=offer.name, project=offer.project, link=link)
+            self.problems.error(line, "partition_locked", partition=offer.name, project=offer.owners, link=link)
         elif others := context.open_offers:
             other = next((own for own in others if own.partition.is_default), others[0])
             fix = partial(self.patch, partition=other.name)
