@@ -2,6 +2,7 @@ from django.urls import path
 
 from adoption.offboarding import lists
 from adoption.offboarding.views import offboard
+from adoption.review import views as review
 from adoption.views import importing, invitations
 
 urlpatterns = [
@@ -16,4 +17,6 @@ urlpatterns = [
     path("people/unsupervised/", lists.unsupervised_people, name="unsupervised"),
     path("people/offboarded/", lists.offboarded_people, name="offboarded"),
     path("people/<int:pk>/offboard/", offboard, name="offboard"),
+    path("yearly-review/", review.overview, name="yearly-review"),
+    path("yearly-review/<int:pk>/", review.group, name="group-review"),
 ]

@@ -96,6 +96,7 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
             supervisors,
             ("person", "person-new", "person-edit", "login-new", "login-edit", "class", "class-new"),
         ),
+        Page("yearly-review", _("Yearly review"), "clipboard-check", supervisors, ("group-review",)),
     ],
     _("Administration"): [
         Page("console", _("Console"), "layout-dashboard", staff),

@@ -113,6 +113,7 @@ CELERY_BEAT_SCHEDULE = {
         ("accounts.tasks.expire_and_remind", 60),
         ("accounts.tasks.tidy", 3600),
         ("allocations.tasks.send_monthly_mail", 3600),
+        ("adoption.tasks.start_and_chase_review", 600),
         ("portal.tasks.pulse", 3),
         ("portal.tasks.run_checkup", 15),
         ("portal.tasks.forget_old_rows", 3600),

@@ -87,11 +87,13 @@ VALID = {
     "/people/{member}/offboard/": [{"step": "offboard", "reason": "Left"}],
     "/people/unsupervised/": [{"person": "{member}", "supervisor": "lecturer"}],
     "/classes/new/": [{"name": "Optics", "supervisor": "professor", "text": "a@example.org", "send": 1}],
+    "/yearly-review/": [{"step": "schedule", "next_on": DAY}],
+    "/yearly-review/{group_review}/": [{"shown": "{member}", "staying": "", "version": ""}],
     "/projects/astro/": [{"reason": "Stars"}, {"add": 1, "people": "teammate"}],
     "/projects/astro/hand-over/": [{"coordinators": "teammate", "version": "{coordinator}"}],
     "/projects/astro/archive/": [{"reason": "Over", "version": "{archive_version}"}],
     "/projects/old/restore/": [{"version": "{restore_version}"}],
-    "/projects/new/": [PROJECT],
+    "/projects/new/": [PROJECT | {"accounts-lab": "other"}],
     "/clusters/new/": [CLUSTER | {"stage": "watch", "identity": "key"}],
     "/clusters/lab/import/people/": [
         {"step": "correct", "action": action, "value": "head@example.org", "login": "bea"}

@@ -7,6 +7,8 @@ from django.test.utils import CaptureQueriesContext
 
 from accounts.approvals import memberships
 from accounts.models import Project, User
+from adoption.models import GroupReview
+from adoption.review import rounds
 from clusters.models import Cluster
 from tests import cast
 from tests.ledger import enter, record
@@ -14,9 +16,9 @@ from tests.ledger import enter, record
 LISTS = {
     "student": "/ /queue/ /nodes/ /nodes/?view=grid /partitions/ /run-now/ /jobs/ /projects/ /usage/ /api/v1/jobs/ "
     "/api/v1/sessions/",
-    "professor": "/",
+    "professor": "/ /yearly-review/{group}/",
     "coordinator": "/projects/astro/",
-    "admin": "/ /queue/ /projects/ /projects/astro/archive/ /console/outbox/ /console/health/ "
+    "admin": "/ /yearly-review/ /queue/ /projects/ /projects/astro/archive/ /console/outbox/ /console/health/ "
     "/usage/ /usage/jobs/ /usage/waste/ /api/v1/runs/ "
     "/console/sessions/ /api/v1/people/ /api/v1/logins/ "
     "/people/dormant/ /people/unsupervised/ "
@@ -30,7 +32,10 @@ def add_rows(login, astro, people, numbers):
         person = User.objects.create_user(f"p{number}", f"p{number}@example.org", supervisor=people.professor)
         cluster.logins.create(user=person, name=person.username)
         memberships.add_member(astro, people.coordinator, person)
-        Project.objects.create(slug=f"project-{number}", name=f"Project {number}").coordinators.add(person)
+        project = Project.objects.create(slug=f"project-{number}", name=f"Project {number}", parent=astro)
+        project.coordinators.add(person)
+        project.accounts.create(cluster=cluster, name=project.slug)
+        GroupReview.objects.get(supervisor=people.professor).leavers.add(person)
         login.jobs.create(cluster=cluster, name="job", state="running")
         login.jobs.create(cluster=cluster, name="job", state="failed")
         cast.session(login)
@@ -52,6 +57,7 @@ def test_a_list_takes_as_many_queries_for_twenty_rows_as_for_two(login, people, 
         return len(made)
 
     login.cluster.routines.create(name="poll")
+    path = path.format(group=rounds.start(people.admin).groups.get().pk)
     client = as_user(getattr(people, who))
     add_rows(login, astro, people, range(2))
     few = queries()

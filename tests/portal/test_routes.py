@@ -111,6 +111,9 @@ PAGES = """
 /classes/new/                                GET POST              supervisors staff
 /classes/{class}/                            GET POST              supervisor staff
 /invitations/{invitation}/withdraw/          POST                  supervisor staff
+/yearly-review/                              GET                   supervisors coordinators staff
+                                             POST                  staff
+/yearly-review/{group_review}/               GET POST              supervisor staff
 /projects/                                   GET                   signed-in
 /projects/astro/                             GET POST              signed-in
 /projects/astro/edit/                        GET POST              staff

@@ -24,6 +24,7 @@ from accounts.models import Mail, Project, Site
 from accounts.models.renewal import renewal_path
 from accounts.roster import Person, enrolment
 from adoption.invitations.links import path_for
+from adoption.review import rounds
 from allocations.models import Consumer
 from clusters.access import archiving, claims
 from clusters.models import Announcement, Login
@@ -91,6 +92,7 @@ class World:
             "membership": memberships.request_access(self.astro, student, "private-wish").pk,
             "renewal": renewals.request_renewal(student, None, in_days(9), "private-renewal").pk,
             "class": invited.pk,
+            "group_review": rounds.start(self.people.admin).groups.get(supervisor=professor).pk,
             "invitation": self.invitation.pk,
         }
 

@@ -143,7 +143,7 @@ def test_several_are_decided_at_once_and_each_stands_alone(application, people, 
 
 
 @pytest.mark.parametrize("who", ["admin", "professor", "coordinator"])
-def test_the_inbox_takes_eleven_queries_at_most(people, astro, as_user, django_assert_max_num_queries, who):
+def test_the_inbox_takes_twelve_queries_at_most(people, astro, as_user, django_assert_max_num_queries, who):
     for number in range(30):
         person = User.objects.create_user(f"p{number}", f"p{number}@example.org", supervisor=people.professor)
         for membership in (None, memberships.add_member(astro, people.coordinator, person)):
@@ -153,7 +153,7 @@ def test_the_inbox_takes_eleven_queries_at_most(people, astro, as_user, django_a
             state="pending", login=f"a{number}", email=f"a{number}@example.org", supervisor=people.professor
         )
     client = as_user(getattr(people, who))
-    with django_assert_max_num_queries(11):
+    with django_assert_max_num_queries(12):
         assert client.get("/requests/").text.count('name="request"') >= 30
 
 
