@@ -27,12 +27,12 @@ LISTS = {
 
 
 def add_rows(login, astro, people, numbers):
-    cluster = login.cluster
+    cluster, above = login.cluster, Project.objects.get(slug="chem")
     for number in numbers:
         person = User.objects.create_user(f"p{number}", f"p{number}@example.org", supervisor=people.professor)
         cluster.logins.create(user=person, name=person.username)
         memberships.add_member(astro, people.coordinator, person)
-        project = Project.objects.create(slug=f"project-{number}", name=f"Project {number}", parent=astro)
+        project = Project.objects.create(slug=f"project-{number}", name=f"Project {number}", parent=above)
         project.coordinators.add(person)
         project.accounts.create(cluster=cluster, name=project.slug)
         GroupReview.objects.get(supervisor=people.professor).leavers.add(person)
