@@ -16,8 +16,8 @@ from portal.sandbox import past
 from portal.sandbox.past import PastRun
 
 WEEK, WEEKS, PEOPLE, PERSON = 7 * 86400, 50, 500, "sample0"
-# The sum of cores by seconds, over the rows of jobs.
-SUM = "awk -F'|' '{ sum += $1 * ($3 - $2) } END { printf \"%.0f\", sum }'"
+# Cores times seconds, of the runs that ended in the window.
+SUM = "awk -F'|' -v from=$1 -v to=$2 'from <= $3 && $3 < to { sum += $1 * ($3 - $2) } END { printf \"%.0f\", sum }'"
 SACCT = "SLURM_TIME_FORMAT=%s sacct -anPD -S uts$1 -E uts$2"
 
 
@@ -54,7 +54,7 @@ def bare_sacct(site: Installation, until: int) -> tuple[float, float, int]:
     weeks = [(str(until - (ago + 1) * WEEK), str(until - ago * WEEK)) for ago in range(WEEKS + 1)]
     sums: list[int] = []
     with_steps = f"{SACCT} -o {','.join(COLUMNS)} >/dev/null"
-    without = f"{SACCT} -X --truncate -o AllocCPUS,Start,End | {SUM}"
+    without = f"{SACCT} -X -o AllocCPUS,Start,End | {SUM}"
     seconds = sum(timed(partial(site.as_root, with_steps, *week)) for week in weeks)
     return seconds, timed(lambda: sums.extend(int(site.as_root(without, *week)) for week in weeks)), sum(sums)
 

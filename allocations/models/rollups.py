@@ -1,16 +1,20 @@
 """Sums of the runs, from which the reports are made. Each is kept by day and again by month."""
 
-from datetime import date, timedelta
+from datetime import date
 from typing import Self, TypeVar
 
 from django.db import models
 from django.db.models import Q
 
+from allocations.ledger.days import DAY, EARLIEST, LATEST, site_today
 from allocations.models.ledger import Consumer
 from clusters.models import Cluster
 
 Row = TypeVar("Row", bound=models.Model)
-DAY = timedelta(days=1)
+
+
+def _next_month(day: date) -> date:
+    return (day.replace(day=1) + 32 * DAY).replace(day=1)
 
 
 class RollupQuerySet(models.QuerySet[Row]):
@@ -21,8 +25,10 @@ class RollupQuerySet(models.QuerySet[Row]):
 
     def covering(self, start: date, end: date) -> Self:
         """The fewest rows that add up to those days: whole months, and the days at either end."""
-        start, end = max(start, date(1970, 1, 1)), min(end, date(9000, 1, 1))
-        first, past = ((start - DAY).replace(day=1) + 32 * DAY).replace(day=1), (end + DAY).replace(day=1)
+        today = site_today()
+        # Nothing has run later than today, so this month's row will do.
+        start, end = max(start, EARLIEST), _next_month(today) - DAY if end >= today else end
+        first, past = _next_month(min(start, LATEST) - DAY), (max(end, EARLIEST) + DAY).replace(day=1)
         if first >= past:
             return self.by_day(start, end)
         months, days = Q(is_month__in=[True]), Q(is_month__in=[False])

@@ -9,8 +9,6 @@ from django.utils.translation import gettext_lazy as _
 
 from allocations.models import Consumer
 
-RELATED = ("user", "supervisor", "project", "cluster")
-
 
 @dataclass(frozen=True)
 class Grouping:
@@ -19,6 +17,11 @@ class Grouping:
     """Consumers that agree in these fields are one group."""
     searched: tuple[str, ...]
     name_of: Callable[[Consumer], object]
+
+    @property
+    def related(self) -> list[str]:
+        """What a name is read from."""
+        return [key.removesuffix("_id") for key in self.keys if key.endswith("_id")] or ["cluster"]
 
     def like(self, consumer: Consumer) -> Q:
         return Q(**{key: getattr(consumer, key) for key in self.keys})

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import User
 from allocations.ledger import days
 from allocations.models import Consumer, Ledger, Run, Usage
-from allocations.reports.groupings import GROUPS, RELATED, Grouping
+from allocations.reports.groupings import GROUPS, Grouping
 from clusters.models import Cluster
 
 SUMS = {
@@ -97,7 +97,7 @@ class Report:
         return list(months.values())
 
     def names_of(self, consumer_ids: Collection[int]) -> dict[int, str]:
-        consumers = Consumer.objects.select_related(*RELATED).only(*_NAMING).in_bulk(set(consumer_ids))
+        consumers = Consumer.objects.select_related(*self.grouping.related).in_bulk(set(consumer_ids))
         return {pk: str(self.grouping.name_of(consumer)) for pk, consumer in consumers.items()}
 
     def ledgers(self) -> QuerySet[Ledger]:
@@ -108,12 +108,6 @@ class Report:
     def _visible(self) -> Q:
         is_everything = self.reader.is_staff and not (self.search or self.cluster or self.among)
         return Q() if is_everything else Q(consumer__in=self.consumers)
-
-
-_NAMING = (
-    *("owner", "account", "partition", "gpu_model", "cluster__slug", "project__name", "project__slug"),
-    *("user__name", "user__username", "supervisor__name", "supervisor__username"),
-)
 
 
 @dataclass(frozen=True)
