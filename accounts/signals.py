@@ -27,7 +27,7 @@ vet_sign_up = Signal()
 """Someone wants the public form. A receiver closes it by raising PermissionDenied."""
 
 directory_named = Signal()
-"""`user` has just signed in with an entry of the site's directory that names these Unix `logins`."""
+"""`user` has just signed in with an entry of the site's directory that names these Unix `logins`, and maybe a `uid`."""
 
 directory_visited = Signal()
 """An unlinked entry has signed in, with `logins`, `addresses` and `uid`. A receiver may give the person it is."""

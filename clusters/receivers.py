@@ -47,8 +47,8 @@ def see_closure_through(user: User, actor: User | None, cancel_jobs: bool, **kwa
 
 
 @receiver(signals.directory_named)
-def take_the_directorys_word(user: User, logins: list[str], **kwargs: Any) -> None:
-    ownership.prove_by_directory(user, logins)
+def take_the_directorys_word(user: User, logins: list[str], uid: int | None, **kwargs: Any) -> None:
+    ownership.prove_by_directory(user, logins, uid)
 
 
 @receiver(signals.directory_visited)

@@ -70,7 +70,8 @@ def _link(claim: Claim, uid: int, imported: ImportedLogin | None, password: str 
     cluster = claim.cluster
     Cluster.objects.select_for_update().get(pk=cluster.pk)
     recorded = cluster.logins.unproven().filter(name=claim.name, user=claim.user).first()
-    if vacant := joining.lock_vacant(cluster.logins.filter(name=claim.name, uid=uid)):
+    vacant = joining.lock_vacant(cluster.logins.filter(name=claim.name, uid=uid))
+    if vacant and joining.is_whole_person(vacant, claim.email):
         recorded = _join_imported(claim, vacant, password)
     if recorded and recorded.uid in (None, uid):
         ownership.accept_key(recorded, uid, claim.encrypted_key)

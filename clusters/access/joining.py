@@ -54,6 +54,12 @@ def enter_by_directory(names: Collection[str], addresses: Sequence[str], uid: in
     return login.user
 
 
+def is_whole_person(login: Login, address: str) -> bool:
+    """Whether its owner, who reads `address`, owns the person's other logins too. A comment may have joined them."""
+    others = login.user.logins.exclude(name=login.name, uid=login.uid)
+    return not others.exists() or (bool(address) and address.lower() == login.user.email.lower())
+
+
 def merge_into(person: User, login: Login) -> None:
     """Someone who has a sign-in of their own has proven the vacant login. They take over all that came with it."""
     imported_person = _open_person(login)
@@ -89,7 +95,7 @@ def not_vouched_for(cluster: Cluster, logins: Collection[Login]) -> list[Login]:
 
     So before an account goes under the CA, an address that was read by another way in is read again by this one.
     """
-    linked = [login for login in logins if login.proof in (Login.Proof.ADDRESS, Login.Proof.DIRECTORY)]
+    linked = [login for login in logins if login.proof == Login.Proof.ADDRESS]
     rows = ImportedLogin.objects.filter(login__in=linked).exclude(read_through__in=["", cluster.way_in])
     if not (stale := {row.name: row for row in rows}):
         return []
@@ -106,9 +112,10 @@ def _open_person(login: Login) -> User:
 
 
 def _address_to_keep(login: Login, addresses: Sequence[str]) -> str:
+    """Not one from the comment alone. Its owner may have written a colleague's there, and would pass for them."""
     own, imported = login.user.email, login.imported
     listed = [address.lower() for address in addresses if is_address(address)]
-    is_vouched_for = imported.vouches_for(own) and imported.read_through in ("", login.cluster.way_in)
+    is_vouched_for = imported.vouches_for(own) and not imported.read_through
     if is_vouched_for or own.lower() in listed:
         return own
     return next((address for address in listed if not User.objects.filter(email__iexact=address).exists()), "")

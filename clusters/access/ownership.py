@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -46,8 +47,10 @@ def accept_key(login: Login, uid: int, encrypted_key: str) -> None:
         raise Conflict(_("This login has changed meanwhile. Look at your profile."))
 
 
-def prove_by_directory(user: User, names: Collection[str]) -> None:
-    for login in user.logins.unproven().filter(name__in=names, user__is_active=True):
+def prove_by_directory(user: User, names: Collection[str], uid: int | None = None) -> None:
+    """An imported account with another uid than the entry's may be a namesake's."""
+    named = user.logins.unproven().filter(name__in=names, user__is_active=True)
+    for login in named if uid is None else named.filter(Q(imported=None) | Q(uid=uid)):
         _accept(login, Login.Proof.DIRECTORY)
 
 

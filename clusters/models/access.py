@@ -26,10 +26,14 @@ class LoginQuerySet(models.QuerySet["Login"]):
         return linked.filter(proof__in=Login.NOT_PROOFS)
 
     def vacant(self) -> "LoginQuerySet":
-        """Those for which an import made a person, as whom nobody has signed in or can: see `access.joining`."""
+        """Those for which an import made a person, as whom nobody has signed in or can: see `access.joining`.
+
+        Never an administrator's: that role was given to an address, which may not be the login's owner's.
+        """
         in_use = Login.objects.filter(user=models.OuterRef("user")).exclude(origin=Login.Origin.LINKED, proof="")
         imported = self.unproven().filter(~models.Exists(in_use), imported__made_person=True, is_undone=False)
-        return imported.filter(user__last_login=None, user__password__startswith=UNUSABLE_PASSWORD_PREFIX)
+        unused = imported.filter(user__last_login=None, user__password__startswith=UNUSABLE_PASSWORD_PREFIX)
+        return unused.filter(user__is_staff=False)
 
     def closed(self) -> "LoginQuerySet":
         return self.filter(user__is_active=False, is_undone=False)

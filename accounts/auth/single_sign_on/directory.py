@@ -52,7 +52,7 @@ def authenticate(name: str, password: str) -> User | None:
     )
     if person is None:
         raise NotLinked
-    directory_named.send(User, user=person, logins=entry.logins)
+    directory_named.send(User, user=person, logins=entry.logins, uid=entry.uid)
     return person
 
 

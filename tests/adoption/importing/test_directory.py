@@ -13,7 +13,13 @@ ENTRIES = {
     "ana": {"mail": "Ana.Directory@example.org", "displayName": "Ana of the Directory"},
     "cleo": {},
     "bea": {"mail": "bea.directory@example.org"},
-    "dan": {"uidNumber": 7000, "gidNumber": 7000, "homeDirectory": "/", "objectClass": "posixAccount"},
+    "dan": {
+        "mail": "namesake@example.org",
+        "uidNumber": 7000,
+        "gidNumber": 7000,
+        "homeDirectory": "/",
+        "objectClass": "posixAccount",
+    },
 }
 
 
@@ -52,10 +58,16 @@ def test_an_entry_with_another_uid_is_no_way_in(cluster, people):
     assert (is_signed_in(sign_in("dan")), Login.objects.get(name="dan").proof) == (False, "")
 
 
-def test_one_sign_in_joins_and_proves_and_drops_an_address_that_was_typed(cluster, people):
+def test_an_entry_with_another_uid_proves_nothing_even_with_its_address_typed_in(cluster, people):
+    in_a_browser(cluster, survey(cluster, found("dan", 2004)), table="login,email\ndan,namesake@example.org")
+    sign_in("dan")
+    assert Login.objects.get(name="dan").proof == ""
+
+
+def test_one_sign_in_joins_and_proves_and_drops_an_address_that_was_typed_or_in_a_comment(cluster, people):
     in_a_browser(cluster, table="login,email\ncleo,typed@example.org\nbea,other@example.org")
     link = passwords.password_path(person("cleo"))
     assert all(is_signed_in(sign_in(name)) for name in ("ana", "bea", "cleo", "cleo"))
     joined = Login.objects.filter(proof="directory").values_list("name", "user__email")
-    assert dict(joined) == {"ana": "ana@example.org", "bea": "bea.directory@example.org", "cleo": ""}
+    assert dict(joined) == {"ana": "ana.directory@example.org", "bea": "bea.directory@example.org", "cleo": ""}
     assert Client().get(link).status_code == 404

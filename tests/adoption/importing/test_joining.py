@@ -139,6 +139,25 @@ def test_a_second_login_is_no_way_into_the_person_it_was_added_to(cluster, peopl
     assert (person("head").email, proof_of("eve")) == ("head@example.org", "")
 
 
+def test_a_colleagues_address_in_a_comment_brings_a_claimant_nothing_of_theirs(cluster, people, owner_adds_the_key):
+    other = Cluster.objects.create(slug="other", name="Other", host="127.0.0.1", operator="portal")
+    in_a_browser(other, survey(other, people=[found("eve", 5000, comment_addresses=["head@example.org"])]))
+    in_a_browser(cluster)
+    assert not is_signed_in(claim_as_newcomer(other, "eve", "eve@example.org"))
+    with pytest.raises(Conflict, match="linked to someone"):
+        claims.prove(claims.start(other, "eve", people.student))
+    assert is_signed_in(claim_as_newcomer(other, "eve", "head@example.org"))
+
+
+def test_a_login_is_no_way_into_an_imported_person_who_was_made_an_administrator(cluster, people, owner_adds_the_key):
+    in_a_browser(cluster)
+    User.objects.filter(email="ana@example.org").update(is_staff=True)
+    assert not is_signed_in(claim_as_newcomer(cluster, "ana", "own@example.org"))
+    assert joining.enter_by_directory(["ana"], []) is None
+    reset_password("ana@example.org").post(invitation(cluster, "ana"))
+    assert proof_of("ana") == "address"
+
+
 @pytest.mark.parametrize("is_in_the_log", [False, True])
 def test_a_claimant_who_has_a_sign_in_takes_over_all_that_came_with_it(
     cluster, people, owner_adds_the_key, is_in_the_log
