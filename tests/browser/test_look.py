@@ -85,11 +85,11 @@ def test_no_page_is_wider_than_a_phone(visit, who):
     ("who", "more"),
     [
         ("student", {"Terminal", "Apps", "Sessions", "My jobs", "Files"}),
-        ("professor", {"Requests", "People"}),
+        ("professor", {"Requests", "People", "Yearly review"}),
         (
             "admin",
             {"Requests", "People", "Console", "The site", "Clusters", "All sessions", "Health", "Outbox", "Audit"}
-            | {"Offboarding"},
+            | {"Offboarding", "Yearly review"},
         ),
     ],
 )
