@@ -94,7 +94,7 @@ def accept_invitation(request: AccountRequest, *, name: str, login: str, ssh_key
     if request.needs_staff or not request.endorser:
         inbox.announce(request)
     else:
-        _admit(request, request.endorser, str(request.enrolment))
+        _admit(request, request.endorser, str(request.enrolment), _approvers(request))
 
 
 def _invitation_stands(request: AccountRequest) -> bool:
@@ -116,12 +116,14 @@ def approve(request: AccountRequest, actor: User, reason: str = "", **terms: Any
     if request.lacks_professor:
         raise Conflict(_("%(name)s names a professor who is not listed. Verify them first.") % {"name": request.name})
     request.ends_on = terms.get("ends_on", request.ends_on)
+    earlier_choice = request.project
     request.project = terms["project"] if "project" in terms else first_project.proposed(request)
     first_project.require_choice(request.project, request.supervisor)
     if _is_past_its_end(request):
         raise Conflict(_("The proposed expiry date has passed. Open the request, and choose another."))
+    agreeing = _approvers(request) if request.project == earlier_choice else []
     if request.is_professor or not Site.current().staff_decide_too:
-        return _admit(request, actor, reason)
+        return _admit(request, actor, reason, agreeing)
     if not AccountRequest.objects.awaiting(actor).filter(pk=request.pk).exists():
         raise Conflict(
             _(
@@ -135,7 +137,7 @@ def approve(request: AccountRequest, actor: User, reason: str = "", **terms: Any
     if actor.is_staff:
         request.verifier = request.verifier or actor
     if request.endorser and request.verifier:
-        return _admit(request, actor, reason)
+        return _admit(request, actor, reason, agreeing)
     request.save()
     AuditEvent.record(actor, Action.ACCOUNT_ENDORSED, request, reason)
     if request.endorser:
@@ -143,7 +145,12 @@ def approve(request: AccountRequest, actor: User, reason: str = "", **terms: Any
     return None
 
 
-def _admit(request: AccountRequest, actor: User, reason: str) -> User:
+def _approvers(request: AccountRequest) -> list[User]:
+    return [person for person in (request.endorser, request.verifier) if person]
+
+
+def _admit(request: AccountRequest, actor: User, reason: str, agreeing: list[User]) -> User:
+    """`agreeing` approved it earlier, with the same project."""
     if User.objects.filter(email__iexact=request.email).exists():
         raise Conflict(_("An account with this e-mail address has been created meanwhile. Decline the request."))
     if User.objects.filter(username__iexact=request.login).exists():
@@ -162,7 +169,7 @@ def _admit(request: AccountRequest, actor: User, reason: str) -> User:
     _decide(request, actor, State.APPROVED, Action.ACCOUNT_APPROVED, reason)
     if request.is_professor:
         user = supervision.list_professor(actor, user.name, user.email)
-    first_project.join(request, user, actor)
+    first_project.join(request, user, actor, agreeing)
     if request.login:
         admitted.send(User, user=user)
     return user

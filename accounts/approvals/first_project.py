@@ -66,10 +66,10 @@ def require_choice(project: Project | None, supervisor: User | None) -> None:
         raise Conflict(_("%(project)s is not one of the supervisor's projects. Choose another.") % {"project": project})
 
 
-def join(request: AccountRequest, user: User, actor: User) -> None:
+def join(request: AccountRequest, user: User, actor: User, agreeing: Collection[User]) -> None:
     """The account's approval counts for the project only where it comes from someone who may decide that too."""
     if project := request.project:
-        approvers = filter(None, (request.supervisor, request.endorser, request.verifier, actor))
+        approvers = filter(None, (request.supervisor, actor, *agreeing))
         if any(project.is_managed_by(approver) for approver in approvers):
             memberships.add_newcomer(project, actor, user)
         else:

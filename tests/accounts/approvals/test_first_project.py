@@ -63,6 +63,17 @@ def test_a_supervisor_who_is_only_a_member_leaves_the_decision_to_the_coordinato
     assert (joined(), len(mail_to(people.other_coordinator.email))) == ([("chem", "pending")], 1)
 
 
+@pytest.mark.parametrize(("is_staffs_choice", "state"), [(True, "approved"), (False, "pending")])
+def test_staffs_approval_counts_only_for_the_project_they_chose(cluster, people, application, is_staffs_choice, state):
+    Site.objects.create(staff_decide_too=True)
+    chem = Project.objects.get(slug="chem")
+    chem.accounts.create(cluster=cluster, name="chem")
+    chem.memberships.create(user=people.professor, state="active")
+    admission.approve(application, people.admin, project=chem if is_staffs_choice else None)
+    admission.approve(application, people.professor, project=chem)
+    assert joined() == [("chem", state)]
+
+
 def test_a_class_joins_only_the_project_that_was_chosen_for_it(labs, people, as_user, tmp_path):
     professor, form = as_user(people.professor), {"name": "Lenses", "text": "a@example.org"}
     assert professor.post("/classes/new/", form).context["project_form"]["project"].value() is None
