@@ -158,6 +158,9 @@ def _as_arriving(person: Person, portal: Portal) -> None:
         person.errors.append(words % person.address)
     if user := portal.by_address.get(person.address) or portal.elsewhere.get((found.login, found.uid)):
         _as_linked(person, user, portal)
+        if _source(person, "") == Source.CLUSTER and found.login.lower() != user.username.lower():
+            words = _("Its comment has the address of %s. Users can often edit that, so check that it is theirs.")
+            person.warnings.append(words % user)
         return
     person.username = free_username(found.login, portal.usernames.__contains__)
     portal.usernames.add(person.username)

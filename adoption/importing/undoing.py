@@ -98,6 +98,7 @@ def undo_import(cluster: Cluster, actor: User | None, pk: int) -> Undo:
 def _idle_logins(record: Record) -> set[UUID]:
     """Those that nobody has proven or signed in for, and to which the portal has done nothing."""
     waiting = Login.objects.filter(pk__in=record.logins, user__is_active=True, is_undone=False, for_staff__isnull=True)
+    waiting = waiting.filter(saved_associations=None, home_copies=None)  # They would be deleted with it.
     waiting = waiting.unproven().exclude(imported__made_person=True, user__last_login__isnull=False)
     idle = {pk for pk, name, applied in waiting.values_list("pk", "name", "applied") if applied == untouched(name)}
     return idle - _referred_to(Login, idle)

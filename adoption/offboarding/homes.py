@@ -45,7 +45,7 @@ def notice_address(login: Login) -> str:
     imported: ImportedLogin | None = getattr(login, "imported", None)
     # They can also choose an operator who answers as they like, and change back afterwards.
     is_stale = imported is not None and imported.read_through not in ("", login.cluster.way_in)
-    if is_stale and login.proof != Login.Proof.KEY:
+    if is_stale and login.proof not in (Login.Proof.KEY, Login.Proof.DIRECTORY):
         return ""
     if login.is_proven:
         return login.user.email

@@ -217,3 +217,17 @@ def test_an_undo_keeps_those_who_joined_or_were_dealt_with_and_what_they_need(cl
     assert Project.objects.get(slug="optics").parent.coordinators.get() == person("bea").supervisor
     assert (User.objects.filter(username="ana").exists(), plan_grants(cluster)) == (False, [])
     assert [one.login for one in in_a_browser(cluster).arriving] == ["ana"]
+
+
+def test_a_comment_that_names_someone_in_the_portal_gets_a_warning(cluster, people):
+    others = found("eve", 5000, comment_addresses=[people.professor.email])
+    same = found(people.student.username, 5001, comment_addresses=[people.student.email])
+    warned = {one.login: one.warnings for one in plan(cluster, survey(cluster, others, same)).people if one.warnings}
+    assert [(login, words[:30]) for login, [words] in warned.items()] == [("eve", "Its comment has the address of")]
+
+
+def test_an_undo_keeps_a_login_whose_association_has_yet_to_be_given_back(cluster, people):
+    in_a_browser(cluster, survey(cluster, found("own", 5000, comment_addresses=[people.professor.email])))
+    cluster.logins.get(name="own").saved_associations.create(account="optics", rows={})
+    undo = undoing.undo_import(cluster, None, undoing.last_import(cluster).pk)
+    assert [login.name for login in undo.kept_logins] == ["own"]
