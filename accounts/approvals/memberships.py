@@ -128,6 +128,13 @@ def end_all(project: Project, actor: User, reason: str) -> None:
         _withdraw_renewals(membership, actor)
 
 
+def end_all_of(person: User, actor: User, reason: str) -> None:
+    """The caller has checked the actor, and has closed the person's account, of which they are told."""
+    for membership in person.memberships.open():
+        _move(membership, actor, Membership.OPEN, State.REVOKED if membership.is_granted else State.DECLINED, reason)
+    access_changed.send(User, user=person)
+
+
 def bring_back(project: Project, actor: User, returning: Collection[Membership]) -> None:
     """The caller has checked the actor, and has restored the project. The others stay revoked for good."""
     for membership in returning:

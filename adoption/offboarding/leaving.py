@@ -43,8 +43,7 @@ def offboard(
     _check_successors(person, supervisor, coordinator)
     _close(person, actor, reason, cancel_jobs=cancel_jobs)
     ended = credentials.end(person, [credentials.Credential.KEYS])
-    for membership in held.memberships:
-        (memberships.revoke if membership.is_granted else memberships.decline)(membership, actor)
+    memberships.end_all_of(person, actor, reason)
     for project in held.coordinated:
         _replace_coordinator(project, actor, person, coordinator)
     for student in held.students if supervisor else []:

@@ -68,6 +68,10 @@ class Holdings:
         return rows[:1] + [row for row in rows[1:] if row.state == HomeCopy.State.COMPLETED]
 
     @property
+    def is_copied(self) -> bool:
+        return any(row.state == HomeCopy.State.COMPLETED for row in self.copies)
+
+    @property
     def is_at_rest(self) -> bool:
         return not (self.is_measuring or any(row.is_open for row in self.copies))
 

@@ -1,6 +1,7 @@
 """The jobs of the site's people. Slurm really runs them, so every record of them is its own."""
 
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from portal.sandbox.layout import SandboxError
@@ -52,10 +53,15 @@ class Workload:
             return
         seeded = self.processes.layout.root / "state/jobs.seeded"
         finished = () if seeded.exists() else FINISHED
-        ids = {job.name: self._submit(job) for job in (*finished, *STANDING)}
+        ids = {}
+        for job in (*finished, *STANDING):
+            # Since the first start, its owner may have been suspended or offboarded.
+            with nullcontext() if finished else suppress(SandboxError):
+                ids[job.name] = self._submit(job)
 
-        self._once_running(ids["sample-suspended"], "scontrol", "suspend")
-        self._once_running(ids["sample-requeued-held"], "scontrol", "requeuehold")
+        for name, command in {"sample-suspended": "suspend", "sample-requeued-held": "requeuehold"}.items():
+            if name in ids:
+                self._once_running(ids[name], "scontrol", command)
         if finished:
             self._once_running(ids["sample-cancelled"], "scancel")
             self._run_again(ids["sample-requeued"])
