@@ -25,7 +25,7 @@ def own_runs(user: User) -> QuerySet[Run]:
 def listed(runs: QuerySet[Run], reader: User, words: str = "", state: str = "") -> QuerySet[Run]:
     """Newest first. A name that is hidden from the reader cannot be searched for either."""
     if words := words.replace("\0", "").strip()[:200]:
-        is_named = Q() if reader.is_staff else Q(cluster__hides_others_jobs=False) | Q(consumer__user=reader)
+        is_named = ~Q(consumer__in=Consumer.objects.nameless_for(reader))
         in_place = Q(consumer__partition__icontains=words) | Q(consumer__account__icontains=words)
         runs = runs.filter(Q(name__icontains=words) & is_named | Q(scheduler_id__startswith=words) | in_place)
     if state:
@@ -35,7 +35,8 @@ def listed(runs: QuerySet[Run], reader: User, words: str = "", state: str = "") 
 
 
 def as_shown_to(reader: User, runs: Iterable[Run]) -> Iterator[Run]:
+    nameless = set(Consumer.objects.nameless_for(reader).values_list("pk", flat=True))
     for run in runs:
-        if run.consumer.cluster.hides_others_jobs and not reader.is_staff and run.consumer.user_id != reader.pk:
+        if run.consumer_id in nameless:
             run.name = ""
         yield run

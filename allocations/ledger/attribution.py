@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Collection
 from typing import NamedTuple
 
 from django.db.models import F, QuerySet
@@ -25,6 +26,21 @@ class Place(NamedTuple):
 
 
 NOBODY = Person()
+
+
+def disown(cluster: Cluster, user_ids: Collection[int]) -> None:
+    """Their logins were not theirs after all, so neither they nor their supervisors may go on seeing that usage."""
+    Ledger.objects.filter(cluster=cluster).update(attribution="")
+    theirs = Consumer.objects.filter(cluster=cluster, user__in=user_ids)
+    theirs.update(user=None, supervisor=None, unlinked_name=F("owner"))
+
+
+def take_from_supervisors(pairs: Collection[tuple[int, int]]) -> None:
+    """Each is a person, and someone who was named as their supervisor by mistake."""
+    Ledger.objects.update(attribution="")
+    rows = Consumer.objects.filter(user__in=dict(pairs)).values_list("pk", "user", "supervisor")
+    mistakes = set(pairs)
+    Consumer.objects.filter(pk__in=[row[0] for row in rows if row[1:] in mistakes]).update(supervisor=None)
 
 
 class Attribution:

@@ -12,6 +12,8 @@ from clusters.schedulers.values import JobState
 RUNNING, UNKNOWN = JobState.RUNNING.value, JobState.UNKNOWN.value
 # A poll that began so long after a run's start has it in its queue, whatever the two clocks say.
 SEEN_WITHIN_SECONDS = 600
+# No job holds more. A record that says so would overflow the rollups, and so stop every later import.
+MOST_MEMORY_MIB = 2**34
 
 
 class Entering:
@@ -57,7 +59,7 @@ class Entering:
             nodes=record.nodes,
             node_list=record.node_list,
             cpus=record.cpus,
-            memory_mib=record.memory_mib,
+            memory_mib=record.memory_mib if record.memory_mib <= MOST_MEMORY_MIB else 0,
             billing=record.billing,
             gpus=gpus,
             # Steps are purged before their jobs, and Prometheus has an average where accounting has a peak.

@@ -32,6 +32,9 @@ class Polled:
     def runs_of(self, scheduler_ids: Collection[str], since: int) -> list[RunRecord]:
         return _records(self._jobs.filter(scheduler_id__in=scheduler_ids, started_at__gte=moment(since)))
 
+    def hides_jobs(self) -> bool:
+        return False
+
     def tracks_gpus(self) -> bool:
         return True
 

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, Sum
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Membership, Project, User
-from clusters.models import Cluster, ProjectPartition
+from clusters.models import Cluster, Login, ProjectPartition
 from clusters.schedulers.accounting import REQUEUED, RESIZED
 from clusters.schedulers.values import FINAL_STATES, JobState
 from clusters.words.job_states import JOB_STATES
@@ -100,6 +100,14 @@ class ConsumerQuerySet(models.QuerySet["Consumer"]):
 
     def of(self, user: User) -> "ConsumerQuerySet":
         return self.filter(_own(user))
+
+    def nameless_for(self, user: User) -> "ConsumerQuerySet":
+        """Those whose jobs' names are kept from them. Where jobs are private, only a verified login shows its own."""
+        if user.is_staff:
+            return self.none()
+        unproven = Login.objects.unproven().filter(cluster=OuterRef("cluster"), user=OuterRef("user"))
+        is_private = Q(cluster__in=Cluster.objects.filter(privacy__usage=True))
+        return self.filter(Q(cluster__hides_others_jobs=True) | is_private & Q(Exists(unproven))).exclude(_own(user))
 
 
 def _own(user: User) -> Q:

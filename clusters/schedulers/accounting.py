@@ -67,6 +67,9 @@ class Accounting(Protocol):
 
     def runs_of(self, scheduler_ids: Collection[str], since: int) -> list[RunRecord]: ...
 
+    def hides_jobs(self) -> bool:
+        """From whoever is not the scheduler's operator, even if the queue does not."""
+
     def tracks_gpus(self) -> bool: ...
 
     def sizes(self) -> list[Size]:

@@ -3,7 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from portal.sandbox.layout import Layout, SandboxError
 
@@ -41,6 +41,8 @@ class PastRun:
     """The share of its cores that it used. With None it has no step."""
     peak_memory_mib: int = 0
     job_id: int | None = None
+    step_seconds: int | None = None
+    """With this, all that use is of a step of srun's at its start, and the script then idles."""
 
 
 def query(layout: Layout, statements: str) -> list[list[str]]:
@@ -72,7 +74,7 @@ def record(layout: Layout, runs: Iterable[PastRun]) -> None:
         association = associations.setdefault((run.owner, run.account), int(last_association) + len(associations) + 1)
         jobs.append({"job_db_inx": row, "id_job": job_id, "id_assoc": association, **_job(run, tres)})
         if run.busy is not None:
-            steps.append(_step(row, run, run.busy))
+            steps += _steps(row, run, run.busy)
     # sacct takes a job's owner from its association, even from one that has been deleted.
     former = [
         {"id_assoc": number, "user": owner, "acct": account, "partition": f"past{number}", "deleted": 1}
@@ -102,6 +104,13 @@ def _job(run: PastRun, tres: dict[str, int]) -> dict[str, object]:
         **{"time_start": run.started, "time_end": 0 if run.state == "running" else run.started + run.seconds},
         "het_job_offset": NO_VALUE,
     }
+
+
+def _steps(row: int, run: PastRun, busy: float) -> list[dict[str, object]]:
+    if run.step_seconds is None:
+        return [_step(row, run, busy)]
+    early = _step(row, run, busy) | {"id_step": 0, "time_end": run.started + run.step_seconds}
+    return [_step(row, replace(run, peak_memory_mib=0), 0), early]
 
 
 def _step(row: int, run: PastRun, busy: float) -> dict[str, object]:

@@ -10,8 +10,11 @@ from allocations.ledger import days, importing, retention
 from allocations.ledger.importing import import_runs
 from allocations.models import Consumer, CountedUsage, Ledger, Run
 from clusters.models import Cluster, Login
+from clusters.schedulers.values import MAX_AMOUNT
 from clusters.setup import retirement
+from clusters.shell import CommandFailed, Result
 from clusters.signals import disowned
+from clusters.ssh import SshShell
 from jobs.models import Job
 from tests.ledger import HOUR, book_of, by_day, enter, record, total
 
@@ -95,6 +98,23 @@ def test_the_past_goes_to_whoever_is_adopted_and_stays_with_the_supervisor_of_it
 
     disowned.send(Login, login=login)
     assert set(Consumer.objects.values_list("user", "supervisor", "unlinked_name")) == {(None, None, "ada")}
+    enter(cluster)
+    assert total(consumer__user=ada) == 5 * HOUR, "It was linked again before the next import."
+
+
+def test_an_absurd_amount_of_memory_stops_no_import(cluster):
+    enter(cluster, record(MIDNIGHT, memory_mib=MAX_AMOUNT), record(MIDNIGHT))
+    assert (total(), total("memory_seconds")) == (8 * HOUR, 1024 * HOUR)
+
+
+@pytest.mark.parametrize("privacy", [{"jobs": True, "usage": True, "blinds_operator": True}, {"usage": True}])
+def test_the_cursor_waits_while_the_operator_is_shown_only_its_own_jobs(cluster, monkeypatch, privacy):
+    config = Result(0, b"ClusterName = lab\nSlurmDBD configuration:\nPrivateData = jobs\n", b"")
+    monkeypatch.setattr(SshShell, "run", lambda shell, command: config)
+    Cluster.objects.update(privacy=privacy)
+    with pytest.raises(CommandFailed, match="cannot see everyone's past jobs"):
+        import_runs(polled(cluster, MIDNIGHT))
+    assert not Ledger.objects.exists()
 
 
 def test_the_releases_usage_stays_only_where_the_scheduler_has_forgotten_it(login, people):

@@ -59,6 +59,17 @@ def row(**fields):
     return usual | {"Submit": "90", "Start": "100", "End": "200", "TotalCPU": "01:40.500"} | fields
 
 
+def test_a_record_without_an_exit_code_or_a_time_of_submission_is_a_run():
+    run = accounting._run(row(ExitCode="", Submit="Unknown", AllocTRES="cpu=4"), [])
+    assert (run.state, run.exit_code, run.submitted, run.cpus) == ("completed", None, 100, 4)
+
+
+@pytest.mark.parametrize(("within", "seconds"), [((100, 200), 100), ((101, 300), None), ((0, 199), None)])
+def test_a_part_of_a_runs_steps_does_not_pass_for_its_use(within, seconds):
+    steps = [row(JobID="7.batch", TRESUsageInTot="mem=1024")]
+    assert accounting._run(row(AllocTRES="cpu=4,node=1"), steps, within).cpu_seconds == seconds
+
+
 @pytest.mark.parametrize(
     ("nodes", "step", "usage", "measured"),
     [

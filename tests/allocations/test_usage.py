@@ -53,6 +53,15 @@ def test_a_group_that_one_may_not_see_is_not_found(used, people, as_user, api):
     assert (answers[0].json()["count"], answers[1].status_code) == (2, 404)
 
 
+def test_where_jobs_are_private_a_supervisor_gets_no_names_from_an_unverified_login(used, people, as_user):
+    Cluster.objects.update(privacy={"jobs": True, "usage": True})
+    client = as_user(people.professor)
+    for proof, is_shown in (("key", True), ("", False)):
+        people.student.logins.update(origin="linked", proof=proof)
+        assert ("galaxies" in client.get("/usage/jobs/").text) == is_shown
+        assert len(client.get("/usage/jobs/?q=galax").context["runs"]) == is_shown
+
+
 def test_where_others_jobs_are_hidden_their_names_are_neither_shown_nor_found(used, people, as_user, api):
     Cluster.objects.update(hides_others_jobs=True)
     for user, is_shown in ((people.student, True), (people.admin, True), (people.professor, False)):

@@ -102,6 +102,14 @@ def test_late_records_and_a_purge_double_and_lose_nothing(lab, accounting):
     assert (yesterday.difference, yesterday.found_late, before.difference) == (0, 5 * HOUR, 2 * HOUR)
 
 
+def test_the_use_of_a_run_that_outlasts_a_window_has_its_earlier_steps(lab, accounting):
+    read(lab)
+    ended, use = int(time.time()) - 5, {"busy": 0.25, "peak_memory_mib": 512, "step_seconds": HOUR // 2}
+    past.record(lab.sandbox.layout, [PastRun("steps", "chem", ended - HOUR, HOUR, 4, **use)])
+    read(lab)
+    assert Run.objects.values_list("cpu_seconds", "peak_memory_mib").get(consumer__owner="steps") == (HOUR, 512)
+
+
 def test_a_job_that_ran_while_slurmdbd_was_down_is_counted(lab):
     read(lab)
     with lab.stopped("slurmdbd"):

@@ -53,6 +53,9 @@ class PbsAccounting:
         ran = (pair for pair in records if "[]" not in pair[0] and "exec_vnode" in pair[1])
         return [run for job_id, record in ran if (run := _of_history(reports.of_job(job_id, record), record))]
 
+    def hides_jobs(self) -> bool:
+        return False
+
     def tracks_gpus(self) -> bool:
         return True
 

@@ -1,17 +1,19 @@
 """Everyone's runs from sacct, with what their steps used."""
 
+import math
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from clusters.schedulers.accounting import REQUEUED, RESIZED, Clock, RunRecord, Size, state_of_run
-from clusters.schedulers.slurm import consumption, fields
+from clusters.schedulers.slurm import consumption, fields, privacy
 from clusters.schedulers.slurm.commands import FORMATS, OPTION_VARIABLES, Table, call, readable, sacctmgr_rows
 from clusters.schedulers.slurm.queue import MAX_IDS, REVOKED
 from clusters.schedulers.values import JobState
-from clusters.shell import Command, CommandFailed, Shell, bash
+from clusters.shell import ClusterError, Command, CommandFailed, Shell, bash
 
 COLUMNS = (
     *("JobID", "JobIDRaw", "JobName", "User", "Account", "Partition", "State", "ExitCode", "NodeList"),
@@ -20,6 +22,8 @@ COLUMNS = (
 SECONDS, MAX_BYTES = 120, 64 * 1024 * 1024
 ENDS_A_RUN = {"REQUEUED": REQUEUED, "RESIZING": RESIZED}
 Row = dict[str, str]
+Span = tuple[float, float]
+EVER = (0, math.inf)
 
 
 class Held(NamedTuple):
@@ -47,12 +51,24 @@ class Sacct:
     def runs(self, start: int, end: int, *, with_use: bool = True) -> list[RunRecord]:
         """Asking by state would spare the pending jobs' rows, but slurmdbd then reads its whole table."""
         window = (f"--starttime=uts{start}", f"--endtime=uts{end}")
-        return self._read(*window) if with_use else self._read(*window, "--allocations")
+        if not with_use:
+            return self._read(*window, "--allocations")
+        runs = self._read(*window, within=(start, end))
+        # Those that began earlier are asked for again, from their start. Without an answer, their use stays unknown.
+        if older := [run for run in runs if run.ended is not None and run.started < start <= run.ended <= end]:
+            with suppress(ClusterError):
+                whole = self.runs_of({run.scheduler_id for run in older}, min(run.started for run in older))
+                measured = {(run.scheduler_id, run.started): run for run in whole if run.cpu_seconds is not None}
+                return [measured.get((run.scheduler_id, run.started), run) for run in runs]
+        return runs
 
     def runs_of(self, scheduler_ids: Collection[str], since: int) -> list[RunRecord]:
         ids, start = sorted(scheduler_ids), f"--starttime=uts{since}"
         batches = (",".join(ids[first : first + MAX_IDS]) for first in range(0, len(ids), MAX_IDS))
-        return [run for batch in batches for run in self._read(start, f"--jobs={batch}")]
+        return [run for batch in batches for run in self._read(start, f"--jobs={batch}", within=(since, math.inf))]
+
+    def hides_jobs(self) -> bool:
+        return "jobs" in privacy.words(privacy.configuration(self.shell, "sacctmgr"), "PrivateData")
 
     def tracks_gpus(self) -> bool:
         listing = call(self.shell, "scontrol", "show", "config").text
@@ -64,7 +80,7 @@ class Sacct:
         found = [(int(since), _held(tres)) for since, tres in rows if since.isdecimal()]
         return [Size(since, held.cpus, held.gpus) for since, held in sorted(found, key=lambda row: row[0]) if held.cpus]
 
-    def _read(self, *filters: str) -> list[RunRecord]:
+    def _read(self, *filters: str, within: Span = EVER) -> list[RunRecord]:
         """Without --local, each cluster of a federation would count the others' runs too."""
         table = Table("sacct", COLUMNS)
         whose = f"--user={self.only_of}" if self.only_of else "--allusers"
@@ -72,7 +88,8 @@ class Sacct:
         argv = ["sacct", whose, "--local", "--duplicates", "--noconvert", *layout, *filters]
         command = Command(argv, env=FORMATS, unset_prefixes=OPTION_VARIABLES, seconds=SECONDS, max_bytes=MAX_BYTES)
         try:
-            return [_run(row, steps) for row, steps in _jobs(table.each(self.shell.run(command))) if _ran(row)]
+            jobs = _jobs(table.each(self.shell.run(command)))
+            return [_run(row, steps, within) for row, steps in jobs if _ran(row)]
         except ValueError as error:
             raise CommandFailed(f"sacct printed a value that the portal cannot read: {error}") from error
 
@@ -96,11 +113,12 @@ def _ran(row: Row) -> bool:
     return row["Start"].isdecimal() and row["NodeList"] not in fields.NOTHING and row["State"] != REVOKED
 
 
-def _run(row: Row, steps: list[Row]) -> RunRecord:
+def _run(row: Row, steps: list[Row], within: Span = EVER) -> RunRecord:
+    """sacct lists, and adds up in TotalCPU, only the steps of the time that it is asked about, which is `within`."""
     started, held = int(row["Start"]), _held(row["AllocTRES"])
     ended = max(int(row["End"]), started) if row["End"].isdecimal() else None
     state, exit_code = _outcome(row["State"], row["ExitCode"], has_ended=ended is not None)
-    is_measured = ended is not None and _is_measured(steps, held.nodes)
+    is_measured = ended is not None and within[0] <= started <= ended <= within[1] and _is_measured(steps, held.nodes)
     return RunRecord(
         scheduler_id=row["JobID"],
         raw_id=row["JobIDRaw"],
@@ -112,7 +130,7 @@ def _run(row: Row, steps: list[Row]) -> RunRecord:
         account=row["Account"],
         partition=row["Partition"],
         name=readable(row["JobName"]),
-        submitted=int(row["Submit"]),
+        submitted=int(row["Submit"]) if row["Submit"].isdecimal() else started,
         eligible=min(int(row["Eligible"]), started) if row["Eligible"].isdecimal() else started,
         time_limit=fields.seconds(row["Timelimit"]),
         suspended=fields.seconds(row["Suspended"]) or 0,
@@ -135,7 +153,9 @@ def _outcome(raw_state: str, ending: str, *, has_ended: bool) -> tuple[str, int 
         return JobState.RUNNING.value, None
     job_state = fields.job_state(raw_state, "")
     state = ENDS_A_RUN.get(raw_state) or state_of_run(job_state)
-    return JobState.UNKNOWN.value if state == JobState.RUNNING else state, fields.ending(job_state, ending)[0]
+    # Where Slurm has no exit code, the cell is empty.
+    exit_code = fields.ending(job_state, ending)[0] if ending else None
+    return JobState.UNKNOWN.value if state == JobState.RUNNING else state, exit_code
 
 
 @lru_cache(maxsize=4096)

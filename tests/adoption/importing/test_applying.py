@@ -11,12 +11,14 @@ from accounts.approvals import lifecycle, memberships
 from accounts.models import AuditEvent, Mail, Membership, Project, User
 from adoption.importing import applying, drafts, undoing
 from adoption.importing.survey import Restriction
+from allocations.models import Consumer
 from clusters.access import archiving
 from clusters.access.grants import plan_grants
 from clusters.access.specs import unmet_specs
 from clusters.models import Drift, Grant
 from core.errors import Conflict
 from tests.adoption.importing.sample import PAGE, draft, found, in_a_browser, person, plan, survey
+from tests.ledger import enter, record
 
 
 def members(slug):
@@ -205,6 +207,19 @@ def test_an_undo_leaves_the_portal_as_it_was(cluster, astro, people, as_user):
     staff.post(f"{PAGE}undo/", {"import": pk})
     assert everything() == before
     assert "undone already" in staff.post(f"{PAGE}undo/", {"import": pk}, follow=True).text
+
+
+def test_an_undo_takes_back_the_usage_that_the_import_gave_to_people_and_supervisors(cluster, people):
+    in_a_browser(cluster)
+    read = survey(cluster, found("prof", 2004, "optics", comment_addresses=["professor@example.org"]))
+    in_a_browser(cluster, read, "login,supervisor\ncleo,chemist")
+    enter(cluster, record(owner="cleo"), record(owner="prof"))
+    assert set(Consumer.objects.values_list("owner", "user", "supervisor")) == {
+        ("cleo", person("cleo").pk, people.other_coordinator.pk),
+        ("prof", people.professor.pk, None),
+    }
+    undoing.undo_import(cluster, people.admin, undoing.last_import(cluster).pk)
+    assert not any(Consumer.objects.visible_to(one) for one in (people.professor, people.other_coordinator))
 
 
 def test_an_undo_keeps_those_who_joined_or_were_dealt_with_and_what_they_need(cluster, people):
