@@ -24,6 +24,7 @@ for day in *; do
 done
 """
 LOOK_AHEAD = timedelta(days=9)
+ENDED_BY_QDEL = "271"
 PAIR = re.compile(r"""([\w.-]+)=("[^"]*"|'[^']*'|\S*)""")
 
 
@@ -69,7 +70,7 @@ class PbsAccounting:
         result = call(self.shell, *bash(READ_LOG, self.log_folder, *days, str(start), str(end)))
         if result.status:
             raise CommandFailed(f"The accounting log in {self.log_folder} cannot be read. {result.message}".strip())
-        for line in result.text.replace("\0", "").splitlines():
+        for line in result.text.replace("\0", "").split("\n"):
             if (run := of_log(line)) and self.only_of in ("", run.owner):
                 yield run
 
@@ -113,8 +114,13 @@ def of_log(line: str) -> RunRecord | None:
     times = [record.get(name, "") for name in ("ctime", "start", "end")]
     if "[]" in job_id or "exec_vnode" not in record or not all(re.fullmatch(r"[1-9][0-9]{0,10}", one) for one in times):
         return None
+    # PBS does not escape a quote in an account's name, which can then imitate these. The history has that job too.
+    if any(text.count(f" {name}=") > 1 for name in ("ctime", "start", "end", "exec_vnode")):
+        return None
     (submitted, started, ended), eligible = map(int, times), record.get("etime", "")
     state, exit_code, _signal = states.outcome(record | {"job_state": "F", "stime": ""})
+    if state is JobState.FAILED and record["Exit_status"] == ENDED_BY_QDEL:
+        state = JobState.CANCELLED
     cpus, gpus, node_list = placement.in_all(record["exec_vnode"])
     walltime = units.or_none(units.read_time, record.get("resources_used.walltime"))
     return RunRecord(
