@@ -109,7 +109,8 @@ def test_an_absurd_amount_of_memory_stops_no_import(cluster):
 
 @pytest.mark.parametrize("privacy", [{"jobs": True, "usage": True, "blinds_operator": True}, {"usage": True}])
 def test_the_cursor_waits_while_the_operator_is_shown_only_its_own_jobs(cluster, monkeypatch, privacy):
-    config = Result(0, b"ClusterName = lab\nSlurmDBD configuration:\nPrivateData = jobs\n", b"")
+    of_controller = b"ClusterName = lab\nAccountingStorageType = accounting_storage/slurmdbd\n"
+    config = Result(0, of_controller + b"SlurmDBD configuration:\nPrivateData = jobs\n", b"")
     monkeypatch.setattr(SshShell, "run", lambda shell, command: config)
     Cluster.objects.update(privacy=privacy)
     with pytest.raises(CommandFailed, match="cannot see everyone's past jobs"):
