@@ -35,7 +35,7 @@ class YearForm(forms.Form):
     start = forms.DateField(label=_("The year from"), widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"))
 
     def clean_start(self) -> date:
-        return min(max(self.cleaned_data["start"], days.EARLIEST), days.site_today())  # type: ignore[no-any-return]
+        return min(max(self.cleaned_data["start"], days.EARLIEST), days.site_today())
 
 
 @require_safe

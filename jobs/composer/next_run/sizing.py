@@ -115,7 +115,8 @@ def needs_of(job: Job, members: list[Job]) -> Use | None:
 
 
 def recalled(login: Login, work: Work) -> Use | None:
-    return next((use for _receiver, use in recalling.send(Use, login=login, work=work) if use), None)
+    answers: list[object] = [answer for _receiver, answer in recalling.send(Use, login=login, work=work)]
+    return next((answer for answer in answers if isinstance(answer, Use)), None)
 
 
 def _is_one_program(job: Job, cpus: int) -> bool:
