@@ -24,9 +24,9 @@ def miner(pbs, membership):
 
 
 def work(pbs):
-    """All that a worker would do."""
+    """All that a worker would do, except to read activity and usage, which change nothing and are not recorded."""
     pbs.cluster.refresh_from_db()
-    for name in sorted(routines._registry.keys() - {"activity"}):  # That one asks nothing of PBS.
+    for name in sorted(routines._registry.keys() - {"activity", "ledger"}):
         assert pbs.run(name) == ""
 
 
