@@ -66,7 +66,7 @@ def test_no_page_has_words_that_are_not_marked():
             r"(?s){% block(translate| width).*?{% endblock.*?%}|{%.*?%}|{{.*?}}|{#.*?#}", " ", path.read_text()
         )
         labels = " ".join(re.findall(r'(?:aria-label|title|data-confirm|alt)="([^"]*)"', text))
-        text = re.sub(r"(?s)<(pre|code)\b.*?</\1>|<[^>]*>|&\w+;|\?\w+=", " ", text)
+        text = re.sub(r"(?s)<(pre|code)\b.*?</\1>|<[^>]*>|(?:\?|&|&amp;)\w+=|&\w+;|#[a-z-]+", " ", text)
         if words := set(re.findall(r"[A-Za-z]{3,}", f"{text} {labels}")) - {"API", "uid", "GiB", "Grafana"}:
             unmarked[path.name] = words
     assert unmarked == {}
