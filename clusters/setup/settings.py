@@ -20,7 +20,7 @@ from core.errors import Conflict
 
 ADDRESS = ("host", "port", "jump_host", "jump_port")
 HOST_KEYS = ("host_keys", "jump_host_keys")
-FIXED_BY_LOGINS = (*ADDRESS, *HOST_KEYS, "identity", "scheduler")
+FIXED_BY_LOGINS = (*ADDRESS, *HOST_KEYS, "operator", "identity", "scheduler")
 
 
 @transaction.atomic
@@ -74,6 +74,7 @@ def _refuse_moving(before: Cluster, cluster: Cluster) -> None:
 
     A key that was pinned ahead would let such a host in with no mail to the other administrators. Another identity mode
     opens accounts in a way that their owners did not agree to, and another scheduler would not block a closed one.
+    An operator of their own would tell an import whatever they like, such as that any account has their address.
     """
     changed = [name for name in FIXED_BY_LOGINS if getattr(before, name) != getattr(cluster, name)]
     if cluster.detects_scheduler and not before.detects_scheduler:

@@ -163,7 +163,17 @@ def test_no_browser_or_token_names_a_program(staff, people, api):
 
 def test_once_it_has_logins_only_a_file_changes_where_and_how_they_are_opened(login, staff, people, api):
     before, token = stored(), api(people.admin)
-    fixed = ("host", "port", "jump_host", "jump_port", "host_keys", "jump_host_keys", "identity", "scheduler")
+    fixed = (
+        "host",
+        "port",
+        "jump_host",
+        "jump_port",
+        "host_keys",
+        "jump_host_keys",
+        "operator",
+        "identity",
+        "scheduler",
+    )
     page = save_settings(staff, **{key: EDITS[key] for key in fixed})
     assert page.context["form"].errors.keys() == set(fixed)
     for change in [*({key: EDITS[key]} for key in fixed), {"scheduler": ""}, {"host_keys": []}]:
