@@ -24,6 +24,7 @@ LEFT_ALONE = {
     "ApiToken": {"digest"},
     "Claim": {"name", "encrypted_key"},
     "Routine": {"name"},
+    "Tally": {"state"},
     "Node": {"name"},
     "Partition": {"name"},
     "ProjectPartition": {"name"},
@@ -45,7 +46,10 @@ def free_columns(model):
 def fill_everything(world, text):
     AuditEvent.record(world.people.admin, AuditEvent.Action.RECORD_EDITED, text, text)  # No row of it can be changed.
     for model in apps.get_models():
-        if model._meta.app_label in ("accounts", "clusters", "jobs") and model is not AuditEvent:
+        if (
+            model._meta.app_label in ("accounts", "clusters", "jobs", "allocations", "adoption")
+            and model is not AuditEvent
+        ):
             for number, pk in enumerate(model._base_manager.values_list("pk", flat=True)):
                 values = {
                     column.name: f"{text}{number}"[-(column.max_length or 999) :] for column in free_columns(model)
