@@ -5,7 +5,7 @@ from importlib import metadata
 import django
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-APPS = ("portal", "jobs", "clusters", "accounts")
+APPS = ("portal", "adoption", "jobs", "clusters", "accounts")
 
 
 def main() -> None:
