@@ -7,6 +7,7 @@ from unittest import mock
 
 import pytest
 from django.db import connection
+from django.db.models.signals import post_migrate
 from django.test import Client
 from rest_framework.test import APIClient
 
@@ -55,6 +56,12 @@ def _emptied_audit_log():
 
     with mock.patch.object(operations, "sql_flush", sql_flush):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_permissions():
+    """The portal uses none, and Django would make them all again after each test that empties the tables."""
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 @pytest.fixture

@@ -5,13 +5,18 @@ from tests.browser.test_look import PAGES
 from tests.support import ROOT, missing
 
 AXE = ROOT / ".venv/node_modules/axe-core/axe.min.js"
-RUN = """async () => {
+RUN = """async (runOnly) => {
   document.querySelectorAll("details").forEach((part) => (part.open = !part.matches(".menu")));
   const ending = document.getAnimations().filter((change) => change.effect.getTiming().iterations !== Infinity);
   await Promise.allSettled(ending.map((change) => change.finished));
-  const found = await axe.run({ preload: false, runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"] });
+  const found = await axe.run({ preload: false, runOnly });
   return found.violations.flatMap((rule) => rule.nodes.map((node) => `${rule.id}: ${node.html.slice(0, 150)}`));
 }"""
+# The markup is the same in both, so on a dark phone only the rules that go by colour or layout are run.
+LOOKS = [
+    ("light", 1280, ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]),
+    ("dark", 390, ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "button-name", "link-name"]),
+]
 # For pages whose address is not fixed: where to start, and the link to follow.
 BY_LINK = {
     None: [],
@@ -31,10 +36,10 @@ def test_axe_finds_nothing_light_or_dark(visit, who):
     def look():
         page.wait_for_timeout(150)
         page.evaluate(AXE.read_text())
-        for scheme, width in [("light", 1280), ("dark", 390)]:
+        for scheme, width, rules in LOOKS:
             page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
             page.set_viewport_size({"width": width, "height": 800})
-            found.extend(f"{page.url} {scheme} {violation}" for violation in page.evaluate(RUN))
+            found.extend(f"{page.url} {scheme} {violation}" for violation in page.evaluate(RUN, rules))
 
     if not AXE.exists():
         missing("axe-core is not installed; bin/test installs it")

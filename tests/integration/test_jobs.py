@@ -90,6 +90,7 @@ def test_a_refusal_is_kept_with_its_reason_and_makes_no_second_row(lab, member, 
 def test_a_home_that_cannot_be_written_is_explained(lab, member):
     lab.sh(member.name, "chmod 500 .")
     job = lab.submit(member, "true")
+    lab.eventually(lambda: lab.send() or job.refresh_from_db() or job.state != "submitting")
     assert (job.state, job.submission.problem) == ("rejected", "home")
 
 

@@ -1,6 +1,5 @@
 from uuid import uuid4
 
-import pytest
 from django.core.cache import cache
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -46,20 +45,20 @@ def add_rows(login, astro, people, numbers):
         cluster.queue.create(state="running", node_list="gpu01", partition="astro", **job)
 
 
-@pytest.mark.parametrize(("who", "path"), [(who, path) for who, paths in LISTS.items() for path in paths.split()])
-def test_a_list_takes_as_many_queries_for_twenty_rows_as_for_two(login, people, astro, as_user, who, path):
-    def queries():
+def test_a_list_takes_no_more_queries_for_twenty_rows_than_for_two(login, people, astro, as_user):
+    def queries(who, path):
         """On the first view after a poll, when nothing has been worked out from its snapshot yet."""
         Cluster.objects.update(snapshot_id=uuid4())
         cache.clear()
         with CaptureQueriesContext(connection) as made:
-            assert client.get(path).status_code == 200
+            assert clients[who].get(path).status_code == 200, path
         return len(made)
 
     login.cluster.routines.create(name="poll")
-    path = path.format(group=rounds.start(people.admin).groups.get().pk)
-    client = as_user(getattr(people, who))
+    group = rounds.start(people.admin).groups.get().pk
+    clients = {who: as_user(getattr(people, who)) for who in LISTS}
+    views = [(who, path.format(group=group)) for who, paths in LISTS.items() for path in paths.split()]
     add_rows(login, astro, people, range(2))
-    few = queries()
+    few = {view: queries(*view) for view in views}
     add_rows(login, astro, people, range(2, 20))
-    assert queries() <= few
+    assert [view for view in views if queries(*view) > few[view]] == []

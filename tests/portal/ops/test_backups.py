@@ -1,6 +1,7 @@
 """Each portal here is a process and a data directory of its own."""
 
 import json
+import shutil
 import tarfile
 
 import pytest
@@ -8,11 +9,13 @@ from django.core.management import CommandError, call_command
 
 from portal.data_dir import new_secret
 from portal.ops import backups
+from tests import postgresql
 from tests.postgresql import own_database
 from tests.support import ROOT, manage
 
 pytestmark = pytest.mark.slow
 
+EXAMPLE = ROOT / "examples/site.toml"
 DESCRIBE = """
 print(Cluster.objects.get().ca_public_key, User.objects.count())
 print(AuditEvent.objects.exclude(action="restore.made").count())
@@ -34,10 +37,21 @@ def portal(tmp_path):
     return portal
 
 
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    """On SQLite a portal is its data directory, and a copy is much quicker than making another."""
+    folder = tmp_path_factory.mktemp("loaded")
+    assert manage(folder, "load_site", EXAMPLE).returncode == 0
+    return folder
+
+
 @pytest.fixture
-def old(portal):
+def old(portal, request, tmp_path):
     old = portal("old")
-    assert old("load_site", ROOT / "examples/site.toml").returncode == 0
+    if postgresql.IS_WANTED:
+        assert old("load_site", EXAMPLE).returncode == 0
+    else:
+        shutil.copytree(request.getfixturevalue("loaded"), tmp_path / "old")
     return old
 
 

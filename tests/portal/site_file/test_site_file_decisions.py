@@ -59,7 +59,10 @@ SIZE = {"name": "small", "partition": "batch", "gpus": 0, "cpus": 2, "memory_mib
 
 
 @pytest.fixture
-def load(transactional_db, tmp_path):
+def load(transactional_db, tmp_path, monkeypatch):
+    """The command would first migrate, which takes longer than the load."""
+    monkeypatch.setattr("portal.management.commands.load_site.call_command", lambda *args, **options: None)
+
     def load(text=FILE, *flags):
         (tmp_path / "site.toml").write_text(text)
         call_command("load_site", tmp_path / "site.toml", *flags, stdout=(output := StringIO()))
