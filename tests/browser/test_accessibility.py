@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 from tests.browser.test_look import PAGES
 from tests.support import ROOT, missing
 
+pytestmark = pytest.mark.lengthy
+
 AXE = ROOT / ".venv/node_modules/axe-core/axe.min.js"
 RUN = """async (runOnly) => {
   document.querySelectorAll("details").forEach((part) => (part.open = !part.matches(".menu")));

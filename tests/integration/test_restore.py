@@ -20,7 +20,7 @@ from tests.integration.test_ownership import is_under_ca, old_link, portal_opens
 from tests.restoring import Backup, differences, review, reviewer
 from tests.support import eventually, mail_to
 
-pytestmark = pytest.mark.several_users
+pytestmark = [pytest.mark.several_users, pytest.mark.lengthy]
 KEY, OTHER_KEY = generate_private_key(), generate_private_key()
 BY = ("--by", "admin@example.org")
 

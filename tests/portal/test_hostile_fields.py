@@ -34,7 +34,7 @@ from tests.portal.test_routes import ROUTES
 from tests.portal.world import FORM, undoing
 from tests.support import in_days
 
-pytestmark = [pytest.mark.slow, pytest.mark.django_db]
+pytestmark = [pytest.mark.slow, pytest.mark.lengthy, pytest.mark.django_db]
 
 DAY, SCRIPT = str(in_days(20)), "#!/bin/sh\n"
 APPLICANT = {"name": "New", "login": "newcomer", "accept_policy": "on"}

@@ -13,7 +13,7 @@ from tests import postgresql
 from tests.postgresql import own_database
 from tests.support import ROOT, manage
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.lengthy]
 
 EXAMPLE = ROOT / "examples/site.toml"
 DESCRIBE = """

@@ -20,7 +20,7 @@ from portal.data_dir import redis_socket
 from tests.fixtures.ports import free_port
 from tests.support import ROOT, eventually, manage
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.lengthy]
 
 
 @pytest.fixture
