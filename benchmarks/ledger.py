@@ -123,6 +123,8 @@ def main() -> None:
         print(
             f"{Run.objects.count():,} runs in {seconds:.0f} s ({seconds / with_steps:.1f}x; {seconds / without:.1f}x)"
         )
+        size = (site.folder / "machine0/portal.sqlite3").stat().st_size / 10**6
+        print(f"The database: {size:.0f} MB")
         print(f"Core-seconds: {by_ledger:,}; by sacct {by_sacct:,}")
         print(f"The worker's peak in each fifth: {', '.join(f'{peak:.0f}' for peak in fifths)} MB")
         print(f"A page meanwhile: {meanwhile:.1f} ms; alone {alone:.1f} ms ({meanwhile / alone:.2f}x)", flush=True)
