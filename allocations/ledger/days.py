@@ -21,6 +21,10 @@ def first_kept_day() -> date:
     return max(site_today() - timedelta(days=min(settings.PORTAL_KEEP_USAGE_DAYS, 36500)), EARLIEST).replace(day=1)
 
 
+def next_month(day: date) -> date:
+    return (day.replace(day=1) + 32 * DAY).replace(day=1)
+
+
 def day_of(seconds: int) -> date:
     return datetime.fromtimestamp(seconds, timezone.get_default_timezone()).date()
 

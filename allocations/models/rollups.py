@@ -6,15 +6,11 @@ from typing import Self, TypeVar
 from django.db import models
 from django.db.models import Q
 
-from allocations.ledger.days import DAY, EARLIEST, LATEST, site_today
+from allocations.ledger.days import DAY, EARLIEST, LATEST, next_month, site_today
 from allocations.models.ledger import Consumer
 from clusters.models import Cluster
 
 Row = TypeVar("Row", bound=models.Model)
-
-
-def _next_month(day: date) -> date:
-    return (day.replace(day=1) + 32 * DAY).replace(day=1)
 
 
 class RollupQuerySet(models.QuerySet[Row]):
@@ -27,8 +23,8 @@ class RollupQuerySet(models.QuerySet[Row]):
         """The fewest rows that add up to those days: whole months, and the days at either end."""
         today = site_today()
         # Nothing has run later than today, so this month's row will do.
-        start, end = max(start, EARLIEST), _next_month(today) - DAY if end >= today else end
-        first, past = _next_month(min(start, LATEST) - DAY), (max(end, EARLIEST) + DAY).replace(day=1)
+        start, end = max(start, EARLIEST), next_month(today) - DAY if end >= today else end
+        first, past = next_month(min(start, LATEST) - DAY), (max(end, EARLIEST) + DAY).replace(day=1)
         if first >= past:
             return self.by_day(start, end)
         months, days = Q(is_month__in=[True]), Q(is_month__in=[False])

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import cached_property
 from operator import itemgetter
 
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from allocations.ledger.days import DAY, next_month
 from allocations.reports.report import SUMS, Group, Report
 from allocations.reports.units import UNITS, Unit, unit_for
 from core.charts import Period
@@ -111,7 +111,7 @@ def link_to(report: Report, group: Group | None = None) -> str:
     """The list of the runs behind a group's figures, or behind all."""
     query: dict[str, object] = {"by": report.by, "start": report.start, "end": report.end}
     if group and report.by == "month":
-        last = (group["month"].replace(day=28) + timedelta(days=4)).replace(day=1) - timedelta(days=1)
+        last = next_month(group["month"]) - DAY
         query |= {"start": max(group["month"], report.start), "end": min(last, report.end)}
     elif group:
         query["group"] = group["one"]
