@@ -39,6 +39,8 @@ def apply_draft(cluster: Cluster, actor: User, version: str) -> Plan:
     plan = drafts.plan_of(draft)
     if plan.version != version:
         raise ValidationError(_("Something has changed since this preview. Nothing was imported: look at it again."))
+    if plan.survey.way_in != cluster.way_in:  # Whoever answered then may have made its addresses up.
+        raise ValidationError(_("The cluster's connection has changed since it was read. Read it again."))
     if timezone.now() - plan.survey.read_at > FRESH_FOR:
         raise ValidationError(_("The cluster was read more than a day ago. Read it again; your corrections stay."))
     draft.delete()

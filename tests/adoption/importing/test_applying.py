@@ -246,3 +246,12 @@ def test_an_undo_keeps_a_login_whose_association_has_yet_to_be_given_back(cluste
     cluster.logins.get(name="own").saved_associations.create(account="optics", rows={})
     undo = undoing.undo_import(cluster, None, undoing.last_import(cluster).pk)
     assert [login.name for login in undo.kept_logins] == ["own"]
+
+
+def test_a_draft_that_another_operator_answered_is_refused(cluster):
+    read = survey(cluster)
+    cluster.operator = "other"
+    cluster.save()
+    with pytest.raises(ValidationError, match="connection has changed"):
+        in_a_browser(cluster, read)
+    assert not cluster.imported.exists()
