@@ -77,6 +77,26 @@ def test_array_tasks_that_append_to_one_file_each_keep_their_line(work, stage):
     assert all(name in work.said_of_scratch(job) for name in kept)
 
 
+def test_a_job_that_ends_while_another_replaces_the_file_keeps_its_version(work, stage):
+    """mv renames the old file and then the new. This one stops in between, until the other task is done."""
+    work.sh("echo head >results.csv")
+    slow_mv = """[ "$2" = --backup=simple ] || exec /bin/mv "$@"
+/bin/mv "$5" "$5${3#--suffix=}"; touch "$WORK/between"
+until [ -e "$WORK/go" ]; do sleep .1; done; /bin/mv -f "$4" "$5" """
+    work.stand_in("mv", slow_mv)
+    commands = f"""echo task$SLURM_ARRAY_TASK_ID >>results.csv; touch {"n" * 254}$SLURM_ARRAY_TASK_ID
+after=begun; ((SLURM_ARRAY_TASK_ID == 0)) || {{ {BEGUN}; after=between; }}
+until [ -e "$WORK/$after" ]; do sleep .1; done"""
+    job = stage(commands, "--array=0-1", inputs="results.csv")
+    work.wait_for("between")
+    work.lab.eventually(lambda: not work.sh(f"squeue -h -j {job.scheduler_id}_1"))
+    work.sh("touch go")
+    work.output(job, member="0")
+
+    assert work.sh("tail -qn1 results.csv*").split() == ["task0", "task1"]
+    assert len(work.sh("ls nnn*").split()) == 2, "The longest names need a lock too."
+
+
 def test_a_file_that_was_not_copied_in_or_was_edited_meanwhile_is_not_replaced(work, stage):
     work.sh("echo old | tee history.log untouched both")
     commands = f"chmod +x *; chmod -R u+w .; echo new | tee -a history.log >>both; {PAUSE}"

@@ -278,8 +278,13 @@ stage_copy() { # At home, a link to a file that was kept aside would lead to the
   cp -T "$links" --remove-destination --preserve=timestamps "$path" "$copy" || { rm -f "$copy"; return 1; }
 }
 
-stage_put_in_place() {
-  ln -PT "$copy" "$home" 2>/dev/null || stage_replace || return
+stage_put_in_place() { # Of two jobs that end together, only the one that makes the lock may try.
+  local name=${home##*/} lock placed=
+  lock=${home%/*}/${name:0:200}.portal-staging
+  mkdir "$lock" 2>/dev/null || return
+  if ln -PT "$copy" "$home" 2>/dev/null || stage_replace; then placed=1; fi
+  rmdir "$lock"
+  [ "$placed" ] || return
   rm -f "$copy"
   if [ ! "$succeeded" ]; then
     stage_note home "$(stage_version)" "$path"
@@ -296,10 +301,9 @@ stage_put_aside() {
   [ "$1" = early ] || echo "$path at home was not replaced. This job's version is $path.kept-$tag"
 }
 
-stage_replace() { # Of two jobs that end together, only the one that makes the lock may try.
-  local lock=$home.portal-staging old=$home.portal-staging-$tag replaced=
+stage_replace() { # For a moment, mv leaves the name free.
+  local old=$home.portal-staging-$tag replaced=
   [[ $succeeded && -w $home && ! -d $home && (! -L $home || -L $copy) ]] || return
-  mkdir "$lock" 2>/dev/null || return
   [ -L "$copy" ] || cp --attributes-only --preserve=mode,ownership "$home" "$copy"
   if stage_is_untouched && mv -Tf --backup=simple --suffix=".portal-staging-$tag" "$copy" "$home"; then
     if [[ $(stage_version "$old") = "${origin[$path]%:*}":* ]]; then
@@ -309,6 +313,5 @@ stage_replace() { # Of two jobs that end together, only the one that makes the l
       mv -T "$home" "$copy" && ln -PT "$old" "$home" && rm -f "$old"
     fi
   fi
-  rmdir "$lock"
   [ "$replaced" ]
 }
