@@ -11,7 +11,9 @@ from tests.fixtures.running_demo import CHROMIUM, RunningDemo, launch_chromium
 from tests.postgresql import own_database
 from tests.support import missing, quicken_logins
 
-expect.set_options(timeout=45_000)
+# The demo shares the processors with the other tests' sandboxes.
+PATIENCE_MS = 90_000
+expect.set_options(timeout=PATIENCE_MS)
 
 # Answers yes when the page asks whether the person is sure.
 AGREE = """new MutationObserver(() => document.querySelector("#confirm[open] [data-answer]")?.click())
@@ -49,6 +51,7 @@ def visit(browser, demo):
 
     def visit(who=None, agrees=True, **options):
         contexts.append(browser.new_context(base_url=demo.url, **options))
+        contexts[-1].set_default_timeout(PATIENCE_MS)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))

@@ -7,6 +7,7 @@ from tests.support import ROOT, missing
 pytestmark = pytest.mark.lengthy
 
 AXE = ROOT / ".venv/node_modules/axe-core/axe.min.js"
+WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]
 RUN = """async (runOnly) => {
   document.querySelectorAll("details").forEach((part) => (part.open = !part.matches(".menu")));
   const ending = document.getAnimations().filter((change) => change.effect.getTiming().iterations !== Infinity);
@@ -16,7 +17,7 @@ RUN = """async (runOnly) => {
 }"""
 # The markup is the same in both, so on a dark phone only the rules that go by colour or layout are run.
 LOOKS = [
-    ("light", 1280, ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]),
+    ("light", 1280, WCAG),
     ("dark", 390, ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "button-name", "link-name"]),
 ]
 # For pages whose address is not fixed: where to start, and the link to follow.

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.conftest import press
-from tests.browser.test_accessibility import AXE, RUN
+from tests.browser.test_accessibility import AXE, RUN, WCAG
 
 PAGE = "/demo/components/"
 # The axes are drawn on a canvas, so this notes what is written there.
@@ -61,12 +61,12 @@ def test_a_chart_has_axes_values_under_the_pointer_and_a_table(visit, demo):
 
     page.evaluate(AXE.read_text())
     assert bars.evaluate(HAS_COLOUR)
-    assert page.evaluate(RUN) == []
+    assert page.evaluate(RUN, WCAG) == []
     press(page, "Switch between light and dark")
     assert bars.evaluate(HAS_COLOUR)
 
     page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate(RUN) == []
+    assert page.evaluate(RUN, WCAG) == []
     lines.locator(".u-over").tap()
     expect(lines.locator(".chart-pointed")).to_have_text("March 1, 2026 22:00%gpu 021.4gpu 1No data")
     expect(lines.locator(".chart-pointed")).to_be_visible()

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.conftest import edited, fill, press, settle, sign_in
-from tests.browser.test_accessibility import AXE, RUN
+from tests.browser.test_accessibility import AXE, RUN, WCAG
 
 
 def test_a_script_is_completed_mended_folded_and_searched(visit):
@@ -33,7 +33,7 @@ def test_a_script_is_completed_mended_folded_and_searched(visit):
     fix = page.locator(".cm-tooltip").get_by_role("button", name="Use --partition")
     expect(fix).to_be_visible()
     page.evaluate(AXE.read_text())
-    assert page.evaluate(RUN) == []
+    assert page.evaluate(RUN, WCAG) == []
     page.locator(".cm-lint-marker-error").first.hover()
     fix.click()
     expect(edited(page)).to_have_value(typed.replace("partiton", "partition"))
