@@ -20,6 +20,9 @@ closed = Signal()
 reopened = Signal()
 """`user` was reinstated, or given a later expiry date, and may sign in again."""
 
+supervisor_corrected = Signal()
+"""`wrong` was named as the supervisor of `user` by mistake. Handing a student over is no correction."""
+
 vet_login_name = Signal()
 """Someone wants the login `name`. A receiver objects by raising ValidationError. Sent outside any transaction."""
 

@@ -2,6 +2,8 @@ from typing import Any
 
 from django.dispatch import receiver
 
+from accounts.models import User
+from accounts.signals import supervisor_corrected
 from allocations import earlier_runs
 from allocations.ledger import attribution
 from allocations.ledger.importing import stop_importing
@@ -18,6 +20,11 @@ def close_runs(cluster: Cluster, **kwargs: Any) -> None:
 @receiver(disowned)
 def forget_usage(login: Login, **kwargs: Any) -> None:
     attribution.disown(login.cluster, [login.user_id])
+
+
+@receiver(supervisor_corrected)
+def move_usage(user: User, wrong: User, **kwargs: Any) -> None:
+    attribution.correct_supervisor(user, wrong)
 
 
 @receiver(recalling)

@@ -40,7 +40,13 @@ class NewPersonForm(PersonForm):
 
 
 class PersonChangeForm(EditedAlone, PersonForm):
-    pass
+    supervisor = ProfessorField(
+        required=False,
+        help_text=_(
+            "A change here corrects a mistake, so their past usage moves too. "
+            "For a new supervisor from today on, hand them over on their page."
+        ),
+    )
 
 
 class EndForm(EditedAlone, forms.Form):

@@ -12,6 +12,7 @@ from accounts.auth import administrators, passwords
 from accounts.mail.change_notices import tell_of_changes
 from accounts.mail.outbox import queue_mail
 from accounts.models import AccountRequest, AuditEvent, User
+from accounts.signals import supervisor_corrected
 from core.errors import atomic_or_conflict
 from core.staff import require_staff
 
@@ -45,17 +46,25 @@ def change_person(person: User, actor: User, **values: Any) -> User:
     """Gives the person as saved. What is not in `values` stays. Raises ValidationError, by field."""
     require_staff(actor)
     person = locked(person.pk)
-    before = stored_values(person, EDITABLE)
+    before, supervisor = stored_values(person, EDITABLE), person.supervisor
     changed = [name for name in EDITABLE if name in values and values[name] != getattr(person, name)]
     for name in changed:
         setattr(person, name, values[name])
     _check(person, changed)
     # The whole row would undo a suspension made since it was read.
     person.save(update_fields=changed)
+    if "supervisor" in changed:
+        note_correction(person, supervisor)
     if changes := difference(before, stored_values(person, EDITABLE)):
         AuditEvent.record(actor, AuditEvent.Action.RECORD_EDITED, person, changes=changes)
         tell_of_changes(person, actor, changes)
     return person
+
+
+def note_correction(person: User, earlier_supervisor: User | None) -> None:
+    """A supervisor whose account is closed has left, and was no mistake."""
+    if earlier_supervisor and earlier_supervisor.is_active:
+        supervisor_corrected.send(User, user=person, wrong=earlier_supervisor)
 
 
 def _check(person: User, names: Collection[str]) -> None:

@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import AuditEvent, Membership, Project, User
+from accounts.people import editing
 from adoption.importing import drafts
 from adoption.importing.corrections import Corrections
 from adoption.importing.people import Fate, Person, Source
@@ -133,12 +134,17 @@ class _Maker:
         for person in self.plan.people:
             for field, value in person.edits.items():
                 if field == "supervisor":
-                    self._edit(person.user, "supervisor_id", self.users[value].pk if value else None)
+                    self._correct_supervisor(person.user, self.users[value] if value else None)
                 else:
                     self._edit(person.user, field, value)
             if person.is_newly_vouched_for:
                 for field, value in self._vouch(person).items():
                     self._edit(self.plan.portal.logins[person.login].imported, field, value)
+
+    def _correct_supervisor(self, user: Any, supervisor: User | None) -> None:
+        earlier = user.supervisor
+        self._edit(user, "supervisor_id", supervisor and supervisor.pk)
+        editing.note_correction(user, earlier)
 
     def _vouch(self, person: Person) -> dict[str, str]:
         return {

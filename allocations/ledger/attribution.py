@@ -3,12 +3,17 @@
 import hashlib
 from collections import Counter
 from collections.abc import Collection
+from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import F, QuerySet
 
+from accounts.models import User
 from allocations.models import Consumer, Ledger
 from clusters.models import Cluster, Login
+
+# The cluster's clock may be behind the portal's.
+SKEW_SECONDS = 3600
 
 
 class Person(NamedTuple):
@@ -20,9 +25,22 @@ class Place(NamedTuple):
     """A consumer, as the scheduler knows it."""
 
     owner: str
+    uid: int | None
     account: str
     partition: str
     gpu_model: str
+
+
+class Holder(NamedTuple):
+    """Who has a Unix name today. Someone else may have had it before, with another uid or the same."""
+
+    person: Person
+    uid: int | None
+    since: int
+
+    @classmethod
+    def of(cls, user_id: int, supervisor_id: int | None, uid: int | None, made_at: datetime | None) -> "Holder":
+        return cls(Person(user_id, supervisor_id), uid, int(made_at.timestamp()) - SKEW_SECONDS if made_at else 0)
 
 
 NOBODY = Person()
@@ -43,14 +61,18 @@ def take_from_supervisors(pairs: Collection[tuple[int, int]]) -> None:
     Consumer.objects.filter(pk__in=[row[0] for row in rows if row[1:] in mistakes]).update(supervisor=None)
 
 
+def correct_supervisor(person: User, wrong: User) -> None:
+    Consumer.objects.filter(user=person, supervisor=wrong).update(supervisor=person.supervisor_id)
+
+
 class Attribution:
     """As it stands now. It knows all of the cluster's consumers, and makes those that are missing."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         logins = cluster.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN]).filter(is_undone=False)
-        named = [] if cluster.is_shared else logins.values_list("name", "user", "user__supervisor")
-        self.people = {name: Person(*ids) for name, *ids in named}
+        named = [] if cluster.is_shared else logins.values_list("name", "user", "user__supervisor", "uid", "made_at")
+        self.holders = {name: Holder.of(*known) for name, *known in named}
         # On PBS an account is whatever a job says it is.
         accounts = cluster.project_accounts.values_list("name", "project") if cluster.dialect.has_accounts else []
         self.by_account = dict(accounts)
@@ -60,10 +82,10 @@ class Attribution:
         self.places: dict[int, Place] = {}
         self.partitions: dict[int, str] = {}
         self._ids: dict[tuple[Place, Person, int | None], int] = {}
-        self._holders: dict[int, tuple[Person, int | None]] = {}
+        self._charged_to: dict[int, tuple[Person, int | None]] = {}
 
     def load(self, ledger: Ledger) -> None:
-        digest = hashlib.sha256(repr((self.people, self.by_account, self.by_partition)).encode()).hexdigest()
+        digest = hashlib.sha256(repr((self.holders, self.by_account, self.by_partition)).encode()).hexdigest()
         # Deleting a person empties `user` and leaves the rest.
         self._consumers.filter(user=None, unlinked_name="").update(unlinked_name=F("owner"), supervisor=None)
         if digest != ledger.attribution:
@@ -71,35 +93,52 @@ class Attribution:
             ledger.attribution = digest
             ledger.save(update_fields=["attribution"])
         for pk, *values in self._consumers.values_list("pk", *Place._fields, *Person._fields, "project_id"):
-            self._note(pk, Place(*values[:4]), Person(*values[4:6]), values[6])
+            self._note(pk, Place(*values[:5]), Person(*values[5:7]), values[7])
 
-    def consumer_of(self, place: Place, person: Person | None = None, earlier: int | None = None) -> int:
+    def consumer_of(self, place: Place, started: int, person: Person | None, earlier: int | None) -> int:
         """A run that is in the ledger already stays with the supervisor and the project that it had."""
-        if earlier and self.places[earlier] == place and person in (None, self._holders[earlier][0]):
+        if earlier and self.places[earlier] == place and person in (None, self._charged_to[earlier][0]):
             return earlier
-        person, project = person or self.people.get(place.owner, NOBODY), self._project_of(place)
+        holder = self._holder_of(place)
+        person = person or (holder.person if holder and started >= holder.since else NOBODY)
+        project = self._project_of(place)
         if (place, person, project) not in self._ids:
-            unlinked_name = "" if person.user_id else place.owner
-            made = Consumer.objects.create(
-                cluster=self.cluster,
-                project_id=project,
-                unlinked_name=unlinked_name,
-                **place._asdict(),
-                **person._asdict(),
-            )
-            self._note(made.pk, place, person, project)
+            self._note(self._make(place, person.user_id, project).pk, place, person, project)
         return self._ids[place, person, project]
 
     @property
     def _consumers(self) -> QuerySet[Consumer]:
         return Consumer.objects.filter(cluster=self.cluster, is_carried=False)
 
+    def _make(self, place: Place, user_id: int | None, project: int | None) -> Consumer:
+        """The supervisor is read again, or an import under way would bring back one who was just corrected."""
+        return Consumer.objects.create(
+            cluster=self.cluster,
+            user_id=user_id,
+            unlinked_name="" if user_id else place.owner,
+            supervisor_id=user_id and User.objects.filter(pk=user_id).values_list("supervisor", flat=True).first(),
+            project_id=project,
+            **place._asdict(),
+        )
+
+    def _holder_of(self, place: Place | Consumer) -> Holder | None:
+        holder = self.holders.get(place.owner)
+        return holder if holder and place.uid in (None, holder.uid) else None
+
+    def _person_of(self, consumer: Consumer) -> Person:
+        """What is someone's stays theirs when their account gets another uid."""
+        if (holder := self.holders.get(consumer.owner)) and holder.person.user_id == consumer.user_id:
+            return holder.person
+        if not (holder := self._holder_of(consumer)):
+            return NOBODY
+        return NOBODY if holder.since and consumer.runs.filter(started__lt=holder.since).exists() else holder.person
+
     def _project_of(self, place: Place | Consumer) -> int | None:
         return self.by_account.get(place.account) or self.by_partition.get(place.partition)
 
     def _note(self, pk: int, place: Place, person: Person, project: int | None) -> None:
         self._ids[place, person, project] = pk
-        self.places[pk], self.partitions[pk], self._holders[pk] = place, place.partition, (person, project)
+        self.places[pk], self.partitions[pk], self._charged_to[pk] = place, place.partition, (person, project)
 
     def _fill_in(self) -> None:
         """The past of someone who was imported or linked since becomes theirs, and that of an undone link nobody's."""
@@ -107,7 +146,7 @@ class Attribution:
         for consumer in self._consumers:
             before = (consumer.user_id, consumer.supervisor_id, consumer.project_id)
             if not self.cluster.is_shared:
-                person = self.people.get(consumer.owner, NOBODY)
+                person = self._person_of(consumer)
                 if consumer.user_id != person.user_id or consumer.supervisor_id is None:
                     consumer.user_id, consumer.supervisor_id = person
                 consumer.unlinked_name = "" if consumer.user_id else consumer.owner

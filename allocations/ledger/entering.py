@@ -39,7 +39,7 @@ class Entering:
         gpus, model = self._gpus(record), record.gpu_model
         if gpus is None:
             gpus, model = self._seen_gpus(record, old, followed[0] if followed else 0)
-        place = Place(record.owner, record.account, record.partition, model)
+        place = Place(record.owner, record.uid, record.account, record.partition, model)
         person = followed[1] if followed and self.cluster.is_shared else None
         until, state = self.end_of(record)
         return Entry(
@@ -47,7 +47,7 @@ class Entering:
             started=record.started,
             cluster_id=self.cluster.pk,
             until=until,
-            consumer_id=self.attribution.consumer_of(place, person, old.consumer_id if old else None),
+            consumer_id=self.attribution.consumer_of(place, record.started, person, old.consumer_id if old else None),
             state=state,
             exit_code=record.exit_code,
             raw_id=record.raw_id,

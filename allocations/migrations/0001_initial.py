@@ -107,6 +107,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("owner", models.TextField()),
+                ("uid", models.BigIntegerField(null=True)),
                 ("account", models.TextField(blank=True)),
                 ("partition", models.TextField()),
                 ("gpu_model", models.TextField(blank=True)),

@@ -123,6 +123,7 @@ class Consumer(models.Model):
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
     owner = models.TextField()
+    uid = models.BigIntegerField(null=True)
     account = models.TextField(blank=True)
     partition = models.TextField()
     gpu_model = models.TextField(blank=True)

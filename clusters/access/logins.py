@@ -81,7 +81,7 @@ def _record(row: Login, wanted: Login, actor: User, *, is_new: bool) -> None:
 def _start_afresh(login: Login, name: str, origin: str) -> None:
     """What was known of one name says nothing of another."""
     if (login.name, login.origin) != (name, origin):
-        login.proof, login.tag_seen_on, login.uid = Login.Proof.NONE, [], None
+        login.proof, login.tag_seen_on, login.uid, login.made_at = Login.Proof.NONE, [], None, None
         login.for_staff, login.done_by_hand, login.applied = None, False, {}
     login.name, login.origin, login.problem, login.changed_at = name, origin, "", timezone.now()
 

@@ -174,6 +174,8 @@ def _settle(login: Login, spec: AccountSpec, uid: int | None) -> None:
     elif changed:
         action = Action.LOGIN_CLOSED if spec["locked"] else Action.LOGIN_UPDATED
     fields: dict[str, object] = {"uid": login.uid or uid, "applied": spec, "for_staff": None, "done_by_hand": False}
+    if action == Action.LOGIN_CREATED:
+        fields["made_at"] = login.made_at or login.changed_at
     if not spec["locked"]:
         fields["is_lock_unchecked"] = False
     if login.power and "join" in changed:

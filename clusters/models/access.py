@@ -119,6 +119,9 @@ class Login(models.Model):
     changed_at = models.DateTimeField(default=timezone.now)
     problem = models.TextField(_("problem"), blank=True)
     uid = models.BigIntegerField(null=True, blank=True)
+    made_at = models.DateTimeField(
+        null=True, editable=False, help_text="When the portal asked for the account, if it created one."
+    )
     accounts = models.JSONField(
         default=dict, blank=True, help_text="For each scheduler account, what the catalog poll read."
     )

@@ -31,6 +31,8 @@ class RunRecord(NamedTuple):
     gpus: int | None
     """None where the record names none, and would not if the run had some."""
     gpu_model: str = ""
+    uid: int | None = None
+    """The owner's at that time. PBS does not record it."""
     billing: int = 0
     suspended: int = 0
     exit_code: int | None = None

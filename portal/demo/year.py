@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from allocations.ledger.days import day_of
+from allocations.ledger.importing import LEDGER
 from allocations.models import Capacity
 from clusters.models import Cluster
+from clusters.routines import request_run
 from portal.sandbox import Sandbox, past
 from portal.sandbox.history.people import PEOPLE
 from portal.sandbox.layout import Profile
@@ -66,6 +68,13 @@ def note_sample_capacity(cluster: Cluster) -> None:
     """Slurm knows the sandbox's size only from its first start."""
     since = day_of(int(time.time()) - YEAR)
     Capacity.objects.get_or_create(cluster=cluster, since=since, defaults={"cpus": CORES, "gpus": GPUS})
+
+
+def backdate_sample_logins(cluster: Cluster) -> None:
+    """The ledger gives nobody the runs from before their account was made."""
+    owners = {habit.owner for *_place, habits in LANES for habit in habits}
+    cluster.logins.filter(name__in=owners).update(made_at=None)
+    request_run(cluster, LEDGER)
 
 
 def _lane(

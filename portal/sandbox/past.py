@@ -41,6 +41,7 @@ class PastRun:
     """The share of its cores that it used. With None it has no step."""
     peak_memory_mib: int = 0
     job_id: int | None = None
+    uid: int | None = None
     step_seconds: int | None = None
     """With this, all that use is of a step of srun's at its start, and the script then idles."""
 
@@ -69,10 +70,12 @@ def record(layout: Layout, runs: Iterable[PastRun]) -> None:
     [[last_association]] = query(layout, "SELECT MAX(id_assoc) FROM sandbox_assoc_table")
     associations: dict[tuple[str, str], int] = {}
     jobs, steps = [], []
+    # sacct prints NO_VALUE as an empty cell. With one login for everyone, only that login's runs are read.
+    usual_uid = NO_VALUE if layout.several_users else os.getuid()
     for number, run in enumerate(runs, 1):
         row, job_id = int(last_row) + number, run.job_id or max(int(last_id), FIRST_ID) + number
         association = associations.setdefault((run.owner, run.account), int(last_association) + len(associations) + 1)
-        jobs.append({"job_db_inx": row, "id_job": job_id, "id_assoc": association, **_job(run, tres)})
+        jobs.append({"job_db_inx": row, "id_job": job_id, "id_assoc": association, **_job(run, tres, usual_uid)})
         if run.busy is not None:
             steps += _steps(row, run, run.busy)
     # sacct takes a job's owner from its association, even from one that has been deleted.
@@ -91,12 +94,12 @@ def forget(layout: Layout) -> None:
     query(layout, f"{steps}; DELETE FROM sandbox_job_table WHERE {made_up}")
 
 
-def _job(run: PastRun, tres: dict[str, int]) -> dict[str, object]:
+def _job(run: PastRun, tres: dict[str, int], usual_uid: int) -> dict[str, object]:
     held = {1: run.cpus, 2: run.memory_mib, 4: 1, 5: run.cpus + 8 * run.gpus}
     held |= {tres[name]: run.gpus for name in ("gpu", f"gpu:{run.gpu_model}") if run.gpus and name in tres}
     amounts = ",".join(f"{number}={amount}" for number, amount in held.items())
     return {
-        **{"id_user": os.getuid(), "id_qos": 1},
+        **{"id_user": run.uid or usual_uid, "id_qos": 1},
         **{"job_name": run.name, "account": run.account, "partition": run.partition, "nodelist": run.node},
         **{"state": STATES[run.state], "exit_code": 256 * (run.state == "failed"), "timelimit": run.limit_minutes},
         **{"nodes_alloc": 1, "cpus_req": run.cpus, "tres_alloc": amounts, "tres_req": amounts},

@@ -5,10 +5,13 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
+from accounts.approvals import supervision
 from accounts.models import User
+from accounts.people import editing
 from allocations.ledger import days, importing, retention
 from allocations.ledger.importing import import_runs
 from allocations.models import Consumer, CountedUsage, Ledger, Run
+from allocations.models.ledger import moment
 from clusters.models import Cluster, Login
 from clusters.schedulers.values import MAX_AMOUNT
 from clusters.setup import retirement
@@ -100,6 +103,60 @@ def test_the_past_goes_to_whoever_is_adopted_and_stays_with_the_supervisor_of_it
     assert set(Consumer.objects.values_list("user", "supervisor", "unlinked_name")) == {(None, None, "ada")}
     enter(cluster)
     assert total(consumer__user=ada) == 5 * HOUR, "It was linked again before the next import."
+
+
+def held_by(user):
+    return sorted(Run.objects.filter(consumer__user=user).values_list("name", flat=True))
+
+
+@pytest.mark.parametrize("is_linked_first", [False, True])
+def test_a_name_that_was_used_before_brings_none_of_its_past(cluster, people, is_linked_first):
+    def link():
+        made = {"made_at": moment(MIDNIGHT + 9 * HOUR)}
+        cluster.logins.create(user=people.student, name="ada", uid=7, origin="linked", state="exists")
+        cluster.logins.create(user=people.teammate, name="bob", uid=8, state="exists", **made)
+
+    if is_linked_first:
+        link()
+    earlier = [("ada", 6, "another uid"), ("ada", 7, "hers"), ("bob", 8, "the same uid"), ("bob", None, "on PBS")]
+    enter(cluster, *(record(MIDNIGHT, owner=owner, uid=uid, name=name) for owner, uid, name in earlier))
+    if not is_linked_first:
+        link()
+    later = [(8, "his"), (None, "his on PBS"), (9, "a successor's")]
+    enter(cluster, *(record(MIDNIGHT + 9 * HOUR, owner="bob", uid=uid, name=name) for uid, name in later))
+
+    assert (held_by(people.student), held_by(people.teammate)) == (["hers"], ["his", "his on PBS"])
+    assert (total(), total(consumer__user=None, consumer__supervisor=None)) == (28 * HOUR, 16 * HOUR)
+
+
+def test_a_past_stays_with_someone_whose_account_gets_another_uid(cluster, people):
+    cluster.logins.create(user=people.student, name="student", uid=7, state="exists")
+    enter(cluster, record(uid=7, name="before"))
+    cluster.logins.update(uid=8)
+    enter(cluster, record(uid=8, name="after"))
+    assert held_by(people.student) == ["after", "before"]
+
+
+def test_a_corrected_supervisor_loses_the_past_also_to_an_import_under_way(login, people):
+    book = book_of(login.cluster)
+    book.enter([record(MIDNIGHT)])
+    editing.change_person(people.student, people.admin, supervisor=people.other_professor)
+    book.enter([record(MIDNIGHT), record(MIDNIGHT, partition="gpu")])
+
+    assert not Consumer.objects.visible_to(people.professor)
+    assert total(consumer__supervisor=people.other_professor) == 12 * HOUR
+
+
+@pytest.mark.parametrize("has_left", [False, True])
+def test_a_supervisor_who_hands_over_or_leaves_keeps_the_past(login, people, has_left):
+    enter(login.cluster, record(MIDNIGHT))
+    if has_left:
+        User.objects.filter(pk=people.professor.pk).update(is_active=False)
+        editing.change_person(people.student, people.admin, supervisor=people.other_professor)
+    else:
+        supervision.hand_over(people.student, people.admin, people.other_professor)
+    enter(login.cluster)
+    assert total(consumer__supervisor=people.professor) == 4 * HOUR
 
 
 def test_an_absurd_amount_of_memory_stops_no_import(cluster):

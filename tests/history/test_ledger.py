@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -48,7 +49,10 @@ def accounting(lab):
 def test_everyones_runs_are_imported_to_the_second(lab, accounting, as_user, monkeypatch):
     monkeypatch.setattr(windows, "RUNS_IN_A_WINDOW", 20)
     now, login = int(time.time()), lab.login_of("astro01")
-    old = [PastRun("astro01", "astro", now - day * 9 * DAY, 40 * HOUR, 3, name="long ago") for day in range(1, 90)]
+    uid = int(lab.sh("astro01", "id -u"))
+    own = PastRun("astro01", "astro", now, 40 * HOUR, 3, name="long ago", uid=uid)
+    old = [replace(own, started=now - day * 9 * DAY) for day in range(1, 90)]
+    old.append(replace(own, started=now - 3 * DAY, name="a namesake's", uid=uid + 9000))
     measured = PastRun("left", "chem", now - 3 * DAY, HOUR, 8, busy=0.25, memory_mib=4096, peak_memory_mib=512)
     same_id = [PastRun(owner, "chem", now - day * DAY, 60, 1, job_id=99) for owner, day in (("left", 4), ("gone", 500))]
     past.record(lab.sandbox.layout, [*old, measured, *same_id])
@@ -76,10 +80,9 @@ def test_everyones_runs_are_imported_to_the_second(lab, accounting, as_user, mon
     assert ([check.difference for check in Check.objects.all()], Capacity.objects.last().cpus) == ([0] * 7, 192)
 
     client = as_user(login.user)
-    assert ("long ago" in client.get("/jobs/").text, "sample-failed" in client.get("/jobs/history/").text) == (
-        True,
-        False,
-    )
+    history = client.get("/jobs/history/").text
+    assert "long ago" in client.get("/jobs/").text
+    assert [name in history for name in ("long ago", "sample-failed", "namesake")] == [True, False, False]
 
 
 def test_late_records_and_a_purge_double_and_lose_nothing(lab, accounting):

@@ -188,6 +188,14 @@ def test_the_stored_usage_is_in_the_reports(before, after):
     assert sum(row["core_seconds"] for row in after.rows["allocations_usage"].values() if row["is_month"]) == counted
 
 
+def test_a_stored_login_that_the_release_made_dates_from_its_persons_joining(after):
+    joined = {row["id"]: row["date_joined"] for row in after.rows["accounts_user"].values()}
+    ready = [row for row in after.rows["clusters_login"].values() if row["state"] == "ready"]
+    expected = [joined[row["user_id"]] if row["origin"] == "created" else None for row in ready]
+    assert [row["made_at"] for row in ready] == expected
+    assert any(expected)
+
+
 def test_the_stored_keys_and_settings_are_unchanged(before, after):
     assert after.files == before.files
 

@@ -28,6 +28,7 @@ def test_the_unix_account_comes_before_the_association_and_both_are_proven(lab):
     actions = AuditEvent.objects.filter(subject__startswith=str(login)).reverse().values_list("action", flat=True)
     assert list(actions) == ["login.created", "grant.added", "login.ready"]
     assert login.uid == int(lab.sh(login.name, "id -u"))
+    assert login.user.date_joined <= login.made_at < login.changed_at
     assert "Submitted" in lab.sh(login.name, "sbatch --wrap true")
 
     assert lab.opens(login.name, key)

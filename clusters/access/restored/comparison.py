@@ -135,7 +135,8 @@ def _note_creation(login: Login, user: name_service.UnixUser, state: UnixState) 
     """An account made after the backup has associations, for which its own name would be refused as taken."""
     row = Login.objects.filter(pk=login.pk, changed_at=login.changed_at)
     if state.tagged or (not login.cluster.helper and login.tag in user.comment.split(",")):
-        row.update(state=State.EXISTS, uid=user.uid, applied={IN_DOUBT: True}, tag_seen_on=login.cluster.host_keys)
+        found = {"uid": user.uid, "made_at": login.made_at or login.changed_at, "tag_seen_on": login.cluster.host_keys}
+        row.update(state=State.EXISTS, applied={IN_DOUBT: True}, **found)
     elif state.tagged is None and login.cluster.helper:
         row.update(applied={"name": login.name, IN_DOUBT: True})  # The helper will check the tag.
     login.refresh_from_db(fields=["state", "uid", "applied"])

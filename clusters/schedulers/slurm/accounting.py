@@ -16,7 +16,7 @@ from clusters.schedulers.values import JobState
 from clusters.shell import ClusterError, Command, CommandFailed, Shell, bash
 
 COLUMNS = (
-    *("JobID", "JobIDRaw", "JobName", "User", "Account", "Partition", "State", "ExitCode", "NodeList"),
+    *("JobID", "JobIDRaw", "JobName", "User", "UID", "Account", "Partition", "State", "ExitCode", "NodeList"),
     *("Submit", "Eligible", "Start", "End", "Suspended", "Timelimit", "AllocTRES", "TotalCPU", "TRESUsageInTot"),
 )
 SECONDS, MAX_BYTES = 120, 64 * 1024 * 1024
@@ -127,6 +127,7 @@ def _run(row: Row, steps: list[Row], within: Span = EVER) -> RunRecord:
         state=state,
         exit_code=exit_code,
         owner=row["User"],
+        uid=int(row["UID"]) if row["UID"].isdecimal() else None,
         account=row["Account"],
         partition=row["Partition"],
         name=readable(row["JobName"]),

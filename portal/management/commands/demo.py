@@ -84,6 +84,7 @@ class Command(BaseCommand):
             self._say(RESTORED)
         else:
             supervisor.wait_until("the sample people's accounts", population.is_ready)
+            year.backdate_sample_logins(cluster)
             workload.start_jobs(sandbox, cluster)
             supervisor.wait_until("the first poll", lambda: workload.is_visible(cluster, since=began))
         connection.close()
