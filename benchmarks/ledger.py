@@ -21,6 +21,15 @@ SUM = "awk -F'|' -v from=$1 -v to=$2 'from <= $3 && $3 < to { sum += $1 * ($3 - 
 SACCT = "SLURM_TIME_FORMAT=%s sacct -anPD -S uts$1 -E uts$2"
 
 
+def size_the_database(site: Installation) -> None:
+    """As Slurm's guide to accounting advises. With MariaDB's default, each query of the past reads from the disk."""
+    site.sandbox.stop("slurmdbd", "mariadb")
+    with (site.sandbox.layout.root / "etc/my.cnf").open("a") as configuration:
+        configuration.write("innodb_buffer_pool_size=4G\ninnodb_log_file_size=1G\n")
+    site.sandbox.start("mariadb")
+    site.sandbox.start("slurmdbd")
+
+
 def record_a_year(site: Installation, runs: int, until: int) -> None:
     """A few people do most of the work. One week is made here, and SQL repeats it."""
     chance, layout, each_week = random.Random(1), site.sandbox.layout, runs // WEEKS
@@ -47,6 +56,7 @@ def record_a_year(site: Installation, runs: int, until: int) -> None:
         columns = [row[0] for row in past.query(layout, f"SHOW COLUMNS FROM {table}")]
         values = ", ".join(f"`{column}` {shifted.get(column, '')}" for column in columns)
         past.query(layout, f"INSERT INTO {table} SELECT {values} FROM seq_1_to_{WEEKS - 1} STRAIGHT_JOIN {table}")
+        past.query(layout, f"ANALYZE TABLE {table}")
 
 
 def bare_sacct(site: Installation, until: int) -> tuple[float, float, int]:
@@ -114,6 +124,7 @@ def main() -> None:
         from allocations.models import Ledger, Run, Usage
 
         wait_for(Ledger.objects.exclude(checked_on=None).exists)
+        size_the_database(site)
         record_a_year(site, runs, until := int(time.time()))
         with_steps, without, by_sacct = bare_sacct(site, until)
         print(f"sacct: {with_steps:.0f} s with the steps, {without:.0f} s without", flush=True)

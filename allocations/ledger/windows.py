@@ -5,7 +5,8 @@ from allocations.models import Ledger
 from clusters.schedulers.accounting import RunRecord
 from clusters.shell import ClusterError
 
-RUNS_IN_A_WINDOW = 5000
+# Whatever its length, a query of the past scans much of slurmdbd's index, so more and smaller ones would cost it more.
+RUNS_IN_A_WINDOW = 10_000
 SHORTEST, LONGEST = 60, 4 * 365 * 86400
 
 
