@@ -30,7 +30,7 @@ from jobs.composer.blocks.base import Block
 from jobs.composer.forms.base import DirectiveForm
 from tests.cast import PASSWORD
 from tests.hostile import IS_THOROUGH, MARKUP, TEXT, examples, markup_in, text_fields
-from tests.portal.test_routes import ROUTES
+from tests.portal.route_tables import ROUTES
 from tests.portal.world import FORM, undoing
 from tests.support import in_days
 

@@ -10,8 +10,8 @@ from hypothesis import example, given
 
 from accounts.models import AuditEvent
 from tests.hostile import MARKUP, TEXT, examples, markup_in
+from tests.portal.route_tables import ROUTES
 from tests.portal.test_hostile_fields import DOORS, check_mail, send
-from tests.portal.test_routes import ROUTES
 from tests.portal.world import undoing
 
 pytestmark = pytest.mark.django_db
