@@ -20,8 +20,10 @@ mount -t overlay overlay -o "lowerdir=/etc,upperdir=$1/ns/etc,workdir=$1/ns/work
 mount --bind "$1/home" /home
 mount --bind "$1/ns/run" /run
 [ ! -d "$1/ns/sbin" ] || mount --bind "$1/ns/sbin" /usr/local/sbin
-# Last logins are kept by uid, which other sandboxes give to other people.
-[ ! -f /var/log/lastlog ] || { touch "$1/ns/lastlog" && mount --bind "$1/ns/lastlog" /var/log/lastlog; }
+# Logins are recorded by uid and by name, which other sandboxes give to other people.
+for log in lastlog wtmp; do
+  [ ! -f /var/log/$log ] || { touch "$1/ns/$log" && mount --bind "$1/ns/$log" /var/log/$log; }
+done
 touch "$1/run/namespace.ready"
 trap exit TERM
 sleep infinity & wait
