@@ -109,7 +109,7 @@ class Bars:
     def _days_of_charted(self) -> list[list[dict[str, Any]]]:
         """For each of them, its sums by day."""
         if not self._is_stacked:
-            return [list(self._rows.values("day").annotate(**CHARTED))]
+            return [[group | {"day": group["month"]} for group in self.totals.groups]]
         report = self.totals.report
         identity = operator.itemgetter(*report.keys)
         named = (dict(zip(report.grouping.keys, map(group.get, report.keys), strict=True)) for group in self._charted)

@@ -62,17 +62,16 @@ def yearly_report(request: SignedInRequest) -> HttpResponse:
         start = form.cleaned_data["start"]
         a_year_on = start.replace(year=start.year + 1, day=1) + (start - start.replace(day=1))
         end = min(a_year_on - days.DAY, today)
-        totals = {
-            by: Totals(Report(request.user, by, start, end)) for by in ("month", "project", "supervisor", "person")
-        }
+        totals = {by: Totals(Report(request.user, by, start, end)) for by in ("month", "project", "supervisor")}
+        waste = WasteTable(Report(request.user, "person", start, end))
         report = totals["month"].report
         context |= {
             "report": report,
             "totals": totals["month"],
-            "people": len(totals.pop("person").groups),
+            "people": len(waste.groups),
             "charts": charts_of(totals["project"]),
             "tables": [(one, one.written(one.in_order("")[:LARGEST])) for one in totals.values()],
-            "whole": WasteTable(report).whole,
+            "whole": waste.whole,
             "overviews": Overview.each_in(report),
         }
     return render(request, "allocations/year.html", context)
