@@ -44,7 +44,7 @@ class PersonChangeForm(EditedAlone, PersonForm):
         required=False,
         help_text=_(
             "A change here corrects a mistake, so their past usage moves too. "
-            "For a new supervisor from today on, hand them over on their page."
+            "For a new supervisor from today on, choose Change supervisor on their page."
         ),
     )
 
