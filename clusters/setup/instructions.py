@@ -56,9 +56,11 @@ END
 
 def _sshd(cluster: Cluster) -> Iterator[Step]:
     if cluster.identity == Identity.CERTIFICATE:
+        jump = f", through {cluster.jump_host} port {cluster.jump_port}" if cluster.jump_host else ""
         yield Step(
             _("Trust the portal's certificates for one group alone. Outside the Match block they open any account."),
             f"""
+# Go on only if this is the cluster and its operator: {cluster.operator} at {cluster.host} port {cluster.port}{jump}
 getent group {GROUP} >/dev/null || groupadd {GROUP}
 echo '{cluster.ca_public_key} cluster-portal-ca' >{CA_FILE}
 grep -q {CA_FILE} /etc/ssh/sshd_config ||

@@ -48,6 +48,9 @@ def save_cluster(cluster: Cluster, actor: User | None) -> None:
         if _lends_operator(cluster) and _lends_operator(cluster) != _lends_operator(before):
             # Whoever added the old key did not agree to that, so they are to add a new one.
             cluster.encrypted_operator_key, cluster.encrypted_next_operator_key = new_encrypted_key(), ""
+        if _who_answers(cluster) != _who_answers(before):
+            # Their word decides whose account a certificate opens, and root installed the CA for the earlier one.
+            cluster.encrypted_ca_key, cluster.encrypted_next_ca_key = new_encrypted_key(), ""
     if before and (before.host_keys, before.jump_host_keys) != (cluster.host_keys, cluster.jump_host_keys):
         cluster.refused_host_key = ""
     values = stored_values(cluster)
@@ -94,9 +97,11 @@ def _unpin_other_hosts(before: Cluster, cluster: Cluster) -> None:
 
 def _lends_operator(cluster: Cluster) -> tuple[object, ...]:
     """The account in which everyone's jobs would run, if there is one."""
-    if cluster.is_shared and not cluster.is_read_only:
-        return cluster.operator, *(getattr(cluster, name) for name in ADDRESS)
-    return ()
+    return _who_answers(cluster) if cluster.is_shared and not cluster.is_read_only else ()
+
+
+def _who_answers(cluster: Cluster) -> tuple[object, ...]:
+    return cluster.operator, *(getattr(cluster, name) for name in ADDRESS)
 
 
 def check_now(cluster: Cluster, actor: User) -> list[diagnosis.Finding]:

@@ -186,6 +186,23 @@ def test_once_it_has_logins_only_a_file_changes_where_and_how_they_are_opened(lo
     assert stored() == before | {"poll_seconds": 30, "host": "localhost"}
 
 
+@pytest.mark.parametrize("key", ["operator", "host", "port", "jump_host", "jump_port"])
+def test_another_way_in_from_a_browser_takes_a_ca_that_root_installs_for_it(key, cluster, staff):
+    def keys_of_the_ca():
+        return Cluster.objects.values_list("encrypted_ca_key", "encrypted_next_ca_key").get()
+
+    Cluster.objects.update(encrypted_next_ca_key=cluster.encrypted_operator_key)
+    installed = keys_of_the_ca()
+    save_settings(staff, poll_seconds=30)
+    load_keys({"operator": "trusted"})
+    assert keys_of_the_ca() == installed
+
+    saved = save_settings(staff, **{key: EDITS[key]})
+    present, next_one = keys_of_the_ca()
+    assert (present in installed, next_one) == (False, "")
+    assert "has a new key" in staff.get(saved.url).text
+
+
 def test_the_second_of_two_editors_keeps_both_peoples_changes(staff, people, api):
     typed = fields_of(staff.get(PAGE)) | {"poll_seconds": 30, "charts-0-title": "Mine", "charts-0-query": "up"}
     api(people.admin).patch(ROUTE, {"follow_seconds": 9, "composer": {"site_options": ["x11"]}})
