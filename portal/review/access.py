@@ -86,7 +86,7 @@ def differences(cluster: Cluster) -> Iterator[Item]:
         found = Found.of(login)
         yield from _of_open(login, found) if login.is_open else _of_closed(login, found)
         yield from _keys(login, found)
-    existing = {login.user_id: login for login in logins if login.exists and login.is_proven}
+    existing = {login.user_id: login for login in logins if login.exists and not login.is_undone}
     yield from _lost_memberships(existing)
     yield from _removals(cluster, existing)
 
@@ -171,6 +171,8 @@ def _lacking(login: Login, membership: Membership) -> list[str]:
     if membership.is_adopted:  # The portal would give back only what it is known to have had.
         known = {saved.account for saved in login.saved_associations.all()}
         here = [one for one in here if one.account in known and not one.is_group]
+    elif not login.is_proven:
+        return []
     had, groups = set(found.associations), {one.account for one in here if one.is_group} - set(found.groups)
     if not login.user.is_active and not found.is_open(login):
         had |= {saved.account for saved in login.saved_associations.all() if saved.is_removed and not saved.needs_grant}

@@ -8,6 +8,7 @@ from clusters.access import archiving
 from clusters.models import Drift, Grant, Login
 from clusters.snapshot.capacity import offers
 from tests.integration.conftest import new_name
+from tests.restoring import Backup, differences, review
 
 pytestmark = pytest.mark.several_users
 
@@ -56,6 +57,30 @@ def test_an_adopted_membership_changes_nothing_until_it_ends(lab, astro, people)
     archiving.restore(chem, people.admin)
     lab.until(of_unproven, "active", "access")
     assert (rows_of(lab, unproven.name), Grant.objects.exists()) == (before[unproven], False)
+
+
+@pytest.mark.lengthy
+def test_a_restore_asks_about_adopted_access_that_has_ended_and_not_about_the_sites_own_lock(lab, astro, people):
+    chem = Project.objects.get(slug="chem")
+    chem.accounts.create(cluster=lab.cluster, name="chem")
+    (left, of_left), (mistaken, of_mistaken), (expired, _) = (adopted(lab, chem, "per_partition") for _ in range(3))
+    lab.as_admin(f"usermod --expiredate 1 {expired.name}")
+    before, expiry = rows_of(lab, expired.name), f"getent shadow {expired.name} | cut -d: -f8"
+    with lab.helper_configured(lock_linked=True):
+        assert not lab.run("access")
+        backup = Backup()
+        for membership in (of_left, of_mistaken):
+            memberships.revoke(membership, people.admin, "Left")
+        assert not lab.run("access")
+
+        backup.restore()
+        assert not lab.run("access")
+        to_refuse, to_accept = (f"membership:sandbox/{login.name}/chem" for login in (left, mistaken))
+        assert differences() == {to_refuse, to_accept}
+        review("--finish", "--by", people.admin.email, "--accept", "all", "--refuse", to_refuse)
+        assert not lab.run("access")
+    assert [rows_of(lab, login.name) for login in (left, mistaken, expired)] == [[], before, before]
+    assert (lab.as_admin(expiry), chem.memberships.granted().count()) == ("1", 2)
 
 
 def test_a_new_student_starts_in_the_labs_account_as_most_of_its_members_have_it(lab, astro, people):

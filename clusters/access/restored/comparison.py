@@ -165,7 +165,9 @@ def _found(login: Login, state: UnixState | None, standings: dict[str, Standing]
     if login.exists and (login.origin == Login.Origin.LINKED or login.needs_default_account is False):
         found.needs_default = login.grants.filter(account=login.cluster.default_account, is_group=False).exists()
     if state and login.exists:
-        found.locked, found.refusal = state.locked, state.refusal
+        # The portal blocks what it locks. A site has many accounts that it has locked itself, and imports them too.
+        is_the_sites = login.user.is_active and not login.is_proven and Standing.OPEN in standings.values()
+        found.locked, found.refusal = None if is_the_sites else state.locked, state.refusal
         # Whether an account that may be a stranger's is under the CA is not the portal's doing.
         found.joined = state.joined if login.is_proven else None
         # A lock leaves the keys in place, so one that was revoked during it would still be there.
