@@ -9,20 +9,24 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from accounts.roster import MAX_BYTES, columns, tables
-from accounts.roster.reading import DELIMITERS, MAX_NAME, address_in, is_address, tidy_address
+from accounts.roster.reading import DELIMITERS, LETTER, MAX_NAME, address_in, is_address, tidy_address
 from accounts.roster.tables import Rows, Unreadable
 
 SHOWN_ERRORS = 20
-# Matched against a title's letters alone, in lower case. "User" may hold a name, so it counts only as a last resort.
+# Matched against a title's letters alone, in lower case, and the surest first. "User name" may hold a person's name,
+# and "Account" the scheduler's.
 LOGIN_TITLES = (
-    r"(unix|cluster|hpc)?(login|logon|user)(name|id)|(unix|cluster|hpc)?login|netid|nomedeusu[aá]rio"
-    r"|логин|имяпользователя|ログイン(名|id)?|ユーザー?(名|id)|アカウント名",
-    r"(unix|cluster|hpc)?(user|account)(name)?|uid|usu[aá]rio|conta|пользователь|уч[её]тнаязапись|ユーザー?|アカウント",
+    r"(unix|cluster|hpc)?(login|logon)(name|id)?|netid|логин|ログイン(名|id)?",
+    r"(unix|cluster|hpc)?user(name|id)|nomedeusu[aá]rio|имяпользователя|ユーザー?(名|id)|アカウント名",
+    r"(unix|cluster|hpc)?user|usu[aá]rio|пользователь|ユーザー?",
+    r"(unix|cluster|hpc)?account(name)?|uid|conta|уч[её]тнаязапись|アカウント",
 )
 SUPERVISOR_TITLE = re.compile(
-    r".*(supervisor|advis[eo]r|professor|sponsor|principalinvestigator|groupleader|orientador|respons[aá]vel"
-    r"|руководител|指導教[員官]|責任者).*|pis?(name|login|username|e?mail(address)?)?"
+    r".*(supervisor|advis[eo]r|professor|sponsor|principalinvestigator|(group|lab)(leader|head)|teacher|instructor"
+    r"|manager|mentor|orientador|respons[aá]vel|руководител|指導教[員官]|責任者).*"
+    r"|pis?(name|login|username|e?mail(address)?)?"
 )
+LEFT_BLANK = re.compile(r"[-\u2013\u2014?]+|#?n/a", re.IGNORECASE)
 
 
 class Row(BaseModel):
@@ -52,6 +56,7 @@ class Header:
         def cell(column: int | None) -> str:
             return "" if column is None else "".join(cells[column : column + 1])
 
+        cells = ["" if LEFT_BLANK.fullmatch(text) else text for text in cells]
         name, login = columns.Columns(self.number, self.login, self.names, is_sortable=False).read(cells)
         address = tidy_address(address_in(cell(self.address)))
         return Row(number=number, login=login, name=name, address=address, supervisor=cell(self.supervisor)[:254])
@@ -132,7 +137,7 @@ def _as_header(number: int, cells: list[str]) -> Header | None:
 
 
 def _is_summary(row: Row) -> bool:
-    return columns.is_summary(row.login) and not (row.address or row.supervisor or re.search(r"[^\W\d]", row.name))
+    return columns.is_summary(row.login) and not (row.address or row.supervisor or LETTER.search(row.name))
 
 
 def _fault(row: Row, *, has_extra_cells: bool) -> str:
@@ -140,6 +145,8 @@ def _fault(row: Row, *, has_extra_cells: bool) -> str:
         return _("This row has more columns than the header. Put a name with a comma in quotes.")
     if not row.login and (row.address or (row.name and not columns.is_summary(row.name))):
         return _("%s has no login.") % (row.name or row.address)[:MAX_NAME]
+    if not row.login and LETTER.search(row.supervisor):
+        return _("This row names a supervisor, and no login. Write the supervisor in each person's row.")
     if row.address and not (is_address(row.address) or _is_summary(row.model_copy(update={"address": ""}))):
         return _("“%s” is not an e-mail address.") % row.address[:100]
     return _("This name is over 150 characters long.") if len(row.name) > MAX_NAME else ""

@@ -32,8 +32,9 @@ def workbook(*rows):
         "PI name\tPI login\tLast name\tFirst name\tMail\tUsername\n"
         "Sample\thead\tAraújo\tAna\tAna <ana@example.org>\tana\n\t\tSample\tBea\t\tbea\n".encode("utf-16"),
         workbook(["User name", "Full name", "E-mail", "Advisor"], *CLEAN),
+        "Account|User|Name|Mail|Lab head\nhead|ana|Ana Araújo|ana@example.org|head\nhead|bea|Bea Sample|-|N/A".encode(),
     ],
-    ids=["clean", "excel", "unicode-text", "xlsx"],
+    ids=["clean", "excel", "unicode-text", "xlsx", "from-sacctmgr"],
 )
 def test_a_table_reads_the_same_however_it_was_saved(data):
     assert rows_of(data) == CLEAN
@@ -41,6 +42,7 @@ def test_a_table_reads_the_same_however_it_was_saved(data):
 
 def test_a_supervisors_address_is_not_the_persons_own():
     assert rows_of(b"login,supervisor e-mail\nana,head@example.org") == [("ana", "", "", "head@example.org")]
+    assert rows_of(b"login,manager e-mail\nana,head@example.org") == [("ana", "", "", "head@example.org")]
     assert rows_of(workbook(["login", "PI"], ["ana", "head"])) == [("ana", "", "", "head")]
 
 
@@ -53,6 +55,7 @@ def test_a_supervisors_address_is_not_the_persons_own():
         ("login,name\nana,Silva, Ana", "Row 2: This row has more columns"),
         ('login,name\nana,"Ana\nbea,Bea\n', "Row 2: A quotation mark"),
         ("login,name\n,Ana", "Row 2: Ana has no login"),
+        ("login,PI\n,head\nana,", "Row 2: This row names a supervisor, and no login"),
     ],
 )
 def test_a_table_at_fault_is_refused_with_the_cause(text, words):
