@@ -12,6 +12,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.auth import credentials
 from accounts.models import AuditEvent, Membership, Project, User
 from accounts.people import editing
 from adoption.importing import drafts
@@ -132,12 +133,14 @@ class _Maker:
         for username in self.plan.new_professors:
             self._edit(self.users[username], "is_supervisor", True)
         for person in self.plan.people:
+            if person.user and person.user.email and "email" in person.edits:
+                credentials.end_links(person.user)
             for field, value in person.edits.items():
                 if field == "supervisor":
                     self._correct_supervisor(person.user, self.users[value] if value else None)
                 else:
                     self._edit(person.user, field, value)
-            if person.is_newly_vouched_for:
+            if person.changes_vouch:
                 for field, value in self._vouch(person).items():
                     self._edit(self.plan.portal.logins[person.login].imported, field, value)
 
@@ -256,7 +259,7 @@ def _for_the_log(plan: Plan) -> dict[str, tuple[None, str]]:
         person.login: (None, "left out") for person in plan.people if plan.corrections.left_out.get(person.login)
     }
     for person in plan.people:
-        if person.is_arriving or person.edits or person.projects or person.is_newly_vouched_for:
+        if person.is_arriving or person.edits or person.projects or person.changes_vouch:
             address = person.address and f"{person.address} ({person.source.value})"
             supervisor = person.supervisor and f"supervisor {person.supervisor}"
             facts = [f"uid {person.found.uid}", f"for {person.username}", address, supervisor, *person.projects]

@@ -14,7 +14,7 @@ from accounts.models import AccountRequest, AuditEvent, User
 from adoption.importing.corrections import Corrections, PersonAction
 from adoption.importing.survey import Found, Survey
 from adoption.importing.table import Row, in_row
-from clusters.models import Cluster, Login
+from clusters.models import Cluster, ImportedLogin, Login
 
 SHOWN_NAMES = 10
 
@@ -50,7 +50,8 @@ class Person:
     """A username, as are all references to people in a plan."""
     edits: dict[str, str] = field(default_factory=dict)
     """To a `user`, by field."""
-    is_newly_vouched_for: bool = False
+    changes_vouch: bool = False
+    """The address at which a link proves their login is another than before, or none."""
     projects: list[str] = field(default_factory=list)
     """The short names of those that they join."""
     errors: list[str] = field(default_factory=list)
@@ -101,7 +102,7 @@ def propose_people(
         else:
             _as_arriving(person, portal)
         person.source = _source(person, row.address if trusts_table else "")
-        person.is_newly_vouched_for = _is_newly_vouched_for(person, login)
+        person.changes_vouch = _changes_vouch(person, login)
         people.append(person)
     _check_for_twins(people)
     return people, errors
@@ -193,7 +194,8 @@ def _as_known(person: Person, login: Login, portal: Portal) -> None:
     elif login.name in portal.vacant:
         if name and name != user.name:
             person.name = person.edits["name"] = name
-        if address != person.address and ("address" in person.given or not user.email):
+        is_wanting = person.address in ("", _dropped_address(person, login))
+        if address != person.address and ("address" in person.given or is_wanting):
             _change_address(person, address, portal)
     elif person.given.get("address", person.address) != person.address:
         person.warnings.append(_("They have an address of their own, which only their page can change."))
@@ -211,10 +213,19 @@ def _take_details(person: Person, user: User, fate: Fate) -> None:
     person.username, person.name, person.address = user.username, user.name, user.email.lower()
 
 
-def _is_newly_vouched_for(person: Person, login: Login | None) -> bool:
-    imported = getattr(login, "imported", None)
-    is_waiting = login is not None and login.proof == Login.Proof.NONE and person.source != Source.TYPED
-    return bool(is_waiting and imported and not imported.vouches_for(person.address))
+def _changes_vouch(person: Person, login: Login | None) -> bool:
+    if not (login and login.proof == Login.Proof.NONE and login.uid == person.found.uid and hasattr(login, "imported")):
+        return False
+    is_newly_held = person.source != Source.TYPED and not login.imported.vouches_for(person.address)
+    return is_newly_held or bool(_dropped_address(person, login))
+
+
+def _dropped_address(person: Person, login: Login) -> str:
+    """One that the account's comment gave to an earlier import, and that the site no longer holds."""
+    imported: ImportedLogin | None = getattr(login, "imported", None)
+    if imported and imported.read_through and imported.address not in _held_addresses(person.found):
+        return imported.address
+    return ""
 
 
 def _check_for_twins(people: list[Person]) -> None:

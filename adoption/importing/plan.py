@@ -35,7 +35,7 @@ class Plan:
     @cached_property
     def updated(self) -> list[Person]:
         known = (person for person in self.people if person.fate == Fate.KNOWN)
-        return [person for person in known if person.edits or person.is_newly_vouched_for]
+        return [person for person in known if person.edits or person.changes_vouch]
 
     @cached_property
     def left_out(self) -> list[str]:
@@ -91,6 +91,9 @@ class Plan:
             notes.append(
                 _("The scheduler lists users who have no Unix account, and are not imported: %s") % _some(departed)
             )
+        if passed_over := self.survey.passed_over:
+            words = _("The scheduler lists users who have a system's uid or no shell, and are not imported: %s")
+            notes.append(words % _some(passed_over))
         waiting = (name for name, login in self.portal.logins.items() if login.proof == Login.Proof.NONE and login.uid)
         if gone := [name for name in waiting if name not in present and hasattr(self.portal.logins[name], "imported")]:
             notes.append(

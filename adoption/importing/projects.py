@@ -5,7 +5,7 @@ does each Unix group that holds several people.
 """
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -88,16 +88,19 @@ def propose_projects(
 
 
 def _candidates(cluster: Cluster, survey: Survey) -> Iterator[Proposal]:
-    """The default account is everyone's, and so no project."""
+    """Not the default account, which is everyone's, nor a queue that projects share, which is no single one's."""
     accounts: dict[str, Proposal] = {}
     for account in survey.accounts:
         if account.name != cluster.default_account:
             parent, limits = accounts.get(account.parent), in_words(account.settings)
-            accounts[account.name] = Proposal(ACCOUNT, account.name, parent, limits, account.coordinators)
+            heads = [login.lower() for login in account.coordinators]
+            accounts[account.name] = Proposal(ACCOUNT, account.name, parent, limits, heads)
     yield from accounts.values()
+    owners = Counter(cluster.project_partitions.values_list("name", flat=True))
     for restriction in survey.restrictions:
-        if not cluster.dialect.has_accounts and restriction.partition != cluster.default_account:
-            yield Proposal(QUEUE, restriction.partition)
+        if not cluster.dialect.has_accounts:
+            if restriction.partition != cluster.default_account and owners[restriction.partition] < 2:
+                yield Proposal(QUEUE, restriction.partition)
         elif not restriction.accounts:
             yield from (Proposal(GROUP, group) for group in restriction.groups)
     yield from (Proposal(GROUP, team) for team in ([] if accounts else survey.teams))

@@ -28,6 +28,8 @@ from clusters.shell import ClusterError, Command, Shell, bash
 from core.errors import ProviderFailed
 
 FIRST_ID, NOBODY = 1000, 65534
+# Older systems began there, and their users have kept their uids.
+FIRST_OLD_ID = 500
 MAX_USERS = 10_000
 JOBS_SINCE = timedelta(days=730)
 LAST_LOGINS = Command(bash("lastlog 2>/dev/null || true"), env={"LC_ALL": "C"}, login_shell=False)
@@ -75,6 +77,8 @@ class Survey(BaseModel):
     """The Unix groups that hold several people, but not everyone."""
     departed: list[str] = []
     """The scheduler knows them, and the login node does not."""
+    passed_over: list[str] = []
+    """Both know them, and they have a system's uid or no shell."""
     helper_uids: tuple[int, int] | None = None
     history_error: str = ""
 
@@ -112,6 +116,7 @@ def _read_access(cluster: Cluster, shell: Shell, scheduler: Scheduler) -> Survey
     present = {entry.name.lower() for entry in entries}
     survey.departed = sorted(filter(_is_plain, associations.keys() - present))
     users = _people_among(entries, named, cluster.operator)
+    survey.passed_over = sorted(associations.keys() & present - {"root", *map(str.lower, [cluster.operator, *users])})
     groups += name_service.groups(shell, {str(own[0].gid) for own in users.values()} - {str(one.gid) for one in groups})
     survey.people = [_found(own, associations[name.lower()]) for name, own in sorted(users.items())]
     survey.teams = _add_groups(survey.people, users, groups, restricting)
@@ -136,7 +141,7 @@ def _people_among(entries: list[UnixUser], named: set[str], operator: str) -> di
     by_name = defaultdict(list)
     for entry in entries:
         by_name[entry.name].append(entry)
-    users = {name: own for name, own in by_name.items() if name != operator and _is_a_persons(own[0])}
+    users = {name: own for name, own in by_name.items() if name != operator and _is_a_persons(own[0], named)}
     if len(users) > MAX_USERS:  # The login node lists a whole university.
         users = {name: own for name, own in users.items() if name in named}
     if len(users) > MAX_USERS:
@@ -144,8 +149,9 @@ def _people_among(entries: list[UnixUser], named: set[str], operator: str) -> di
     return users
 
 
-def _is_a_persons(user: UnixUser) -> bool:
-    return FIRST_ID <= user.uid != NOBODY and not re.search(r"/(nologin|false)$", user.shell) and _is_plain(user.name)
+def _is_a_persons(user: UnixUser, named: set[str]) -> bool:
+    first = FIRST_OLD_ID if user.name in named else FIRST_ID
+    return first <= user.uid != NOBODY and not re.search(r"/(nologin|false)$", user.shell) and _is_plain(user.name)
 
 
 def _is_plain(name: str) -> bool:

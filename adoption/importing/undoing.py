@@ -13,6 +13,7 @@ from django.apps import apps
 from django.db import models, transaction
 from django.utils.translation import gettext as _
 
+from accounts.auth import credentials
 from accounts.models import AuditEvent, Membership, Project, User
 from adoption.importing import drafts
 from adoption.importing.record import Edit, Record
@@ -193,6 +194,8 @@ def _carry_out(undo: Undo) -> None:
         alike[edit.model, edit.field, edit.old].append(edit.pk)
     for (label, field, old), ids in alike.items():
         apps.get_model(label).objects.filter(pk__in=ids).update(**{field: old})
+    for person in User.objects.filter(pk__in=[edit.pk for edit in undo.edits if edit.field == "email"]):
+        credentials.end_links(person)
     Membership.objects.filter(pk__in=undo.memberships).delete()
     _remove_coordinators(undo)
     for model in (ProjectPartition, ProjectAccount):

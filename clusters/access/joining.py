@@ -2,8 +2,8 @@
 
 Until then anyone may have chosen that person's address, and could set a password with it. That opens no Unix account,
 because the login is unproven. But the owner's proof must never open it for such a stranger. So the owner enters from
-outside only while the person is *vacant*: nobody has signed in as them. Entering ends every link that was mailed, and
-replaces an address that the proof does not cover. After anyone's first sign-in, every proof needs that sign-in too.
+outside only while the person is *vacant*: nobody has signed in as them. Entering replaces an address that the proof
+does not cover, and ends its links. After anyone's first sign-in, every proof needs that sign-in too.
 """
 
 from collections.abc import Collection, Sequence
@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 from accounts.approvals import admission
 from accounts.audit.changes import audited
 from accounts.auth import credentials
-from accounts.models import AuditEvent, Membership, User
+from accounts.models import AddressChange, AuditEvent, Membership, User
 from accounts.roster.reading import ADDRESS, is_address, tidy_address
 from clusters.access import name_service
 from clusters.connections import operator_shell
@@ -35,7 +35,11 @@ def lock_vacant(logins: LoginQuerySet) -> Login | None:
 def enter(login: Login, address: str, *, password: str | None = None, name: str = "") -> None:
     """The caller has locked the vacant login, and knows that `address` is the newcomer's."""
     person = _open_person(login)
-    credentials.end(person, [credentials.Credential.SESSIONS])
+    credentials.end_sessions(person)
+    if address.lower() == person.email.lower():  # An invitation to another cluster may be waiting in that mailbox.
+        AddressChange.objects.filter(user=person).delete()
+    else:
+        credentials.end_links(person)
     person.email, person.name, person.last_login = address, name or person.name, timezone.now()
     person.set_password(password)
     with audited(person, AuditEvent.Action.PROFILE_CHANGED, person, ["email", "name"]):

@@ -97,7 +97,7 @@ def _choose(corrections: Corrections, plan: Plan, options: dict[str, Any]) -> No
 def _describe(plan: Plan, *, is_applied: bool) -> list[str]:
     lines = []
     for one in plan.people:
-        if one.fate != Fate.KNOWN or one.projects or one.edits or one.is_newly_vouched_for:
+        if one.fate != Fate.KNOWN or one.projects or one.edits or one.changes_vouch:
             address = f"<{one.address}> ({one.source.value})" if one.address else "no address"
             facts = [str(one.fate.label), one.name, address, one.supervisor and f"supervisor {one.supervisor}"]
             lines.append(f"{one.login}: {', '.join(filter(None, [*facts, *one.projects]))}")

@@ -152,6 +152,17 @@ def test_a_second_import_takes_what_is_new_and_reverses_no_decision(cluster, peo
     assert (members("optics"), person("cleo").email, person("cleo").supervisor) == (["ana", "head"], "", None)
 
 
+def test_a_supervisor_is_not_guessed_where_one_persons_login_is_anothers_username(cluster, people):
+    read = survey(cluster, found("professor", 2004, "optics", comment_addresses=[]))
+    assert "one person's login and another's" in plan(cluster, read, "login,supervisor\nana,professor").errors[0]
+    namesake = plan(cluster, read).people[-1].username
+    read.people[0].name = "Sample O'Head"
+    table = f"login,supervisor\nana,{namesake}\nbea,{people.professor.email}\ncleo,Sample O\u2019Head"
+    in_a_browser(cluster, read, table)
+    assert person("ana").supervisor == cluster.logins.get(name="professor").user
+    assert (person("bea").supervisor, person("cleo").supervisor) == (people.professor, person("head"))
+
+
 def test_a_project_with_the_same_name_is_not_given_the_account(cluster, people):
     Project.objects.create(slug="optics", name="Other")
     Project.objects.get(slug="chem").former_slugs.create(slug="physics")

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from accounts.auth import addresses, passwords
 from accounts.models import Mail, Project, User
+from accounts.models.renewal import renewal_path
 from adoption.importing import undoing
 from adoption.invitations import links
 from clusters.access import claims, joining, name_service, ownership, unix_accounts
@@ -22,6 +23,7 @@ from tests.adoption.importing.sample import (
     invitation,
     is_signed_in,
     person,
+    plan,
     reset_password,
     survey,
 )
@@ -89,6 +91,43 @@ def test_a_link_ends_with_time_with_the_address_with_a_suspension_and_with_an_un
     for _import in range(2):
         undoing.undo_import(cluster, None, undoing.last_import(cluster).pk)
     assert Client().get(link).status_code == 404
+
+
+def test_joining_on_one_cluster_leaves_the_invitation_to_another_for_that_person(cluster, people):
+    other = Cluster.objects.create(slug="other", name="Other", host="127.0.0.1", operator="portal")
+    in_a_browser(cluster)
+    in_a_browser(other, survey(other, people=[found("ana", 2001)]))
+    first, second = invitation(cluster, "ana"), invitation(other, "ana")
+    password_link, owner = passwords.password_path(person("ana")), accept(first)
+    assert (Client().get(password_link).status_code, is_signed_in(accept(second))) == (404, False)
+    owner.post(second)
+    assert [login.proof for login in person("ana").logins.all()] == ["address", "address"]
+
+
+def test_an_address_that_an_import_or_its_undo_replaces_keeps_no_link(cluster, people):
+    in_a_browser(cluster)
+    to_own = renewal_path(person("ana"))
+    in_a_browser(cluster, table="login,email\nana,typed@example.org")
+    to_typed = renewal_path(person("ana"))
+    assert Client().get(to_own).status_code == 404
+    assert Client().get(to_typed).status_code == 200
+    undoing.undo_import(cluster, None, undoing.last_import(cluster).pk)
+    assert Client().get(to_typed).status_code == 404
+
+
+def test_an_address_that_the_cluster_no_longer_holds_is_no_proof_after_the_next_import(cluster, people):
+    in_a_browser(cluster)
+    links = [invitation(cluster, name) for name in ("ana", "bea", "head")]
+    sponsor, read = reset_password("head@example.org"), survey(cluster)
+    read.people[0].comment_addresses, read.people[2].comment_addresses = ["own@example.org"], []
+    read.people[1].comment_addresses = ["corrected@example.org"]
+    assert in_a_browser(cluster, read).counts["updated"] == 3
+    assert [person(name).email for name in ("ana", "bea", "head")] == ["corrected@example.org", "", "head@example.org"]
+    for link in links:
+        sponsor.post(link, NEW_PASSWORD)
+    assert not cluster.logins.exclude(proof="").exists()
+    accept(invitation(cluster, "ana"))
+    assert (proof_of("ana"), plan(cluster, read).has_work) == ("address", False)
 
 
 def test_a_password_reset_proves_nothing_and_the_link_then_needs_that_sign_in(cluster, people):

@@ -5,8 +5,10 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from accounts.models import Membership, User
+from accounts.approvals import memberships
+from accounts.models import Membership, Project, User
 from adoption.importing import drafts
+from adoption.models import Arrivals
 from clusters.access.grants import plan_grants
 from clusters.models import Cluster
 from clusters.shell import Result
@@ -71,6 +73,30 @@ def test_unix_groups_and_queue_lists_become_projects(server, answers, capsys):
     assert (plan_grants(server), server.project_accounts.count()) == ([], 0)
     call_command("import_cluster", "lab")
     assert "There is nothing to import." in capsys.readouterr().out
+
+
+def test_a_user_whom_the_scheduler_lists_is_imported_with_an_old_uid_and_named_if_passed_over(server, answers, capsys):
+    answers["getent passwd"] = PASSWD.replace("user01:x:2001", "user01:x:100").replace("user03:x:2003", "user03:x:503")
+    call_command("import_cluster", "lab")
+    assert "a system's uid or no shell, and are not imported: user01" in capsys.readouterr().out
+    answers["getent passwd"] = answers["getent passwd"].replace("user01:x:100", "user01:x:501")
+    call_command("import_cluster", "lab")
+    assert list(server.logins.values_list("name", "uid")) == [("user01", 501), ("user02", 2002)]
+
+
+def test_a_queue_that_projects_share_makes_nobody_a_member_and_is_left_with_the_last_of_them(server, answers, people):
+    call_command("import_cluster", "lab")
+    adopted, guests = Membership.objects.get(project__slug="proj_alpha"), Project.objects.get(slug="chem")
+    guests.partitions.create(cluster=server, name="proj_alpha", account="proj_alpha")
+    call_command("import_cluster", "lab")
+    drafts.read_cluster(server)
+    assert (guests.memberships.exists(), Arrivals.objects.exists()) == (False, False)
+
+    as_guest = memberships.add_member(guests, people.admin, adopted.user)
+    memberships.revoke(adopted, people.admin)
+    assert plan_grants(server) == []
+    memberships.revoke(as_guest, people.admin)
+    assert [(grant.account, grant.is_leaving) for grant in plan_grants(server)] == [("proj_alpha", True)]
 
 
 def test_a_name_that_the_files_and_a_directory_give_two_uids_stops_the_command(server, answers, capsys):
