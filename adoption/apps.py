@@ -7,4 +7,4 @@ class AdoptionConfig(AppConfig):
     def ready(self) -> None:
         from adoption import shell_logins  # noqa: F401
         from adoption.importing import drafts  # noqa: F401
-        from adoption.offboarding import receivers, steps  # noqa: F401
+        from adoption.offboarding import receivers, roles, steps  # noqa: F401

@@ -92,6 +92,33 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="SchedulerRoles",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "is_wanted",
+                    models.BooleanField(default=True, help_text="They have yet to be read, or are to be read again."),
+                ),
+                (
+                    "is_ending",
+                    models.BooleanField(default=False, help_text="From the offboarding until it coordinates nothing."),
+                ),
+                ("read_at", models.DateTimeField(null=True)),
+                ("problem", models.TextField(blank=True)),
+                ("accounts", models.JSONField(default=list, help_text="Those that it coordinates.")),
+                (
+                    "is_administrator",
+                    models.BooleanField(default=False, help_text="It has an AdminLevel, or is a PBS operator."),
+                ),
+                (
+                    "login",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="scheduler_roles", to="clusters.login"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="HomeCopy",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),

@@ -1,6 +1,6 @@
 from adoption.models.activity import ShellLog
 from adoption.models.imports import Arrivals, Import
-from adoption.models.offboarding import HomeCopy, HomeSurvey, Offboarding
+from adoption.models.offboarding import HomeCopy, HomeSurvey, Offboarding, SchedulerRoles
 from adoption.models.review import GroupReview, Review, ReviewCalendar
 
 __all__ = [
@@ -12,5 +12,6 @@ __all__ = [
     "Offboarding",
     "Review",
     "ReviewCalendar",
+    "SchedulerRoles",
     "ShellLog",
 ]

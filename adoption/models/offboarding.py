@@ -6,6 +6,7 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Mail, User
@@ -18,6 +19,11 @@ LEFT_OUT = {
     "mounted": _("On another mount"),
     "special": _("Sockets, pipes and devices"),
 }
+
+
+def in_words(problem: str) -> str:
+    """A worker stores a problem in English, with a colon before any detail. This gives it in the reader's language."""
+    return ": ".join(map(gettext, problem.split(": ")))
 
 
 class Offboarding(models.Model):
@@ -50,6 +56,21 @@ class HomeSurvey(models.Model):
     entries = models.BigIntegerField(null=True, help_text="Files, folders and links.")
     is_whole = models.BooleanField(default=True, help_text="If not, counting stopped early, and the home is larger.")
     keys = models.PositiveIntegerField(null=True, help_text="In authorized_keys, whoever put them there.")
+
+    def __str__(self) -> str:
+        return str(self.login)
+
+
+class SchedulerRoles(models.Model):
+    """The rights with which a login could lift its own block, as the scheduler last gave them."""
+
+    login = models.OneToOneField(Login, models.CASCADE, related_name="scheduler_roles")
+    is_wanted = models.BooleanField(default=True, help_text="They have yet to be read, or are to be read again.")
+    is_ending = models.BooleanField(default=False, help_text="From the offboarding until it coordinates nothing.")
+    read_at = models.DateTimeField(null=True)
+    problem = models.TextField(blank=True)
+    accounts = models.JSONField(default=list, help_text="Those that it coordinates.")
+    is_administrator = models.BooleanField(default=False, help_text="It has an AdminLevel, or is a PBS operator.")
 
     def __str__(self) -> str:
         return str(self.login)
@@ -129,6 +150,10 @@ class HomeCopy(models.Model):
     def summary(self) -> str:
         """For the audit log."""
         return f"hand over to {self.recipient_login}" if self.recipient_login else "archive"
+
+    @property
+    def problem_in_words(self) -> str:
+        return in_words(self.problem)
 
     @property
     def left_out_in_words(self) -> list[tuple[str, int]]:

@@ -8,8 +8,8 @@ from rest_framework.response import Response
 from accounts.api.base import StaffViewSet
 from accounts.api.people import SuspensionSerializer
 from accounts.models import ApiToken, User
-from adoption.models import HomeCopy, HomeSurvey, Offboarding
-from adoption.offboarding import homes, leaving
+from adoption.models import HomeCopy, HomeSurvey, Offboarding, SchedulerRoles
+from adoption.offboarding import homes, leaving, roles
 from adoption.offboarding.preview import Holdings, Preview
 from clusters.models import Login
 
@@ -31,6 +31,14 @@ class HomeSurveySerializer(serializers.ModelSerializer[HomeSurvey]):
         fields = ["read_at", "home", "bytes", "entries", "is_whole", "keys", "wait_days"]
 
 
+class SchedulerRolesSerializer(serializers.ModelSerializer[SchedulerRoles]):
+    accounts = _names(help_text="Those that they coordinate.")
+
+    class Meta:
+        model = SchedulerRoles
+        fields = ["read_at", "problem", "accounts", "is_ending", "is_administrator"]
+
+
 class HomeCopySerializer(serializers.ModelSerializer[HomeCopy]):
     recipient = serializers.CharField(source="recipient.username", allow_null=True)
 
@@ -49,6 +57,7 @@ class HoldingsSerializer(serializers.Serializer[Holdings]):
     job_count = serializers.IntegerField()
     reservations = _names()
     associations = _names()
+    roles = SchedulerRolesSerializer(allow_null=True)
     is_measuring = serializers.BooleanField()
     survey = HomeSurveySerializer(allow_null=True)
     plans = _names(help_text="Those that can be chosen now.")
@@ -114,7 +123,9 @@ class OffboardingViewSet(StaffViewSet):
     @action(["GET"], detail=True)
     def offboarding(self, request: Request, username: str) -> Response:
         """For administrators. What the person holds, and how their offboarding is going."""
-        homes.survey(self.get_object(), self.actor)
+        person = self.get_object()
+        homes.survey(person, self.actor)
+        roles.survey(person, self.actor)
         return self._shown()
 
     @extend_schema(request=LeavingSerializer, responses={202: OffboardingSerializer})

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from django.utils.translation import gettext_noop
 from rest_framework import serializers
 
 from clusters.connections import operator_shell
@@ -15,10 +16,15 @@ Answer = dict[str, Any]
 SECONDS = 90
 MAX_DAYS = 3660
 MAX_NUMBER = 2**62
-TOO_OLD = (
+TOO_OLD = gettext_noop(
     "The cluster's provisioning helper does not know the requests about homes. "
     "Install this version's helper, or add them to the site's own command."
 )
+NO_HELPER = gettext_noop("This cluster has no provisioning helper.")
+NO_OFFER = gettext_noop("It is not known what can be done with homes")
+REFUSED = gettext_noop("The provisioning helper refused")
+DID_NOT_RUN = gettext_noop("The provisioning helper did not run")
+UNREADABLE = gettext_noop("The provisioning helper's answer could not be read")
 
 
 class Refused(Exception):
@@ -63,11 +69,11 @@ class Helper:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         if not cluster.helper:
-            raise Refused("This cluster has no provisioning helper.")
+            raise Refused(NO_HELPER)
         try:
             answer = self._ask(UNCHANGED | {"name": cluster.operator, "check": "sudo", "offer": True})
         except Refused as refusal:
-            raise Refused(f"The provisioning helper did not say what it can do with homes: {refusal}") from None
+            raise Refused(f"{NO_OFFER}: {refusal}") from None
         if "offer" not in answer:
             raise Refused(TOO_OLD)
         self.offer = _read(Offer, answer["offer"])
@@ -81,13 +87,13 @@ class Helper:
     def _ask(self, request: dict[str, object]) -> Answer:
         command = Command(self.cluster.helper_argv, json.dumps([request]), seconds=SECONDS, max_bytes=2**20)
         if (result := operator_shell(self.cluster).run(command)).status:
-            raise CommandFailed(f"The provisioning helper did not run: {result.message[-500:]}")
+            raise CommandFailed(f"{DID_NOT_RUN}: {result.message[-500:]}")
         try:
             [answer] = json.loads(result.text)
             if answer["status"] != "ok":
-                raise Refused(str(answer.get("message", answer["status"])))
+                raise Refused(f"{REFUSED}: {answer.get('message', answer['status'])}")
         except (ValueError, TypeError, KeyError):
-            raise CommandFailed(f"The provisioning helper's answer could not be read: {result.text[:200]!r}") from None
+            raise CommandFailed(f"{UNREADABLE}: {result.text[:200]!r}") from None
         return dict(answer)
 
 
@@ -95,5 +101,5 @@ def _read(shape: type[serializers.Serializer[None]], answer: object) -> Answer:
     """A site's own command may answer anything."""
     checked = shape(data=answer)
     if not checked.is_valid():
-        raise CommandFailed(f"The provisioning helper's answer has no valid {', '.join(checked.errors)}.")
+        raise CommandFailed(f"{UNREADABLE}: {', '.join(checked.errors)}")
     return dict(checked.validated_data)

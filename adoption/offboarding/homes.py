@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import AuditEvent, User
 from adoption.models import HomeCopy, HomeSurvey, Offboarding
+from adoption.models.offboarding import in_words
 from clusters.models import Identity, ImportedLogin, Login
 from clusters.models.access import LoginQuerySet
 from clusters.routines import request_run
@@ -25,7 +26,7 @@ def logins_of(person: User) -> LoginQuerySet:
     """Those that stand for a Unix account of their own."""
     logins = person.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN]).filter(is_undone=False)
     return logins.exclude(cluster__identity=Identity.SHARED).select_related(
-        "cluster", "user", "home_survey", "imported"
+        "cluster", "user", "home_survey", "scheduler_roles", "imported"
     )
 
 
@@ -62,7 +63,7 @@ def obstacle(login: Login) -> str:
     if not (found and found.read_at):
         return _("The home has not been measured yet.")
     if found.problem:
-        return found.problem
+        return in_words(found.problem)
     if not found.plans:
         return _("Root has not allowed hand-overs or archives in the helper's configuration.")
     if not notice_address(login):

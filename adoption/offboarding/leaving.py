@@ -10,6 +10,7 @@ from accounts.auth import credentials
 from accounts.models import AuditEvent, Project, User
 from accounts.people import editing
 from adoption.models import Offboarding
+from adoption.offboarding import roles
 from adoption.offboarding.preview import Preview
 from clusters.access import closures, projects
 from clusters.models import Closure
@@ -49,6 +50,7 @@ def offboard(
     for student in held.students if supervisor else []:
         editing.change_person(student, actor, supervisor=None if student == supervisor else supervisor)
     _end_roles(held, actor)
+    roles.end(person)
     AuditEvent.record(actor, Action.ACCOUNT_OFFBOARDED, person, "; ".join([reason, *ended]))
     return Offboarding.objects.create(user=person, actor=actor, reason=reason)
 

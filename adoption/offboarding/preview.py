@@ -5,7 +5,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from accounts.models import Membership, Project, User
-from adoption.models import HomeCopy, HomeSurvey, Offboarding
+from adoption.models import HomeCopy, HomeSurvey, Offboarding, SchedulerRoles
 from adoption.offboarding import homes
 from clusters.models import Catalog, Closure, Login, Partition, QueueEntry
 from clusters.schedulers.values import QUEUED_STATES
@@ -39,6 +39,10 @@ class Holdings:
     def associations(self) -> list[str]:
         """Slurm's accounts, or the PBS queues that list them."""
         return sorted(self.login.accounts) + [queue.name for queue in self._listing_queues if not queue.reservation]
+
+    @property
+    def roles(self) -> SchedulerRoles | None:
+        return getattr(self.login, "scheduler_roles", None)
 
     @property
     def closure(self) -> Closure | None:

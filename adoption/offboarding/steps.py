@@ -7,6 +7,7 @@ from functools import cache, partial
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from accounts.mail.outbox import queue_mail, sent_by
 from accounts.models import AuditEvent, Mail, User
@@ -21,8 +22,14 @@ from clusters.shell import ClusterError
 from core.background import after
 
 AT_REST_SECONDS = 300
-HAS_JOBS = "The waiting period is over. The copy begins once their last job has left the queue."
-FORGOTTEN = "The helper has cancelled this plan, or has no record of it. Unlocking the account cancels a plan."
+HAS_JOBS = gettext_noop("The waiting period is over. The copy begins once their last job has left the queue.")
+FORGOTTEN = gettext_noop(
+    "The helper has cancelled this plan, or has no record of it. Unlocking the account cancels a plan."
+)
+STALE_ADDRESS = gettext_noop("The plan's address no longer counts as the owner's. Cancel the plan, and make a new one.")
+NOT_SENT = gettext_noop("The notice to the owner could not be sent")
+NOT_LISTED = gettext_noop("The recipient is no longer a listed professor")
+COPY_FAILED = gettext_noop("The copy has failed")
 
 Action, State = AuditEvent.Action, HomeCopy.State
 Connect = Callable[[], Helper]
@@ -70,7 +77,7 @@ def _schedule(row: HomeCopy, helper: Connect) -> None:
     if row.login.state != Login.State.CLOSED:
         return
     if homes.notice_address(row.login) != row.address:
-        raise Refused(f"{row.address} no longer counts as the owner's address. Cancel the plan, and make a new one.")
+        raise Refused(STALE_ADDRESS)
     recipient = {"to": row.recipient_login or None, "to_uid": row.recipient_uid}
     report = helper().report("schedule_home", **_named(row), plan=row.plan, **recipient)
     if report["state"] != "waiting":
@@ -97,7 +104,7 @@ def _await_notice(row: HomeCopy, _helper: Connect) -> None:
     """The waiting period runs from when the mail server took the notice."""
     notice = row.notice
     if notice is None or notice.state == Mail.State.FAILED:
-        _fail(row, f"The notice to {row.address} could not be sent. {notice.reply if notice else ''}".strip())
+        _fail(row, f"{NOT_SENT}: {notice.reply if notice and notice.reply else row.address}")
     elif notice.sent_at:
         due_at = notice.sent_at + timedelta(days=row.wait_days or 0)
         with transaction.atomic():
@@ -109,7 +116,7 @@ def _await_due_date(row: HomeCopy, helper: Connect) -> None:
     if not row.due_at or row.due_at > timezone.now():
         return
     if row.recipient and not (row.recipient.is_active and row.recipient.is_supervisor):
-        raise Refused(f"{row.recipient} is no longer a listed professor.")
+        raise Refused(f"{NOT_LISTED}: {row.recipient}")
     if row.login.cluster.queue.filter(owner=row.login.name, state__in=QUEUED_STATES).exists():
         row.unchanged().update(problem=HAS_JOBS)
     elif row.unchanged().move(State.COPYING, attempt=row.attempt + 1):
@@ -148,7 +155,7 @@ def _take_report(row: HomeCopy, report: Answer) -> None:
         case "done":
             _complete(row, report)
         case "failed":
-            _fail(row, report["message"])
+            _fail(row, f"{COPY_FAILED}: {report['message']}")
         case "cancelled":
             _end_cancelled(row, FORGOTTEN)
         case "waiting":  # Root has lengthened the period.
@@ -189,8 +196,9 @@ def _fail(row: HomeCopy, cause: str) -> None:
 
 
 def _tell_staff(row: HomeCopy, cause: str) -> None:
+    row.problem = cause
     for person in User.objects.staff():
-        queue_mail(person.email, "adoption/mail/home_failed.txt", copy=row, cause=cause)
+        queue_mail(person.email, "adoption/mail/home_failed.txt", copy=row)
 
 
 def _pause(under_way: HomeCopyQuerySet) -> float:

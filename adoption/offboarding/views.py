@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods
 from accounts.authentication import SignedInRequest
 from accounts.forms.fields import is_id
 from accounts.models import User
-from adoption.offboarding import homes, leaving
+from adoption.offboarding import homes, leaving, roles
 from adoption.offboarding.forms import HomeForm, OffboardingForm
 from adoption.offboarding.preview import Preview
 from core.editing import sent_once
@@ -28,6 +28,7 @@ def offboard(request: SignedInRequest, pk: int) -> HttpResponse:
     leaving.require_offboarder(person, request.user)
     if not (request.POST or getattr(request, "htmx", False)):
         homes.survey(person, request.user)
+        roles.survey(person, request.user)
     step, _colon, slug = request.POST.get("step", "").partition(":")
     preview = Preview(person)
     form = OffboardingForm(request.POST if step == "offboard" else None, preview)
@@ -47,6 +48,7 @@ def _take(
         return _offboard(request, person, form, home_forms)
     if step == "measure":
         homes.survey(person, actor, again=True)
+        roles.survey(person, actor, again=True)
         return True
     chosen = next((home for home in home_forms if home.held.login.cluster.slug == slug), None)
     if chosen is None or step not in ("plan", "cancel", "retry"):

@@ -85,6 +85,11 @@ class Scheduler(Protocol):
     def administrators(self, among: Collection[str]) -> set[str]:
         """Those of these users who have an AdminLevel, or are PBS operators or managers."""
 
+    def coordinators(self) -> dict[str, list[str]]:
+        """By user, in lower case, the accounts whose associations they may change, with those below them."""
+
+    def remove_coordinator(self, accounts: Collection[str], user: str) -> None: ...
+
     def associations(self, closed: Collection[str] = ()) -> list[AssociationSet]:
         """The only proof of the changes below, which may fail silently or fail having worked.
 

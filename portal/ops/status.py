@@ -27,6 +27,7 @@ ROUTINES = {
     "access": gettext_lazy("Granting and revoking access"),
     "drift": gettext_lazy("Looking for sync problems"),
     "homes": gettext_lazy("The homes of people who have left"),
+    "roles": gettext_lazy("The scheduler rights of people who have left"),
     "activity": gettext_lazy("Reading who has been active"),
     "intervene": gettext_lazy("Staff's actions on jobs and nodes"),
     "sessions": gettext_lazy("Interactive jobs"),

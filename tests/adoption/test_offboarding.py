@@ -1,7 +1,7 @@
 """The portal's own part. tests/history/test_offboarding.py has the cluster's."""
 
 import pytest
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from accounts.approvals import lifecycle, memberships
 from accounts.auth import own_keys, tokens
@@ -9,8 +9,9 @@ from accounts.models import AuditEvent, Mail, User
 from adoption.models import HomeCopy, HomeSurvey, Offboarding
 from adoption.offboarding import leaving, steps
 from adoption.offboarding.preview import Preview
-from clusters.models import Catalog, Closure, ImportedLogin, Login
+from clusters.models import Catalog, Closure, Cluster, ImportedLogin, Login
 from clusters.ssh.keys import generate_private_key, public_key_of
+from tests.support import mail_to
 
 
 @pytest.fixture
@@ -136,6 +137,20 @@ def test_an_address_that_another_operator_gave_gets_no_notice_once_the_real_one_
     steps.see_to_homes(cluster)
     row = HomeCopy.objects.get()
     assert (row.state, row.notice, "no longer counts" in row.problem) == ("failed", None, True)
+
+
+def test_what_a_worker_found_wrong_is_in_each_readers_language(surveyed, people, staff):
+    User.objects.filter(pk=people.admin.pk).update(language="ru")
+    staff.post(page_of(surveyed.user), hand_over())
+    HomeCopy.objects.update(state="waiting", due_at=timezone.now())
+    User.objects.filter(pk=people.professor.pk).update(is_supervisor=False)
+    Cluster.objects.update(helper="")
+    steps.see_to_homes(Cluster.objects.get())
+    with translation.override("ru"):
+        words = f"{translation.gettext('The recipient is no longer a listed professor')}: {people.professor}"
+    assert "recipient" not in words
+    assert words in staff.get(page_of(surveyed.user)).text
+    assert words in mail_to(people.admin.email)[-1].body
 
 
 def test_someone_already_suspended_can_be_offboarded_once_and_have_their_jobs_cancelled(login, people, api):

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from accounts.approvals import lifecycle
 from accounts.mail.outbox import send_due_mail
-from accounts.models import Project, User
+from accounts.models import AuditEvent, Project, User
 from adoption.models import HomeCopy
 from adoption.offboarding import homes, leaving
 from adoption.offboarding.preview import Preview
@@ -173,6 +173,37 @@ def test_someone_who_never_signed_in_is_offboarded_and_their_supervisor_gets_onl
     send_due_mail()
     told = {letter.to[0] for letter in mail.outbox if row.place in letter.body}
     assert told == {"boss@example.org", "admin@example.org", f"{name}@example.org"}
+
+
+@pytest.mark.lengthy
+def test_a_coordinator_who_is_offboarded_cannot_lift_their_own_block(lab, site, people, as_user):
+    login, staff = site.imported(lab.twin_of("optics01")), as_user(people.admin)
+    name, page = login.name, f"/people/{login.user_id}/offboard/"
+    heads = "sacctmgr -nP show account withcoord format=Account,Coordinators"
+    before = lab.as_admin(heads)
+    lab.as_admin(f"sacctmgr -i add coordinator account=physics,neuro names={name}")
+
+    def gets_back_in():
+        unblock = f"modify user where name={name} account=optics set MaxSubmitJobs=-1 GrpSubmitJobs=-1"
+        lab.sandbox.run(name, "sacctmgr", "-i", *unblock.split())
+        return lab.as_admin(f"sacctmgr -nP show assoc user={name} format=MaxSubmit,GrpSubmit") != "0|0"
+
+    staff.get(page)
+    assert lab.run("roles") == ""
+    [held] = staff.get(page).context["preview"].clusters
+    assert (held.roles.accounts, held.roles.is_administrator) == (["astro", "neuro", "optics", "physics"], False)
+    assert "These rights will be removed" in staff.get(page).text
+
+    leaving.offboard(login.user, people.admin, "Left")
+    assert (lab.run("access"), gets_back_in()) == ("", True)
+    assert [lab.run("roles"), lab.run("access")] == ["", ""]
+    assert (gets_back_in(), lab.as_admin(heads)) == (False, before)
+    assert "coordinator of astro, neuro, optics, physics" in AuditEvent.objects.values_list("detail", flat=True)
+
+    lab.as_admin(f"sacctmgr -i modify user {name} set AdminLevel=Operator")
+    staff.post(page, {"step": "measure"})
+    lab.eventually(lambda: not lab.run("roles") and "They administer the scheduler" in staff.get(page).text)
+    lab.as_admin(f"sacctmgr -i delete user {name}")
 
 
 def test_an_archive_waits_for_the_notice_and_a_failed_copy_is_made_again(lab, site, people):

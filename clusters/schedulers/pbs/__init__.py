@@ -145,6 +145,12 @@ class Pbs:
         ]
         return set(among).intersection(map(acl.user_in, listed))
 
+    def coordinators(self) -> dict[str, list[str]]:
+        return {}
+
+    def remove_coordinator(self, accounts: Collection[str], user: str) -> None:
+        raise ValueError("PBS has no coordinators.")
+
     def associations(self, closed: Collection[str] = ()) -> list[AssociationSet]:
         listed = access.associations(self.shell, lambda: self._host)
         return listed + (access.server_associations(self.shell, closed) if closed else [])

@@ -127,6 +127,12 @@ class Slurm:
     def administrators(self, among: Collection[str]) -> set[str]:
         return access.administrators(self.shell, among)
 
+    def coordinators(self) -> dict[str, list[str]]:
+        return self._sacctmgr.coordinators() if self._config.has_accounting else {}
+
+    def remove_coordinator(self, accounts: Collection[str], user: str) -> None:
+        self._sacctmgr.remove_coordinator(accounts, user)
+
     def associations(self, closed: Collection[str] = ()) -> list[AssociationSet]:
         associations = self._sacctmgr.read() if self._config.has_accounting else []
         names = {name.lower() for name in closed}

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from clusters.schedulers.slurm import fields
 from clusters.schedulers.slurm.commands import call, output_of, sacctmgr_rows
 from clusters.schedulers.values import AssociationSet, Rows
 from clusters.shell import CommandFailed, Shell
@@ -96,6 +97,20 @@ class Sacctmgr:
     def remove(self, account: str, user: str) -> None:
         """Refused while the user has jobs under the account."""
         self._change("delete", "user", "where", *self._selection(account, [user]))
+
+    def coordinators(self) -> dict[str, list[str]]:
+        """Slurm keeps them for all of a slurmdbd's clusters at once, so this leaves out the others' accounts."""
+        here = {name for [name] in sacctmgr_rows(self.shell, ["association", f"cluster={self.cluster}"], ["Account"])}
+        found = defaultdict(list)
+        for account, users in sorted(sacctmgr_rows(self.shell, ["account", "withcoord"], ("Account", "Coordinators"))):
+            for user in set(fields.names(users.lower())) if account in here else ():
+                found[user].append(account)
+        return dict(found)
+
+    def remove_coordinator(self, accounts: Collection[str], user: str) -> None:
+        if not (accounts and user):  # To sacctmgr an empty condition matches everything.
+            raise ValueError("A coordinator needs both an account and a user.")
+        self._change("delete", "coordinator", f"account={','.join(accounts)}", f"names={user}")
 
     def _selection(self, account: str, users: Collection[str]) -> list[str]:
         # To sacctmgr an empty condition matches everything.

@@ -1,0 +1,82 @@
+"""A leaver's rights in the scheduler.
+
+A Slurm coordinator can lift the block on their own association, from a job that is still running or an account that
+staff have yet to lock. So offboarding takes that role away. An administrator's level is beyond the operator's power.
+"""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.models import AuditEvent, User
+from adoption.models import SchedulerRoles
+from adoption.offboarding import homes
+from clusters.connections import operator_scheduler
+from clusters.models import Cluster, Login, Routine
+from clusters.routines import request_run, routine
+from clusters.schedulers.protocol import Scheduler
+from clusters.shell import ClusterError
+from core.staff import require_staff
+
+ROLES = "roles"
+READING_LASTS = timedelta(minutes=1)
+AT_REST_SECONDS = 300
+AGAIN_SECONDS = 30
+
+
+@transaction.atomic
+def survey(person: User, actor: User, *, again: bool = False) -> None:
+    """Has them read in the background, unless that was done just now."""
+    require_staff(actor)
+    for login in homes.logins_of(person).filter(cluster__is_retired=False):
+        row, is_new = SchedulerRoles.objects.get_or_create(login=login)
+        if is_new or again or (row.read_at and row.read_at < timezone.now() - READING_LASTS):
+            SchedulerRoles.objects.filter(pk=row.pk).update(is_wanted=True)
+            request_run(login.cluster, ROLES)
+
+
+def end(person: User) -> None:
+    """In the offboarding's transaction. A retired cluster's turn comes if it is brought back."""
+    for login in homes.logins_of(person):
+        SchedulerRoles.objects.update_or_create(login=login, defaults={"is_ending": True})
+        request_run(login.cluster, ROLES)
+
+
+@routine(ROLES)
+def see_to_roles(cluster: Cluster) -> float:
+    rows = SchedulerRoles.objects.filter(login__cluster=cluster)
+    rows.filter(Q(login__user__offboarding=None) | Q(login__is_undone=True), is_ending=True).update(is_ending=False)
+    due = rows.filter(Q(is_wanted=True) | Q(is_ending=True))
+    for row in due.select_related("login"):
+        try:
+            _see_to(row, cluster)
+        except ClusterError as error:
+            rows.filter(pk=row.pk).update(problem=str(error))
+    return AGAIN_SECONDS if due.exists() else AT_REST_SECONDS
+
+
+def _see_to(row: SchedulerRoles, cluster: Cluster) -> None:
+    scheduler, name, stored = operator_scheduler(cluster), row.login.name, SchedulerRoles.objects.filter(pk=row.pk)
+    has_levels = cluster.keeps_history or not cluster.dialect.has_accounts
+    accounts = _coordinated(scheduler, name)
+    found = {"accounts": accounts, "is_administrator": has_levels and bool(scheduler.administrators([name]))}
+    stored.update(is_wanted=False, read_at=timezone.now(), problem="", **found)
+    if row.is_ending:
+        left = _remove(row.login, scheduler, accounts) if accounts else []
+        stored.update(accounts=left, is_ending=bool(left))
+
+
+def _remove(login: Login, scheduler: Scheduler, accounts: list[str]) -> list[str]:
+    """Gives those that they still coordinate."""
+    scheduler.remove_coordinator(accounts, login.name)
+    left = _coordinated(scheduler, login.name)
+    if removed := [account for account in accounts if account not in left]:
+        AuditEvent.record(None, AuditEvent.Action.GRANT_REMOVED, login, f"coordinator of {', '.join(removed)}")
+        request_run(login.cluster, Routine.ACCESS)  # They may have used the role since they were blocked.
+    return left
+
+
+def _coordinated(scheduler: Scheduler, name: str) -> list[str]:
+    return scheduler.coordinators().get(name.lower(), [])
