@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("accounts", "0001_squashed_0013_reword_labels"),
+        ("accounts", "0013_reword_labels"),
         ("auth", "0012_alter_user_first_name_max_length"),
     ]
 

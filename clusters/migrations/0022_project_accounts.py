@@ -10,7 +10,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0014_nested_projects_and_people_without_addresses"),
-        ("clusters", "0001_squashed_0021_longest_pauses"),
+        ("clusters", "0021_longest_pauses"),
     ]
 
     operations = [

@@ -161,7 +161,9 @@ def _unpack(source: Path, folder: Path) -> None:
 def _check(folder: Path) -> None:
     manifest, known = json.loads((folder / "manifest.json").read_text()), MigrationLoader(None).disk_migrations
     # Version 0.1 had Django's admin, and a database that it made still lists those migrations.
-    unknown = [name for app, name in manifest["migrations"] if (app, name) not in known and app != "admin"]
+    # A squashed one may since have been renamed, and is listed beside all the steps that it replaces.
+    steps = {(app, name) for app, name in manifest["migrations"] if app != "admin" and "_squashed_" not in name}
+    unknown = steps - known.keys()
     if manifest["format"] > FORMAT or unknown:
         raise CommandError("This backup is from a later version. Upgrade first. Nothing was changed.")
     if manifest["database"] != connection.vendor:

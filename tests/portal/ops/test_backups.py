@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
 
 from portal.data_dir import new_secret
 from portal.ops import backups
@@ -119,6 +120,17 @@ def test_a_backup_replaces_only_a_backup(cluster, tmp_path):
         archive.add(file, "manifest.json")
     (empty := tmp_path / "empty").touch()
     assert (file.read_text(), backups._may_replace(earlier), backups._may_replace(empty)) == ("Ours", True, True)
+
+
+def test_an_unknown_step_marks_a_later_version_and_an_unknown_squash_does_not(tmp_path):
+    def check(*names):
+        manifest = {"format": 1, "database": connection.vendor, "migrations": [["jobs", name] for name in names]}
+        (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+        backups._check(tmp_path)
+
+    check("0001_initial", "0001_squashed_0001_initial")
+    with pytest.raises(CommandError, match="from a later version"):
+        check("0001_initial", "0001_squashed_0999_later", "0999_later")
 
 
 def test_with_the_wrong_key_nothing_is_backed_up_or_rotated(cluster, settings, tmp_path):

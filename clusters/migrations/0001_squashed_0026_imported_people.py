@@ -14,8 +14,6 @@ import core.encryption
 
 
 class Migration(migrations.Migration):
-    initial = True
-
     replaces = [
         ("clusters", "0001_initial"),
         ("clusters", "0002_saved_permits_and_closures"),
@@ -38,10 +36,17 @@ class Migration(migrations.Migration):
         ("clusters", "0019_new_and_retired"),
         ("clusters", "0020_reword_labels"),
         ("clusters", "0021_longest_pauses"),
+        ("clusters", "0022_project_accounts"),
+        ("clusters", "0023_last_activity"),
+        ("clusters", "0024_shared_partitions"),
+        ("clusters", "0025_accounts_of_partitions"),
+        ("clusters", "0026_imported_people"),
     ]
 
+    initial = True
+
     dependencies = [
-        ("accounts", "0001_squashed_0013_reword_labels"),
+        ("accounts", "0001_squashed_0015_adopted_memberships_and_first_projects"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -300,6 +305,13 @@ class Migration(migrations.Migration):
                     "compared_at",
                     models.DateTimeField(editable=False, help_text="With the restored database.", null=True),
                 ),
+                (
+                    "default_account_for_all",
+                    models.BooleanField(
+                        default=False,
+                        help_text="A newcomer who starts in a project's account gets the default account as well.",
+                    ),
+                ),
             ],
             options={
                 "verbose_name": "cluster",
@@ -507,6 +519,7 @@ class Migration(migrations.Migration):
                             ("", "None"),
                             ("key", "Its owner added the portal's key"),
                             ("directory", "The site's directory names it"),
+                            ("address", "Its owner opened a link that was sent to the site's address for it"),
                             ("old_link", "Linked before verification was required"),
                             ("kept", "Linked before verification was required, and reviewed"),
                             ("doubted", "None; the keys that the portal wrote there are being removed"),
@@ -589,9 +602,7 @@ class Migration(migrations.Migration):
                 (
                     "needs_default_account",
                     models.BooleanField(
-                        editable=False,
-                        help_text="For a linked login, whether it came with no other scheduler account.",
-                        null=True,
+                        editable=False, help_text="Whether it began with no other scheduler account.", null=True
                     ),
                 ),
                 (
@@ -634,74 +645,42 @@ class Migration(migrations.Migration):
                         verbose_name="person",
                     ),
                 ),
+                (
+                    "last_active_on",
+                    models.DateField(
+                        editable=False,
+                        help_text="The day of its last known job or shell login. Null is unknown.",
+                        null=True,
+                    ),
+                ),
             ],
             options={
                 "verbose_name": "login",
                 "verbose_name_plural": "logins",
                 "ordering": ["cluster_id", "name"],
+                "indexes": [
+                    models.Index(
+                        models.F("cluster"),
+                        models.F("name"),
+                        condition=models.Q(("for_staff__isnull", False)),
+                        name="logins_for_staff",
+                    ),
+                    models.Index(
+                        models.F("cluster"),
+                        models.F("name"),
+                        condition=models.Q(("problem", ""), _negated=True),
+                        name="logins_with_a_problem",
+                    ),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(fields=("cluster", "user"), name="one_login_for_each_person"),
+                    models.UniqueConstraint(
+                        condition=models.Q(("state", "taken"), _negated=True),
+                        fields=("cluster", "name"),
+                        name="one_person_for_each_login",
+                    ),
+                ],
             },
-        ),
-        migrations.CreateModel(
-            name="Grant",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("account", models.CharField(max_length=64)),
-                ("is_group", models.BooleanField(default=False, help_text="`account` names a Unix group.")),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("wanted", "Being added to the scheduler"),
-                            ("listed", "Added, being checked"),
-                            ("joining", "In the group; waiting for Slurm to see it, which takes up to ten minutes"),
-                            ("proven", "In force"),
-                            ("closed", "On hold while the account is closed"),
-                            ("unwanted", "Being removed"),
-                            ("blocked", "New jobs blocked; removed when the last job ends"),
-                            ("parting", "Out of the group; waiting for Slurm to see it, which takes up to ten minutes"),
-                        ],
-                        default="wanted",
-                        max_length=8,
-                    ),
-                ),
-                ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("problem", models.TextField(blank=True)),
-                (
-                    "login",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="grants", to="clusters.login"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Closure",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("is_blocked", models.BooleanField(default=False)),
-                ("cancel_jobs", models.BooleanField(default=False, help_text="Until none is left after the block.")),
-                ("cancelled_at", models.DateTimeField(help_text="When the scheduler last accepted that.", null=True)),
-                (
-                    "shortfalls",
-                    models.JSONField(default=dict, help_text="The cause of each. Staff have been told of these."),
-                ),
-                (
-                    "actor",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "login",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="closure", to="clusters.login"
-                    ),
-                ),
-            ],
         ),
         migrations.CreateModel(
             name="Node",
@@ -746,6 +725,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["cluster_id", "name"],
+                "constraints": [models.UniqueConstraint(fields=("cluster", "name"), name="one_node_of_a_name")],
             },
         ),
         migrations.CreateModel(
@@ -794,6 +774,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["cluster_id", "-is_default", "name"],
+                "constraints": [models.UniqueConstraint(fields=("cluster", "name"), name="one_partition_of_a_name")],
             },
         ),
         migrations.CreateModel(
@@ -845,7 +826,10 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "ordering": ["cluster_id", "name"],
+                "ordering": ["cluster_id", "name", "pk"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("cluster", "name", "project"), name="one_way_into_a_partition")
+                ],
             },
         ),
         migrations.CreateModel(
@@ -928,6 +912,16 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["cluster_id", "-state", "number", "pk"],
+                "indexes": [
+                    models.Index(fields=["cluster", "-state", "number"], name="clusters_qu_cluster_874280_idx"),
+                    models.Index(fields=["cluster", "number"], name="clusters_qu_cluster_74f8ce_idx"),
+                    models.Index(
+                        fields=["cluster", "owner", "-state", "number"], name="clusters_qu_cluster_c9ba6f_idx"
+                    ),
+                    models.Index(
+                        fields=["cluster", "state", "partition", "submitted_at"], name="clusters_qu_cluster_168cbe_idx"
+                    ),
+                ],
             },
         ),
         migrations.CreateModel(
@@ -955,59 +949,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-        ),
-        migrations.CreateModel(
-            name="SavedAssociation",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("account", models.CharField(blank=True, max_length=64)),
-                ("rows", models.JSONField(help_text="Its limits and rights, in a form that only the scheduler reads.")),
-                (
-                    "is_removed",
-                    models.BooleanField(default=False, help_text="If it is gone, that was the portal's doing."),
-                ),
-                (
-                    "needs_grant",
-                    models.BooleanField(
-                        default=False, help_text="A decision ended it, so only another brings it back."
-                    ),
-                ),
-                ("was_default", models.BooleanField(default=False)),
-                ("default_moved_to", models.CharField(blank=True, max_length=64)),
-                ("problem", models.TextField(blank=True)),
-                (
-                    "login",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="saved_associations",
-                        to="clusters.login",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="ImportedLogin",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=64)),
-                ("uid", models.BigIntegerField()),
-                ("accounts", models.JSONField(default=list)),
-                ("groups", models.JSONField(default=list)),
-                (
-                    "cluster",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="imported", to="clusters.cluster"
-                    ),
-                ),
-                (
-                    "importer",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
-                    ),
-                ),
-            ],
             options={
-                "constraints": [models.UniqueConstraint(fields=("cluster", "name"), name="one_import_of_a_name")],
+                "constraints": [models.UniqueConstraint(fields=("cluster", "name"), name="one_routine_of_a_name")],
             },
         ),
         migrations.CreateModel(
@@ -1080,86 +1023,221 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("cluster", "name"), name="left_out_once")],
             },
         ),
-        migrations.AddIndex(
-            model_name="login",
-            index=models.Index(
-                models.F("cluster"),
-                models.F("name"),
-                condition=models.Q(("for_staff__isnull", False)),
-                name="logins_for_staff",
-            ),
+        migrations.CreateModel(
+            name="ProjectAccount",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "name",
+                    models.CharField(
+                        max_length=64,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A\\w[\\w.-]*\\Z",
+                                "Use letters, digits, dots, hyphens and underscores.",
+                                flags=re.RegexFlag["ASCII"],
+                            )
+                        ],
+                        verbose_name="account",
+                    ),
+                ),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="project_accounts",
+                        to="clusters.cluster",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="accounts", to="accounts.project"
+                    ),
+                ),
+                (
+                    "is_for_partition",
+                    models.BooleanField(
+                        default=False,
+                        help_text="It came with a partition, and is not the project's own: no newcomer starts in it.",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["cluster_id", "name"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("cluster", "name"), name="one_project_for_each_account")
+                ],
+            },
         ),
-        migrations.AddIndex(
-            model_name="login",
-            index=models.Index(
-                models.F("cluster"),
-                models.F("name"),
-                condition=models.Q(("problem", ""), _negated=True),
-                name="logins_with_a_problem",
-            ),
+        migrations.CreateModel(
+            name="Grant",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("account", models.CharField(max_length=64)),
+                ("is_group", models.BooleanField(default=False, help_text="`account` names a Unix group.")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("wanted", "Being added to the scheduler"),
+                            ("listed", "Added, being checked"),
+                            ("joining", "In the group; waiting for Slurm to see it, which takes up to ten minutes"),
+                            ("proven", "In force"),
+                            ("closed", "On hold while the account is closed"),
+                            ("unwanted", "Being removed"),
+                            ("blocked", "New jobs blocked; removed when the last job ends"),
+                            ("parting", "Out of the group; waiting for Slurm to see it, which takes up to ten minutes"),
+                        ],
+                        default="wanted",
+                        max_length=8,
+                    ),
+                ),
+                ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("problem", models.TextField(blank=True)),
+                (
+                    "login",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="grants", to="clusters.login"
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        models.F("login"),
+                        condition=models.Q(("state", "proven"), _negated=True),
+                        name="grants_under_way",
+                    )
+                ],
+                "constraints": [
+                    models.UniqueConstraint(fields=("login", "account", "is_group"), name="one_grant_for_each_account")
+                ],
+            },
         ),
-        migrations.AddConstraint(
-            model_name="login",
-            constraint=models.UniqueConstraint(fields=("cluster", "user"), name="one_login_for_each_person"),
+        migrations.CreateModel(
+            name="Closure",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("is_blocked", models.BooleanField(default=False)),
+                ("cancel_jobs", models.BooleanField(default=False, help_text="Until none is left after the block.")),
+                ("cancelled_at", models.DateTimeField(help_text="When the scheduler last accepted that.", null=True)),
+                (
+                    "shortfalls",
+                    models.JSONField(default=dict, help_text="The cause of each. Staff have been told of these."),
+                ),
+                (
+                    "actor",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "login",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="closure", to="clusters.login"
+                    ),
+                ),
+            ],
         ),
-        migrations.AddConstraint(
-            model_name="login",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("state", "taken"), _negated=True),
-                fields=("cluster", "name"),
-                name="one_person_for_each_login",
-            ),
+        migrations.CreateModel(
+            name="SavedAssociation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("account", models.CharField(blank=True, max_length=64)),
+                ("rows", models.JSONField(help_text="Its limits and rights, in a form that only the scheduler reads.")),
+                (
+                    "is_removed",
+                    models.BooleanField(default=False, help_text="If it is gone, that was the portal's doing."),
+                ),
+                (
+                    "needs_grant",
+                    models.BooleanField(
+                        default=False, help_text="A decision ended it, so only another brings it back."
+                    ),
+                ),
+                ("was_default", models.BooleanField(default=False)),
+                ("default_moved_to", models.CharField(blank=True, max_length=64)),
+                ("problem", models.TextField(blank=True)),
+                (
+                    "login",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="saved_associations",
+                        to="clusters.login",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("login", "account"), name="one_saved_association_for_each_account")
+                ],
+            },
         ),
-        migrations.AddIndex(
-            model_name="grant",
-            index=models.Index(
-                models.F("login"), condition=models.Q(("state", "proven"), _negated=True), name="grants_under_way"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="grant",
-            constraint=models.UniqueConstraint(
-                fields=("login", "account", "is_group"), name="one_grant_for_each_account"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="node",
-            constraint=models.UniqueConstraint(fields=("cluster", "name"), name="one_node_of_a_name"),
-        ),
-        migrations.AddConstraint(
-            model_name="partition",
-            constraint=models.UniqueConstraint(fields=("cluster", "name"), name="one_partition_of_a_name"),
-        ),
-        migrations.AddConstraint(
-            model_name="projectpartition",
-            constraint=models.UniqueConstraint(fields=("cluster", "name"), name="one_project_for_each_partition"),
-        ),
-        migrations.AddIndex(
-            model_name="queueentry",
-            index=models.Index(fields=["cluster", "-state", "number"], name="clusters_qu_cluster_874280_idx"),
-        ),
-        migrations.AddIndex(
-            model_name="queueentry",
-            index=models.Index(fields=["cluster", "number"], name="clusters_qu_cluster_74f8ce_idx"),
-        ),
-        migrations.AddIndex(
-            model_name="queueentry",
-            index=models.Index(fields=["cluster", "owner", "-state", "number"], name="clusters_qu_cluster_c9ba6f_idx"),
-        ),
-        migrations.AddIndex(
-            model_name="queueentry",
-            index=models.Index(
-                fields=["cluster", "state", "partition", "submitted_at"], name="clusters_qu_cluster_168cbe_idx"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="routine",
-            constraint=models.UniqueConstraint(fields=("cluster", "name"), name="one_routine_of_a_name"),
-        ),
-        migrations.AddConstraint(
-            model_name="savedassociation",
-            constraint=models.UniqueConstraint(
-                fields=("login", "account"), name="one_saved_association_for_each_account"
-            ),
+        migrations.CreateModel(
+            name="ImportedLogin",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=64)),
+                ("uid", models.BigIntegerField()),
+                ("accounts", models.JSONField(default=list)),
+                ("groups", models.JSONField(default=list)),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="imported", to="clusters.cluster"
+                    ),
+                ),
+                (
+                    "importer",
+                    models.ForeignKey(
+                        help_text="Null for the command.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "address",
+                    models.EmailField(
+                        blank=True,
+                        default="",
+                        help_text="From the cluster, the directory or the command; never from a browser.",
+                        max_length=254,
+                    ),
+                ),
+                ("invited_at", models.DateTimeField(null=True)),
+                (
+                    "login",
+                    models.OneToOneField(
+                        help_text="Null if version 0.1 imported it.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="imported",
+                        to="clusters.login",
+                    ),
+                ),
+                (
+                    "made_person",
+                    models.BooleanField(default=False, help_text="The login's person was made from this account."),
+                ),
+                (
+                    "read_through",
+                    models.CharField(
+                        blank=True,
+                        default="",
+                        help_text="If the cluster gave that address, its `way_in` at the time.",
+                        max_length=64,
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("cluster", "name"), name="one_import_of_a_name")],
+            },
         ),
     ]

@@ -12,8 +12,6 @@ import core.encryption
 
 
 class Migration(migrations.Migration):
-    initial = True
-
     replaces = [
         ("jobs", "0001_initial"),
         ("jobs", "0002_end_tasks_of_cancelled_arrays"),
@@ -31,11 +29,15 @@ class Migration(migrations.Migration):
         ("jobs", "0014_reword_labels"),
         ("jobs", "0015_longest_pauses"),
         ("jobs", "0016_session_settings"),
+        ("jobs", "0017_usage_moves_out"),
+        ("jobs", "0018_accounting_settings"),
     ]
 
+    initial = True
+
     dependencies = [
-        ("accounts", "0001_squashed_0013_reword_labels"),
-        ("clusters", "0001_squashed_0021_longest_pauses"),
+        ("accounts", "0001_squashed_0015_adopted_memberships_and_first_projects"),
+        ("clusters", "0001_squashed_0026_imported_people"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -182,11 +184,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "counted_until",
-                    models.DateTimeField(blank=True, help_text="Its time up to then is in the usage table.", null=True),
-                ),
-                ("is_counted", models.BooleanField(default=False)),
-                (
                     "is_measured",
                     models.BooleanField(default=False, help_text="The history has been asked for the two below."),
                 ),
@@ -252,6 +249,52 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-created_at"],
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("parent__isnull", False)), fields=["parent", "state"], name="jobs_members"
+                    ),
+                    models.Index(
+                        condition=models.Q(("parent", None)),
+                        fields=["login", "-created_at", "parent"],
+                        name="jobs_of_a_login",
+                    ),
+                    models.Index(fields=["login", "state", "-created_at", "parent"], name="jobs_of_a_login_by_state"),
+                    models.Index(
+                        condition=models.Q(("is_session", True)),
+                        fields=["login", "parent", "-created_at"],
+                        name="jobs_sessions",
+                    ),
+                    models.Index(fields=["state", "cluster", "partition"], name="jobs_by_state"),
+                    models.Index(fields=["scheduler_id", "cluster"], name="jobs_by_id"),
+                    models.Index(
+                        condition=models.Q(("ended_at__isnull", False)), fields=["ended_at"], name="jobs_by_end"
+                    ),
+                    models.Index(
+                        condition=models.Q(("is_followed", True), ("parent", None)),
+                        fields=["cluster", "parent", "state"],
+                        name="jobs_to_follow",
+                    ),
+                    models.Index(
+                        condition=models.Q(models.Q(("noticed", "end"), _negated=True), ("parent", None)),
+                        fields=["cluster", "parent", "state"],
+                        name="jobs_to_notice",
+                    ),
+                    models.Index(
+                        condition=models.Q(("is_measured", False), ("parent", None)),
+                        fields=["cluster", "parent", "state"],
+                        name="jobs_to_measure",
+                    ),
+                    models.Index(
+                        condition=models.Q(("is_session", True)),
+                        fields=["cluster", "session"],
+                        name="jobs_open_sessions",
+                    ),
+                    models.Index(
+                        condition=models.Q(("is_measured", False), ("kind", "run")),
+                        fields=["cluster", "kind"],
+                        name="jobs_runs_to_read",
+                    ),
+                ],
             },
         ),
         migrations.CreateModel(
@@ -344,6 +387,18 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("charts", models.JSONField(blank=True, default=list)),
+                (
+                    "accounting_log",
+                    models.CharField(
+                        blank=True,
+                        default="",
+                        max_length=255,
+                        validators=[
+                            django.core.validators.RegexValidator("\\A/[\\w./+-]+\\Z", "Give an absolute path.")
+                        ],
+                    ),
+                ),
+                ("gpu_use_query", models.CharField(blank=True, default="", max_length=1000)),
             ],
         ),
         migrations.CreateModel(
@@ -476,6 +531,12 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["site_wide", "project_id", "name"],
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(("site_wide", False), ("project", None), _connector="OR"),
+                        name="one_audience",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
@@ -556,6 +617,7 @@ class Migration(migrations.Migration):
                 "verbose_name": "resource size",
                 "verbose_name_plural": "resource sizes",
                 "ordering": ["partition", "gpu_type", "gpus", "name"],
+                "constraints": [models.UniqueConstraint(fields=("cluster", "name"), name="one_size_of_a_name")],
             },
         ),
         migrations.CreateModel(
@@ -577,55 +639,8 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["pk"],
+                "constraints": [models.UniqueConstraint(fields=("cluster", "slug"), name="one_snippet_of_a_slug")],
             },
-        ),
-        migrations.CreateModel(
-            name="Usage",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("day", models.DateField()),
-                ("partition", models.TextField()),
-                ("core_seconds", models.BigIntegerField(default=0)),
-                ("gpu_seconds", models.BigIntegerField(default=0)),
-                (
-                    "cluster",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="clusters.cluster",
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="accounts.project",
-                    ),
-                ),
-                (
-                    "supervisor",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
         ),
         migrations.CreateModel(
             name="Submission",
@@ -715,143 +730,86 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "indexes": [
+                    models.Index(
+                        models.F("due_at"), condition=models.Q(("due_at__isnull", False)), name="submissions_due"
+                    ),
+                    models.Index(
+                        models.F("user"),
+                        models.F("due_at"),
+                        condition=models.Q(("due_at__isnull", False)),
+                        name="submissions_due_of_a_user",
+                    ),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("idempotency_key", ""), _negated=True),
+                        fields=("user", "idempotency_key"),
+                        name="one_job_for_each_key",
+                    )
+                ],
+            },
         ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(
-                condition=models.Q(("parent__isnull", False)), fields=["parent", "state"], name="jobs_members"
-            ),
+        migrations.CreateModel(
+            name="Usage",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("day", models.DateField()),
+                ("partition", models.TextField()),
+                ("core_seconds", models.BigIntegerField(default=0)),
+                ("gpu_seconds", models.BigIntegerField(default=0)),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="clusters.cluster",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="accounts.project",
+                    ),
+                ),
+                (
+                    "supervisor",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("user", "day", "cluster", "partition"), name="one_usage_a_day")
+                ],
+            },
         ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(
-                condition=models.Q(("parent", None)), fields=["login", "-created_at", "parent"], name="jobs_of_a_login"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(fields=["login", "state", "-created_at", "parent"], name="jobs_of_a_login_by_state"),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(
-                condition=models.Q(("is_session", True)),
-                fields=["login", "parent", "-created_at"],
-                name="jobs_sessions",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(fields=["state", "cluster", "partition"], name="jobs_by_state"),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(fields=["scheduler_id", "cluster"], name="jobs_by_id"),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(
-                condition=models.Q(("ended_at__isnull", False)), fields=["ended_at"], name="jobs_by_end"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(
-                condition=models.Q(("is_followed", True), ("parent", None)),
-                fields=["cluster", "parent", "state"],
-                name="jobs_to_follow",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(
-                condition=models.Q(models.Q(("noticed", "end"), _negated=True), ("parent", None)),
-                fields=["cluster", "parent", "state"],
-                name="jobs_to_notice",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(
-                condition=models.Q(("is_measured", False), ("parent", None)),
-                fields=["cluster", "parent", "state"],
-                name="jobs_to_measure",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(
-                condition=models.Q(("is_counted", False)), fields=["cluster", "state"], name="jobs_to_count"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(
-                condition=models.Q(("is_session", True)), fields=["cluster", "session"], name="jobs_open_sessions"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="job",
-            index=models.Index(
-                condition=models.Q(("is_measured", False), ("kind", "run")),
-                fields=["cluster", "kind"],
-                name="jobs_runs_to_read",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="jobtemplate",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("site_wide", False), ("project", None), _connector="OR"), name="one_audience"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="size",
-            constraint=models.UniqueConstraint(fields=("cluster", "name"), name="one_size_of_a_name"),
-        ),
-        migrations.AddConstraint(
-            model_name="snippet",
-            constraint=models.UniqueConstraint(fields=("cluster", "slug"), name="one_snippet_of_a_slug"),
-        ),
-        migrations.AddIndex(
-            model_name="usage",
-            index=models.Index(
-                fields=["day", "user", "supervisor", "project", "partition", "cluster", "core_seconds", "gpu_seconds"],
-                name="usage_by_day",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="usage",
-            index=models.Index(fields=["supervisor", "day"], name="usage_by_supervisor"),
-        ),
-        migrations.AddIndex(
-            model_name="usage",
-            index=models.Index(fields=["project", "day"], name="usage_by_project"),
-        ),
-        migrations.AddConstraint(
-            model_name="usage",
-            constraint=models.UniqueConstraint(fields=("user", "day", "cluster", "partition"), name="one_usage_a_day"),
-        ),
-        migrations.AddIndex(
-            model_name="submission",
-            index=models.Index(
-                models.F("due_at"), condition=models.Q(("due_at__isnull", False)), name="submissions_due"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="submission",
-            index=models.Index(
-                models.F("user"),
-                models.F("due_at"),
-                condition=models.Q(("due_at__isnull", False)),
-                name="submissions_due_of_a_user",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="submission",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("idempotency_key", ""), _negated=True),
-                fields=("user", "idempotency_key"),
-                name="one_job_for_each_key",
-            ),
+        # The table stays, and allocations takes it over.
+        migrations.SeparateDatabaseAndState(
+            state_operations=[
+                migrations.DeleteModel(
+                    name="Usage",
+                ),
+            ],
         ),
     ]

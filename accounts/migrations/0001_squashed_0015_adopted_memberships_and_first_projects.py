@@ -16,8 +16,6 @@ import core.encryption
 
 
 class Migration(migrations.Migration):
-    initial = True
-
     replaces = [
         ("accounts", "0001_initial"),
         ("accounts", "0002_mail_caused_by"),
@@ -32,7 +30,11 @@ class Migration(migrations.Migration):
         ("accounts", "0011_reword_labels"),
         ("accounts", "0012_login_requests"),
         ("accounts", "0013_reword_labels"),
+        ("accounts", "0014_nested_projects_and_people_without_addresses"),
+        ("accounts", "0015_adopted_memberships_and_first_projects"),
     ]
+
+    initial = True
 
     dependencies = [
         ("auth", "0012_alter_user_first_name_max_length"),
@@ -173,10 +175,153 @@ class Migration(migrations.Migration):
                 "verbose_name": "person",
                 "verbose_name_plural": "people",
                 "ordering": ["name"],
+                "indexes": [models.Index(fields=["email"], name="accounts_us_email_74c8d6_idx")],
+                "constraints": [
+                    models.UniqueConstraint(
+                        django.db.models.functions.text.Lower("username"),
+                        name="one_user_per_name",
+                        violation_error_message="This username is in use.",
+                    ),
+                    models.UniqueConstraint(
+                        django.db.models.functions.text.Lower("email"),
+                        condition=models.Q(("email", ""), _negated=True),
+                        name="one_user_per_email",
+                        violation_error_message="This e-mail address is in use.",
+                    ),
+                ],
             },
             managers=[
                 ("objects", accounts.models.user.People()),
             ],
+        ),
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=64)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "indexes": [models.Index(fields=["key", "at"], name="accounts_at_key_8591c0_idx")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Restore",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("backed_up_at", models.DateTimeField()),
+                ("restored_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "is_waiting",
+                    models.BooleanField(
+                        default=True, help_text="Until it is reviewed, or a later restore replaces it."
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("is_waiting", True)), fields=("is_waiting",), name="one_restore_waits"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Site",
+            fields=[
+                ("id", models.PositiveSmallIntegerField(default=1, editable=False, primary_key=True, serialize=False)),
+                (
+                    "name",
+                    models.CharField(
+                        blank=True,
+                        default="",
+                        max_length=60,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "[\\x00-\\x1f\\x7f]", "This must be one line.", inverse_match=True
+                            )
+                        ],
+                        verbose_name="name",
+                    ),
+                ),
+                (
+                    "logo",
+                    models.CharField(
+                        blank=True, default="", help_text="The name of a Logo.", max_length=16, verbose_name="logo"
+                    ),
+                ),
+                (
+                    "accent",
+                    models.CharField(
+                        blank=True,
+                        default="",
+                        max_length=7,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A#[0-9a-fA-F]{6}\\Z", "Write a colour as # and six digits, such as #2563c9."
+                            )
+                        ],
+                        verbose_name="accent colour",
+                    ),
+                ),
+                (
+                    "instructions",
+                    models.TextField(blank=True, help_text="Shown above the public form.", verbose_name="instructions"),
+                ),
+                (
+                    "acknowledgement",
+                    models.TextField(
+                        blank=True,
+                        help_text="The text to quote in papers that used the cluster.",
+                        verbose_name="acknowledgement",
+                    ),
+                ),
+                (
+                    "usage_policy",
+                    models.TextField(
+                        blank=True, help_text="Every applicant must accept it.", verbose_name="usage policy"
+                    ),
+                ),
+                (
+                    "staff_decide_too",
+                    models.BooleanField(
+                        default=False,
+                        help_text="An account needs both its professor and an administrator.",
+                        verbose_name="staff must also approve",
+                    ),
+                ),
+                (
+                    "account_days",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        help_text="Access lasts through this date. Leave it empty for no expiry.",
+                        null=True,
+                        validators=[django.core.validators.MaxValueValidator(32767)],
+                        verbose_name="an account's usual term, in days",
+                    ),
+                ),
+                (
+                    "remind_days",
+                    models.PositiveSmallIntegerField(
+                        default=3,
+                        validators=[django.core.validators.MaxValueValidator(32767)],
+                        verbose_name="days before an approver is reminded",
+                    ),
+                ),
+                (
+                    "escalate_days",
+                    models.PositiveSmallIntegerField(
+                        default=7,
+                        validators=[django.core.validators.MaxValueValidator(32767)],
+                        verbose_name="days before a request is escalated to staff",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "texts and rules",
+                "verbose_name_plural": "texts and rules",
+                "constraints": [models.CheckConstraint(condition=models.Q(("id", 1)), name="one_site")],
+            },
         ),
         migrations.CreateModel(
             name="AddressChange",
@@ -223,17 +368,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Attempt",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", models.CharField(max_length=64)),
-                ("at", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-            options={
-                "indexes": [models.Index(fields=["key", "at"], name="accounts_at_key_8591c0_idx")],
-            },
-        ),
-        migrations.CreateModel(
             name="AuditEvent",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -273,6 +407,258 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-at", "-pk"],
+                "indexes": [models.Index(fields=["action", "at"], name="audit_by_action")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Enrolment",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=150)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "supervisor",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="enrolments",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-created_at"],
+                "constraints": [models.UniqueConstraint(fields=("supervisor", "name"), name="one_class_of_a_name")],
+            },
+        ),
+        migrations.CreateModel(
+            name="ExternalIdentity",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("issuer", models.TextField()),
+                ("subject", models.TextField()),
+                ("label", models.TextField(default="", help_text="What the provider called them when it was linked.")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="identities",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "external identity",
+                "verbose_name_plural": "external identities",
+                "constraints": [
+                    models.UniqueConstraint(fields=("issuer", "subject"), name="one_person_for_each_identity"),
+                    models.UniqueConstraint(fields=("issuer", "user"), name="one_identity_at_each_issuer"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="LoginRequest",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("decided_at", models.DateTimeField(blank=True, null=True)),
+                ("decision_reason", models.TextField(blank=True)),
+                (
+                    "chased",
+                    models.PositiveSmallIntegerField(
+                        choices=[(0, "Not Yet"), (1, "Reminded"), (2, "Escalated")], default=0
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending approval"),
+                            ("approved", "Approved"),
+                            ("declined", "Declined"),
+                            ("taken", "Name taken"),
+                        ],
+                        default="pending",
+                        max_length=16,
+                    ),
+                ),
+                ("name", models.CharField(max_length=64)),
+                ("reason", models.TextField(max_length=2000)),
+                (
+                    "decider",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="login_requests",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-created_at"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("state", "pending")), fields=("user",), name="one_request_for_a_login"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Mail",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("recipient", models.EmailField(max_length=254, verbose_name="recipient")),
+                ("caused_by", models.TextField(default="", editable=False, help_text="Whose line it waits in.")),
+                ("subject", models.TextField(verbose_name="subject")),
+                (
+                    "body",
+                    models.TextField(
+                        blank=True, help_text="Emptied once sent: it may hold a link that sets a password."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, verbose_name="written")),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        db_index=True, default=django.utils.timezone.now, null=True, verbose_name="next try"
+                    ),
+                ),
+                ("attempts", models.PositiveIntegerField(default=0, verbose_name="attempts")),
+                ("sent_at", models.DateTimeField(blank=True, null=True, verbose_name="sent")),
+                ("error", models.TextField(blank=True, verbose_name="error")),
+                (
+                    "cause",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("no_host", "The mail server's name could not be looked up. Check EMAIL_URL."),
+                            (
+                                "unreachable",
+                                "The mail server could not be reached. Check that it runs, and check EMAIL_URL.",
+                            ),
+                            ("no_answer", "The mail server hung up, or did not answer in time."),
+                            (
+                                "tls",
+                                "No secure connection could be made. Check the server's certificate, and EMAIL_URL.",
+                            ),
+                            (
+                                "sign_in",
+                                "The mail server did not let the portal sign in. Check the password in EMAIL_URL.",
+                            ),
+                            ("sender", "The mail server refused the portal's own address. Check PORTAL_FROM_EMAIL."),
+                            ("recipient", "The mail server will not deliver to this address."),
+                            ("later", "The mail server asked the portal to try again later."),
+                            ("refused", "The mail server refused this e-mail."),
+                            ("malformed", "The address or the subject has characters that an e-mail cannot carry."),
+                        ],
+                        default="",
+                        editable=False,
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "failed_attempt",
+                    models.PositiveIntegerField(
+                        default=0,
+                        editable=False,
+                        help_text="The last that failed. While `attempts` is higher, one is under way.",
+                    ),
+                ),
+                ("sender_has_seen", models.BooleanField(default=False, editable=False, help_text="That it failed.")),
+                ("staff_have_seen", models.BooleanField(default=False, editable=False, help_text="That it failed.")),
+                (
+                    "sender",
+                    models.ForeignKey(
+                        db_index=False,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="sender",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "mail",
+                "verbose_name_plural": "outbox",
+                "ordering": ["-created_at"],
+                "indexes": [
+                    models.Index(models.F("sender"), condition=models.Q(("sent_at", None)), name="unsent_mail")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Project",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("slug", models.SlugField(unique=True, verbose_name="short name")),
+                ("name", models.CharField(max_length=150, verbose_name="name")),
+                ("description", models.TextField(blank=True, verbose_name="description")),
+                (
+                    "acknowledgement",
+                    models.TextField(
+                        blank=True,
+                        help_text="The text to quote in papers that used the project's nodes.",
+                        verbose_name="acknowledgement",
+                    ),
+                ),
+                ("archived_at", models.DateTimeField(editable=False, null=True)),
+                ("archive_reason", models.TextField(blank=True, default="", editable=False)),
+                (
+                    "coordinators",
+                    models.ManyToManyField(
+                        blank=True,
+                        related_name="coordinated_projects",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="coordinators",
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="children",
+                        to="accounts.project",
+                        verbose_name="part of",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "project",
+                "verbose_name_plural": "projects",
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="SshKey",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("label", models.CharField(blank=True, max_length=80)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="ssh_keys",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
             },
         ),
         migrations.CreateModel(
@@ -295,24 +681,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-        ),
-        migrations.CreateModel(
-            name="Enrolment",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=150)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "supervisor",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="enrolments",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
             options={
-                "ordering": ["-created_at"],
+                "constraints": [models.UniqueConstraint(fields=("person", "event"), name="filed_once_for_each_person")],
             },
         ),
         migrations.CreateModel(
@@ -440,197 +810,42 @@ class Migration(migrations.Migration):
                         to="accounts.enrolment",
                     ),
                 ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="As an approver chose it.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="accounts.project",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["created_at"],
-            },
-        ),
-        migrations.CreateModel(
-            name="ExternalIdentity",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("issuer", models.TextField()),
-                ("subject", models.TextField()),
-                ("label", models.TextField(default="", help_text="What the provider called them when it was linked.")),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="identities",
-                        to=settings.AUTH_USER_MODEL,
+                "indexes": [
+                    models.Index(fields=["email"], name="accounts_ac_email_b7a893_idx"),
+                    models.Index(fields=["decided_at"], name="accounts_ac_decided_e55b90_idx"),
+                    models.Index(fields=["state", "supervisor"], name="accounts_ac_state_20a788_idx"),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("state", "pending"), models.Q(("login", ""), _negated=True)),
+                        fields=("login",),
+                        name="one_pending_per_login",
                     ),
-                ),
-            ],
-            options={
-                "verbose_name": "external identity",
-                "verbose_name_plural": "external identities",
-            },
-        ),
-        migrations.CreateModel(
-            name="LoginRequest",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("decided_at", models.DateTimeField(blank=True, null=True)),
-                ("decision_reason", models.TextField(blank=True)),
-                (
-                    "chased",
-                    models.PositiveSmallIntegerField(
-                        choices=[(0, "Not Yet"), (1, "Reminded"), (2, "Escalated")], default=0
+                    models.UniqueConstraint(
+                        django.db.models.functions.text.Lower("email"),
+                        condition=models.Q(("state", "invited")),
+                        name="one_invitation_per_email",
                     ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("pending", "Pending approval"),
-                            ("approved", "Approved"),
-                            ("declined", "Declined"),
-                            ("taken", "Name taken"),
-                        ],
-                        default="pending",
-                        max_length=16,
+                    models.UniqueConstraint(
+                        django.db.models.functions.text.Lower("email"),
+                        condition=models.Q(("state", "pending")),
+                        name="one_pending_per_email",
                     ),
-                ),
-                ("name", models.CharField(max_length=64)),
-                ("reason", models.TextField(max_length=2000)),
-                (
-                    "decider",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="login_requests",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["-created_at"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Mail",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("recipient", models.EmailField(max_length=254, verbose_name="recipient")),
-                ("caused_by", models.TextField(default="", editable=False, help_text="Whose line it waits in.")),
-                ("subject", models.TextField(verbose_name="subject")),
-                (
-                    "body",
-                    models.TextField(
-                        blank=True, help_text="Emptied once sent: it may hold a link that sets a password."
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, verbose_name="written")),
-                (
-                    "due_at",
-                    models.DateTimeField(
-                        db_index=True, default=django.utils.timezone.now, null=True, verbose_name="next try"
-                    ),
-                ),
-                ("attempts", models.PositiveIntegerField(default=0, verbose_name="attempts")),
-                ("sent_at", models.DateTimeField(blank=True, null=True, verbose_name="sent")),
-                ("error", models.TextField(blank=True, verbose_name="error")),
-                (
-                    "cause",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("no_host", "The mail server's name could not be looked up. Check EMAIL_URL."),
-                            (
-                                "unreachable",
-                                "The mail server could not be reached. Check that it runs, and check EMAIL_URL.",
-                            ),
-                            ("no_answer", "The mail server hung up, or did not answer in time."),
-                            (
-                                "tls",
-                                "No secure connection could be made. Check the server's certificate, and EMAIL_URL.",
-                            ),
-                            (
-                                "sign_in",
-                                "The mail server did not let the portal sign in. Check the password in EMAIL_URL.",
-                            ),
-                            ("sender", "The mail server refused the portal's own address. Check PORTAL_FROM_EMAIL."),
-                            ("recipient", "The mail server will not deliver to this address."),
-                            ("later", "The mail server asked the portal to try again later."),
-                            ("refused", "The mail server refused this e-mail."),
-                            ("malformed", "The address or the subject has characters that an e-mail cannot carry."),
-                        ],
-                        default="",
-                        editable=False,
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "failed_attempt",
-                    models.PositiveIntegerField(
-                        default=0,
-                        editable=False,
-                        help_text="The last that failed. While `attempts` is higher, one is under way.",
-                    ),
-                ),
-                ("sender_has_seen", models.BooleanField(default=False, editable=False, help_text="That it failed.")),
-                ("staff_have_seen", models.BooleanField(default=False, editable=False, help_text="That it failed.")),
-                (
-                    "sender",
-                    models.ForeignKey(
-                        db_index=False,
-                        editable=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                        verbose_name="sender",
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "mail",
-                "verbose_name_plural": "outbox",
-                "ordering": ["-created_at"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Project",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("slug", models.SlugField(unique=True, verbose_name="short name")),
-                ("name", models.CharField(max_length=150, verbose_name="name")),
-                ("description", models.TextField(blank=True, verbose_name="description")),
-                (
-                    "acknowledgement",
-                    models.TextField(
-                        blank=True,
-                        help_text="The text to quote in papers that used the project's nodes.",
-                        verbose_name="acknowledgement",
-                    ),
-                ),
-                ("archived_at", models.DateTimeField(editable=False, null=True)),
-                ("archive_reason", models.TextField(blank=True, default="", editable=False)),
-                (
-                    "coordinators",
-                    models.ManyToManyField(
-                        blank=True,
-                        related_name="coordinated_projects",
-                        to=settings.AUTH_USER_MODEL,
-                        verbose_name="coordinators",
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "project",
-                "verbose_name_plural": "projects",
-                "ordering": ["name"],
+                ],
             },
         ),
         migrations.CreateModel(
@@ -700,9 +915,29 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT, related_name="memberships", to="accounts.project"
                     ),
                 ),
+                (
+                    "is_adopted",
+                    models.BooleanField(
+                        default=False,
+                        editable=False,
+                        help_text="It records access that the person had already. The portal adds none, and removes it at the end.",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["-created_at"],
+                "indexes": [
+                    models.Index(
+                        models.F("created_at"), condition=models.Q(("state", "pending")), name="memberships_to_decide"
+                    )
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("state__in", ["pending", "approved", "active"])),
+                        fields=("project", "user"),
+                        name="one_open_membership",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
@@ -780,6 +1015,18 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-created_at"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("membership", None), ("state", "pending")),
+                        fields=("user",),
+                        name="one_renewal_of_an_account",
+                    ),
+                    models.UniqueConstraint(
+                        condition=models.Q(("state", "pending")),
+                        fields=("membership",),
+                        name="one_renewal_of_a_membership",
+                    ),
+                ],
             },
         ),
         migrations.CreateModel(
@@ -838,257 +1085,5 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["pk"],
             },
-        ),
-        migrations.CreateModel(
-            name="Restore",
-            fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("backed_up_at", models.DateTimeField()),
-                ("restored_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "is_waiting",
-                    models.BooleanField(
-                        default=True, help_text="Until it is reviewed, or a later restore replaces it."
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("is_waiting", True)), fields=("is_waiting",), name="one_restore_waits"
-                    )
-                ],
-            },
-        ),
-        migrations.CreateModel(
-            name="Site",
-            fields=[
-                ("id", models.PositiveSmallIntegerField(default=1, editable=False, primary_key=True, serialize=False)),
-                (
-                    "name",
-                    models.CharField(
-                        blank=True,
-                        default="",
-                        max_length=60,
-                        validators=[
-                            django.core.validators.RegexValidator(
-                                "[\\x00-\\x1f\\x7f]", "This must be one line.", inverse_match=True
-                            )
-                        ],
-                        verbose_name="name",
-                    ),
-                ),
-                (
-                    "logo",
-                    models.CharField(
-                        blank=True, default="", help_text="The name of a Logo.", max_length=16, verbose_name="logo"
-                    ),
-                ),
-                (
-                    "accent",
-                    models.CharField(
-                        blank=True,
-                        default="",
-                        max_length=7,
-                        validators=[
-                            django.core.validators.RegexValidator(
-                                "\\A#[0-9a-fA-F]{6}\\Z", "Write a colour as # and six digits, such as #2563c9."
-                            )
-                        ],
-                        verbose_name="accent colour",
-                    ),
-                ),
-                (
-                    "instructions",
-                    models.TextField(blank=True, help_text="Shown above the public form.", verbose_name="instructions"),
-                ),
-                (
-                    "acknowledgement",
-                    models.TextField(
-                        blank=True,
-                        help_text="The text to quote in papers that used the cluster.",
-                        verbose_name="acknowledgement",
-                    ),
-                ),
-                (
-                    "usage_policy",
-                    models.TextField(
-                        blank=True, help_text="Every applicant must accept it.", verbose_name="usage policy"
-                    ),
-                ),
-                (
-                    "staff_decide_too",
-                    models.BooleanField(
-                        default=False,
-                        help_text="An account needs both its professor and an administrator.",
-                        verbose_name="staff must also approve",
-                    ),
-                ),
-                (
-                    "account_days",
-                    models.PositiveSmallIntegerField(
-                        blank=True,
-                        help_text="Access lasts through this date. Leave it empty for no expiry.",
-                        null=True,
-                        validators=[django.core.validators.MaxValueValidator(32767)],
-                        verbose_name="an account's usual term, in days",
-                    ),
-                ),
-                (
-                    "remind_days",
-                    models.PositiveSmallIntegerField(
-                        default=3,
-                        validators=[django.core.validators.MaxValueValidator(32767)],
-                        verbose_name="days before an approver is reminded",
-                    ),
-                ),
-                (
-                    "escalate_days",
-                    models.PositiveSmallIntegerField(
-                        default=7,
-                        validators=[django.core.validators.MaxValueValidator(32767)],
-                        verbose_name="days before a request is escalated to staff",
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "texts and rules",
-                "verbose_name_plural": "texts and rules",
-                "constraints": [models.CheckConstraint(condition=models.Q(("id", 1)), name="one_site")],
-            },
-        ),
-        migrations.CreateModel(
-            name="SshKey",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", models.TextField()),
-                ("label", models.CharField(blank=True, max_length=80)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="ssh_keys",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["pk"],
-            },
-        ),
-        migrations.AddIndex(
-            model_name="user",
-            index=models.Index(fields=["email"], name="accounts_us_email_74c8d6_idx"),
-        ),
-        migrations.AddConstraint(
-            model_name="user",
-            constraint=models.UniqueConstraint(
-                django.db.models.functions.text.Lower("email"),
-                name="one_user_per_email",
-                violation_error_message="This e-mail address is in use.",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="user",
-            constraint=models.UniqueConstraint(
-                django.db.models.functions.text.Lower("username"),
-                name="one_user_per_name",
-                violation_error_message="This username is in use.",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="auditevent",
-            index=models.Index(fields=["action", "at"], name="audit_by_action"),
-        ),
-        migrations.AddConstraint(
-            model_name="auditedperson",
-            constraint=models.UniqueConstraint(fields=("person", "event"), name="filed_once_for_each_person"),
-        ),
-        migrations.AddConstraint(
-            model_name="enrolment",
-            constraint=models.UniqueConstraint(fields=("supervisor", "name"), name="one_class_of_a_name"),
-        ),
-        migrations.AddIndex(
-            model_name="accountrequest",
-            index=models.Index(fields=["email"], name="accounts_ac_email_b7a893_idx"),
-        ),
-        migrations.AddIndex(
-            model_name="accountrequest",
-            index=models.Index(fields=["decided_at"], name="accounts_ac_decided_e55b90_idx"),
-        ),
-        migrations.AddIndex(
-            model_name="accountrequest",
-            index=models.Index(fields=["state", "supervisor"], name="accounts_ac_state_20a788_idx"),
-        ),
-        migrations.AddConstraint(
-            model_name="accountrequest",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("state", "pending"), models.Q(("login", ""), _negated=True)),
-                fields=("login",),
-                name="one_pending_per_login",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="accountrequest",
-            constraint=models.UniqueConstraint(
-                django.db.models.functions.text.Lower("email"),
-                condition=models.Q(("state", "invited")),
-                name="one_invitation_per_email",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="accountrequest",
-            constraint=models.UniqueConstraint(
-                django.db.models.functions.text.Lower("email"),
-                condition=models.Q(("state", "pending")),
-                name="one_pending_per_email",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="externalidentity",
-            constraint=models.UniqueConstraint(fields=("issuer", "subject"), name="one_person_for_each_identity"),
-        ),
-        migrations.AddConstraint(
-            model_name="externalidentity",
-            constraint=models.UniqueConstraint(fields=("issuer", "user"), name="one_identity_at_each_issuer"),
-        ),
-        migrations.AddConstraint(
-            model_name="loginrequest",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("state", "pending")), fields=("user",), name="one_request_for_a_login"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="mail",
-            index=models.Index(models.F("sender"), condition=models.Q(("sent_at", None)), name="unsent_mail"),
-        ),
-        migrations.AddIndex(
-            model_name="membership",
-            index=models.Index(
-                models.F("created_at"), condition=models.Q(("state", "pending")), name="memberships_to_decide"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="membership",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("state__in", ["pending", "approved", "active"])),
-                fields=("project", "user"),
-                name="one_open_membership",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="renewal",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("membership", None), ("state", "pending")),
-                fields=("user",),
-                name="one_renewal_of_an_account",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="renewal",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("state", "pending")), fields=("membership",), name="one_renewal_of_a_membership"
-            ),
         ),
     ]
