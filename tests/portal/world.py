@@ -10,7 +10,6 @@ from unittest import mock
 
 import pytest
 from django.conf import settings
-from django.contrib.auth.backends import ModelBackend
 from django.contrib.sessions.backends.db import SessionStore
 from django.core.cache import cache
 from django.core.handlers.base import BaseHandler
@@ -20,6 +19,7 @@ from django.utils import timezone
 
 from accounts.approvals import inbox, memberships, renewals
 from accounts.auth import addresses, passwords, tokens
+from accounts.authentication import UsernameOrEmailBackend
 from accounts.models import Mail, Project, Site
 from accounts.models.renewal import renewal_path
 from accounts.roster import Person, enrolment
@@ -200,7 +200,7 @@ class World:
 @contextmanager
 def undoing():
     """Gives a function that puts the database back as it is now."""
-    with transaction.atomic(), _asked_once(SessionStore, "load"), _asked_once(ModelBackend, "get_user"):
+    with transaction.atomic(), _asked_once(SessionStore, "load"), _asked_once(UsernameOrEmailBackend, "get_user"):
         start = transaction.savepoint()
         yield lambda: transaction.savepoint_rollback(start)
         transaction.set_rollback(True)
