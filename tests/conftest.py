@@ -18,13 +18,28 @@ from tests.running_gateway import gateway  # noqa: F401
 from tests.support import missing
 
 PASSWORD = cast.PASSWORD
-# A folder with this many tests is shared out among several workers. In integration, each has its own sandbox.
-SHARES = {"integration": 3, "portal": 3}
+# The integration tests are shared out by their files' names, and each share has a sandbox. These make a share more.
+SHARES, APART = 3, ("test_files.py", "test_powers.py", "test_staging.py")
 SLOWEST = ("browser", "integration", "history", "cloud", "verdict", "portal")
 
 
 def folder_of(item):
     return item.nodeid.split("/")[1]
+
+
+def group_of(item):
+    """What one worker runs. A folder's tests stay together, since most share a sandbox, a demo or a server."""
+    folder, file = folder_of(item), item.path.name
+    if folder == "integration":
+        return f"integration{SHARES if file in APART else zlib.crc32(file.encode()) % SHARES}"
+    return item.path.stem if folder == "portal" else folder
+
+
+def turn_of(item):
+    """What takes longest begins first, so that the workers end together."""
+    folder = folder_of(item)
+    place = SLOWEST.index(folder) if folder in SLOWEST else len(SLOWEST)
+    return place, folder == "portal" and not item.getparent(pytest.Module).get_closest_marker("slow")
 
 
 def pytest_runtest_setup(item):
@@ -34,15 +49,11 @@ def pytest_runtest_setup(item):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
-    """With several workers, a folder's tests stay together, since they share a sandbox or a demo."""
     for item in items:
-        folder = folder_of(item)
-        share = zlib.crc32(item.path.name.encode()) % SHARES.get(folder, 1)
-        item.add_marker(pytest.mark.xdist_group(f"{folder}{share}"))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
     yield
-    if hasattr(config, "workerinput"):  # The folders that take longest begin first.
-        places = {folder: place for place, folder in enumerate(SLOWEST)}
-        items.sort(key=lambda item: places.get(folder_of(item), len(places)))
+    if hasattr(config, "workerinput"):
+        items.sort(key=turn_of)
 
 
 @pytest.fixture(scope="session", autouse=True)
