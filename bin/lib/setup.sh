@@ -19,9 +19,10 @@ HISTORY_NEEDS=(tcsh:tcsh zsh:zsh)
 # Lmod does as well, and the two packages conflict.
 [ -e /etc/profile.d/lmod.sh ] || SANDBOX_NEEDS+=(/etc/profile.d/modules.sh:environment-modules)
 
+# The system's own comes first, since it is built with optimisations that pyenv, for one, leaves out.
 find_python() {
   local python
-  for python in python3 python3.14 python3.13 python3.12 python3.11; do
+  for python in /usr/bin/python3 python3 python3.14 python3.13 python3.12 python3.11; do
     if "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
       echo "$python"
       return
