@@ -19,6 +19,7 @@ STATES = {
 FIRST_ID = 10_000_000  # Far above the ids that the sandbox gives out.
 BATCH_STEP, NO_VALUE = -5, 0xFFFFFFFE
 ROWS_IN_A_STATEMENT = 500
+ROWS_LEFT_FREE = 10_000  # For the real jobs that slurmdbd records meanwhile.
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def record(layout: Layout, runs: Iterable[PastRun]) -> None:
     # sacct prints NO_VALUE as an empty cell. With one login for everyone, only that login's runs are read.
     usual_uid = NO_VALUE if layout.several_users else os.getuid()
     for number, run in enumerate(runs, 1):
-        row, job_id = int(last_row) + number, run.job_id or max(int(last_id), FIRST_ID) + number
+        row, job_id = int(last_row) + ROWS_LEFT_FREE + number, run.job_id or max(int(last_id), FIRST_ID) + number
         association = associations.setdefault((run.owner, run.account), int(last_association) + len(associations) + 1)
         jobs.append({"job_db_inx": row, "id_job": job_id, "id_assoc": association, **_job(run, tres, usual_uid)})
         if run.busy is not None:
@@ -83,7 +84,8 @@ def record(layout: Layout, runs: Iterable[PastRun]) -> None:
         {"id_assoc": number, "user": owner, "acct": account, "partition": f"past{number}", "deleted": 1}
         for (owner, account), number in associations.items()
     ]
-    query(layout, _insert("assoc", former) + _insert("job", jobs) + _insert("step", steps))
+    # slurmdbd numbers its next row after the highest, so that one goes in first.
+    query(layout, _insert("assoc", former) + _insert("job", jobs[-1:] + jobs[:-1]) + _insert("step", steps))
 
 
 def forget(layout: Layout) -> None:
