@@ -11,7 +11,7 @@ from allocations.models import Capacity
 from clusters.models import Cluster
 from clusters.routines import request_run
 from portal.sandbox import Sandbox, past
-from portal.sandbox.history.people import PEOPLE
+from portal.sandbox.history.people import FIRST_UID, PEOPLE
 from portal.sandbox.layout import Profile
 from portal.sandbox.past import PastRun
 
@@ -52,6 +52,9 @@ LANES = (
     *(("gpu", "gpu01", "a100", ON_GPUS) for _half in range(2)),
     ("gpu", "gpu02", "v100", ON_GPUS),
 )
+BUSY = [person for person in PEOPLE if person.name.endswith(("1", "4", "7"))]
+# Asked for a user's jobs, sacct goes by the uid.
+UIDS = {person.name: uid for uid, person in enumerate(PEOPLE, FIRST_UID)}
 CORES, GPUS = 6 * 32, 8
 ENDINGS = {"completed": 86, "failed": 8, "cancelled": 4, "timeout": 1.5, "out_of_memory": 0.5}
 
@@ -94,6 +97,7 @@ def _lane(
             return
         yield PastRun(
             owner=habit.owner,
+            uid=UIDS.get(habit.owner),
             account=habit.account,
             name=f"sample-{habit.name}",
             started=at,
@@ -113,8 +117,8 @@ def _lane(
 
 
 def _at_the_site(habit: Habit, chance: random.Random) -> Habit:
-    """The site with history has people of its own, of whom every third is busy."""
+    """The site with history has people of its own, and some in each laboratory are busy."""
     if not habit.owner.startswith("sample_"):
         return habit
-    person = chance.choice([person for person in PEOPLE[::3] if person.associations])
+    person = chance.choice(BUSY)
     return habit._replace(owner=person.name, account=person.associations[0].account)
