@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import Http404, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -41,7 +41,8 @@ def _list(request: SignedInRequest, runs: QuerySet[Run], context: dict[str, Any]
     found = sort_by(request, found, SORTS)
     if "csv" in request.GET:
         return _as_csv(request, found)
-    page = SearchPaginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    with_hours = found.annotate(held=F("held"), idle=F("idle"))
+    page = SearchPaginator(with_hours, PAGE_SIZE).get_page(request.GET.get("page"))
     shown = list(run_lists.as_shown_to(request.user, page))
     return render(
         request, "allocations/runs.html", context | {"page": page, "runs": shown, "states": RUN_STATES.items()}

@@ -44,6 +44,17 @@ def test_waste_is_ranked_by_the_hours_lost_and_unknown_is_never_zero(wasted, peo
     assert admin.get("/usage/waste/?q=stranger").text.count(">unknown<") == 8
 
 
+def test_the_list_of_runs_shows_the_hours_that_it_is_sorted_by(wasted, cluster, people, as_user):
+    enter(cluster, record(seconds=60, cpus=1, cpu_seconds=30))
+
+    def figures(sort, pattern):
+        return re.findall(pattern, as_user(people.admin).get("/usage/jobs/", {"sort": sort}).text)
+
+    assert figures("-held", r'>([^>]+) <span class="muted beneath">on ') == ["64.0", "8.0", "8.0", "2.0", "&lt; 0.1"]
+    idle = figures("-idle", r'>([^>]+) <span class="muted beneath">(\d+)% used')
+    assert idle[:3] == [("6.0", "25"), ("&lt; 0.1", "50"), ("0", "100")]
+
+
 @pytest.mark.parametrize(
     ("who", "seen"), [("student", 1), ("professor", 2), ("coordinator", 1), ("other_professor", 0)]
 )
