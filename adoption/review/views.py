@@ -88,7 +88,7 @@ def _progress(request: SignedInRequest, review: Review) -> dict[str, object]:
     size = Count("supervisor__students", filter=Q(supervisor__students__is_active=True))
     groups = review.groups.select_related("supervisor", "answerer").annotate(size=size)
     in_order = groups.order_by(F("answered_at").desc(nulls_first=True), "supervisor__name", "pk")
-    leavers = with_last_activity(answers.leavers(review)).select_related("supervisor")
+    leavers = with_last_activity(answers.leavers(review)).select_related("supervisor", "offboarding")
     unasked = User.objects.filter(is_active=True, is_staff=False, is_supervisor=False)
     return {
         "counts": review.groups.aggregate(asked=Count("pk"), answered=Count("answered_at")),

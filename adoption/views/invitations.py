@@ -103,7 +103,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         if is_newcomer:
             auth.login(request, login.user)
         if login.is_proven:
-            messages.success(request, _("The account is yours. The portal is setting up its way in."))
+            messages.success(request, _("The account is yours. The portal is checking that it can log in to it."))
         else:
             messages.info(request, _("One step is left: add the portal's key to your account, as shown below."))
         return redirect("home" if login.is_proven else "profile")

@@ -70,6 +70,7 @@ def upkeep(request: SignedInRequest) -> HttpResponse:
             "powerful": cluster.logins.exclude(power="").select_related("user")[:PAGE_SIZE],
             "has_imported": cluster.imported.exclude(login=None).exists(),
             "page": page,
+            "has_extras": any(row.is_extra for row in page),
             "rows": [
                 (
                     row,

@@ -6,6 +6,7 @@ from django.utils import timezone
 from accounts.approvals import supervision
 from accounts.models import Mail, Restore, User
 from adoption.models import Review, ReviewCalendar
+from adoption.offboarding import leaving
 from adoption.review import rounds, views
 from adoption.tasks import start_and_chase_review
 from tests.support import in_days, mail_to
@@ -67,6 +68,14 @@ def test_one_step_confirms_the_group_and_shows_staff_who_has_left(group, people,
     assert User.objects.get(pk=people.student.pk).is_active
     supervision.hand_over(people.student, people.admin, people.other_professor)
     assert link not in as_user(people.admin).get("/yearly-review/").text
+
+
+def test_staff_are_not_asked_to_offboard_someone_twice(group, people, as_user):
+    answer(as_user(people.professor), group, people.teammate)
+    leaving.offboard(people.student, people.admin, "Graduated")
+    assert (
+        f'/people/{people.student.pk}/offboard/">See the progress' in as_user(people.admin).get("/yearly-review/").text
+    )
 
 
 def test_a_delegate_answers_too_and_neither_overwrites_the_other_unawares(people, as_user):

@@ -135,6 +135,22 @@ def test_staff_correct_many_at_once_on_the_pages(cluster, people, as_user):
     assert not plan(stored.cluster).has_work
 
 
+def test_the_pages_lead_from_a_sync_problem_to_an_import_and_from_a_spent_draft_to_a_new_reading(
+    cluster, people, as_user
+):
+    staff = as_user(people.admin)
+    assert "Import them" not in staff.get("/clusters/").text
+    cluster.drift.create(kind=Drift.Kind.EXTRA_ASSOCIATION, name="ana", place="astro")
+    assert f'<a href="{PAGE}">Import them' in staff.get("/clusters/").text
+
+    in_a_browser(cluster)
+    draft(cluster)
+    for step in ("", "preview/"):
+        assert "nothing to import from what was read" in staff.get(PAGE + step).text
+    staff.post(f"{PAGE}people/", {"step": "correct", "action": "supervisor", "value": "nobody", "login": "cleo"})
+    assert "until 1 error is corrected" in staff.get(f"{PAGE}people/?q=ana").text
+
+
 def test_a_second_import_takes_what_is_new_and_reverses_no_decision(cluster, people):
     in_a_browser(cluster)
     optics = Project.objects.get(slug="optics")
