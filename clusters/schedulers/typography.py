@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from clusters.schedulers.lines import Word
 
 MAX_RETYPED = 2000  # Each quote that is never closed is read to the end of the line.
-QUOTED = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')"""
+QUOTED = r"""(?:"(?>\\.|[^"\\])*+"|'(?>\\.|[^'\\])*+')"""
 DASHES, SPACES, INVISIBLE = "\u2010-\u2015\u2212", "\u00a0\u2007\u202f\u3000", "\u200b\ufeff"
 OPENING, CLOSING = "\u2018\u201c", "\u2019\u201d"
 TYPESET = re.compile(f"[{DASHES}{SPACES}{INVISIBLE}{OPENING}{CLOSING}]")

@@ -131,7 +131,7 @@ def _gpus_shared(detail: str) -> int:
 def expand(node_list: str) -> list[str]:
     """The names in such as cn[01-03,07],rack[1-2]-gpu[1-4]. A pattern that would pass MAX_NODES stays folded."""
     names: list[str] = []
-    for pattern in re.findall(r"(?:[^,\[]++|\[[^\[\]]*+\])++", node_list):
+    for pattern in re.findall(r"(?>[^,\[]++|\[[^\[\]]*+\])++", node_list):
         names += _names_in(pattern, MAX_NODES - len(names)) or [pattern]
     return names
 

@@ -7,8 +7,8 @@ from clusters.schedulers.pbs import units
 from clusters.schedulers.pbs.script.header import Header
 from clusters.schedulers.scripts import MAX_COMPONENTS
 
-CHUNK = re.compile(r"""(?:"[^"]*+"|'[^']*+'|[^+])++""")
-PART = re.compile(r"""(?:"[^"]*+"|'[^']*+'|[^:])++""")
+CHUNK = re.compile(r"""(?>"[^"]*+"|'[^']*+'|[^+])++""")
+PART = re.compile(r"""(?>"[^"]*+"|'[^']*+'|[^:])++""")
 # qsub refuses these beside select. Without it, they describe the job's only chunk.
 PER_CHUNK = ("ncpus", "ngpus", "mem", "vmem", "mpiprocs", "ompthreads", "arch", "host", "vnode", "naccelerators")
 TORQUE_GPU_MODES = ("shared", "default", "exclusive_thread", "exclusive_process", "reseterr")

@@ -17,8 +17,8 @@ WITH_VALUE, FLAGS = "aAcCejJklmMNopPqrRSuvW", "fGhIVXz"
 TORQUE_WITH_VALUE, TORQUE_FLAGS = "bdDFLtTw", "nx"
 # The items of -l may hold quoted commas, and those of -W bare ones.
 ITEMS = {
-    "l": re.compile(r"""(?:"[^"]*+"|'[^']*+'|[^,])++"""),
-    "W": re.compile(r"[^,]++(?:,(?!\s*+\w++\s*+=)[^,]*+)*+"),
+    "l": re.compile(r"""(?>"[^"]*+"|'[^']*+'|[^,])++"""),
+    "W": re.compile(r"[^,]++(?>,(?!\s*+\w++\s*+=)[^,]*+)*+"),
 }
 
 

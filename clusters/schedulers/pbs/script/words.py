@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from clusters.schedulers.lines import Line, Word, lines_of
 
 MAGIC = re.compile(r"[ \t\v\f\r]*+#PBS")
-WORD = re.compile(r"""(?:\s|\\\n)*+((?:"[^"]*+"|'[^']*+'|\\\n(?=\S)|\\.|[^\s"'\\])*+)""", re.ASCII)
+WORD = re.compile(r"""(?>\s|\\\n)*+((?>"[^"]*+"|'[^']*+'|\\\n(?=\S)|\\.|[^\s"'\\])*+)""", re.ASCII)
 PIECE = re.compile(r""""([^"]*)"|'([^']*)'|\\(.)""")
 PLAIN = re.compile(r"[\w%+,./:=@^*?!~$\[\]()-]+", re.ASCII)
 

@@ -7,7 +7,7 @@ from clusters.schedulers.lines import SPACE, Line, Word
 from clusters.schedulers.typography import QUOTED
 
 # A backslash escapes even inside single quotes, but never an unquoted space. A bare # ends the line, even mid-word.
-WORD = re.compile(rf"""[{SPACE}]*+((?:{QUOTED}|\\[^{SPACE}]?|[^{SPACE}"'#\\])*+)""")
+WORD = re.compile(rf"""[{SPACE}]*+((?>{QUOTED}|\\[^{SPACE}]?|[^{SPACE}"'#\\])*+)""")
 PIECE = re.compile(rf"{QUOTED}|\\.?")
 SEPARATOR = re.compile(rf"[{SPACE}]*+(hetjob|packjob)(?=[{SPACE}]|$)", re.IGNORECASE | re.ASCII)
 PLAIN = re.compile(r"(?!:|hetjob$|packjob$)[\w%+,./:=@&|*?!~$\[\]()-]+", re.IGNORECASE | re.ASCII)
