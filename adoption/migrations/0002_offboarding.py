@@ -101,11 +101,15 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "is_ending",
-                    models.BooleanField(default=False, help_text="From the offboarding until it coordinates nothing."),
+                    models.BooleanField(default=False, help_text="From its closing until it coordinates nothing."),
                 ),
                 ("read_at", models.DateTimeField(null=True)),
                 ("problem", models.TextField(blank=True)),
                 ("accounts", models.JSONField(default=list, help_text="Those that it coordinates.")),
+                (
+                    "taken",
+                    models.JSONField(default=list, help_text="Those that it coordinates again when it is reopened."),
+                ),
                 (
                     "is_administrator",
                     models.BooleanField(default=False, help_text="It has an AdminLevel, or is a PBS operator."),

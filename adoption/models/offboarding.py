@@ -66,10 +66,11 @@ class SchedulerRoles(models.Model):
 
     login = models.OneToOneField(Login, models.CASCADE, related_name="scheduler_roles")
     is_wanted = models.BooleanField(default=True, help_text="They have yet to be read, or are to be read again.")
-    is_ending = models.BooleanField(default=False, help_text="From the offboarding until it coordinates nothing.")
+    is_ending = models.BooleanField(default=False, help_text="From its closing until it coordinates nothing.")
     read_at = models.DateTimeField(null=True)
     problem = models.TextField(blank=True)
     accounts = models.JSONField(default=list, help_text="Those that it coordinates.")
+    taken = models.JSONField(default=list, help_text="Those that it coordinates again when it is reopened.")
     is_administrator = models.BooleanField(default=False, help_text="It has an AdminLevel, or is a PBS operator.")
 
     def __str__(self) -> str:

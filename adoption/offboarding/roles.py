@@ -1,7 +1,8 @@
-"""A leaver's rights in the scheduler.
+"""The rights that a closed account has in the scheduler.
 
 A Slurm coordinator can lift the block on their own association, from a job that is still running or an account that
-staff have yet to lock. So offboarding takes that role away. An administrator's level is beyond the operator's power.
+staff have yet to lock. So the role goes while the account is closed. It comes back on reopening, unless they were
+offboarded. An administrator's level is beyond the operator's power.
 """
 
 from datetime import timedelta
@@ -17,7 +18,7 @@ from clusters.connections import operator_scheduler
 from clusters.models import Cluster, Login, Routine
 from clusters.routines import request_run, routine
 from clusters.schedulers.protocol import Scheduler
-from clusters.shell import ClusterError
+from clusters.shell import ClusterError, CommandFailed
 from core.staff import require_staff
 
 ROLES = "roles"
@@ -37,19 +38,27 @@ def survey(person: User, actor: User, *, again: bool = False) -> None:
             request_run(login.cluster, ROLES)
 
 
+def look_again(person: User) -> None:
+    """Their account was closed or reopened."""
+    for login in homes.logins_of(person):
+        request_run(login.cluster, ROLES)
+
+
 def end(person: User) -> None:
     """In the offboarding's transaction. A retired cluster's turn comes if it is brought back."""
     for login in homes.logins_of(person):
-        SchedulerRoles.objects.update_or_create(login=login, defaults={"is_ending": True})
+        SchedulerRoles.objects.update_or_create(login=login, defaults={"is_ending": True, "taken": []})
         request_run(login.cluster, ROLES)
 
 
 @routine(ROLES)
 def see_to_roles(cluster: Cluster) -> float:
     rows = SchedulerRoles.objects.filter(login__cluster=cluster)
-    rows.filter(Q(login__user__offboarding=None) | Q(login__is_undone=True), is_ending=True).update(is_ending=False)
-    due = rows.filter(Q(is_wanted=True) | Q(is_ending=True))
-    for row in due.select_related("login"):
+    is_open = Q(login__user__is_active=True) | Q(login__is_undone=True)
+    rows.filter(is_open, is_ending=True).update(is_ending=False)
+    _find_closed_coordinators(cluster)
+    due = rows.filter(Q(is_wanted=True) | Q(is_ending=True) | is_open & ~Q(taken=[]))
+    for row in due.select_related("login__user"):
         try:
             _see_to(row, cluster)
         except ClusterError as error:
@@ -57,15 +66,47 @@ def see_to_roles(cluster: Cluster) -> float:
     return AGAIN_SECONDS if due.exists() else AT_REST_SECONDS
 
 
+def _find_closed_coordinators(cluster: Cluster) -> None:
+    closed = [login for login in cluster.logins.closed() if login.exists]
+    if closed and cluster.dialect.has_accounts and not cluster.is_shared:
+        coordinators = operator_scheduler(cluster).coordinators()
+        for login in (login for login in closed if login.name.lower() in coordinators):
+            SchedulerRoles.objects.update_or_create(login=login, defaults={"is_ending": True})
+
+
 def _see_to(row: SchedulerRoles, cluster: Cluster) -> None:
     scheduler, name, stored = operator_scheduler(cluster), row.login.name, SchedulerRoles.objects.filter(pk=row.pk)
     has_levels = cluster.keeps_history or not cluster.dialect.has_accounts
+    if row.taken and row.login.is_open:
+        _give_back(row, scheduler)
     accounts = _coordinated(scheduler, name)
     found = {"accounts": accounts, "is_administrator": has_levels and bool(scheduler.administrators([name]))}
     stored.update(is_wanted=False, read_at=timezone.now(), problem="", **found)
     if row.is_ending:
+        if accounts:
+            _save(row, scheduler)
         left = _remove(row.login, scheduler, accounts) if accounts else []
         stored.update(accounts=left, is_ending=bool(left))
+
+
+def _save(row: SchedulerRoles, scheduler: Scheduler) -> None:
+    """Only the accounts that name them. The right to those below comes back by itself."""
+    name = row.login.name.lower()
+    own = {one.name for one in scheduler.account_profiles() if name in map(str.lower, one.coordinators)}
+    SchedulerRoles.objects.filter(pk=row.pk, login__user__offboarding=None).update(taken=sorted({*row.taken, *own}))
+
+
+def _give_back(row: SchedulerRoles, scheduler: Scheduler) -> None:
+    def lacking() -> list[str]:
+        return sorted(still_there.difference(_coordinated(scheduler, row.login.name)))
+
+    still_there = {one.name for one in scheduler.account_profiles()}.intersection(row.taken)
+    if accounts := lacking():
+        scheduler.add_coordinator(accounts, row.login.name)
+        if left := lacking():
+            raise CommandFailed(f"The scheduler does not list them as a coordinator of {', '.join(left)} again.")
+        AuditEvent.record(None, AuditEvent.Action.GRANT_ADDED, row.login, f"coordinator of {', '.join(accounts)}")
+    SchedulerRoles.objects.filter(pk=row.pk).update(taken=[])
 
 
 def _remove(login: Login, scheduler: Scheduler, accounts: list[str]) -> list[str]:

@@ -88,6 +88,8 @@ class Scheduler(Protocol):
     def coordinators(self) -> dict[str, list[str]]:
         """By user, in lower case, the accounts whose associations they may change, with those below them."""
 
+    def add_coordinator(self, accounts: Collection[str], user: str) -> None: ...
+
     def remove_coordinator(self, accounts: Collection[str], user: str) -> None: ...
 
     def associations(self, closed: Collection[str] = ()) -> list[AssociationSet]:

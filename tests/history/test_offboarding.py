@@ -16,7 +16,7 @@ from django.utils import timezone
 from accounts.approvals import lifecycle
 from accounts.mail.outbox import send_due_mail
 from accounts.models import AuditEvent, Project, User
-from adoption.models import HomeCopy
+from adoption.models import HomeCopy, SchedulerRoles
 from adoption.offboarding import homes, leaving
 from adoption.offboarding.preview import Preview
 from clusters import connections
@@ -176,7 +176,7 @@ def test_someone_who_never_signed_in_is_offboarded_and_their_supervisor_gets_onl
 
 
 @pytest.mark.lengthy
-def test_a_coordinator_who_is_offboarded_cannot_lift_their_own_block(lab, site, people, as_user):
+def test_a_coordinator_who_is_closed_cannot_lift_their_own_block(lab, site, people, as_user):
     login, staff = site.imported(lab.twin_of("optics01")), as_user(people.admin)
     name, page = login.name, f"/people/{login.user_id}/offboard/"
     heads = "sacctmgr -nP show account withcoord format=Account,Coordinators"
@@ -194,10 +194,18 @@ def test_a_coordinator_who_is_offboarded_cannot_lift_their_own_block(lab, site, 
     assert (held.roles.accounts, held.roles.is_administrator) == (["astro", "neuro", "optics", "physics"], False)
     assert "These rights will be removed" in staff.get(page).text
 
-    leaving.offboard(login.user, people.admin, "Left")
+    with_role = lab.as_admin(heads)
+    lifecycle.suspend(login.user, people.admin, "Away")
     assert (lab.run("access"), gets_back_in()) == ("", True)
     assert [lab.run("roles"), lab.run("access")] == ["", ""]
     assert (gets_back_in(), lab.as_admin(heads)) == (False, before)
+    lifecycle.reinstate(User.objects.get(pk=login.user_id), people.admin, "Back")
+    assert (lab.run("roles"), lab.as_admin(heads)) == ("", with_role)
+    assert "coordinator of neuro, physics" in AuditEvent.objects.values_list("detail", flat=True)
+
+    leaving.offboard(login.user, people.admin, "Left")
+    assert [lab.run("roles"), lab.run("access")] == ["", ""]
+    assert (gets_back_in(), lab.as_admin(heads), SchedulerRoles.objects.get().taken) == (False, before, [])
     assert "coordinator of astro, neuro, optics, physics" in AuditEvent.objects.values_list("detail", flat=True)
 
     lab.as_admin(f"sacctmgr -i modify user {name} set AdminLevel=Operator")

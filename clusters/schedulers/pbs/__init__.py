@@ -148,6 +148,9 @@ class Pbs:
     def coordinators(self) -> dict[str, list[str]]:
         return {}
 
+    def add_coordinator(self, accounts: Collection[str], user: str) -> None:
+        raise ValueError("PBS has no coordinators.")
+
     def remove_coordinator(self, accounts: Collection[str], user: str) -> None:
         raise ValueError("PBS has no coordinators.")
 

@@ -130,8 +130,11 @@ class Slurm:
     def coordinators(self) -> dict[str, list[str]]:
         return self._sacctmgr.coordinators() if self._config.has_accounting else {}
 
+    def add_coordinator(self, accounts: Collection[str], user: str) -> None:
+        self._sacctmgr.change_coordinator("add", accounts, user)
+
     def remove_coordinator(self, accounts: Collection[str], user: str) -> None:
-        self._sacctmgr.remove_coordinator(accounts, user)
+        self._sacctmgr.change_coordinator("delete", accounts, user)
 
     def associations(self, closed: Collection[str] = ()) -> list[AssociationSet]:
         associations = self._sacctmgr.read() if self._config.has_accounting else []

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from clusters.schedulers.slurm import fields
 from clusters.schedulers.slurm.commands import call, output_of, sacctmgr_rows
@@ -107,10 +108,10 @@ class Sacctmgr:
                 found[user].append(account)
         return dict(found)
 
-    def remove_coordinator(self, accounts: Collection[str], user: str) -> None:
+    def change_coordinator(self, verb: Literal["add", "delete"], accounts: Collection[str], user: str) -> None:
         if not (accounts and user):  # To sacctmgr an empty condition matches everything.
             raise ValueError("A coordinator needs both an account and a user.")
-        self._change("delete", "coordinator", f"account={','.join(accounts)}", f"names={user}")
+        self._change(verb, "coordinator", f"account={','.join(accounts)}", f"names={user}")
 
     def _selection(self, account: str, users: Collection[str]) -> list[str]:
         # To sacctmgr an empty condition matches everything.
