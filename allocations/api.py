@@ -125,9 +125,9 @@ class WasteViewSet(ApiViewSet):
 
 class LoadSerializer(serializers.Serializer[Any]):
     period = serializers.DateField(help_text="A day, or for more than 92 days the first of a month or a year.")
-    core_hours = serializers.FloatField()
+    core_hours = serializers.FloatField(allow_null=True, help_text="Null is unknown.")
     core_capacity_hours = serializers.FloatField()
-    gpu_hours = serializers.FloatField()
+    gpu_hours = serializers.FloatField(allow_null=True, help_text="Null is unknown, or a cluster with no GPUs.")
     gpu_capacity_hours = serializers.FloatField()
 
 

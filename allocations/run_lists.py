@@ -6,10 +6,7 @@ from django.db.models import F, Q, QuerySet
 
 from accounts.models import User
 from allocations.models import Consumer, Run
-from clusters.schedulers.values import JobState
-from jobs.models import FAILED_STATES
 
-STATE_GROUPS = {"failed": FAILED_STATES, "unfinished": (JobState.RUNNING,), "pending": ()}
 SECONDS = F("until") - F("started")
 ORDERS = {
     "held": SECONDS * F("cpus"),
@@ -29,7 +26,7 @@ def listed(runs: QuerySet[Run], reader: User, words: str = "", state: str = "") 
         in_place = Q(consumer__partition__icontains=words) | Q(consumer__account__icontains=words)
         runs = runs.filter(Q(name__icontains=words) & is_named | Q(scheduler_id__startswith=words) | in_place)
     if state:
-        runs = runs.filter(state__in=STATE_GROUPS.get(state, [state.replace("\0", "")]))
+        runs = runs.filter(state=state.replace("\0", ""))
     # With a join, SQLite would sort them all.
     return runs.alias(**ORDERS).prefetch_related("consumer__cluster").order_by("-until", "-pk")
 

@@ -38,10 +38,6 @@ class Holder(NamedTuple):
     uid: int | None
     since: int
 
-    @classmethod
-    def of(cls, user_id: int, supervisor_id: int | None, uid: int | None, made_at: datetime | None) -> "Holder":
-        return cls(Person(user_id, supervisor_id), uid, int(made_at.timestamp()) - SKEW_SECONDS if made_at else 0)
-
 
 NOBODY = Person()
 
@@ -71,8 +67,8 @@ class Attribution:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         logins = cluster.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN]).filter(is_undone=False)
-        named = [] if cluster.is_shared else logins.values_list("name", "user", "user__supervisor", "uid", "made_at")
-        self.holders = {name: Holder.of(*known) for name, *known in named}
+        named = [] if cluster.is_shared else logins.values_list("name", "uid", "made_at", "user", "user__supervisor")
+        self.holders = {name: Holder(Person(*ids), uid, _since(made_at)) for name, uid, made_at, *ids in named}
         # On PBS an account is whatever a job says it is.
         accounts = cluster.project_accounts.values_list("name", "project") if cluster.dialect.has_accounts else []
         self.by_account = dict(accounts)
@@ -154,3 +150,7 @@ class Attribution:
             if (consumer.user_id, consumer.supervisor_id, consumer.project_id) != before:
                 changed.append(consumer)
         Consumer.objects.bulk_update(changed, ["user", "unlinked_name", "supervisor", "project"], batch_size=100)
+
+
+def _since(made_at: datetime | None) -> int:
+    return int(made_at.timestamp()) - SKEW_SECONDS if made_at else 0

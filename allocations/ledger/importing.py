@@ -96,6 +96,7 @@ def _settle_missing(book: Book, source: Source, seen: set[Key]) -> None:
 def _read_past(book: Book, source: Source, until: float) -> bool:
     """Newest first, so that the reports are soon of use. Says whether it is all there."""
     ledger, (horizon, _end) = book.ledger, days.bounds(days.first_kept_day(), days.site_today())
+    _follow_horizon(ledger, horizon)
     while not ledger.has_whole_past and time.monotonic() < until:
         start = max(ledger.read_from - ledger.window, horizon)
         if start < ledger.read_from:
@@ -109,6 +110,13 @@ def _read_past(book: Book, source: Source, until: float) -> bool:
         ledger.window = 3600 if ledger.has_whole_past else ledger.window
         ledger.save(update_fields=["read_from", "has_whole_past", "window"])
     return ledger.has_whole_past
+
+
+def _follow_horizon(ledger: Ledger, horizon: int) -> None:
+    """What is older gets deleted. If the site comes to keep more, there is more to read."""
+    if ledger.has_whole_past and ledger.read_from != horizon:
+        ledger.read_from, ledger.has_whole_past = max(ledger.read_from, horizon), ledger.read_from < horizon
+        ledger.save(update_fields=["read_from", "has_whole_past"])
 
 
 @transaction.atomic

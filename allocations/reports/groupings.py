@@ -40,7 +40,9 @@ def _supervisor(consumer: Consumer) -> object:
 
 
 def _project(consumer: Consumer) -> object:
-    return f"{consumer.project} ({consumer.project.slug})" if consumer.project else _("No project")
+    if not (project := consumer.project):
+        return _("No project")
+    return project.name if project.name == project.slug else f"{project} ({project.slug})"
 
 
 GROUPS = {

@@ -13,6 +13,7 @@ from allocations.models import Ledger, MonthlyMail
 from allocations.reports.report import Report
 from allocations.reports.totals import Totals
 from allocations.reports.waste import WasteTable
+from clusters.models import Login
 
 # By the second, the month's last day has been checked. After a week it is no news.
 SENT_ON = range(2, 9)
@@ -32,17 +33,22 @@ def send_due() -> None:
     today = days.site_today()
     last = today.replace(day=1) - timedelta(days=1)
     first = last.replace(day=1)
-    if today.day not in SENT_ON or not _is_read(first, last):
+    if today.day not in SENT_ON:
         return
     settled = MonthlyMail.objects.filter(Q(is_wanted=False) | Q(sent_for=first)).values("user")
     for supervisor in User.objects.supervisors().exclude(pk__in=settled).exclude(last_login=None).exclude(email=""):
-        _send(supervisor, first, last)
+        if _is_read(supervisor, first, last):
+            _send(supervisor, first, last)
 
 
-def _is_read(first: date, last: date) -> bool:
+def _is_read(supervisor: User, first: date, last: date) -> bool:
+    """On the clusters where their group has logins, so that another's outage holds nothing up."""
+    theirs = Login.objects.filter(Q(user=supervisor) | Q(user__supervisor=supervisor), cluster__is_retired=False)
     start, end = days.bounds(first, last)
     lacking = Q(read_from__gt=start, has_whole_past=False) | Q(read_until__lt=end) | Q(behind_since__lt=end)
-    return not Ledger.objects.filter(lacking | Q(recounted_up_to__isnull=False), cluster__is_retired=False).exists()
+    return not Ledger.objects.filter(
+        lacking | Q(recounted_up_to__isnull=False), cluster__in=theirs.values("cluster")
+    ).exists()
 
 
 @transaction.atomic

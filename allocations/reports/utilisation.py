@@ -20,22 +20,25 @@ TITLES = {"cores": _("Cores in use"), "gpus": _("GPUs in use")}
 
 @dataclass(frozen=True)
 class Load:
-    """Of one period. Days on which the cluster's size or its use is not known are in neither figure."""
+    """Of one period. Days on which the cluster's size or its use is not known are in neither figure.
+
+    The hours are None if that leaves no day.
+    """
 
     period: date
-    core_hours: float
+    core_hours: float | None
     core_capacity_hours: float
-    gpu_hours: float
+    gpu_hours: float | None
     gpu_capacity_hours: float
 
     @property
     def cores(self) -> float | None:
         """In percent."""
-        return 100 * self.core_hours / self.core_capacity_hours if self.core_capacity_hours else None
+        return None if self.core_hours is None else 100 * self.core_hours / self.core_capacity_hours
 
     @property
     def gpus(self) -> float | None:
-        return 100 * self.gpu_hours / self.gpu_capacity_hours if self.gpu_capacity_hours else None
+        return None if self.gpu_hours is None else 100 * self.gpu_hours / self.gpu_capacity_hours
 
 
 @dataclass(frozen=True)
@@ -102,4 +105,5 @@ class Utilisation:
 
 
 def _load(period: date, seconds: Counter[str]) -> Load:
-    return Load(period, *(seconds[name] / 3600 for name in ("cores", "all_cores", "gpus", "all_gpus")))
+    cores, all_cores, gpus, all_gpus = (seconds[name] / 3600 for name in ("cores", "all_cores", "gpus", "all_gpus"))
+    return Load(period, cores if all_cores else None, all_cores, gpus if all_gpus else None, all_gpus)

@@ -19,6 +19,7 @@ from accounts.audit.changes import audited
 from accounts.auth import credentials
 from accounts.models import AddressChange, AuditEvent, Membership, User
 from accounts.roster.reading import ADDRESS, is_address, tidy_address
+from accounts.signals import supervisor_corrected
 from clusters.access import name_service
 from clusters.connections import operator_shell
 from clusters.models import Cluster, ImportedLogin, Login
@@ -78,7 +79,10 @@ def merge_into(person: User, login: Login) -> None:
     person.coordinated_projects.add(*imported_person.coordinated_projects.all())
     imported_person.coordinated_projects.clear()
     imported_person.students.filter(pk=person.pk).update(supervisor=None)
+    students = list(imported_person.students.values_list("pk", flat=True))
     imported_person.students.update(supervisor=person)
+    for student in User.objects.filter(pk__in=students):
+        supervisor_corrected.send(User, user=student, wrong=imported_person)
     person.refresh_from_db()
     person.is_supervisor |= imported_person.is_supervisor
     if not person.supervisor and imported_person.supervisor != person:

@@ -6,6 +6,7 @@ from django.utils import timezone
 from accounts.models import Mail, User
 from allocations.models import Capacity, Check, Ledger
 from allocations.reports import monthly
+from clusters.models import Cluster
 from tests.ledger import HOUR, enter, record
 
 DAY = int(datetime(2026, 3, 10, tzinfo=UTC).timestamp())
@@ -30,7 +31,7 @@ def test_staff_get_use_against_the_capacity_of_each_day_with_waits_and_outcomes(
     assert [list(load.values()) for load in found["loads"]] == [
         ["2026-03-10", 240, 240, 24, 48],
         ["2026-03-11", 120, 480, 12, 48],
-        ["2026-03-12", 33, 480, 0, 0],
+        ["2026-03-12", 33, 480, None, 0],
     ]
     assert list(found["waits"][1].values()) == ["batch", 9, 32, 3, 2410, 60, 6 * HOUR]
     assert [list(outcome.values()) for outcome in found["outcomes"]] == [["completed", 4, 34], ["timeout", 1, 360]]
@@ -86,3 +87,17 @@ def test_the_monthly_mail_is_held_back(april, people, as_user, reason):
         Ledger.objects.update(read_from=DAY, has_whole_past=False)
     monthly.send_due()
     assert not Mail.objects.exists()
+
+
+def test_a_cluster_that_a_group_does_not_use_does_not_hold_its_mail_back(april):
+    other = Cluster.objects.create(slug="other", name="Other", host="127.0.0.1", operator="portal")
+    Ledger.objects.create(cluster=other, read_from=0, read_until=0)
+    monthly.send_due()
+    assert Mail.objects.count() == 1
+
+
+def test_an_outcome_opens_to_its_own_runs_alone(march, people, as_user):
+    def listed(state):
+        return len(as_user(people.admin).get(f"/usage/jobs/?start=2026-03-01&state={state}").context["runs"])
+
+    assert (listed("timeout"), listed("failed")) == (1, 0)

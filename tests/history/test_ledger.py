@@ -105,6 +105,13 @@ def test_late_records_and_a_purge_double_and_lose_nothing(lab, accounting):
     assert (yesterday.difference, yesterday.found_late, before.difference) == (0, 5 * HOUR, 2 * HOUR)
 
 
+def test_a_site_that_comes_to_keep_more_gets_the_older_past(lab, accounting, settings):
+    past.record(lab.sandbox.layout, [PastRun("older", "chem", int(time.time()) - 100 * DAY, HOUR, 1)])
+    for settings.PORTAL_KEEP_USAGE_DAYS, seconds in ((30, 0), (120, HOUR)):
+        read(lab)
+        assert total(consumer__owner="older") == seconds
+
+
 def test_the_use_of_a_run_that_outlasts_a_window_has_its_earlier_steps(lab, accounting):
     read(lab)
     ended, use = int(time.time()) - 5, {"busy": 0.25, "peak_memory_mib": 512, "step_seconds": HOUR // 2}
