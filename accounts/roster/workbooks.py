@@ -4,14 +4,17 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import openpyxl
+from openpyxl.utils import get_column_letter
 
 MAX_UNPACKED_BYTES = 30 * 1024 * 1024
 MAX_TAGS = 1_000_000  # Of a workbook's XML. Each costs time and memory, however few its bytes.
 MAX_SHEETS = 50
 EXCEL_ROWS = 2**20
 SHEET_TAG = re.compile(rb"[<:]sheet\s")
+MERGED_DOWN = rb"""mergeCell\s+ref=["']%b(\d{1,7}):[A-Z]{1,3}(\d{1,7})"""
 
 Cells = Iterable[tuple[int, Iterable[object]]]
 """The rows that have a value, each with its number."""
@@ -27,6 +30,17 @@ def visible_sheets(data: bytes, *, max_columns: int, max_characters: int) -> Ite
         if sheet.sheet_state == "visible":
             sheet.reset_dimensions()  # Some programs write a wrong size, and the rest would go unread.
             yield sheet.title, _with_values(sheet.iter_rows(max_col=max_columns, values_only=True), max_characters)
+
+
+def merged_rows(data: bytes, title: str, column: int) -> dict[int, int]:
+    """Of each merged cell that begins in that column, from 0, the last row by the first.
+
+    In read-only mode openpyxl does not tell of them, and otherwise it makes an object of every cell that they cover.
+    """
+    sheet: Any = openpyxl.load_workbook(_unpacked(data), read_only=True)[title]
+    with sheet._get_source() as source:
+        found = re.findall(MERGED_DOWN % get_column_letter(column + 1).encode(), source.read())
+    return {int(first): int(last) for first, last in found}
 
 
 def _unpacked(data: bytes) -> io.BytesIO:

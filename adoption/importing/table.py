@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
-from accounts.roster import MAX_BYTES, columns, tables
+from accounts.roster import MAX_BYTES, columns, tables, workbooks
 from accounts.roster.reading import DELIMITERS, LETTER, MAX_NAME, address_in, is_address, tidy_address
 from accounts.roster.tables import Rows, Unreadable
 
@@ -95,7 +95,20 @@ def _in_workbook(data: bytes) -> tuple[Header, Rows]:
     if not found:
         raise _no_header()
     [(title, header)] = found.items()
+    if header.supervisor is not None:
+        below = [row for row in sheets[title] if row[0] > header.number]
+        _fill_down(below, header.supervisor, workbooks.merged_rows(data, title, header.supervisor))
     return header, sheets[title]
+
+
+def _fill_down(rows: Rows, column: int, merged: dict[int, int]) -> None:
+    """A cell that is merged over several rows has its text in the first alone."""
+    text, last = "", 0
+    for number, cells in rows:
+        if number in merged:
+            text, last = cells[column], merged[number]
+        elif number <= last:
+            cells[column] = text
 
 
 def _in_text(text: str) -> tuple[Header, Rows]:

@@ -61,3 +61,12 @@ def test_a_supervisors_address_is_not_the_persons_own():
 def test_a_table_at_fault_is_refused_with_the_cause(text, words):
     with pytest.raises(ValidationError, match=words):
         read_table(text.encode())
+
+
+def test_a_supervisor_in_a_merged_cell_counts_for_all_its_rows():
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in (["login", "PI"], ["ana", "head"], ["bo"], ["cy"], ["di"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B4")
+    book.save(saved)
+    assert [row[3] for row in rows_of(saved.getvalue())] == ["head", "head", "head", ""]
