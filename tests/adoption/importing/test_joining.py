@@ -27,6 +27,7 @@ from tests.adoption.importing.sample import (
     reset_password,
     survey,
 )
+from tests.ledger import HOUR, enter, record, total
 from tests.support import link_in, mail_to
 
 TYPED = "login,email\ncleo,typed@example.org"
@@ -204,7 +205,10 @@ def test_a_claimant_who_has_a_sign_in_takes_over_all_that_came_with_it(
     in_a_browser(cluster)
     if is_in_the_log:
         addresses.propose(person("head"), people.admin, "new@example.org")
+    enter(cluster, record(owner="ana"))
     claimant = claims.prove(claims.start(cluster, "head", people.other_coordinator)).user
+    enter(cluster)
+    assert total(consumer__supervisor=claimant) == 4 * HOUR
     assert (claimant.username, claimant.is_supervisor, person("ana").supervisor) == ("chemist", True, claimant)
     assert claimant.memberships.get().project.parent.coordinators.get() == claimant
     left = User.objects.filter(username="head").values_list("is_active", "email")
