@@ -156,7 +156,7 @@ def test_a_certificate_allows_only_what_its_connection_needs(lab, member, tmp_pa
 def test_a_flood_waits_for_its_reader_and_a_huge_message_is_refused(lab, member, gateway):
     browser = gateway.sign_in(member.user)
     flooded = gateway.connect(opened(member), browser, query="?paced")
-    flooded.run("base64 /dev/urandom", "base64")
+    flooded.run("base64 /dev/urandom", "")  # tmux may never draw the command, since it skips what scrolls by.
     eventually(lambda: flooded.text and len(flooded.output) > 128 * 1024, 60, 0)
     assert gateway.connect(opened(member), browser).run("echo $((6 * 7))", "42")
     assert flooded.text
