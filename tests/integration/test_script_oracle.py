@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import HealthCheck, example, given, seed, settings
 from hypothesis import strategies as st
 
 from clusters.schedulers import DIALECTS
@@ -79,6 +79,7 @@ def sbatch_reads(sandbox, script):
 @seed(3)
 @SETTINGS
 @given(lines=st.lists(LINES, min_size=1, max_size=5))
+@example(lines=['#SBATCH --job-name "=" --job-name="1"'])
 def test_generated_headers_are_read_as_sbatch_reads_them(sandbox, lines):
     script = "\n".join(["#!/bin/bash", *lines, "true\n"])
     reading, theirs = slurm.read(script, Flavour(version_of(sandbox))), sbatch_reads(sandbox, script)
@@ -86,8 +87,9 @@ def test_generated_headers_are_read_as_sbatch_reads_them(sandbox, lines):
 
     if theirs is None:
         assert errors
-    elif errors != {"missing_value"}:  # sbatch takes the next line's option as the value, which nobody means.
-        assert not errors
+    elif errors:  # sbatch takes the next line's option as the value, or a bare =, which nobody means.
+        assert errors <= ({"missing_value", "spaced_equals"} if " = " in script else {"missing_value"})
+    else:
         assert [as_sbatch_prints(component, "") for component in reading.components][: len(theirs)] == theirs
 
 

@@ -88,7 +88,7 @@ class Header:
         if character := typography.misplaced(words):
             self.problems.error(line.number, "pasted_character", self._retyping(line), character=character)
             self.unreadable.add(line.number)
-        elif any(word.text == "=" for word in words[1:-1]):
+        elif any(self.script[word.start : word.end] == "=" for word in words[1:-1]):
             fix = partial(
                 splice, self.script, line.start, line.end, re.sub(r"(?<![ \t])[ \t]++=[ \t]+", "=", line.text)
             )
