@@ -13,8 +13,8 @@ from clusters.ssh import LoginRefused
 from interactive import sessions
 from interactive.models import WARNING, Ending, Session
 from interactive.terminals import clearing_shell
+from jobs import folders
 from jobs.detail.output import Chunk
-from jobs.files import folders
 
 SECONDS = 5
 LOG_BYTES = 8 * 1024

@@ -13,13 +13,13 @@ from django.utils.translation import gettext_lazy as _
 from gateway.messages import Kind
 from interactive.catalog import App, script
 from interactive.models import folder_of
+from jobs import folders
 from jobs.composer import markers
 from jobs.composer.blocks.base import quote_path
 from jobs.composer.blocks.environments import Conda, Modules, Virtualenv
 from jobs.composer.checks.schedulers import form_for
 from jobs.composer.composition import Composer
 from jobs.composer.starters import with_partitions
-from jobs.files import folders
 from jobs.models import JobSettings
 
 

@@ -15,7 +15,7 @@ from gateway import client
 from gateway.messages import Trouble, route_to_json
 from interactive import admission
 from interactive.models import Session, run_of
-from jobs.files import folders
+from jobs import folders
 from jobs.models import Job
 
 SECONDS = 5

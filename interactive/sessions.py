@@ -15,11 +15,11 @@ from interactive import catalog, words
 from interactive.launching import Launch, write_script
 from interactive.models import Ending, Session, folder_of
 from interactive.terminals import id_for
+from jobs import folders
 from jobs.composer.checks import script_checks
 from jobs.composer.checks.messages import describe
 from jobs.composer.composition import Composer
 from jobs.composer.context import ComposerContext
-from jobs.files import folders
 from jobs.models import Job, JobSettings
 from jobs.submission.services import request_cancellation, submit_job, working_login
 

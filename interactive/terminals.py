@@ -22,7 +22,7 @@ from core.errors import Conflict
 from gateway.messages import ELSEWHERE
 from interactive import tmux, tunnels
 from interactive.models import Ending, Terminal
-from jobs.files import folders
+from jobs import folders
 from jobs.models import Job, JobSettings
 from jobs.submission.services import working_login
 

@@ -45,6 +45,8 @@ INSTALLED_APPS = [
     "jobs",
     "interactive",
     "allocations",
+    "files",
+    "storage",
     "adoption",
     "portal",
 ]
@@ -250,7 +252,18 @@ LOGGING = {
     "loggers": {
         **{
             app: {"level": log_level}
-            for app in ("core", "accounts", "clusters", "jobs", "interactive", "allocations", "adoption", "portal")
+            for app in (
+                "core",
+                "accounts",
+                "clusters",
+                "jobs",
+                "interactive",
+                "allocations",
+                "files",
+                "storage",
+                "adoption",
+                "portal",
+            )
         },
         "django": {"handlers": [], "level": "WARNING"},
         # A refused request's path may hold an applicant's link.

@@ -13,6 +13,8 @@ from portal.search import search
 urlpatterns = [
     path("", include("jobs.urls")),
     path("", include("interactive.urls")),
+    path("", include("files.urls")),
+    path("", include("storage.urls")),
     path("", include("allocations.urls")),
     path("", include("adoption.urls")),
     path("clusters/", include("portal.console.clusters.urls")),

@@ -11,13 +11,13 @@ from django.utils.translation import gettext as _
 
 from accounts.models import User
 from clusters.schedulers import dialects_in
+from jobs import folders
 from jobs.composer import moving, next_run
 from jobs.composer.blocks import ExitRecord
 from jobs.composer.checks.schedulers import form_for
 from jobs.composer.composition import Composer
 from jobs.composer.next_run import arrays, recovery, review
 from jobs.composer.starters import STARTERS, write_starter
-from jobs.files import folders
 from jobs.models import Draft, Job, JobTemplate
 from jobs.submission import script_text
 

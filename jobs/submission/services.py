@@ -12,8 +12,7 @@ from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import JobState
 from core.background import enqueue_on_commit
 from core.errors import Conflict, TooManyAttempts
-from jobs import sessions
-from jobs.files import folders
+from jobs import folders, sessions
 from jobs.models import Job, Submission
 from jobs.submission import script_text
 

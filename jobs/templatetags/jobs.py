@@ -5,7 +5,6 @@ from django.utils.translation import gettext as _
 from clusters.models import Cluster, QueueEntry
 from core.widgets import CodeEditor
 from jobs.composer import markers
-from jobs.files.paths import RemotePath
 from jobs.models import Size
 
 register = template.Library()
@@ -39,13 +38,3 @@ def editor_media() -> str:
 def script_editor(text: str, cluster: Cluster) -> str:
     widget = CodeEditor(advice=reverse("compose-advice", args=[cluster.slug]))
     return widget.render("script", text, {"id": "script", "aria-label": _("Script")})
-
-
-@register.simple_tag
-def file_editor(text: str, cluster: Cluster, place: RemotePath | None) -> str:
-    """It has no place if the path that the text was sent to is refused."""
-    widget = CodeEditor(file_name=place.name if place else "", advice=reverse("compose-advice", args=[cluster.slug]))
-    attributes = {"aria-label": _("Text")}
-    if place:
-        attributes |= {"data-kept-as": place.get_absolute_url(), "data-folder": place.parent.path}
-    return widget.render("text", text, attributes)

@@ -12,7 +12,7 @@ from clusters.models import Cluster
 from clusters.schedulers.scripts import Flavour
 from clusters.schedulers.values import QUEUED_STATES, JobKind, JobReport, JobState
 from clusters.shell import ClusterError
-from jobs.files import folders
+from jobs import folders
 from jobs.models import Job
 from jobs.tracking import exit_record
 from jobs.tracking.matching import Family, families, is_about

@@ -19,6 +19,7 @@ from accounts.authentication import SignedInRequest
 from clusters.models import Catalog, Cluster
 from clusters.shell import ClusterError
 from clusters.snapshot.capacity import composing_login
+from jobs import folders
 from jobs.composer import saved, sizes, sources
 from jobs.composer.checks import variables
 from jobs.composer.checks.schedulers import form_for
@@ -27,7 +28,6 @@ from jobs.composer.context import ComposerContext
 from jobs.composer.editor import DraftEditor
 from jobs.composer.fields import TimeField
 from jobs.composer.starters import STARTERS
-from jobs.files import folders
 from jobs.models import Job, JobTemplate
 from jobs.submission import script_text
 from jobs.submission.services import working_login

@@ -17,7 +17,7 @@ from rest_framework.views import exception_handler
 from clusters.shell import ClusterError
 from clusters.ssh.sftp import Cause
 from core.errors import Conflict, TooManyAttempts
-from jobs.files.writing import CHANGED, EXISTS
+from files.writing import CHANGED, EXISTS
 
 FILE_ERRORS = {
     Cause.MISSING.name: ("not_found", 404),

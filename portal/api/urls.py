@@ -10,8 +10,8 @@ from clusters.api.interventions import InterventionViewSet
 from clusters.api.logins import LoginViewSet
 from clusters.api.projects import ProjectViewSet
 from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet, PartitionViewSet, QueueViewSet
+from files.api.entries import FileViewSet
 from interactive.api import SessionViewSet
-from jobs.api.files import FileViewSet
 from jobs.api.jobs import JobViewSet
 from jobs.api.reports import OpeningViewSet
 from portal.api.health import HealthViewSet, OutboxViewSet

@@ -11,8 +11,8 @@ from django.db import connection
 from clusters import connections
 from clusters.shell import ReplyLost
 from clusters.ssh.sftp import Files
-from jobs.files import changes, editing, writing
-from jobs.files.paths import RemotePath
+from files import changes, editing, writing
+from files.paths import RemotePath
 from tests.integration.folder_driver import BYTES, Folder
 from tests.support import eventually
 

@@ -13,8 +13,8 @@ from django.core.exceptions import ValidationError
 from accounts.models import AuditEvent, Mail
 from clusters import connections
 from clusters.encryption import encrypt
-from jobs.files import downloads, reading
-from jobs.files.paths import RemotePath
+from files import downloads, reading
+from files.paths import RemotePath
 from jobs.models import ChatMessage, Job, NoticeSettings
 from tests.integration.folder_driver import Folder
 from tests.support import HOSTILE

@@ -29,9 +29,9 @@ from clusters.shell import ReplyLost
 from clusters.ssh.deadline import Deadline
 from clusters.ssh.shell import _drain
 from core.errors import Conflict, TooManyAttempts
+from files import paths
 from jobs.composer import markers, saved
 from jobs.detail.output import Chunk
-from jobs.files import paths
 from jobs.models import JobTemplate, Submission
 from jobs.submission import services
 from portal.environment import Environment

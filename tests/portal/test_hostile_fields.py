@@ -305,7 +305,7 @@ def test_every_form_with_a_text_field_is_reached(surveyed):
     def kinds(base):
         return {found for kind in base.__subclasses__() for found in {kind, *kinds(kind)}}
 
-    packages = ("accounts", "clusters", "jobs", "interactive", "allocations", "adoption")
+    packages = ("accounts", "clusters", "jobs", "interactive", "allocations", "files", "storage", "adoption")
     own = {kind for kind in kinds(forms.BaseForm) if kind.__module__.split(".")[0] in packages}
     reached = {kind for answer, _read in surveyed.values() for form in answer.forms for kind in type(form).__mro__}
     in_composer = {DirectiveForm, *kinds(DirectiveForm), *kinds(Block)}  # tests/jobs/composer/test_hostile_text.py

@@ -47,7 +47,7 @@ def fill_everything(world, text):
     AuditEvent.record(world.people.admin, AuditEvent.Action.RECORD_EDITED, text, text)  # No row of it can be changed.
     for model in apps.get_models():
         if (
-            model._meta.app_label in ("accounts", "clusters", "jobs", "allocations", "adoption")
+            model._meta.app_label in ("accounts", "clusters", "jobs", "allocations", "files", "storage", "adoption")
             and model is not AuditEvent
         ):
             for number, pk in enumerate(model._base_manager.values_list("pk", flat=True)):

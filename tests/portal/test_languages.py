@@ -31,6 +31,8 @@ def in_the_source(tmp_path_factory):
         "jobs",
         "interactive",
         "allocations",
+        "files",
+        "storage",
         "adoption",
         "portal",
         "templates",

@@ -20,11 +20,12 @@ from clusters.schedulers import scripts
 from clusters.schedulers.pbs.commands import call
 from clusters.schedulers.slurm import nodes
 from clusters.shell import Command
+from files import commands, downloads, paths, reading
 from gateway import server, state
+from jobs import folders
 from jobs.composer import markers, moving, saved
 from jobs.composer.blocks.parallel import MAX_SWEEP
 from jobs.detail import output, scratch
-from jobs.files import commands, downloads, folders, paths, reading
 from jobs.submission import script_text, sender, services
 from jobs.tracking import tracker
 from jobs.views.output import SHOWN_BYTES

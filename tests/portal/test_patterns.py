@@ -2,7 +2,19 @@ import re
 
 from tests.support import ROOT
 
-PACKAGES = ("accounts", "adoption", "allocations", "clusters", "core", "gateway", "interactive", "jobs", "portal")
+PACKAGES = (
+    "accounts",
+    "adoption",
+    "allocations",
+    "clusters",
+    "core",
+    "files",
+    "gateway",
+    "interactive",
+    "jobs",
+    "portal",
+    "storage",
+)
 
 
 def possessive_groups(line):

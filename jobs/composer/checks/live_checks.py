@@ -15,9 +15,9 @@ from clusters.schedulers.values import NodeState
 from clusters.shell import ClusterError
 from clusters.snapshot.capacity import Capacity, PartitionAccess
 from clusters.words import trouble
+from jobs import folders
 from jobs.composer.checks.pbs.check import landing_of
 from jobs.composer.context import ComposerContext
-from jobs.files import folders
 
 OUT_OF_SERVICE = (NodeState.DRAINING, NodeState.DRAINED, NodeState.DOWN, NodeState.RESERVED)
 NODES_NAMED = 5

@@ -14,9 +14,9 @@ from accounts.api.base import ApiViewSet
 from accounts.models import ApiToken
 from clusters.api.fields import ClusterField
 from clusters.ssh.sftp import Entry
+from files import changes, commands, downloads, reading, writing
+from files.paths import RemotePath
 from jobs.api.jobs import JobDetailSerializer
-from jobs.files import changes, commands, downloads, reading, writing
-from jobs.files.paths import RemotePath
 from jobs.submission.services import working_login
 
 BYTES = "application/octet-stream"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from core.sorting import SortKey
-from jobs.files.reading import Row
+from files.reading import Row
 
 SORTS: dict[str, SortKey[Row]] = {
     "name": lambda row: row.name.casefold(),

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 from clusters.connections import request_shell, shell_of, transferring
 from clusters.shell import Command, bash
 from clusters.ssh.sftp import WINDOW_BYTES, Files, Refused
-from jobs.files.paths import RemotePath
-from jobs.files.reading import require_regular
-from jobs.files.writing import CHANGED, EXISTS, NOTHING, NeedsAgreement, exists_already, make_folders, stamp_of, write
+from files.paths import RemotePath
+from files.reading import require_regular
+from files.writing import CHANGED, EXISTS, NOTHING, NeedsAgreement, exists_already, make_folders, stamp_of, write
 
 # One request for each file would take minutes. A link is removed, and never followed.
 # The home may be reached through a link, so the folders above it are known by what they are, and not by name.

@@ -7,8 +7,8 @@ import pytest
 from django.apps import apps
 
 from clusters.shell import bash
-from jobs.files import changes, commands
-from jobs.files.paths import RemotePath
+from files import changes, commands
+from files.paths import RemotePath
 from jobs.models import Job
 from jobs.submission.services import submit_job
 

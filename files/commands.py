@@ -5,10 +5,10 @@ import uuid
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from files.paths import RemotePath
 from jobs.composer.composition import Composer
 from jobs.composer.context import ComposerContext
 from jobs.composer.starters import with_partitions
-from jobs.files.paths import RemotePath
 from jobs.models import Job
 from jobs.submission.services import submit_job
 

@@ -13,9 +13,9 @@ from django.views.decorators.http import require_POST
 from accounts.authentication import SignedInRequest
 from clusters.shell import ClusterError, ReplyLost
 from clusters.words import trouble
-from jobs.files import changes
-from jobs.files.paths import RemotePath
-from jobs.views.files import PAGE_SIZE, at_place
+from files import changes
+from files.paths import RemotePath
+from files.views.pages import PAGE_SIZE, at_place
 
 
 @require_POST

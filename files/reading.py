@@ -10,8 +10,8 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from clusters.ssh.sftp import Entry, Files
-from jobs.files.line_ends import BOM
-from jobs.files.paths import RemotePath
+from files.line_ends import BOM
+from files.paths import RemotePath
 
 MAX_ENTRIES = 5000
 MAX_EDITED_BYTES = 1024 * 1024

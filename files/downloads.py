@@ -9,8 +9,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from clusters.ssh.sftp import Entry, Files, Refused, Rewritten
-from jobs.files.paths import RemotePath
-from jobs.files.reading import require_regular
+from files.paths import RemotePath
+from files.reading import require_regular
 
 # An archive ends with a list of its entries, which is held in memory until then.
 MAX_ENTRIES = 100_000

@@ -15,7 +15,7 @@ from clusters.connections import files_of, request_shell, shell_of
 from clusters.models import Login
 from clusters.shell import Command, bash
 from clusters.ssh.sftp import Cause, Files, Refused, Rewritten
-from jobs.files import folders
+from jobs import folders
 
 MAX_PATH_BYTES = 4000
 MAX_NAME_BYTES = 255

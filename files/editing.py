@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 
 from clusters.connections import request_shell, shell_of
 from clusters.schedulers.values import QUEUED_STATES
-from jobs.files import line_ends
-from jobs.files.paths import RemotePath
-from jobs.files.reading import MAX_EDITED_BYTES, Document, read_document
-from jobs.files.writing import CHANGED, NeedsAgreement, Outcome, stamp_of, write
+from files import line_ends
+from files.paths import RemotePath
+from files.reading import MAX_EDITED_BYTES, Document, read_document
+from files.writing import CHANGED, NeedsAgreement, Outcome, stamp_of, write
 from jobs.models import Job
 
 GROWN = "grown"

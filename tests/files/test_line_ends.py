@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.files.line_ends import BOM, as_in, for_unix
+from files.line_ends import BOM, as_in, for_unix
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,8 @@ from clusters.connections import TRANSFER_PAUSE_SECONDS, request_shell, shell_of
 from clusters.shell import ClusterError, Command, NotSent, ReplyLost, bash
 from clusters.ssh import SshShell
 from clusters.ssh.sftp import Cause, Files, Refused, open_files
-from jobs.files.paths import RemotePath
-from jobs.files.reading import require_regular
+from files.paths import RemotePath
+from files.reading import require_regular
 
 WRITE = Path(__file__).with_name("write.sh").read_text()
 STAMP = 'stat -L -c %i-%s-%.9Y -- "$1" || echo none'

@@ -24,8 +24,8 @@ from clusters.shell import ClusterError, ReplyLost
 from clusters.words import trouble
 from core.errors import Conflict
 from core.sorting import sort_list
-from jobs.files import changes, commands, downloads, editing, listing, reading, writing
-from jobs.files.paths import RemotePath
+from files import changes, commands, downloads, editing, listing, reading, writing
+from files.paths import RemotePath
 from jobs.models import Job
 from jobs.submission.services import working_login
 

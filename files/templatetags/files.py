@@ -1,0 +1,19 @@
+from django import template
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from clusters.models import Cluster
+from core.widgets import CodeEditor
+from files.paths import RemotePath
+
+register = template.Library()
+
+
+@register.simple_tag
+def file_editor(text: str, cluster: Cluster, place: RemotePath | None) -> str:
+    """It has no place if the path that the text was sent to is refused."""
+    widget = CodeEditor(file_name=place.name if place else "", advice=reverse("compose-advice", args=[cluster.slug]))
+    attributes = {"aria-label": _("Text")}
+    if place:
+        attributes |= {"data-kept-as": place.get_absolute_url(), "data-folder": place.parent.path}
+    return widget.render("text", text, attributes)

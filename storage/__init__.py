@@ -1,0 +1,1 @@
+"""How much room people and projects have on a cluster, and who may reach their folders."""
