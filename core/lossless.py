@@ -25,3 +25,8 @@ def to_bytes(text: str) -> bytes:
 
 def has_stand_ins(text: str) -> bool:
     return not text.isascii() and not BACK.keys().isdisjoint(map(ord, set(text)))
+
+
+def legible(text: str) -> str:
+    """For reading only: each byte that is not UTF-8 is spelt out, as in caf\\xe9."""
+    return to_bytes(text).decode(errors="backslashreplace") if has_stand_ins(text) else text

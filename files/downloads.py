@@ -9,6 +9,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from clusters.ssh.sftp import Entry, Files, Refused, Rewritten
+from core.lossless import legible
 from files.paths import RemotePath
 from files.reading import require_regular
 
@@ -114,7 +115,7 @@ class _Archive:
             elif entry.is_folder:
                 self.zip.writestr(self._info(path, entry), "")
             elif entry.is_link:
-                target = _printable(self.files.link_target(path))
+                target = legible(self.files.link_target(path))
                 self.zip.writestr(self._info(path, entry), target)
                 self._leave_out(path, _("only the link is here, and not a copy of %(target)s") % {"target": target})
             else:
@@ -147,11 +148,7 @@ class _Archive:
 
     def _name(self, path: str) -> str:
         inner = path.removeprefix(self.top.path).lstrip("/")
-        return _printable(f"{self.top.name.strip('/') or 'root'}/{inner}").rstrip("/")
+        return legible(f"{self.top.name.strip('/') or 'root'}/{inner}").rstrip("/")
 
     def _leave_out(self, path: str, why: str) -> None:
         self.left_out.append(f"{self._name(path)}: {why}\n")
-
-
-def _printable(name: str) -> str:
-    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -10,7 +10,7 @@ from clusters.connections import request_shell, shell_of
 from clusters.schedulers.values import QUEUED_STATES
 from files import line_ends
 from files.paths import RemotePath
-from files.reading import MAX_EDITED_BYTES, Document, read_document
+from files.previews.document import MAX_EDITED_BYTES, Document, read_document
 from files.writing import CHANGED, NeedsAgreement, Outcome, stamp_of, write
 from jobs.models import Job
 

@@ -15,6 +15,7 @@ from clusters.connections import files_of, request_shell, shell_of
 from clusters.models import Login
 from clusters.shell import Command, bash
 from clusters.ssh.sftp import Cause, Files, Refused, Rewritten
+from core import lossless
 from jobs import folders
 
 MAX_PATH_BYTES = 4000
@@ -26,13 +27,17 @@ class RemotePath:
     login: Login
     home: str
     path: str
-    """Absolute, with no . or .. in it."""
+    """Absolute, with no . or .. in it.
+
+    A byte that is not UTF-8 is a stand-in of `core.lossless`. So a path can go as it is into an address, a form, JSON,
+    the database, a command or SFTP. What a command prints of paths must be read with `lossless.to_text`.
+    """
 
     @classmethod
     def typed(cls, login: Login, text: str) -> "RemotePath":
         _check(text)
         with request_shell(login.cluster, shell_of(login)) as shell:
-            home = shell.run(Command(bash('printf %s "$HOME"'), login_shell=False)).text
+            home = lossless.to_text(shell.run(Command(bash('printf %s "$HOME"'), login_shell=False)).stdout)
         return cls(login, home, home) / folders.normalise(text)
 
     def __truediv__(self, relative: str) -> "RemotePath":
@@ -105,7 +110,7 @@ class RemotePath:
 def _check(text: str) -> None:
     if "\0" in text:
         raise ValidationError(_("A name cannot hold a NUL character."))
-    if len(text.encode()) > MAX_PATH_BYTES:
+    if len(lossless.to_bytes(text)) > MAX_PATH_BYTES:
         raise ValidationError(_("That is too long. A path may have at most %(most)d bytes.") % {"most": MAX_PATH_BYTES})
-    if any(len(name.encode()) > MAX_NAME_BYTES for name in text.split("/")):
+    if any(len(lossless.to_bytes(name)) > MAX_NAME_BYTES for name in text.split("/")):
         raise ValidationError(_("That is too long. A name may have at most %(most)d bytes.") % {"most": MAX_NAME_BYTES})

@@ -1,16 +1,16 @@
 from django.urls import path
 
-from files.views import pages, selection
+from files.views import documents, pages, selection, transfers
 
 urlpatterns = [
     path("files/", pages.browse, name="files"),
     path("files/create/", pages.create, name="files-create"),
     path("files/run/", pages.run, name="files-run"),
-    path("files/save/", pages.save, name="files-save"),
-    path("files/executable/", pages.executable, name="files-executable"),
+    path("files/save/", documents.save, name="files-save"),
+    path("files/executable/", documents.executable, name="files-executable"),
     path("files/rename/", pages.rename, name="files-rename"),
     path("files/delete/", pages.delete, name="files-delete"),
     path("files/delete-selected/", selection.delete, name="files-delete-selected"),
-    path("files/download/", pages.download, name="files-download"),
-    path("files/upload/", pages.upload, name="files-upload"),
+    path("files/download/", transfers.download, name="files-download"),
+    path("files/upload/", transfers.upload, name="files-upload"),
 ]

@@ -139,9 +139,7 @@ class Copy:
 
     def upload_in_private(self, files: Files, pieces: Iterable[bytes]) -> None:
         """Beside the file, where there is likely to be room. In the home, if that folder is not writable."""
-        real = files.real_path(self.original.path)
-        # A command cannot name a path that is not UTF-8.
-        beside = (self.original / real if real.isprintable() else self.original).parent
+        beside = (self.original / files.real_path(self.original.path)).parent
         try:
             self._upload(files, beside, pieces, 0o600)
         except Refused as refusal:

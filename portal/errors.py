@@ -25,7 +25,7 @@ class RefusalMiddleware:
         # An upload is passed on in pieces. Any other body is held in memory.
         is_upload = (
             request.path == reverse("files-upload") and request.content_type == "application/octet-stream"
-        ) or (request.method == "PUT" and request.path == reverse("api:file-content"))
+        ) or (request.method == "PUT" and request.path == reverse("api:file-transfer-content"))
         most = settings.PORTAL_MAX_UPLOAD_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if length.isdecimal() and int(length) > most:
             too_large = (

@@ -19,6 +19,7 @@ from clusters.shell import ReplyLost
 from clusters.ssh.connection import NETWORK_ERRORS
 from clusters.ssh.deadline import Deadline
 from clusters.ssh.shell import SshShell
+from core.lossless import to_bytes, to_text
 
 PACKET_BYTES = 32 * 1024
 WINDOW_BYTES = 32 * PACKET_BYTES
@@ -47,7 +48,7 @@ class Rewritten(Exception):
 @dataclass(frozen=True)
 class Entry:
     name: str
-    """Bytes that are not UTF-8 are kept as surrogates."""
+    """Bytes that are not UTF-8 are kept as the stand-ins of `core.lossless`."""
     mode: int
     size: int
     changed_at: datetime
@@ -93,7 +94,7 @@ class Files:
         self._client = client
 
     def describe(self, path: str, *, follow: bool = True) -> Entry:
-        return _entry(path, self._ask(sftp.CMD_STAT if follow else sftp.CMD_LSTAT, _raw(path)))
+        return _entry(path, self._ask(sftp.CMD_STAT if follow else sftp.CMD_LSTAT, to_bytes(path)))
 
     def find(self, path: str, *, follow: bool = True) -> Entry | None:
         try:
@@ -112,21 +113,21 @@ class Files:
     def entries(self, path: str) -> Generator[Entry]:
         """In the server's order, and only as far as they are taken."""
         # A folder that can be read but not entered would be listed as empty. Looking inside it is refused.
-        with self._opened(sftp.CMD_OPENDIR, _raw(f"{path}/.")) as handle:
+        with self._opened(sftp.CMD_OPENDIR, to_bytes(f"{path}/.")) as handle:
             while message := self._ask_until_end(sftp.CMD_READDIR, handle):
                 for _index in range(message.get_int()):
-                    name, _long_name = _text(message.get_string()), message.get_string()
+                    name, _long_name = to_text(message.get_string()), message.get_string()
                     if (entry := _entry(name, message)).name not in (".", ".."):
                         yield entry
 
     def read(self, path: str, size: int) -> Iterator[bytes]:
         """Its first `size` bytes, or fewer if it has shrunk. Opening a FIFO would hang, so describe it first."""
-        with self._opened(sftp.CMD_OPEN, _raw(path), sftp.SFTP_FLAG_READ, _with_mode()) as handle:
+        with self._opened(sftp.CMD_OPEN, to_bytes(path), sftp.SFTP_FLAG_READ, _with_mode()) as handle:
             yield from self._read(handle, size)
 
     def read_whole(self, path: str, entry: Entry) -> Iterator[bytes]:
         """The file as `entry` describes it, though it may grow. Raises Rewritten in the place of the last piece."""
-        with self._opened(sftp.CMD_OPEN, _raw(path), sftp.SFTP_FLAG_READ, _with_mode()) as handle:
+        with self._opened(sftp.CMD_OPEN, to_bytes(path), sftp.SFTP_FLAG_READ, _with_mode()) as handle:
             pieces = self._read(handle, entry.size)
             first = last = next(pieces, b"")
             count = len(first)
@@ -143,23 +144,23 @@ class Files:
     def create(self, path: str, pieces: Iterable[bytes], mode: int = 0o666) -> None:
         """Refused if there is something at `path`. The umask, or the folder's default ACL, narrows `mode`."""
         flags = sftp.SFTP_FLAG_WRITE | sftp.SFTP_FLAG_CREATE | sftp.SFTP_FLAG_EXCL
-        with self._opened(sftp.CMD_OPEN, _raw(path), flags, _with_mode(mode)) as handle:
+        with self._opened(sftp.CMD_OPEN, to_bytes(path), flags, _with_mode(mode)) as handle:
             self._write(handle, pieces)
 
     def try_writing(self, path: str) -> None:
         """Changes nothing, but is refused if a change would be."""
-        with self._opened(sftp.CMD_OPEN, _raw(path), sftp.SFTP_FLAG_READ | sftp.SFTP_FLAG_WRITE, _with_mode()):
+        with self._opened(sftp.CMD_OPEN, to_bytes(path), sftp.SFTP_FLAG_READ | sftp.SFTP_FLAG_WRITE, _with_mode()):
             pass
 
     def set_mode(self, path: str, mode: int) -> None:
-        self._ask(sftp.CMD_SETSTAT, _raw(path), _with_mode(mode))
+        self._ask(sftp.CMD_SETSTAT, to_bytes(path), _with_mode(mode))
 
     def make_folder(self, path: str, mode: int = 0o777) -> None:
-        self._ask(sftp.CMD_MKDIR, _raw(path), _with_mode(mode))
+        self._ask(sftp.CMD_MKDIR, to_bytes(path), _with_mode(mode))
 
     def rename(self, path: str, new_path: str) -> None:
         """Refused if there is something at `new_path`."""
-        self._ask(sftp.CMD_RENAME, _raw(path), _raw(new_path))
+        self._ask(sftp.CMD_RENAME, to_bytes(path), to_bytes(new_path))
 
     def _read(self, handle: bytes, size: int) -> Iterator[bytes]:
         position = 0
@@ -196,9 +197,9 @@ class Files:
         self._ask(sftp.CMD_CLOSE, handle)
 
     def _name_from(self, command: int, path: str) -> str:
-        message = self._ask(command, _raw(path))
+        message = self._ask(command, to_bytes(path))
         message.get_int()
-        return _text(message.get_string())
+        return to_text(message.get_string())
 
     def _ask(self, *request: Any) -> paramiko.Message:
         return _checked(self._client.exchange([request])[0])
@@ -254,11 +255,3 @@ def _with_mode(mode: int | None = None) -> paramiko.SFTPAttributes:
     attributes = paramiko.SFTPAttributes()
     attributes.st_mode = mode
     return attributes
-
-
-def _raw(path: str) -> bytes:
-    return path.encode(errors="surrogateescape")
-
-
-def _text(name: bytes) -> str:
-    return name.decode(errors="surrogateescape")

@@ -3,10 +3,16 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from clusters.models import Cluster
+from core import lossless
 from core.widgets import CodeEditor
 from files.paths import RemotePath
 
 register = template.Library()
+
+
+@register.filter
+def legible(name: object) -> str:
+    return lossless.legible(str(name))
 
 
 @register.simple_tag

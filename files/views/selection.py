@@ -15,7 +15,8 @@ from clusters.shell import ClusterError, ReplyLost
 from clusters.words import trouble
 from files import changes
 from files.paths import RemotePath
-from files.views.pages import PAGE_SIZE, at_place
+from files.views.pages import PAGE_SIZE
+from files.views.places import at_place
 
 
 @require_POST

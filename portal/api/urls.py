@@ -10,6 +10,7 @@ from clusters.api.interventions import InterventionViewSet
 from clusters.api.logins import LoginViewSet
 from clusters.api.projects import ProjectViewSet
 from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet, PartitionViewSet, QueueViewSet
+from files.api.content import ContentViewSet
 from files.api.entries import FileViewSet
 from interactive.api import SessionViewSet
 from jobs.api.jobs import JobViewSet
@@ -23,6 +24,7 @@ router = SimpleRouter()
 router.register("jobs", JobViewSet, "job")
 router.register("sessions", SessionViewSet, "session")
 router.register("files", FileViewSet, "file")
+router.register("files", ContentViewSet, "file-transfer")
 router.register("clusters", ClusterViewSet, "cluster")
 router.register("cluster-settings", ClusterSettingsViewSet, "cluster-settings")
 router.register("queue", QueueViewSet, "queue")

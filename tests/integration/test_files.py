@@ -111,11 +111,22 @@ def test_what_cannot_be_edited_is_shown_with_the_reason(home):
         assert (words in page, "<textarea" in page) == (True, False), made
 
 
-def test_a_huge_folder_is_listed_in_part_and_an_odd_name_spoils_none(home):
-    home.sh(r"mkdir odd; touch odd/$'\xff' odd/ok; seq 6000 | xargs touch")
+def test_a_huge_folder_is_listed_in_part(home):
+    home.sh("seq 6000 | xargs touch")
     page = home.get()
     assert (page.context["page"].paginator.count, "too large to list" in page.text) == (reading.MAX_ENTRIES, True)
-    assert [(row.name, bool(row.place)) for row in home.get("odd").context["page"]] == [("ok", True), ("\ufffd", False)]
+
+
+def test_a_name_that_is_not_utf_8_is_opened_saved_downloaded_and_renamed(home):
+    home.sh(r"mkdir $'\xff'; echo one >$'\xff/caf\xe9'; echo other >$'\xff/caf\xe8'")
+    [folder] = home.api.get(home.api_url("entries", "")).json()["results"]
+    page = home.get(folder["name"])
+    path = f"{folder['name']}/{page.context['page'][1].name}"
+    assert r"caf\xe9</a>" in page.text
+    home.edit(path)("two")
+    assert home.download(path) == b"two"
+    home.post("rename", path, name="café")
+    assert home.sh("cat */café") == "two"
 
 
 def test_a_large_download_is_never_held_whole_and_may_be_abandoned(home):

@@ -21,6 +21,7 @@ from clusters.schedulers.pbs.commands import call
 from clusters.schedulers.slurm import nodes
 from clusters.shell import Command
 from files import commands, downloads, paths, reading
+from files.previews import document
 from gateway import server, state
 from jobs import folders
 from jobs.composer import markers, moving, saved
@@ -106,9 +107,9 @@ def test_the_documented_figures_are_the_codes():
         "A path": [paths.MAX_PATH_BYTES, paths.MAX_NAME_BYTES],
         "A folder's listing": [reading.MAX_ENTRIES, folders.MAX_LISTED],
         "A zip archive": [downloads.MAX_ENTRIES],
-        "Text to edit": [reading.MAX_EDITED_BYTES],
-        "That first part": [reading.PREVIEW_BYTES],
-        "A picture to view": [reading.MAX_PICTURE_BYTES],
+        "Text to edit": [document.MAX_EDITED_BYTES],
+        "That first part": [document.PREVIEW_BYTES],
+        "A picture to view": [document.MAX_PICTURE_BYTES],
         "One read of a job's output": [SHOWN_BYTES, output.MAX_READ_BYTES],
         "**Run a command here**": [commands.SECONDS],
         "A command": [usual.seconds, usual.max_bytes],

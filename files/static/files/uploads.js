@@ -1,9 +1,7 @@
-// Uploads, one file at a time and with their progress, and a guard against leaving unsaved text.
+// Uploads, one file at a time and with their progress.
 import { csrfToken } from "../portal/csrf.js";
-const MAX_TEXT_BYTES = 1024 * 1024;
 const panel = document.getElementById("uploads");
-const editing = document.getElementById("editing");
-let isBusy = editing?.hasAttribute("data-unsaved");
+let isBusy = false;
 let request = null;
 let batch = [];
 
@@ -105,15 +103,4 @@ for (const input of document.querySelectorAll("[data-upload]")) {
   });
 }
 
-// What was typed comes back after a reload, but not after the tab is closed.
-editing?.addEventListener("input", () => {
-  const { value, defaultValue } = editing.elements.text;
-  isBusy = value !== defaultValue || editing.hasAttribute("data-unsaved");
-});
-editing?.addEventListener("submit", (event) => {
-  const tooLarge = document.getElementById("too-large");
-  tooLarge.hidden = new Blob([editing.elements.text.value]).size <= MAX_TEXT_BYTES;
-  if (tooLarge.hidden) isBusy = false;
-  else event.preventDefault();
-});
 addEventListener("beforeunload", (event) => isBusy && event.preventDefault());

@@ -1,0 +1,24 @@
+"""What the routes of files share."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from accounts.api.base import ApiViewSet
+from accounts.models import ApiToken
+from clusters.api.fields import ClusterField
+from files.paths import RemotePath
+from jobs.submission.services import working_login
+
+
+class PlaceSerializer(serializers.Serializer[None]):
+    cluster = ClusterField()
+    path = serializers.CharField(trim_whitespace=False, help_text="Absolute, or from your home, which is ~.")
+
+
+class PlaceViewSet(ApiViewSet):
+    scope = ApiToken.Scope.FILES
+    pagination_class = None
+
+    def place(self, data: dict[str, Any]) -> RemotePath:
+        return RemotePath.typed(working_login(data["cluster"], self.actor), data["path"])
