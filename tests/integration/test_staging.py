@@ -78,11 +78,10 @@ def test_array_tasks_that_append_to_one_file_each_keep_their_line(work, stage):
 
 
 def test_a_job_that_ends_while_another_replaces_the_file_keeps_its_version(work, stage):
-    """mv renames the old file and then the new. This one stops in between, until the other task is done."""
+    """This mv stops once the old file has lost its name, until the other task is done."""
     work.sh("echo head >results.csv")
-    slow_mv = """[ "$2" = --backup=simple ] || exec /bin/mv "$@"
-/bin/mv "$5" "$5${3#--suffix=}"; touch "$WORK/between"
-until [ -e "$WORK/go" ]; do sleep .1; done; /bin/mv -f "$4" "$5" """
+    slow_mv = """/bin/mv "$@" || exit; [[ $3 = *-before ]] || exit 0
+touch "$WORK/between"; until [ -e "$WORK/go" ]; do sleep .1; done"""
     work.stand_in("mv", slow_mv)
     commands = f"""echo task$SLURM_ARRAY_TASK_ID >>results.csv; touch {"n" * 254}$SLURM_ARRAY_TASK_ID
 after=begun; ((SLURM_ARRAY_TASK_ID == 0)) || {{ {BEGUN}; after=between; }}

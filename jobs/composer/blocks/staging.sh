@@ -44,6 +44,7 @@ stage_note() { printf '%s %s %s\0' "$1" "${2:--}" "$3" >&"$notes"; } # For the j
 stage_version() { find -L "${1:-$STAGE_HOME/$path}" -maxdepth 0 -printf "$format" 2>/dev/null; }
 stage_is_untouched() { [ "$(stage_version)" = "${origin[$path]:-never}" ]; }
 stage_leads_to_scratch() { [[ $(readlink -m "$1")/ = "$folder"/* ]]; }
+stage_is_free() { [[ ! -e $1 && ! -L $1 ]]; }
 stage_folder() { [ -d "$2/$1" ] || mkdir -p -m "7$(stat -Lc %03a "$1" | tail -c 3)" "$2/$1"; }
 
 stage_list() { # Sets `paths` to whatever is not settled. A chmod changes only the last part of a version.
@@ -150,7 +151,7 @@ stage_resume() { # A requeued job takes up what its earlier runs sent home.
 stage_take_up() { # What a killed run could not send home stays if it is newer, and is otherwise kept beside.
   if [[ -e $path && $(stage_version "$path") != "${settled[$path]}" ]]; then
     [[ ! $path -nt $1 ]] || return 0
-    [ "${resumed[$path]}" ] || cmp -s "$path" "$1" || mv -T --backup=numbered "$path" "$path.kept-$tag-unsent" || return
+    [ "${resumed[$path]}" ] || cmp -s "$path" "$1" || stage_keep "$path" "$path.kept-$tag-unsent" || return
   fi
   resumed[$path]=1
   mkdir -p "${path%/*}" && cp -PT --remove-destination --preserve=timestamps "$1" "$path"
@@ -295,23 +296,34 @@ stage_put_in_place() { # Of two jobs that end together, only the one that makes 
 }
 
 stage_put_aside() {
-  [ "$copy" = "$kept" ] || mv -Tf --backup=numbered "$copy" "$kept" || { rm -f "$copy"; return 1; }
+  [ "$copy" = "$kept" ] || stage_keep "$copy" "$kept" || { rm -f "$copy"; return 1; }
   aside[$path]=${version[$path]}
   stage_note kept "${origin[$path]}" "$path"
   [ "$1" = early ] || echo "$path at home was not replaced. This job's version is $path.kept-$tag"
 }
 
-stage_replace() { # For a moment, mv leaves the name free.
-  local old=$home.portal-staging-$tag replaced=
+stage_replace() { # The name is free for a moment. If another program takes it then, all three versions are kept.
+  local old=$kept-before
   [[ $succeeded && -w $home && ! -d $home && (! -L $home || -L $copy) ]] || return
   [ -L "$copy" ] || cp --attributes-only --preserve=mode,ownership "$home" "$copy"
-  if stage_is_untouched && mv -Tf --backup=simple --suffix=".portal-staging-$tag" "$copy" "$home"; then
-    if [[ $(stage_version "$old") = "${origin[$path]%:*}":* ]]; then
-      replaced=1
-      rm -f "$old"
-    else # It was edited at that very moment.
-      mv -T "$home" "$copy" && ln -PT "$old" "$home" && rm -f "$old"
-    fi
+  stage_is_free "$old" && stage_is_untouched && mv -nT "$home" "$old" || return
+  if [[ $(stage_version "$old") = "${origin[$path]%:*}":* ]] && stage_rename "$copy" "$home"; then
+    rm -f "$old"
+    return 0
   fi
-  [ "$replaced" ]
+  stage_rename "$old" "$home" || echo "Another program has just made $path at home. What was there is ${old##*/}"
+  return 1
+}
+
+stage_rename() { # It never replaces anything. ln is atomic on NFS too, but not every disk has hard links.
+  if ln -PT "$1" "$2" 2>/dev/null; then rm -f "$1"; elif stage_is_free "$2"; then mv -nT "$1" "$2"; fi
+  stage_is_free "$1"
+}
+
+stage_keep() { # Whatever has the name gets a number. mv --backup would replace what appears between its two renames.
+  local number=0
+  until stage_rename "$1" "$2"; do
+    ! stage_is_free "$2" && ((++number < 100)) || return
+    mv -nT "$2" "$2.~$number~" 2>/dev/null
+  done
 }

@@ -55,6 +55,14 @@ def test_an_old_block_that_was_edited_is_an_error_until_its_owner_has_it_replace
     assert codes(fixed(edit, state)) == ["staging_replaced"]
 
 
+def test_earlier_functions_are_brought_up_to_date(edit):
+    script = edit.block("staging", margin=60)["script"]
+    marked = next(marked for marked in markers.find(script) if marked.name == "scratch")
+    earlier = markers.wrap("scratch", {}, marked.body.replace("mv -nT", "mv -Tf --backup=simple"))
+    state = edit(script[: marked.start] + earlier, "paste", "whole")
+    assert (codes(state), state["script"]) == ([], script)
+
+
 def test_a_script_from_elsewhere_gets_this_clusters_scratch(edit, login):
     script = edit.block("staging", margin=60)["script"]
     ComposerSettings.objects.update_or_create(cluster=login.cluster, defaults={"scratch": "/scratch/$USER/"})

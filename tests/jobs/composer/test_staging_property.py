@@ -135,3 +135,37 @@ def test_no_version_of_a_file_is_lost(edit, login, tmp_path, seed):
         has_succeeded = world.log(number, "ran") and '.ran"; exit 0' in script
         expected -= {line for line in world.lines(number, "destroyed") if has_succeeded or f"job{number}-" in line}
     assert expected - lines_under(*folders) == set()
+
+
+# With --backup, mv renames twice. Another program comes in between, or else just after the one rename.
+INTRUDING_MV = """#!/bin/bash
+from=${*: -2:1} to=${*: -1} name=~/work/results
+if [[ $* = *--backup=simple* ]]; then /bin/mv "$to" "$to${3#--suffix=}"; else /bin/mv "$@" || exit; fi
+[ -e "$name" ] || echo theirs >"$name"
+[[ $* != *--backup=simple* ]] || /bin/mv -f "$from" "$to"
+"""
+
+
+@pytest.mark.parametrize(
+    ("stand_ins", "left"),
+    [
+        ({"mv": INTRUDING_MV}, {"": "theirs\n", ".kept-1-n1": "job\n", ".kept-1-n1-before": "old\n"}),
+        (
+            {"mv": '#!/bin/bash\n[[ $3 != *-before ]] || echo edited >>"$2"; exec /bin/mv "$@"'},
+            {"": "old\nedited\n", ".kept-1-n1": "job\n"},
+        ),
+        ({"ln": "#!/bin/bash\nexit 1"}, {"": "job\n"}),
+    ],
+    ids=["name taken", "edited", "no hard links"],
+)
+def test_nothing_is_lost_at_the_moment_when_a_result_takes_its_name(edit, login, tmp_path, stand_ins, left):
+    world = World(tmp_path, 0)
+    (world.home / "results").write_text("old\n")
+    for name, text in stand_ins.items():
+        (tmp_path / "bin" / name).write_text(text)
+        (tmp_path / "bin" / name).chmod(0o755)
+    ComposerSettings.objects.update_or_create(cluster=login.cluster, defaults={"scratch": f"{tmp_path}/scratch"})
+    script = edit.block("staging", "#!/bin/bash\necho job >results\n", inputs="results", margin=10)["script"]
+
+    assert world.run(1, script, None, False, 0) == 0
+    assert {path.name.removeprefix("results"): path.read_text() for path in world.home.glob("results*")} == left
