@@ -24,7 +24,7 @@ def forget_usage(login: Login, **kwargs: Any) -> None:
 
 @receiver(supervisor_corrected)
 def move_usage(user: User, wrong: User, **kwargs: Any) -> None:
-    attribution.correct_supervisor(user, wrong)
+    attribution.correct_supervisors([(user.pk, wrong.pk)])
 
 
 @receiver(recalling)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from allocations.views import runs, staff, usage
+from allocations.views import runs, staff, tenures, usage
 
 urlpatterns = [
     path("usage/", usage.usage, name="usage"),
@@ -10,5 +10,6 @@ urlpatterns = [
     path("usage/utilisation/", staff.utilisation, name="utilisation"),
     path("usage/year/", staff.yearly_report, name="yearly-report"),
     path("usage/ledger/", staff.ledger, name="ledger"),
+    path("usage/ledger/<slug:slug>/earlier/", tenures.earlier_runs, name="earlier-runs"),
     path("jobs/history/", runs.own_runs, name="own-runs"),
 ]

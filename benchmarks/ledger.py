@@ -71,7 +71,6 @@ def bare_sacct(site: Installation, until: int) -> tuple[float, float, int]:
 
 def import_beside_pages(site: Installation) -> tuple[float, float, float, list[float]]:
     """Its seconds, a page's milliseconds alone and meanwhile, and the worker's megabytes as it goes."""
-    from allocations.ledger.importing import LEDGER
     from allocations.models import Ledger
     from clusters.models import Cluster
     from clusters.routines import request_run
@@ -85,7 +84,7 @@ def import_beside_pages(site: Installation) -> tuple[float, float, float, list[f
     alone, pages, memory = statistics.median(page() for _view in range(60)), [], []
     [worker, *_] = machine.part("worker")
     Ledger.objects.update(read_from=int(time.time()), has_whole_past=False)
-    request_run(Cluster.objects.get(), LEDGER)
+    request_run(Cluster.objects.get(), Ledger.ROUTINE)
     began = time.perf_counter()
     while not Ledger.objects.get().has_whole_past:
         pages.append(page())

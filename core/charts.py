@@ -1,6 +1,6 @@
 """What a chart shows. `{% chart %}` puts it on a page, with its table, and chart.js draws it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
@@ -68,6 +68,8 @@ class Series:
     """One for each of the chart's times. None is a gap: nothing is known, which is not the same as 0."""
     is_rest: bool = False
     """It stands for all that have no series of their own, and is grey."""
+    incomplete: Collection[int] = ()
+    """The places of the values that are only the known part of a larger amount."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,10 @@ class Chart:
         return self.period is not None and len(self.series) > 1
 
     @property
+    def incomplete(self) -> list[int]:
+        return sorted({place for series in self.series for place in series.incomplete})
+
+    @property
     def heading(self) -> str:
         """Of the table's first column."""
         if self.period:
@@ -105,6 +111,7 @@ class Chart:
             "zone": timezone.get_current_timezone_name(),
             "times": [time.timestamp() if isinstance(time, datetime) else time.isoformat() for time in self.times],
             "series": [list(series.values) for series in self.series],
+            "incomplete": self.incomplete,
         }
 
     def rows(self) -> Iterator[tuple[str, list[str | None]]]:
@@ -115,8 +122,10 @@ class Chart:
                 known = [value for value in row if value is not None]
                 row.append(sum(known) if known else None)
         figures = Figures.fitting(value for row in rows for value in row if value is not None)
-        for label, row in zip(self._labels(), rows, strict=True):
-            yield label, [None if value is None else figures.write(value) for value in row]
+        columns = [*(series.incomplete for series in self.series), self.incomplete]
+        for place, (label, row) in enumerate(zip(self._labels(), rows, strict=True)):
+            cells = [(value, place in own) for value, own in zip(row, columns, strict=False)]
+            yield label, [None if value is None else figures.write(value, is_incomplete=part) for value, part in cells]
 
     def _labels(self) -> list[str]:
         if self.period:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.utils.formats import number_format
+from django.utils.translation import gettext as _
 
 MOST_DECIMALS = 12
 
@@ -24,8 +25,10 @@ class Figures:
         decimals = 2 - math.floor(math.log10(max(sizes)))
         return cls(min(max(decimals, 1), MOST_DECIMALS))
 
-    def write(self, value: float) -> str:
-        """In the person's language. Something is never written as nothing."""
+    def write(self, value: float, *, is_incomplete: bool = False) -> str:
+        """In the person's language. Something is never written as nothing, and neither is an unknown amount."""
+        if is_incomplete:
+            return f"≥ {self.write(value)}" if round(value, self.decimals) else _("unknown")
         if not value:
             return "0"
         rounded = round(value, self.decimals)

@@ -57,7 +57,7 @@ IMPORT_ROUTES = (
     *("cluster-import", "cluster-invitations"),
     *(f"import-{step}" for step in ("people", "projects", "preview", "undo")),
 )
-USAGE_ROUTES = ("usage-runs", "waste", "utilisation", "yearly-report", "ledger")
+USAGE_ROUTES = ("usage-runs", "waste", "utilisation", "yearly-report", "ledger", "earlier-runs")
 
 SIDEBAR: dict[str | Promise, list[Page]] = {
     _("My work"): [

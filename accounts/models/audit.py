@@ -87,6 +87,7 @@ class AuditEvent(models.Model):
         LOGIN_OWNED = "login.owned", _("Login ownership verified")
         LOGIN_KEPT = "login.kept", _("Old link kept")
         LOGIN_DOUBTED = "login.doubted", _("Old link: verification requested")
+        RUNS_CONFIRMED = "login.runs_confirmed", _("Owner of earlier runs confirmed")
         LOGIN_UNDONE = "login.undone", _("Login unlinked")
         LOGIN_HAS_POWER = "login.has_power", _("Elevated privileges found")
         LOGIN_CHANGED = "login.changed", _("Other login chosen")

@@ -76,7 +76,7 @@ def _apply(plan: Plan, actor: User | None) -> None:
             state=Import.State.APPLIED,
             applied_at=timezone.now(),
             actor=actor,
-            corrections=plan.corrections.lasting().model_dump(mode="json"),
+            corrections=plan.corrections.model_dump(mode="json"),
             made=record.model_dump(mode="json"),
         )
         AuditEvent.record(actor, AuditEvent.Action.CLUSTER_IMPORTED, cluster, changes=_for_the_log(plan))

@@ -46,6 +46,21 @@ class Corrections(BaseModel):
         """What the next import starts from. The accounts that were left out have a table of their own."""
         return Corrections(no_members=self.no_members, projects_left_out=self.projects_left_out)
 
+    def over(self, earlier: "Corrections") -> "Corrections":
+        """Both together. Where they differ, these count."""
+        logins = {row.login for row in self.table}
+        people = {login: earlier.people.get(login, {}) | own for login, own in self.people.items()}
+        return Corrections(
+            table=[row for row in earlier.table if row.login not in logins] + self.table,
+            table_name=", ".join(dict.fromkeys(filter(None, [earlier.table_name, self.table_name]))),
+            people=earlier.people | people,
+            left_out=earlier.left_out | self.left_out,
+            no_members=earlier.no_members | self.no_members,
+            project_names=earlier.project_names | self.project_names,
+            coordinators=earlier.coordinators | self.coordinators,
+            projects_left_out=earlier.projects_left_out | self.projects_left_out,
+        )
+
     def correct_people(self, logins: Collection[str], action: str, value: str) -> None:
         """For NO_MEMBER, `value` is a project's key. Raises ValidationError."""
         value = _checked(action, value, len(logins))

@@ -69,6 +69,15 @@ def ask_to_read(cluster: Cluster, actor: User) -> None:
     request_run(cluster, ROUTINE)
 
 
+def take_back(undone: Import) -> None:
+    """Its table and corrections go back into the draft, under whatever has been typed there since."""
+    draft = draft_of(undone.cluster) or Import(cluster=undone.cluster)
+    corrections = Corrections.model_validate(draft.corrections).over(Corrections.model_validate(undone.corrections))
+    if corrections != Corrections():
+        draft.corrections = corrections.model_dump(mode="json")
+        draft.save()
+
+
 @contextmanager
 def correcting(cluster: Cluster, actor: User) -> Iterator[Corrections]:
     """What the block changes is added to what others have corrected meanwhile."""

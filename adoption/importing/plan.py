@@ -141,7 +141,7 @@ def propose(cluster: Cluster, survey: Survey, corrections: Corrections, *, trust
 
 def last_corrections(cluster: Cluster) -> Corrections:
     applied = cluster.imports.filter(state="applied").values_list("corrections", flat=True)
-    return Corrections.model_validate(applied.first() or {})
+    return Corrections.model_validate(applied.first() or {}).lasting()
 
 
 def _some(names: list[str]) -> str:

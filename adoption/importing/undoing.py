@@ -88,9 +88,12 @@ def undo_import(cluster: Cluster, actor: User | None, pk: int) -> Undo:
     names = Login.objects.filter(pk__in=undo.logins).values_list("name", flat=True)
     slugs = Project.objects.filter(pk__in=undo.projects).values_list("slug", flat=True)
     changes = dict.fromkeys([*names, *(f"project {slug}" for slug in slugs)], ("imported", None))
-    _take_back_usage(undo)
+    attribution.disown(cluster, set(Login.objects.filter(pk__in=undo.logins).values_list("user", flat=True)))
     _carry_out(undo)
-    Import.objects.filter(pk=pk).update(state=Import.State.UNDONE)
+    attribution.correct_supervisors([(edit.pk, edit.new) for edit in undo.edits if edit.field == "supervisor_id"])
+    if applied.actor_id:  # The command's table is still in its file.
+        drafts.take_back(applied)
+    Import.objects.filter(pk=pk).update(state=Import.State.UNDONE, corrections={})
     AuditEvent.record(actor, AuditEvent.Action.IMPORT_UNDONE, cluster, changes=changes)
     Arrivals.objects.filter(cluster=cluster).delete()
     for name in (Routine.DRIFT, drafts.ROUTINE):
@@ -179,13 +182,6 @@ def _in_the_log(model: type[models.Model], ids: Collection[int]) -> set[int]:
     by_subject = {f"{model._meta.label_lower}:{pk}": pk for pk in ids}
     named = AuditEvent.objects.filter(subject_id__in=by_subject).values_list("subject_id", flat=True)
     return {by_subject[subject] for subject in named}
-
-
-def _take_back_usage(undo: Undo) -> None:
-    """The ledger has given each person's past to them, and to the supervisor whom the import named."""
-    attribution.take_from_supervisors([(edit.pk, edit.new) for edit in undo.edits if edit.field == "supervisor_id"])
-    people = Login.objects.filter(pk__in=undo.logins).values_list("user", flat=True)
-    attribution.disown(undo.applied.cluster, set(people))
 
 
 def _carry_out(undo: Undo) -> None:

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import F, QuerySet
+from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from accounts.models import User
 from allocations.models import Consumer, Ledger
@@ -35,8 +36,10 @@ class Holder(NamedTuple):
     """Who has a Unix name today. Someone else may have had it before, with another uid or the same."""
 
     person: Person
-    uid: int | None
+    uids: tuple[int | None, ...]
+    """Those of their runs, among which None is for a record without one."""
     since: int
+    """A run that ended earlier is not theirs."""
 
 
 NOBODY = Person()
@@ -49,26 +52,27 @@ def disown(cluster: Cluster, user_ids: Collection[int]) -> None:
     theirs.update(user=None, supervisor=None, unlinked_name=F("owner"))
 
 
-def take_from_supervisors(pairs: Collection[tuple[int, int]]) -> None:
-    """Each is a person, and someone who was named as their supervisor by mistake."""
-    Ledger.objects.update(attribution="")
-    rows = Consumer.objects.filter(user__in=dict(pairs)).values_list("pk", "user", "supervisor")
-    mistakes = set(pairs)
-    Consumer.objects.filter(pk__in=[row[0] for row in rows if row[1:] in mistakes]).update(supervisor=None)
+def correct_supervisors(mistakes: Collection[tuple[int, int]]) -> None:
+    """Each is a person, and someone who was their supervisor by mistake. The past goes to their present one."""
+    wrong = set(mistakes)
+    rows = Consumer.objects.filter(user__in=dict(mistakes)).values_list("pk", "user", "supervisor")
+    present = User.objects.filter(pk=OuterRef("user")).values("supervisor")
+    Consumer.objects.filter(pk__in=[row[0] for row in rows if row[1:] in wrong]).update(supervisor=Subquery(present))
 
 
-def correct_supervisor(person: User, wrong: User) -> None:
-    Consumer.objects.filter(user=person, supervisor=wrong).update(supervisor=person.supervisor_id)
+def named_logins(cluster: Cluster) -> QuerySet[Login]:
+    """Those whose Unix name stands for their owner."""
+    logins = cluster.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN]).filter(is_undone=False)
+    return logins.none() if cluster.is_shared else logins
 
 
 class Attribution:
     """As it stands now. It knows all of the cluster's consumers, and makes those that are missing."""
 
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
-        logins = cluster.logins.exclude(state__in=[Login.State.WANTED, Login.State.TAKEN]).filter(is_undone=False)
-        named = [] if cluster.is_shared else logins.values_list("name", "uid", "made_at", "user", "user__supervisor")
-        self.holders = {name: Holder(Person(*ids), uid, _since(made_at)) for name, uid, made_at, *ids in named}
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.cluster = cluster = ledger.cluster
+        self.holders = dict(_holders(ledger))
         # On PBS an account is whatever a job says it is.
         accounts = cluster.project_accounts.values_list("name", "project") if cluster.dialect.has_accounts else []
         self.by_account = dict(accounts)
@@ -80,7 +84,8 @@ class Attribution:
         self._ids: dict[tuple[Place, Person, int | None], int] = {}
         self._charged_to: dict[int, tuple[Person, int | None]] = {}
 
-    def load(self, ledger: Ledger) -> None:
+    def load(self) -> None:
+        ledger = self.ledger
         digest = hashlib.sha256(repr((self.holders, self.by_account, self.by_partition)).encode()).hexdigest()
         # Deleting a person empties `user` and leaves the rest.
         self._consumers.filter(user=None, unlinked_name="").update(unlinked_name=F("owner"), supervisor=None)
@@ -91,16 +96,25 @@ class Attribution:
         for pk, *values in self._consumers.values_list("pk", *Place._fields, *Person._fields, "project_id"):
             self._note(pk, Place(*values[:5]), Person(*values[5:7]), values[7])
 
-    def consumer_of(self, place: Place, started: int, person: Person | None, earlier: int | None) -> int:
+    def consumer_of(self, place: Place, until: int, person: Person | None, earlier: int | None) -> int:
         """A run that is in the ledger already stays with the supervisor and the project that it had."""
         if earlier and self.places[earlier] == place and person in (None, self._charged_to[earlier][0]):
             return earlier
-        holder = self._holder_of(place)
-        person = person or (holder.person if holder and started >= holder.since else NOBODY)
-        project = self._project_of(place)
+        return self._consumer(place, person or self._person_at(place, until), self._project_of(place))
+
+    def afresh(self, consumer: int, until: int) -> int:
+        """For a run that may be on the wrong side of a tenure's start. It keeps its project."""
+        place = self.places[consumer]
+        return self._consumer(place, self._person_at(place, until), self._charged_to[consumer][1])
+
+    def _consumer(self, place: Place, person: Person, project: int | None) -> int:
         if (place, person, project) not in self._ids:
             self._note(self._make(place, person.user_id, project).pk, place, person, project)
         return self._ids[place, person, project]
+
+    def _person_at(self, place: Place, until: int) -> Person:
+        holder = self._holder_of(place)
+        return holder.person if holder and until >= holder.since else NOBODY
 
     @property
     def _consumers(self) -> QuerySet[Consumer]:
@@ -119,7 +133,7 @@ class Attribution:
 
     def _holder_of(self, place: Place | Consumer) -> Holder | None:
         holder = self.holders.get(place.owner)
-        return holder if holder and place.uid in (None, holder.uid) else None
+        return holder if holder and place.uid in holder.uids else None
 
     def _person_of(self, consumer: Consumer) -> Person:
         """What is someone's stays theirs when their account gets another uid."""
@@ -127,7 +141,7 @@ class Attribution:
             return holder.person
         if not (holder := self._holder_of(consumer)):
             return NOBODY
-        return NOBODY if holder.since and consumer.runs.filter(started__lt=holder.since).exists() else holder.person
+        return NOBODY if holder.since and consumer.runs.filter(until__lt=holder.since).exists() else holder.person
 
     def _project_of(self, place: Place | Consumer) -> int | None:
         return self.by_account.get(place.account) or self.by_partition.get(place.partition)
@@ -152,5 +166,15 @@ class Attribution:
         Consumer.objects.bulk_update(changed, ["user", "unlinked_name", "supervisor", "project"], batch_size=100)
 
 
-def _since(made_at: datetime | None) -> int:
-    return int(made_at.timestamp()) - SKEW_SECONDS if made_at else 0
+def _holders(ledger: Ledger) -> Iterator[tuple[str, Holder]]:
+    logins = named_logins(ledger.cluster)
+    known_since = Coalesce("made_at", "changed_at") if ledger.has_bare_names else F("made_at")
+    rows = logins.values_list("name", "uid", known_since, "tenure__since", "tenure__uids", "user", "user__supervisor")
+    for name, uid, known_at, since, uids, *person in rows:
+        since = seconds_of(known_at) if since is None else since
+        yield name, Holder(Person(*person), (None, uid, *(uids or ())), since)
+
+
+def seconds_of(moment: datetime | None) -> int:
+    """By the cluster's clock, at the earliest."""
+    return int(moment.timestamp()) - SKEW_SECONDS if moment else 0

@@ -47,7 +47,7 @@ class Entering:
             started=record.started,
             cluster_id=self.cluster.pk,
             until=until,
-            consumer_id=self.attribution.consumer_of(place, record.started, person, old.consumer_id if old else None),
+            consumer_id=self.attribution.consumer_of(place, until, person, old.consumer_id if old else None),
             state=state,
             exit_code=record.exit_code,
             raw_id=record.raw_id,

@@ -7,7 +7,7 @@ from datetime import date
 from django.conf import settings
 from django.db import transaction
 
-from allocations.ledger import checking, days, rows, windows
+from allocations.ledger import checking, days, rows, tenures, windows
 from allocations.ledger.entering import RUNNING, UNKNOWN
 from allocations.ledger.rows import Entry, Key
 from allocations.ledger.sources import Source
@@ -17,7 +17,6 @@ from clusters.models import Cluster
 from clusters.routines import routine
 from clusters.schedulers.accounting import Clock, RunRecord
 
-LEDGER = "ledger"
 POLLS_BETWEEN = 4
 # Records reach the database a little late, and steps after their job.
 OVERLAP_SECONDS = 300
@@ -25,14 +24,17 @@ OVERLAP_SECONDS = 300
 TURN_SECONDS = 20
 
 
-@routine(LEDGER)
+@routine(Ledger.ROUTINE)
 def import_runs(cluster: Cluster) -> float:
     if not cluster.last_poll.succeeded_at:  # It says which scheduler this is, and which nodes have GPUs.
         return cluster.poll_seconds
     source = Source.of(cluster)
     clock = source.accounting.clock()
-    book = Book(_ledger_of(cluster, source, clock), clock.now)
+    ledger = _ledger_of(cluster, source, clock)
+    changed = tenures.to_apply(ledger)
+    book = Book(ledger, clock.now)
     book.recount(settings.TIME_ZONE)
+    tenures.apply(book, changed)
     _read_new(book, source, clock)
     if not _read_past(book, source, until=time.monotonic() + TURN_SECONDS):
         return 0

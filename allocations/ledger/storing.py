@@ -26,9 +26,9 @@ class Book:
 
     def __init__(self, ledger: Ledger, now: int) -> None:
         self.ledger, self.runs = ledger, Run.objects.filter(cluster=ledger.cluster_id)
-        self.attribution = Attribution(ledger.cluster)
+        self.attribution = Attribution(ledger)
         with self._locked():
-            self.attribution.load(ledger)
+            self.attribution.load()
         self.entering = Entering(ledger, self.attribution, now)
 
     def enter(self, records: Sequence[RunRecord]) -> None:

@@ -28,6 +28,8 @@ def moment(seconds: int) -> datetime:
 class Ledger(models.Model):
     """How far one cluster's records have been read: everything from `read_from` until `read_until`."""
 
+    ROUTINE = "ledger"
+
     class Basis(models.TextChoices):
         RECORDS = "records", _("The scheduler's accounting, for everyone's jobs.")
         HISTORY = (
@@ -76,6 +78,11 @@ class Ledger(models.Model):
     @property
     def is_late(self) -> bool:
         return time.time() - self.read_until > 3600 + 4 * self.cluster.poll_seconds
+
+    @property
+    def has_bare_names(self) -> bool:
+        """Its records go back before a login was linked, and tell of an owner only the name."""
+        return not self.cluster.dialect.records_uids and self.basis in (self.Basis.RECORDS, self.Basis.HISTORY)
 
     def runs_ended(self) -> int:
         months = self.cluster.tallies.filter(is_month__in=[True])

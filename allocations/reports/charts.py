@@ -17,7 +17,8 @@ from allocations.reports.units import unit_for
 from core.charts import Chart, Period, Series
 
 CHARTED_GROUPS = 5
-CHARTED = {resource: SUMS[resource] for resource in ("cores", "gpus")}
+CHARTED = ("cores", "gpus")
+SUMMED = {name: SUMS[name] for name in (*CHARTED, "unknown_gpus")}
 TITLES = {
     "cores": {Period.DAY: _("Cores, by day"), Period.MONTH: _("Cores, by month"), Period.YEAR: _("Cores, by year")},
     "gpus": {Period.DAY: _("GPUs, by day"), Period.MONTH: _("GPUs, by month"), Period.YEAR: _("GPUs, by year")},
@@ -37,14 +38,27 @@ class Bars:
     totals: Totals
 
     def chart(self, resource: str) -> Chart:
-        stacks = [self._add_up(days, resource) for days in self._days_of_charted]
-        whole = self._add_up(self._days_of_all, resource)
-        unit = unit_for(resource, max(whole))
-        series = [Series(name, self._in(unit.seconds, own)) for name, own in zip(self._names, stacks, strict=True)]
-        if self._has_others:
-            others = [total - sum(charted) for total, *charted in zip(whole, *stacks, strict=True)]
-            series.append(Series(str(_("Others")), self._in(unit.seconds, others), is_rest=True))
+        stacks = self._stacks(resource)
+        unit = unit_for(resource, max(map(sum, zip(*stacks, strict=True))))
+        unknown = self._stacks("unknown_gpus") if resource == "gpus" else [[] for _stack in stacks]
+        series = [
+            Series(
+                name,
+                self._in(unit.seconds, own),
+                is_rest=number == CHARTED_GROUPS,
+                incomplete=[place for place, seconds in enumerate(lacking) if seconds],
+            )
+            for number, (name, own, lacking) in enumerate(zip(self._names, stacks, unknown, strict=True))
+        ]
         return Chart(f"usage-{resource}", TITLES[resource][self._period], unit.name, self._starts, series, self._period)
+
+    def _stacks(self, resource: str) -> list[list[int]]:
+        """For each series, the seconds in each bar."""
+        stacks = [self._add_up(days, resource) for days in self._days_of_charted]
+        if self._has_others:
+            whole = self._add_up(self._days_of_all, resource)
+            stacks.append([total - sum(charted) for total, *charted in zip(whole, *stacks, strict=True)])
+        return stacks
 
     def _add_up(self, days: list[dict[str, Any]], resource: str) -> list[int]:
         """The seconds in each bar."""
@@ -95,7 +109,9 @@ class Bars:
 
     @cached_property
     def _names(self) -> list[str]:
-        return names_of(self.totals.report, self._charted) if self._is_stacked else [str(_("All"))]
+        if not self._is_stacked:
+            return [str(_("All"))]
+        return names_of(self.totals.report, self._charted) + ([str(_("Others"))] if self._has_others else [])
 
     @property
     def _is_stacked(self) -> bool:
@@ -114,11 +130,9 @@ class Bars:
         identity = operator.itemgetter(*report.keys)
         named = (dict(zip(report.grouping.keys, map(group.get, report.keys), strict=True)) for group in self._charted)
         wanted = Consumer.objects.filter(reduce(operator.or_, (Q(**keys) for keys in named)))
-        days = list(self._rows.filter(consumer__in=wanted).values("day", *report.keys).annotate(**CHARTED))
+        days = list(self._rows.filter(consumer__in=wanted).values("day", *report.keys).annotate(**SUMMED))
         return [[sums for sums in days if identity(sums) == identity(group)] for group in self._charted]
 
     @cached_property
     def _days_of_all(self) -> list[dict[str, Any]]:
-        if not self._has_others:
-            return [sums for days in self._days_of_charted for sums in days]
-        return list(self._rows.values("day").annotate(**CHARTED))
+        return list(self._rows.values("day").annotate(**SUMMED))

@@ -6,7 +6,6 @@ from functools import cached_property
 from operator import itemgetter
 
 from django.urls import reverse
-from django.utils.translation import gettext as _
 
 from allocations.ledger.days import DAY, next_month
 from allocations.reports.report import SUMS, Group, Report
@@ -35,10 +34,7 @@ class Column:
         return self.write(self.seconds, is_incomplete=self.is_incomplete)
 
     def write(self, seconds: int, *, is_incomplete: bool = False) -> str:
-        figure = self.figures.write(seconds / self.unit.seconds)
-        if not is_incomplete:
-            return figure
-        return f"≥ {figure}" if figure[0].isdigit() and seconds else _("unknown")
+        return self.figures.write(seconds / self.unit.seconds, is_incomplete=is_incomplete)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 from accounts.authentication import SignedInRequest
 from allocations import run_lists
 from allocations.forms import ReportForm
+from allocations.ledger import tenures
 from allocations.models import Run
 from allocations.models.ledger import RUN_STATES
 from core.paging import SearchPaginator
@@ -33,7 +34,7 @@ def runs_behind(request: SignedInRequest) -> HttpResponseBase:
 
 @require_safe
 def own_runs(request: SignedInRequest) -> HttpResponseBase:
-    return _list(request, run_lists.own_runs(request.user), {})
+    return _list(request, run_lists.own_runs(request.user), {"undecided": tenures.undecided(request.user)})
 
 
 def _list(request: SignedInRequest, runs: QuerySet[Run], context: dict[str, Any]) -> HttpResponseBase:

@@ -12,8 +12,7 @@ from django.views.decorators.http import require_safe
 
 from accounts.authentication import SignedInRequest
 from allocations.forms import ReportForm
-from allocations.ledger import checking, days
-from allocations.ledger.importing import LEDGER
+from allocations.ledger import checking, days, tenures
 from allocations.models import Ledger
 from allocations.reports.charts import charts_of
 from allocations.reports.outcomes import Outcome
@@ -85,7 +84,8 @@ def ledger(request: SignedInRequest) -> HttpResponse:
         {
             "cluster": cluster,
             "ledger": ledgers.get(cluster.pk),
-            "routine": cluster.routines.filter(name=LEDGER).first(),
+            "routine": cluster.routines.filter(name=Ledger.ROUTINE).first(),
+            "withheld": tenures.withheld(cluster).values("owner").distinct().count(),
             "checks": checking.worth_showing(cluster),
         }
         for cluster in Cluster.objects.managed()

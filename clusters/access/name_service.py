@@ -18,6 +18,7 @@ class UnixUser:
     shell: str
     comment: str = ""
     gid: int | None = None
+    home: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ def passwd(shell: Shell, names: Collection[str] | None = None) -> list[UnixUser]
     """A name that both the files and a directory hold is listed twice."""
     rows = (row for row in _entries(shell, "passwd", names) if len(row) == 7)
     return [
-        UnixUser(name, int(uid), comment.partition(",")[0], program, comment, int(gid) if gid.isdecimal() else None)
-        for name, _password, uid, gid, comment, _home, program in rows
+        UnixUser(name, int(uid), gecos.partition(",")[0], program, gecos, int(gid) if gid.isdecimal() else None, home)
+        for name, _password, uid, gid, gecos, home, program in rows
     ]
 
 

@@ -162,6 +162,8 @@ class Dialect(Protocol):
     """Whether a report's command is the script's path as it was submitted, and not a reading of the command line."""
     records_every_run: bool
     """Whether its history also has the earlier runs of a job, and the tasks of an array that was deleted."""
+    records_uids: bool
+    """Whether a past job has its owner's uid, which tells them from an earlier owner of the same name."""
     owner_may_requeue: bool
     """If not, only an operator may, even for the owner."""
     appends_live_output: bool

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from allocations.ledger.days import day_of
-from allocations.ledger.importing import LEDGER
-from allocations.models import Capacity
+from allocations.models import Capacity, Ledger
 from clusters.models import Cluster
 from clusters.routines import request_run
 from portal.sandbox import Sandbox, past
@@ -77,7 +76,7 @@ def backdate_sample_logins(cluster: Cluster) -> None:
     """The ledger gives nobody the runs from before their account was made."""
     owners = {habit.owner for *_place, habits in LANES for habit in habits}
     cluster.logins.filter(name__in=owners).update(made_at=None)
-    request_run(cluster, LEDGER)
+    request_run(cluster, Ledger.ROUTINE)
 
 
 def _lane(

@@ -96,6 +96,16 @@ def test_a_reader_west_of_the_site_sees_its_newest_day(use, people, as_user, mon
     assert as_user(people.student).get("/usage/").context["totals"].columns["cores"].total == "5"
 
 
+def test_gpus_that_were_not_recorded_are_not_charted_as_unused(use, shown, cluster):
+    use(2, gpus=5)
+    use(2, gpus=3, day=DAY + timedelta(days=1))
+    unknown = (bounds(day, day)[0] for day in (DAY - timedelta(days=1), DAY))
+    enter(cluster, *(record(start, 1, gpus=None, node_list="gone") for start in unknown))
+    cores, gpus = shown()["charts"]
+    assert [values for _day, values in gpus.rows()][7:11] == [["0"], ["unknown"], ["≥ 5"], ["3"]]
+    assert (gpus.data()["incomplete"], cores.data()["incomplete"]) == ([8, 9], [])
+
+
 def test_the_largest_user_of_gpus_is_charted_and_the_others_add_up(use, shown):
     for number in range(1, 7):
         use(number + 1, partition=f"p{number}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from allocations.ledger import days, windows
+from allocations.ledger import days, tenures, windows
 from allocations.models import Capacity, Check, Ledger, Run
 from portal.sandbox import past
 from portal.sandbox.past import PastRun
@@ -83,6 +83,11 @@ def test_everyones_runs_are_imported_to_the_second(lab, accounting, as_user, mon
     history = client.get("/jobs/history/").text
     assert "long ago" in client.get("/jobs/").text
     assert [name in history for name in ("long ago", "sample-failed", "namesake")] == [True, False, False]
+
+
+def test_a_homes_birth_is_read_from_its_disk(lab):
+    login = lab.login_of("astro01")
+    assert tenures._births_of_homes(login.cluster, [login]) == {"astro01": int(lab.sh("astro01", "stat -c %W ~"))}
 
 
 def test_late_records_and_a_purge_double_and_lose_nothing(lab, accounting):

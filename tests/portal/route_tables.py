@@ -147,6 +147,7 @@ PAGES = """
                                              POST                  staff
 /partitions/                                 GET                   signed-in
 /run-now/                                    GET                   signed-in
+/usage/ledger/lab/earlier/                   GET POST              staff
 /usage/?by=partition                         GET                   signed-in
 /usage/?csv                                  GET                   signed-in
 /usage/jobs/                                 GET                   signed-in

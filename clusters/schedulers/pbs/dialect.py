@@ -14,6 +14,7 @@ class PbsDialect:
     routes_jobs = True
     queue_names_script = False
     records_every_run = False
+    records_uids = False
     owner_may_requeue = False
     appends_live_output = True
     has_index_lists = False

@@ -13,6 +13,7 @@ class SlurmDialect:
     routes_jobs = False
     queue_names_script = True
     records_every_run = True
+    records_uids = True
     owner_may_requeue = True
     appends_live_output = False
     has_index_lists = True

@@ -51,6 +51,26 @@ function bars({ period, times, series }, colours) {
   };
 }
 
+// The bars of which a part is unknown get a hatched background, so that none looks empty or low.
+function hatch(plot, places, colour) {
+  const { ctx, bbox } = plot;
+  const gap = 7 * uPlot.pxRatio;
+  ctx.save();
+  ctx.beginPath();
+  for (const place of places) {
+    const [left, right] = [place - 0.5, place + 0.5].map((edge) => plot.valToPos(edge, "x", true));
+    ctx.rect(left, bbox.top, right - left, bbox.height);
+  }
+  ctx.clip();
+  ctx.beginPath();
+  for (let x = bbox.left - bbox.height; x < bbox.left + bbox.width; x += gap) {
+    ctx.moveTo(x, bbox.top + bbox.height);
+    ctx.lineTo(x + bbox.height, bbox.top);
+  }
+  Object.assign(ctx, { strokeStyle: colour, lineWidth: uPlot.pxRatio, globalAlpha: 0.4 }).stroke();
+  ctx.restore();
+}
+
 function lines({ zone, times, series }, colours) {
   const timeZone = knownZone(zone);
   return {
@@ -163,7 +183,10 @@ class PortalChart extends HTMLElement {
         { ...axis, ...kind.axis, grid: { show: false }, size: this.data.period ? 26 : 42 },
         { ...axis, values: amountLabels, size: (plot, labels) => Math.max(widthOf(labels ?? [], font) + 10, 32) },
       ],
-      hooks: { setCursor: [(plot) => this.showValues(plot)] },
+      hooks: {
+        drawAxes: [(plot) => hatch(plot, this.data.incomplete, style.color)],
+        setCursor: [(plot) => this.showValues(plot)],
+      },
     };
     this.plot?.destroy();
     this.pointed = Object.assign(element("div"), { className: "chart-pointed", hidden: true });

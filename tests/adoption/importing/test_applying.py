@@ -236,6 +236,22 @@ def test_an_undo_leaves_the_portal_as_it_was(cluster, astro, people, as_user):
     assert "undone already" in staff.post(f"{PAGE}undo/", {"import": pk}, follow=True).text
 
 
+def test_an_undo_gives_the_table_and_the_corrections_back_to_the_draft(cluster, people):
+    draft(cluster, table="login,supervisor\ncleo,chemist\nana,head")
+    with drafts.correcting(cluster, people.admin) as typed:
+        typed.correct_people(["bea"], "name", "Sample Typed")
+    applying.apply_draft(cluster, people.admin, drafts.plan_of(drafts.draft_of(cluster)).version)
+    read = survey(cluster, found("dan", 2004, "optics"))
+    in_a_browser(cluster, read, "login,supervisor\ndan,chemist\nana,professor")
+    for _import in range(2):
+        undoing.undo_import(cluster, people.admin, undoing.last_import(cluster).pk)
+    assert drafts.draft_of(cluster).is_being_read
+    cluster.imports.filter(state="draft").update(survey=read.model_dump(mode="json"))
+    applying.apply_draft(cluster, people.admin, drafts.plan_of(drafts.draft_of(cluster)).version)
+    supervisors = [person(login).supervisor.username for login in ("ana", "cleo", "dan")]
+    assert (supervisors, person("bea").name) == (["professor", "chemist", "chemist"], "Sample Typed")
+
+
 def test_an_undo_takes_back_the_usage_that_the_import_gave_to_people_and_supervisors(cluster, people):
     in_a_browser(cluster)
     read = survey(cluster, found("prof", 2004, "optics", comment_addresses=["professor@example.org"]))
