@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from importlib import metadata
@@ -9,6 +10,7 @@ APPS = ("portal", "adoption", "jobs", "clusters", "accounts")
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # At the default of 700, an eighth of the start goes to looking for garbage.
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.settings")
     try:
         match sys.argv[1:]:  # Django would answer the first two with its own version and commands.
