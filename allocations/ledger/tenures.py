@@ -68,10 +68,11 @@ def confirm(cluster: Cluster, actor: User, names: Collection[str], since: date |
         raise ValidationError(_("Enter a day that has passed, or leave it empty."))
     uids = defaultdict(set)
     for name, uid in Consumer.objects.filter(cluster=cluster, owner__in=names).values_list("owner", "uid"):
-        uids[name].add(uid)
+        if uid is not None:
+            uids[name].add(uid)
     start = days.bounds(since, since)[0] if since else 0
     for login in logins:
-        fields = {"since": start, "uids": sorted(uids[login.name] - {None}), "is_confirmed": True, "is_applied": False}
+        fields = {"since": start, "uids": sorted(uids[login.name]), "is_confirmed": True, "is_applied": False}
         Tenure.objects.update_or_create(login=login, defaults=fields)
         AuditEvent.record(actor, AuditEvent.Action.RUNS_CONFIRMED, login, since.isoformat() if since else "")
     request_run(cluster, Ledger.ROUTINE)
