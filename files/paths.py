@@ -35,7 +35,7 @@ class RemotePath:
 
     @classmethod
     def typed(cls, login: Login, text: str) -> "RemotePath":
-        _check(text)
+        check_typed(text)
         with request_shell(login.cluster, shell_of(login)) as shell:
             home = lossless.to_text(shell.run(Command(bash('printf %s "$HOME"'), login_shell=False)).stdout)
         return cls(login, home, home) / folders.normalise(text)
@@ -48,7 +48,7 @@ class RemotePath:
 
     def named(self, typed: str) -> "RemotePath":
         """What a person typed in this folder: a name, or a path from here, from ~ or from /."""
-        _check(typed)
+        check_typed(typed)
         if typed.strip("/") in ("", "."):
             raise ValidationError(_("Give a name."))
         return self / (self.home + typed[1:] if typed.startswith("~/") else typed)
@@ -107,7 +107,7 @@ class RemotePath:
             raise ValidationError(causes.get(refusal.cause, other) % {"path": self}, refusal.cause.name) from None
 
 
-def _check(text: str) -> None:
+def check_typed(text: str) -> None:
     if "\0" in text:
         raise ValidationError(_("A name cannot hold a NUL character."))
     if len(lossless.to_bytes(text)) > MAX_PATH_BYTES:

@@ -81,3 +81,15 @@ def session(login, **fields):
     job.save()
     relay = {"relay_host": "batch01", "relay_port": 1, "encrypted_secret": encrypt("secret"), "run": run_of(job)}
     return Session.objects.create(pk=uuid4(), job=job, app="jupyterlab", kind="web", **relay | fields)
+
+
+def reading(login, **fields):
+    return login.quota_readings.create(**{"path": "~", "quota_of": "user", "read_at": timezone.now()} | fields)
+
+
+def scan(login, name):
+    """Of a home with one file."""
+    nothing = {"count": 0, "paths": []}
+    findings = {"entries": [["", True, 2, 2], [name, False, 1, 1]], "unreadable": nothing, "mounts": nothing}
+    findings |= {"extra_names": 0, "shares_links": False, "is_whole": True}
+    return login.scans.create(path="~", state="completed", ended_at=timezone.now(), findings=findings)

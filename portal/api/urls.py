@@ -19,12 +19,16 @@ from portal.api.health import HealthViewSet, OutboxViewSet
 from portal.console.clusters.api import ClusterSettingsViewSet
 from portal.console.site import api as site
 from portal.console.site_file import SiteFileViewSet
+from storage.api.quotas import QuotaViewSet
+from storage.api.scans import ScanViewSet
 
 router = SimpleRouter()
 router.register("jobs", JobViewSet, "job")
 router.register("sessions", SessionViewSet, "session")
 router.register("files", FileViewSet, "file")
 router.register("files", ContentViewSet, "file-transfer")
+router.register("storage/quotas", QuotaViewSet, "quota")
+router.register("storage/scans", ScanViewSet, "scan")
 router.register("clusters", ClusterViewSet, "cluster")
 router.register("cluster-settings", ClusterSettingsViewSet, "cluster-settings")
 router.register("queue", QueueViewSet, "queue")

@@ -21,6 +21,12 @@ LASTING = [
     ("dwarf-galaxy-z0", "--partition=batch --nodelist=cn02 --ntasks=32 --time=12:00:00", PROGRESS),
     ("halo-finder", "--partition=astro --account=astro --cpus-per-task=8 --time=12:00:00", PROGRESS),
 ]
+# With these the researcher's sample quota is nearly full.
+FILES = """
+cd && mkdir -p galaxies/snapshots/z{0,1} galaxies/plots && cd galaxies || exit
+for file in z0/halo_{1..4} z1/halo_{1..2}; do head -c 2M /dev/urandom >"snapshots/$file.sample"; done
+for number in {1..40}; do head -c 64K /dev/urandom >"plots/profile_$number.sample"; done
+"""
 # The postdoc's, from a shell.
 FROM_A_SHELL = [
     "--job-name=train-classifier --partition=gpu --gres=gpu:v100:2 --cpus-per-task=8 --mem=32G",
@@ -38,6 +44,8 @@ def start_jobs(sandbox: Sandbox, cluster: Cluster) -> None:
         return
     researcher = User.objects.get(username="researcher")
     is_first = not Job.objects.visible_to(researcher).exists()
+    if is_first:
+        sandbox.run("researcher", "bash", "-c", FILES)
     for name, options, commands in (FINISHED if is_first else []) + LASTING:
         header = "".join(f"#SBATCH {option}\n" for option in [f"--job-name={name}", *options.split()])
         submit_job(researcher, cluster, f"#!/bin/bash\n{header}\n{commands}\n", "~/galaxies", make_directory=True)

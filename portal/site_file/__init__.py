@@ -22,6 +22,7 @@ from portal.site_file.projects import load_projects
 from portal.site_file.schema import SiteFile
 from portal.site_file.site import load_site_table
 from portal.site_file.tables import Table, tables
+from storage.models import StorageSettings
 
 __all__ = ["Load", "SiteFileError", "load_site"]
 
@@ -57,10 +58,12 @@ def _load_cluster(load: Load, where: str, table: Table) -> Cluster:
     cluster = stored or Cluster(detects_scheduler=True)
     cluster.detects_scheduler &= "scheduler" not in table
     values = dict(table)
-    composer, jobs = values.pop("composer", None), values.pop("jobs", None)
+    composer, jobs, storage = (values.pop(name, None) for name in ("composer", "jobs", "storage"))
     load.merge(where, cluster, values, lambda: save_cluster(cluster, None))
     if composer is not None:
         load_composer(load, f"{where}.composer", cluster, composer)
     if jobs is not None:
         load.merge(f"{where}.jobs", JobSettings.of(cluster), jobs)
+    if storage is not None:
+        load.merge(f"{where}.storage", StorageSettings.of(cluster), storage)
     return cluster

@@ -15,6 +15,7 @@ from jobs.composer.fields import show_memory
 from jobs.models import ComposerSettings, JobSettings, JobTemplate, Size
 from portal.branding import logos
 from portal.site_file import schema
+from storage.models import StorageSettings
 
 Table = dict[str, Any]
 
@@ -42,15 +43,16 @@ def export_site(actor: User) -> str:
 
 def settings_of(cluster: Cluster) -> Table:
     """A cluster's table, without its sizes, snippets and templates. A scheduler that is yet to be detected is empty."""
-    table = _values(cluster, schema.ClusterKeys, leaving_out=("composer", "jobs"))
+    table = _values(cluster, schema.ClusterKeys, leaving_out=("composer", "jobs", "storage"))
     if cluster.detects_scheduler:
         table["scheduler"] = ""
-    composer, jobs = ComposerSettings(), JobSettings()
+    composer, jobs, storage = ComposerSettings(), JobSettings(), StorageSettings()
     if cluster.pk:
-        composer, jobs = ComposerSettings.of(cluster), JobSettings.of(cluster)
+        composer, jobs, storage = ComposerSettings.of(cluster), JobSettings.of(cluster), StorageSettings.of(cluster)
     table["composer"] = _values(composer, schema.ComposerKeys, ("sizes", "snippets", "autoscaling", "templates"))
     table["composer"]["autoscaling"] = autoscaling_of(cluster) if cluster.pk else []
     table["jobs"] = _values(jobs, schema.JobKeys)
+    table["storage"] = _values(storage, schema.StorageKeys)
     return table
 
 

@@ -190,6 +190,20 @@ class JobKeys(Keys):
     accounting_log: Text = ""
 
 
+class FileSystemKeys(Keys):
+    name: Text
+    path: Text
+    method: Literal["auto", "quota", "lustre", "gpfs", "df", "command", "none"] = "auto"
+    quota_of: Literal["user", "group", "folder"] = "user"
+    project: Text = ""
+    command: Text = ""
+
+
+class StorageKeys(Keys):
+    file_systems: list[FileSystemKeys] = []
+    quota_commands: dict[AppName, Text] = {}
+
+
 class ClusterKeys(Keys):
     slug: Text = ""
     name: Text = ""
@@ -219,6 +233,7 @@ class ClusterKeys(Keys):
     storage_notes: Text = ""
     composer: ComposerKeys = ComposerKeys()
     jobs: JobKeys = JobKeys()
+    storage: StorageKeys = StorageKeys()
 
 
 class PartitionKeys(Keys):

@@ -219,6 +219,13 @@ PAGES = """
 /console/sessions/                           GET                   staff
 /console/sessions/{session_job}/end/         GET POST              staff
 
+# Storage
+/storage/                                    GET                   with-login
+/storage/check/                              POST                  with-login
+/storage/warnings/                           GET                   signed-in
+/storage/scans/                              POST                  with-login
+/storage/scans/{scan}/cancel/                POST                  member
+
 # Only for the gateway, with its key
 /.gateway/admit/                             POST                  nobody
 /.gateway/route/                             POST                  nobody
@@ -262,6 +269,15 @@ API = """
 /api/v1/files/executable/                         POST             with-login
 /api/v1/files/rename/                             POST             with-login
 /api/v1/files/run/                                POST             with-login
+
+/api/v1/storage/quotas/mine/?cluster=lab          GET              with-login
+/api/v1/storage/quotas/check/                     POST             with-login
+/api/v1/storage/quotas/project/?project=astro     GET              coordinator staff
+/api/v1/storage/scans/                            GET              signed-in
+                                                  POST             with-login
+/api/v1/storage/scans/{scan}/                     GET              member
+/api/v1/storage/scans/{scan}/largest/             GET              member
+/api/v1/storage/scans/{scan}/cancel/              POST             member
 
 /api/v1/clusters/                                 GET              signed-in
 /api/v1/queue/                                    GET              signed-in
@@ -360,6 +376,8 @@ READERS = """
 private-script     member
 private-folder     member
 private-log        member
+private-scanned    member
+private-quota      member
 private-draft      member
 private-template   member
 private-key        member

@@ -117,6 +117,8 @@ VALID = {
     ],
     "/console/sessions/{session_job}/end/": [{"reason": "A fan"}],
     "/api/v1/sessions/": [{"cluster": "lab", "app": "shell", "minutes": 5}],
+    "/api/v1/storage/quotas/check/": [{"cluster": "lab"}],
+    "/api/v1/storage/scans/": [{"cluster": "lab", "path": "~"}],
     "/api/v1/jobs/": [JOB],
     "/api/v1/jobs/check/": [JOB],
     "/api/v1/interventions/": [{"cluster": "lab", "action": "drain", "target": "gpu01", "reason": "A fan"}],
@@ -153,6 +155,7 @@ VALID = {
 SENDERS = ("anonymous", "staff", "member", "supervisor", "applicant")
 SENDER_OF = dict.fromkeys(("/renew/", "/jobs/new/", "/jobs/", "/api/v1/jobs/", "/api/v1/access-requests/"), "member")
 SENDER_OF |= dict.fromkeys(("/sessions/", "/api/v1/sessions/"), "member")
+SENDER_OF |= dict.fromkeys(("/storage/warnings/", "/api/v1/storage/scans/"), "member")
 SENDER_OF |= {"/projects/astro/": "coordinator"}
 SET_BY_THE_PAGE = ("draft", "page", "script_name", "opened_at")
 HEADERS = {"Content-Type", "MIME-Version", "Content-Transfer-Encoding", "Subject", "From", "To", "Date", "Message-ID"}

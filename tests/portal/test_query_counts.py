@@ -14,7 +14,7 @@ from tests.ledger import enter, record
 
 LISTS = {
     "student": "/ /queue/ /nodes/ /nodes/?view=grid /partitions/ /run-now/ /jobs/ /projects/ /usage/ /api/v1/jobs/ "
-    "/api/v1/sessions/",
+    "/api/v1/sessions/ /storage/ /api/v1/storage/scans/ /api/v1/storage/quotas/mine/?cluster=lab",
     "professor": "/ /yearly-review/{group}/",
     "coordinator": "/projects/astro/",
     "admin": "/ /yearly-review/ /queue/ /projects/ /projects/astro/archive/ /console/outbox/ /console/health/ "
@@ -38,6 +38,8 @@ def add_rows(login, astro, people, numbers):
         login.jobs.create(cluster=cluster, name="job", state="running")
         login.jobs.create(cluster=cluster, name="job", state="failed")
         cast.session(login)
+        cast.scan(login, "data")
+        cast.reading(login, project=project, used_bytes=1, hard_bytes=1)
         enter(cluster, record(), record(owner=person.username), record(owner=f"a{number}"), record(owner=f"b{number}"))
         login.terminals.create(folder="~")
         cluster.nodes.create(**cluster.nodes.values().first() | {"id": None, "name": f"more{number}"})

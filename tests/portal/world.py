@@ -103,7 +103,9 @@ class World:
         enter(cluster, record(partition="private-usage"))
         Consumer.objects.update(project=self.astro)
         session = cast.session(self.login, choices={"folder": "private-folder"}, log="private-log")
+        cast.reading(self.login, name="private-quota", used_bytes=99, soft_bytes=100)
         return {
+            "scan": cast.scan(self.login, "private-scanned").pk,
             "session": session.pk,
             "session_job": session.job.pk,
             "terminal": self.login.terminals.create(folder="private-folder").pk,

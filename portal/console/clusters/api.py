@@ -21,6 +21,7 @@ from portal.console.clusters.retiring import Preview
 from portal.console.clusters.services import save_settings, why_not_editable
 from portal.site_file import export
 from portal.site_file.schema import AutoscalingKeys
+from storage.models.settings import Holder, Method
 
 
 def texts() -> serializers.ListField:
@@ -80,6 +81,20 @@ class JobSettingsSerializer(OnlyWritableKeys, serializers.ModelSerializer[Any]):
         fields = shown_keys("jobs")
 
 
+class FileSystemSerializer(OnlyWritableKeys):
+    name = serializers.CharField()
+    path = serializers.CharField()
+    method = serializers.ChoiceField(Method.choices, required=False)
+    quota_of = serializers.ChoiceField(Holder.choices, required=False)
+    project = serializers.CharField(required=False, allow_blank=True)
+    command = serializers.CharField(required=False, allow_blank=True, help_text="A name among quota_commands.")
+
+
+class StorageSettingsSerializer(OnlyWritableKeys):
+    file_systems = FileSystemSerializer(many=True, required=False)
+    quota_commands = serializers.DictField(child=serializers.CharField(), read_only=True)
+
+
 class ClusterSettingsSerializer(OnlyWritableKeys, serializers.ModelSerializer[Any]):
     slug = serializers.SlugField()
     scheduler = serializers.ChoiceField(
@@ -89,6 +104,7 @@ class ClusterSettingsSerializer(OnlyWritableKeys, serializers.ModelSerializer[An
     host_keys, jump_host_keys, preemptible_partitions = texts(), texts(), texts()
     composer = ComposerSettingsSerializer(required=False)
     jobs = JobSettingsSerializer(required=False)
+    storage = StorageSettingsSerializer(required=False)
     makes_accounts = serializers.BooleanField(required=False, help_text="Turns the portal's own helper on or off.")
     is_hidden = serializers.BooleanField(read_only=True, help_text="It is new, and has not yet been found to work.")
 

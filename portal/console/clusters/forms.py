@@ -17,6 +17,7 @@ from portal.console.clusters import keys
 from portal.console.clusters.fields import LinesField, Rows, TextField
 from portal.console.clusters.services import save_settings
 from portal.site_file import export
+from storage.models.settings import Holder, Method
 
 WATCH, SUBMIT, PROVISION = "watch", "submit", "provision"
 SHOWN_AT = {"is_read_only": "stage", "makes_accounts": "stage"}
@@ -55,6 +56,23 @@ CHARTS = Rows(
         "query": TextField(label=_("Prometheus query"), rows=2),
     },
     needed=("title", "query"),
+)
+FILE_SYSTEMS = Rows(
+    "file_systems",
+    _("File systems"),
+    _(
+        "Those whose quotas people see. The home is read even if it has no row. A path can use $USER, "
+        "or $PROJECT for each project's short name. Choose df only where it shows a quota, and not the whole disk."
+    ),
+    {
+        "name": forms.CharField(label=_("Name"), required=False),
+        "path": forms.CharField(label=_("Path"), required=False),
+        "method": forms.ChoiceField(label=_("Read by"), required=False, choices=[("", "—"), *Method.choices]),
+        "quota_of": forms.ChoiceField(label=_("Quota of"), required=False, choices=[("", "—"), *Holder.choices]),
+        "project": forms.CharField(label=_("Only for the project"), required=False),
+        "command": forms.CharField(label=_("Name of the command"), required=False),
+    },
+    needed=("name", "path"),
 )
 
 
@@ -208,7 +226,7 @@ class ClusterForm(EditedAlone, NewClusterForm):
         label=_("Folder of PBS's accounting log"), required=False, help_text=_("The operator must be able to read it.")
     )
 
-    lists = (GPU_MEMORY, AUTOSCALING, CHARTS)
+    lists = (GPU_MEMORY, AUTOSCALING, CHARTS, FILE_SYSTEMS)
 
     def __init__(self, data: Any, cluster: Cluster) -> None:
         super().__init__(data, cluster)
@@ -237,7 +255,8 @@ class ClusterForm(EditedAlone, NewClusterForm):
     @property
     def file_only(self) -> dict[str, Any]:
         app_names = ", ".join(app["name"] for app in self.stored["apps"])
-        return {key: self.stored[key] for key in keys.FILE_ONLY} | {"apps": app_names}
+        names = {"apps": app_names, "quota_commands": ", ".join(self.stored["quota_commands"])}
+        return {key: self.stored[key] for key in keys.FILE_ONLY} | names
 
     @property
     def changes_connection(self) -> bool:

@@ -19,6 +19,7 @@ from portal.console.clusters import keys
 from portal.site_file import export
 from portal.site_file.mistakes import SiteFileError
 from portal.site_file.schema import ClusterKeys
+from storage.models import StorageSettings
 
 SAVED = AuditEvent.Action.CLUSTER_SAVED
 
@@ -33,13 +34,14 @@ def save_settings(cluster: Cluster, actor: User, values: Mapping[str, Any], make
     if cluster.pk:
         cluster.refresh_from_db(from_queryset=Cluster.objects.select_for_update())
     table = _checked(values)
-    composer, jobs = table.pop("composer", {}), table.pop("jobs", {})
+    composer, jobs, storage = (table.pop(name, {}) for name in keys.INNER_TABLES)
     autoscaling = composer.pop("autoscaling", None)
     if makes_accounts is not None:
         _switch_helper(cluster, is_on=makes_accounts)
     _save_own_keys(cluster, actor, table)
     _save_row(ComposerSettings.of(cluster), actor, composer)
     _save_row(JobSettings.of(cluster), actor, jobs)
+    _save_row(StorageSettings.of(cluster), actor, storage)
     if autoscaling is not None:
         _replace_autoscaling(cluster, actor, autoscaling)
 
@@ -86,7 +88,7 @@ def _save_own_keys(cluster: Cluster, actor: User, table: dict[str, Any]) -> None
     save_cluster(cluster, actor)
 
 
-def _save_row(row: ComposerSettings | JobSettings, actor: User, table: dict[str, Any]) -> None:
+def _save_row(row: ComposerSettings | JobSettings | StorageSettings, actor: User, table: dict[str, Any]) -> None:
     if not (changes := difference({key: getattr(row, key) for key in table}, table)):
         return
     for key, value in table.items():

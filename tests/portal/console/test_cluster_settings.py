@@ -53,6 +53,7 @@ EDITS = {
     "prometheus_url": "http://127.0.0.1:1",
     "grafana_url": "https://grafana.example.org/$job",
     "charts": [{"title": "Load", "query": 'load{host=~"a|b"}'}],
+    "file_systems": [{"name": "Scratch", "path": "/scratch/$USER", "method": "lustre"}],
 }
 AS_TYPED = {
     key: "\r\n".join(EDITS[key])
@@ -65,6 +66,9 @@ AS_TYPED = {
     "gpu_memory_gb-0-gb": 40,
     "autoscaling-1-partition": "spot",
     "autoscaling-1-max_nodes": 4,
+    "file_systems-0-name": "Scratch",
+    "file_systems-0-path": "/scratch/$USER",
+    "file_systems-0-method": "lustre",
     "charts-0-title": "Load",
     "charts-0-query": 'load{host=~"a|b"}',
 }
@@ -260,3 +264,21 @@ def test_one_that_was_added_by_mistake_is_removed(staff, people, api):
     assert token.delete("/api/v1/cluster-settings/one/").status_code == 204
     staff.post("/clusters/two/remove/")
     assert [row["slug"] for row in token.get("/api/v1/cluster-settings/").json()["results"]] == ["lab"]
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ({"path": "/scratch/$(id)"}, "Its only variables"),
+        ({"path": "/scratch", "method": "command", "command": "id"}, "Name one of the commands"),
+        ({"path": "/projects/$PROJECT/$USER"}, "All members see"),
+        ({"path": "/scratch", "method": "quota", "quota_of": "folder"}, "Use df"),
+    ],
+)
+def test_each_way_refuses_a_file_system_that_would_run_or_show_the_wrong_thing(table, words, staff, people, api):
+    table = {"name": "Scratch", **table}
+    with pytest.raises(SiteFileError, match=words):
+        load_keys({"file_systems": [table]})
+    assert words in save_settings(staff, **{f"file_systems-0-{key}": value for key, value in table.items()}).text
+    assert words in api(people.admin).patch(ROUTE, {"storage": {"file_systems": [table]}}).text
+    assert stored()["file_systems"] == []

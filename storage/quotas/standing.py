@@ -1,0 +1,71 @@
+"""What was last read of a person's or a project's quotas. Nothing here uses SSH."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.core.exceptions import PermissionDenied
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.models import Project, User
+from clusters.models import Cluster, Login
+from storage.models import QuotaCheck, Reading
+
+# How old a check may be before a page asks for another.
+FOR_A_WARNING = timedelta(minutes=15)
+FOR_A_LOOK = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Standing:
+    login: Login
+    check: QuotaCheck
+    readings: list[Reading]
+    lasts: timedelta
+
+    @property
+    def is_due(self) -> bool:
+        """Whether a page that shows it should ask for a check."""
+        tried_at = self.check.tried_at
+        return not self.check.asked_at and (tried_at is None or tried_at < timezone.now() - self.lasts)
+
+    @property
+    def is_awaited(self) -> bool:
+        return self.is_due or bool(self.check.asked_at)
+
+    @property
+    def warnings(self) -> list[Reading]:
+        return [reading for reading in self.readings if reading.needs_warning]
+
+
+def standings_of(user: User, cluster: Cluster | None = None, lasts: timedelta = FOR_A_LOOK) -> list[Standing]:
+    """One for each cluster on which they have a working login."""
+    clusters = Cluster.objects.visible_to(user).connected().filter(is_read_only=False)
+    logins = user.logins.filter(cluster__in=clusters, state=Login.State.READY).select_related("cluster", "quota_check")
+    return [
+        Standing(
+            login,
+            getattr(login, "quota_check", None) or QuotaCheck(login=login),
+            list(login.quota_readings.select_related("project")),
+            lasts,
+        )
+        for login in (logins.filter(cluster=cluster) if cluster else logins)
+    ]
+
+
+def may_see(project: Project, user: User) -> bool:
+    return user.is_staff or Project.objects.joined_by(user).filter(pk=project.pk).exists()
+
+
+def readings_of(project: Project, actor: User) -> list[Reading]:
+    """The newest of each folder that any member was given. One with figures comes before one without."""
+    if not may_see(project, actor):
+        raise PermissionDenied(_("Only a project's members see its storage."))
+    readings = project.quota_readings.filter(login__cluster__in=Cluster.objects.visible_to(actor))
+    recent = timezone.now() - FOR_A_WARNING
+    ranked = sorted(
+        readings.select_related("login__cluster"),
+        key=lambda reading: (not reading.problem and reading.read_at > recent, reading.read_at),
+    )
+    newest = {(reading.login.cluster_id, reading.path): reading for reading in ranked}
+    return [newest[place] for place in sorted(newest)]
