@@ -21,7 +21,6 @@ from clusters.ssh.sftp import Files, open_files
 from core.errors import TooManyAttempts
 
 LIVE_READ_SECONDS = 6
-TRANSFER_PAUSE_SECONDS = 30
 
 
 def _connect(route: Route, deadline: Deadline) -> Connection:
@@ -91,7 +90,6 @@ class ConcurrencyLimit:
 
 
 _live_reads = ConcurrencyLimit(4, patience=1)
-_transfers = ConcurrencyLimit(4, patience=1)
 
 
 def operator_shell(cluster: Cluster) -> SshShell:
@@ -117,14 +115,14 @@ def shell_of(login: Login) -> SshShell:
     return _own_shell(login)
 
 
-def lent_route(login: Login, extension: str) -> Route:
+def lent_route(login: Login, *extensions: str) -> Route:
     """For one connection of the gateway's, after the same checks as for a command. It never has the CA's key."""
     with request_shell(login.cluster, shell_of(login)) as shell:
         shell.guard(shell.max_seconds)
     route, target = shell.route, shell.route.target
     if route.is_personal:
         _spare_the_address(route)
-    return replace(route, target=replace(target, credential=target.credential.issued_to(target.user, extension)))
+    return replace(route, target=replace(target, credential=target.credential.issued_to(target.user, *extensions)))
 
 
 def doubted_shell(login: Login) -> SshShell:
@@ -183,18 +181,10 @@ def request_shell(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
 
 
 @contextmanager
-def transferring(cluster: Cluster, shell: SshShell) -> Iterator[SshShell]:
-    """How a web request uploads: its commands take as long as the file needs, in one of the slots for transfers."""
-    with _transfers.take(cluster, _person(cluster, shell)):
-        yield shell
-
-
-@contextmanager
-def files_of(login: Login, *, is_transfer: bool = False) -> Iterator[Files]:
-    """For a web request. Transfers last long, and so have slots of their own."""
-    slots, patience = (_transfers, TRANSFER_PAUSE_SECONDS) if is_transfer else (_live_reads, LIVE_READ_SECONDS)
+def files_of(login: Login) -> Iterator[Files]:
+    """For a web request."""
     shell = shell_of(login)
-    with slots.take(login.cluster, _person(login.cluster, shell)), open_files(shell, patience) as files:
+    with _live_reads.take(login.cluster, _person(login.cluster, shell)), open_files(shell, LIVE_READ_SECONDS) as files:
         yield files
 
 

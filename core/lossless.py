@@ -8,10 +8,12 @@ BASE = 0x10FE00
 STAND_IN_FOR_CR = chr(BASE + ord("\r"))
 """A browser turns a bare carriage return into a line break."""
 
-BACK = {BASE + byte: 0xDC00 + byte for byte in range(0x80, 0x100)} | {ord(STAND_IN_FOR_CR): ord("\r")}
+# Transfers run this module on the cluster, where Python may be too old to join dictionaries with |.
+BACK = {**{BASE + byte: 0xDC00 + byte for byte in range(0x80, 0x100)}, ord(STAND_IN_FOR_CR): ord("\r")}
 # Should a file really hold one of the stand-ins, its own four bytes are stood in for.
-THERE = {0xDC00 + byte: chr(BASE + byte) for byte in range(0x80, 0x100)} | {
-    code: "".join(chr(BASE + byte) for byte in chr(code).encode()) for code in BACK
+THERE = {
+    **{0xDC00 + byte: chr(BASE + byte) for byte in range(0x80, 0x100)},
+    **{code: "".join(chr(BASE + byte) for byte in chr(code).encode()) for code in BACK},
 }
 
 

@@ -1,19 +1,17 @@
 """Uploading, making, renaming and deleting. Nothing is written over unless that was asked for."""
 
 import stat
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from django.core.exceptions import ValidationError
-from django.http import UnreadablePostError
 from django.utils.translation import gettext as _
 
-from clusters.connections import request_shell, shell_of, transferring
+from clusters.connections import request_shell, shell_of
 from clusters.shell import Command, bash
-from clusters.ssh.sftp import WINDOW_BYTES, Files, Refused
+from clusters.ssh.sftp import Files, Refused
 from files.paths import RemotePath
 from files.reading import require_regular
-from files.writing import CHANGED, EXISTS, NOTHING, NeedsAgreement, exists_already, make_folders, stamp_of, write
+from files.writing import CHANGED, EXISTS, exists_already, make_folders
 
 # One request for each file would take minutes. A link is removed, and never followed.
 # The home may be reached through a link, so the folders above it are known by what they are, and not by name.
@@ -29,33 +27,6 @@ rm -rf --one-file-system -- "$1" 2>&1 | tail -n 3
 [[ ! -e $1 && ! -L $1 ]]
 """
 ABOVE_HOME = 3
-
-
-def upload(place: RemotePath, read: Callable[[int], bytes], size: int, *, agreed: str = NOTHING) -> None:
-    """`agreed` is the stamp of what may be replaced. Also makes the folders that lead to it."""
-
-    def pieces() -> Iterator[bytes]:
-        left = size
-        with suppress(UnreadablePostError):
-            while left and (piece := read(min(left, WINDOW_BYTES))):
-                left -= len(piece)
-                yield piece
-        if left:
-            raise ValidationError(
-                _("The upload of %(path)s was interrupted, so nothing was changed.") % {"path": place}
-            )
-
-    with transferring(place.login.cluster, shell_of(place.login)) as shell:
-        write(shell, place, pieces(), agreed)
-
-
-def check_free(place: RemotePath) -> None:
-    """Raises NeedsAgreement if an upload would replace a file."""
-    with place.opened() as files:
-        if not files.find(place.path, follow=False):
-            return
-        require_regular(place, files.describe(place.path))
-    raise NeedsAgreement(exists_already(place), EXISTS, stamp_of(place))
 
 
 def make_file(place: RemotePath) -> None:

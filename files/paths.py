@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from clusters.connections import files_of, request_shell, shell_of
 from clusters.models import Login
 from clusters.shell import Command, bash
-from clusters.ssh.sftp import Cause, Files, Refused, Rewritten
+from clusters.ssh.sftp import Cause, Files, Refused
 from core import lossless
 from jobs import folders
 
@@ -85,8 +85,8 @@ class RemotePath:
         return shlex.join([*start, "my-folder", f"{remote}/"]), shlex.join([*start, remote, "."])
 
     @contextmanager
-    def opened(self, *, is_transfer: bool = False) -> Iterator[Files]:
-        with self.explained(), files_of(self.login, is_transfer=is_transfer) as files:
+    def opened(self) -> Iterator[Files]:
+        with self.explained(), files_of(self.login) as files:
             yield files
 
     @contextmanager
@@ -98,8 +98,6 @@ class RemotePath:
         }
         try:
             yield
-        except Rewritten:
-            raise ValidationError(_("%(path)s changed while it was being read. Try again.") % {"path": self}) from None
         except Refused as refusal:
             other = _(
                 "The cluster refused that in %(path)s. The disk or your quota may be full, or the disk read-only."

@@ -1,6 +1,7 @@
 from django.urls import path
 
 from files.views import documents, pages, selection, transfers
+from gateway.messages import ENDED_PATH
 
 urlpatterns = [
     path("files/", pages.browse, name="files"),
@@ -13,4 +14,5 @@ urlpatterns = [
     path("files/delete-selected/", selection.delete, name="files-delete-selected"),
     path("files/download/", transfers.download, name="files-download"),
     path("files/upload/", transfers.upload, name="files-upload"),
+    path(ENDED_PATH.lstrip("/"), transfers.ended, name="gateway-ended"),
 ]

@@ -7,6 +7,7 @@
 #        FILE COPY DIGEST start STAMP SIZE DIGEST SPARE
 #                                                   Replaces the first SIZE bytes, and keeps what follows. Unless SPARE
 #                                                   is empty, the result is also kept there.
+# DIGEST is empty for a copy that was checked as it arrived.
 
 trap '' HUP PIPE # It goes on when the connection is gone.
 file=$1 copy=$2 digest=$3 part=$4 agreed=$5 old=$6 old_digest=$7 spare=$8
@@ -19,7 +20,7 @@ keep_copy() { echo failed; exit; }
 undo() { truncate -s "$1" $opened && finish no-room; keep_copy; }
 bytes() { dd bs=1M iflag=skip_bytes,count_bytes,fullblock oflag=seek_bytes conv=notrunc,fsync status=none "$@"; }
 
-[ "$(sha256sum <"$copy")" = "$digest  -" ] || finish damaged
+[ -z "$digest" ] || [ "$(sha256sum <"$copy")" = "$digest  -" ] || finish damaged
 
 if [ "$part" = new ]; then
   # Neither replaces anything. ln is atomic on NFS too, but not every disk has hard links.

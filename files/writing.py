@@ -16,7 +16,7 @@ from pathlib import Path
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from clusters.connections import TRANSFER_PAUSE_SECONDS, request_shell, shell_of
+from clusters.connections import LIVE_READ_SECONDS, request_shell, shell_of
 from clusters.shell import ClusterError, Command, NotSent, ReplyLost, bash
 from clusters.ssh import SshShell
 from clusters.ssh.sftp import Cause, Files, Refused, open_files
@@ -89,7 +89,7 @@ def write(
     """
     copy = Copy(shell, place)
     try:
-        with place.explained(), open_files(shell, shell.max_seconds or TRANSFER_PAUSE_SECONDS) as files:
+        with place.explained(), open_files(shell, LIVE_READ_SECONDS) as files:
             if is_new := not files.find(place.path, follow=False):
                 if agreed not in (NOTHING, ANYTHING):
                     raise NeedsAgreement(has_changed(place), CHANGED, NOTHING)
@@ -166,15 +166,11 @@ class Copy:
             self.discard()
             raise
         except ClusterError as error:
-            words = _(
-                "The cluster did not confirm that %(path)s was written, and may be writing it still. "
-                "The whole new version stays in %(copy)s until it has been."
-            )
-            raise Unconfirmed(words % {"path": self.original, "copy": self.place}) from error
+            raise unconfirmed(self.original, self.place) from error
         word, _space, stamp = result.text.strip().partition(" ")
         outcome = Outcome(word or Outcome.FAILED)  # It says nothing if it is killed.
         if outcome not in (Outcome.WRITTEN, Outcome.PADDED):
-            raise self._refusal(outcome, stamp, result.message)
+            raise refusal(outcome, self.original, self.place, stamp, result.message)
         return outcome
 
     def _upload(self, files: Files, folder: RemotePath, pieces: Iterable[bytes], mode: int) -> None:
@@ -189,21 +185,30 @@ class Copy:
         self.place = folder / f".upload-{secrets.token_hex(6)}-{self.original.name[:50]}"
         files.create(self.place.path, counted(), mode)
 
-    def _refusal(self, outcome: Outcome, stamp: str, cause: str) -> ValidationError:
-        if outcome is Outcome.EXISTS:
-            return NeedsAgreement(exists_already(self.original), EXISTS, stamp)
-        if outcome is Outcome.CHANGED:
-            return NeedsAgreement(has_changed(self.original), CHANGED, stamp)
-        words = {
-            Outcome.LOCKED: _("Another program has locked %(path)s, so it was not changed. Try again in a moment."),
-            Outcome.DAMAGED: _("What arrived is not what was sent, so %(path)s was not changed. Try again."),
-            Outcome.NO_ROOM: _("The disk or your quota may be full, so %(path)s was not changed."),
-            Outcome.REFUSED: _("The cluster refused to write %(path)s, so it was not changed."),
-            Outcome.FAILED: _(
-                "Writing %(path)s failed part of the way, so it may be damaged. The whole new version is in %(copy)s."
-            ),
-        }[outcome] % {"path": self.original, "copy": self.place}
-        return ValidationError(f"{words} {cause}".strip(), outcome.value)
+
+def refusal(outcome: Outcome, place: RemotePath, copy: RemotePath, stamp: str, cause: str) -> ValidationError:
+    if outcome is Outcome.EXISTS:
+        return NeedsAgreement(exists_already(place), EXISTS, stamp)
+    if outcome is Outcome.CHANGED:
+        return NeedsAgreement(has_changed(place), CHANGED, stamp)
+    words = {
+        Outcome.LOCKED: _("Another program has locked %(path)s, so it was not changed. Try again in a moment."),
+        Outcome.DAMAGED: _("What arrived is not what was sent, so %(path)s was not changed. Try again."),
+        Outcome.NO_ROOM: _("The disk or your quota may be full, so %(path)s was not changed."),
+        Outcome.REFUSED: _("The cluster refused to write %(path)s, so it was not changed."),
+        Outcome.FAILED: _(
+            "Writing %(path)s failed part of the way, so it may be damaged. The whole new version is in %(copy)s."
+        ),
+    }[outcome] % {"path": place, "copy": copy}
+    return ValidationError(f"{words} {cause}".strip(), outcome.value)
+
+
+def unconfirmed(place: RemotePath, copy: RemotePath) -> Unconfirmed:
+    words = _(
+        "The cluster did not confirm that %(path)s was written, and may be writing it still. "
+        "The whole new version stays in %(copy)s until it has been."
+    )
+    return Unconfirmed(words % {"path": place, "copy": copy})
 
 
 def _require_writable(files: Files, place: RemotePath) -> None:

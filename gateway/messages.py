@@ -1,5 +1,6 @@
 """What the gateway and the web process say to each other, and the names that both know."""
 
+import re
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -8,10 +9,16 @@ from clusters.ssh import Hop, KeyCredential, Route
 
 KEY_HEADER = "X-Portal-Gateway-Key"
 PEER_HEADER = "X-Portal-Peer"
+LENGTH_HEADER = "X-Portal-Length"
+"""The length of a body that the gateway holds back."""
+ORDER_HEADER = "X-Portal-Order"
+"""Marks an answer as an Order, which is for the gateway and not for the client."""
 PRIVATE_PATH = "/.gateway/"
 """Where the web process answers the gateway. From outside, there is nothing."""
+ENDED_PATH = f"{PRIVATE_PATH}ended/"
 ENTER_PATH = "/.cluster-portal/enter"
 PING_PATH = "/.cluster-portal/ping"
+UPLOAD = re.compile(r"POST /files/upload/|PUT /api/v1/files/(content|batch|uploads/[^/]+)/")
 PONG = "Cluster Portal's gateway"
 # How a terminal's command ends: with its shell, without it, or on another login node than the one that has it.
 ENDED, STILL_THERE, ELSEWHERE = 0, 74, 75
@@ -21,6 +28,7 @@ class Kind(StrEnum):
     TERMINAL = "terminal"
     DESKTOP = "desktop"
     WEB = "web"
+    TRANSFER = "transfer"
 
 
 class Trouble(StrEnum):
@@ -43,10 +51,10 @@ class Failure(Exception):
 
 @dataclass(frozen=True)
 class Question:
-    """May whoever has this credential use this terminal or session? It has one of the three."""
+    """May whoever has this credential use this terminal or session, or this login's files? It has one of the three."""
 
     table: str
-    """Either terminals or sessions."""
+    """One of terminals, sessions and logins."""
     id: str
     sign_in: str = ""
     entry: str = ""
@@ -75,6 +83,21 @@ class Admission:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Admission":
         return replace(cls(**fields), relay=fields["relay"] and RelayAddress(**fields["relay"]))
+
+
+@dataclass(frozen=True)
+class Order:
+    """The web process has allowed a transfer, and leaves its bytes to the gateway."""
+
+    login: str
+    program: str
+    """In Python, to be run as that login."""
+    memo: dict[str, str]
+    """Goes to ENDED_PATH with the program's report, unless that has sent a download."""
+    upload: str
+    """An upload in pieces has one request at a time."""
+    headers: dict[str, dict[str, str]]
+    """For a download, by whether it turns out to be a "file" or a "zip"."""
 
 
 def route_to_json(route: Route) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import re
 import string
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from urllib.parse import quote
 
 import h11
@@ -28,6 +29,22 @@ class NoAnswer(Exception):
     """The other end did not answer in HTTP. The client has been sent nothing."""
 
 
+class Diverted(Exception):
+    """The answer is for the gateway itself. The client has been sent nothing."""
+
+    def __init__(self, headers: Headers, body: bytes) -> None:
+        self.headers, self.body = headers, body
+
+
+@dataclass(frozen=True)
+class Substitute:
+    """What is asked in the place of a request, whose own body stays unread."""
+
+    method: str
+    target: str
+    body: bytes = b""
+
+
 def without(headers: Iterable[tuple[bytes, bytes]], names: set[bytes]) -> Headers:
     return [(name, value) for name, value in headers if name.lower() not in names]
 
@@ -42,12 +59,18 @@ async def forward(
     headers: Headers,
     answered_with: Callable[[Headers], Headers] = list,
     on_input: Callable[[], None] = lambda: None,
+    *,
+    instead: Substitute | None = None,
+    diverted_by: str = "",
 ) -> web.StreamResponse:
-    """`answered_with` may change the answer's headers."""
+    """`answered_with` may change the answer's headers. One that has the header `diverted_by` raises Diverted."""
     http = h11.Connection(h11.CLIENT)
-    sending = asyncio.create_task(_send(request, _head_of(request, headers, http), http, upstream))
+    start = _head_of(request, headers, http, instead)
+    sending = asyncio.create_task(_send(request, start, http, upstream, instead))
     try:
         head = await _final_head(http, upstream)
+        if diverted_by.lower().encode() in dict(head.headers):
+            raise Diverted(_headers_of(head), await _whole_body(http, upstream))
         response = web.StreamResponse(status=head.status_code)
         passed = answered_with(_headers_of(head)) + UPGRADE * (head.status_code == 101)
         response.headers.extend((name.decode(), value.decode(errors="replace")) for name, value in passed)
@@ -70,16 +93,20 @@ async def answers(upstream: Stream, host: str) -> bool:
     return False
 
 
-def _head_of(request: web.BaseRequest, headers: Headers, http: h11.Connection) -> bytes:
+def _head_of(request: web.BaseRequest, headers: Headers, http: h11.Connection, instead: Substitute | None) -> bytes:
     headers = without(headers, HOP_BY_HOP) + (UPGRADE if is_upgrade(request) else [(b"Connection", b"close")])
-    if request.body_exists and request.content_length is None:
+    if instead:
+        headers = without(headers, {b"content-length"})
+        headers += [(b"Content-Length", b"%d" % len(instead.body))] * bool(instead.body)
+    elif request.body_exists and request.content_length is None:
         headers.append((b"Transfer-Encoding", b"chunked"))
     if "Host" not in request.headers:  # As from a load balancer's check in HTTP/1.0.
         headers.append((b"Host", b"localhost"))
     # curl sends an address as it was typed, accents and all.
-    target = quote(request.raw_path, safe=string.punctuation, errors="surrogateescape")
+    method, path = (instead.method, instead.target) if instead else (request.method, request.raw_path)
+    target = quote(path, safe=string.punctuation, errors="surrogateescape")
     try:
-        return http.send(h11.Request(method=request.method, target=target, headers=headers))
+        return http.send(h11.Request(method=method, target=target, headers=headers))
     except h11.LocalProtocolError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
 
@@ -91,13 +118,21 @@ def _headers_of(head: h11.Response | h11.InformationalResponse) -> Headers:
     return [(name, CONTROL_CHARACTER.sub(b" ", value)) for name, value in headers]
 
 
-async def _send(request: web.BaseRequest, head: bytes, http: h11.Connection, upstream: Stream) -> None:
+def invite_body(request: web.BaseRequest) -> None:
+    if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
+        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+
+async def _send(
+    request: web.BaseRequest, head: bytes, http: h11.Connection, upstream: Stream, instead: Substitute | None
+) -> None:
     """Beside the reading, since an answer such as 413 may come before the body has gone."""
     try:
         with suppress(ConnectionError):
+            if instead:
+                return await upstream.write(head + instead.body)
             await upstream.write(head)
-            if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
-                request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            invite_body(request)
             async for data in request.content.iter_any():
                 await upstream.write(http.send(h11.Data(data)))
             if end := http.send(h11.EndOfMessage()):
@@ -122,12 +157,22 @@ async def _final_head(http: h11.Connection, upstream: Stream) -> h11.Response | 
     raise NoAnswer
 
 
+async def _whole_body(http: h11.Connection, upstream: Stream) -> bytes:
+    body = b""
+    try:
+        while isinstance(event := await _next_event(http, upstream), h11.Data):
+            body += event.data
+    except (h11.RemoteProtocolError, ConnectionError) as error:
+        raise NoAnswer from error
+    return body
+
+
 async def _pass_body(
     request: web.BaseRequest, response: web.StreamResponse, upstream: Stream, http: h11.Connection
 ) -> None:
     try:
         await response.prepare(request)
-        while isinstance(event := await _next_event(http, upstream), h11.Data):
+        while request.method != "HEAD" and isinstance(event := await _next_event(http, upstream), h11.Data):
             await response.write(event.data)
     except (h11.RemoteProtocolError, ConnectionError):
         cut_off(request)

@@ -1,15 +1,29 @@
 """Sorts the requests that come to the portal's port."""
 
 import asyncio
+import json
 import re
 from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from gateway import desktops, origins, proxy, terminals
+from gateway import desktops, origins, proxy, terminals, transfers
 from gateway.authority import Refused, Unavailable
-from gateway.messages import KEY_HEADER, PEER_HEADER, PING_PATH, PONG, PRIVATE_PATH, Failure, Kind, Question
+from gateway.messages import (
+    ENDED_PATH,
+    KEY_HEADER,
+    LENGTH_HEADER,
+    ORDER_HEADER,
+    PEER_HEADER,
+    PING_PATH,
+    PONG,
+    PRIVATE_PATH,
+    Failure,
+    Kind,
+    Order,
+    Question,
+)
 from gateway.state import Gateway
 from gateway.streams import UnixStream
 
@@ -17,7 +31,7 @@ STREAM_PATH = re.compile(r"/(terminals|sessions)/([0-9a-f-]{32,36})/stream/")
 MOST_MESSAGE_BYTES = 1024 * 1024
 HEARTBEAT_SECONDS = 30
 START_SECONDS = 30
-OWN_HEADERS = {KEY_HEADER.lower().encode(), PEER_HEADER.lower().encode()}
+OWN_HEADERS = {name.lower().encode() for name in (KEY_HEADER, PEER_HEADER, LENGTH_HEADER)}
 UNAVAILABLE = "The portal is not answering. Try again in a moment."
 
 
@@ -29,18 +43,50 @@ async def handle(gateway: Gateway, request: web.BaseRequest) -> web.StreamRespon
             return await origins.serve(gateway, request, session)
         if stream := STREAM_PATH.fullmatch(request.path):
             return await _stream(gateway, request, *stream.groups())
+        if request.path.startswith(PRIVATE_PATH):
+            raise web.HTTPNotFound
+        return await _page_or_transfer(gateway, request)
     except Unavailable:
         raise web.HTTPServiceUnavailable(text=UNAVAILABLE) from None
-    if request.path.startswith(PRIVATE_PATH):
-        raise web.HTTPNotFound
-    return await _to_the_web_process(gateway, request)
 
 
-async def _to_the_web_process(gateway: Gateway, request: web.BaseRequest) -> web.StreamResponse:
-    peer = (PEER_HEADER.encode(), (request.remote or "").encode())
+async def _page_or_transfer(gateway: Gateway, request: web.BaseRequest) -> web.StreamResponse:
+    try:
+        return await _page(gateway, request)
+    except proxy.Diverted as answer:
+        order, headers = Order(**json.loads(answer.body)), answer.headers
+    outcome = await transfers.carry_out(gateway, request, order, headers)
+    if isinstance(outcome, web.StreamResponse):
+        return outcome
+    ended = proxy.Substitute("POST", ENDED_PATH, json.dumps({"memo": order.memo, "report": outcome}).encode())
+    return await _to_the_web_process(gateway, request, {KEY_HEADER: gateway.config.key}, ended)
+
+
+async def _page(gateway: Gateway, request: web.BaseRequest) -> web.StreamResponse:
+    """Raises Diverted, with an order."""
+    if transfers.is_upload(request):
+        length = {LENGTH_HEADER: request.headers.get("Content-Length", "")}
+        return await _to_the_web_process(gateway, request, length, proxy.Substitute(request.method, request.raw_path))
+    try:
+        return await _to_the_web_process(gateway, request)
+    except proxy.Diverted:
+        if request.method != "HEAD":
+            raise
+    # An order is a body, which the answer to HEAD has none of.
+    return await _to_the_web_process(gateway, request, instead=proxy.Substitute("GET", request.raw_path))
+
+
+async def _to_the_web_process(
+    gateway: Gateway,
+    request: web.BaseRequest,
+    added: dict[str, str] | None = None,
+    instead: proxy.Substitute | None = None,
+) -> web.StreamResponse:
+    own = {PEER_HEADER: request.remote or "", **(added or {})}
+    headers = proxy.without(request.raw_headers, OWN_HEADERS) + [(name.encode(), own[name].encode()) for name in own]
     try:
         with closing(await _web_process(gateway)) as upstream:
-            return await proxy.forward(request, upstream, [*proxy.without(request.raw_headers, OWN_HEADERS), peer])
+            return await proxy.forward(request, upstream, headers, instead=instead, diverted_by=ORDER_HEADER)
     except (OSError, proxy.NoAnswer):
         raise web.HTTPBadGateway(text=UNAVAILABLE) from None
 

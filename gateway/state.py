@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from aiohttp import web
+
 from gateway.authority import Authority
 from gateway.config import Config
 from gateway.links import Caller, Links
@@ -13,6 +15,8 @@ from gateway.messages import Admission, Question
 
 # Each holds at most a few MiB. Further ones wait for a place.
 STREAMS_PER_PERSON = 128
+# They share a connection, on which sshd allows 10 sessions. Further ones wait too.
+TRANSFERS_PER_LOGIN = 8
 
 
 class Gateway:
@@ -20,6 +24,8 @@ class Gateway:
         self.config, self.authority, self.links = config, Authority(config), Links()
         self.open_streams, self.all_streams = Counter[str](), Counter[str]()
         self._places = defaultdict[int, asyncio.Semaphore](lambda: asyncio.Semaphore(STREAMS_PER_PERSON))
+        self.transfer_places = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(TRANSFERS_PER_LOGIN))
+        self.uploading: dict[str, web.BaseRequest] = {}
 
     @asynccontextmanager
     async def streaming(self, question: Question, admission: Admission) -> AsyncIterator[Caller]:

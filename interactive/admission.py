@@ -1,4 +1,4 @@
-"""Decides for the gateway who may use a terminal or a session. It is only ever its owner, and only while it runs."""
+"""Decides for the gateway who may use a terminal, a session or a login's files: only the owner, and while it works."""
 
 import hashlib
 from uuid import UUID
@@ -26,6 +26,7 @@ from interactive.models import Session, Terminal
 from jobs.submission.services import working_login
 
 UNKNOWN, NOT_THEIRS, NOT_RUNNING = 401, 404, 409
+Target = Terminal | Session | Login
 
 
 class Refusal(Exception):
@@ -33,7 +34,7 @@ class Refusal(Exception):
         self.status = status
 
 
-def admitted_to(question: Question) -> Terminal | Session:
+def admitted_to(question: Question) -> Target:
     """Raises Refusal."""
     try:
         pk = UUID(question.id)
@@ -41,8 +42,7 @@ def admitted_to(question: Question) -> Terminal | Session:
         raise Refusal(NOT_THEIRS) from None
     if not (person := _person_asking(question)):
         raise Refusal(UNKNOWN)
-    table = Terminal.objects if question.table == "terminals" else Session.objects
-    if not (target := table.visible_to(person).filter(pk=pk).first()):
+    if not (target := _owned_by(person, question.table, pk)):
         raise Refusal(NOT_THEIRS)
     if not (_is_running(target) and can_log_in(login_of(target))):
         raise Refusal(NOT_RUNNING)
@@ -57,12 +57,16 @@ def can_log_in(login: Login) -> bool:
     return True
 
 
-def login_of(target: Terminal | Session) -> Login:
+def login_of(target: Target) -> Login:
+    if isinstance(target, Login):
+        return target
     return target.login if isinstance(target, Terminal) else target.job.login
 
 
-def describe(target: Terminal | Session) -> Admission:
+def describe(target: Target) -> Admission:
     login = login_of(target)
+    if isinstance(target, Login):
+        return Admission(Kind.TRANSFER, login.user_id, _way_in(login))
     if isinstance(target, Terminal):
         return Admission(Kind.TERMINAL, login.user_id, _way_in(login), terminals.attach_command(target))
     relay = RelayAddress(target.relay_host, target.relay_port, decrypt(target.encrypted_secret))
@@ -70,19 +74,29 @@ def describe(target: Terminal | Session) -> Admission:
     return Admission(target.kind, login.user_id, _way_in(login), command, relay)
 
 
-def route_to(target: Terminal | Session) -> Route:
+def route_to(target: Target) -> Route:
     """Raises ClusterError."""
+    if isinstance(target, Login):
+        return lent_route(target)
     return lent_route(login_of(target), PERMIT_PTY if isinstance(target, Terminal) else PERMIT_FORWARDING)
 
 
-def note_use(target: Terminal | Session) -> None:
+def note_use(target: Target) -> None:
     if isinstance(target, Terminal):
         Terminal.objects.filter(pk=target.pk).update(used_at=timezone.now())
-    else:
+    elif isinstance(target, Session):
         Session.objects.filter(pk=target.pk).update(used_at=timezone.now(), idle_until=None)
 
 
-def _is_running(target: Terminal | Session) -> bool:
+def _owned_by(person: User, table: str, pk: UUID) -> Target | None:
+    if table == "logins":
+        return Login.objects.filter(user=person, pk=pk).first()
+    return (Terminal.objects if table == "terminals" else Session.objects).visible_to(person).filter(pk=pk).first()
+
+
+def _is_running(target: Target) -> bool:
+    if isinstance(target, Login):
+        return target.state == Login.State.READY
     if isinstance(target, Session):
         return target.is_open
     return not target.ended_at and (target.job is None or target.job.state == JobState.RUNNING)
@@ -96,16 +110,21 @@ def _way_in(login: Login) -> str:
 
 def _person_asking(question: Question) -> User | None:
     if question.token:
-        return _owner_of_token(question.token)
+        return _owner_of_token(question.token, question.table)
     return _signed_in(tickets.sign_in_behind(question.id, question.entry) if question.entry else question.sign_in)
 
 
-def _owner_of_token(secret: str) -> User | None:
-    """A terminal can do anything that a job can, so the token must be one that may submit jobs."""
+def _owner_of_token(secret: str, table: str) -> User | None:
+    """A terminal can do anything that a job can, so the token must be one that may submit jobs.
+
+    A transfer is asked about only after its own route has allowed it, and a download needs no right to write.
+    """
     try:
         person, token = BearerTokenAuthentication().authenticate_credentials(secret if secret.isascii() else "")
     except AuthenticationFailed:
         return None
+    if table == "logins":
+        return person if ApiToken.Scope.FILES in token.scopes else None
     return person if ApiToken.Scope.JOBS in token.scopes and not token.is_read_only else None
 
 

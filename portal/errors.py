@@ -6,13 +6,14 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views import defaults
 
 from accounts.auth.sign_in_required import page_of_form
 from clusters.shell import ClusterError
 from core.errors import Conflict, TooManyAttempts
+from files.transfers.orders import length_of
+from gateway.messages import UPLOAD
 
 
 class RefusalMiddleware:
@@ -21,13 +22,13 @@ class RefusalMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         # Before anything reads the body.
-        length = request.headers.get("Content-Length", "")
-        # An upload is passed on in pieces. Any other body is held in memory.
-        is_upload = (
-            request.path == reverse("files-upload") and request.content_type == "application/octet-stream"
-        ) or (request.method == "PUT" and request.path == reverse("api:file-transfer-content"))
+        length = length_of(request) or 0
+        # An upload stays with the gateway. Any other body is held in memory.
+        is_upload = bool(UPLOAD.fullmatch(f"{request.method} {request.path}")) and (
+            request.method == "PUT" or request.content_type == "application/octet-stream"
+        )
         most = settings.PORTAL_MAX_UPLOAD_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if length.isdecimal() and int(length) > most:
+        if length > most:
             too_large = (
                 _("That is too large to upload. Use rsync.")
                 if is_upload

@@ -41,10 +41,6 @@ class Refused(Exception):
         self.cause = cause
 
 
-class Rewritten(Exception):
-    """The file changed while it was read, so what was read may be of two versions."""
-
-
 @dataclass(frozen=True)
 class Entry:
     name: str
@@ -125,22 +121,6 @@ class Files:
         with self._opened(sftp.CMD_OPEN, to_bytes(path), sftp.SFTP_FLAG_READ, _with_mode()) as handle:
             yield from self._read(handle, size)
 
-    def read_whole(self, path: str, entry: Entry) -> Iterator[bytes]:
-        """The file as `entry` describes it, though it may grow. Raises Rewritten in the place of the last piece."""
-        with self._opened(sftp.CMD_OPEN, to_bytes(path), sftp.SFTP_FLAG_READ, _with_mode()) as handle:
-            pieces = self._read(handle, entry.size)
-            first = last = next(pieces, b"")
-            count = len(first)
-            for piece in pieces:
-                yield last
-                last, count = piece, count + len(piece)
-            now = _entry(entry.name, self._ask(sftp.CMD_FSTAT, handle))
-            is_untouched = (now.size, now.changed_at) == (entry.size, entry.changed_at)
-            has_only_grown = now.size > entry.size and b"".join(self._read(handle, len(first))) == first
-            if count < entry.size or not (is_untouched or has_only_grown):
-                raise Rewritten(path)
-            yield last
-
     def create(self, path: str, pieces: Iterable[bytes], mode: int = 0o666) -> None:
         """Refused if there is something at `path`. The umask, or the folder's default ACL, narrows `mode`."""
         flags = sftp.SFTP_FLAG_WRITE | sftp.SFTP_FLAG_CREATE | sftp.SFTP_FLAG_EXCL
@@ -190,7 +170,7 @@ class Files:
         handle = self._ask(*request).get_binary()
         try:
             yield handle
-        except (Refused, Rewritten, GeneratorExit):
+        except (Refused, GeneratorExit):
             with suppress(Refused, ReplyLost):
                 self._ask(sftp.CMD_CLOSE, handle)
             raise

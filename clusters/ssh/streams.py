@@ -1,4 +1,4 @@
-"""Channels that last, for an event loop: a terminal, or a connection to a port behind the login node.
+"""Channels that last, for an event loop: a terminal, a program, or a connection to a port behind the login node.
 
 Any call of paramiko's can block when a host stops answering. So each stream makes its calls in threads of its own,
 and can hold up nothing but itself.
@@ -8,11 +8,13 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from functools import cached_property
+from typing import Self, TypeVar
 
 import paramiko
 
-from clusters.shell import NotSent
+from clusters.shell import NotSent, ReplyLost
+from clusters.ssh import programs
 from clusters.ssh.connection import NETWORK_ERRORS, Connection
 from clusters.ssh.deadline import Deadline
 
@@ -21,12 +23,17 @@ T = TypeVar("T")
 OPEN_SECONDS = 10
 # The most that sshd may send ahead of the reader, and so the most that a stream holds.
 FORWARD_WINDOW_BYTES = 1024 * 1024
+PROGRAM_WINDOW_BYTES = 2 * 1024 * 1024
 TERMINAL_WINDOW_BYTES = 128 * 1024
 ADMINISTRATIVELY_PROHIBITED = 1
 
 
 class NoTerminal(NotSent):
     """sshd refused a pseudo-terminal."""
+
+
+class NoSession(NotSent):
+    """The connection has died, or sshd allows no more sessions on it."""
 
 
 class NoForwarding(NotSent):
@@ -53,6 +60,19 @@ def open_terminal(connection: Connection, command: str, columns: int, rows: int)
     return channel
 
 
+def open_program(connection: Connection, source: str) -> paramiko.Channel:
+    try:
+        channel = connection.transport.open_session(PROGRAM_WINDOW_BYTES, timeout=OPEN_SECONDS)
+    except NETWORK_ERRORS as error:
+        raise NoSession(f"The login node opened no session: {error}") from error
+    try:
+        programs.start(channel, source)
+    except NotSent:
+        _close(channel)
+        raise
+    return channel
+
+
 def open_forward(connection: Connection, host: str, port: int) -> paramiko.Channel:
     try:
         return connection.transport.open_channel(
@@ -74,7 +94,7 @@ class SshStream:
         self._threads = ThreadPoolExecutor(3)
 
     @classmethod
-    async def open(cls, opener: Callable[[], paramiko.Channel]) -> "SshStream":
+    async def open(cls, opener: Callable[[], paramiko.Channel]) -> Self:
         stream = cls()
         opening = stream._threads.submit(opener)
         try:
@@ -107,8 +127,25 @@ class SshStream:
     async def _call(self, function: Callable[..., T], *arguments: object) -> T:
         try:
             return await asyncio.wrap_future(self._threads.submit(function, *arguments))
-        except NETWORK_ERRORS as error:
+        except (*NETWORK_ERRORS, ReplyLost) as error:
             raise ConnectionError(error) from error
+
+
+class ProgramStream(SshStream):
+    """For a channel of `open_program`."""
+
+    @cached_property
+    def _program(self) -> programs.Program:
+        return programs.Program(self.channel)
+
+    async def hear(self) -> tuple[programs.Message, bytes]:
+        return await self._call(self._program.hear)
+
+    async def write(self, data: bytes) -> None:
+        await self._call(self._program.write, data)
+
+    async def end_input(self) -> None:
+        await self._call(self._program.end_input)
 
 
 def _close_if_opened(opening: Future[paramiko.Channel]) -> None:

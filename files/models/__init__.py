@@ -1,0 +1,3 @@
+from files.models.transfers import Upload
+
+__all__ = ["Upload"]

@@ -21,13 +21,17 @@ from interactive.models import Ending, Session, Terminal
 Json = dict[str, Any]
 
 
+def require_the_gateway(request: HttpRequest) -> None:
+    if not constant_time_compare(request.headers.get(KEY_HEADER, ""), settings.PORTAL_GATEWAY.key):
+        raise Http404
+
+
 def for_the_gateway(answer: Callable[[Json], Json]) -> Callable[[HttpRequest], HttpResponse]:
     @csrf_exempt
     @login_not_required
     @wraps(answer)
     def view(request: HttpRequest) -> HttpResponse:
-        if not constant_time_compare(request.headers.get(KEY_HEADER, ""), settings.PORTAL_GATEWAY.key):
-            raise Http404
+        require_the_gateway(request)
         try:
             return JsonResponse(answer(json.loads(request.body)))
         except admission.Refusal as refusal:

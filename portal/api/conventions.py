@@ -17,6 +17,7 @@ from rest_framework.views import exception_handler
 from clusters.shell import ClusterError
 from clusters.ssh.sftp import Cause
 from core.errors import Conflict, TooManyAttempts
+from files.transfers.outcomes import GAP, TOO_LARGE
 from files.writing import CHANGED, EXISTS
 
 FILE_ERRORS = {
@@ -24,6 +25,8 @@ FILE_ERRORS = {
     Cause.DENIED.name: ("permission_denied", 403),
     EXISTS: ("conflict", 409),
     CHANGED: ("conflict", 409),
+    GAP: ("conflict", 409),
+    TOO_LARGE: ("too_large", 413),
 }
 
 

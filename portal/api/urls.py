@@ -12,6 +12,7 @@ from clusters.api.projects import ProjectViewSet
 from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet, PartitionViewSet, QueueViewSet
 from files.api.content import ContentViewSet
 from files.api.entries import FileViewSet
+from files.api.uploads import UploadViewSet
 from interactive.api import SessionViewSet
 from jobs.api.jobs import JobViewSet
 from jobs.api.reports import OpeningViewSet
@@ -25,6 +26,7 @@ from storage.api.scans import ScanViewSet
 router = SimpleRouter()
 router.register("jobs", JobViewSet, "job")
 router.register("sessions", SessionViewSet, "session")
+router.register("files/uploads", UploadViewSet, "upload")
 router.register("files", FileViewSet, "file")
 router.register("files", ContentViewSet, "file-transfer")
 router.register("storage/quotas", QuotaViewSet, "quota")

@@ -54,6 +54,11 @@ class Lab(Portal):
         self.sandbox, self.professor = sandbox, professor
         self.cluster = connect_sandbox(sandbox, is_new=False)
 
+    @property
+    def gateway(self):
+        """It starts when a test first needs it."""
+        return self.fixture("gateway")
+
     def approve(self, name=None, **fields):
         name = name or new_name()
         request = AccountRequest.objects.create(
@@ -153,13 +158,14 @@ def lab_class():
 
 
 @pytest.fixture
-def lab(lab_class, sandbox, transactional_db, people, monkeypatch):
+def lab(lab_class, sandbox, transactional_db, people, monkeypatch, request):
     def run_outside_transactions(shell, command, run=SshShell.run):
         assert not connection.in_atomic_block, "SSH inside a transaction would hold the database's lock"
         return run(shell, command)
 
     monkeypatch.setattr(SshShell, "run", run_outside_transactions)
     lab = lab_class(sandbox, people.professor)
+    lab.fixture = request.getfixturevalue
     yield lab
     connections.pool.close()
     lab.cancel_jobs()

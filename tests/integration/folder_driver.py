@@ -1,11 +1,31 @@
 """A new folder of one person, with the pages, the API and a shell that all start in it."""
 
 from contextlib import contextmanager
+from functools import cached_property
 from urllib.parse import urlencode
 
+import requests
+
 from tests.integration.conftest import new_name
+from tests.support import eventually
 
 BYTES = "application/octet-stream"
+CSRF = "a" * 32
+
+
+class Paused:
+    """A body that has something happen before its last byte."""
+
+    def __init__(self, data, action):
+        self.data, self.action = data, action
+
+    def __len__(self):
+        return len(self.data)
+
+    def __iter__(self):
+        yield self.data[:-1]
+        self.action()
+        yield self.data[-1:]
 
 
 class Folder:
@@ -28,11 +48,31 @@ class Folder:
     def post(self, action, path="", **data):
         return self.client.post(self.url(action, path), data)
 
+    @cached_property
+    def token(self):
+        return self.lab.gateway.token_of(self.login.user)["Authorization"]
+
+    def send(self, method, url, data=None, headers=None, **options):
+        """Through the gateway, as a transfer must go."""
+        signed_in = {"Cookie": f"sessionid={self.client.session.session_key}; csrftoken={CSRF}", "X-CSRFToken": CSRF}
+        own = {"Authorization": self.token} if url.startswith("/api/") else signed_in
+        headers = {"Content-Type": BYTES, **own, **(headers or {})}
+        return requests.request(method, self.lab.gateway.url + url, data=data, headers=headers, timeout=60, **options)
+
+    def meanwhile(self, data, action):
+        """A body, during whose upload something happens."""
+
+        def once_begun():
+            eventually(lambda: self.sh("find ~ -path '*/.upload-*/data' 2>/dev/null || true"))
+            action()
+
+        return Paused(data, once_begun)
+
     def upload(self, name, data, **query):
-        return self.client.post(self.url("upload", "", name=name, **query), data, content_type=BYTES)
+        return self.send("POST", self.url("upload", "", name=name, **query), data)
 
     def download(self, path):
-        return b"".join(self.get(path, "download"))
+        return self.send("GET", self.url("download", path)).content
 
     def edit(self, path):
         """Opens the editor, and gives its Save button. Given the page of a question, that agrees to it."""
@@ -52,7 +92,7 @@ class Folder:
         return f"/api/v1/files/{route}/?{urlencode(self.place(path, **query))}"
 
     def put(self, path, data, **query):
-        return self.api.put(self.api_url("content", path, **query), data, content_type=BYTES)
+        return self.send("PUT", self.api_url("content", path, **query), data)
 
     def replace_in_each_way(self, path):
         """Yields each text once it has been sent, with the answer."""

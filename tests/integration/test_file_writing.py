@@ -1,17 +1,13 @@
 """Saving and uploading change a file's contents and nothing else, and only with the person's agreement."""
 
-import io
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.core.exceptions import ValidationError
 from django.db import connection
 
-from clusters import connections
-from clusters.shell import ReplyLost
 from clusters.ssh.sftp import Files
-from files import changes, editing, writing
+from files import editing, writing
 from files.paths import RemotePath
 from tests.integration.folder_driver import BYTES, Folder
 from tests.support import eventually
@@ -71,12 +67,19 @@ def test_the_file_decides_what_may_be_written_and_the_copy_is_private(home, mean
     home.sh("mkdir open shut; echo old | tee open/secret shut/it fixed; chmod 600 open/secret; chmod 555 shut")
     home.sh("chmod 444 fixed; setfacl -d -m u:nobody:rw,o::r open; ln -s nowhere dangling")
     modes = []
+
+    def look():
+        modes.append(home.sh("find ~ -name '.upload-*' -printf '%m %h'").split())
+
     for path in ("open/secret", "shut/it"):
-        meanwhile(lambda: modes.append(home.sh("find ~ -name '.upload-*' -printf '%m %h'").split()))
+        home.put(path, home.meanwhile(b"new", look), replace="true")
+        meanwhile(look)
         for text, _answer in home.replace_in_each_way(path):
             assert home.sh(f"cat {path}") == text
     assert [(mode, folder.rpartition("/")[2]) for mode, folder in modes] == [
+        ("700", "open"),
         ("600", "open"),
+        ("700", ".cluster-portal"),
         ("600", ".cluster-portal"),
     ]
 
@@ -181,13 +184,13 @@ def test_of_two_saves_at_once_one_is_asked(home):
     assert (outcomes, home.sh("ls -A")) == ({"changed", home.sh("cat notes")}, "held\nnotes")
 
 
-def test_a_name_that_appears_meanwhile_is_not_replaced(home, meanwhile, monkeypatch):
-    meanwhile(lambda: home.sh("echo theirs >page"))
-    assert home.upload("page", b"mine").json()["code"] == "exists"
-    meanwhile(lambda: home.sh("echo theirs >api"))
-    assert home.put("api", b"mine").status_code == 409
-    meanwhile(lambda: home.sh("echo theirs >agreed"))
-    assert home.put("agreed", b"mine\n", replace="true").status_code == 204
+def test_a_name_that_appears_meanwhile_is_not_replaced(home, monkeypatch):
+    def raced(name):
+        return home.meanwhile(b"mine\n", lambda: home.sh(f"echo theirs >{name}"))
+
+    assert home.upload("page", raced("page")).json()["code"] == "exists"
+    assert home.put("api", raced("api")).status_code == 409
+    assert home.put("agreed", raced("agreed"), replace="true").status_code == 204
 
     def late(real, name):
         monkeypatch.setattr(
@@ -219,11 +222,9 @@ def test_an_agreement_is_to_the_file_as_it_was(home):
 
 def test_what_is_not_the_whole_file_is_not_written(home, meanwhile):
     home.sh("echo old >data")
-    place = RemotePath.typed(home.login, f"{home.folder}/data")
-    with pytest.raises(ValidationError, match="was interrupted"):
-        changes.upload(place, io.BytesIO(b"x" * 2**21).read, 2**22, agreed=writing.ANYTHING)
+    assert "not what was sent" in home.put("data", b"new", replace="true", sha256="0" * 64).text
     meanwhile(lambda: home.sh("echo noise >>$(echo .upload-*)"))
-    assert "not what was sent" in home.upload("data", b"new", replace="").text
+    assert "not what was sent" in home.edit("data")("new").text
     url = home.api_url("content", "data", replace="true")
     assert home.api.put(url, b"w", content_type=BYTES, headers={"Content-Range": "bytes 2-2/3"}).status_code == 400
     assert home.api.put(url, b"--x\r\n", content_type="multipart/form-data; boundary=x").status_code == 400
@@ -240,26 +241,18 @@ def test_a_full_disk_leaves_the_old_file_or_the_new_one_whole(home):
 
         home.sh("truncate -s 200000 data")  # Its holes take no room until they are written.
         detail = home.put("data", b"x" * 200_000, replace="true").json()["detail"]
-        copy = re.search(r"may be damaged. The whole new version is in \S+/(\S+)\. .*No space left", detail)[1]
+        copy = re.search(r"may be damaged. The whole new version is in \S+/(\.upload-\S+)\. .*No space left", detail)[1]
         assert home.download(copy) == b"x" * 200_000
 
 
-def test_a_cut_connection_damages_nothing(home, meanwhile):
+def test_a_cut_connection_damages_nothing(home):
     def cut():
-        for pooled in list(connections.pool._current.values()):
-            pooled.connection.transport.close()
-
-    def read_then_cut(size):
-        if home.sh("find . -name '.upload-*' -size +0"):
-            cut()
-        return b"x" * size
+        for link in list(home.lab.gateway.state.links._shared.values()):
+            link.opening.result().transport.close()
 
     home.sh("echo old >data")
-    with pytest.raises(ReplyLost):
-        changes.upload(
-            RemotePath.typed(home.login, f"{home.folder}/data"), read_then_cut, 2**22, agreed=writing.ANYTHING
-        )
-    assert home.sh("cat data; ls -A") == "old\ndata"
+    assert home.put("data", home.meanwhile(b"x" * 2**21, cut), replace="true").status_code == 503
+    eventually(lambda: home.sh("cat data; ls -A") == "old\ndata")
 
     # The lock holds the write back until the connection has gone.
     home.sh("flock data sh -c 'touch held; while [ -e held ]; do sleep 0.02; done' >&- 2>&- &")
@@ -270,8 +263,8 @@ def test_a_cut_connection_damages_nothing(home, meanwhile):
         cut()
 
     with ThreadPoolExecutor() as threads:
-        meanwhile(lambda: threads.submit(cut_at_the_lock))
+        threads.submit(cut_at_the_lock)
         answer = home.upload("data", b"the new version", replace="")
-    copy = re.search(r"did not confirm .* stays in \S+/(\S+) until", answer.json()["detail"])[1]
+    copy = re.search(r"did not confirm .* stays in \S+/(\.upload-\S+) until", answer.json()["detail"])[1]
     assert (answer.status_code, home.sh(f"cat data {copy}; rm held")) == (503, "old\nthe new version")
     eventually(lambda: home.sh("ls -A; cat data") == "data\nthe new version")

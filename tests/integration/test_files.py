@@ -1,19 +1,15 @@
 """The Files page, over real SFTP as the person."""
 
 import hashlib
-import io
 import os
 import re
-import tracemalloc
-import zipfile
 
 import pytest
-from django.core.exceptions import ValidationError
 
 from accounts.models import AuditEvent, Mail
 from clusters import connections
 from clusters.encryption import encrypt
-from files import downloads, reading
+from files import reading
 from files.paths import RemotePath
 from jobs.models import ChatMessage, Job, NoticeSettings
 from tests.integration.folder_driver import Folder
@@ -90,10 +86,11 @@ def test_a_save_that_is_refused_keeps_what_was_typed(home, lab):
         pytest.param("mkdir it; touch it/x; chmod 644 it", "permission", marks=pytest.mark.several_users),
     ],
 )
-@pytest.mark.parametrize("action", ["", "download"])
-def test_what_cannot_be_read_says_why(home, made, words, action):
+def test_what_cannot_be_read_says_why(home, made, words):
     home.sh(made)
-    assert words in home.get("it", action).text
+    assert words in home.get("it").text
+    refused = home.send("GET", home.url("download", "it"))
+    assert (refused.status_code, words in refused.text) == (422, True)
 
 
 def test_what_cannot_be_edited_is_shown_with_the_reason(home):
@@ -127,76 +124,6 @@ def test_a_name_that_is_not_utf_8_is_opened_saved_downloaded_and_renamed(home):
     assert home.download(path) == b"two"
     home.post("rename", path, name="café")
     assert home.sh("cat */café") == "two"
-
-
-def test_a_large_download_is_never_held_whole_and_may_be_abandoned(home):
-    home.sh("truncate -s 10G big")
-    tracemalloc.start()
-    for _abandoned in range(6):  # More than there are slots.
-        response = home.get("big", "download")
-        assert sum(len(piece) for piece, _ in zip(response, range(200), strict=False)) > 6e6
-        response.close()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert (response["Content-Length"], peak < 30e6) == (str(10 * 2**30), True)
-
-
-def left_out_of(archive):
-    return dict(line.split(": ", 1) for line in archive.read("LEFT-OUT.txt").decode().splitlines())
-
-
-@pytest.mark.several_users
-def test_a_zip_names_all_that_it_leaves_out(home, monkeypatch):
-    home.sh(
-        "mkdir -p d/empty d/shut d/listed; echo hi >d/é; chmod 750 d/é; ln -s .. d/up; ln -s /etc/hosts d/out; "
-        "mkfifo d/pipe; echo x | tee d/no d/listed/it; chmod 0 d/no d/shut; chmod 644 d/listed"
-    )
-    for data in (home.download("d"), b"".join(home.api.get(home.api_url("content", "d")))):
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        assert set(archive.namelist()) == {"LEFT-OUT.txt", "d/empty/", "d/shut/", "d/listed/", "d/up", "d/out", "d/é"}
-        assert (archive.read("d/é"), archive.getinfo("d/é").external_attr >> 16 & 0o777) == (b"hi\n", 0o750)
-        assert set(left_out_of(archive)) == {"d/pipe", "d/no", "d/shut", "d/listed", "d/up", "d/out"}
-        assert "/etc/hosts" in left_out_of(archive)["d/out"]
-
-    home.sh("mkdir -p many/{a,b,c}; touch many/{a,b,c}/{1,2}")
-    monkeypatch.setattr(downloads, "MAX_ENTRIES", 4)
-    assert set(left_out_of(zipfile.ZipFile(io.BytesIO(home.download("many"))))) == {"many/a", "many/b", "many/c"}
-
-
-def test_a_file_that_is_rewritten_during_its_download_never_looks_whole(home):
-    def download(path, meanwhile):
-        home.sh("mkdir -p d; head -c 3M /dev/zero >d/it; touch -d yesterday d/it")
-        pieces = iter(home.get(path, "download"))
-        start = next(pieces) + next(pieces)
-        home.sh(meanwhile)
-        return start + b"".join(pieces)
-
-    for change in ("truncate -s 2M d/it", "yes | head -c 3M >d/it", "yes | head -c 4M >d/it"):
-        with pytest.raises(ValidationError, match="changed while"):
-            download("d/it", change)
-    for harmless in ("echo more >>d/it", "echo next >new; mv new d/it"):
-        assert download("d/it", harmless) == bytes(3 * 2**20)
-    archive = zipfile.ZipFile(io.BytesIO(download("d", "truncate -s 2M d/it")))
-    assert (archive.namelist(), left_out_of(archive)) == (
-        ["LEFT-OUT.txt"],
-        {"d/it": "it changed while it was being read"},
-    )
-
-
-@pytest.mark.parametrize(("name", "kind"), [("a.html", None), ("a.svg", None), ("a.PNG", "image/png")])
-def test_nothing_is_served_as_active_content(home, name, kind):
-    home.upload(name, b"<script>alert(1)</script>")
-    response = home.get(name, "download", shown="")
-    response.close()
-    assert response["Content-Type"] == (kind or "application/octet-stream")
-    assert response["Content-Disposition"].startswith("inline" if kind else "attachment")
-    assert (response["X-Content-Type-Options"], response["Content-Security-Policy"][:7]) == ("nosniff", "sandbox")
-    assert "<script>alert" not in home.get(name).text
-
-
-def test_an_upload_over_the_limit_is_refused_unread(home, settings):
-    settings.PORTAL_MAX_UPLOAD_BYTES = 10
-    assert (home.upload("a", b"x" * 11).status_code, home.sh("ls")) == (413, "")
 
 
 def test_deleting_follows_no_link_and_spares_the_home(home):

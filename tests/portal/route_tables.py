@@ -231,6 +231,7 @@ PAGES = """
 /.gateway/route/                             POST                  nobody
 /.gateway/enter/                             POST                  nobody
 /.gateway/report/                            POST                  nobody
+/.gateway/ended/                             POST                  nobody
 /.gateway/ping/                              POST                  nobody
 
 # Files
@@ -265,6 +266,10 @@ API = """
 
 /api/v1/files/entries/?cluster=lab&path=a         GET              with-login
 /api/v1/files/content/?cluster=lab&path=a         GET PUT DELETE   with-login
+/api/v1/files/batch/?cluster=lab&path=a           PUT              with-login
+/api/v1/files/uploads/                            GET              signed-in
+                                                  POST             with-login
+/api/v1/files/uploads/{upload}/                   GET PUT DELETE   member
 /api/v1/files/folder/                             POST             with-login
 /api/v1/files/executable/                         POST             with-login
 /api/v1/files/rename/                             POST             with-login

@@ -20,9 +20,10 @@ from clusters.schedulers import scripts
 from clusters.schedulers.pbs.commands import call
 from clusters.schedulers.slurm import nodes
 from clusters.shell import Command
-from files import commands, downloads, paths, reading
+from files import commands, paths, reading
 from files.previews import document
-from gateway import server, state
+from files.transfers import orders, uploads
+from gateway import server, state, transfers
 from jobs import folders
 from jobs.composer import markers, moving, saved
 from jobs.composer.blocks.parallel import MAX_SWEEP
@@ -36,7 +37,7 @@ from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
 
-UNITS = {"KiB": 2**10, "MiB": 2**20, "minutes": 60, "days": 86400}
+UNITS = {"KiB": 2**10, "MiB": 2**20, "minutes": 60, "day": 86400, "days": 86400}
 RATES = {
     "Public forms, from one address": rate_limits.FORMS_BY_ADDRESS,
     "Mail that they cause, to one recipient": rate_limits.MAIL_BY_RECIPIENT,
@@ -85,6 +86,8 @@ def test_the_documented_figures_are_the_codes():
         "Drafts": [saved.KEPT_DRAFTS],
         "Jobs that wait to be sent": [services.MAX_UNSENT],
         "Streams to them, on one machine": [state.STREAMS_PER_PERSON],
+        "Transfers, for one cluster on one machine": [state.TRANSFERS_PER_LOGIN],
+        "Unfinished uploads": [uploads.MAX_UNFINISHED, uploads.KEPT_FOR.total_seconds()],
         "A message to a terminal or a desktop": [server.MOST_MESSAGE_BYTES],
         "A script": [script_text.MAX_BYTES],
         "Its components or chunks": [scripts.MAX_COMPONENTS],
@@ -106,7 +109,8 @@ def test_the_documented_figures_are_the_codes():
         "An invitation's link": [links.ACCEPT_WITHIN.total_seconds()],
         "A path": [paths.MAX_PATH_BYTES, paths.MAX_NAME_BYTES],
         "A folder's listing": [reading.MAX_ENTRIES, folders.MAX_LISTED],
-        "A zip archive": [downloads.MAX_ENTRIES],
+        "A zip archive": [orders.MAX_ENTRIES],
+        "A batch of uploads": [orders.MAX_BATCH_ENTRIES],
         "Text to edit": [document.MAX_EDITED_BYTES],
         "That first part": [document.PREVIEW_BYTES],
         "A picture to view": [document.MAX_PICTURE_BYTES],
@@ -115,7 +119,7 @@ def test_the_documented_figures_are_the_codes():
         "A command": [usual.seconds, usual.max_bytes],
         "A listing by PBS": [of_pbs.seconds, of_pbs.max_bytes],
         "A page's read of output or folders": [connections.LIVE_READ_SECONDS, connections._live_reads.count],
-        "Uploads and downloads": [connections.TRANSFER_PAUSE_SECONDS, connections._transfers.count],
+        "A transfer in which nothing moves": [transfers.STALL_SECONDS],
         "A list of hosts": [nodes.MAX_NODES],
         "Mail that cannot be sent": [outbox.GIVE_UP_AFTER.total_seconds()],
         "A job whose owner's SSH login is refused": [sender.LOGIN_PATIENCE.total_seconds()],

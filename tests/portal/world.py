@@ -29,6 +29,7 @@ from allocations.models import Consumer
 from clusters.access import archiving, claims
 from clusters.models import Announcement, Login
 from clusters.ssh.keys import generate_private_key, public_key_of
+from files.models import Upload
 from jobs.composer.sizes import refresh_proposals
 from jobs.submission.services import submit_job
 from tests import cast
@@ -108,6 +109,7 @@ class World:
             "scan": cast.scan(self.login, "private-scanned").pk,
             "session": session.pk,
             "session_job": session.job.pk,
+            "upload": Upload.objects.create(login=self.login, home="/h", path="/h/private-folder", size=1).pk,
             "terminal": self.login.terminals.create(folder="private-folder").pk,
             "job": submit_job(student, cluster, "#!/bin/sh\n#SBATCH -J private-job\necho private-script\n").pk,
             "token": student.api_tokens.get().pk,

@@ -1,0 +1,134 @@
+"""Where new contents wait until they are whole, and how they then become the file."""
+
+import os
+import stat
+from contextlib import suppress
+from typing import List, Optional
+
+from core.lossless import to_text
+from files.transfers.remote.wire import Interrupted, Refusal, explained, say, stamp_of
+
+NOTHING, ANYTHING = "none", "any"
+PULSE_SECONDS = 20
+
+
+def check_target(path: bytes, agreed: str) -> None:
+    """`agreed` is the stamp of what may be replaced. This saves sending in vain, and write.sh has the last word."""
+    if not os.path.lexists(path):
+        if agreed not in (NOTHING, ANYTHING):
+            raise Refusal("changed", path, stamp=NOTHING)
+        return
+    if agreed == NOTHING:
+        raise Refusal("exists", path, stamp=stamp_of(os.stat(path)) if os.path.isfile(path) else "")
+    info = os.stat(path)
+    if not stat.S_ISREG(info.st_mode):
+        raise Refusal("not-regular", path)
+    if agreed not in (ANYTHING, stamp_of(info)):
+        raise Refusal("changed", path, stamp=stamp_of(info))
+    os.close(os.open(path, os.O_RDWR))
+
+
+def make_folders(path: bytes) -> None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except (FileExistsError, NotADirectoryError):
+        while not os.path.lexists(path):
+            path = os.path.dirname(path)
+        raise Refusal("not-a-folder", path) from None
+
+
+def require_room(folder: bytes, count: int, path: bytes) -> None:
+    """A quota does not show here, and nor does anything on a disk that claims to have no size."""
+    disk = os.statvfs(folder)
+    if disk.f_blocks and count > disk.f_bavail * disk.f_frsize:
+        raise Refusal("no-room", path)
+
+
+class Staging:
+    """A hidden folder beside the file, or in the home if only the file itself may be written.
+
+    Only the person can enter it. Yet it hands on its parent's group and default ACL, so a file that is made in it is
+    like any new file of that parent.
+    """
+
+    def __init__(self, folder: bytes) -> None:
+        self.folder, self.data, self.record = folder, folder + b"/data", folder + b"/pieces"
+
+    @classmethod
+    def find(cls, path: bytes, name: str) -> Optional["Staging"]:
+        for folder in _places(path, name):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                info = os.lstat(folder)
+                # In a shared folder, someone else could have taken the name.
+                if stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid():
+                    return cls(folder)
+        return None
+
+    @classmethod
+    def make(cls, path: bytes, name: str) -> "Staging":
+        beside, at_home = _places(path, name)
+        make_folders(os.path.dirname(beside))
+        try:
+            os.mkdir(beside, 0o700)
+        except PermissionError:
+            if not os.path.exists(path):
+                raise
+            os.makedirs(os.path.dirname(at_home), 0o700, exist_ok=True)
+            os.mkdir(at_home, 0o700)
+            return cls(at_home)
+        return cls(beside)
+
+    def remove(self) -> None:
+        """It stays if write.sh has kept a copy in it."""
+        for path in (self.data, self.record):
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+        with suppress(OSError):
+            os.rmdir(self.folder)
+
+    def copy_for(self, path: bytes) -> bytes:
+        return self.folder + b"/new-" + os.path.basename(path)[-200:]
+
+    def put_in_place(self, path: bytes, agreed: str, script: str) -> None:
+        with explained(path):
+            if agreed in (NOTHING, ANYTHING) and _link_or_move(self.data, path):
+                return
+            check_target(path, agreed)
+            # write.sh removes its copy unless the file is damaged. The pieces outlast that, for another try.
+            if not _link_or_move(self.data, self.copy_for(path)):
+                raise Refusal("locked", path)
+            _write_in_place(path, self.copy_for(path), agreed, script)
+
+
+def _places(path: bytes, name: str) -> List[bytes]:
+    beside = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
+    folders = [beside, os.path.expanduser(b"~/.cluster-portal")]
+    return [os.path.join(folder, f".upload-{name}".encode()) for folder in folders]
+
+
+def _link_or_move(path: bytes, new_path: bytes) -> bool:
+    """False if the name is taken. A link is atomic on NFS too, but not every disk has hard links."""
+    try:
+        os.link(path, new_path)
+    except OSError:
+        if os.path.lexists(new_path):
+            return os.path.samestat(os.lstat(path), os.lstat(new_path))
+        os.rename(path, new_path)
+    return True
+
+
+def _write_in_place(path: bytes, copy: bytes, agreed: str, script: str) -> None:
+    import subprocess  # It takes as long to import as all the rest, and a new file does without it.
+
+    argv = [b"bash", b"-c", script.encode(), b"bash", path, copy, b"", b"whole", agreed.encode()]
+    writer = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    while True:
+        with suppress(Interrupted):  # It goes on when the connection is gone.
+            try:
+                output, errors = writer.communicate(timeout=PULSE_SECONDS)
+                break
+            except subprocess.TimeoutExpired:
+                say({"is_working": True})
+    outcome, _space, stamp = output.decode().strip().partition(" ")
+    if outcome != "written":  # It says nothing if it is killed.
+        raise Refusal(outcome or "failed", path, stamp=stamp, copy=to_text(copy), cause=to_text(errors.strip()[-300:]))
