@@ -6,6 +6,9 @@ polled = Signal()
 disowned = Signal()
 """`login` is about to be deleted, since it was never shown to be its person's. Sent inside the transaction."""
 
+undoing = Signal()
+"""`login`'s link is being undone. A receiver answers True while it has yet to give back something that it took."""
+
 comparing = Signal()
 """`cluster` is being compared with a restored backup. Sent outside any transaction. ClusterError fails that."""
 

@@ -5,6 +5,8 @@ from django.dispatch import receiver
 from accounts import signals
 from accounts.models import User
 from adoption.offboarding import homes, roles
+from clusters.models import Login
+from clusters.signals import undoing
 
 
 @receiver(signals.reopened)
@@ -15,3 +17,8 @@ def cancel_plans(**kwargs: Any) -> None:
 @receiver([signals.closed, signals.reopened])
 def see_to_roles(user: User, **kwargs: Any) -> None:
     roles.look_again(user)
+
+
+@receiver(undoing)
+def give_roles_back(login: Login, **kwargs: Any) -> bool:
+    return roles.are_owed_to(login)

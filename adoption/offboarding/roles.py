@@ -5,7 +5,9 @@ staff have yet to lock. So the role goes while the account is closed. It comes b
 offboarded. An administrator's level is beyond the operator's power.
 """
 
+from collections.abc import Callable, Container
 from datetime import timedelta
+from functools import cache
 
 from django.db import transaction
 from django.db.models import Q
@@ -51,42 +53,57 @@ def end(person: User) -> None:
         request_run(login.cluster, ROLES)
 
 
+def are_owed_to(login: Login) -> bool:
+    """Its link is being undone. The login must stay until they are back, since its row says which they were."""
+    row = SchedulerRoles.objects.filter(login=login).first()
+    if not (row and (row.taken or row.is_ending)):
+        return False
+    if not row.problem:
+        request_run(login.cluster, ROLES)
+    return True
+
+
 @routine(ROLES)
 def see_to_roles(cluster: Cluster) -> float:
     rows = SchedulerRoles.objects.filter(login__cluster=cluster)
     is_open = Q(login__user__is_active=True) | Q(login__is_undone=True)
     rows.filter(is_open, is_ending=True).update(is_ending=False)
-    _find_closed_coordinators(cluster)
+    coordinators = cache(lambda: operator_scheduler(cluster).coordinators())
+    _find_closed_coordinators(cluster, coordinators)
     due = rows.filter(Q(is_wanted=True) | Q(is_ending=True) | is_open & ~Q(taken=[]))
     for row in due.select_related("login__user"):
         try:
-            _see_to(row, cluster)
+            _see_to(row, cluster, coordinators().get(row.login.name.lower(), []))
         except ClusterError as error:
             rows.filter(pk=row.pk).update(problem=str(error))
     return AGAIN_SECONDS if due.exists() else AT_REST_SECONDS
 
 
-def _find_closed_coordinators(cluster: Cluster) -> None:
-    closed = [login for login in cluster.logins.closed() if login.exists]
-    if closed and cluster.dialect.has_accounts and not cluster.is_shared:
-        coordinators = operator_scheduler(cluster).coordinators()
-        for login in (login for login in closed if login.name.lower() in coordinators):
-            SchedulerRoles.objects.update_or_create(login=login, defaults={"is_ending": True})
+def _find_closed_coordinators(cluster: Cluster, coordinators: Callable[[], Container[str]]) -> None:
+    if cluster.dialect.has_accounts and not cluster.is_shared:
+        for login in cluster.logins.closed():
+            if login.exists and login.name.lower() in coordinators():
+                SchedulerRoles.objects.update_or_create(login=login, defaults={"is_ending": True})
 
 
-def _see_to(row: SchedulerRoles, cluster: Cluster) -> None:
+def _see_to(row: SchedulerRoles, cluster: Cluster, accounts: list[str]) -> None:
+    """`accounts` are those that they coordinated when this pass began."""
     scheduler, name, stored = operator_scheduler(cluster), row.login.name, SchedulerRoles.objects.filter(pk=row.pk)
     has_levels = cluster.keeps_history or not cluster.dialect.has_accounts
     if row.taken and row.login.is_open:
-        _give_back(row, scheduler)
-    accounts = _coordinated(scheduler, name)
+        accounts = _give_back(row, scheduler, accounts)
     found = {"accounts": accounts, "is_administrator": has_levels and bool(scheduler.administrators([name]))}
     stored.update(is_wanted=False, read_at=timezone.now(), problem="", **found)
     if row.is_ending:
-        if accounts:
-            _save(row, scheduler)
-        left = _remove(row.login, scheduler, accounts) if accounts else []
+        left = _take(row, scheduler, accounts) if accounts else []
         stored.update(accounts=left, is_ending=bool(left))
+
+
+def _take(row: SchedulerRoles, scheduler: Scheduler, accounts: list[str]) -> list[str]:
+    """Gives those that they still coordinate. A link that was undone meanwhile may have gone, with what was saved."""
+    _save(row, scheduler)
+    is_still_linked = Login.objects.filter(pk=row.login_id, is_undone=False).exists()
+    return _remove(row.login, scheduler, accounts) if is_still_linked else accounts
 
 
 def _save(row: SchedulerRoles, scheduler: Scheduler) -> None:
@@ -96,17 +113,19 @@ def _save(row: SchedulerRoles, scheduler: Scheduler) -> None:
     SchedulerRoles.objects.filter(pk=row.pk, login__user__offboarding=None).update(taken=sorted({*row.taken, *own}))
 
 
-def _give_back(row: SchedulerRoles, scheduler: Scheduler) -> None:
-    def lacking() -> list[str]:
-        return sorted(still_there.difference(_coordinated(scheduler, row.login.name)))
-
+def _give_back(row: SchedulerRoles, scheduler: Scheduler, accounts: list[str]) -> list[str]:
+    """Gives those that they then coordinate."""
     still_there = {one.name for one in scheduler.account_profiles()}.intersection(row.taken)
-    if accounts := lacking():
-        scheduler.add_coordinator(accounts, row.login.name)
-        if left := lacking():
+    if lacking := sorted(still_there.difference(accounts)):
+        scheduler.add_coordinator(lacking, row.login.name)
+        accounts = _coordinated(scheduler, row.login.name)
+        if left := sorted(still_there.difference(accounts)):
             raise CommandFailed(f"The scheduler does not list them as a coordinator of {', '.join(left)} again.")
-        AuditEvent.record(None, AuditEvent.Action.GRANT_ADDED, row.login, f"coordinator of {', '.join(accounts)}")
+        AuditEvent.record(None, AuditEvent.Action.GRANT_ADDED, row.login, f"coordinator of {', '.join(lacking)}")
     SchedulerRoles.objects.filter(pk=row.pk).update(taken=[])
+    if row.login.is_undone:
+        request_run(row.login.cluster, Routine.ACCESS)  # That deletes it.
+    return accounts
 
 
 def _remove(login: Login, scheduler: Scheduler, accounts: list[str]) -> list[str]:

@@ -110,6 +110,6 @@ def _lock_steps(login: Login, spec: AccountSpec) -> Iterator[Step]:
         yield words, f"chage --expiredate 1 {login.name}"
         words = _("End its processes on each login node. On one that also runs jobs, this would end those too.")
         yield words, f"pkill -KILL --uid {login.name} || true"
-    else:
+    elif not login.has_site_lock:
         words = _("Unlock it. If it had an expiry date before the lock, give that in place of -1.")
         yield words, f"chage --expiredate -1 {login.name}"

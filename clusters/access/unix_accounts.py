@@ -1,6 +1,7 @@
 """The first step: each Unix account is made, changed or locked, or its name is found taken."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 from django.db import transaction
 
@@ -8,6 +9,7 @@ from accounts.approvals import admission, login_requests
 from accounts.models import AuditEvent
 from clusters.access import checklist, joining, name_service
 from clusters.access.progress import advance, note_problem
+from clusters.access.restored import unix_state
 from clusters.access.site_commands import Answer, ask_helper, run_hook
 from clusters.access.specs import IN_DOUBT, LOCK_IN_DOUBT, AccountSpec, unmet_specs
 from clusters.access.turns import PEOPLE_A_TURN, Turn
@@ -15,7 +17,7 @@ from clusters.connections import disconnect, operator_shell
 from clusters.models import Cluster, Login, Routine
 from clusters.powers import survey
 from clusters.routines import request_run
-from clusters.shell import ClusterError
+from clusters.shell import ClusterError, CommandFailed, ReplyLost
 
 # About a second's work for the helper, which is how long anybody else waits for it.
 ACCOUNTS_A_CALL = 8
@@ -105,19 +107,32 @@ def _without_powers(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]
 
 def _by_helper(cluster: Cluster, specs: Specs) -> dict[Login, Answer]:
     requests = [_request_for(login, spec) for login, spec in specs.items()]
+    _note_site_locks(cluster, specs)
     _note_doubt(specs)
     return dict(zip(specs, ask_helper(cluster, requests), strict=True))
 
 
 def _request_for(login: Login, spec: AccountSpec) -> AccountSpec:
     request = spec | {"uid": None if login.is_to_be_created else login.uid}
-    may_have_locked = spec["locked"] or login.applied.get("locked") or login.applied.get(IN_DOUBT) == LOCK_IN_DOUBT
-    if not (login.is_to_be_created or may_have_locked):
+    has_own_lock = _may_have_locked(login) and not login.has_site_lock
+    if not (login.is_to_be_created or spec["locked"] or has_own_lock):
         # False would undo a lock of the site's own. An older helper leaves a linked account alone only without the key.
         request["locked"] = None
         if login.origin == Login.Origin.LINKED and not login.is_proven:
             del request["locked"]
     return request
+
+
+def _may_have_locked(login: Login) -> bool:
+    return bool(login.applied.get("locked")) or login.applied.get(IN_DOUBT) == LOCK_IN_DOUBT
+
+
+def _note_site_locks(cluster: Cluster, specs: Specs) -> None:
+    """Before the portal's first request to lock, since afterwards its lock and the site's look the same."""
+    closing = [login for login, spec in specs.items() if spec["locked"] and not _may_have_locked(login)]
+    with suppress(CommandFailed, ReplyLost):  # The lock must not wait for this.
+        for login, found in unix_state.ask_helper(cluster, closing).items():
+            Login.objects.filter(pk=login.pk).update(has_site_lock=bool(found.locked))
 
 
 @transaction.atomic
@@ -177,18 +192,14 @@ def _settle(login: Login, spec: AccountSpec, uid: int | None) -> None:
     if action == Action.LOGIN_CREATED:
         fields["made_at"] = login.made_at or login.changed_at
     if not spec["locked"]:
-        fields["is_lock_unchecked"] = False
+        fields |= {"is_lock_unchecked": False, "has_site_lock": False}
     if login.power and "join" in changed:
         request_run(login.cluster, Routine.DRIFT)  # It may be listed as still under the CA.
     if _must_show_tag(login, spec):
         fields["tag_seen_on"] = login.cluster.host_keys
-    advance(
-        login,
-        state,
-        action,
-        ", ".join("unlocked" if name == "locked" and not spec[name] else name for name in changed),
-        **fields,
-    )
+    opened = "the site's own lock stays" if login.has_site_lock else "unlocked"
+    detail = ", ".join(opened if name == "locked" and not spec[name] else name for name in changed)
+    advance(login, state, action, detail, **fields)
 
 
 @transaction.atomic

@@ -14,7 +14,7 @@ from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Login, Routine
 from clusters.routines import request_run
 from clusters.shell import ClusterError, CommandFailed
-from clusters.signals import disowned
+from clusters.signals import disowned, undoing
 from clusters.ssh import LoginRefused
 from core.errors import Conflict
 
@@ -99,7 +99,8 @@ def _review(login: Login, actor: User, proof: Login.Proof) -> None:
 def _is_owed(login: Login) -> bool:
     """Whether the portal has yet to finish something in the scheduler, or in the account's keys."""
     is_blocked = login.saved_associations.filter(needs_grant=False).exists()
-    return is_blocked or login.grants.exists() or login.proof == Proof.DOUBTED
+    is_owed_elsewhere = any(answer for _receiver, answer in undoing.send(Login, login=login))
+    return is_blocked or is_owed_elsewhere or login.grants.exists() or login.proof == Proof.DOUBTED
 
 
 def _is_changed(login: Login) -> bool:

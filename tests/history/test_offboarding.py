@@ -20,6 +20,7 @@ from adoption.models import HomeCopy, SchedulerRoles
 from adoption.offboarding import homes, leaving
 from adoption.offboarding.preview import Preview
 from clusters import connections
+from clusters.access import unlinking
 from clusters.models import ImportedLogin, Login
 from tests.integration.conftest import new_name
 
@@ -212,6 +213,20 @@ def test_a_coordinator_who_is_closed_cannot_lift_their_own_block(lab, site, peop
     staff.post(page, {"step": "measure"})
     lab.eventually(lambda: not lab.run("roles") and "They administer the scheduler" in staff.get(page).text)
     lab.as_admin(f"sacctmgr -i delete user {name}")
+
+
+def test_undoing_the_link_of_a_suspended_coordinator_gives_the_role_back(lab, site, people):
+    login = site.imported(lab.twin_of("optics01"))
+    heads = "sacctmgr -nP show account neuro withcoord format=Coordinators"
+    lab.as_admin(f"sacctmgr -i add coordinator account=neuro names={login.name}")
+    with site.allowing():
+        lifecycle.suspend(login.user, people.admin, "Away")
+        assert [lab.run("roles"), lab.run("access"), login.name in lab.as_admin(heads)] == ["", "", False]
+        unlinking.undo(login, people.admin)
+        assert [lab.run("access"), lab.run("access"), Login.objects.filter(pk=login.pk).exists()] == ["", "", True]
+        assert [lab.run("roles"), lab.run("access"), Login.objects.filter(pk=login.pk).exists()] == ["", "", False]
+    assert login.name in lab.as_admin(heads)
+    lab.as_admin(f"sacctmgr -i delete user {login.name}")
 
 
 def test_an_archive_waits_for_the_notice_and_a_failed_copy_is_made_again(lab, site, people):

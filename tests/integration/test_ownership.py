@@ -169,6 +169,21 @@ def test_a_new_key_does_not_unlock_an_account_that_the_site_locked(lab, member):
     assert lab.as_admin(f"getent shadow {member.name}").split(":")[7] == "1"
 
 
+def test_reinstating_lifts_the_portal_s_lock_and_not_one_that_the_site_had_made(lab, member, people):
+    def expiry_once_reinstated():
+        lifecycle.suspend(User.objects.get(pk=member.user_id), people.admin, "Away")
+        lab.until(member, "closed", "access")
+        lifecycle.reinstate(User.objects.get(pk=member.user_id), people.admin, "Back")
+        lab.eventually(lambda: not lab.run("access") and Login.objects.get(pk=member.pk).state != "closed")
+        return lab.as_admin(f"getent shadow {member.name}").split(":")[7]
+
+    lab.as_admin(f"chage --expiredate 1 {member.name}")
+    assert expiry_once_reinstated() == "1"
+    assert AuditEvent.objects.filter(detail__contains="the site's own lock stays").exists()
+    lab.as_admin(f"chage --expiredate -1 {member.name}")
+    assert expiry_once_reinstated() == ""
+
+
 @pytest.mark.parametrize(("command", "words"), [("chage -E 1", "Locked"), ("true", "Marked as locked, not verified")])
 def test_a_ticked_lock_is_called_one_only_if_it_was_read_back(lab, people, staff, command, words):
     login = old_link(lab, people.student, old_account(lab))
