@@ -193,6 +193,7 @@ def _own_shell(login: Login) -> SshShell:
     if login.identity == Identity.SHARED:
         return operator_shell(cluster)
     shell = claimant_shell(login) if login.identity == Identity.KEY else _certified_shell(cluster, login.name)
+    shell = replace(shell, route=replace(shell.route, groups=login.groups_stamp))
     if not login.must_be_ordinary:
         return shell
     return replace(shell, guard=Gate(login, lambda: _checking_shell(cluster), shell))

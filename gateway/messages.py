@@ -98,6 +98,8 @@ class Order:
     """An upload in pieces has one request at a time."""
     headers: dict[str, dict[str, str]]
     """For a download, by whether it turns out to be a "file" or a "zip"."""
+    groups: str = ""
+    """Changes with the login's Unix groups, which a connection keeps as they were when it began."""
 
 
 def route_to_json(route: Route) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def _superseding(gateway: Gateway, upload: str, request: web.BaseRequest) -> Ite
 @asynccontextmanager
 async def _started(gateway: Gateway, caller: Caller, order: Order) -> AsyncIterator[ProgramStream]:
     """A shared connection may have died unnoticed, or have no session left, so a new one is tried too."""
-    key = caller.login, time.monotonic() // CONNECTION_SECONDS
+    key = caller.login, order.groups, time.monotonic() // CONNECTION_SECONDS
     for is_last_try in (False, True):
         async with AsyncExitStack() as held:
             connection = await held.enter_async_context(gateway.links.shared(key, caller))

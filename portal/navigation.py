@@ -65,7 +65,7 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
         Page("compose", _("New job"), "file-plus", also=("templates",)),
         Page("jobs", _("My jobs"), "list-checks", with_jobs, ("job", "notices", "own-runs")),
         Page("files", _("Files"), "folder", with_a_login, ("files-save", "files-rename", "files-delete")),
-        Page("storage", _("Storage"), "hard-drive", with_a_login),
+        Page("storage", _("Storage"), "hard-drive", with_a_login, ("share",)),
         Page("terminal-new", _("Terminal"), "square-terminal", with_a_login, ("terminal",)),
         Page("apps", _("Apps"), "layout-grid", with_a_login, ("app", "interactive")),
         Page("sessions", _("Sessions"), "app-window", with_a_login, ("session", "session-open")),

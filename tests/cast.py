@@ -93,3 +93,7 @@ def scan(login, name):
     findings = {"entries": [["", True, 2, 2], [name, False, 1, 1]], "unreadable": nothing, "mounts": nothing}
     findings |= {"extra_names": 0, "shares_links": False, "is_whole": True}
     return login.scans.create(path="~", state="completed", ended_at=timezone.now(), findings=findings)
+
+
+def share(login, path):
+    return login.shares.create(path=path, colleague=login.cluster.logins.get(name="teammate"), state="active")

@@ -21,6 +21,7 @@ from clusters.access.specs import IN_DOUBT
 from clusters.connections import operator_scheduler, operator_shell
 from clusters.encryption import new_encrypted_key
 from clusters.models import Cluster, Drift, Grant, Login, Routine
+from clusters.models.projects import groups_by_project
 from clusters.powers import survey
 from clusters.routines import request_run, routine
 from clusters.shell import CommandFailed
@@ -129,9 +130,7 @@ def _differences(cluster: Cluster) -> Iterator[Difference]:
     grants = Grant.objects.filter(login__cluster=cluster).values_list("login__name", "account", "is_group")
     granted, proven = set(grants.all()), set(grants.filter(state=Grant.State.PROVEN, is_group=True))
     users = name_service.users(shell, uids)
-    groups = name_service.group_members(
-        shell, {project_partition.group for project_partition in project_partitions if project_partition.group}
-    )
+    groups = name_service.group_members(shell, {group for _project, group in groups_by_project(cluster)})
     associations = operator_scheduler(cluster).associations() if manages_associations(cluster) else []
     granted |= {*grants.all(), *_approved(cluster)}
     granted = {(name.lower(), place, is_group) for name, place, is_group in granted}

@@ -32,8 +32,8 @@ class Reason(NamedTuple):
     """Why a login should have a grant."""
 
     key: GrantKey
-    opens: tuple[str, str]
-    """The account and the partition; "" is any."""
+    opens: tuple[str, str] | None
+    """The account and the partition; "" is any. A folder's group opens nothing in the scheduler."""
     is_adopted: bool = False
 
 
@@ -42,9 +42,9 @@ def wanted_grants(cluster: Cluster, *, of_closed: bool = False) -> dict[GrantKey
 
     With `of_closed`, those that closed accounts would have if they were open.
     """
-    wanted = defaultdict(list)
+    wanted: dict[GrantKey, list[tuple[str, str]]] = defaultdict(list)
     for reason in _reasons(cluster, of_closed=of_closed):
-        wanted[reason.key].append(reason.opens)
+        wanted[reason.key] += [reason.opens] if reason.opens else []
     return dict(wanted)
 
 
@@ -78,6 +78,10 @@ def _reasons(cluster: Cluster, *, of_closed: bool = False) -> Iterator[Reason]:
             # Nothing is saved of a place in a group, so a membership that comes back is granted it anew.
             is_untouched = is_adopted and state == Membership.State.ACTIVE
             yield Reason(GrantKey(logins[user_id], group, True), (account, partition), is_untouched)
+    of_groups = members.filter(project__unix_groups__cluster=cluster)
+    for user_id, group in of_groups.values_list("user_id", "project__unix_groups__name"):
+        if user_id in logins:
+            yield Reason(GrantKey(logins[user_id], group, True), None)
 
 
 def plan_grants(cluster: Cluster) -> list[Grant]:

@@ -78,7 +78,11 @@ def prove_grants(cluster: Cluster, turn: Turn) -> None:
                 _way_in(grant.login, account, grant.login.groups, partitions)
             elif refusal := scheduler_of(grant.login).access_refusal(account, partition):
                 raise CommandFailed(refusal)
-        return _identify(grant.login)[1] if grant.is_group else grant.login.groups
+        if not grant.is_group:
+            return list(grant.login.groups)
+        if grant.account not in (groups := _identify(grant.login)[1]):
+            raise CommandFailed(f"The login node does not have {grant.login.name} in {grant.account} yet.")
+        return groups
 
     listed = turn.among(_grants(cluster, Grant.State.LISTED, Grant.State.JOINING))
     wanted = wanted_grants(cluster) if listed else {}

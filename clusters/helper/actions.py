@@ -9,6 +9,7 @@ from typing import List, Union
 from . import homes, processes, records
 from .departures import Departures
 from .directory import DirectoryAccounts
+from .folders import Folders
 from .guards import passes, power_of, require_in_range, require_no_sudo, require_ordinary
 from .local import LocalAccounts
 from .system import EXISTING_NAME, TAG, Json, Refused, Taken, checked, exists
@@ -26,6 +27,7 @@ class Actions:
             DirectoryAccounts(config) if "ldap" in config else LocalAccounts(config)
         )
         self.departures = Departures(config, self._is_locked)
+        self.folders = Folders(config, self.store.add_group)
 
     def create(self, request: Json) -> Json:
         name = checked(request["name"], NAME, "login name")
@@ -62,7 +64,8 @@ class Actions:
         if "check" in request:
             power = power_of(self.config, name, asks_scheduler=request["check"] == "all")
             offer = {"offer": self.departures.offer()} if request.get("offer") else {}
-            return {"uid": account.pw_uid, "power": power, **offer}
+            folders = {"folders": self.folders.offer()} if request.get("folders") else {}
+            return {"uid": account.pw_uid, "power": power, **offer, **folders}
         may_lock = (
             "locked" in request
             and bool(self.config.get("lock_linked"))
@@ -118,10 +121,12 @@ class Actions:
             records.cancel_all(self.config, account.pw_uid)
         locks = may_lock and (leaves_lock or self._set_lock(account, is_locked))
         for group in sorted(groups, key=lambda group: bool(groups[group])):
-            if group not in self.config.get("groups", []):
+            if not self.folders.may_fill(group):
                 raise Refused(f"the helper's configuration does not list the group {group}")
-            require_in_range(self.config, account)
-            self.store.set_member(name, group, bool(groups[group]))
+            # An account outside the range is fine once root has made the change by hand.
+            if self.store.is_member(name, group) != bool(groups[group]):
+                require_in_range(self.config, account)
+                self.store.set_member(name, group, bool(groups[group]))
         if joins:
             require_ordinary(self.config, account)
             self.store.set_member(name, self.config["group"], True)

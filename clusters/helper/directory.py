@@ -44,7 +44,13 @@ class DirectoryAccounts:
                 ("loginShell", self.config.get("shell", "/bin/bash")),
             ]
         )
-        group = [("objectClass", "posixGroup"), ("cn", name), ("gidNumber", number)]
+        self.add_group(name, int(number))
+
+    def add_group(self, name: str, gid: int) -> None:
+        """It may be in the directory already, before this machine sees it."""
+        if self._search("groups", f"(&(cn={name})(gidNumber={gid}))", "cn"):
+            return
+        group = [("objectClass", "posixGroup"), ("cn", name), ("gidNumber", str(gid))]
         self._change([("dn", f"cn={name},{self.ldap['groups']}"), ("changetype", "add"), *group])
 
     def undo_add(self, name: str) -> None:

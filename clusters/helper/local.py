@@ -37,6 +37,9 @@ class LocalAccounts:
     def undo_add(self, name: str) -> None:
         run("userdel", "--remove", name)
 
+    def add_group(self, name: str, gid: int) -> None:
+        run("groupadd", f"--gid={gid}", name)
+
     def is_tagged(self, name: str, tag: str) -> bool:
         return pwd.getpwnam(name).pw_gecos.split(",")[4:] == [tag]
 

@@ -24,6 +24,8 @@ def answer(actions: Actions, request: Json) -> Json:
             "schedule_home": actions.departures.schedule,
             "copy_home": actions.departures.copy,
             "cancel_home": actions.departures.cancel,
+            "make_folder": actions.folders.make,
+            "read_folder": actions.folders.read,
         }[request["action"]]
         return {"status": "ok", **action(request)}
     except Refused as refusal:
@@ -38,7 +40,7 @@ def only_reads(request: object) -> bool:
     if not isinstance(request, dict):
         return False
     action = request.get("action")
-    return action in ("inspect", "measure_home") or (action == "link" and "check" in request)
+    return action in ("inspect", "measure_home", "read_folder") or (action == "link" and "check" in request)
 
 
 def read_config() -> Json:

@@ -1,10 +1,10 @@
-"""What is planned for a home, and what became of it: a folder that only root can open, with a file for each fact."""
+"""What the helper has planned or made. Each record is a folder that only root can open, with a file for each fact."""
 
 import fcntl
 import json
 import os
 from pathlib import Path
-from typing import IO
+from typing import IO, List
 
 from .system import Json, require_roots_own
 
@@ -19,10 +19,19 @@ class Record:
 
     @classmethod
     def of(cls, config: Json, uid: int, plan_id: str) -> "Record":
+        """That of a plan for a home."""
+        return cls.named(config, f"{uid}.{plan_id}")
+
+    @classmethod
+    def named(cls, config: Json, name: str) -> "Record":
         state_dir = _state_dir(config)
         if state_dir.exists():
             require_roots_own(state_dir)
-        return cls(state_dir / f"{uid}.{plan_id}")
+        return cls(state_dir / name)
+
+    @classmethod
+    def matching(cls, config: Json, pattern: str) -> List["Record"]:
+        return [cls(folder) for folder in _state_dir(config).glob(pattern)]
 
     @property
     def id(self) -> str:
@@ -79,5 +88,5 @@ class Record:
 
 
 def cancel_all(config: Json, uid: int) -> None:
-    for folder in _state_dir(config).glob(f"{uid}.*"):
-        Record(folder).cancel()
+    for record in Record.matching(config, f"{uid}.*"):
+        record.cancel()

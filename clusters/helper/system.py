@@ -42,7 +42,7 @@ def require_roots_own(*paths: Path) -> None:
             raise ValueError(f"{path} must belong to root and be writable by nobody else")
 
 
-def exists(lookup: Any, name: str) -> bool:
+def exists(lookup: Any, name: object) -> bool:
     try:
         lookup(name)
     except KeyError:

@@ -2,7 +2,7 @@ from clusters.models.access import Grant, Login
 from clusters.models.closing import Closure, SavedAssociation
 from clusters.models.cluster import Cluster, Identity, Routine
 from clusters.models.existing import Claim, Drift, ImportedLogin, LeftOutLogin
-from clusters.models.projects import ProjectAccount, ProjectPartition
+from clusters.models.projects import ProjectAccount, ProjectGroup, ProjectPartition
 from clusters.models.restoring import KnownAssociations
 from clusters.models.snapshot import Catalog, Node, Partition, QueueEntry
 from clusters.models.staff import Announcement, Intervention
@@ -24,6 +24,7 @@ __all__ = [
     "Node",
     "Partition",
     "ProjectAccount",
+    "ProjectGroup",
     "ProjectPartition",
     "QueueEntry",
     "Routine",

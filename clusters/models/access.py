@@ -211,6 +211,11 @@ class Login(models.Model):
         return self.cluster.operator if self.cluster.is_shared else self.name
 
     @property
+    def groups_stamp(self) -> str:
+        """It changes when the helper has changed the account's groups, and again when the login node shows that."""
+        return repr([sorted(self.applied.get("groups", {}).items()), sorted(self.groups)])
+
+    @property
     def ssh_options(self) -> list[str]:
         """What this person's own ssh needs, before the address."""
         cluster = self.cluster

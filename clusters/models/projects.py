@@ -81,9 +81,38 @@ class ProjectPartition(models.Model):
             raise ValidationError({"account": _("Give the account or the group that opens it.")})
         if self.account:
             _check_account(self, "account", self.account)
-        others = self.cluster.project_partitions.exclude(project=self.project_id)
-        if self.group and (other := others.filter(group=self.group).first()):
-            raise _serves_another("group", self.group, other.project)
+        if self.group:
+            check_group(self.cluster, self.project_id, self.group)
+
+
+class ProjectGroup(models.Model):
+    """A Unix group that a project's members are in, whatever partitions it has. It opens the project's folder.
+
+    The helper refuses a whole account for a group that it may not fill, so a row is made only once it has agreed.
+    """
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="unix_groups")
+    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="project_groups")
+    name = models.CharField(max_length=64, validators=[validate_account])
+
+    class Meta:
+        ordering = ["cluster_id", "name"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_project_for_each_group")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def groups_by_project(cluster: Cluster) -> list[tuple[int, str]]:
+    """Each project's id with each of its Unix groups. Its folder's comes before its partitions'."""
+    of_partitions = cluster.project_partitions.exclude(group="").values_list("project", "group")
+    return [*cluster.project_groups.values_list("project", "name"), *of_partitions]
+
+
+def check_group(cluster: Cluster, project_id: int | None, name: str) -> None:
+    for other_id, group in groups_by_project(cluster):
+        if group == name and other_id != project_id:
+            raise _serves_another("group", name, Project.objects.get(pk=other_id))
 
 
 def _check_account(row: ProjectAccount | ProjectPartition, field: str, name: str) -> None:

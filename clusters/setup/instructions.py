@@ -14,6 +14,7 @@ GROUP = "portal-users"
 CA_FILE = "/etc/ssh/cluster-portal-ca.pub"
 HELPER = "/usr/local/sbin/cluster-portal-helper"
 UID_RANGE = {"uid_min": 20000, "uid_max": 29999}
+FOLDERS = {"root": "/projects", "group_prefix": "project-", "gid_min": 30000, "gid_max": 30999}
 
 
 class Step(NamedTuple):
@@ -93,6 +94,8 @@ install -d -m 755 /etc/cluster-portal
     "$(command -v {tool})" >/etc/cluster-portal/helper.json)
 echo '{cluster.operator} ALL=(root) NOPASSWD: {cluster.helper} ""' |
     install -m 440 /dev/stdin /etc/sudoers.d/cluster-portal
+# To let projects have shared folders, make a root for them on a disk that all nodes mount. Then add to helper.json:
+#   "project_folders": {json.dumps(FOLDERS)}
 {reminder if groups else ""}
 """,
         )

@@ -63,6 +63,8 @@ class Route:
     """Each lane has a connection of its own, so that commands which hang in one cannot hold up another."""
     is_personal: bool = False
     """False for the operator's, on which everyone depends."""
+    groups: str = ""
+    """A connection keeps the Unix groups with which it began. Once this changes, no process uses the old one."""
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,8 @@ def _order(
 ) -> HttpResponse:
     shell_of(place.login)  # It says why not, where the gateway would only be told no.
     memo = Memo(reader, get_language(), str(place.login.pk), place.home, place.path, upload)
-    response = JsonResponse(asdict(Order(memo.login, source, asdict(memo), upload, headers or {})))
+    order = Order(memo.login, source, asdict(memo), upload, headers or {}, place.login.groups_stamp)
+    response = JsonResponse(asdict(order))
     response[ORDER_HEADER] = "yes"
     response["Content-Encoding"] = "identity"  # Or it would be gzipped.
     response["Content-Security-Policy"] = "sandbox; default-src 'none'"

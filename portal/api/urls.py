@@ -20,8 +20,10 @@ from portal.api.health import HealthViewSet, OutboxViewSet
 from portal.console.clusters.api import ClusterSettingsViewSet
 from portal.console.site import api as site
 from portal.console.site_file import SiteFileViewSet
+from storage.api.project_folders import ProjectFolderViewSet
 from storage.api.quotas import QuotaViewSet
 from storage.api.scans import ScanViewSet
+from storage.api.sharing import ShareViewSet
 
 router = SimpleRouter()
 router.register("jobs", JobViewSet, "job")
@@ -31,6 +33,8 @@ router.register("files", FileViewSet, "file")
 router.register("files", ContentViewSet, "file-transfer")
 router.register("storage/quotas", QuotaViewSet, "quota")
 router.register("storage/scans", ScanViewSet, "scan")
+router.register("storage/shares", ShareViewSet, "share")
+router.register("storage/project-folders", ProjectFolderViewSet, "project-folder")
 router.register("clusters", ClusterViewSet, "cluster")
 router.register("cluster-settings", ClusterSettingsViewSet, "cluster-settings")
 router.register("queue", QueueViewSet, "queue")

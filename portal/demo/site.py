@@ -9,7 +9,7 @@ from clusters.models import Cluster, Grant, Identity, Login
 from clusters.schedulers.values import QUEUED_STATES, JobState
 from clusters.setup.opening import open_cluster
 from jobs.models import Job
-from portal.demo import apps
+from portal.demo import apps, sharing
 from portal.sandbox import Sandbox
 from portal.sandbox.accounting import DEFAULT_ACCOUNT
 from portal.site_file import Load, load_site
@@ -90,6 +90,7 @@ def connect_sandbox(sandbox: Sandbox, *, is_new: bool) -> Cluster:
             state=JobState.UNKNOWN, ended_at=timezone.now()
         )
         Grant.objects.filter(login__cluster=cluster).delete()
+        sharing.forget_samples(cluster)
         cluster.logins.update(state=Login.State.WANTED, uid=None, changed_at=timezone.now())
     return cluster
 

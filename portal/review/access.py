@@ -157,7 +157,7 @@ def _keys(login: Login, found: Found) -> Iterator[Item]:
 
 def _lost_memberships(logins: dict[int, Login]) -> Iterator[Item]:
     granted = Membership.objects.granted().select_related("project", "user")
-    for membership in granted.prefetch_related("project__partitions", "project__accounts"):
+    for membership in granted.prefetch_related("project__partitions", "project__accounts", "project__unix_groups"):
         login = logins.get(membership.user_id)
         if login and (lacking := _lacking(login, membership)):
             words = _("%(project)s (not in %(places)s)") % {"project": membership.project, "places": ", ".join(lacking)}

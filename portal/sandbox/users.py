@@ -12,6 +12,7 @@ from portal.sandbox.layout import PATH, Layout
 
 CA_GROUP = "portal-users"
 OPERATOR_UID, FIRST_UID, LAST_UID = 42000, 42100, 59999
+PROJECT_GROUPS = {"group_prefix": "project-", "gid_min": 41500, "gid_max": 41999}
 
 # An overlay on the whole of /etc lets useradd replace its files and leaves the host's unchanged.
 # The shell stays, as the namespace's first process, to collect those that have lost their parents.
@@ -65,8 +66,10 @@ def write_helper_and_hosts(layout: Layout) -> None:
     if not layout.prepared:
         return
     sacctmgr = shutil.which("sacctmgr", path=PATH) if layout.accounting else None
-    config = {"group": CA_GROUP, "uid_min": FIRST_UID, "uid_max": LAST_UID, "sacctmgr": sacctmgr}
+    config: dict[str, object] = {"group": CA_GROUP, "uid_min": FIRST_UID, "uid_max": LAST_UID, "sacctmgr": sacctmgr}
     config["state_dir"] = str(layout.root / "state/helper")  # The usual one would be the host's.
+    make_folder(layout.root / "projects")
+    config["project_folders"] = {"root": str(layout.root / "projects"), **PROJECT_GROUPS}
     write(etc / "cluster-portal/helper.json", json.dumps(config))
     layout.helper.write_bytes(helper_archive())
     layout.helper.chmod(0o755)

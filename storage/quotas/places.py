@@ -1,10 +1,11 @@
 """The folders whose quotas concern one person."""
 
-from dataclasses import dataclass
+import posixpath
+from dataclasses import dataclass, replace
 
 from accounts.models import Project
 from clusters.models import Login
-from storage.models import FileSystem, StorageSettings
+from storage.models import FileSystem, ProjectFolder, StorageSettings
 
 HOME = FileSystem(name="", path="~")
 
@@ -34,9 +35,19 @@ def places_of(login: Login) -> list[Place]:
     if not any(one.path.rstrip("/") == HOME.path for one in own):
         own.insert(0, HOME)
     projects = Project.objects.joined_by(login.user)
-    return [place(one) for one in own] + [
+    listed = [
         place(one, project)
         for project in projects
         for one in settings.listed
         if one.is_for_projects and (not one.project or one.project in project.slugs)
     ]
+    made = ProjectFolder.objects.open_to(login.user).filter(cluster=login.cluster).select_related("project")
+    unlisted = made.exclude(path__in=[one.path.rstrip("/") for one in listed])
+    return [*map(place, own), *listed, *(place(_disk_of(folder, settings), folder.project) for folder in unlisted)]
+
+
+def _disk_of(folder: ProjectFolder, settings: StorageSettings) -> FileSystem:
+    """A folder that the helper made need not have its project's short name. It is read like those that do."""
+    pattern = f"{posixpath.dirname(folder.path)}/$PROJECT"
+    alike = next((one for one in settings.listed if one.path.rstrip("/") == pattern), FileSystem(folder.name, ""))
+    return replace(alike, path=folder.path, project=folder.project.slug)

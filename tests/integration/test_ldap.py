@@ -7,10 +7,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from accounts.approvals import lifecycle
+from accounts.approvals import lifecycle, memberships
 from accounts.auth import own_keys
+from accounts.models import Project
 from clusters.models import Login
 from clusters.ssh.keys import generate_private_key, public_key_of
+from storage.project_folders.asking import ask_for_folder
 from tests.directory import BASE, GROUPS, MANAGER, PASSWORD, PEOPLE, running_directory
 from tests.integration.conftest import new_name
 from tests.integration.group_access import walk_group_access
@@ -108,3 +110,12 @@ def test_a_restore_reads_locks_and_keys_from_the_directory(lab, directory, peopl
 
 def test_a_group_in_the_directory_opens_and_closes_a_partition(lab, directory, people, as_user):
     walk_group_access(lab, people, as_user, "chem-ldap")
+
+
+def test_a_project_folders_group_is_made_in_the_directory(lab, directory, people):
+    project = Project.objects.create(slug=new_name(), name="Sample project")
+    folder = lab.until(ask_for_folder(project, lab.cluster, people.admin), "ready", "folders")
+    member = lab.admit()
+    lab.until(memberships.add_member(project, people.admin, member.user), "active", "access")
+    assert lab.sh(member.name, 'cd "$1"; touch file; stat -c %G file', folder.path) == folder.group.name
+    assert folder.group.name not in lab.as_admin("cat /etc/group")

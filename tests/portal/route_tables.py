@@ -225,6 +225,9 @@ PAGES = """
 /storage/warnings/                           GET                   signed-in
 /storage/scans/                              POST                  with-login
 /storage/scans/{scan}/cancel/                POST                  member
+/storage/share/                              GET POST              with-login
+/storage/shares/{share}/take-back/           POST                  member
+/projects/astro/folder/                      GET POST              coordinator staff
 
 # Only for the gateway, with its key
 /.gateway/admit/                             POST                  nobody
@@ -283,6 +286,14 @@ API = """
 /api/v1/storage/scans/{scan}/                     GET              member
 /api/v1/storage/scans/{scan}/largest/             GET              member
 /api/v1/storage/scans/{scan}/cancel/              POST             member
+/api/v1/storage/shares/                           GET              signed-in
+                                                  POST             with-login
+/api/v1/storage/shares/received/                  GET              signed-in
+/api/v1/storage/shares/reach/?cluster=lab&path=a  GET              with-login
+/api/v1/storage/shares/{share}/                   GET DELETE       member
+/api/v1/storage/project-folders/                  GET              signed-in
+                                                  POST             coordinator staff
+/api/v1/storage/project-folders/{folder}/         GET              coordinator staff
 
 /api/v1/clusters/                                 GET              signed-in
 /api/v1/queue/                                    GET              signed-in
@@ -383,6 +394,7 @@ private-folder     member
 private-log        member
 private-scanned    member
 private-quota      member
+private-shared     member teammate
 private-draft      member
 private-template   member
 private-key        member

@@ -28,6 +28,7 @@ from accounts.models import Mail
 from clusters.ssh.keys import generate_private_key, public_key_of
 from jobs.composer.blocks.base import Block
 from jobs.composer.forms.base import DirectiveForm
+from storage.views.sharing import ShareForm
 from tests.cast import PASSWORD
 from tests.hostile import IS_THOROUGH, MARKUP, TEXT, examples, markup_in, text_fields
 from tests.portal.route_tables import ROUTES
@@ -156,7 +157,7 @@ SENDERS = ("anonymous", "staff", "member", "supervisor", "applicant")
 SENDER_OF = dict.fromkeys(("/renew/", "/jobs/new/", "/jobs/", "/api/v1/jobs/", "/api/v1/access-requests/"), "member")
 SENDER_OF |= dict.fromkeys(("/sessions/", "/api/v1/sessions/"), "member")
 SENDER_OF |= dict.fromkeys(("/storage/warnings/", "/api/v1/storage/scans/"), "member")
-SENDER_OF |= {"/projects/astro/": "coordinator"}
+SENDER_OF |= {"/api/v1/storage/shares/": "member", "/projects/astro/": "coordinator"}
 SET_BY_THE_PAGE = ("draft", "page", "script_name", "opened_at")
 HEADERS = {"Content-Type", "MIME-Version", "Content-Transfer-Encoding", "Subject", "From", "To", "Date", "Message-ID"}
 
@@ -312,6 +313,7 @@ def test_every_form_with_a_text_field_is_reached(surveyed):
     own = {kind for kind in kinds(forms.BaseForm) if kind.__module__.split(".")[0] in packages}
     reached = {kind for answer, _read in surveyed.values() for form in answer.forms for kind in type(form).__mro__}
     in_composer = {DirectiveForm, *kinds(DirectiveForm), *kinds(Block)}  # tests/jobs/composer/test_hostile_text.py
+    reached.add(ShareForm)  # It needs a cluster that answers: tests/integration/test_sharing.py
     reached.add(DirectoryForm)  # tests/accounts/auth/test_hostile_directory.py
     assert {kind.__name__ for kind in own - reached - in_composer if text_fields(kind.base_fields)} == set()
 

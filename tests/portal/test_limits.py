@@ -33,6 +33,7 @@ from jobs.tracking import tracker
 from jobs.views.output import SHOWN_BYTES
 from portal.branding import logos
 from portal.site_file import preview
+from storage.sharing.services import MAX_SHARES
 from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
@@ -83,6 +84,7 @@ def test_the_documented_figures_are_the_codes():
         "SSH keys": [own_keys.MAX_KEYS],
         "API tokens": [tokens.MAX_TOKENS],
         "Templates, on one cluster": [saved.MAX_TEMPLATES],
+        "Shared folders, on one cluster": [MAX_SHARES],
         "Drafts": [saved.KEPT_DRAFTS],
         "Jobs that wait to be sent": [services.MAX_UNSENT],
         "Streams to them, on one machine": [state.STREAMS_PER_PERSON],

@@ -14,7 +14,8 @@ from tests.ledger import enter, record
 
 LISTS = {
     "student": "/ /queue/ /nodes/ /nodes/?view=grid /partitions/ /run-now/ /jobs/ /projects/ /usage/ /api/v1/jobs/ "
-    "/api/v1/sessions/ /storage/ /api/v1/storage/scans/ /api/v1/storage/quotas/mine/?cluster=lab",
+    "/api/v1/sessions/ /storage/ /api/v1/storage/scans/ /api/v1/storage/quotas/mine/?cluster=lab "
+    "/api/v1/storage/shares/ /api/v1/storage/shares/received/",
     "professor": "/ /yearly-review/{group}/",
     "coordinator": "/projects/astro/",
     "admin": "/ /yearly-review/ /queue/ /projects/ /projects/astro/archive/ /console/outbox/ /console/health/ "
@@ -39,6 +40,7 @@ def add_rows(login, astro, people, numbers):
         login.jobs.create(cluster=cluster, name="job", state="failed")
         cast.session(login)
         cast.scan(login, "data")
+        cast.share(login, f"/{number}").colleague.shares.create(path=f"/{number}", colleague=login, state="active")
         cast.reading(login, project=project, used_bytes=1, hard_bytes=1)
         enter(cluster, record(), record(owner=person.username), record(owner=f"a{number}"), record(owner=f"b{number}"))
         login.terminals.create(folder="~")

@@ -7,6 +7,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from unittest import mock
+from uuid import uuid4
 
 import pytest
 from django.conf import settings
@@ -106,6 +107,8 @@ class World:
         session = cast.session(self.login, choices={"folder": "private-folder"}, log="private-log")
         cast.reading(self.login, name="private-quota", used_bytes=99, soft_bytes=100)
         return {
+            "share": cast.share(self.login, "/home/student/private-shared").pk,
+            "folder": self.astro.folders.create(cluster=cluster, name="astro", tag=uuid4(), state="failed").pk,
             "scan": cast.scan(self.login, "private-scanned").pk,
             "session": session.pk,
             "session_job": session.job.pk,

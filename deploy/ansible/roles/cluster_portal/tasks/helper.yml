@@ -12,6 +12,14 @@
     owner: root
     mode: "0755"
 
+- name: Make the root of the projects' folders
+  ansible.builtin.file:
+    path: "{{ cluster_portal_project_root }}"
+    state: directory
+    owner: root
+    mode: go-w,a+x
+  when: cluster_portal_project_root | length > 0
+
 - name: Say what it may touch
   vars:
     usual:
@@ -19,8 +27,11 @@
       uid_min: 20000
       uid_max: 29999
       sacctmgr: /usr/bin/sacctmgr
+    folders:
+      project_folders: "{{ cluster_portal_project_groups | combine({'root': cluster_portal_project_root}) }}"
+    chosen: "{{ usual | combine(folders if cluster_portal_project_root else {}) }}"
   ansible.builtin.copy:
-    content: "{{ usual | combine(cluster_portal_helper_config) | to_nice_json }}\n"
+    content: "{{ chosen | combine(cluster_portal_helper_config) | to_nice_json }}\n"
     dest: /etc/cluster-portal/helper.json
     owner: root
     mode: "0644"

@@ -1,0 +1,73 @@
+"""Who may ask for what. No cluster is reached."""
+
+import pytest
+from django.core.exceptions import PermissionDenied, ValidationError
+
+from accounts.approvals import memberships
+from accounts.models import Project
+from core.errors import Conflict
+from files.paths import RemotePath
+from storage.models import Share
+from storage.project_folders.asking import ask_for_folder
+from storage.sharing import recipients, services
+from storage.sharing.reach import Reach
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def place(login, monkeypatch):
+    monkeypatch.setattr(services, "read_reach", lambda place: Reach(place.path, "posix", "", [], True))
+    return RemotePath(login, "/home/student", "/home/student/data")
+
+
+@pytest.mark.parametrize("setting", [{"privacy": {"jobs": True}}, {"hides_others_jobs": True}])
+def test_fellow_members_are_suggested_only_where_the_site_hides_nobody(login, astro, people, setting):
+    assert recipients.suggestions(login) == []
+    for person in (people.student, people.teammate):
+        memberships.add_member(astro, people.coordinator, person)
+    assert recipients.suggestions(login) == ["teammate"]
+    vars(login.cluster).update(setting)
+    assert recipients.suggestions(login) == []
+    assert recipients.colleague_named(login, "teammate").user == people.teammate
+
+
+def test_a_share_needs_an_open_colleague_or_a_project_of_ones_own(place, astro, people):
+    astro.unix_groups.create(cluster=place.login.cluster, name="astro")
+    people.teammate.is_active = False
+    people.teammate.save()
+    for asked in ({}, {"colleague": "student"}, {"colleague": "teammate"}, {"project": astro}):
+        with pytest.raises(ValidationError):
+            services.share_folder(place, can_write=False, **asked)
+    memberships.add_member(astro, people.coordinator, people.student)
+    assert services.share_folder(place, project=astro, can_write=False).group == "astro"
+
+
+def test_sharing_again_changes_the_share_even_at_the_limit(place, monkeypatch):
+    monkeypatch.setattr(services, "MAX_SHARES", 1)
+    for can_write in (False, True):
+        services.share_folder(place, colleague="teammate", can_write=can_write)
+    assert Share.objects.get().can_write
+    with pytest.raises(ValidationError, match="at most 1"):
+        services.share_folder(place / "other", colleague="teammate", can_write=False)
+
+
+def test_one_login_for_everyone_has_neither_shares_nor_folders(login, astro, people):
+    login.cluster.identity, login.cluster.helper = "shared", "/helper"
+    login.cluster.save()
+    with pytest.raises(ValidationError, match="same login"):
+        services.share_folder(RemotePath(login, "/", "/data"), colleague="teammate", can_write=False)
+    with pytest.raises(Conflict):
+        ask_for_folder(astro, login.cluster, people.admin)
+
+
+def test_a_folder_never_takes_another_projects_group_or_name(cluster, astro, people):
+    cluster.helper, chem = "/helper", Project.objects.get(slug="chem")
+    cluster.save()
+    chem.partitions.create(cluster=cluster, name="gpu", group="chemists")
+    assert ask_for_folder(chem, cluster, people.other_coordinator).asked_group == "chemists"
+    with pytest.raises(PermissionDenied):
+        ask_for_folder(astro, cluster, people.coordinator, group="wheel")
+    for asked in ({"group": "chemists"}, {"name": "chem"}, {"name": "../x"}):
+        with pytest.raises(ValidationError):
+            ask_for_folder(astro, cluster, people.admin, **asked)
