@@ -7,6 +7,7 @@ import argparse
 import hashlib
 import http.client
 import json
+import mmap
 import os
 import socket
 import statistics
@@ -25,7 +26,7 @@ from benchmarks.timing import median_ms, timed
 
 PERSON, OTHER = "sample0", "sample1"
 SMALL_FILES, SMALL_BYTES, STALLED = 1000, 4096, 50
-PIECE_BYTES = 64 * 1024 * 1024  # The largest that the page sends.
+PIECE_BYTES = 128 * 1024 * 1024  # The largest that the page sends.
 Work = Callable[[], object]
 
 
@@ -43,11 +44,13 @@ class Bench:
         subprocess.run(self._sftp, input=command.encode(), cwd=self.local, stdout=subprocess.DEVNULL, check=True)
 
     def curl(self, path: str, *options: str) -> None:
-        url = f"http://127.0.0.1:{self.port}/api/v1/files/content/?cluster=sandbox&path={path}"
+        # Given in the address, it would have the name of an uploaded file added to it.
+        target = ["--request-target", f"/api/v1/files/content/?cluster=sandbox&path={path}"]
         token = f"Authorization: Bearer {self.site.tokens[PERSON]}"
-        subprocess.run(["curl", "--silent", "--fail", "-H", token, *options, url], cwd=self.local, check=True)
+        argv = ["curl", "--silent", "--fail", "-H", token, *options, *target, f"http://127.0.0.1:{self.port}/"]
+        subprocess.run(argv, cwd=self.local, check=True)
 
-    def put(self, route: str, body: bytes) -> bytes:
+    def put(self, route: str, body: bytes | memoryview) -> bytes:
         with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
             headers = {"Authorization": f"Bearer {self.site.tokens[PERSON]}"}
             connection.request("PUT", f"/api/v1/files/{route}", body, headers)
@@ -60,13 +63,15 @@ class Bench:
 
     def compare(self, title: str, ours: Work, theirs: Work, before: Work) -> None:
         """In turns. Nothing that an earlier round wrote is left to be flushed."""
-        rounds = []
+        [gateway], rounds = self.site.machines[0].part("gateway"), []
+        began = sum(gateway.cpu_times()[:2])
         for _round in range(self.rounds):
             before()
             os.sync()
             rounds.append((timed(ours), timed(theirs)))
         own, peer = (statistics.median(column) for column in zip(*rounds, strict=True))
-        print(f"{title}: {own:.2f} s; sftp {peer:.2f} s ({own / peer:.2f}x)", flush=True)
+        busy = (sum(gateway.cpu_times()[:2]) - began) / self.rounds
+        print(f"{title}: {own:.2f} s; sftp {peer:.2f} s ({own / peer:.2f}x). The gateway works {busy:.2f} s", flush=True)
 
     def remove_local(self) -> None:
         subprocess.run(["rm", "-rf", "ours", "theirs"], cwd=self.local, check=True)
@@ -79,19 +84,14 @@ def random_file(path: Path, size: int) -> None:
 
 
 def in_pieces(bench: Bench, name: str) -> None:
-    """As the page does it, which hashes each piece while the one before is on its way."""
+    """As the page does it, which hashes a piece while an earlier one is on its way."""
     size = (bench.local / name).stat().st_size
     upload = bench.site.api(PERSON, "files/uploads/", {"cluster": "sandbox", "path": name, "size": size})[1]
     with (bench.local / name).open("rb") as file, ThreadPoolExecutor(1) as thread:
-
-        def read() -> tuple[bytes, str]:
-            data = file.read(PIECE_BYTES)
-            return data, hashlib.sha256(data).hexdigest()
-
-        coming = thread.submit(read)
-        for offset in range(0, size, PIECE_BYTES):
-            (data, digest), coming = coming.result(), thread.submit(read)
-            bench.put(f"uploads/{upload['id']}/?offset={offset}&sha256={digest}", data)
+        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        pieces = {offset: data[offset : offset + PIECE_BYTES] for offset in range(0, size, PIECE_BYTES)}
+        for offset, digest in zip(pieces, thread.map(hashlib.sha256, pieces.values()), strict=True):
+            bench.put(f"uploads/{upload['id']}/?offset={offset}&sha256={digest.hexdigest()}", pieces[offset])
 
 
 def large_file(bench: Bench, size: int) -> None:

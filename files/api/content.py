@@ -84,6 +84,7 @@ class ContentViewSet(PlaceViewSet):
 
         The line has `name`, which is a path from the folder, and `size`. It may have `sha256`, `replace` and `stamp`.
         A name that ends with a slash makes a folder. An entry that is refused does not stop the others.
+        A file that is there already with the same `sha256` counts as written.
         """
         data, _length = self.query(PlaceSerializer), body_length(request)
         return orders.batch(self.place(data))

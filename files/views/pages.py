@@ -102,7 +102,6 @@ def _show(request: SignedInRequest, place: RemotePath, **context: Any) -> HttpRe
         "most": reading.MAX_ENTRIES if found.is_cut_short else None,
         "job": job,
         "command": commands.command_of(job) if job else "",
-        "max_upload": settings.PORTAL_MAX_UPLOAD_BYTES,
         "key": uuid.uuid4(),
     }
     return render_page(request, place.login, "folder", place, **context)

@@ -218,7 +218,8 @@ def test_a_batch_writes_what_it_may_and_names_the_rest(home):
     home.sh("echo old | tee kept replaced")
     answer = send(
         ({"name": "a/b/one", "sha256": sha256(b"1")}, b"1"),
-        ({"name": "kept"}, b"{}\n"),
+        ({"name": "a/b/one", "sha256": sha256(b"1")}, b"1"),
+        ({"name": "kept", "sha256": sha256(b"{ }\n")}, b"{ }\n"),
         ({"name": "a/empty/"}, b""),
         ({"name": "damaged", "sha256": sha256(b"1")}, b"2"),
         ({"name": "kept/inside"}, b"3"),
@@ -227,7 +228,7 @@ def test_a_batch_writes_what_it_may_and_names_the_rest(home):
     ).json()
     problems = [(one["name"], one["code"], "stamp" in one) for one in answer["problems"]]
     assert problems == [("kept", "conflict", True), ("damaged", "invalid", False), ("kept/inside", "invalid", False)]
-    assert (answer["written"], home.sh("cat a/b/one kept replaced")) == (4, "1old\nnew")
+    assert (answer["written"], home.sh("cat a/b/one kept replaced")) == (5, "1old\nnew")
     for head in ({"name": "../out"}, {"name": f"{home.folder}/out"}, {"name": "x", "size": -1}, {"nom": "x"}):
         assert "Entry 1 of the batch" in send((head, b"")).json()["detail"]
     assert "was interrupted" in send(({"name": "short", "size": 2}, b"1")).json()["detail"]

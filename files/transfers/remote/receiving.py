@@ -168,8 +168,16 @@ def _receive_entry(stagings: _Stagings, folder: bytes, entry: Message, contents:
             make_folders(path)
             return
         agreed = (entry.get("stamp") or ANYTHING) if entry.get("replace") else NOTHING
+        digest = entry.get("sha256", "").lower()
+        # So a batch may be sent again when its answer was lost, and nobody is asked about a file that is the same.
+        if digest and os.path.isfile(path) and _has(path, entry.get("size", 0), digest):
+            return
         check_target(path, agreed)
-        _receive(stagings.for_file(path), path, contents, entry.get("sha256", "").lower(), agreed, script)
+        _receive(stagings.for_file(path), path, contents, digest, agreed, script)
+
+
+def _has(path: bytes, size: int, digest: str) -> bool:
+    return os.path.getsize(path) == size and os.access(path, os.R_OK) and _digest_of(path) == digest
 
 
 @contextmanager

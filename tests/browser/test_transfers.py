@@ -1,0 +1,76 @@
+import hashlib
+import os
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.conftest import fill, press
+
+MIB = 2**20
+
+
+def drop(page, *paths):
+    """As from the desktop, which alone brings folders."""
+    browser = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 300, "data": data})
+
+
+def test_uploads_outlast_a_move_a_lost_connection_and_a_reload(visit, demo, tmp_path):
+    def on_the_cluster(program):
+        return demo.sandbox.run("student", "bash", "-c", f"cd ~/dropped; {program}").stdout.split()
+
+    def pass_only_the_first(route):
+        offsets.append(int(re.search(r"offset=(\d+)", route.request.url)[1]))
+        route.abort() if offsets[-1] and is_cut else route.continue_()
+
+    project, large, offsets, is_cut = tmp_path / "project", tmp_path / "large.bin", [], True
+    (project / "empty").mkdir(parents=True)
+    for name in ("a.txt", "b.txt"):
+        (project / name).write_text("old")
+    large.write_bytes(os.urandom(9 * MIB))
+    page = visit("student")
+    page.route("**/uploads/*/?offset=*", pass_only_the_first)
+    page.goto("/files/")
+    fill(page, {"New file or folder": "dropped"})
+    press(page, "New folder")
+    page.wait_for_url("**dropped")
+    panel = page.get_by_role("region", name="Uploads")
+
+    drop(page, project, large)
+    expect(panel).to_contain_text("Trying again")
+    page.get_by_role("link", name="~", exact=True).click()
+    fill(page, {"New file or folder": "dropped/made"})
+    press(page, "New folder")
+    page.wait_for_url("**made")
+    expect(panel).to_contain_text(re.compile("of 9 MB.*Trying again", re.DOTALL))
+    if shots := os.environ.get("SHOTS"): page.screenshot(path=f"{shots}/1.png")
+    assert on_the_cluster("ls -d * project/*") == ["made", "project", "project/a.txt", "project/b.txt", "project/empty"]
+
+    page.add_init_script("delete Crypto.prototype.subtle")  # As on a portal without HTTPS.
+    page.reload()
+    offsets, is_cut = [], False
+    expect(panel).to_contain_text("Unfinished: 4.0")
+    if shots: page.screenshot(path=f"{shots}/2.png")
+    page.get_by_label("Choose it again").set_input_files(large)
+    expect(panel).to_contain_text("Finished. Uploaded: 1 of 1.")
+    assert offsets[0] == 4 * MIB
+    assert on_the_cluster("sha256sum <large.bin; ls -A | wc -l") == [hashlib.sha256(large.read_bytes()).hexdigest(), "-", "3"]
+
+    page.goto("/files/?path=dropped/project")
+    files = [{"name": name, "mimeType": "text/plain", "buffer": b"newer"} for name in ("a.txt", "b.txt", "c.txt")]
+    page.get_by_label("Upload files").set_input_files(files)
+    panel.get_by_label("a.txt", exact=True).check()
+    if shots:
+        page.screenshot(path=f"{shots}/3.png"); page.set_viewport_size({"width": 390, "height": 900}); page.screenshot(path=f"{shots}/4.png");page.set_viewport_size({"width": 1280, "height": 720})
+    press(page, "Continue")
+    expect(panel).to_contain_text("Finished. Uploaded: 2 of 3.")
+    expect(page.locator("tbody tr", has_text=".txt")).to_contain_text(["5 bytes", "3 bytes", "5 bytes"])
+
+    is_cut = True
+    page.get_by_label("Upload files").set_input_files(large)
+    expect(panel).to_contain_text("Trying again")
+    with page.expect_response(lambda response: response.request.method == "DELETE"):
+        panel.get_by_role("button", name="Cancel").click()
+    assert on_the_cluster("ls -A project") == ["a.txt", "b.txt", "c.txt", "empty"]
