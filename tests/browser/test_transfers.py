@@ -41,6 +41,7 @@ def test_uploads_outlast_a_move_a_lost_connection_and_a_reload(visit, demo, tmp_
     drop(page, project, large)
     expect(panel).to_contain_text("Trying again")
     page.get_by_role("link", name="~", exact=True).click()
+    page.wait_for_url("**path=~")
     fill(page, {"New file or folder": "dropped/made"})
     press(page, "New folder")
     page.wait_for_url("**made")

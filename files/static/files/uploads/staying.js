@@ -53,7 +53,9 @@ export class Stay {
 
   async #show(url, options, record, isUnwanted = () => false) {
     const turn = record ? ++this.#latest : this.#latest;
+    document.body.classList.toggle("fetching", Boolean(record));
     const response = await fetch(url, options).catch(() => null);
+    document.body.classList.remove("fetching");
     document.getElementById("unanswered").hidden = Boolean(response);
     if (!response) return;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
