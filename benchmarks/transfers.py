@@ -71,7 +71,9 @@ class Bench:
             rounds.append((timed(ours), timed(theirs)))
         own, peer = (statistics.median(column) for column in zip(*rounds, strict=True))
         busy = (sum(gateway.cpu_times()[:2]) - began) / self.rounds
-        print(f"{title}: {own:.2f} s; sftp {peer:.2f} s ({own / peer:.2f}x). The gateway works {busy:.2f} s", flush=True)
+        print(
+            f"{title}: {own:.2f} s; sftp {peer:.2f} s ({own / peer:.2f}x). The gateway works {busy:.2f} s", flush=True
+        )
 
     def remove_local(self) -> None:
         subprocess.run(["rm", "-rf", "ours", "theirs"], cwd=self.local, check=True)

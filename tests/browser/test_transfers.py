@@ -46,25 +46,25 @@ def test_uploads_outlast_a_move_a_lost_connection_and_a_reload(visit, demo, tmp_
     press(page, "New folder")
     page.wait_for_url("**made")
     expect(panel).to_contain_text(re.compile("of 9 MB.*Trying again", re.DOTALL))
-    if shots := os.environ.get("SHOTS"): page.screenshot(path=f"{shots}/1.png")
     assert on_the_cluster("ls -d * project/*") == ["made", "project", "project/a.txt", "project/b.txt", "project/empty"]
 
     page.add_init_script("delete Crypto.prototype.subtle")  # As on a portal without HTTPS.
     page.reload()
     offsets, is_cut = [], False
     expect(panel).to_contain_text("Unfinished: 4.0")
-    if shots: page.screenshot(path=f"{shots}/2.png")
     page.get_by_label("Choose it again").set_input_files(large)
     expect(panel).to_contain_text("Finished. Uploaded: 1 of 1.")
     assert offsets[0] == 4 * MIB
-    assert on_the_cluster("sha256sum <large.bin; ls -A | wc -l") == [hashlib.sha256(large.read_bytes()).hexdigest(), "-", "3"]
+    assert on_the_cluster("sha256sum <large.bin; ls -A | wc -l") == [
+        hashlib.sha256(large.read_bytes()).hexdigest(),
+        "-",
+        "3",
+    ]
 
     page.goto("/files/?path=dropped/project")
     files = [{"name": name, "mimeType": "text/plain", "buffer": b"newer"} for name in ("a.txt", "b.txt", "c.txt")]
     page.get_by_label("Upload files").set_input_files(files)
     panel.get_by_label("a.txt", exact=True).check()
-    if shots:
-        page.screenshot(path=f"{shots}/3.png"); page.set_viewport_size({"width": 390, "height": 900}); page.screenshot(path=f"{shots}/4.png");page.set_viewport_size({"width": 1280, "height": 720})
     press(page, "Continue")
     expect(panel).to_contain_text("Finished. Uploaded: 2 of 3.")
     expect(page.locator("tbody tr", has_text=".txt")).to_contain_text(["5 bytes", "3 bytes", "5 bytes"])

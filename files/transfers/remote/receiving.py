@@ -9,12 +9,13 @@ from typing import IO, Any, Dict, Iterable, Iterator, List, Optional
 
 from core.lossless import to_bytes, to_text
 from files.transfers.remote.staging import ANYTHING, NOTHING, Staging, check_target, make_folders, require_room
-from files.transfers.remote.wire import CHUNK_BYTES, Message, Refusal, explained, hear, incoming, say
+from files.transfers.remote.wire import CHUNK_BYTES, Message, Refusal, explained, hear, incoming, program, say
 
 LOCK_SECONDS = 10
 WRITTEN = {"outcome": "written"}
 
 
+@program
 def check(path: str) -> Message:
     place = to_bytes(path)
     with explained(place):
@@ -22,6 +23,7 @@ def check(path: str) -> Message:
     return {"outcome": "done"}
 
 
+@program
 def whole(path: str, size: int, digest: str, agreed: str, script: str) -> Message:
     place = to_bytes(path)
     with explained(place), closing(_Stagings()) as stagings:
@@ -33,6 +35,7 @@ def whole(path: str, size: int, digest: str, agreed: str, script: str) -> Messag
     return WRITTEN
 
 
+@program
 def batch(path: str, most: int, script: str) -> Message:
     """An entry that is refused does not stop the others."""
     folder, problems, count = to_bytes(path), [], 0
@@ -49,6 +52,7 @@ def batch(path: str, most: int, script: str) -> Message:
     return {"outcome": "batch", "written": count - len(problems), "problems": problems}
 
 
+@program
 def piece(
     path: str, name: str, size: int, offset: int, length: int, digests: Dict[str, str], agreed: str, script: str
 ) -> Message:
@@ -75,6 +79,7 @@ def piece(
     return WRITTEN
 
 
+@program
 def status(path: str, name: str) -> Message:
     place = to_bytes(path)
     with explained(place):
@@ -85,6 +90,7 @@ def status(path: str, name: str) -> Message:
     return {"outcome": "received", "received": pieces[-1]["end"] if pieces else 0, "pieces": pieces}
 
 
+@program
 def discard(path: str, name: str) -> Message:
     place = to_bytes(path)
     with explained(place):

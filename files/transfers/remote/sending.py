@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from core.lossless import to_bytes
-from files.transfers.remote.wire import CHUNK_BYTES, Message, Refusal, explained, say, send, stamp_of
+from files.transfers.remote.wire import CHUNK_BYTES, Message, Refusal, explained, program, say, send, stamp_of
 
 COMPARED_BYTES = 32 * 1024
 LEFT_OUT = "LEFT-OUT.txt"
 ZIP_YEARS = (1980, 1, 1, 0, 0, 0), (2107, 12, 31, 0, 0, 0)
 
 
+@program
 def download(path: str, wanted: Dict[str, Any], archive: Dict[str, Any]) -> Message:
     """Whatever can be refused is refused before the message that begins it, which has "file" or "zip"."""
     place = to_bytes(path)

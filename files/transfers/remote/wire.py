@@ -86,7 +86,27 @@ def incoming(count: int) -> Iterator[bytes]:
         yield data
 
 
-def run(program: Callable[..., Message], arguments: Message) -> None:
+def program(function: Callable[..., Message]) -> Callable[..., None]:
+    """Its result, or why it has none, is said as its last message."""
+
+    def run(**arguments: object) -> None:
+        _prepare()
+        try:
+            report = function(**arguments)
+        except Refusal as refusal:
+            report = refusal.report
+        except Interrupted:
+            report = {"outcome": "interrupted"}
+        except Exception as error:
+            report = {"outcome": "error", "cause": repr(error)}
+        with suppress(Interrupted):
+            say(report)
+        sys.exit()
+
+    return run
+
+
+def _prepare() -> None:
     def interrupt(*details: object) -> None:
         raise Interrupted
 
@@ -96,13 +116,3 @@ def run(program: Callable[..., Message], arguments: Message) -> None:
     for descriptor in (0, 1):
         with suppress(OSError):  # Only for speed, and only if sshd gave us pipes.
             fcntl.fcntl(descriptor, SET_PIPE_SIZE, CHUNK_BYTES)
-    try:
-        report = program(**arguments)
-    except Refusal as refusal:
-        report = refusal.report
-    except Interrupted:
-        report = {"outcome": "interrupted"}
-    except Exception as error:
-        report = {"outcome": "error", "cause": repr(error)}
-    with suppress(Interrupted):
-        say(report)
