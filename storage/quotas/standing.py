@@ -1,7 +1,7 @@
 """What was last read of a person's or a project's quotas. Nothing here uses SSH."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
@@ -58,14 +58,15 @@ def may_see(project: Project, user: User) -> bool:
 
 
 def readings_of(project: Project, actor: User) -> list[Reading]:
-    """The newest of each folder that any member was given. One with figures comes before one without."""
+    """One for each folder: the actor's own if it is good and recent, and otherwise the best of any member's."""
+
+    def rank(reading: Reading) -> tuple[bool, bool, datetime]:
+        is_good = not reading.problem and reading.read_at > timezone.now() - FOR_A_WARNING
+        return is_good, is_good and reading.login.user_id == actor.pk, reading.read_at
+
     if not may_see(project, actor):
         raise PermissionDenied(_("Only a project's members see its storage."))
     readings = project.quota_readings.filter(login__cluster__in=Cluster.objects.visible_to(actor))
-    recent = timezone.now() - FOR_A_WARNING
-    ranked = sorted(
-        readings.select_related("login__cluster"),
-        key=lambda reading: (not reading.problem and reading.read_at > recent, reading.read_at),
-    )
-    newest = {(reading.login.cluster_id, reading.path): reading for reading in ranked}
-    return [newest[place] for place in sorted(newest)]
+    ranked = sorted(readings.select_related("login__cluster"), key=rank)
+    best = {(reading.login.cluster_id, reading.path): reading for reading in ranked}
+    return [best[place] for place in sorted(best)]

@@ -15,7 +15,7 @@ from jobs.submission.services import working_login
 from storage.models import Scan
 from storage.scans.scanning import SCANS
 
-MAX_KEPT = 10
+MAX_KEPT_SCANS = 10
 
 
 @transaction.atomic
@@ -30,7 +30,7 @@ def start_scan(cluster: Cluster, actor: User, typed: str) -> Scan:
             return running
         raise Conflict(_("%(path)s is still being scanned. Wait for that, or cancel it.") % {"path": running.path})
     scan = login.scans.create(path=path)
-    login.scans.filter(pk__in=list(login.scans.values_list("pk", flat=True)[MAX_KEPT:])).delete()
+    login.scans.filter(pk__in=list(login.scans.values_list("pk", flat=True)[MAX_KEPT_SCANS:])).delete()
     request_run(cluster, SCANS)
     return scan
 

@@ -20,5 +20,4 @@ def check(request: SignedInRequest) -> HttpResponse:
 @require_safe
 def warnings(request: SignedInRequest) -> HttpResponse:
     """The part of Home and of the composer that refreshes while a check is awaited."""
-    cluster = login_of(request).cluster if "cluster" in request.GET else None
-    return render(request, "storage/_warnings.html", {"cluster": cluster})
+    return render(request, "storage/_warnings.html", {"cluster": login_of(request).cluster})

@@ -11,6 +11,7 @@ PAGES = {
         "/jobs/new/",
         "/jobs/new/?cluster=pbs-sample",
         "/files/",
+        "/storage/",
         "/interactive/",
         "/apps/",
         "/apps/jupyterlab/",

@@ -222,7 +222,7 @@ PAGES = """
 # Storage
 /storage/                                    GET                   with-login
 /storage/check/                              POST                  with-login
-/storage/warnings/                           GET                   signed-in
+/storage/warnings/                           GET                   with-login
 /storage/scans/                              POST                  with-login
 /storage/scans/{scan}/cancel/                POST                  member
 /storage/share/                              GET POST              with-login

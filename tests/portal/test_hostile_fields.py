@@ -156,8 +156,8 @@ VALID = {
 SENDERS = ("anonymous", "staff", "member", "supervisor", "applicant")
 SENDER_OF = dict.fromkeys(("/renew/", "/jobs/new/", "/jobs/", "/api/v1/jobs/", "/api/v1/access-requests/"), "member")
 SENDER_OF |= dict.fromkeys(("/sessions/", "/api/v1/sessions/"), "member")
-SENDER_OF |= dict.fromkeys(("/storage/warnings/", "/api/v1/storage/scans/"), "member")
-SENDER_OF |= {"/api/v1/storage/shares/": "member", "/projects/astro/": "coordinator"}
+SENDER_OF |= dict.fromkeys(("/api/v1/storage/scans/", "/api/v1/storage/shares/"), "member")
+SENDER_OF |= {"/projects/astro/": "coordinator"}
 SET_BY_THE_PAGE = ("draft", "page", "script_name", "opened_at")
 HEADERS = {"Content-Type", "MIME-Version", "Content-Transfer-Encoding", "Subject", "From", "To", "Date", "Message-ID"}
 

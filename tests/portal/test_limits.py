@@ -33,6 +33,10 @@ from jobs.tracking import tracker
 from jobs.views.output import SHOWN_BYTES
 from portal.branding import logos
 from portal.site_file import preview
+from storage.models.settings import MAX_FILE_SYSTEMS
+from storage.quotas import asking, checks
+from storage.scans import findings, scanning, walk
+from storage.scans.services import MAX_KEPT_SCANS
 from storage.sharing.services import MAX_SHARES
 from tests.support import ROOT
 
@@ -122,6 +126,11 @@ def test_the_documented_figures_are_the_codes():
         "A listing by PBS": [of_pbs.seconds, of_pbs.max_bytes],
         "A page's read of output or folders": [connections.LIVE_READ_SECONDS, connections._live_reads.count],
         "A transfer in which nothing moves": [transfers.STALL_SECONDS],
+        "A cluster's file systems": [MAX_FILE_SYSTEMS],
+        "One person's quota check": [checks.TURN_SECONDS, asking.SECONDS],
+        "A scan": [scanning.MAX_TURNS, scanning.TURN_SECONDS],
+        "What a scan keeps": [walk.MAX_FOLDERS, walk.MAX_CROWDED_FOLDERS, walk.MAX_FILES, findings.MAX_SHOWN],
+        "Scans, for each person on a cluster": [MAX_KEPT_SCANS],
         "A list of hosts": [nodes.MAX_NODES],
         "Mail that cannot be sent": [outbox.GIVE_UP_AFTER.total_seconds()],
         "A job whose owner's SSH login is refused": [sender.LOGIN_PATIENCE.total_seconds()],
