@@ -43,7 +43,7 @@ def read(shell: Shell, login: Login, place: Place) -> Reading:
     if result.status == NO_FOLDER:
         raise NoFolder(f"{place.path} does not exist, or is closed to {login.unix_name}.")
     if len(parts := result.text.split("\0")) != 5:
-        raise CommandFailed(_brief(result.message) or "The answer could not be read.")
+        raise CommandFailed(brief(result.message) or "The answer could not be read.")
     disk, method, holder_id, text, status = parts
 
     reading, on_disk = unread(login, place), formats.from_df(disk)
@@ -52,7 +52,7 @@ def read(shell: Shell, login: Login, place: Place) -> Reading:
     try:
         reading.take(_figures(method, disk if method == Method.DF else text, holder_id, status, result.message))
     except ValueError as error:
-        reading.problem = _brief(str(error))
+        reading.problem = brief(str(error))
     return reading
 
 
@@ -73,5 +73,6 @@ def _figures(method: str, text: str, holder_id: str, status: str, complaint: str
     return figures or Figures()
 
 
-def _brief(words: str) -> str:
+def brief(words: str) -> str:
+    """Fit to be stored, whatever the cluster said."""
     return " ".join(words.replace("\0", "").split())[:MAX_PROBLEM_LENGTH]

@@ -38,7 +38,7 @@ def check_quotas(cluster: Cluster) -> float:
         try:
             _record(check, _read_all(check.login), "")
         except ClusterError as error:
-            _record(check, None, str(error))
+            _record(check, None, asking.brief(str(error)))
     return 0 if waiting.exists() else AT_REST_SECONDS
 
 
@@ -62,7 +62,7 @@ def _read_all(login: Login) -> list[Reading]:
 
 def _failed(login: Login, place: Place, error: ClusterError) -> Reading:
     reading = asking.unread(login, place)
-    reading.problem = str(error)
+    reading.problem = asking.brief(str(error))
     return reading
 
 

@@ -46,6 +46,10 @@ class Allowance(NamedTuple):
         return Level.NEARLY_FULL if self.percent >= NEARLY_FULL_PERCENT else Level.OK
 
     @property
+    def may_pass_limit(self) -> bool:
+        return self.limit != self.hard and self.level != Level.FULL
+
+    @property
     def is_tight(self) -> bool:
         return self.level not in (Level.NO_QUOTA, Level.OK)
 

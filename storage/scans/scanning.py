@@ -53,11 +53,12 @@ def _take_turn(scan: Scan) -> None:
     try:
         turn = _walk(scan)
     except ClusterError as error:
+        problem = str(error).replace("\0", "")
         is_final = isinstance(error, CommandFailed | LoginRefused) or scan.failures + 1 >= MAX_FAILURES
         if is_final:
-            _end(scan, Scan.State.FAILED, problem=str(error))
+            _end(scan, Scan.State.FAILED, problem=problem)
         else:
-            _update(scan, problem=str(error), failures=F("failures") + 1, due_at=after(RETRY_SECONDS))
+            _update(scan, problem=problem, failures=F("failures") + 1, due_at=after(RETRY_SECONDS))
         return
     counted = {"used_bytes": turn.used_bytes, "used_files": turn.used_files, "problem": "", "turns": scan.turns + 1}
     if turn.findings:
@@ -79,7 +80,7 @@ def _walk(scan: Scan) -> Turn:
     try:
         turn = Turn.model_validate_json(result.stdout)
     except pydantic.ValidationError:
-        said = result.message.rpartition("\n")[2].replace("\0", "")[:300]
+        said = result.message.rpartition("\n")[2][:300]
         raise CommandFailed(said or "The scan's answer could not be read.") from None
     if is_last and not turn.findings:
         raise CommandFailed("The scan's answer could not be read.")

@@ -49,7 +49,7 @@ def allowances_of(reading: Reading) -> dict[str, object]:
             "allowance": allowance,
             "used": write(allowance.used),
             "limit": allowance.limit and write(allowance.limit),
-            "hard": allowance.hard and allowance.hard != allowance.limit and write(allowance.hard),
+            "hard": write(allowance.hard) if allowance.hard and allowance.may_pass_limit else "",
             "badge": badges.get(allowance.level),
             "tone": TONES.get(allowance.level, ""),
             "grace": _grace(allowance),

@@ -70,7 +70,7 @@ FILE_SYSTEMS = Rows(
         "method": forms.ChoiceField(label=_("Read by"), required=False, choices=[("", "—"), *Method.choices]),
         "quota_of": forms.ChoiceField(label=_("Quota of"), required=False, choices=[("", "—"), *Holder.choices]),
         "project": forms.CharField(label=_("Only for the project"), required=False),
-        "command": forms.CharField(label=_("Name of the command"), required=False),
+        "command": forms.CharField(label=_("Command's name"), required=False),
     },
     needed=("name", "path"),
 )
