@@ -77,6 +77,9 @@ class StorageSettings(models.Model):
     def listed(self) -> list[FileSystem]:
         return [FileSystem(**table) for table in self.file_systems]
 
+    def command_of(self, one: FileSystem) -> str:
+        return str(self.quota_commands.get(one.command, ""))
+
     def _mistake_in(self, one: FileSystem) -> str:
         if not 0 < len(one.name.strip()) <= MAX_NAME_LENGTH:
             return gettext("Give a name of at most %d characters.") % MAX_NAME_LENGTH

@@ -27,7 +27,8 @@ printf '%s\0' "$disk" "$method"
 case $method in
   quota)
     printf '%s\0' "$id"
-    has quota && patiently quota --verbose --raw-grace "$flag" --filesystem-list "$PWD" ;;
+    # Given a folder that is not a mount point, it says that there is no quota.
+    has quota && patiently quota --verbose --raw-grace "$flag" --filesystem-list "$(of_disk target)" ;;
   lustre)
     printf '\0'
     has lfs && if [[ $holder == folder ]]; then

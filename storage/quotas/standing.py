@@ -9,7 +9,8 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Project, User
 from clusters.models import Cluster, Login
-from storage.models import QuotaCheck, Reading
+from storage.models import QuotaCheck, Reading, StorageSettings
+from storage.quotas.places import project_places
 
 # How old a check may be before a page asks for another.
 FOR_A_WARNING = timedelta(minutes=15)
@@ -40,7 +41,7 @@ class Standing:
 
 def standings_of(user: User, cluster: Cluster | None = None, lasts: timedelta = FOR_A_LOOK) -> list[Standing]:
     """One for each cluster on which they have a working login."""
-    clusters = Cluster.objects.visible_to(user).connected().filter(is_read_only=False)
+    clusters = Cluster.objects.visible_to(user).connected().filter(is_read_only=False, restored_at=None)
     logins = user.logins.filter(cluster__in=clusters, state=Login.State.READY).select_related("cluster", "quota_check")
     return [
         Standing(
@@ -68,5 +69,11 @@ def readings_of(project: Project, actor: User) -> list[Reading]:
         raise PermissionDenied(_("Only a project's members see its storage."))
     readings = project.quota_readings.filter(login__cluster__in=Cluster.objects.visible_to(actor))
     ranked = sorted(readings.select_related("login__cluster"), key=rank)
-    best = {(reading.login.cluster_id, reading.path): reading for reading in ranked}
-    return [best[place] for place in sorted(best)]
+    best = {(reading.login.cluster_id, reading.name, reading.path): reading for reading in ranked}
+    # A member who never looks again keeps readings of folders that the site no longer lists.
+    listed = [
+        (cluster.pk, place.file_system.name, place.path)
+        for cluster in sorted({reading.login.cluster for reading in ranked}, key=lambda cluster: cluster.pk)
+        for place in project_places(project, StorageSettings.of(cluster), project.folders.ready())
+    ]
+    return [best[key] for key in listed if key in best]

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 
 from accounts.approvals import memberships
+from clusters.models import Cluster
 from clusters.shell import NotSent
 from storage.models import QuotaCheck, Reading, StorageSettings
 from storage.quotas import checks
@@ -17,6 +18,7 @@ from tests.storage.test_quota_formats import GPFS, HEAD
 
 MINE = "/api/v1/storage/quotas/mine/?cluster=lab"
 ASKS = 'hx-post="/storage/check/'
+NOT_ENABLED = "echo 'quota: Mountpoint (or device) / not found or has no quota enabled.' >&2; exit 1"
 
 
 def words(page):
@@ -42,7 +44,7 @@ def disk(shell):
     """A roomy one, whatever this machine's own is like."""
 
     def of_type(kind, figures="10 990 5 95"):
-        answers = f"*fstype*) echo {kind};; *source*) echo /dev/fs1;; *) echo {figures};;"
+        answers = f"*fstype*) echo {kind};; *source*) echo /dev/fs1;; *target*) echo /home;; *) echo {figures};;"
         shell.stand_in("df", f'echo Heading; case "$*" in {answers} esac')
 
     of_type("nfs4")
@@ -55,7 +57,9 @@ def test_a_home_that_is_over_warns_on_home_and_in_the_composer_until_it_is_known
     checks.check_quotas(login.cluster)
     assert not QuotaCheck.objects.exists()  # Nobody is read who has not looked.
 
-    shell.stand_in("quota", table("/dev/sdb1 2048* 1024 4096 4102444800 95 100 0 0") + "\nexit 1")
+    row = table("/dev/sdb1 2048* 1024 4096 4102444800 95 100 0 0")
+    # The real one answers only for a mount point.
+    shell.stand_in("quota", f'[ "${{!#}}" = /home ] || {{ {NOT_ENABLED}; }}\n{row}\nexit 1')
     assert student.post("/storage/check/?cluster=lab", headers={"HX-Request": "true"}).status_code == 204
     assert "Asking the cluster" in student.get("/storage/").text
     checks.check_quotas(login.cluster)
@@ -79,7 +83,7 @@ def test_a_home_that_is_over_warns_on_home_and_in_the_composer_until_it_is_known
 
 
 def test_the_whole_disk_is_no_quota_unless_the_site_says_so(shell, disk, login, as_user, api):
-    shell.stand_in("quota", "echo 'quota: Mountpoint (or device) / not found or has no quota enabled.' >&2; exit 1")
+    shell.stand_in("quota", NOT_ENABLED)
     disk("ext4", "950 50 5 95")
     check(login)
     [home] = api(login.user).get(MINE).json()["results"]
@@ -135,6 +139,14 @@ def test_a_project_s_figures_are_for_its_members(shell, disk, login, astro, peop
     for person, may_see in ((login.user, True), (people.coordinator, True), (people.teammate, False)):
         assert ("5 bytes of 5 bytes (100%)" in words(as_user(person).get("/projects/astro/"))) == may_see
         assert api(person).get(route).json().get("count") == (1 if may_see else None)
+
+    configure(login, projects | {"path": "/elsewhere/$PROJECT"}, own="true")
+    assert api(people.coordinator).get(route).json()["count"] == 0
+
+
+def test_no_page_asks_for_a_check_that_a_restored_portal_would_refuse(login, as_user):
+    Cluster.objects.update(restored_at=timezone.now())
+    assert "/storage/check/" not in as_user(login.user).get("/").text
 
 
 def test_someone_who_cannot_be_reached_holds_up_nobody(shell, disk, login, people, monkeypatch, api):
