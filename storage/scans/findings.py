@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from django.urls import reverse
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import BaseModel, Field
 
 from core import lossless
 from storage.models import Scan
@@ -13,9 +13,7 @@ from storage.models import Scan
 MAX_SHOWN = 50
 
 Amount = Annotated[int, Field(ge=0, lt=2**63)]
-WalkedPath = Annotated[
-    str, Field(pattern=r"^[\x01-\xff]*$"), AfterValidator(lambda path: lossless.to_text(path.encode("latin-1")))
-]
+WalkedPath = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 
 class LeftOut(BaseModel):

@@ -1,7 +1,7 @@
 """Gives each running scan a turn. One walk at a time touches a cluster's disks, however many people scan."""
 
 import time
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import pydantic
@@ -12,14 +12,15 @@ from django.utils import timezone
 from clusters.connections import shell_of
 from clusters.models import Cluster
 from clusters.routines import routine
-from clusters.shell import ClusterError, Command, CommandFailed, bash
-from clusters.ssh import LoginRefused
+from clusters.shell import ClusterError, CommandFailed
+from clusters.ssh import LoginRefused, programs
 from core.background import after
 from jobs import folders
 from storage.models import Scan
 from storage.scans.findings import Turn
 
 SCANS = "scans"
+WALK = "storage.scans.walk.gently"
 TURN_SECONDS = 10.0
 MAX_TURNS = 360
 MAX_FAILURES = 5
@@ -28,15 +29,6 @@ AT_REST_SECONDS = 300
 MAX_BYTES = 32 * 1024 * 1024
 # What a turn may take when the disk is slow to give even one entry.
 PATIENCE_SECONDS = 60
-
-WALK = Path(__file__).with_name("walk.py").read_text()
-NO_FOLDER, NO_PYTHON = 3, 127
-PROGRAM = """
-cd || exit
-python=$(command -v python3 || command -v /usr/libexec/platform-python) || exit 127
-ionice -c 3 -p $$ 2>/dev/null
-exec timeout "$1" nice -n 19 "$python" -I -c "${@:2}"
-"""
 
 
 @routine(SCANS)
@@ -54,8 +46,7 @@ def _take_turn(scan: Scan) -> None:
         turn = _walk(scan)
     except ClusterError as error:
         problem = str(error).replace("\0", "")
-        is_final = isinstance(error, CommandFailed | LoginRefused) or scan.failures + 1 >= MAX_FAILURES
-        if is_final:
+        if isinstance(error, CommandFailed | LoginRefused | programs.NoPython) or scan.failures + 1 >= MAX_FAILURES:
             _end(scan, Scan.State.FAILED, problem=problem)
         else:
             _update(scan, problem=problem, failures=F("failures") + 1, due_at=after(RETRY_SECONDS))
@@ -69,22 +60,20 @@ def _take_turn(scan: Scan) -> None:
 
 def _walk(scan: Scan) -> Turn:
     is_last = scan.turns + 1 >= MAX_TURNS
-    arguments = folders.normalise(scan.path), str(TURN_SECONDS), "last" if is_last else "more"
-    argv = bash(PROGRAM, str(PATIENCE_SECONDS + 1), WALK, *arguments)
-    command = Command(argv, scan.checkpoint, login_shell=False, seconds=PATIENCE_SECONDS, max_bytes=MAX_BYTES)
-    result = shell_of(scan.login).run(command)
-    if result.status == NO_FOLDER:
+    arguments = {
+        "folder": folders.normalise(scan.path),
+        "checkpoint": scan.checkpoint,
+        "seconds": TURN_SECONDS,
+        "is_last": is_last,
+        "patience": PATIENCE_SECONDS + 1,
+    }
+    answer = programs.ask(shell_of(scan.login), WALK, arguments, seconds=PATIENCE_SECONDS, max_bytes=MAX_BYTES)
+    if answer is None:
         raise CommandFailed(f"{scan.path} is not a folder that {scan.login.unix_name} may read.")
-    if result.status == NO_PYTHON:
-        raise CommandFailed("A scan needs python3 on the login node.")
-    try:
-        turn = Turn.model_validate_json(result.stdout)
-    except pydantic.ValidationError:
-        said = result.message.rpartition("\n")[2][:300]
-        raise CommandFailed(said or "The scan's answer could not be read.") from None
-    if is_last and not turn.findings:
-        raise CommandFailed("The scan's answer could not be read.")
-    return turn
+    with suppress(pydantic.ValidationError):
+        if (turn := Turn.model_validate(answer)).findings or not is_last:
+            return turn
+    raise CommandFailed("The scan's answer could not be read.")
 
 
 def _update(scan: Scan, **values: Any) -> bool:

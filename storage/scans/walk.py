@@ -1,8 +1,6 @@
-"""Runs on the cluster, with Python 3.6: walks a folder for a few seconds, and prints where to go on.
+"""Runs on the cluster, with Python 3.6: walks a folder for a few seconds, and gives where to go on.
 
-It writes nothing there, since whoever needs it may have no room left, and leaves no process behind. Its arguments are
-the folder, the seconds, and "last" or "more". Its input is the last turn's checkpoint. A name is held as Latin-1,
-which has a character for each byte.
+It writes nothing there, since whoever needs it may have no room left, and leaves no process behind.
 """
 
 import base64
@@ -11,11 +9,13 @@ import itertools
 import json
 import os
 import re
+import signal
 import stat
-import sys
+import subprocess
 import time
 import zlib
-from typing import Any, Dict, List, Set
+from contextlib import suppress
+from typing import Any, Dict, List, Optional, Set
 
 MAX_FOLDERS, MAX_CROWDED_FOLDERS, MAX_FILES = 2000, 500, 500
 MAX_NAMED = 20
@@ -25,13 +25,13 @@ Json = Dict[str, Any]
 
 
 class Walk:
-    def __init__(self, root: bytes, state: Json) -> None:
+    def __init__(self, root: str, state: Json) -> None:
         self.root, self.state = root, state
         self.device = os.stat(root).st_dev  # Its number differs between login nodes.
         self.mounts = mount_points()
 
     @classmethod
-    def begin(cls, root: bytes) -> "Walk":
+    def begin(cls, root: str) -> "Walk":
         lists: Json = {name: [] for name in ("open", "folders", "crowded", "files")}
         left_out = {name: {"count": 0, "paths": []} for name in ("unreadable", "mounts")}
         walk = cls(root, {**lists, **left_out, "linked": {}, "shares_links": False, "extra_names": 0})
@@ -72,7 +72,7 @@ class Walk:
     def read(self, folder: Json, deadline: float) -> None:
         """A folder of millions takes several turns. Each passes over the names that have been seen, which is cheap."""
         try:
-            with os.scandir(os.path.join(self.root, folder["path"].encode("latin-1")).rstrip(b"/") or b"/") as entries:
+            with os.scandir(os.path.join(self.root, folder["path"])) as entries:
                 for number, entry in enumerate(itertools.islice(entries, folder["seen"], None)):
                     if number > folder["seen"] // 100 and time.monotonic() >= deadline:
                         return
@@ -84,9 +84,8 @@ class Walk:
             self.leave_out("unreadable", folder["path"])
         folder["is_listed"] = True
 
-    def count(self, folder: Json, entry: "os.DirEntry[bytes]") -> None:
-        name = entry.name.decode("latin-1")
-        path = os.path.join(folder["path"], name)
+    def count(self, folder: Json, entry: "os.DirEntry[str]") -> None:
+        name, path = entry.name, os.path.join(folder["path"], entry.name)
         if entry.path in self.mounts:  # Even a look at it could hang, or have it mounted.
             self.leave_out("mounts", path)
             return
@@ -151,24 +150,31 @@ def keep(heap: List[Any], entry: List[Any], most: int) -> None:
     (heapq.heappush if len(heap) < most else heapq.heappushpop)(heap, entry)
 
 
-def mount_points() -> Set[bytes]:
+def mount_points() -> Set[str]:
     """A bind mount has the device of the disk that it is on, so only this list shows it."""
     try:
         with open("/proc/self/mounts", "rb") as lines:
             escaped = [line.split(b" ")[1] for line in lines]
     except OSError:
         return set()
-    return {re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code.group(1), 8)]), path) for path in escaped}
+    paths = (re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code.group(1), 8)]), path) for path in escaped)
+    return set(map(os.fsdecode, paths))
 
 
-def take_turn(folder: str, seconds: float, is_last: bool, checkpoint: str) -> Json:
-    root = os.path.realpath(os.fsencode(folder))
+def take_turn(folder: str, seconds: float, is_last: bool, checkpoint: str) -> Optional[Json]:
+    """None if it is not a folder that may be read."""
+    root = os.path.realpath(os.path.join(os.path.expanduser("~"), folder))
     if not (os.path.isdir(root) and os.access(root, os.R_OK | os.X_OK)):
-        sys.exit(3)
+        return None
     state = json.loads(zlib.decompress(base64.b64decode(checkpoint)).decode()) if checkpoint else None
     walk = Walk(root, state) if state else Walk.begin(root)
     return walk.findings() if walk.go_on(seconds) or is_last else walk.progress()
 
 
-if __name__ == "__main__":
-    json.dump(take_turn(sys.argv[1], float(sys.argv[2]), sys.argv[3] == "last", sys.stdin.read()), sys.stdout)
+def gently(patience: int, **turn: Any) -> Optional[Json]:
+    """At the lowest priority. The alarm ends a walk for which nobody waits any longer."""
+    signal.alarm(patience)
+    os.nice(19)
+    with suppress(OSError):
+        subprocess.call(["ionice", "-c", "3", "-p", str(os.getpid())], stderr=subprocess.DEVNULL)
+    return take_turn(**turn)

@@ -20,7 +20,7 @@ class LocalShell:
     def run(self, command):
         env = {"HOME": str(self.home), "PATH": f"{self.bin}:{os.defpath}", **command.env}
         argv = [lossless.to_bytes(word) for word in command.argv]
-        done = subprocess.run(argv, input=command.stdin.encode(), env=env, capture_output=True)
+        done = subprocess.run(argv, input=lossless.to_bytes(command.stdin), env=env, capture_output=True)
         return Result(done.returncode, done.stdout, done.stderr)
 
     def stand_in(self, name, body):

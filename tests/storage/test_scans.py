@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from clusters.shell import ReplyLost
+from clusters.shell import ReplyLost, Result
 from core import lossless
 from storage.models import Scan
 from storage.scans import scanning, services, walk
@@ -63,6 +63,11 @@ def test_a_scan_agrees_with_du_and_opens_down(home, login, as_user, api):
     assert "(hard links)" in page
     assert "/files/?cluster=lab&amp;path=~%2Fdata%2Frun" in student.get("/storage/?folder=data").text
 
+    odd = services.start_scan(login.cluster, login.user, lossless.to_text(ODD))
+    scanning.scan_in_turn(login.cluster)
+    assert Scan.objects.get(pk=odd.pk).used_bytes == du(home / os.fsdecode(ODD))
+    odd.delete()
+
     again = services.start_scan(login.cluster, login.user, "")
     scanning.scan_in_turn(login.cluster)
     assert list(Scan.objects.all()) == [again]
@@ -81,8 +86,8 @@ def test_a_walk_in_many_turns_with_little_memory_finds_the_same_totals(home, mon
 
 
 def test_another_mount_is_named_and_not_entered(home, monkeypatch):
-    assert b"/proc" in walk.mount_points()
-    monkeypatch.setattr(walk, "mount_points", lambda: {os.fsencode(home / "data")})
+    assert "/proc" in walk.mount_points()
+    monkeypatch.setattr(walk, "mount_points", lambda: {str(home / "data")})
     turn, _turns = walked(home)
     assert turn["findings"]["mounts"] == {"count": 1, "paths": ["data"]}
     assert turn["used_bytes"] == du(home, "--exclude=data")
@@ -120,6 +125,6 @@ def test_a_scan_outlasts_a_lost_connection_and_says_why_it_fails(shell, login, m
         patch.setattr(shell, "run", lost)
         assert after_a_turn(scan) == ("running", "Cut.")
     assert after_a_turn(scan) == ("failed", "~/gone is not a folder that student may read.")
-    shell.stand_in("python3", """echo '{"used_bytes": -1}'""")
+    monkeypatch.setattr(shell, "run", lambda command: Result(0, b'{"used_bytes": -1}', b""))
     scan = services.start_scan(login.cluster, login.user, "~")
     assert after_a_turn(scan) == ("failed", "The scan's answer could not be read.")
