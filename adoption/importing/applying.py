@@ -23,6 +23,7 @@ from adoption.importing.projects import ACCOUNT, Proposal
 from adoption.importing.record import Edit, Record
 from adoption.importing.survey import Survey
 from adoption.models import Arrivals, Import
+from allocations.models import Ledger
 from clusters.access.specs import untouched
 from clusters.models import Cluster, ImportedLogin, LeftOutLogin, Login, ProjectAccount, ProjectPartition, Routine
 from clusters.routines import request_run
@@ -83,7 +84,7 @@ def _apply(plan: Plan, actor: User | None) -> None:
     days = {one.login: day for one in plan.people if (day := one.found.last_active_on)}
     cluster.logins.note_activity(days)
     Arrivals.objects.filter(cluster=cluster).delete()
-    for name in (Routine.CATALOG, Routine.DRIFT, drafts.ROUTINE):
+    for name in (Routine.CATALOG, Routine.DRIFT, drafts.ROUTINE, Ledger.ROUTINE):
         request_run(cluster, name)
 
 

@@ -22,7 +22,7 @@ from clusters.shell import Command, bash
 from core.staff import require_staff
 
 # A disk that keeps no time of birth gives 0. One that hangs must not stop the ledger.
-BIRTHS = r"timeout 20 xargs -0 -r stat -L --printf '%W %u %n\0' --"
+BIRTHS = r"timeout 20 xargs -r -d '\n' stat -L --format '%W %u %n' --"
 
 
 def to_apply(ledger: Ledger) -> list[Tenure]:
@@ -94,7 +94,7 @@ def _births_of_homes(cluster: Cluster, logins: Collection[Login]) -> dict[str, i
     """A home that is someone else's, such as /tmp, says nothing."""
     shell = operator_shell(cluster)
     users = name_service.users(shell, [login.name for login in logins]).values()
-    homes = "".join(f"{user.home}\0" for user in users)
-    lines = shell.run(Command(bash(BIRTHS), stdin=homes, login_shell=False)).text.split("\0")
+    homes = "".join(f"{user.home}\n" for user in users)
+    lines = shell.run(Command(bash(BIRTHS), stdin=homes, login_shell=False)).text.splitlines()
     born = {rest: int(time) for time, _space, rest in (line.partition(" ") for line in lines) if time.isdecimal()}
     return {user.name: born.get(f"{user.uid} {user.home}", 0) for user in users}

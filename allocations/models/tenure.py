@@ -1,6 +1,7 @@
-from datetime import datetime
+from datetime import date
 
 from django.db import models
+from django.utils import timezone
 
 from allocations.models.ledger import moment
 from clusters.models import Login
@@ -19,5 +20,6 @@ class Tenure(models.Model):
         return str(self.login)
 
     @property
-    def since_at(self) -> datetime | None:
-        return moment(self.since) if self.since else None
+    def first_day(self) -> date | None:
+        """In the site's time zone, as it was typed, wherever the reader is."""
+        return timezone.localdate(moment(self.since), timezone.get_default_timezone()) if self.since else None

@@ -52,6 +52,7 @@ def provision(cluster: Cluster, turn: Turn, scheduler_users: Collection[str] | N
         for some in turn.slices(batch, ACCOUNTS_A_CALL):
             answers |= _ask(cluster, {login: specs[login] for login in some})
         _act_on(cluster, specs, answers)
+        _go_on_without_groups(cluster, {login: specs[login] for login in answers if answers[login].status == "refused"})
     if not cluster.is_retired:
         _return_taken_names(cluster)
 
@@ -91,6 +92,31 @@ def _act_on(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]) -> Non
     else:
         for login, uid in done.items():
             _settle(login, specs[login], uid)
+
+
+def _go_on_without_groups(cluster: Cluster, refused: Specs) -> None:
+    """The helper refuses a whole request for one group that it may not change, such as a lab's own.
+
+    That must not hold up a lock or an unlock, nor anything at all once root has changed the group by hand.
+    """
+    refused = {login: spec for login, spec in refused.items() if cluster.helper and login.exists and spec["groups"]}
+    names = {group for spec in refused.values() for group in spec["groups"]}
+    try:
+        members = name_service.group_members(operator_shell(cluster), names) if names else {}
+    except ClusterError:
+        members = {}
+    reduced: Specs = {}
+    for login, spec in refused.items():
+        found = {group: login.name in listed for group, listed in members.items()}
+        met = {group: is_member for group, is_member in spec["groups"].items() if found.get(group) == is_member}
+        if met == spec["groups"] or spec["locked"] != (login.state == State.CLOSED) or login.for_staff:
+            reduced[login] = spec | {"groups": met}
+    if not reduced:
+        return
+    refusals = {login: login.problem for login in reduced if reduced[login] != refused[login]}
+    _act_on(cluster, reduced, _ask(cluster, {login: spec | {"groups": {}} for login, spec in reduced.items()}))
+    for login, refusal in refusals.items():
+        note_problem(login, login.problem or refusal)
 
 
 def _without_powers(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]) -> dict[Login, Answer]:

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from accounts.models import AuditEvent
+from accounts.models import AuditEvent, User
 from allocations.ledger import days, tenures
 from allocations.models import Ledger, Run
 from clusters.models import Cluster
@@ -45,6 +45,8 @@ def test_staff_give_back_the_past_of_a_renumbered_account_and_take_away_a_namesa
         take_a_turn(cluster)
         assert (held_by(people.student), total(), total("runs")) == (theirs, 12 * HOUR, 3)
         assert total(consumer__supervisor=people.professor) == 4 * HOUR * len(theirs)
+    User.objects.filter(pk=people.admin.pk).update(time_zone="Pacific/Honolulu")
+    assert "June 1, 2026" in staff.get(PAGE).text
     assert AuditEvent.objects.filter(action="login.runs_confirmed").count() == 3
     assert "ask an administrator" not in owner.get("/jobs/history/").text
 
@@ -60,7 +62,7 @@ def test_on_pbs_a_name_brings_only_the_runs_since_its_home_was_made(cluster, peo
         if "passwd" in command.argv:
             homes = {"ada": "/home/ada", "bob": "/home/bob", "eve": "/tmp"}
             return Result(0, "".join(f"{name}:x:7:7::{home}:/bin/sh\n" for name, home in homes.items()).encode(), b"")
-        return Result(0, f"{MAY - HOUR} 7 /home/ada\x000 7 /home/bob\x001 0 /tmp\0".encode(), b"")
+        return Result(0, f"{MAY - HOUR} 7 /home/ada\n0 7 /home/bob\n1 0 /tmp\n".encode(), b"")
 
     def link_all():
         for name, user in owners.items():

@@ -64,6 +64,7 @@ PAGES = {
         "/console/site/sizes/",
         "/console/site/snippets/new/",
         "/clusters/sandbox/import/",
+        "/usage/ledger/sandbox/earlier/?q=student",
         "/audit/",
         "/demo/mail/",
     ],

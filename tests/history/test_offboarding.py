@@ -176,6 +176,36 @@ def test_someone_who_never_signed_in_is_offboarded_and_their_supervisor_gets_onl
     assert told == {"boss@example.org", "admin@example.org", f"{name}@example.org"}
 
 
+@pytest.mark.parametrize("lock_linked", [True, False])
+def test_a_labs_group_that_the_helper_may_not_change_does_not_hold_up_the_lock(lab, site, people, as_user, lock_linked):
+    def after_a_run():
+        assert not lab.run("access")
+        login.refresh_from_db()
+        return login.state, lab.as_admin(f"getent shadow {login.name} | cut -d: -f8"), "lab-astro" in login.problem
+
+    login, staff = site.imported(site.account()), as_user(people.admin)
+    lab.as_admin(f"usermod -aG lab-astro,lab-optics {login.name}")
+    project = Project.objects.create(slug="by-group", name="Sample lab")
+    project.partitions.create(cluster=lab.cluster, name="debug", group="lab-astro")
+    project.memberships.create(user=login.user, state="active", is_adopted=True)
+    with lab.helper_configured(lock_linked=lock_linked):
+        leaving.offboard(login.user, people.admin, "Left")
+        if not lock_linked:
+            assert after_a_run() == ("exists", "", True)
+            [(_login, version, steps)] = staff.get("/clusters/").context["tasks"]
+            lab.as_admin(steps[0][1])
+            staff.post("/clusters/", {"done": 1, "task": version})
+        assert after_a_run() == ("closed", "1", True)
+        assert "does not list the group lab-astro" in staff.get("/clusters/").text
+        if lock_linked:
+            lifecycle.reinstate(User.objects.get(pk=login.user_id), people.admin, "Came back")
+            assert after_a_run() == ("exists", "", True)
+        assert login.grants.get(is_group=True).state == "unwanted"
+        lab.as_admin(f"gpasswd -d {login.name} lab-astro")
+        assert (after_a_run()[2], login.grants.filter(is_group=True).exists()) == (False, False)
+    assert "lab-optics" in lab.as_admin(f"id -Gn {login.name}; gpasswd -d {login.name} lab-optics")
+
+
 @pytest.mark.lengthy
 def test_a_coordinator_who_is_closed_cannot_lift_their_own_block(lab, site, people, as_user):
     login, staff = site.imported(lab.twin_of("optics01")), as_user(people.admin)
