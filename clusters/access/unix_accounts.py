@@ -95,9 +95,9 @@ def _act_on(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]) -> Non
 
 
 def _go_on_without_groups(cluster: Cluster, refused: Specs) -> None:
-    """The helper refuses a whole request for one group that it may not change, such as a lab's own.
+    """The helper answers a whole request with a refusal for one group that it may not change, such as a lab's own.
 
-    That must not hold up a lock or an unlock, nor anything at all once root has changed the group by hand.
+    That must hold up nothing else, and nothing at all once root has changed the group by hand.
     """
     refused = {login: spec for login, spec in refused.items() if cluster.helper and login.exists and spec["groups"]}
     names = {group for spec in refused.values() for group in spec["groups"]}
@@ -109,7 +109,7 @@ def _go_on_without_groups(cluster: Cluster, refused: Specs) -> None:
     for login, spec in refused.items():
         found = {group: login.name in listed for group, listed in members.items()}
         met = {group: is_member for group, is_member in spec["groups"].items() if found.get(group) == is_member}
-        if met == spec["groups"] or spec["locked"] != (login.state == State.CLOSED) or login.for_staff:
+        if met == spec["groups"] or _is_news(login, spec | {"groups": met}):
             reduced[login] = spec | {"groups": met}
     if not reduced:
         return
@@ -117,6 +117,18 @@ def _go_on_without_groups(cluster: Cluster, refused: Specs) -> None:
     _act_on(cluster, reduced, _ask(cluster, {login: spec | {"groups": {}} for login, spec in reduced.items()}))
     for login, refusal in refusals.items():
         note_problem(login, login.problem or refusal)
+
+
+def _is_news(login: Login, spec: AccountSpec) -> bool:
+    """If not, settling it again would only run the site's hook, and keep the retries from slowing down."""
+    before = _settled(login)
+    known = before.get("groups", {})
+    return (
+        spec | {"groups": known | spec["groups"]} != before
+        or {login.state == State.CLOSED, _may_have_locked(login)} != {spec["locked"]}
+        or bool(login.for_staff)
+        or _must_show_tag(login, spec)
+    )
 
 
 def _without_powers(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]) -> dict[Login, Answer]:
@@ -164,9 +176,13 @@ def _note_site_locks(cluster: Cluster, specs: Specs) -> None:
 @transaction.atomic
 def _note_doubt(specs: Specs) -> None:
     """Or a decision that is taken back after a step has failed halfway would look as if it were in force."""
-    for login in Login.objects.filter(pk__in=[login.pk for login in specs]).select_for_update().only("applied"):
-        doubt = LOCK_IN_DOUBT if specs[login]["locked"] else login.applied.get(IN_DOUBT, True)
-        Login.objects.filter(pk=login.pk).update(applied=login.applied | {IN_DOUBT: doubt})
+    rows = Login.objects.filter(pk__in=[login.pk for login in specs]).select_for_update()
+    stored = dict(rows.values_list("pk", "applied"))
+    for login in [login for login in specs if login.pk in stored]:
+        doubt = LOCK_IN_DOUBT if specs[login]["locked"] else stored[login.pk].get(IN_DOUBT, True)
+        Login.objects.filter(pk=login.pk).update(applied=stored[login.pk] | {IN_DOUBT: doubt})
+        # A second request in this run would otherwise take the first one's lock for the site's.
+        login.applied = login.applied | {IN_DOUBT: doubt}
 
 
 def _settled(login: Login) -> AccountSpec:

@@ -200,6 +200,9 @@ def test_a_labs_group_that_the_helper_may_not_change_does_not_hold_up_the_lock(l
         if lock_linked:
             lifecycle.reinstate(User.objects.get(pk=login.user_id), people.admin, "Came back")
             assert after_a_run() == ("exists", "", True)
+            Login.objects.filter(pk=login.pk).update(proof="directory")
+            after_a_run()
+            assert "portal-users" in lab.as_admin(f"id -Gn {login.name}")
         assert login.grants.get(is_group=True).state == "unwanted"
         lab.as_admin(f"gpasswd -d {login.name} lab-astro")
         assert (after_a_run()[2], login.grants.filter(is_group=True).exists()) == (False, False)
