@@ -52,10 +52,15 @@ def withheld(cluster: Cluster) -> QuerySet[Consumer]:
     return bare.filter(Exists(Run.objects.filter(consumer=OuterRef("pk"))))
 
 
+def in_doubt(cluster: Cluster) -> QuerySet[Login]:
+    """Those with withheld runs that may be their own. Runs from before the portal made an account are not."""
+    logins = named_logins(cluster).filter(made_at=None).exclude(tenure__is_confirmed=True)
+    return logins.filter(name__in=withheld(cluster).values("owner"))
+
+
 def undecided(person: User) -> list[Login]:
-    """Their logins with runs that are withheld, and on which staff have not spoken."""
-    logins = person.logins.filter(made_at=None).exclude(tenure__is_confirmed=True).select_related("cluster")
-    return [login for login in logins if login.is_proven and withheld(login.cluster).filter(owner=login.name).exists()]
+    logins = person.logins.filter(made_at=None).select_related("cluster")
+    return [login for login in logins if login.is_proven and in_doubt(login.cluster).filter(pk=login.pk).exists()]
 
 
 @transaction.atomic

@@ -85,7 +85,7 @@ def ledger(request: SignedInRequest) -> HttpResponse:
             "cluster": cluster,
             "ledger": ledgers.get(cluster.pk),
             "routine": cluster.routines.filter(name=Ledger.ROUTINE).first(),
-            "withheld": tenures.withheld(cluster).values("owner").distinct().count(),
+            "withheld": tenures.in_doubt(cluster).count(),
             "checks": checking.worth_showing(cluster),
         }
         for cluster in Cluster.objects.managed()

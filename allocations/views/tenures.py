@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Max, Min, Q, Sum
+from django.db.models import Max, Min, QuerySet, Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -19,11 +19,12 @@ from accounts.people.finding import matching
 from allocations.ledger import tenures
 from allocations.ledger.attribution import named_logins
 from allocations.models import Usage
-from clusters.models import Cluster
+from clusters.models import Cluster, Login
 from core.refusals import shown_in
 from core.staff import staff_only
 
 PAGE_SIZE = 500
+SHOWS = [("confirmed", gettext_lazy("Confirmed")), ("all", gettext_lazy("Everyone"))]
 
 
 class TenureForm(forms.Form):
@@ -43,15 +44,20 @@ def earlier_runs(request: SignedInRequest, slug: str) -> HttpResponse:
             tenures.confirm(cluster, request.user, ticked, form.cleaned_data["since"])
             messages.success(request, _("Confirmed. The reports follow within a minute."))
             return redirect(request.get_full_path())
-    wanted = Q(name__in=tenures.withheld(cluster).values("owner")) | Q(tenure__is_confirmed=True)
-    if words := request.GET.get("q", "").strip():
-        wanted = matching(words, ("name", "user__name"))
-    logins = named_logins(cluster).filter(wanted).select_related("user", "tenure")
-    page = Paginator(logins, PAGE_SIZE).get_page(request.GET.get("page"))
+    wanted = matching(request.GET.get("q", ""), ("name", "user__name"))
+    logins = _listed(cluster, request.GET.get("show")).filter(wanted)
+    page = Paginator(logins.select_related("user", "tenure"), PAGE_SIZE).get_page(request.GET.get("page"))
     spans = _spans(cluster, [login.name for login in page])
     rows = [(login, spans[login.name]) for login in page]
-    context = {"cluster": cluster, "form": form, "page": page, "rows": rows, "ticked": ticked}
+    context = {"cluster": cluster, "form": form, "page": page, "rows": rows, "ticked": ticked, "shows": SHOWS}
     return render(request, "allocations/earlier_runs.html", context)
+
+
+def _listed(cluster: Cluster, show: str | None) -> QuerySet[Login]:
+    """At first only the open cases, so that confirming them all overturns nothing that is known."""
+    if show == "confirmed":
+        return named_logins(cluster).filter(tenure__is_confirmed=True)
+    return named_logins(cluster) if show == "all" else tenures.in_doubt(cluster)
 
 
 def _spans(cluster: Cluster, names: Collection[str]) -> dict[str, list[dict[str, Any]]]:

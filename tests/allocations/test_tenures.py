@@ -1,6 +1,7 @@
 from datetime import date
 
 import pytest
+from django.utils import timezone
 
 from accounts.models import AuditEvent, User
 from allocations.ledger import days, tenures
@@ -46,7 +47,7 @@ def test_staff_give_back_the_past_of_a_renumbered_account_and_take_away_a_namesa
         assert (held_by(people.student), total(), total("runs")) == (theirs, 12 * HOUR, 3)
         assert total(consumer__supervisor=people.professor) == 4 * HOUR * len(theirs)
     User.objects.filter(pk=people.admin.pk).update(time_zone="Pacific/Honolulu")
-    assert "June 1, 2026" in staff.get(PAGE).text
+    assert "June 1, 2026" in staff.get(PAGE, {"show": "confirmed"}).text
     assert AuditEvent.objects.filter(action="login.runs_confirmed").count() == 3
     assert "ask an administrator" not in owner.get("/jobs/history/").text
 
@@ -54,6 +55,21 @@ def test_staff_give_back_the_past_of_a_renumbered_account_and_take_away_a_namesa
     assert held_by(people.student) == ["today"]
     assert "a day that has passed" in staff.post(PAGE, {"login": "student", "since": "9999-01-01"}).text
     assert "at least one row" in staff.post(PAGE, {"since": ""}).text
+
+
+def test_selecting_all_takes_in_no_runs_that_are_known_to_be_a_namesakes(cluster, people, as_user):
+    def listed(**query):
+        return [login.name for login, _spans in staff.get(PAGE, query).context["rows"]]
+
+    enter(cluster, *(record(MARCH, owner=name, uid=6) for name in ("ada", "bob", "eve")))
+    link(cluster, people.student, "ada", uid=7)
+    link(cluster, people.teammate, "bob", uid=8)
+    cluster.logins.create(user=people.professor, name="eve", state="ready", uid=9, made_at=timezone.now())
+    staff = as_user(people.admin)
+    staff.post(PAGE, {"login": "bob", "since": "2026-04-01"})
+    take_a_turn(cluster)
+    assert [listed(), listed(show="confirmed"), listed(show="all", q="eve")] == [["ada"], ["bob"], ["eve"]]
+    assert "Those of 1 login" in staff.get("/usage/ledger/").text
 
 
 @pytest.mark.parametrize("is_linked_first", [False, True])

@@ -64,7 +64,7 @@ PAGES = {
         "/console/site/sizes/",
         "/console/site/snippets/new/",
         "/clusters/sandbox/import/",
-        "/usage/ledger/sandbox/earlier/?q=student",
+        "/usage/ledger/sandbox/earlier/?show=all",
         "/audit/",
         "/demo/mail/",
     ],
