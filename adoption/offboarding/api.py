@@ -57,6 +57,7 @@ class HoldingsSerializer(serializers.Serializer[Holdings]):
     job_count = serializers.IntegerField()
     reservations = _names()
     associations = _names()
+    shares = serializers.IntegerField(help_text="How many shares of their folders stay open.")
     roles = SchedulerRolesSerializer(allow_null=True)
     is_measuring = serializers.BooleanField()
     survey = HomeSurveySerializer(allow_null=True)

@@ -40,6 +40,11 @@ class Holdings:
         """Slurm's accounts, or the PBS queues that list them."""
         return sorted(self.login.accounts) + [queue.name for queue in self._listing_queues if not queue.reservation]
 
+    @cached_property
+    def shares(self) -> int:
+        """How many they have given. Only they can take those back, and staff are not shown the folders' names."""
+        return self.login.shares.in_place().count()
+
     @property
     def roles(self) -> SchedulerRoles | None:
         return getattr(self.login, "scheduler_roles", None)

@@ -1,7 +1,10 @@
 """The portal's side of the helper, or of a site's own command in its place, and of the hook that follows."""
 
 import json
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from clusters.access.specs import AccountSpec
 from clusters.connections import operator_shell
@@ -9,6 +12,7 @@ from clusters.models import Cluster
 from clusters.shell import Command, CommandFailed
 
 HOOK_SECONDS = 600
+UNREADABLE = "The provisioning helper's answer could not be read"
 
 
 @dataclass(frozen=True)
@@ -20,18 +24,24 @@ class Answer:
     """If not, locking and unlocking this account is left to staff."""
 
 
-def ask_helper(cluster: Cluster, requests: list[AccountSpec]) -> list[Answer]:
-    argv = cluster.helper_argv
-    result = operator_shell(cluster).run(Command(argv, stdin=json.dumps(requests), seconds=30 + 12 * len(requests)))
+def run_helper(cluster: Cluster, requests: Sequence[object], seconds: float) -> list[dict[str, Any]]:
+    """One answer for each request."""
+    result = operator_shell(cluster).run(Command(cluster.helper_argv, json.dumps(requests), seconds=seconds))
     if result.status:
         raise CommandFailed(f"The provisioning helper did not run: {result.message}")
     try:
-        answers = [Answer(**answer) for answer in json.loads(result.text)]
+        return [dict(answer) for _request, answer in zip(requests, json.loads(result.text), strict=True)]
     except (ValueError, TypeError):
-        answers = []
-    if len(answers) != len(requests) or any(a.status == "ok" and not isinstance(a.uid, int) for a in answers):
-        raise CommandFailed(f"The provisioning helper's answer could not be read: {result.text[:200]}")
-    return answers
+        raise CommandFailed(f"{UNREADABLE}: {result.text[:200]}") from None
+
+
+def ask_helper(cluster: Cluster, requests: list[AccountSpec]) -> list[Answer]:
+    said = run_helper(cluster, requests, 30 + 12 * len(requests))
+    with suppress(TypeError):
+        answers = [Answer(**answer) for answer in said]
+        if all(answer.status != "ok" or isinstance(answer.uid, int) for answer in answers):
+            return answers
+    raise CommandFailed(f"{UNREADABLE}: {json.dumps(said)[:200]}")
 
 
 def run_hook(cluster: Cluster, changes: list[AccountSpec]) -> None:

@@ -35,7 +35,9 @@ class ReceivedShareSerializer(serializers.ModelSerializer[Share]):
 
 
 class GivenShareSerializer(ReceivedShareSerializer):
-    cause = serializers.CharField(source="reason.cause", default="", help_text="Why it was refused or has ended.")
+    cause = serializers.CharField(
+        source="reason.cause", default="", help_text="Why it was refused, is shut, or has ended."
+    )
     reason = serializers.CharField(source="reason_words", help_text="The same in words.")
 
     class Meta:

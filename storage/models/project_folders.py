@@ -36,7 +36,8 @@ class ProjectFolder(models.Model):
         FAILED = "failed", _("Needs attention")
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="folders")
-    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="project_folders")
+    # Once it has been made, its group keeps the cluster from being removed.
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="project_folders")
     name = models.CharField(max_length=50, validators=[validate_folder_name])
     asked_group = models.CharField(
         max_length=64, blank=True, validators=[validate_account], help_text="If empty, the helper makes one."

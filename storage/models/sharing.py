@@ -15,13 +15,24 @@ class ShareQuerySet(models.QuerySet["Share"]):
     def with_people(self) -> "ShareQuerySet":
         return self.select_related("owner__user", "owner__cluster", "colleague__user", "project")
 
+    def on(self, cluster: Cluster) -> "ShareQuerySet":
+        return self.filter(owner__cluster=cluster).with_people()
+
+    def in_place(self) -> "ShareQuerySet":
+        """Those that have entries on the cluster, or may have."""
+        return self.filter(state__in=Share.ON_THE_CLUSTER)
+
+    def changeable(self) -> "ShareQuerySet":
+        """Nobody can act as an owner whose account is closed, so their shares stay as they are."""
+        return self.in_place().filter(owner__state=Login.State.READY, owner__user__is_active=True)
+
     def given_by(self, user: User) -> "ShareQuerySet":
         return self.filter(owner__user=user, owner__cluster__in=Cluster.objects.visible_to(user)).with_people()
 
     def received_by(self, user: User) -> "ShareQuerySet":
         theirs = Q(colleague__user=user) | Q(project__in=user.memberships.granted().values("project"))
         active = self.filter(theirs, state=Share.State.ACTIVE, owner__cluster__in=Cluster.objects.visible_to(user))
-        return active.exclude(owner__user=user).with_people()
+        return active.exclude(owner__user=user).exclude(reason__has_key="cause").with_people()
 
 
 class Share(models.Model):
@@ -74,6 +85,16 @@ class Share(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("share", query=self._place)
 
+    def if_unchanged(self) -> ShareQuerySet:
+        """Its own row, unless its owner has changed that since it was read."""
+        return Share.objects.filter(pk=self.pk, changed_at=self.changed_at)
+
+    def move(self, state: str, **fields: object) -> bool:
+        now = timezone.now()
+        return bool(
+            self.if_unchanged().update(**{"state": state, "problem": "", "changed_at": now, "due_at": now} | fields)
+        )
+
     @property
     def folder_url(self) -> str:
         return reverse("files", query=self._place)
@@ -85,6 +106,8 @@ class Share(models.Model):
 
     @property
     def tone(self) -> str:
+        if self.state == self.State.ACTIVE and self.reason:
+            return "wait"
         return self.TONES.get(self.State(self.state), "plain")
 
     @property

@@ -1,6 +1,5 @@
 """Has the helper make each folder that is wanted, and reads them all back every hour."""
 
-import json
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -9,13 +8,13 @@ from django.utils.translation import gettext_noop
 from rest_framework import serializers
 
 from accounts.models import AuditEvent
-from clusters.connections import operator_shell
+from clusters.access.site_commands import run_helper
 from clusters.models import Cluster, Routine
 from clusters.models.cluster import validate_account
 from clusters.models.projects import check_group
 from clusters.powers.finding import UNCHANGED
 from clusters.routines import request_run, routine
-from clusters.shell import Command, CommandFailed
+from clusters.shell import ClusterError, CommandFailed
 from storage.models import ProjectFolder
 
 ROUTINE = "folders"
@@ -51,8 +50,19 @@ def make_folders(cluster: Cluster) -> float:
     due = [folder for folder in cluster.project_folders.all() if folder.path or folder.state == State.WANTED]
     if not (due and cluster.helper):
         return AT_REST_SECONDS
+    try:
+        _see_to(cluster, due)
+    except ClusterError as error:
+        cluster.project_folders.filter(state=State.WANTED).update(problem=str(error)[:500])
+        raise
+    return RETRY_SECONDS if cluster.project_folders.filter(state=State.WANTED).exists() else AT_REST_SECONDS
+
+
+def _see_to(cluster: Cluster, due: list[ProjectFolder]) -> None:
     # An older command might take an unknown action for an order about an account, and a check changes nothing.
     [answer] = _ask(cluster, [UNCHANGED | {"name": cluster.operator, "check": "sudo", "folders": True}])
+    if answer.get("status") == "failed":  # That says nothing of its age.
+        raise CommandFailed(f"The provisioning helper failed: {answer.get('message')}")
     obstacles = {folder: _obstacle(folder, answer.get("folders")) for folder in due}
     for folder in filter(obstacles.get, due):
         _note(folder, state=State.FAILED, problem=obstacles[folder])
@@ -61,7 +71,6 @@ def make_folders(cluster: Cluster) -> float:
         batch = possible[start : start + REQUESTS_A_CALL]
         for folder, answer in zip(batch, _ask(cluster, [_request(folder) for folder in batch]), strict=True):
             _act_on(folder, answer)
-    return RETRY_SECONDS if cluster.project_folders.filter(state=State.WANTED).exists() else AT_REST_SECONDS
 
 
 def _obstacle(folder: ProjectFolder, offer: object) -> str:
@@ -109,10 +118,4 @@ def _note(folder: ProjectFolder, **fields: object) -> None:
 
 
 def _ask(cluster: Cluster, requests: list[Answer]) -> list[Answer]:
-    command = Command(cluster.helper_argv, json.dumps(requests), seconds=60 + 2 * len(requests), max_bytes=2**20)
-    if (result := operator_shell(cluster).run(command)).status:
-        raise CommandFailed(f"The provisioning helper did not run: {result.message[-500:]}")
-    try:
-        return [dict(answer) for _request, answer in zip(requests, json.loads(result.text), strict=True)]
-    except (ValueError, TypeError):
-        raise CommandFailed(f"The provisioning helper's answer could not be read: {result.text[:200]!r}") from None
+    return run_helper(cluster, requests, 60 + 2 * len(requests))

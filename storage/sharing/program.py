@@ -7,7 +7,7 @@ from typing import Any
 
 from clusters.shell import Command, CommandFailed, Shell, bash
 from core import lossless
-from storage.sharing import remote
+from storage.sharing import answers, remote
 
 Answer = dict[str, Any]
 
@@ -34,8 +34,8 @@ def ask(shell: Shell, action: str, **fields: object) -> Answer:
     if result.status == NOT_FOUND:
         return {"status": "refused", "cause": "no_python"}
     try:
-        return dict(json.loads(lossless.to_text(result.stdout)))
-    except (ValueError, TypeError):
+        return answers.checked(action, json.loads(lossless.to_text(result.stdout)))
+    except (ValueError, RecursionError):
         raise CommandFailed(f"python3 failed: {result.message[-300:]}") from None
 
 

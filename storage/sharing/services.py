@@ -11,8 +11,8 @@ from clusters.routines import request_run
 from files.paths import RemotePath
 from storage.models import Share
 from storage.sharing import recipients
+from storage.sharing.people import ROUTINE
 from storage.sharing.reach import read_reach
-from storage.sharing.steps import ROUTINE, move
 
 MAX_SHARES = 100
 
@@ -50,7 +50,7 @@ def take_back(share: Share, actor: User) -> None:
     if share.is_given:
         _audit(share, AuditEvent.Action.SHARE_ENDED)
     if share.state in Share.ON_THE_CLUSTER:
-        move(share, State.TAKING, reason={})
+        share.move(State.TAKING, reason={})
         request_run(share.owner.cluster, ROUTINE)
     else:
         share.delete()

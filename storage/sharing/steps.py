@@ -1,26 +1,21 @@
 """Moves each share on by one step. The work itself runs on the cluster, and this only starts it and asks."""
 
-from typing import Any
-
 from django.db import transaction
 from django.db.models import Min, QuerySet
-from django.dispatch import receiver
 from django.utils import timezone
 
-from accounts import signals
 from accounts.mail.outbox import queue_mail
-from accounts.models import AuditEvent, Membership
+from accounts.models import AuditEvent
 from clusters.connections import shell_of
-from clusters.models import Cluster, Login
-from clusters.models.projects import groups_by_project
-from clusters.routines import request_run, routine
+from clusters.models import Cluster
+from clusters.routines import routine
 from clusters.shell import ClusterError
 from core.background import after
 from storage.models import Share
 from storage.sharing import program
+from storage.sharing.people import ROUTINE, follow_people
 from storage.sharing.program import Answer
 
-ROUTINE = "shares"
 CHECK_SECONDS = 900
 PATIENCE_SECONDS = 1
 """How long the worker waits for one person's change before it turns to the next person."""
@@ -31,38 +26,14 @@ ACTIONS = {State.GIVING: "give", State.ACTIVE: "check", State.TAKING: "take"}
 
 @routine(ROUTINE)
 def see_to_shares(cluster: Cluster) -> float:
-    _follow_people(cluster)
-    # Nobody can act as an owner whose account is closed, so their shares stay as they are.
-    possible = _on(cluster).filter(
-        state__in=Share.ON_THE_CLUSTER, owner__state=Login.State.READY, owner__user__is_active=True
-    )
+    follow_people(cluster)
+    possible = Share.objects.on(cluster).changeable()
     due = possible.filter(due_at__lte=timezone.now()).order_by("due_at")
     changes = _first_of_each_owner(due.filter(state__in=Share.UNDER_WAY))
     for share in changes + _first_of_each_owner(due.filter(state=State.ACTIVE))[:1]:
         _step(share)
     soonest = possible.aggregate(at=Min("due_at"))["at"] or after(CHECK_SECONDS)
     return max((soonest - timezone.now()).total_seconds(), 1)
-
-
-@receiver([signals.closed, signals.reopened, signals.membership_ended])
-def look_again(**kwargs: Any) -> None:
-    for cluster in Cluster.objects.connected().filter(pk__in=Share.objects.values("owner__cluster")):
-        request_run(cluster, ROUTINE)
-
-
-def move(share: Share, state: str, **fields: object) -> bool:
-    """Does nothing to one that its owner has changed since it was read."""
-    now = timezone.now()
-    changes = {"state": state, "problem": "", "changed_at": now, "due_at": now, **fields}
-    return bool(_unchanged(share).update(**changes))
-
-
-def _on(cluster: Cluster) -> QuerySet[Share]:
-    return Share.objects.filter(owner__cluster=cluster).with_people()
-
-
-def _unchanged(share: Share) -> QuerySet[Share]:
-    return Share.objects.filter(pk=share.pk, changed_at=share.changed_at)
 
 
 def _first_of_each_owner(shares: QuerySet[Share]) -> list[Share]:
@@ -72,23 +43,6 @@ def _first_of_each_owner(shares: QuerySet[Share]) -> list[Share]:
     return list(first.values())
 
 
-def _follow_people(cluster: Cluster) -> None:
-    """A share with a colleague pauses while their account is closed. One with a project ends when its owner leaves."""
-    groups, given = set(groups_by_project(cluster)), _on(cluster).filter(state__in=[State.GIVING, State.ACTIVE])
-    members = set(
-        Membership.objects.granted().filter(project__in=given.values("project")).values_list("user", "project")
-    )
-    for share in given:
-        if share.colleague and not share.colleague.user.is_active:
-            move(share, State.TAKING, reason={"cause": "closed"})
-        elif share.project_id and not (
-            (share.owner.user_id, share.project_id) in members and (share.project_id, share.group) in groups
-        ):
-            move(share, State.TAKING, reason={"cause": "left"})
-    for share in _on(cluster).filter(state=State.PAUSED, colleague__user__is_active=True):
-        move(share, State.GIVING, reason={})
-
-
 def _step(share: Share) -> None:
     try:
         answer = _ask(share)
@@ -96,7 +50,7 @@ def _step(share: Share) -> None:
         _try_later(share, str(error))
         return
     if answer["status"] == "busy":
-        _unchanged(share).update(problem="", due_at=after(_pause(share) / 10))
+        share.if_unchanged().update(problem="", due_at=after(_pause(share) / 10))
     elif answer["status"] == "ok":
         _succeed(share, answer)
     else:
@@ -125,13 +79,14 @@ def _succeed(share: Share, answer: Answer) -> None:
     left = answer.get("left", share.left_alone)
     if share.state != State.TAKING:
         facts = {"record": answer["record"], "path": answer["record"]["path"], "left_alone": left}
-        move(share, State.ACTIVE, due_at=after(CHECK_SECONDS), **facts)
+        reason = {"cause": "shut", "paths": [answer["shut_at"]]} if answer["shut_at"] else {}
+        share.move(State.ACTIVE, due_at=after(CHECK_SECONDS), reason=reason, **facts)
     elif share.reason:
         _end(share, left)
     elif left:  # The row stays to say so.
-        move(share, State.ENDED, record=None, left_alone=left)
+        share.move(State.ENDED, record=None, left_alone=left)
     else:
-        _unchanged(share).delete()
+        share.if_unchanged().delete()
 
 
 @transaction.atomic
@@ -139,7 +94,7 @@ def _end(share: Share, left: int) -> None:
     """The portal has taken it back, and not its owner."""
     is_paused, owner = share.reason["cause"] == "closed", share.owner.user
     state = State.PAUSED if is_paused else State.ENDED if share.record else State.REFUSED
-    if move(share, state, record=None, left_alone=left) and state == State.ENDED:
+    if share.move(state, record=None, left_alone=left) and state == State.ENDED:
         AuditEvent.record(None, AuditEvent.Action.SHARE_ENDED, share, share.reason["cause"], people=[owner])
         queue_mail(owner.email, "storage/mail/share_ended.txt", share=share)
 
@@ -147,15 +102,15 @@ def _end(share: Share, left: int) -> None:
 def _fail(share: Share, reason: Answer) -> None:
     has_run = reason["cause"] not in ("failed", "no_python")
     if share.state == State.GIVING and (has_run or (reason["cause"] == "no_python" and not share.record)):
-        move(share, State.REFUSED, reason=reason, record=None)
+        share.move(State.REFUSED, reason=reason, record=None)
     elif share.state == State.GIVING or (share.state == State.ACTIVE and has_run):
-        move(share, State.TAKING, reason=reason)
+        share.move(State.TAKING, reason=reason)
     else:
         _try_later(share, reason.get("message", "python3 is missing"))
 
 
 def _try_later(share: Share, problem: str) -> None:
-    _unchanged(share).update(problem=problem, due_at=after(_pause(share)))
+    share.if_unchanged().update(problem=problem.replace("\0", ""), due_at=after(_pause(share)))
 
 
 def _pause(share: Share) -> float:

@@ -28,6 +28,10 @@ CAUSES = {
     "mask": _("The ACL mask of %(paths)s would have to rise, which would give someone else more access too."),
     "hard_link": _("These files have other names outside the folder, which would be opened too: %(paths)s."),
     "failed": _("The cluster refused: %(message)s."),
+    "shut": _(
+        "They cannot get in now, since the permissions of %(paths)s have changed. Share it again to let them in."
+    ),
+    "unlinked": _("That login no longer belongs to the person to whom it was linked."),
     "closed": _("Their account is closed. The folder is shared again if it is reopened."),
     "left": _("You are no longer a member of this project, or it no longer has that Unix group."),
 }

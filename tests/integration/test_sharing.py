@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from accounts.approvals import lifecycle, memberships
 from accounts.models import AuditEvent, Mail, Project
+from adoption.offboarding.preview import Holdings
 from clusters.models import Drift
 from storage.models import Share
 from storage.project_folders import making
@@ -152,10 +153,27 @@ def test_a_colleague_can_reach_a_shared_folder_and_then_cannot(lab, people, pair
     as_user(ana.user).post(page, form | {"access": "read"})
     assert (settle(lab), can(lab, bob, 'cat "$1/file" && ! touch "$1/file"', folder)) == ([("active", None)], True)
 
+    assert Holdings(ana).shares == 1
+    lab.sh(ana.name, "chmod 700 .")
+    assert settle(lab) == [("active", "shut")]
+    assert escape(share.folder_url) not in as_user(bob.user).get("/storage/").text
     as_user(ana.user).post(f"/storage/shares/{share.pk}/take-back/")
     assert (settle(lab), can(lab, bob, 'cat "$1/file"', folder)) == ([], False)
     assert lab.sh(ana.name, 'getfacl . "$1" "$1/file"', name) == before
     assert not [event for event in AuditEvent.objects.values() if "pwned" in str(event)]
+
+
+def test_a_disk_without_acls_says_so(lab, people, project, as_user):
+    root, login = lab.sandbox.layout.root / "projects", lab.admit()
+    lab.as_admin(f"mount -t ramfs -o mode=755 plain {root}; install -d -o {login.name} {root}/own")
+    try:
+        folder = lab.until(ask_for_folder(project, lab.cluster, people.coordinator), "ready", "folders")
+        assert lab.as_admin(f"stat -c %a {folder.path}") == "2770"
+        assert "no default ACL" in as_user(people.coordinator).get(project.get_absolute_url()).text
+        page = as_user(login.user).get(Share(owner=login, path=f"{root}/own").get_absolute_url()).text
+        assert ("has no ACLs" in page, "Share this folder" in page) == (True, False)
+    finally:
+        lab.as_admin(f"umount --lazy {root}")
 
 
 def test_the_helper_makes_only_what_root_allows(lab):

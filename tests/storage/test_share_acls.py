@@ -154,6 +154,16 @@ def test_a_check_follows_a_new_name_and_sees_what_is_exposed_later(home):
     assert home.ask("check", share)["paths"] == [f"{home.path}/late"]
 
 
+def test_a_share_that_was_shut_by_hand_says_so_and_is_checked_anew_before_it_opens(home):
+    share = home.give("work/data")
+    home.sh("chmod 700 .; touch late; chmod 644 late")
+    assert home.ask("check", share)["shut_at"] == str(home.path)
+    assert home.ask("give", share)["paths"] == [f"{home.path}/late"]
+    home.sh("rm late")
+    assert home.ask("give", share)["status"] == "ok"
+    assert home.reach("work/data")["user", "nobody"] == ("read", "")
+
+
 @pytest.mark.parametrize(
     "change",
     [

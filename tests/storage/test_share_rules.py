@@ -5,12 +5,16 @@ from django.core.exceptions import PermissionDenied, ValidationError
 
 from accounts.approvals import memberships
 from accounts.models import Project
+from clusters.access import unlinking
+from clusters.models import Login
 from core.errors import Conflict
 from files.paths import RemotePath
 from storage.models import Share
 from storage.project_folders.asking import ask_for_folder
-from storage.sharing import recipients, services
+from storage.sharing import answers, recipients, services
+from storage.sharing.people import follow_people
 from storage.sharing.reach import Reach
+from tests import cast
 
 pytestmark = pytest.mark.django_db
 
@@ -50,6 +54,25 @@ def test_sharing_again_changes_the_share_even_at_the_limit(place, monkeypatch):
     assert Share.objects.get().can_write
     with pytest.raises(ValidationError, match="at most 1"):
         services.share_folder(place / "other", colleague="teammate", can_write=False)
+
+
+@pytest.mark.parametrize(
+    "answer", [[], {}, {"status": "ok"}, {"status": "refused", "cause": "x"}, {"status": "failed", "message": "\0"}]
+)
+def test_an_odd_answer_from_one_account_is_an_error_of_that_share_alone(answer):
+    with pytest.raises(ValueError, match="validation error"):
+        answers.checked("give", answer)
+
+
+def test_a_login_is_unlinked_only_once_what_was_shared_with_it_is_taken_back(login, people):
+    share = cast.share(login, "/data")
+    Login.objects.filter(pk=share.colleague.pk).update(origin=Login.Origin.LINKED, proof=Login.Proof.NONE, applied={})
+    unlinking.undo(share.colleague, people.admin)
+    follow_people(login.cluster)
+    assert Share.objects.values_list("state", "reason").get() == ("taking", {"cause": "unlinked"})
+    Share.objects.update(state="ended")
+    unlinking.undo(share.colleague, people.admin)
+    assert not Login.objects.filter(pk=share.colleague.pk).exists()
 
 
 def test_one_login_for_everyone_has_neither_shares_nor_folders(login, astro, people):

@@ -13,14 +13,15 @@ SUMMARY = ("who", "can_write", "path", "inode", "mount", "parents")
 
 
 def give(journal: Journal, request: Json) -> Json:
-    """The parents are opened last, and if anything fails all is taken back."""
+    """The parents are opened last. If anything fails, or it does not read back as open, all is taken back."""
     try:
         share = _plan(journal, request)
         left = _apply(Grant(journal, share), request["umask"])
+        checks.refuse_any("blocked", filter(None, [checks.shut_at(share)]))
     except (Refusal, OSError):
         take(Journal(), request)
         raise
-    return {"record": _summary(share), "left": left}
+    return {"record": _summary(share), "left": left, "shut_at": ""}
 
 
 def check(journal: Journal, request: Json) -> Json:
@@ -40,7 +41,7 @@ def check(journal: Journal, request: Json) -> Json:
         checks.require_shareable(top, can_write=share["can_write"])
     if share["parents"]:
         checks.require_still_narrow(Grant(journal, share), request["umask"])
-    return {"record": _summary(share)}
+    return {"record": _summary(share), "shut_at": checks.shut_at(share)}
 
 
 def take(journal: Journal, request: Json) -> Json:
@@ -86,9 +87,7 @@ def _plan(journal: Journal, request: Json) -> Json:
     with tree.opened(path) as top:
         checks.require_shareable(top, can_write=request["can_write"])
         share = {"who": list(who), "can_write": request["can_write"], "path": path, "inode": top.inode}
-        begun = journal.shares.get(request["id"], {})
-        if share.items() <= begun.items():
-            return begun
+        # One that is given again starts afresh, since what was checked the first time may have changed.
         for earlier in {request["id"], *_twins(journal, who, top.inode)}:
             take(journal, {"id": earlier})
         share.update(mount=tree.mount_of(path), entries={})

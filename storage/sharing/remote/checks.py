@@ -121,6 +121,17 @@ def require_still_narrow(grant: Grant, umask: int) -> None:
                 _require_nothing_else(grant.journal, parent, following, admitted, umask)
 
 
+def shut_at(share: Json) -> str:
+    """The folder that keeps them all out, as after a chmod 700, which empties its mask. Empty if there is none."""
+    people = people_meant_by(who_of(share))
+    for path in [*tree.parents_of(share["path"]), share["path"]]:
+        with tree.opened(path) as node:
+            people = [person for person in people if node.rights_of(person) & ENTER]
+        if not people:
+            return str(path)
+    return ""
+
+
 def _before_any_passage(journal: Journal, parent: Node) -> acl.Acl:
     """A share must not lean on the way that another has opened, since that one may end first."""
     entries = parent.read()
