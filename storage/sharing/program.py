@@ -1,42 +1,26 @@
-"""Runs `remote` on the cluster. It and the request go by standard input, so `ps` shows nobody a folder's name."""
+"""Asks `remote` on the cluster, as the folder's owner."""
 
-import json
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from clusters.shell import Command, CommandFailed, Shell, bash
-from core import lossless
-from storage.sharing import answers, remote
+from clusters.ssh import programs
+from storage.sharing import answers
 
 Answer = dict[str, Any]
 
-NOT_FOUND = 127
-# Many sites have python3 only as a module. On Red Hat's systems the system's own has another name.
-PYTHON = 'exec "$(command -v python3 || echo /usr/libexec/platform-python)" -I -S -c "$1"'
-LOADER = """
-import json, os, sys, types
-sources, request = json.loads(os.fsdecode(sys.stdin.buffer.read()))
-package = sys.modules["sharing"] = types.ModuleType("sharing")
-for name, source in sources:
-    module = sys.modules["sharing." + name] = types.ModuleType("sharing." + name)
-    module.__package__ = "sharing"
-    setattr(package, name, module)
-    exec(compile(source, name, "exec"), module.__dict__)
-package.main.main(request)
-"""
+MAIN = "storage.sharing.remote.main.main"
+MAX_BYTES = 4 * 1024 * 1024
 
 
 def ask(shell: Shell, action: str, **fields: object) -> Answer:
     """Its `status` is ok, refused, failed, or busy while a change goes on. Raises ClusterError."""
-    stdin = json.dumps([_sources(), {"action": action, **fields}], ensure_ascii=False)
-    result = shell.run(Command(bash(PYTHON, LOADER), stdin, login_shell=False, max_bytes=2**22))
-    if result.status == NOT_FOUND:
-        return {"status": "refused", "cause": "no_python"}
     try:
-        return answers.checked(action, json.loads(lossless.to_text(result.stdout)))
-    except (ValueError, RecursionError):
-        raise CommandFailed(f"python3 failed: {result.message[-300:]}") from None
+        answer = programs.ask(shell, MAIN, {"request": {"action": action, **fields}}, max_bytes=MAX_BYTES)
+        return answers.checked(action, answer)
+    except programs.NoPython:
+        return {"status": "refused", "cause": "no_python"}
+    except ValueError:
+        raise CommandFailed("The login node's answer about the folder could not be read.") from None
 
 
 def umask_of(shell: Shell) -> int:
@@ -54,8 +38,3 @@ def umask_of(shell: Shell) -> int:
 def reason_in(answer: Answer) -> Answer:
     """Of one that was refused, or that failed."""
     return {"cause": "failed"} | {key: value for key, value in answer.items() if key != "status"}
-
-
-@cache
-def _sources() -> list[tuple[str, str]]:
-    return [(name, Path(remote.__file__).with_name(f"{name}.py").read_text()) for name in remote.MODULES]

@@ -10,7 +10,7 @@ CAUSES = {
     "link": _("This is a link. Share the folder that it leads to: %(paths)s."),
     "no_acls": _("This file system has no ACLs, so a folder on it cannot be shared with chosen people."),
     "nfs4": _("This file system has NFSv4 ACLs, which the portal neither sets nor reads. Use nfs4_setfacl."),
-    "no_python": _("Sharing needs python3 on the cluster's login node, and it is missing."),
+    "no_python": _("Sharing needs python3, version 3.6 or newer, on the login node."),
     "not_yours": _("Only a folder's owner can share it."),
     "home": _("Your whole home cannot be shared, since it holds your keys and settings."),
     "settings": _("That would open your keys or settings: %(paths)s."),

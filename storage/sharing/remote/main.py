@@ -4,7 +4,6 @@ import fcntl
 import json
 import os
 import select
-import sys
 from contextlib import suppress
 from typing import Callable
 
@@ -16,9 +15,8 @@ CHANGES = {"give": changes.give, "check": changes.check, "take": changes.take}
 BUSY = {"status": "busy"}
 
 
-def main(request: Json) -> None:
-    answer = _outcome(lambda: reach.reach(request) if request["action"] == "reach" else _follow(request))
-    sys.stdout.buffer.write(journal.encoded(answer))
+def main(request: Json) -> Json:
+    return _outcome(lambda: reach.reach(request) if request["action"] == "reach" else _follow(request))
 
 
 def _outcome(work: Callable[[], Json]) -> Json:
