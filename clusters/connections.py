@@ -1,9 +1,11 @@
 """Joins a cluster's settings to SSH and to its scheduler. Never call these inside a transaction."""
 
 import threading
+import time
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from accounts.auth.rate_limits import REFUSED_SSH_LOGINS
@@ -13,7 +15,7 @@ from clusters.powers.gate import Gate
 from clusters.schedulers import SCHEDULERS
 from clusters.schedulers.protocol import Scheduler
 from clusters.setup import host_keys
-from clusters.shell import NotSent
+from clusters.shell import ClusterError, NotSent
 from clusters.ssh import CertificateCredential, Credential, Hop, KeyCredential, LoginRefused, Pool, Route, SshShell
 from clusters.ssh.connection import Connection, HostKeyMismatch, connect
 from clusters.ssh.deadline import Deadline
@@ -58,17 +60,27 @@ def _spare_the_address(route: Route) -> None:
 pool = Pool(connect=_connect)
 
 
-class ConcurrencyLimit:
-    """Caps how many of this process's threads one cluster can hold, so that it cannot hang them all.
+@dataclass
+class _Line:
+    """Those who hold one kind of slot, and those who wait for one."""
 
-    One person can hold all of those but one.
+    holders: int = 0
+    waiting: deque[object] = field(default_factory=deque)
+    answered_at: float = 0
+    is_stuck: bool = False
+
+
+class ConcurrencyLimit:
+    """Caps how many of this process's threads one cluster can hold. One person can hold all of those but one.
+
+    The others wait in line for as long as the cluster keeps answering. But waiting holds a thread too. So after
+    `patience` seconds with no answer they give up, and none waits again until there has been one.
     """
 
     def __init__(self, count: int, patience: float) -> None:
         self.count, self.patience = count, patience
-        self._semaphores: dict[Hashable, threading.Semaphore] = {}
-        # Waiting holds a thread too. After one has waited in vain, none waits until the cluster has answered.
-        self._stuck: set[Hashable] = set()
+        self._lines: defaultdict[Hashable, _Line] = defaultdict(_Line)
+        self._changed = threading.Condition()
 
     @contextmanager
     def take(self, cluster: Cluster, person: str | None = None) -> Iterator[None]:
@@ -78,18 +90,41 @@ class ConcurrencyLimit:
 
     @contextmanager
     def _take(self, cluster: Cluster, holder: Hashable, count: int) -> Iterator[None]:
-        semaphore = self._semaphores.setdefault(holder, threading.Semaphore(count))
-        if not semaphore.acquire(timeout=0 if holder in self._stuck else self.patience):
-            self._stuck.add(holder)
-            raise NotSent(f"{cluster} is slow to answer, and other requests are waiting for it.")
+        with self._changed:
+            line = self._lines[holder]
+            if not self._wait(line, count):
+                line.is_stuck = True
+                raise NotSent(f"{cluster} is slow to answer, and other requests are waiting for it.")
+            line.holders += 1
+        has_answered = True  # A refusal, such as of a missing file, is an answer too.
         try:
             yield
-            self._stuck.discard(holder)
+        except ClusterError:
+            has_answered = False
+            raise
         finally:
-            semaphore.release()
+            with self._changed:
+                line.holders -= 1
+                if has_answered:
+                    line.answered_at, line.is_stuck = time.monotonic(), False
+                self._changed.notify_all()
+
+    def _wait(self, line: _Line, count: int) -> bool:
+        ticket, came_at = object(), time.monotonic()
+        line.waiting.append(ticket)
+        try:
+            while line.waiting.index(ticket) >= count - line.holders:
+                left = max(came_at, line.answered_at) + self.patience - time.monotonic()
+                if line.is_stuck or left <= 0:
+                    return False
+                self._changed.wait(left)
+            return True
+        finally:
+            line.waiting.remove(ticket)
+            self._changed.notify_all()
 
 
-_live_reads = ConcurrencyLimit(4, patience=1)
+_live_reads = ConcurrencyLimit(4, patience=3)
 
 
 def operator_shell(cluster: Cluster) -> SshShell:

@@ -1,7 +1,8 @@
 """A person's files on a cluster, reached as that person. Any function may raise ValidationError or ClusterError.
 
 1. `paths` turns what was typed into a path.
-2. `reading` lists a folder or reads a file. `transfers` uploads, downloads, and copies between clusters.
+2. `listing` lists a folder. `transfers` uploads, downloads, and copies between clusters.
 3. `changes` makes, renames and deletes, and `editing` saves text through `writing`.
 4. `commands` runs a line in a folder, as a job.
+5. `operations` copy, move, pack and delete in the background, and `trash` keeps what was deleted.
 """

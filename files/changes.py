@@ -11,7 +11,7 @@ from clusters.shell import Command, bash
 from clusters.ssh.sftp import Files, Refused
 from files.paths import RemotePath
 from files.reading import require_regular
-from files.writing import CHANGED, EXISTS, exists_already, make_folders
+from files.writing import EXISTS, exists_already, make_folders
 
 # One request for each file would take minutes. A link is removed, and never followed.
 # The home may be reached through a link, so the folders above it are known by what they are, and not by name.
@@ -86,14 +86,13 @@ def rename(place: RemotePath, new_place: RemotePath) -> None:
             ) from None
 
 
-def delete(place: RemotePath, *, may_be_folder: bool = True) -> None:
-    """If it outlasts the page's patience, it goes on."""
+def delete(place: RemotePath) -> None:
+    """For good, while the caller waits. If it outlasts their patience, it goes on."""
     refusal = ValidationError(_("Your home directory, and the folders above it, cannot be deleted here."))
     if f"{place.home}/".startswith(place.path.rstrip("/") + "/"):
         raise refusal
     with place.opened() as files:
-        if files.describe(place.path, follow=False).is_folder and not may_be_folder:
-            raise ValidationError(_("%(path)s is now a folder, so it was not deleted.") % {"path": place}, CHANGED)
+        files.describe(place.path, follow=False)
     with request_shell(place.login.cluster, shell_of(place.login)) as shell:
         result = shell.run(Command(bash(DELETE, place.path), login_shell=False))
     if result.status == ABOVE_HOME:

@@ -48,10 +48,14 @@ class RemotePath:
 
     def named(self, typed: str) -> "RemotePath":
         """What a person typed in this folder: a name, or a path from here, from ~ or from /."""
-        check_typed(typed)
         if typed.strip("/") in ("", "."):
             raise ValidationError(_("Give a name."))
-        return self / (self.home + typed[1:] if typed.startswith("~/") else typed)
+        return self.reached_by(f"./{typed}" if typed == "~" else typed)
+
+    def reached_by(self, typed: str) -> "RemotePath":
+        """As `named`, but it may also be this folder, the home or the root."""
+        check_typed(typed)
+        return self / (self.home + typed[1:] if f"{typed}/".startswith("~/") else typed)
 
     @property
     def name(self) -> str:

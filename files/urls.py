@@ -1,6 +1,6 @@
 from django.urls import path
 
-from files.views import documents, pages, selection, transfers
+from files.views import documents, operations, pages, selection, transfers, trash
 from gateway.messages import ENDED_PATH
 
 urlpatterns = [
@@ -10,8 +10,15 @@ urlpatterns = [
     path("files/save/", documents.save, name="files-save"),
     path("files/executable/", documents.executable, name="files-executable"),
     path("files/rename/", pages.rename, name="files-rename"),
-    path("files/delete/", pages.delete, name="files-delete"),
-    path("files/delete-selected/", selection.delete, name="files-delete-selected"),
+    path("files/bookmark/", pages.bookmark, name="files-bookmark"),
+    path("files/folders/", pages.choose_folder, name="files-folders"),
+    path("files/delete/", selection.delete, name="files-delete"),
+    path("files/unpack/", selection.unpack, name="files-unpack"),
+    path("files/selected/", selection.start, name="files-selected"),
+    path("files/operations/", operations.history, name="files-operations"),
+    path("files/operations/panel/", operations.panel, name="files-operations-panel"),
+    path("files/operations/<uuid:pk>/", operations.change, name="files-operation"),
+    path("files/trash/", trash.trash, name="files-trash"),
     path("files/download/", transfers.download, name="files-download"),
     path("files/upload/", transfers.upload, name="files-upload"),
     path(ENDED_PATH.lstrip("/"), transfers.ended, name="gateway-ended"),

@@ -57,6 +57,7 @@ IMPORT_ROUTES = (
     *("cluster-import", "cluster-invitations"),
     *(f"import-{step}" for step in ("people", "projects", "preview", "undo")),
 )
+FILE_ROUTES = tuple(f"files-{name}" for name in ("save", "rename", "delete", "unpack", "operations", "trash"))
 USAGE_ROUTES = ("usage-runs", "waste", "utilisation", "yearly-report", "ledger", "earlier-runs")
 
 SIDEBAR: dict[str | Promise, list[Page]] = {
@@ -64,8 +65,8 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
         Page("home", _("Home"), "house", also=("run-now",)),
         Page("compose", _("New job"), "file-plus", also=("templates",)),
         Page("jobs", _("My jobs"), "list-checks", with_jobs, ("job", "notices", "own-runs")),
-        Page("files", _("Files"), "folder", with_a_login, ("files-save", "files-rename", "files-delete")),
         Page("storage", _("Storage"), "hard-drive", with_a_login, ("share",)),
+        Page("files", _("Files"), "folder", with_a_login, FILE_ROUTES),
         Page("terminal-new", _("Terminal"), "square-terminal", with_a_login, ("terminal",)),
         Page("apps", _("Apps"), "layout-grid", with_a_login, ("app", "interactive")),
         Page("sessions", _("Sessions"), "app-window", with_a_login, ("session", "session-open")),

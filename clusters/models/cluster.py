@@ -38,6 +38,14 @@ PORTS = [MinValueValidator(1), MaxValueValidator(65535)]
 A_DAY_AT_MOST = MaxValueValidator(86400)
 
 
+def validate_bookmarks(rows: list[dict[str, str]]) -> None:
+    for row in rows:
+        if not (0 < len(row["name"].strip()) <= 100 and re.fullmatch(r"(~|~?/.{0,1000})", row["path"])):
+            raise ValidationError(_("Give each bookmark a name, and a path that starts with / or ~."))
+        if re.search(r"\$(?!USER\b|\{USER\})", row["path"]):
+            raise ValidationError(_("The only variable that a bookmark can use is $USER."))
+
+
 class Identity(models.TextChoices):
     """How the portal logs in as a person."""
 
@@ -106,6 +114,13 @@ class Cluster(models.Model):
     storage_notes = models.TextField(
         blank=True, help_text="On scratch, quotas and backups; shown beside people's files."
     )
+    bookmarks = models.JSONField(
+        default=list,
+        blank=True,
+        validators=[validate_bookmarks],
+        help_text="Folders that Files offers everyone, each a name and a path. $USER stands for their login.",
+    )
+    trash_days = models.PositiveIntegerField(default=7, validators=[MinValueValidator(1), MaxValueValidator(365)])
     hides_others_jobs = models.BooleanField(
         default=False, help_text="Their names, owners and accounts; not from staff."
     )

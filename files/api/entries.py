@@ -9,9 +9,22 @@ from rest_framework.response import Response
 
 from accounts.models import ApiToken
 from clusters.ssh.sftp import Entry
-from files import changes, commands, reading, writing
+from files import changes, commands, listing, reading, writing
 from files.api.places import PlaceSerializer, PlaceViewSet
 from jobs.api.jobs import JobDetailSerializer
+from jobs.submission.services import working_login
+
+PAGE_SIZE = 5000
+
+
+class EntriesQuerySerializer(PlaceSerializer):
+    page = serializers.IntegerField(min_value=1, max_value=10**9, default=1)
+    page_size = serializers.IntegerField(min_value=1, max_value=PAGE_SIZE, default=PAGE_SIZE)
+    sort = serializers.ChoiceField(listing.SORTS[1:], required=False, help_text="By default, folders come first.")
+    q = serializers.CharField(
+        max_length=listing.MAX_WORDS, required=False, help_text="A part of the name, or a pattern such as *.csv."
+    )
+    below = serializers.BooleanField(default=False, help_text="Also in the folders below. Names are then paths.")
 
 
 class ExecutableSerializer(PlaceSerializer):
@@ -38,23 +51,29 @@ class EntrySerializer(serializers.Serializer[Any]):
 
 
 class ListingSerializer(serializers.Serializer[Any]):
-    count = serializers.IntegerField()
-    is_cut_short = serializers.BooleanField()
+    count = serializers.IntegerField(help_text="Of these results.")
+    total = serializers.IntegerField(help_text="On all pages.")
+    is_cut_short = serializers.BooleanField(help_text="There is more: on later pages, or past a limit.")
+    is_sorted = serializers.BooleanField(help_text="False if the disk was too slow, and the order is by name instead.")
     results = EntrySerializer(many=True)
 
 
 class FileViewSet(PlaceViewSet):
-    @extend_schema(parameters=[PlaceSerializer], responses=ListingSerializer)
+    @extend_schema(parameters=[EntriesQuerySerializer], responses=ListingSerializer)
     @action(["GET"], detail=False)
     def entries(self, request: Request) -> Response:
-        """A folder's entries, up to 5,000, or a file's own."""
-        found = reading.look_at(place := self.place(self.query(PlaceSerializer)))
-        if isinstance(found, Entry):
-            reading.require_regular(place, found)
-            rows, is_cut_short = [_row(found.name, found) | {"stamp": writing.stamp_of(place)}], False
+        """A folder's entries, up to 5,000 a page, or a file's own."""
+        data = self.query(EntriesQuerySerializer)
+        login, path = working_login(data.pop("cluster"), self.actor), data.pop("path")
+        sight = listing.look_at(login, path, listing.Query(hidden=True, stays_within=False, **data))
+        if isinstance(found := sight.found(), Entry):
+            reading.require_regular(sight.place, found)
+            rows, facts = [_row(found) | {"stamp": writing.stamp_of(sight.place)}], {}
         else:
-            rows, is_cut_short = [_row(row.name, row.entry) for row in found.rows], found.is_cut_short
-        return Response(ListingSerializer({"count": len(rows), "is_cut_short": is_cut_short, "results": rows}).data)
+            rows, has_more = [_row(row.entry) for row in found.rows], found.start + data["page_size"] < found.total
+            facts = {"total": found.total, "is_cut_short": has_more or not found.is_whole, "is_sorted": found.is_sorted}
+        usual = {"count": len(rows), "total": 1, "is_cut_short": False, "is_sorted": True, "results": rows}
+        return Response(ListingSerializer(usual | facts).data)
 
     @extend_schema(request=PlaceSerializer, responses={204: None})
     @action(["POST"], detail=False)
@@ -89,6 +108,6 @@ class FileViewSet(PlaceViewSet):
         )
 
 
-def _row(name: str, entry: Entry) -> dict[str, object]:
+def _row(entry: Entry) -> dict[str, object]:
     kind = "link" if entry.is_link else "folder" if entry.is_folder else "file" if entry.is_file else "other"
-    return {"name": name, "kind": kind} | {key: getattr(entry, key) for key in ("size", "changed_at", "is_executable")}
+    return {"kind": kind} | {key: getattr(entry, key) for key in ("name", "size", "changed_at", "is_executable")}

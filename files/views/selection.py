@@ -1,53 +1,67 @@
-"""What can be done to the entries that are selected in a folder."""
+"""What can be done to the entries that are selected in a folder, or to one of them."""
 
 from urllib.parse import unquote
 
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
-from clusters.shell import ClusterError, ReplyLost
-from clusters.words import trouble
-from files import changes
+from core.editing import sent_once
+from files.models import Operation
+from files.operations import services
 from files.paths import RemotePath
-from files.views.pages import PAGE_SIZE
-from files.views.places import at_place
+from files.views.places import at_place, render_page, words_for
+
+
+class OperationForm(forms.Form):
+    kind = forms.ChoiceField(choices=[(kind, kind) for kind in services.ASKED_KINDS])
+    to = forms.CharField(required=False, strip=False)
+    if_exists = forms.TypedChoiceField(choices=Operation.IfExists, required=False, empty_value=Operation.IfExists.SKIP)
+    encoding = forms.ChoiceField(choices=services.ENCODINGS, required=False)
 
 
 @require_POST
+@sent_once
 @at_place
-def delete(request: SignedInRequest, folder: RemotePath) -> HttpResponse:
-    """It stops at the first entry that cannot be deleted, and says how far it came."""
-    selected, count = _selected(request, folder), 0
-    try:
-        for place, is_folder in selected:
-            changes.delete(place, may_be_folder=is_folder)
-            count += 1
-    except ValidationError as problem:
-        messages.error(request, problem.messages[0])
-    except ReplyLost:
-        words = _(
-            "The cluster has not confirmed that %(path)s is deleted, and may still be deleting it. Check in a minute."
-        )
-        messages.warning(request, words % {"path": selected[count][0]})
-    except ClusterError as error:
-        messages.error(request, trouble.in_words(error))
-    if not selected:
-        messages.warning(request, _("Select at least one file or folder first."))
-    if count:
-        messages.success(request, ngettext("%d entry is deleted.", "%d entries are deleted.", count) % count)
-    return redirect(folder)
-
-
-def _selected(request: SignedInRequest, folder: RemotePath) -> list[tuple[RemotePath, bool]]:
+def start(request: SignedInRequest, folder: RemotePath) -> HttpResponse:
     """Names come percent-encoded, because a browser rewrites the line breaks in a form. A folder's ends in a slash."""
-    values = dict.fromkeys(request.POST.getlist("entry"))
-    names = [(unquote(value.removesuffix("/")), value.endswith("/")) for value in values]
-    if len(names) > PAGE_SIZE or any("/" in name or name in ("", ".", "..") for name, _is_folder in names):
-        raise ValidationError(_("Select entries from one page of this folder. Nothing was deleted."))
-    return [(folder.named(f"./{name}"), is_folder) for name, is_folder in names]
+    values, form = request.POST.getlist("entry"), OperationForm(request.POST)
+    if not form.is_valid():
+        raise ValidationError(_("This request could not be read."))
+    names = [unquote(value.removesuffix("/")) for value in values]
+    not_folders = [unquote(value) for value in values if not value.endswith("/")]
+    try:
+        services.start_operation(folder=folder, names=names, not_folders=not_folders, **form.cleaned_data)
+    except ValidationError as problem:
+        messages.error(request, words_for(problem))
+    return redirect(_back_to(request, folder))
+
+
+@require_safe
+@at_place
+def delete(request: SignedInRequest, place: RemotePath) -> HttpResponse:
+    with place.opened() as files:
+        return render_page(request, place.login, "delete", place, entry=files.describe(place.path, follow=False))
+
+
+@require_safe
+@at_place
+def unpack(request: SignedInRequest, place: RemotePath) -> HttpResponse:
+    context = {"if_exists": Operation.IfExists.choices, "encodings": services.ENCODINGS.items()}
+    to = place.parent / services.ARCHIVE.sub("", place.name)
+    return render_page(
+        request, place.login, "unpack", place, to=to, is_zip=place.name.lower().endswith(".zip"), **context
+    )
+
+
+def _back_to(request: SignedInRequest, folder: RemotePath) -> str:
+    """With the same order, filter and page."""
+    kept = request.GET.copy()
+    for name in ("cluster", "path"):
+        kept.pop(name, None)
+    return folder.get_absolute_url() + (f"&{kept.urlencode()}" if kept else "")

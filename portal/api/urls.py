@@ -10,8 +10,11 @@ from clusters.api.interventions import InterventionViewSet
 from clusters.api.logins import LoginViewSet
 from clusters.api.projects import ProjectViewSet
 from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet, PartitionViewSet, QueueViewSet
+from files.api.bookmarks import BookmarkViewSet
 from files.api.content import ContentViewSet
 from files.api.entries import FileViewSet
+from files.api.operations import OperationViewSet
+from files.api.trash import TrashViewSet
 from files.api.uploads import UploadViewSet
 from interactive.api import SessionViewSet
 from jobs.api.jobs import JobViewSet
@@ -29,6 +32,9 @@ router = SimpleRouter()
 router.register("jobs", JobViewSet, "job")
 router.register("sessions", SessionViewSet, "session")
 router.register("files/uploads", UploadViewSet, "upload")
+router.register("files/operations", OperationViewSet, "file-operation")
+router.register("files/trash", TrashViewSet, "file-trash")
+router.register("files", BookmarkViewSet, "file-bookmark")
 router.register("files", FileViewSet, "file")
 router.register("files", ContentViewSet, "file-transfer")
 router.register("storage/quotas", QuotaViewSet, "quota")

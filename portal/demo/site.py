@@ -61,6 +61,7 @@ def sandbox_cluster(sandbox: Sandbox) -> dict[str, Any]:
         "helper": str(layout.helper) if layout.several_users else "",
         "default_account": DEFAULT_ACCOUNT if layout.accounting else "",
         "storage_notes": "A sample of a site's notes. Nothing here is backed up, and scratch may be wiped at any time.",
+        "bookmarks": [{"name": "Scratch", "path": f"{layout.root}/tmp"}],
         "poll_seconds": 3,
         "follow_seconds": 1,
         "composer": {

@@ -12,6 +12,7 @@ from accounts.models import AccountRequest, AddressChange, ApiToken, Logo, Mail,
 from allocations.ledger import retention as ledger_retention
 from clusters.models import Announcement, Claim, Intervention
 from clusters.schedulers.values import FINAL_STATES
+from files.models import Operation
 from interactive.models import Terminal
 from jobs.models import Job
 
@@ -24,6 +25,7 @@ def forget_old_rows() -> None:
     for rows in (
         Job.objects.filter(ended, parent=None, state__in=FINAL_STATES),
         Intervention.objects.filter(created_at__lt=jobs_end),
+        Operation.objects.filter(ended_at__lt=month, trashed=None),
         Terminal.objects.filter(is_cleared=True, ended_at__lt=month),
         *ledger_retention.outlived(),
         Mail.objects.filter(due_at=None, created_at__lt=month),

@@ -204,6 +204,11 @@ class StorageKeys(Keys):
     quota_commands: dict[AppName, Text] = {}
 
 
+class BookmarkKeys(Keys):
+    name: Text
+    path: Text
+
+
 class ClusterKeys(Keys):
     slug: Text = ""
     name: Text = ""
@@ -231,6 +236,8 @@ class ClusterKeys(Keys):
     follow_seconds: int = 0
     preemptible_partitions: list[Text] = []
     storage_notes: Text = ""
+    bookmarks: list[BookmarkKeys] = []
+    trash_days: int = 0
     composer: ComposerKeys = ComposerKeys()
     jobs: JobKeys = JobKeys()
     storage: StorageKeys = StorageKeys()

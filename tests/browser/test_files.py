@@ -37,8 +37,8 @@ def test_a_folder_is_uploaded_edited_built_downloaded_and_deleted(visit, tmp_pat
     assert zipfile.ZipFile(download.value.path()).read("project/built") == b"edited\n"
     page.get_by_role("link", name="~", exact=True).click()
     page.locator("tr", has_text="project/").get_by_role("link", name="Delete").click()
-    press(page, "Delete")
-    expect(page.get_by_role("status")).to_have_text("~/project is deleted.")
+    press(page, "Delete for good")
+    expect(page.get_by_role("link", name="project/")).to_have_count(0)
 
 
 def test_going_back_to_the_editor_shows_what_another_has_saved_since(visit):

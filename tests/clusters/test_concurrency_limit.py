@@ -1,22 +1,46 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from unittest import mock
 
 import pytest
 
+from clusters import connections
 from clusters.connections import ConcurrencyLimit
-from clusters.shell import NotSent
+from clusters.shell import NotSent, ReplyLost
+from tests.support import eventually
+
+
+def test_a_line_waits_in_order_for_as_long_as_the_cluster_keeps_answering(cluster, monkeypatch):
+    """Each read takes most of the patience, by a clock that only the reads advance."""
+    slots, served = ConcurrencyLimit(1, patience=100), []
+    monkeypatch.setattr(connections, "time", mock.Mock(monotonic=lambda: 90 * len(served)))
+
+    def read(number):
+        with slots.take(cluster):
+            served.append(number)
+
+    with ThreadPoolExecutor(12) as threads, slots.take(cluster):
+        for number in range(12):
+            threads.submit(read, number)
+            eventually(lambda number=number: len(slots._lines[cluster.pk].waiting) > number, 30, 0.001)
+    assert served == list(range(12))
 
 
 def test_after_one_has_waited_in_vain_none_waits_until_the_cluster_answers(cluster):
-    slots, real = ConcurrencyLimit(1, patience=0.01), threading.Semaphore.acquire
-    with mock.patch.object(threading.Semaphore, "acquire", autospec=True, side_effect=real) as acquire:
-        with slots.take(cluster):
-            for _request in range(2):
-                with pytest.raises(NotSent), slots.take(cluster):
-                    pass
-        with slots.take(cluster):
-            pass
-    assert [call.kwargs["timeout"] for call in acquire.call_args_list] == [0.01, 0.01, 0, 0.01]
+    def waits():
+        real = threading.Condition.wait
+        with mock.patch.object(threading.Condition, "wait", autospec=True, side_effect=real) as wait:
+            with pytest.raises(NotSent), slots.take(cluster):
+                pass
+            return wait.called
+
+    slots, seen = ConcurrencyLimit(1, patience=0.2), []
+    for ending in (ReplyLost, FileNotFoundError, ReplyLost):
+        with suppress(ending), slots.take(cluster):
+            seen.append(waits())
+            raise ending
+    assert seen == [True, False, True]
 
 
 def test_one_person_cannot_take_the_last_slot(cluster):

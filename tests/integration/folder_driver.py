@@ -2,10 +2,13 @@
 
 from contextlib import contextmanager
 from functools import cached_property
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import requests
+from django.utils import timezone
 
+from files.models import Operation
+from files.operations.words import Summary
 from tests.integration.conftest import new_name
 from tests.support import eventually
 
@@ -73,6 +76,24 @@ class Folder:
 
     def download(self, path):
         return self.send("GET", self.url("download", path)).content
+
+    def names(self, path="", **query):
+        return [row.name for row in self.get(path, **query).context["listing"].rows]
+
+    def operate(self, kind, *names, path="", **fields):
+        """As from the page. A folder's name ends in a slash. Gives the operation once it has ended."""
+        self.post("selected", path, kind=kind, entry=[quote(name) for name in names], **fields)
+        return self.settled()
+
+    def settled(self):
+        def has_ended():
+            if operations.open().update(due_at=timezone.now()):
+                self.lab.run("files")
+            return not operations.open().exists()
+
+        operations = Operation.objects.filter(login=self.login)
+        self.lab.eventually(has_ended)
+        return Summary(operations.first())
 
     def edit(self, path):
         """Opens the editor, and gives its Save button. Given the page of a question, that agrees to it."""

@@ -2,14 +2,12 @@
 
 import hashlib
 import os
-import re
 
 import pytest
 
 from accounts.models import AuditEvent, Mail
 from clusters import connections
 from clusters.encryption import encrypt
-from files import reading
 from files.paths import RemotePath
 from jobs.models import ChatMessage, Job, NoticeSettings
 from tests.integration.folder_driver import Folder
@@ -26,13 +24,15 @@ def test_a_hostile_name_is_only_a_name_from_upload_to_deletion(home):
     assert home.upload(f"new/deep/{name}", data).status_code == 204
     assert home.sh('sha256sum <"new/deep/$1"', name).startswith(hashlib.sha256(data).hexdigest())
     page = home.get("new/deep")
-    assert ([row.name for row in page.context["page"]], "<img src=x" in page.text) == ([name], False)
+    assert (home.names("new/deep"), "<img src=x" in page.text) == ([name], False)
     assert home.download(f"new/deep/{name}") == data
 
     home.post("rename", f"new/deep/{name}", name=f"../{HOSTILE}")
     assert home.get(f"new/{HOSTILE}", "delete").status_code == 200
     assert home.sh("find . -type f") == f"./new/{HOSTILE}"
-    home.post("delete", "new")
+    home.operate("move", HOSTILE, path="new", to="deep")
+    assert home.sh("find . -type f") == f"./new/deep/{HOSTILE}"
+    home.operate("delete", "new/")
     assert home.sh("ls -A; ls -A ~ | grep pwned || true") == ""
 
 
@@ -108,17 +108,11 @@ def test_what_cannot_be_edited_is_shown_with_the_reason(home):
         assert (words in page, "<textarea" in page) == (True, False), made
 
 
-def test_a_huge_folder_is_listed_in_part(home):
-    home.sh("seq 6000 | xargs touch")
-    page = home.get()
-    assert (page.context["page"].paginator.count, "too large to list" in page.text) == (reading.MAX_ENTRIES, True)
-
-
 def test_a_name_that_is_not_utf_8_is_opened_saved_downloaded_and_renamed(home):
     home.sh(r"mkdir $'\xff'; echo one >$'\xff/caf\xe9'; echo other >$'\xff/caf\xe8'")
     [folder] = home.api.get(home.api_url("entries", "")).json()["results"]
     page = home.get(folder["name"])
-    path = f"{folder['name']}/{page.context['page'][1].name}"
+    path = f"{folder['name']}/{page.context['listing'].rows[1].name}"
     assert r"caf\xe9</a>" in page.text
     home.edit(path)("two")
     assert home.download(path) == b"two"
@@ -126,35 +120,12 @@ def test_a_name_that_is_not_utf_8_is_opened_saved_downloaded_and_renamed(home):
     assert home.sh("cat */café") == "two"
 
 
-def test_deleting_follows_no_link_and_spares_the_home(home):
-    home.sh("mkdir keep; touch keep/it; ln -s keep link; ln -s ~/.. homes")
-    home.post("delete", "link/")
-    for path in ("..", "../..", f"homes/{home.sh('basename ~')}"):
-        assert "cannot be deleted" in home.post("delete", path).text
-    assert home.sh("echo * keep/*") == "homes keep keep/it"
-
-
-def test_a_folder_is_sorted_and_searched_and_only_what_is_selected_is_deleted(home):
-    home.sh("mkdir old; touch old/it; seq 99 >$'a\\nb.log'; seq 9 >$'a\\r\\nb.log'; seq 999 >%41.log; touch A.log")
-    page = home.get(q=".LOG", sort="-size")
-    assert [row.name for row in page.context["page"]] == ["%41.log", "a\nb.log", "a\r\nb.log", "A.log"]
-
-    first, second, *_others = re.findall('name="entry" value="(.*?)"', page.text)
-    for outside in ("..", "./", "old%2Fit", ""):
-        assert "Nothing was deleted" in home.post("delete-selected", entry=[first, outside]).text
-    home.post("delete-selected", entry=["old"])  # It was a file when the page was drawn.
-    assert len(home.get().context["page"]) == 5
-    home.post("delete-selected", entry=[first, second, "old/"])
-    assert [row.name for row in home.get().context["page"]] == ["a\r\nb.log", "A.log"]
-
-
-def test_only_what_was_meant_and_is_gone_is_called_deleted(home):
-    assert "does not exist" in home.post("delete", "mistyped").text
-    assert home.api.delete(home.api_url("content", "mistyped")).status_code == 404
-    home.sh("touch it")
-    assert 'name="no_folder"' in home.get("it", "delete").text
-    home.sh("rm it; mkdir it; touch it/results")
-    assert ("is now a folder" in home.post("delete", "it", no_folder="").text, home.sh("ls it")) == (True, "results")
+def test_the_api_deletes_for_good_at_once_but_follows_no_link_and_spares_the_home(home):
+    home.sh("mkdir keep gone; touch keep/it gone/it; ln -s keep link; ln -s ~/.. homes")
+    homes = ("..", "../..", f"homes/{home.sh('basename ~')}")
+    for path, status in {"link/": 204, "gone": 204, "mistyped": 404, **dict.fromkeys(homes, 400)}.items():
+        assert home.api.delete(home.api_url("content", path)).status_code == status
+    assert (home.sh("echo * keep/*"), home.login.trash.count()) == ("homes keep keep/it", 0)
 
 
 @pytest.mark.several_users

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from clusters.connections import operator_shell, request_shell, shell_of
+from clusters.connections import operator_shell, shell_of
 from clusters.encryption import decrypt
 from clusters.shell import Command, NotSent, ReplyLost, bash
 from clusters.ssh import CertificateCredential, HostKeyMismatch, LoginRefused, Pool, SshShell
@@ -126,15 +126,6 @@ def test_another_host_key_is_refused(lab):
     lab.configure(host_keys=[public_key_of(generate_private_key())])
     with pytest.raises(HostKeyMismatch, match="SHA256:"):
         operator_shell(lab.cluster).run(Command(["true"]))
-
-
-def test_pages_get_only_a_few_live_reads_at_a_time(lab, shell):
-    def read():
-        with request_shell(lab.cluster, shell) as limited:
-            return limited.run(Command(["sleep", "2"])).status
-
-    results = at_once(*[read] * 7)
-    assert (results.count(0), sum(isinstance(result, NotSent) for result in results)) == (4, 3)
 
 
 def test_a_jump_host_carries_the_connection_and_is_pinned_too(lab, member, tmp_path):

@@ -246,8 +246,15 @@ PAGES = """
 /files/executable/                           POST                  with-login
 /files/upload/                               POST                  with-login
 /files/rename/                               GET POST              with-login
-/files/delete/                               GET POST              with-login
-/files/delete-selected/                      POST                  with-login
+/files/delete/                               GET                   with-login
+/files/unpack/                               GET                   with-login
+/files/folders/                              GET                   with-login
+/files/bookmark/                             POST                  with-login
+/files/trash/                                GET POST              with-login
+/files/operations/                           GET                   with-login
+/files/operations/panel/                     GET                   with-login
+/files/operations/{operation}/               POST                  member
+/files/selected/                             POST                  with-login
 """
 
 API = """
@@ -273,6 +280,14 @@ API = """
 /api/v1/files/uploads/                            GET              signed-in
                                                   POST             with-login
 /api/v1/files/uploads/{upload}/                   GET PUT DELETE   member
+/api/v1/files/operations/                         GET              signed-in
+/api/v1/files/operations/                         POST             with-login
+/api/v1/files/operations/{operation}/             GET              member
+/api/v1/files/operations/{operation}/cancel/      POST             member
+/api/v1/files/trash/                              GET              signed-in
+/api/v1/files/trash/restore/                      POST             with-login
+/api/v1/files/trash/empty/                        POST             with-login
+/api/v1/files/bookmarks/?cluster=lab&path=a       GET POST DELETE  with-login
 /api/v1/files/folder/                             POST             with-login
 /api/v1/files/executable/                         POST             with-login
 /api/v1/files/rename/                             POST             with-login
@@ -391,6 +406,7 @@ API = """
 READERS = """
 private-script     member
 private-folder     member
+private-file       member
 private-log        member
 private-scanned    member
 private-quota      member

@@ -20,7 +20,9 @@ from clusters.schedulers import scripts
 from clusters.schedulers.pbs.commands import call
 from clusters.schedulers.slurm import nodes
 from clusters.shell import Command
-from files import commands, paths, reading
+from files import bookmarks, commands, listing, paths
+from files.operations import following
+from files.operations import services as operations
 from files.previews import document
 from files.transfers import orders, uploads
 from gateway import server, state, transfers
@@ -114,7 +116,13 @@ def test_the_documented_figures_are_the_codes():
         "A batch of invitations": [sending.LARGEST_BATCH],
         "An invitation's link": [links.ACCEPT_WITHIN.total_seconds()],
         "A path": [paths.MAX_PATH_BYTES, paths.MAX_NAME_BYTES],
-        "A folder's listing": [reading.MAX_ENTRIES, folders.MAX_LISTED],
+        "A folder's listing": [listing.MAX_ENTRIES, folders.MAX_LISTED],
+        "A search below a folder": [listing.MAX_FOUND],
+        "Entries in one operation": [operations.MAX_NAMES],
+        "A person's running operations": [following.RUNNING_PER_PERSON],
+        "An operation that cannot be started": [following.START_WITHIN.total_seconds()],
+        "An operation that stops reporting": [following.SILENT_FOR.total_seconds()],
+        "A person's bookmarks": [bookmarks.MAX_BOOKMARKS],
         "A zip archive": [orders.MAX_ENTRIES],
         "A batch of uploads": [orders.MAX_BATCH_ENTRIES],
         "Text to edit": [document.MAX_EDITED_BYTES],

@@ -106,9 +106,15 @@ class World:
         Consumer.objects.update(project=self.astro)
         session = cast.session(self.login, choices={"folder": "private-folder"}, log="private-log")
         cast.reading(self.login, name="private-quota", used_bytes=99, soft_bytes=100)
+        operation = self.login.file_operations.create(kind="trash", home="/", folder="/", names=["private-file"])
+        operation.trashed.create(
+            login=self.login, name="private-file", is_folder=False, expires_at=timezone.now(), taken_by=operation
+        )
+        self.login.bookmarks.create(name="private-file", path="/")
         return {
             "share": cast.share(self.login, "/home/student/private-shared").pk,
             "folder": self.astro.folders.create(cluster=cluster, name="astro", tag=uuid4(), state="failed").pk,
+            "operation": operation.pk,
             "scan": cast.scan(self.login, "private-scanned").pk,
             "session": session.pk,
             "session_job": session.job.pk,

@@ -59,6 +59,11 @@ class ChartSettingSerializer(OnlyWritableKeys):
     query = serializers.CharField()
 
 
+class BookmarkSettingSerializer(OnlyWritableKeys):
+    name = serializers.CharField()
+    path = serializers.CharField()
+
+
 class ComposerSettingsSerializer(OnlyWritableKeys, serializers.ModelSerializer[Any]):
     site_options = texts()
     gpu_memory_gb = serializers.DictField(child=serializers.IntegerField(), required=False)
@@ -102,6 +107,7 @@ class ClusterSettingsSerializer(OnlyWritableKeys, serializers.ModelSerializer[An
     )
     identity = serializers.ChoiceField(Identity.choices, required=False)
     host_keys, jump_host_keys, preemptible_partitions = texts(), texts(), texts()
+    bookmarks = BookmarkSettingSerializer(many=True, required=False)
     composer = ComposerSettingsSerializer(required=False)
     jobs = JobSettingsSerializer(required=False)
     storage = StorageSettingsSerializer(required=False)

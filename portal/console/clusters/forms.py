@@ -46,6 +46,16 @@ AUTOSCALING = Rows(
     },
     needed=("partition",),
 )
+BOOKMARKS = Rows(
+    "bookmarks",
+    _("Bookmarks"),
+    _("Folders that Files offers everyone, such as /scratch/$USER. $USER stands for each person's login."),
+    {
+        "name": forms.CharField(label=_("Name"), required=False),
+        "path": forms.CharField(label=_("Path"), required=False),
+    },
+    needed=("name", "path"),
+)
 CHARTS = Rows(
     "charts",
     _("Charts"),
@@ -181,6 +191,7 @@ class ClusterForm(EditedAlone, NewClusterForm):
         help_text=_("The queue then shows their names, owners and accounts to administrators alone."),
     )
     storage_notes = TextField(label=_("Notes on storage"), help_text=_("On scratch, quotas and backups, for Files."))
+    trash_days = forms.IntegerField(label=_("Days that deleted files stay in the trash"))
     preemptible_partitions = LinesField(
         label=_("Preemptible partitions"), help_text=_("Those whose nodes a cloud may take back, one a line.")
     )
@@ -226,7 +237,7 @@ class ClusterForm(EditedAlone, NewClusterForm):
         label=_("Folder of PBS's accounting log"), required=False, help_text=_("The operator must be able to read it.")
     )
 
-    lists = (GPU_MEMORY, AUTOSCALING, CHARTS, FILE_SYSTEMS)
+    lists = (GPU_MEMORY, AUTOSCALING, BOOKMARKS, CHARTS, FILE_SYSTEMS)
 
     def __init__(self, data: Any, cluster: Cluster) -> None:
         super().__init__(data, cluster)

@@ -1,0 +1,106 @@
+"""What a person asks for. A path comes with its login, which the caller has found for the actor."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+from django.utils.translation import get_language, gettext_lazy
+from django.utils.translation import gettext as _
+
+from core.errors import Conflict
+from files.models import Operation
+from files.operations import following
+from files.paths import RemotePath, check_typed
+
+MAX_NAMES = 1000
+PACKED_AS = re.compile(r"(?<=.)\.(zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
+ARCHIVE = re.compile(r"(?<=.)\.(zip|tar|tar\.(gz|bz2|xz)|tgz|tbz2?|txz)$", re.IGNORECASE)
+# Windows writes a zip's names in the code page of its language, and does not say which.
+ENCODINGS = {
+    "cp437": gettext_lazy("English"),
+    "cp850": gettext_lazy("Western European"),
+    "cp852": gettext_lazy("Central European"),
+    "cp866": gettext_lazy("Cyrillic"),
+    "cp932": gettext_lazy("Japanese"),
+    "cp936": gettext_lazy("Simplified Chinese"),
+    "cp950": gettext_lazy("Traditional Chinese"),
+    "cp949": gettext_lazy("Korean"),
+}
+USUAL_ENCODING = {"pt-br": "cp850", "ja": "cp932", "ru": "cp866"}
+
+Kind, State = Operation.Kind, Operation.State
+ASKED_KINDS = (Kind.COPY, Kind.MOVE, Kind.PACK, Kind.UNPACK, Kind.TRASH, Kind.DELETE)
+
+
+def start_operation(
+    kind: str,
+    folder: RemotePath,
+    names: Sequence[str],
+    *,
+    to: str = "",
+    if_exists: str = Operation.IfExists.SKIP,
+    encoding: str = "",
+    not_folders: Collection[str] = (),
+    key: str = "",
+) -> Operation:
+    """`to` is typed in `folder`. Those of `not_folders` are not deleted if they have become folders.
+
+    A repeated `key` gives the same operation. One that is quick has ended when this returns.
+    """
+    names = _checked_names(kind, names)
+    asked: dict[str, Any] = {"kind": kind, "folder": folder.path, "names": names, "if_exists": if_exists}
+    asked["target"] = _target(kind, folder, to)
+    options = {
+        Kind.UNPACK.value: {"encoding": encoding, "usual_encoding": USUAL_ENCODING.get(get_language(), "cp437")},
+        Kind.DELETE.value: {"not_folders": list(not_folders)},
+    }.get(kind, {})
+    fields = asked | {"home": folder.home, "options": options}
+    operations = folder.login.file_operations
+    operation = (
+        operations.get_or_create(defaults=fields, idempotency_key=key)[0] if key else operations.create(**fields)
+    )
+    if any(getattr(operation, name) != value for name, value in asked.items()):
+        raise Conflict(_("That Idempotency-Key was used for another operation."))
+    following.attend_now(operation)
+    return operation
+
+
+def cancel_operation(operation: Operation) -> None:
+    """What it has finished stays. It counts as cancelled only once the cluster says so."""
+    row = Operation.objects.open().filter(pk=operation.pk)
+    if not row.update(is_cancelling=True):
+        raise Conflict(_("This operation has ended already."))
+    if row.filter(state=State.WAITING).update(state=State.CANCELLED, ended_at=timezone.now()):
+        operation.taken.update(taken_by=None)
+    operation.refresh_from_db()
+    following.attend_now(operation)
+
+
+def dismiss_operation(operation: Operation) -> None:
+    Operation.objects.filter(pk=operation.pk).exclude(state__in=Operation.OPEN).update(is_dismissed=True)
+
+
+def _checked_names(kind: str, names: Sequence[str]) -> list[str]:
+    names = list(dict.fromkeys(names))
+    if not names:
+        raise ValidationError(_("Select at least one file or folder first."))
+    if len(names) > MAX_NAMES or any("/" in name or name in ("", ".", "..") for name in names):
+        raise ValidationError(_("Select at most %d entries, all of one folder. Nothing was done.") % MAX_NAMES)
+    if kind == Kind.UNPACK and len(names) > 1:
+        raise ValidationError(_("Unpack one archive at a time."))
+    for name in names:
+        check_typed(name)
+    return names
+
+
+def _target(kind: str, folder: RemotePath, to: str) -> str:
+    if kind in (Kind.TRASH, Kind.DELETE):
+        return ""
+    if not to:
+        raise ValidationError(_("Say where it should go."))
+    target = folder.reached_by(to)
+    if kind == Kind.PACK and not PACKED_AS.search(target.name):
+        raise ValidationError(_("End the archive's name with .zip, .tar.gz, .tgz or .tar."))
+    return target.path
