@@ -13,6 +13,7 @@ from clusters.api.fields import ClusterField
 from storage.models import Scan
 from storage.scans import services
 from storage.scans.findings import open_folder
+from storage.scans.purposes import Purpose
 
 
 class NewScanSerializer(serializers.Serializer[None]):
@@ -56,6 +57,7 @@ class ScanEntrySerializer(serializers.Serializer[Any]):
     path = serializers.CharField()
     below = serializers.CharField(help_text="Its path from the scanned folder.")
     is_folder = serializers.BooleanField()
+    purpose = serializers.ChoiceField(Purpose.values, allow_null=True, help_text="Of a folder that the portal made.")
     used_bytes = serializers.IntegerField()
     used_files = serializers.IntegerField()
     can_be_opened = serializers.BooleanField(help_text="Whether the scan kept anything that is in it.")
@@ -66,6 +68,7 @@ class OpenedSerializer(serializers.Serializer[Any]):
     entries = ScanEntrySerializer(many=True)
     other_bytes = serializers.IntegerField(help_text="Of what is in the folder and not among the entries.")
     other_files = serializers.IntegerField()
+    trash_bytes = serializers.IntegerField(help_text="What your trash takes in the folder, however deep it lies.")
 
 
 @extend_schema_view(retrieve=extend_schema(description="One of your scans, and how far it has come."))

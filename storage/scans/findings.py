@@ -9,8 +9,11 @@ from pydantic import BaseModel, Field
 
 from core import lossless
 from storage.models import Scan
+from storage.scans.purposes import Purpose, purpose_of
 
 MAX_SHOWN = 50
+# Even an empty one takes a few blocks.
+NOTABLE_TRASH_BYTES = 1024 * 1024
 
 Amount = Annotated[int, Field(ge=0, lt=2**63)]
 WalkedPath = Annotated[str, Field(pattern=r"^[^\x00]*$")]
@@ -60,6 +63,10 @@ class Entry:
         return lossless.legible(posixpath.basename(self.below) or self.scan.path)
 
     @property
+    def purpose(self) -> Purpose | None:
+        return purpose_of(self.path, self.scan.login.uid) if self.is_folder else None
+
+    @property
     def files_url(self) -> str:
         """A file's folder, where it can be selected and deleted."""
         folder = self.path if self.is_folder else posixpath.dirname(self.path)
@@ -73,10 +80,16 @@ class Opened:
     trail: list[Entry]
     """From the scanned folder down to this one."""
     entries: list[Entry]
+    trash_bytes: int
+    """What the reader's trash takes in this folder, however deep it lies."""
 
     @property
     def folder(self) -> Entry:
         return self.trail[-1]
+
+    @property
+    def has_much_trash(self) -> bool:
+        return self.trash_bytes >= NOTABLE_TRASH_BYTES
 
     @property
     def other_bytes(self) -> int:
@@ -98,4 +111,12 @@ def open_folder(scan: Scan, below: str = "", *, by_files: bool = False) -> Opene
     trail = [found[path] for path in sorted(found) if not path or f"{below}/".startswith(f"{path}/")]
     inside = [entry for path, entry in found.items() if path and posixpath.dirname(path) == below]
     inside.sort(key=lambda entry: (-entry.used_files if by_files else 0, -entry.used_bytes, entry.below))
-    return Opened(trail, inside[:MAX_SHOWN])
+    within = [entry for path, entry in found.items() if not below or f"{path}/".startswith(f"{below}/")]
+    return Opened(trail, inside[:MAX_SHOWN], _in_trash(within))
+
+
+def _in_trash(entries: list[Entry]) -> int:
+    """A folder that was deleted may itself have held a trash."""
+    trashes = {entry.path: entry.used_bytes for entry in entries if entry.purpose == Purpose.TRASH}
+    inside_one = tuple(f"{path}/" for path in trashes)
+    return sum(size for path, size in trashes.items() if not path.startswith(inside_one))

@@ -11,11 +11,11 @@ class LocalShell:
     """Runs the cluster's programs here, in a home of their own."""
 
     def __init__(self, home):
-        self.home = home
+        self.home, self.path = home, os.environ["PATH"]
         home.mkdir()
 
     def run(self, command):
-        environment = {"HOME": str(self.home), "PATH": os.environ["PATH"]}
+        environment = {"HOME": str(self.home), "PATH": self.path, **command.env}
         sent = lossless.to_bytes(command.stdin)
         done = subprocess.run(command.argv, input=sent, env=environment, capture_output=True, umask=0o022, check=False)
         return Result(done.returncode, done.stdout, done.stderr)

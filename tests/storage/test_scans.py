@@ -2,12 +2,17 @@
 
 import json
 import os
+import re
 import subprocess
+import uuid
 
 import pytest
 
+from clusters.models import Login
 from clusters.shell import ReplyLost, Result
 from core import lossless
+from files.remote.run import TRASH_PREFIX, Run
+from files.transfers.remote.staging import Staging
 from storage.models import Scan
 from storage.scans import scanning, services, walk
 from storage.scans.findings import open_folder
@@ -71,6 +76,28 @@ def test_a_scan_agrees_with_du_and_opens_down(home, login, as_user, api):
     again = services.start_scan(login.cluster, login.user, "")
     scanning.scan_in_turn(login.cluster)
     assert list(Scan.objects.all()) == [again]
+
+
+def test_the_trash_and_unfinished_work_are_named_as_what_they_are(shell, home, login, as_user, api):
+    shell.sh("head -c 1M /dev/urandom >data/more; mkdir -p .cluster-portal .upload-notes")
+    assert shell.operate("trash", "data") == []
+    Staging.make(os.fsencode(home / "new"), uuid.uuid4().hex)
+    Login.objects.filter(pk=login.pk).update(uid=1500)
+    trashes = [home / ".cluster-portal/trash", home / f"many/{TRASH_PREFIX}1500"]
+    for folder in (trashes[1], trashes[1] / f"{TRASH_PREFIX}1500", home / f"{TRASH_PREFIX}15000"):
+        folder.mkdir()
+    scan = services.start_scan(login.cluster, login.user, "~")
+    with Run({"id": str(uuid.uuid4()), "folder": str(home), "names": [], "target": str(home)}, str(home)).staging():
+        scanning.scan_in_turn(login.cluster)
+
+    top = api(login.user).get(f"{ROUTE}{scan.pk}/largest/").json()
+    purposes = [entry["purpose"] for entry in top["entries"] if entry["purpose"]]
+    assert sorted(purposes) == ["operation", "others_trash", "portal", "upload"]
+    assert top["trash_bytes"] == sum(map(du, trashes))
+    student = as_user(login.user)
+    assert re.search(r"Your trash takes .*/files/trash/", student.get("/storage/").text)
+    page = student.get("/storage/?folder=many").text
+    assert (">Your trash<" in page, "Your trash takes" in page) == (True, False)
 
 
 def test_a_walk_in_many_turns_with_little_memory_finds_the_same_totals(home, monkeypatch):
