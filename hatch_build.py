@@ -11,6 +11,8 @@ import polib
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 LIBRARIES = "portal/static/libraries"
+# What pdf.js fetches for itself, when a document needs it: character maps, fonts, and decoders of pictures.
+PDF_PARTS = ("cmaps/*", "standard_fonts/*", "wasm/*_nowasm_fallback.js", "wasm/LICENSE*JBIG2", "wasm/LICENSE*OPENJPEG")
 NPM_FAILED = (
     "npm could not fetch the browser's libraries. It needs registry.npmjs.org, "
     "or a mirror named in NPM_CONFIG_REGISTRY. "
@@ -63,6 +65,7 @@ class Libraries:
             ):
                 raise RuntimeError(NPM_FAILED)
             self._bundle(work)
+            self._copy_pdf_parts(work)
             (work / "built/LICENSES.txt").write_text(self._licences(work), encoding="utf-8")
             shutil.rmtree(self.target, ignore_errors=True)
             shutil.copytree(work / "built", self.target, dirs_exist_ok=True)
@@ -75,11 +78,17 @@ class Libraries:
         options = ["--bundle", "--minify", "--format=esm", "--target=es2022", "--outdir=built", "--log-level=warning"]
         node(["node_modules/esbuild/bin/esbuild", *entries, *options], cwd=work, check=True)
 
+    def _copy_pdf_parts(self, work: Path) -> None:
+        (work / "built/pdf").mkdir()
+        for pattern in PDF_PARTS:
+            for path in (work / "node_modules/pdfjs-dist").glob(pattern):
+                shutil.copy(path, work / "built/pdf")
+
     def _licences(self, work: Path) -> str:
         packages = json.loads((work / "package-lock.json").read_text())["packages"]
         texts = []
         for folder, package in packages.items():
-            if folder and not package.get("dev"):
+            if folder and not (package.get("dev") or package.get("optional")):
                 licence = min((work / folder).glob("LICEN[CS]E*")).read_text(encoding="utf-8")
                 texts.append(f"{folder.removeprefix('node_modules/')} {package['version']}\n\n{licence}")
         return "\n\n".join(texts)

@@ -5,4 +5,6 @@
 3. `changes` makes, renames and deletes, and `editing` saves text through `writing`.
 4. `commands` runs a line in a folder, as a job.
 5. `operations` copy, move, pack and delete in the background, and `trash` keeps what was deleted.
+
+A file's own page has `previews`, follows `logs`, submits `scripts` and leads to `jupyter`.
 """

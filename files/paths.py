@@ -62,6 +62,11 @@ class RemotePath:
         return posixpath.basename(self.path) or "/"
 
     @property
+    def suffix(self) -> str:
+        """In lower case, and without its dot."""
+        return posixpath.splitext(self.name)[1][1:].lower()
+
+    @property
     def parent(self) -> "RemotePath":
         return self / ".."
 

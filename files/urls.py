@@ -1,6 +1,6 @@
 from django.urls import path
 
-from files.views import documents, operations, pages, selection, transfers, trash
+from files.views import documents, following, launching, operations, pages, selection, transfers, trash
 from gateway.messages import ENDED_PATH
 
 urlpatterns = [
@@ -8,6 +8,11 @@ urlpatterns = [
     path("files/create/", pages.create, name="files-create"),
     path("files/run/", pages.run, name="files-run"),
     path("files/save/", documents.save, name="files-save"),
+    path("files/svg/", documents.svg, name="files-svg"),
+    path("files/log/", following.log, name="files-log"),
+    path("files/log/new/", following.new_lines, name="files-new-lines"),
+    path("files/submit/", launching.submit, name="files-submit"),
+    path("files/jupyterlab/", launching.open_in_jupyter, name="files-jupyter"),
     path("files/executable/", documents.executable, name="files-executable"),
     path("files/rename/", pages.rename, name="files-rename"),
     path("files/bookmark/", pages.bookmark, name="files-bookmark"),

@@ -4,13 +4,12 @@
 #
 # Usage: FILE COPY DIGEST new
 #        FILE COPY DIGEST whole STAMP               STAMP may be "any"
-#        FILE COPY DIGEST start STAMP SIZE DIGEST SPARE
-#                                                   Replaces the first SIZE bytes, and keeps what follows. Unless SPARE
-#                                                   is empty, the result is also kept there.
+#        FILE COPY DIGEST start STAMP SIZE DIGEST   Replaces the first SIZE bytes, and keeps what follows. Their length
+#                                                   changes only if nothing has been added since STAMP.
 # DIGEST is empty for a copy that was checked as it arrived.
 
 trap '' HUP PIPE # It goes on when the connection is gone.
-file=$1 copy=$2 digest=$3 part=$4 agreed=$5 old=$6 old_digest=$7 spare=$8
+file=$1 copy=$2 digest=$3 part=$4 agreed=$5 old=$6 old_digest=$7
 opened=/dev/fd/3
 
 stamp() { stat -L -c %i-%s-%.9Y -- "$1" 2>/dev/null || echo none; }
@@ -19,6 +18,34 @@ finish() { rm -f -- "$copy"; echo "$1 $(stamp "$file")"; exit; }
 keep_copy() { echo failed; exit; }
 undo() { truncate -s "$1" $opened && finish no-room; keep_copy; }
 bytes() { dd bs=1M iflag=skip_bytes,count_bytes,fullblock oflag=seek_bytes conv=notrunc,fsync status=none "$@"; }
+
+# From $1 bytes to $2, unless it has grown. While a lease is held, whoever opens the file waits, so no line can come
+# between the check and the cut. One is refused while a reader has the file open, and by some network disks.
+shorten() {
+  (($(size $opened) == $1)) || return
+  python3 -I -S - "$@" 2>/dev/null <<'END'
+import fcntl, os, signal, sys, time
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+def lease(kind):
+    try:
+        return fcntl.fcntl(3, fcntl.F_SETLEASE, kind) == 0
+    except OSError:
+        time.sleep(0.005)
+is_held = any(lease(fcntl.F_WRLCK) for attempt in range(20))
+if os.fstat(3).st_size != int(sys.argv[1]):
+    status = 75
+else:
+    status = os.ftruncate(3, int(sys.argv[2]))
+if is_held:
+    lease(fcntl.F_UNLCK)
+sys.exit(status)
+END
+  case $? in
+    0) return 0 ;;
+    75) return 1 ;;
+    *) (($(size $opened) == $1)) && truncate -s "$2" $opened ;; # There is no Python.
+  esac
+}
 
 [ -z "$digest" ] || [ "$(sha256sum <"$copy")" = "$digest  -" ] || finish damaged
 
@@ -40,6 +67,7 @@ flock -w 3 -E 75 3 2>/dev/null
 new=$(size "$copy") && present=$(size $opened) && mode=$(stat -L -c %a $opened) || finish refused
 if [ "$part" = start ]; then
   [ "$(head -c "$old" $opened | sha256sum)" = "$old_digest  -" ] || finish changed
+  ((new == old)) || [ "$agreed" = "$(stamp $opened)" ] || finish changed
 else
   [[ $agreed = any || $agreed = "$(stamp $opened)" ]] || finish changed
   old=$present
@@ -52,7 +80,7 @@ if ((new > old)); then
   bytes if="$copy" skip="$old" >&3 || undo "$present"
   read -r _ end </proc/self/fdinfo/3 || undo "$present"
   moved=$((end - (new - old)))
-elif ((new < old)) && [ "$agreed" = "$(stamp $opened)" ]; then
+elif ((new < old)); then
   moved=$present
 else
   moved=$old
@@ -60,16 +88,13 @@ fi
 if [ "$part" = start ]; then
   bytes if=$opened skip="$old" count=$((moved - old)) >>"$copy" || { ((new > old)) && undo "$moved"; finish no-room; }
 fi
-if [ "$spare" ]; then
-  (umask 077 && mkdir -p -- "${spare%/*}" && cp -T --backup=numbered -- "$copy" "$spare") || undo "$moved"
-fi
 
 length=$(size "$copy") && bytes if="$copy" of=$opened && cmp -s -n "$length" -- "$copy" $opened || keep_copy
 
 outcome=written
-if [[ $part != start ]] || ((new < old && $(size $opened) == moved)); then
+if [[ $part != start ]]; then
   truncate -s "$length" $opened || keep_copy
-elif ((new < old)); then
+elif ((new < old)) && ! shorten "$moved" "$length"; then
   # A job is writing to it. Shortening it would drop the line that comes at that moment.
   printf '%*s\n' $((old - new - 1)) '' | bytes of=$opened seek="$length" || keep_copy
   outcome=padded

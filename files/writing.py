@@ -80,12 +80,10 @@ def write(
     agreed: str,
     *,
     start: bytes | None = None,
-    spare: RemotePath | None = None,
 ) -> Outcome:
     """`agreed` is the stamp of what may be replaced. Also makes the folders that lead to a new file.
 
-    With `start`, only those first bytes of the file are replaced, and it may have grown since `agreed`. If that makes
-    it longer, `spare` may name a place for a second copy of the result.
+    With `start`, only those first bytes of the file are replaced. If their length stays, it may have grown since.
     """
     copy = Copy(shell, place)
     try:
@@ -105,7 +103,7 @@ def write(
     if is_new or start is None:
         return copy.put_in_place("new" if is_new else "whole", agreed)
     digest = hashlib.sha256(start).hexdigest()
-    return copy.put_in_place("start", agreed, str(len(start)), digest, spare.path if spare else "")
+    return copy.put_in_place("start", agreed, str(len(start)), digest)
 
 
 def make_folders(files: Files, place: RemotePath) -> None:

@@ -24,10 +24,6 @@ class Document:
     start: bytes
 
     @property
-    def is_picture(self) -> bool:
-        return bool(picture_type(self.entry))
-
-    @property
     def is_binary(self) -> bool:
         """Compressed data has a control character in every ten bytes, and most other formats more."""
         return b"\0" in self.start and len(STRAY.findall(self.start)) > 2 + len(self.start.replace(b"\0", b"")) / 20
@@ -65,10 +61,6 @@ def read_document(files: Files, place: RemotePath, entry: Entry, size_if_long: i
     require_regular(place, entry)
     size = entry.size if entry.size <= MAX_EDITED_BYTES else size_if_long
     return Document(entry, b"".join(files.read(place.path, size)))
-
-
-def picture_type(entry: Entry) -> str | None:
-    return PICTURES.get(entry.name.rpartition(".")[2].lower()) if entry.size <= MAX_PICTURE_BYTES else None
 
 
 def _version(data: bytes) -> str:

@@ -1,29 +1,69 @@
-"""A file's own page, and what can be done from it."""
+"""A file's own page: its preview, its text in the editor, or its end as it grows."""
 
+from collections.abc import Callable
+from typing import Any
+
+from csp.decorators import csp_update
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from accounts.authentication import SignedInRequest
 from clusters.shell import ClusterError
 from clusters.ssh.sftp import Entry
-from files import changes, editing, writing
+from files import changes, editing, scripts, writing
 from files.paths import RemotePath
+from files.previews import kinds
 from files.previews.document import read_document
-from files.views.places import agreed_to, at_place, login_of, render_page, status_for, words_for
+from files.reading import require_regular
+from files.views.places import Problem, agreed_to, at_place, login_of, render_page, status_for, words_for
+
+OWN_STAMPS, KEPT_STAMPS = "saved_stamps", 20
+# A notebook's pictures are in the notebook.
+embeds_pictures: Callable[..., Any] = csp_update({"img-src": ["'self'", "data:"]})
 
 
 def show(request: SignedInRequest, place: RemotePath, entry: Entry) -> HttpResponse:
+    require_regular(place, entry)
+    kind, view = kinds.kind_of(place), request.GET.get("view")
+    context: dict[str, Any] = {"entry": entry, "kind": kind, "can_follow": kind in (None, kinds.TABLE)}
+    if view == "follow":
+        return render_page(request, place.login, "follow", place, view=view, **context)
+    if kind and (not kind.is_text or (entry.size and view != "text")):
+        preview: HttpResponse = _preview(request, place, context)
+        return preview
     with place.opened() as files:
         document = read_document(files, place, entry)
-    if document.can_edit and not document.is_picture:
-        return render_page(
-            request, place.login, "edit", place, document=document, text=document.text, version=document.version
-        )
-    return render_page(request, place.login, "file", place, document=document)
+    context |= {"view": "text", "document": document, "is_script": scripts.is_script(place, document)}
+    if document.can_edit:
+        return render_page(request, place.login, "edit", place, text=document.text, version=document.version, **context)
+    return render_page(request, place.login, "file", place, **context)
+
+
+@embeds_pictures
+def _preview(request: SignedInRequest, place: RemotePath, context: dict[str, Any]) -> HttpResponse:
+    try:
+        context["preview"] = context["kind"].preview(place, context["entry"])
+    except ValidationError as problem:
+        context["no_preview"] = words_for(problem)
+    response = render_page(request, place.login, "preview", place, view="preview", **context)
+    response["X-DNS-Prefetch-Control"] = "off"  # Or the hosts that it links to would be looked up.
+    return response
+
+
+@require_safe
+@at_place
+def svg(request: SignedInRequest, place: RemotePath) -> HttpResponse:
+    """For an img element, in which an SVG runs and fetches nothing. Anywhere else it is a download."""
+    with place.opened() as files:
+        entry = files.describe(place.path)
+    kinds.SVG.require_fit(place, entry)
+    policy = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:"
+    headers = {"Content-Disposition": "attachment", "Content-Security-Policy": policy}
+    return HttpResponse(kinds.SVG.read(place, entry), "image/svg+xml", headers=headers)
 
 
 @require_POST
@@ -33,13 +73,39 @@ def save(request: SignedInRequest) -> HttpResponse:
     text, version, for_unix = data.get("text", ""), data.get("version", ""), "for_unix" in data
     try:
         place = RemotePath.typed(login, request.GET.get("path", ""))
-        agreed = agreed_to(data, "regardless", otherwise="")
-        messages.success(request, editing.save_text(place, text, version, agreed=agreed, for_unix=for_unix))
+        if "copy" in data:
+            place = editing.save_copy(place, text, for_unix=for_unix)
+            said = _("Your text is saved as %(path)s.") % {"path": place}
+        else:
+            said, stamp = editing.save_text(
+                place,
+                text,
+                version,
+                agreed=agreed_to(data, "regardless", otherwise=""),
+                unused=agreed_to(data, "unused", otherwise=""),
+                for_unix=for_unix,
+                own_stamps=request.session.get(OWN_STAMPS, []),
+            )
+            note_own_write(request, stamp)
     except (ValidationError, ClusterError) as problem:
-        context = {"text": text, "version": version, "for_unix": for_unix, "problem": words_for(problem)}
-        question = problem if isinstance(problem, writing.NeedsAgreement) else None
-        return render_page(request, login, "edit", place, question=question, status=status_for(problem), **context)
-    return redirect(place)
+        context: dict[str, Any] = {"text": text, "version": version, "for_unix": for_unix} | _refusal(problem)
+        return render_page(request, login, "edit", place, status=status_for(problem), **context)
+    messages.success(request, said)
+    return redirect(place.get_absolute_url() + ("&view=text" if kinds.kind_of(place) else ""))
+
+
+def _refusal(problem: Problem) -> dict[str, Any]:
+    return {
+        "problem": words_for(problem),
+        "question": problem if isinstance(problem, writing.NeedsAgreement) else None,
+        "is_in_use": getattr(problem, "code", "") == editing.IN_USE,
+    }
+
+
+def note_own_write(request: SignedInRequest, stamp: str) -> None:
+    """So that the next save does not take it for a running job's."""
+    if stamp:
+        request.session[OWN_STAMPS] = [*request.session.get(OWN_STAMPS, []), stamp][-KEPT_STAMPS:]
 
 
 @require_POST

@@ -77,10 +77,13 @@ def launch(request: SignedInRequest, name: str) -> HttpResponse:
     if not (app := catalog.offered_apps(site).get(name)):
         raise Http404
     form = LaunchForm(request.POST or None, ComposerContext(login), app, site)
+    if folder := request.GET.get("folder"):
+        form.initial = {**form.initial, "folder": folder}
     if form.is_valid():
         try:
             session = sessions.start_session(request.user, cluster, form.launch(), key=str(form.cleaned_data["key"]))
-            return redirect(session)
+            wanted = request.GET.get("next")
+            return redirect(session.get_absolute_url() + (f"?{urlencode({'next': wanted})}" if wanted else ""))
         except ValidationError as refusal:
             form.add_refusal(refusal)
     if not form.is_bound:

@@ -156,9 +156,7 @@ class JobViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet):
     )
     def create(self, request: Request) -> Response:
         """Submit a script as it is. Repeating an Idempotency-Key gives the same job."""
-        data, key = self.body(NewJobSerializer), request.headers.get("Idempotency-Key", "")
-        if len(key) > 255:
-            raise exceptions.ValidationError({"Idempotency-Key": [_("Use at most 255 characters.")]})
+        data, key = self.body(NewJobSerializer), idempotency_key(request)
         return self.show(submit_job(self.actor, key=key, **data), 202)
 
     @extend_schema(request=NewJobSerializer, responses=CheckSerializer)
@@ -222,3 +220,9 @@ class JobViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet):
             "awaits_nodes": wait_reasons.awaits_nodes(job),
         }
         return Response(WaitSerializer(values | {"in_the_way": [entry.scheduler_id for entry in found.jobs]}).data)
+
+
+def idempotency_key(request: Request) -> str:
+    if len(key := request.headers.get("Idempotency-Key", "")) > 255:
+        raise exceptions.ValidationError({"Idempotency-Key": [_("Use at most 255 characters.")]})
+    return key

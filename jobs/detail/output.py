@@ -12,6 +12,7 @@ from accounts.models import User
 from clusters.connections import request_shell, shell_of
 from clusters.schedulers.values import JobKind, JobState
 from clusters.shell import Command, CommandFailed, bash
+from core.terminal_text import on_screen
 from jobs.detail.output_sharing import NEVER_OPENED, Sharing, appends, sharing_of
 from jobs.models import FAILED_STATES, Job
 
@@ -19,9 +20,6 @@ STREAMS = ("stdout", "stderr")
 MAX_READ_BYTES = 1024 * 1024
 MAX_OPEN_LINE_BYTES = 8 * 1024
 MISSING, NOT_A_FILE, FORBIDDEN, TOO_OLD, TOO_NEW = 3, 4, 5, 6, 7
-NUL_SIGN = "\N{SYMBOL FOR NULL}"
-# Colours and cursor moves; titles and links; the short ones, as from tput. Any may be cut off by the end of a read.
-ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|\Z)|\][^\x07\x1b\n]*\x07?|[ -/]*(?:[0-~]|\Z))")
 UNFINISHED = re.compile(rb"(?:[\xc0-\xff][\x80-\xbf]{0,2}|\x1b\[?[0-?]*)?\Z")
 
 # A FIFO or a device would never end, so only a regular file is opened.
@@ -89,7 +87,7 @@ class Chunk:
         done, rest = self.data[: self.settled], self.data[self.settled :]
         # Cut at a carriage return, the line so far is about to be written over.
         done = done[: done.rfind(b"\n") + 1] if rest.startswith(b"\r") else done
-        return {"text": _on_screen(done), "line": _on_screen(rest), "next": self.offset + self.settled}
+        return {"text": on_screen(done), "line": on_screen(rest), "next": self.offset + self.settled}
 
     @property
     def end(self) -> int:
@@ -99,12 +97,6 @@ class Chunk:
 def _unfinished(data: bytes) -> int:
     """How many of the last bytes may be the start of a character or a colour code."""
     return len(UNFINISHED.findall(data[-32:])[0])
-
-
-def _on_screen(data: bytes) -> str:
-    """Without colour codes, and with only the last state of each progress bar. A run of NUL bytes is one sign."""
-    lines = re.sub("\0+", NUL_SIGN, ESCAPE.sub("", data.decode(errors="replace"))).split("\n")
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
 def shown_source(job: Job, member: str) -> Job:

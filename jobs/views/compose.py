@@ -51,7 +51,7 @@ def compose(request: SignedInRequest) -> HttpResponse:
         editor = DraftEditor.posted(composer, request.POST)
         _keep(editor)
         if job := editor.submit(despite_errors="anyway" in request.POST):
-            _tell_of_a_twin(request, job)
+            tell_of_a_twin(request, job)
             return redirect(job)
     else:
         editor = DraftEditor.opened(composer, request.GET)
@@ -150,7 +150,7 @@ def _page(request: SignedInRequest, editor: DraftEditor) -> dict[str, Any]:
     }
 
 
-def _tell_of_a_twin(request: SignedInRequest, job: Job) -> None:
+def tell_of_a_twin(request: SignedInRequest, job: Job) -> None:
     """Running a script twice may be wanted, but after Back it may be a slip."""
     same = {f"submission__{name}": getattr(job.submission, name) for name in ("script", "directory")}
     if Job.objects.unfinished().filter(login=job.login, **same).exclude(pk=job.pk).exists():

@@ -12,6 +12,7 @@ from clusters.api.projects import ProjectViewSet
 from clusters.api.status import AnnouncementViewSet, ClusterViewSet, NodeViewSet, PartitionViewSet, QueueViewSet
 from files.api.bookmarks import BookmarkViewSet
 from files.api.content import ContentViewSet
+from files.api.documents import DocumentViewSet
 from files.api.entries import FileViewSet
 from files.api.operations import OperationViewSet
 from files.api.trash import TrashViewSet
@@ -35,6 +36,7 @@ router.register("files/uploads", UploadViewSet, "upload")
 router.register("files/operations", OperationViewSet, "file-operation")
 router.register("files/trash", TrashViewSet, "file-trash")
 router.register("files", BookmarkViewSet, "file-bookmark")
+router.register("files", DocumentViewSet, "file-document")
 router.register("files", FileViewSet, "file")
 router.register("files", ContentViewSet, "file-transfer")
 router.register("storage/quotas", QuotaViewSet, "quota")

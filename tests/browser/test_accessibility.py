@@ -27,6 +27,8 @@ BY_LINK = {
         ("/jobs/?q=plot", "plot-profiles"),
         ("/jobs/?q=dwarf", "dwarf-galaxy-z0"),
         ("/files/?path=galaxies", ".out"),
+        ("/files/?path=sample-files", "analysis.ipynb"),
+        ("/files/?path=sample-files", "curve.csv"),
         ("/files/?path=galaxies", "Rename"),
         ("/files/?path=galaxies", "Delete"),
     ],

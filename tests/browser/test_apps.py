@@ -1,7 +1,9 @@
 """The real apps, as the demo offers them."""
 
+import json
 import re
 from contextlib import contextmanager
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -81,6 +83,13 @@ def test_a_notebook_cell_runs_in_jupyterlab(page, demo, home):
         tab.context.clear_cookies(name="cluster-portal-entry")
         tab.goto(address)  # As from a bookmark.
         assert tab.url.startswith(address.partition("/lab")[0])
+
+        cells = [{"cell_type": "raw", "metadata": {}, "source": "Opened from Files"}]
+        notebook = json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells})
+        home('mkdir -p "my work"; echo "$1" >"my work/é #1.ipynb"', notebook)
+        tab.goto(f"{demo.url}/files/?{urlencode({'path': 'my work/é #1.ipynb'})}")
+        tab.get_by_role("link", name="Open in JupyterLab").click()
+        expect(tab.locator(".jp-Cell", has_text="Opened from Files")).to_be_visible(timeout=120_000)
 
     page.goto("/apps/jupyterlab/")
     expect(page.get_by_label("Time limit")).to_have_value("20m")

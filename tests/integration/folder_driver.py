@@ -97,10 +97,12 @@ class Folder:
 
     def edit(self, path):
         """Opens the editor, and gives its Save button. Given the page of a question, that agrees to it."""
-        version = self.get(path).context["version"]
+        version = self.get(path, view="text").context["version"]
 
         def save(text, asked=None, **fields):
-            consent = {"regardless": "", "stamp": asked.context["question"].stamp} if asked else {}
+            question = asked and asked.context["question"]
+            button = "regardless" if question and question.code == "changed" else "unused"
+            consent = {button: "", "stamp": question.stamp} if question else {}
             data = {"text": text.replace("\n", "\r\n"), "version": version, **consent, **fields}
             return self.client.post(self.url("save", path), data, follow=True)
 

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 
 from clusters.ssh.sftp import Files
-from files import editing, writing
+from files import editing, writers, writing
 from files.paths import RemotePath
 from tests.integration.folder_driver import BYTES, Folder
 from tests.support import eventually
@@ -101,61 +101,69 @@ def test_a_job_goes_on_writing_to_its_log(home, lab):
     save = home.edit("log")
     next_line(2)
     assert "nothing new to save" in save("line 1\n").text
-    asked = save("a note\nline 1\n")
-    assert ("has grown" in asked.text, "a note" in asked.text, home.sh("cat log")) == (True, True, "line 1\nline 2")
+    refused = save("a note\nline 1\n")
+    assert ("open for writing" in refused.text, "a note" in refused.text) == (True, True)
     next_line(3)
-    assert "added to the file meanwhile is kept" in save("a note\nline 1\n", asked).text
-    assert home.sh("cat log") == "a note\nline 1\nline 2\nline 3"
+    assert "Your text is saved as" in save("a note\nline 1\n", copy="").text
+    assert home.sh("cat log.edited-*; stat -c %a log.edited-*") == "a note\nline 1\n600"
+    assert "added to the file meanwhile is kept" in save("LINE 1\n").text
+    assert home.sh("cat log") == "LINE 1\nline 2\nline 3"
 
     home.put("log", b"afresh\n", replace="true")
     next_line(4)
-    home.edit("log")("line 4\n")
     next_line(5)
     home.sh("touch go5")
-    assert (lab.until(job, "completed", "follow").exit_code, home.sh("cat log")) == (0, "line 4\nline 5")
+    assert (lab.until(job, "completed", "follow").exit_code, home.sh("cat log")) == (0, "afresh\nline 4\nline 5")
 
 
-def test_what_a_quiet_job_will_write_over_is_kept_in_a_copy(home, lab):
+def test_a_file_that_a_quiet_job_may_have_open_is_not_shifted_unasked(home, lab):
     home.sh("echo old >settings; touch -d yesterday settings")
-    job = lab.submit(home.login, "exec >log; echo one; until [ -e go ]; do sleep 0.05; done; echo two", home.folder)
+    # A closed file is what one that is open on another node looks like.
+    commands = "echo one >elsewhere; exec >log; echo one; until [ -e go ]; do sleep 0.05; done; echo two"
+    job = lab.submit(home.login, commands, home.folder)
     lab.until(job, "running", "follow")
     lab.eventually(lambda: home.sh("cat log || true"))
 
-    assert "a copy is in" not in home.edit("settings")("old\nand new\n").text
-    spare = re.search(r"a copy is in (\S+)\.", home.edit("log")("abc\none\n").text)[1]
+    home.post("create", name="new", file="")
+    for name, text in (("settings", "longer\n"), ("settings", "a\n"), ("new", "a\n")):
+        assert "Saved." in home.edit(name)(text).text
+    save = home.edit("elsewhere")
+    asked = save("abc\none\n")
+    assert ("while one of your jobs was running" in asked.text, home.sh("cat elsewhere")) == (True, "one")
+    assert "Saved." in save("abc\none\n", asked).text
+
+    save = home.edit("log")
+    save("abc\none\n", save("abc\none\n"))
     home.sh("touch go")
     lab.until(job, "completed", "follow")
-    assert home.sh(f"cat log {spare}; stat -c %a {spare}").split() == ["abc", "two", "abc", "one", "600"]
+    assert home.sh("cat log") == "one\ntwo"
 
 
-@pytest.mark.parametrize(
-    ("opening", "texts"),
-    [(">>", ["a much longer heading\n", "short\n", "A HEADING\n"]), (">", ["short\n", "A HEADING\n"])],
-)
-def test_no_line_is_lost_that_is_written_during_the_save(home, opening, texts):
+@pytest.mark.parametrize("opening", [">>", ">"])
+def test_no_line_is_lost_that_is_written_during_the_save(home, opening):
     writer = (
         "echo a heading; until [ -e stop ]; do echo $((++n)); [ $((n % 5)) != 0 ] || sleep 0.001; done; echo $n >count"
     )
-    for text in texts:
-        home.sh("rm -f *; echo a heading >log")
-        save = home.edit("log")
-        home.sh(f": >log; ({writer}) {opening}log 2>&1 </dev/null & until [ $(wc -l <log) -gt 1 ]; do :; done")
-        try:
-            answer = save(text)
-            answer = save(text, answer) if answer.context.get("question") else answer
-        finally:
-            count = int(home.sh("touch stop; until [ -s count ]; do sleep 0.01; done; cat count"))
-        heading, *lines = home.sh("cat log").splitlines()
-        assert (f"{heading}\n", "Saved" in answer.text) == (text, True)
-        assert [line for line in lines if line.strip(" ")] == [str(n + 1) for n in range(count)]
-        assert ("a blank line fills" in answer.text) == (text == "short\n")
+    home.sh("echo a heading >log")
+    save = home.edit("log")
+    home.sh(f": >log; ({writer}) {opening}log 2>&1 </dev/null & until [ $(wc -l <log) -gt 1 ]; do :; done")
+    try:
+        answers = [save(text).text for text in ("a much longer heading\n", "short\n", "A HEADING\n")]
+    finally:
+        count = int(home.sh("touch stop; until [ -s count ]; do sleep 0.01; done; cat count"))
+    assert ["Save as a copy" in answer for answer in answers] == [True, True, False]
+    assert home.sh("cat log").splitlines() == ["A HEADING", *(str(n + 1) for n in range(count))]
 
 
 def test_a_file_that_has_stopped_growing_is_shortened_exactly(home):
     home.sh("printf 'one\ntwo\n' >list")
     save = home.edit("list")
-    home.sh("echo three >>list")
-    save("two\n", save("two\n"))
+    home.sh("echo -n thr >>list")
+    asked = save("two\n")
+    home.sh("echo ee >>list")
+    asked_again = save("two\n", asked)
+    assert ("has grown" in asked_again.text, home.download("list")) == (True, b"one\ntwo\nthree\n")
+    save("two\n", asked_again)
     assert home.download("list") == b"two\nthree\n"
 
     save, stamp = home.edit("list"), "stat -c %y list"
@@ -164,7 +172,8 @@ def test_a_file_that_has_stopped_growing_is_shortened_exactly(home):
     assert ("nothing new to save" in save("two\nthree\nfour\n").text, home.sh(stamp)) == (True, written_at)
 
 
-def test_of_two_saves_at_once_one_is_asked(home):
+def test_of_two_saves_at_once_one_is_asked(home, monkeypatch):
+    monkeypatch.setattr(writers, "is_open_for_writing", lambda _place: False)  # The other save may have it open.
     home.sh("echo old >notes")
     place, version = RemotePath.typed(home.login, f"{home.folder}/notes"), home.get("notes").context["version"]
     # Both get as far as the lock, having found the file unchanged.

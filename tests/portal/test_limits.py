@@ -23,7 +23,8 @@ from clusters.shell import Command
 from files import bookmarks, commands, listing, paths
 from files.operations import following
 from files.operations import services as operations
-from files.previews import document
+from files.previews import document, kinds, renderer
+from files.previews import tables as cells
 from files.transfers import orders, uploads
 from gateway import server, state, transfers
 from jobs import folders
@@ -128,7 +129,15 @@ def test_the_documented_figures_are_the_codes():
         "Text to edit": [document.MAX_EDITED_BYTES],
         "That first part": [document.PREVIEW_BYTES],
         "A picture to view": [document.MAX_PICTURE_BYTES],
-        "One read of a job's output": [SHOWN_BYTES, output.MAX_READ_BYTES],
+        "An SVG picture": [kinds.SVG.max_bytes],
+        "A PDF": [kinds.PDF.max_bytes],
+        "A table's preview": [cells.MAX_ROWS, cells.MAX_COLUMNS, cells.MAX_CELL_CHARACTERS, cells.READ_BYTES],
+        "A workbook to preview": [kinds.WORKBOOK.max_bytes, cells.MAX_SHEETS],
+        "Markdown to preview": [kinds.MARKDOWN.max_bytes],
+        "A notebook to preview": [kinds.NOTEBOOK.max_bytes],
+        "Its cells and outputs": [renderer.MAX_BLOCKS, renderer.MAX_TEXT_CHARACTERS],
+        "Preparing either preview": [renderer.CPU_SECONDS, renderer.MEMORY_BYTES],
+        "One read of a job's output, or of a followed file": [SHOWN_BYTES, output.MAX_READ_BYTES],
         "**Run a command here**": [commands.SECONDS],
         "A command": [usual.seconds, usual.max_bytes],
         "A listing by PBS": [of_pbs.seconds, of_pbs.max_bytes],

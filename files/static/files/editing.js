@@ -14,4 +14,10 @@ editing.addEventListener("submit", (event) => {
   if (tooLarge.hidden) isUnsaved = false;
   else event.preventDefault();
 });
+document.getElementById("submitting")?.addEventListener("submit", (event) => {
+  const { value, defaultValue } = editing.elements.text;
+  // The field gives every line end as one character.
+  document.getElementById("save-first").hidden = value === defaultValue.replaceAll(/\r\n?/g, "\n");
+  if (!document.getElementById("save-first").hidden) event.preventDefault();
+});
 addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());

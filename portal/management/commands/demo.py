@@ -13,7 +13,7 @@ from django.utils import timezone
 from accounts.models import Restore
 from allocations.models import Ledger
 from portal.data_dir import write_private
-from portal.demo import apps, mailbox, population, sharing, workload, year
+from portal.demo import apps, mailbox, population, sample_files, sharing, workload, year
 from portal.demo.pbs_sample import describe_pbs_sample
 from portal.demo.site import connect_sandbox
 from portal.process.supervisor import Supervisor, address, foreground, ignore_stop_signals
@@ -85,6 +85,7 @@ class Command(BaseCommand):
         else:
             supervisor.wait_until("the sample people's accounts", population.is_ready)
             year.backdate_sample_logins(cluster)
+            sample_files.put_in_home(sandbox, "researcher")
             sharing.share_samples(sandbox, cluster)
             workload.start_jobs(sandbox, cluster)
             supervisor.wait_until("the first poll", lambda: workload.is_visible(cluster, since=began))
