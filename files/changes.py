@@ -11,7 +11,7 @@ from clusters.shell import Command, bash
 from clusters.ssh.sftp import Files, Refused
 from files.paths import RemotePath
 from files.reading import require_regular
-from files.writing import EXISTS, exists_already, make_folders
+from files.writing import EXISTS, NOTHING, exists_already, make_folders, write
 
 # One request for each file would take minutes. A link is removed, and never followed.
 # The home may be reached through a link, so the folders above it are known by what they are, and not by name.
@@ -32,15 +32,7 @@ NEW_FOLDER = 'mkdir -- "$1"'
 
 
 def make_file(place: RemotePath) -> None:
-    if _made_by_their_shell(place, NEW_FILE):
-        return
-    with place.opened() as files:
-        make_folders(files, place.parent)
-        try:
-            files.create(place.path, [])
-        except Refused:
-            _require_free(files, place)
-            raise
+    write(place, [], NOTHING)
 
 
 def make_folder(place: RemotePath) -> None:

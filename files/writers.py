@@ -1,41 +1,27 @@
-"""Whether a program may be writing to a file. No cluster can say so of its other nodes, so this goes by signs."""
+"""What the portal knows of who may be writing to a file. `writers.sh` adds what the cluster knows, and judges."""
 
-from collections.abc import Collection
-from datetime import timedelta
+import shlex
+from itertools import accumulate
+from pathlib import Path
 
-from django.db.models import Q, QuerySet
-
-from clusters.connections import request_shell, shell_of
 from clusters.schedulers.values import QUEUED_STATES
-from clusters.shell import Command, bash
 from files.paths import RemotePath
-from files.previews.document import Document
 from jobs.models import Job
 
-CLOCKS_DIFFER_BY = timedelta(seconds=5)
-# People write these, and jobs do not add to them.
-SOURCES = {"sh", "py", "r", "jl", "m", "c", "h", "cc", "cpp", "cu", "f", "f90", "md", "tex", "toml", "yaml", "yml"}
-# A descriptor's link has the mode in which it was opened. The links are not followed, since another disk may hang.
-OPEN_FOR_WRITING = """
-IFS= read -rd '' real < <(readlink -ez -- "$1") &&
-  grep -zFxq -e "$real" < <(find /proc/[0-9]*/fd -maxdepth 1 -type l -perm -u+w -printf '%l\\0' 2>/dev/null)
-"""
+SIGNS = Path(__file__).with_name("writers.sh").read_text()
+CLOCKS_DIFFER_BY_SECONDS = 5
+# They travel in a command. One that is left out still shows as written while a job was running.
+MAX_OUTPUT_CHARACTERS = 8000
 
 
-def is_open_for_writing(place: RemotePath) -> bool:
-    """As a running job's output, or by one of the person's programs on the login node."""
-    if _running_jobs(place).filter(Q(stdout_path=place.path) | Q(stderr_path=place.path)).exists():
-        return True
-    with request_shell(place.login.cluster, shell_of(place.login)) as shell:
-        return shell.run(Command(bash(OPEN_FOR_WRITING, place.path), login_shell=False)).status == 0
-
-
-def may_be_a_jobs(place: RemotePath, present: Document, stamp: str, own_stamps: Collection[str]) -> bool:
-    """It was last written while one of the person's jobs that still runs was running, and not by the editor."""
-    if stamp in own_stamps or place.suffix in SOURCES or present.text.startswith("#!"):
-        return False
-    return _running_jobs(place).filter(started_at__lte=present.entry.changed_at + CLOCKS_DIFFER_BY).exists()
-
-
-def _running_jobs(place: RemotePath) -> QuerySet[Job]:
-    return Job.objects.filter(login=place.login, state__in=QUEUED_STATES, started_at__isnull=False)
+def functions_for(place: RemotePath) -> str:
+    """Those of `writers.sh`, for writing that file, or files in that folder."""
+    running = Job.objects.filter(login=place.login, state__in=QUEUED_STATES, started_at__isnull=False)
+    jobs = list(running.values_list("started_at", "stdout_path", "stderr_path"))
+    since = min((int(start.timestamp()) - CLOCKS_DIFFER_BY_SECONDS for start, *_paths in jobs if start), default="")
+    outputs = sorted(
+        {path for _start, *paths in jobs for path in paths if path},
+        key=lambda path: (not path.endswith(f"/{place.name}"), not path.startswith(place.path), path),
+    )
+    fitting = sum(total <= MAX_OUTPUT_CHARACTERS for total in accumulate(map(len, outputs)))
+    return f"since={since}\noutputs=({shlex.join(outputs[:fitting])})\n{SIGNS}"

@@ -1,7 +1,8 @@
 """Changes a file's contents and nothing else.
 
 1. The new contents are uploaded to a copy, which nobody can read who could not read the file.
-2. One command, `write.sh`, checks the copy's hash and that the file is the one that the person agreed to replace.
+2. One command, `write.sh`, checks the copy's hash, that the file is the one that the person agreed to replace, and
+   that there is no sign of a program that is writing to it. Uploads end in the same command.
 3. It writes the file in place, reads it back, and only then removes the copy.
 """
 
@@ -20,6 +21,7 @@ from clusters.connections import LIVE_READ_SECONDS, request_shell, shell_of
 from clusters.shell import ClusterError, Command, NotSent, ReplyLost, bash
 from clusters.ssh import SshShell
 from clusters.ssh.sftp import Cause, Files, Refused, open_files
+from files import writers
 from files.paths import RemotePath
 from files.reading import require_regular
 
@@ -29,15 +31,18 @@ SLOWEST_BYTES_PER_SECOND = 5 * 1024 * 1024
 
 # A stamp tells one state of a file from the next. In its place a caller may agree to replace these.
 NOTHING, ANYTHING = "none", "any"
-EXISTS, CHANGED = "exists", "changed"
+EXISTS, CHANGED, IN_USE, MAY_BE_IN_USE = "exists", "changed", "in-use", "may-be-in-use"
+# Added to a stamp, it says that nothing is writing to that file.
+UNUSED = ":unused"
 
 
 class Outcome(StrEnum):
     WRITTEN = "written"
-    PADDED = "padded"
-    """Written, with blanks in the place of what was removed, because the file is growing."""
     EXISTS = EXISTS
     CHANGED = CHANGED
+    IN_USE = IN_USE
+    MAY_BE_IN_USE = MAY_BE_IN_USE
+    GROWING = "growing"
     LOCKED = "locked"
     DAMAGED = "damaged"
     """The copy is not what was sent."""
@@ -73,37 +78,38 @@ def has_changed(place: RemotePath) -> str:
     return _("%(path)s has changed on the cluster meanwhile, so it was not replaced.") % {"path": place}
 
 
+def script_for(place: RemotePath) -> str:
+    """`write.sh`, for that file, or for files in that folder."""
+    return writers.functions_for(place) + WRITE
+
+
 def write(
-    shell: SshShell,
-    place: RemotePath,
-    pieces: Iterable[bytes],
-    agreed: str,
-    *,
-    start: bytes | None = None,
-) -> Outcome:
+    place: RemotePath, pieces: Iterable[bytes], agreed: str, *, start: bytes | None = None, new_mode: int = 0o666
+) -> None:
     """`agreed` is the stamp of what may be replaced. Also makes the folders that lead to a new file.
 
-    With `start`, only those first bytes of the file are replaced. If their length stays, it may have grown since.
+    With `start`, only those first bytes of the file are replaced, and it may have grown since.
     """
-    copy = Copy(shell, place)
-    try:
-        with place.explained(), open_files(shell, LIVE_READ_SECONDS) as files:
-            if is_new := not files.find(place.path, follow=False):
-                if agreed not in (NOTHING, ANYTHING):
-                    raise NeedsAgreement(has_changed(place), CHANGED, NOTHING)
-                copy.upload_as_new(files, pieces)
-            elif agreed == NOTHING:
-                raise ValidationError(exists_already(place), EXISTS)
-            else:
-                _require_writable(files, place)
-                copy.upload_in_private(files, pieces)
-    except Exception:
-        copy.discard()
-        raise
-    if is_new or start is None:
-        return copy.put_in_place("new" if is_new else "whole", agreed)
-    digest = hashlib.sha256(start).hexdigest()
-    return copy.put_in_place("start", agreed, str(len(start)), digest)
+    with request_shell(place.login.cluster, shell_of(place.login)) as shell:
+        copy = Copy(shell, place)
+        try:
+            with place.explained(), open_files(shell, LIVE_READ_SECONDS) as files:
+                if is_new := not files.find(place.path, follow=False):
+                    if agreed not in (NOTHING, ANYTHING):
+                        raise NeedsAgreement(has_changed(place), CHANGED, NOTHING)
+                    copy.upload_as_new(files, pieces, new_mode)
+                elif agreed == NOTHING:
+                    raise ValidationError(exists_already(place), EXISTS)
+                else:
+                    _require_writable(files, place)
+                    copy.upload_in_private(files, pieces)
+        except Exception:
+            copy.discard()
+            raise
+        if is_new or start is None:
+            copy.put_in_place("new" if is_new else "whole", agreed)
+        else:
+            copy.put_in_place("start", agreed, str(len(start)), hashlib.sha256(start).hexdigest())
 
 
 def make_folders(files: Files, place: RemotePath) -> None:
@@ -130,10 +136,10 @@ class Copy:
     size: int = 0
     digest: str = ""
 
-    def upload_as_new(self, files: Files, pieces: Iterable[bytes]) -> None:
+    def upload_as_new(self, files: Files, pieces: Iterable[bytes], mode: int) -> None:
         """It will be the file, so it takes its group, mode and ACL as any new file in that folder would."""
         make_folders(files, self.original.parent)
-        self._upload(files, self.original.parent, pieces, 0o666)
+        self._upload(files, self.original.parent, pieces, mode)
 
     def upload_in_private(self, files: Files, pieces: Iterable[bytes]) -> None:
         """Beside the file, where there is likely to be room. In the home, if that folder is not writable."""
@@ -154,9 +160,9 @@ class Copy:
             with suppress(ClusterError):
                 self.shell.run(Command(["rm", "-f", "--", self.place.path], login_shell=False, seconds=3))
 
-    def put_in_place(self, *how: str) -> Outcome:
+    def put_in_place(self, *how: str) -> None:
         assert self.place
-        argv = bash(WRITE, self.original.path, self.place.path, self.digest, *how)
+        argv = bash(script_for(self.original), self.original.path, self.place.path, self.digest, *how)
         seconds = Command.seconds + self.size / SLOWEST_BYTES_PER_SECOND
         try:
             result = self.shell.run(Command(argv, login_shell=False, seconds=seconds))
@@ -167,9 +173,8 @@ class Copy:
             raise unconfirmed(self.original, self.place) from error
         word, _space, stamp = result.text.strip().partition(" ")
         outcome = Outcome(word or Outcome.FAILED)  # It says nothing if it is killed.
-        if outcome not in (Outcome.WRITTEN, Outcome.PADDED):
+        if outcome is not Outcome.WRITTEN:
             raise refusal(outcome, self.original, self.place, stamp, result.message)
-        return outcome
 
     def _upload(self, files: Files, folder: RemotePath, pieces: Iterable[bytes], mode: int) -> None:
         def counted() -> Iterator[bytes]:
@@ -190,6 +195,12 @@ def refusal(outcome: Outcome, place: RemotePath, copy: RemotePath, stamp: str, c
     if outcome is Outcome.CHANGED:
         return NeedsAgreement(has_changed(place), CHANGED, stamp)
     words = {
+        Outcome.IN_USE: _("A job or a program has %(path)s open for writing, so it was not changed."),
+        Outcome.GROWING: _("%(path)s has grown meanwhile, so a job may be writing to it. It was not changed."),
+        Outcome.MAY_BE_IN_USE: _(
+            "%(path)s was last written while one of your jobs was running. "
+            "That job may still have it open, so it was not changed."
+        ),
         Outcome.LOCKED: _("Another program has locked %(path)s, so it was not changed. Try again in a moment."),
         Outcome.DAMAGED: _("What arrived is not what was sent, so %(path)s was not changed. Try again."),
         Outcome.NO_ROOM: _("The disk or your quota may be full, so %(path)s was not changed."),
@@ -198,6 +209,8 @@ def refusal(outcome: Outcome, place: RemotePath, copy: RemotePath, stamp: str, c
             "Writing %(path)s failed part of the way, so it may be damaged. The whole new version is in %(copy)s."
         ),
     }[outcome] % {"path": place, "copy": copy}
+    if outcome in (Outcome.GROWING, Outcome.MAY_BE_IN_USE):
+        return NeedsAgreement(words, MAY_BE_IN_USE, stamp + UNUSED)
     return ValidationError(f"{words} {cause}".strip(), outcome.value)
 
 

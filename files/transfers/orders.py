@@ -16,7 +16,7 @@ from core import lossless
 from files.models import Upload
 from files.paths import RemotePath
 from files.transfers.programs import program
-from files.writing import WRITE
+from files.writing import script_for
 from gateway.messages import LENGTH_HEADER, ORDER_HEADER, Order
 
 BYTES = "application/octet-stream"
@@ -80,18 +80,19 @@ def check_free(place: RemotePath, reader: Reader) -> HttpResponse:
 
 def upload(place: RemotePath, reader: Reader, size: int, agreed: str, digest: str = "") -> HttpResponse:
     """`agreed` is the stamp of what may be replaced. Also makes the folders that lead to it."""
-    source = program("receiving.whole", path=place.path, size=size, digest=digest, agreed=agreed, script=WRITE)
+    script = script_for(place)
+    source = program("receiving.whole", path=place.path, size=size, digest=digest, agreed=agreed, script=script)
     return _order(place, reader, source)
 
 
 def batch(folder: RemotePath) -> HttpResponse:
-    source = program("receiving.batch", path=folder.path, most=MAX_BATCH_ENTRIES, script=WRITE)
+    source = program("receiving.batch", path=folder.path, most=MAX_BATCH_ENTRIES, script=script_for(folder))
     return _order(folder, Reader.API, source)
 
 
 def piece(row: Upload, offset: int, length: int, digests: dict[str, str], agreed: str) -> HttpResponse:
     details = {"size": row.size, "offset": offset, "length": length, "digests": digests, "agreed": agreed}
-    return _for_upload(row, "receiving.piece", script=WRITE, **details)
+    return _for_upload(row, "receiving.piece", script=script_for(RemotePath(row.login, row.home, row.path)), **details)
 
 
 def status(row: Upload) -> HttpResponse:

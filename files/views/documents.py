@@ -21,7 +21,6 @@ from files.previews.document import read_document
 from files.reading import require_regular
 from files.views.places import Problem, agreed_to, at_place, login_of, render_page, status_for, words_for
 
-OWN_STAMPS, KEPT_STAMPS = "saved_stamps", 20
 # A notebook's pictures are in the notebook.
 embeds_pictures: Callable[..., Any] = csp_update({"img-src": ["'self'", "data:"]})
 
@@ -77,16 +76,8 @@ def save(request: SignedInRequest) -> HttpResponse:
             place = editing.save_copy(place, text, for_unix=for_unix)
             said = _("Your text is saved as %(path)s.") % {"path": place}
         else:
-            said, stamp = editing.save_text(
-                place,
-                text,
-                version,
-                agreed=agreed_to(data, "regardless", otherwise=""),
-                unused=agreed_to(data, "unused", otherwise=""),
-                for_unix=for_unix,
-                own_stamps=request.session.get(OWN_STAMPS, []),
-            )
-            note_own_write(request, stamp)
+            agreed = agreed_to(data, "regardless", otherwise="")
+            said = editing.save_text(place, text, version, agreed=agreed, for_unix=for_unix)
     except (ValidationError, ClusterError) as problem:
         context: dict[str, Any] = {"text": text, "version": version, "for_unix": for_unix} | _refusal(problem)
         return render_page(request, login, "edit", place, status=status_for(problem), **context)
@@ -98,14 +89,8 @@ def _refusal(problem: Problem) -> dict[str, Any]:
     return {
         "problem": words_for(problem),
         "question": problem if isinstance(problem, writing.NeedsAgreement) else None,
-        "is_in_use": getattr(problem, "code", "") == editing.IN_USE,
+        "is_in_use": getattr(problem, "code", "") == writing.IN_USE,
     }
-
-
-def note_own_write(request: SignedInRequest, stamp: str) -> None:
-    """So that the next save does not take it for a running job's."""
-    if stamp:
-        request.session[OWN_STAMPS] = [*request.session.get(OWN_STAMPS, []), stamp][-KEPT_STAMPS:]
 
 
 @require_POST

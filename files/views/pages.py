@@ -20,7 +20,7 @@ from clusters.shell import ClusterError
 from clusters.ssh.sftp import Entry
 from core.errors import Conflict
 from core.lossless import legible
-from files import bookmarks, changes, commands, listing, writing
+from files import bookmarks, changes, commands, listing
 from files.models import Operation
 from files.paths import RemotePath
 from files.views import documents
@@ -59,8 +59,6 @@ def create(request: SignedInRequest, place: RemotePath) -> HttpResponse:
         (changes.make_file if "file" in request.POST else changes.make_folder)(new)
     except ValidationError as problem:
         return _show(request, place.login, problem=words_for(problem), typed_name=name)
-    if "file" in request.POST:
-        documents.note_own_write(request, writing.stamp_of(new))
     return redirect(new)
 
 

@@ -18,13 +18,15 @@ from clusters.shell import ClusterError
 from clusters.ssh.sftp import Cause
 from core.errors import Conflict, TooManyAttempts
 from files.transfers.outcomes import GAP, TOO_LARGE
-from files.writing import CHANGED, EXISTS
+from files.writing import CHANGED, EXISTS, IN_USE, MAY_BE_IN_USE
 
 FILE_ERRORS = {
     Cause.MISSING.name: ("not_found", 404),
     Cause.DENIED.name: ("permission_denied", 403),
     EXISTS: ("conflict", 409),
     CHANGED: ("conflict", 409),
+    IN_USE: ("conflict", 409),
+    MAY_BE_IN_USE: ("conflict", 409),
     GAP: ("conflict", 409),
     TOO_LARGE: ("too_large", 413),
 }

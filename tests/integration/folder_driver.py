@@ -101,8 +101,7 @@ class Folder:
 
         def save(text, asked=None, **fields):
             question = asked and asked.context["question"]
-            button = "regardless" if question and question.code == "changed" else "unused"
-            consent = {button: "", "stamp": question.stamp} if question else {}
+            consent = {"regardless": "", "stamp": question.stamp} if question else {}
             data = {"text": text.replace("\n", "\r\n"), "version": version, **consent, **fields}
             return self.client.post(self.url("save", path), data, follow=True)
 

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 
 from clusters.ssh.sftp import Files
-from files import editing, writers, writing
+from files import editing, writing
 from files.paths import RemotePath
 from tests.integration.folder_driver import BYTES, Folder
 from tests.support import eventually
@@ -90,7 +90,7 @@ def test_the_file_decides_what_may_be_written_and_the_copy_is_private(home, mean
 
 
 def test_a_job_goes_on_writing_to_its_log(home, lab):
-    steps = "for n in 1 2 3 4 5; do echo line $n; until [ -e go$n ]; do sleep 0.05; done; done"
+    steps = "for n in 1 2 3; do echo line $n; until [ -e go$n ]; do sleep 0.05; done; done"
     job = lab.submit(home.login, f"#SBATCH -o log\n{steps}", home.folder)
 
     def next_line(number):
@@ -98,6 +98,7 @@ def test_a_job_goes_on_writing_to_its_log(home, lab):
         lab.eventually(lambda: f"line {number}" in home.sh("cat log || true"))
 
     next_line(1)
+    lab.until(job, "running", "follow")
     save = home.edit("log")
     next_line(2)
     assert "nothing new to save" in save("line 1\n").text
@@ -109,31 +110,37 @@ def test_a_job_goes_on_writing_to_its_log(home, lab):
     assert "added to the file meanwhile is kept" in save("LINE 1\n").text
     assert home.sh("cat log") == "LINE 1\nline 2\nline 3"
 
-    home.put("log", b"afresh\n", replace="true")
-    next_line(4)
-    next_line(5)
-    home.sh("touch go5")
-    assert (lab.until(job, "completed", "follow").exit_code, home.sh("cat log")) == (0, "afresh\nline 4\nline 5")
+    assert "open for writing" in home.upload("log", b"afresh\n", replace="").json()["detail"]
+    assert home.put("log", b"afresh\n", replace="true").status_code == 409
+    home.sh("touch go3")
+    assert (lab.until(job, "completed", "follow").exit_code, home.sh("cat log")) == (0, "LINE 1\nline 2\nline 3")
+    assert home.put("log", b"afresh\n", replace="true").status_code == 204
 
 
 def test_a_file_that_a_quiet_job_may_have_open_is_not_shifted_unasked(home, lab):
     home.sh("echo old >settings; touch -d yesterday settings")
     # A closed file is what one that is open on another node looks like.
-    commands = "echo one >elsewhere; exec >log; echo one; until [ -e go ]; do sleep 0.05; done; echo two"
+    commands = "echo one | tee elsewhere >data; exec >log; echo one; until [ -e go ]; do sleep 0.05; done; echo two"
     job = lab.submit(home.login, commands, home.folder)
     lab.until(job, "running", "follow")
     lab.eventually(lambda: home.sh("cat log || true"))
 
     home.post("create", name="new", file="")
-    for name, text in (("settings", "longer\n"), ("settings", "a\n"), ("new", "a\n")):
+    home.put("sent", b"first")
+    for name, text in (("settings", "longer\n"), ("settings", "a\n"), ("new", "a\n"), ("sent", "a\n")):
         assert "Saved." in home.edit(name)(text).text
+    assert home.put("settings", b"again", replace="true").status_code == 204
+    question = home.put("data", b"mine, and longer", replace="true")
+    assert (question.status_code, home.sh("cat data")) == (409, "one")
+    assert home.put("data", b"mine, and longer", replace="true", stamp=question.json()["stamp"]).status_code == 204
+
     save = home.edit("elsewhere")
     asked = save("abc\none\n")
     assert ("while one of your jobs was running" in asked.text, home.sh("cat elsewhere")) == (True, "one")
     assert "Saved." in save("abc\none\n", asked).text
 
     save = home.edit("log")
-    save("abc\none\n", save("abc\none\n"))
+    assert "open for writing" in save("abc\none\n").text
     home.sh("touch go")
     lab.until(job, "completed", "follow")
     assert home.sh("cat log") == "one\ntwo"
@@ -149,6 +156,7 @@ def test_no_line_is_lost_that_is_written_during_the_save(home, opening):
     home.sh(f": >log; ({writer}) {opening}log 2>&1 </dev/null & until [ $(wc -l <log) -gt 1 ]; do :; done")
     try:
         answers = [save(text).text for text in ("a much longer heading\n", "short\n", "A HEADING\n")]
+        assert home.put("log", b"uploaded\n", replace="true").status_code == 409
     finally:
         count = int(home.sh("touch stop; until [ -s count ]; do sleep 0.01; done; cat count"))
     assert ["Save as a copy" in answer for answer in answers] == [True, True, False]
@@ -172,8 +180,7 @@ def test_a_file_that_has_stopped_growing_is_shortened_exactly(home):
     assert ("nothing new to save" in save("two\nthree\nfour\n").text, home.sh(stamp)) == (True, written_at)
 
 
-def test_of_two_saves_at_once_one_is_asked(home, monkeypatch):
-    monkeypatch.setattr(writers, "is_open_for_writing", lambda _place: False)  # The other save may have it open.
+def test_of_two_saves_at_once_one_is_asked(home):
     home.sh("echo old >notes")
     place, version = RemotePath.typed(home.login, f"{home.folder}/notes"), home.get("notes").context["version"]
     # Both get as far as the lock, having found the file unchanged.

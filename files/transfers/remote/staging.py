@@ -5,11 +5,13 @@ import stat
 from contextlib import suppress
 from typing import List, Optional
 
-from core.lossless import to_text
+from core.lossless import to_bytes, to_text
 from files.transfers.remote.wire import Interrupted, Refusal, explained, say, stamp_of
 
 NOTHING, ANYTHING = "none", "any"
 PULSE_SECONDS = 20
+# As writers.sh has them.
+OWN_STAMPS, MOST_OWN_STAMP_BYTES = "~/.cluster-portal/written", 1024 * 1024
 
 
 def check_target(path: bytes, agreed: str) -> None:
@@ -23,7 +25,7 @@ def check_target(path: bytes, agreed: str) -> None:
     info = os.stat(path)
     if not stat.S_ISREG(info.st_mode):
         raise Refusal("not-regular", path)
-    if agreed not in (ANYTHING, stamp_of(info)):
+    if agreed not in (ANYTHING, stamp_of(info), stamp_of(info) + ":unused"):
         raise Refusal("changed", path, stamp=stamp_of(info))
     os.close(os.open(path, os.O_RDWR))
 
@@ -53,6 +55,7 @@ class Staging:
 
     def __init__(self, folder: bytes) -> None:
         self.folder, self.data, self.record = folder, folder + b"/data", folder + b"/pieces"
+        self._new_stamps: List[str] = []
 
     @classmethod
     def find(cls, path: bytes, name: str) -> Optional["Staging"]:
@@ -85,13 +88,17 @@ class Staging:
                 os.unlink(path)
         with suppress(OSError):
             os.rmdir(self.folder)
+        if self._new_stamps:
+            _note_own(self._new_stamps)
 
     def copy_for(self, path: bytes) -> bytes:
         return self.folder + b"/new-" + os.path.basename(path)[-200:]
 
     def put_in_place(self, path: bytes, agreed: str, script: str) -> None:
         with explained(path):
+            stamp = stamp_of(os.stat(self.data))
             if agreed in (NOTHING, ANYTHING) and _link_or_move(self.data, path):
+                self._new_stamps.append(stamp)
                 return
             check_target(path, agreed)
             # write.sh removes its copy unless the file is damaged. The pieces outlast that, for another try.
@@ -104,6 +111,17 @@ def _places(path: bytes, name: str) -> List[bytes]:
     beside = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
     folders = [beside, os.path.expanduser(b"~/.cluster-portal")]
     return [os.path.join(folder, f".upload-{name}".encode()) for folder in folders]
+
+
+def _note_own(stamps: List[str]) -> None:
+    """So that write.sh does not take these new files for a running job's."""
+    path = os.path.expanduser(OWN_STAMPS)
+    with suppress(OSError):
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "a") as file:
+            if file.tell() >= MOST_OWN_STAMP_BYTES:
+                file.truncate(0)
+            file.writelines(f"{stamp}\n" for stamp in stamps)
 
 
 def _link_or_move(path: bytes, new_path: bytes) -> bool:
@@ -120,7 +138,7 @@ def _link_or_move(path: bytes, new_path: bytes) -> bool:
 def _write_in_place(path: bytes, copy: bytes, agreed: str, script: str) -> None:
     import subprocess  # It takes as long to import as all the rest, and a new file does without it.
 
-    argv = [b"bash", b"-c", script.encode(), b"bash", path, copy, b"", b"whole", agreed.encode()]
+    argv = [b"bash", b"-c", to_bytes(script), b"bash", path, copy, b"", b"whole", agreed.encode()]
     writer = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     while True:
         with suppress(Interrupted):  # It goes on when the connection is gone.
