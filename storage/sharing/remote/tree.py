@@ -7,6 +7,9 @@ from typing import Iterator, List, Optional
 
 from . import acl
 
+# A Python built against an old C library, as conda's are, lacks the name.
+O_PATH = getattr(os, "O_PATH", 0o10000000)
+
 
 class Node:
     def __init__(self, descriptor: int, path: str) -> None:
@@ -43,7 +46,7 @@ class Node:
 @contextmanager
 def opened(path: str, within: Optional[Node] = None) -> Iterator[Node]:
     name, folder = (os.path.basename(path), within.descriptor) if within else (path, None)
-    descriptor = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)
+    descriptor = os.open(name, O_PATH | os.O_NOFOLLOW, dir_fd=folder)
     try:
         yield Node(descriptor, path)
     finally:
