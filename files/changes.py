@@ -27,8 +27,6 @@ rm -rf --one-file-system -- "$1" 2>&1 | tail -n 3
 [[ ! -e $1 && ! -L $1 ]]
 """
 ABOVE_HOME = 3
-NEW_FILE = '[[ ! -e $1 && ! -L $1 ]] && set -C && : >"$1"'
-NEW_FOLDER = 'mkdir -- "$1"'
 
 
 def make_file(place: RemotePath) -> None:
@@ -36,18 +34,14 @@ def make_file(place: RemotePath) -> None:
 
 
 def make_folder(place: RemotePath) -> None:
-    if _made_by_their_shell(place, NEW_FOLDER):
-        return
+    """By their shell, since sshd's internal SFTP ignores their umask. If that fails, SFTP tells why."""
+    with request_shell(place.login.cluster, shell_of(place.login)) as shell:
+        argv = bash('mkdir -p -- "$2" && mkdir -- "$1"', place.path, place.parent.path)
+        if shell.run(Command(argv, login_shell=False)).status == 0:
+            return
     with place.opened() as files:
         _require_free(files, place)
         make_folders(files, place)
-
-
-def _made_by_their_shell(place: RemotePath, program: str) -> bool:
-    """sshd's internal SFTP ignores their umask, on which a home that is shared from relies. It tells why this fails."""
-    with request_shell(place.login.cluster, shell_of(place.login)) as shell:
-        argv = bash(f'mkdir -p -- "$2" && {program}', place.path, place.parent.path)
-        return shell.run(Command(argv, login_shell=False)).status == 0
 
 
 def set_executable(place: RemotePath, *, is_executable: bool) -> None:

@@ -7,6 +7,7 @@
 """
 
 import hashlib
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -27,6 +28,8 @@ from files.reading import require_regular
 
 WRITE = Path(__file__).with_name("write.sh").read_text()
 STAMP = 'stat -L -c %i-%s-%.9Y -- "$1" || echo none'
+# sshd's internal SFTP ignores the person's umask. A folder made by their shell shows what it, or a default ACL, allows.
+USUAL_MODE = 'mkdir -p -- "$1/$2" && { stat -c %a -- "$1/$2"; rmdir -- "$1/$2"; }'
 SLOWEST_BYTES_PER_SECOND = 5 * 1024 * 1024
 
 # A stamp tells one state of a file from the next. In its place a caller may agree to replace these.
@@ -138,8 +141,11 @@ class Copy:
 
     def upload_as_new(self, files: Files, pieces: Iterable[bytes], mode: int) -> None:
         """It will be the file, so it takes its group, mode and ACL as any new file in that folder would."""
-        make_folders(files, self.original.parent)
-        self._upload(files, self.original.parent, pieces, mode)
+        folder = self.original.parent
+        argv = bash(USUAL_MODE, folder.path, f".upload-{secrets.token_hex(6)}")
+        usual = self.shell.run(Command(argv, login_shell=False)).text.strip()
+        make_folders(files, folder)  # If the shell could not, this says why.
+        self._upload(files, folder, pieces, mode & int(usual, 8) if re.fullmatch("[0-7]+", usual) else mode)
 
     def upload_in_private(self, files: Files, pieces: Iterable[bytes]) -> None:
         """Beside the file, where there is likely to be room. In the home, if that folder is not writable."""
