@@ -1,4 +1,4 @@
-"""The folders that a person goes to often: the site's, and then their own."""
+"""The folders that a person goes to often: the site's, their projects', and then their own."""
 
 import posixpath
 import re
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from clusters.models import Login
@@ -15,6 +16,9 @@ from files.paths import check_typed
 from jobs import folders
 
 MAX_BOOKMARKS = 50
+
+gathering = Signal()
+"""`login`'s shortcuts are being listed. A receiver answers with a list of more."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,9 @@ def shortcuts_of(login: Login) -> list[Shortcut]:
         Shortcut(row["name"], re.sub(r"\$USER\b|\$\{USER\}", login.unix_name, row["path"]), is_own=False)
         for row in login.cluster.bookmarks
     ]
-    return sites + [Shortcut(row.name, row.path, is_own=True) for row in login.bookmarks.all()]
+    listed = {shortcut.path.rstrip("/") for shortcut in sites}
+    more = [one for _receiver, some in gathering.send(Login, login=login) for one in some if one.path not in listed]
+    return sites + more + [Shortcut(row.name, row.path, is_own=True) for row in login.bookmarks.all()]
 
 
 @transaction.atomic

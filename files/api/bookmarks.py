@@ -23,7 +23,7 @@ class NewBookmarkSerializer(PlaceSerializer):
 class BookmarkSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     path = serializers.CharField()
-    is_own = serializers.BooleanField(help_text="False for one of the site's.")
+    is_own = serializers.BooleanField(help_text="False for one of the site's, or a project's folder.")
 
 
 class BookmarksSerializer(serializers.Serializer[Any]):
@@ -35,7 +35,7 @@ class BookmarkViewSet(PlaceViewSet):
     @extend_schema(parameters=[BookmarksQuerySerializer], responses=BookmarksSerializer)
     @action(["GET"], detail=False)
     def bookmarks(self, request: Request) -> Response:
-        """The site's, and then your own."""
+        """The site's, your projects' folders, and then your own."""
         found = bookmarks.shortcuts_of(working_login(self.query(BookmarksQuerySerializer)["cluster"], self.actor))
         return Response(BookmarksSerializer({"count": len(found), "results": found}).data)
 

@@ -12,6 +12,9 @@ from accounts.approvals import lifecycle, memberships
 from accounts.models import AuditEvent, Mail, Project
 from adoption.offboarding.preview import Holdings
 from clusters.models import Drift
+from files import writing
+from files.bookmarks import Shortcut, shortcuts_of
+from files.paths import RemotePath
 from storage.models import Share
 from storage.project_folders import making
 from storage.project_folders.asking import ask_for_folder
@@ -69,8 +72,8 @@ def test_a_projects_folder_and_a_share_with_it_follow_membership(lab, people, pr
         login.refresh_from_db()
     assert not lab.typed_by(bob, 'umask 077; mkdir "$1/run"; echo bob >"$1/run/log"', path).status
     assert can(lab, ana, 'echo ana >>"$1/run/log"', path)
-    for address in (project.get_absolute_url(),):
-        assert escape(folder.get_absolute_url()) in as_user(bob.user).get(address).text
+    assert escape(folder.get_absolute_url()) in as_user(bob.user).get(project.get_absolute_url()).text
+    assert (bookmark := Shortcut(project.name, path, is_own=False)) in shortcuts_of(bob)
     assert [row["path"] for row in api(bob.user).get("/api/v1/storage/project-folders/").json()["results"]] == [path]
 
     assert (path, project) in [(place.path, place.project) for place in places_of(bob)]
@@ -82,6 +85,14 @@ def test_a_projects_folder_and_a_share_with_it_follow_membership(lab, people, pr
     assert (can(lab, bob, 'cat "$1/file"', notes), can(lab, bob, 'touch "$1/new"', notes)) == (True, False)
     assert api(bob.user).get("/api/v1/storage/shares/received/").json()["count"] == 1
 
+    lab.sh(ana.name, 'chmod -R go= notes; cp -r notes "$1"', path)
+    writing.write(RemotePath.typed(ana, f"{path}/saved/file"), [b"new"], writing.NOTHING)
+    assert (can(lab, bob, 'cat "$1/notes/file"', path), can(lab, bob, 'echo >>"$1/saved/file"', path)) == (False, True)
+    api(ana.user).post("/api/v1/storage/shares/", asked | {"path": f"{path}/notes", "can_write": True})
+    api(ana.user).post("/api/v1/storage/shares/", asked)
+    assert settle(lab) == [("active", None)] * 2
+    assert can(lab, bob, 'echo >>"$1/notes/file" && cat "$2/file"', path, notes)
+
     memberships.revoke(membership, people.coordinator)
     lab.eventually(lambda: not lab.run("access") and not bob.grants.filter(is_group=True).exists())
     bob.refresh_from_db()
@@ -91,7 +102,7 @@ def test_a_projects_folder_and_a_share_with_it_follow_membership(lab, people, pr
     assert api(bob.user).get("/api/v1/storage/shares/received/").json()["count"] == 0
 
     memberships.revoke(ana.user.memberships.get(), people.coordinator)
-    assert settle(lab) == [("ended", "left")]
+    assert (settle(lab), bookmark in shortcuts_of(bob)) == ([("ended", "left")] * 2, False)
     assert lab.sh(ana.name, "getfacl -Rs .") == ""
 
     lab.as_admin(f"gpasswd -a {bob.name} {group}; chmod o+x {path}")
@@ -145,7 +156,8 @@ def test_a_colleague_can_reach_a_shared_folder_and_then_cannot(lab, people, pair
 
     for kind in ({"name": "new/file", "file": ""}, {"name": "new folder"}):
         assert as_user(ana.user).post("/files/create/", kind).status_code == 302
-    assert lab.sh(ana.name, "stat -c %a new new/file 'new folder'").split() == ["700", "600", "700"]
+    writing.write(RemotePath.typed(ana, "~/saved/file"), [b"new"], writing.NOTHING)
+    assert lab.sh(ana.name, "find new* saved -perm /077; cat new/file saved/file") == "new"
     lab.sh(ana.name, "touch late; chmod 644 late")
     assert (settle(lab), can(lab, bob, 'cat "$1/../late"', folder)) == ([("ended", "exposes")], False)
     assert Mail.objects.filter(subject__contains="no longer shared").count() == 1

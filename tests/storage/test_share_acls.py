@@ -132,6 +132,15 @@ def test_what_would_open_anything_else_is_refused_and_changes_nothing(home, prep
     assert home.acls() == before
 
 
+def test_a_trash_in_the_folder_stays_private(home):
+    home.sh("mkdir work/data/.cluster-portal-trash-1; touch work/data/.cluster-portal-trash-1/old")
+    share = home.give("work/data")
+    assert "nobody" not in home.acls("work/data/.cluster-portal-trash-1")
+    home.sh("mv work/data/file work/data/.cluster-portal-trash-1")
+    home.take(share)
+    assert home.sh("getfacl -Rs .") == ""
+
+
 def test_one_share_does_not_open_another_or_overlap_it(home):
     home.sh("chmod 755 work/data")
     home.give("work/data")

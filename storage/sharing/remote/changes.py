@@ -59,7 +59,7 @@ def take(journal: Journal, request: Json) -> Json:
     if share["inode"] in places:
         with tree.opened(places[share["inode"]]) as top:
             _close(grant, top)
-            for node in tree.below(top):
+            for node in tree.below(top, with_trash=True):
                 if checks.is_changeable(node, top):
                     grant.remove(node)
                 elif not (node.is_link or node.is_mine):
@@ -184,7 +184,7 @@ def _locate(share: Json) -> Dict[int, str]:
 def _seek(root: str, missing: Set[int], who: acl.Who, *, is_deep: bool) -> Dict[int, str]:
     found = {}
     with suppress(PermissionError), tree.opened(root) as top:
-        nodes: Iterable[tree.Node] = tree.below(top) if is_deep else top.children()
+        nodes: Iterable[tree.Node] = tree.below(top, with_trash=True) if is_deep else top.children()
         for node in nodes:
             if node.inode in missing and node.is_folder and node.is_mine and node.names(who):
                 found[node.inode] = node.path

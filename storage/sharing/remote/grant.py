@@ -87,6 +87,8 @@ class Grant:
         if MASK not in entries:
             return 0
         others = {who: rights for who, rights in entries.items() if who not in (self.who, self.me)}
+        if self.who == (acl.GROUP, node.stat.st_gid):  # As in a project's folder. These are the same people.
+            others[OWNING_GROUP] = 0
         replaced = acl.union(one["entries"].get(key, 0) for one in self._others())
         return acl.under_mask(others) & ~entries[MASK] | replaced & ~int(self.journal.notes.get(key, {}).get("mask", 7))
 

@@ -5,6 +5,8 @@ import stat
 from contextlib import contextmanager, suppress
 from typing import Iterator, List, Optional
 
+from files.remote.run import TRASH_PREFIX
+
 from . import acl
 
 # A Python built against an old C library, as conda's are, lacks the name.
@@ -22,6 +24,11 @@ class Node:
     @property
     def attributes(self) -> List[str]:
         return [acl.ACCESS, acl.DEFAULT] if self.is_folder else [acl.ACCESS]
+
+    @property
+    def is_trash(self) -> bool:
+        """What was deleted is not for sharing, but may have entries to take back."""
+        return self.is_folder and os.path.basename(self.path).startswith(TRASH_PREFIX)
 
     def read(self, attribute: str = acl.ACCESS) -> acl.Acl:
         found = acl.read(self.handle, attribute)
@@ -53,7 +60,7 @@ def opened(path: str, within: Optional[Node] = None) -> Iterator[Node]:
         os.close(descriptor)
 
 
-def below(top: Node) -> Iterator[Node]:
+def below(top: Node, *, with_trash: bool = False) -> Iterator[Node]:
     """All that is in it on the same file system. A folder that cannot be listed counts as empty."""
     stack = [top.children()]
     while stack:
@@ -61,6 +68,8 @@ def below(top: Node) -> Iterator[Node]:
             node = next(stack[-1])
         except (StopIteration, PermissionError):
             stack.pop()
+            continue
+        if node.is_trash and not with_trash:
             continue
         yield node
         if node.is_folder and not os.path.ismount(node.path):
