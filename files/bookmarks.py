@@ -16,6 +16,7 @@ from files.paths import check_typed
 from jobs import folders
 
 MAX_BOOKMARKS = 50
+USER = re.compile(r"\$USER\b|\$\{USER\}")
 
 gathering = Signal()
 """`login`'s shortcuts are being listed. A receiver answers with a list of more."""
@@ -30,7 +31,7 @@ class Shortcut:
 
 def shortcuts_of(login: Login) -> list[Shortcut]:
     sites = [
-        Shortcut(row["name"], re.sub(r"\$USER\b|\$\{USER\}", login.unix_name, row["path"]), is_own=False)
+        Shortcut(row["name"], USER.sub(lambda _match: login.unix_name, row["path"]), is_own=False)
         for row in login.cluster.bookmarks
     ]
     listed = {shortcut.path.rstrip("/") for shortcut in sites}

@@ -9,12 +9,13 @@ from django.utils import timezone
 from django.utils.translation import get_language, gettext_lazy
 from django.utils.translation import gettext as _
 
-from core.errors import Conflict
+from core.errors import Conflict, TooManyAttempts
 from files.models import Operation
 from files.operations import following
 from files.paths import RemotePath, check_typed
 
 MAX_NAMES = 1000
+MAX_OPEN = 100
 PACKED_AS = re.compile(r"(?<=.)\.(zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
 ARCHIVE = re.compile(r"(?<=.)\.(zip|tar|tar\.(gz|bz2|xz)|tgz|tbz2?|txz)$", re.IGNORECASE)
 # Windows writes a zip's names in the code page of its language, and does not say which.
@@ -58,6 +59,10 @@ def start_operation(
     }.get(kind, {})
     fields = asked | {"home": folder.home, "options": options}
     operations = folder.login.file_operations
+    if operations.open().filter(kind__in=ASKED_KINDS).count() >= MAX_OPEN and not (
+        key and operations.filter(idempotency_key=key).exists()
+    ):
+        raise TooManyAttempts(_("%d of your operations have yet to end. Start more once they have.") % MAX_OPEN)
     operation = (
         operations.get_or_create(defaults=fields, idempotency_key=key)[0] if key else operations.create(**fields)
     )

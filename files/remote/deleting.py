@@ -29,7 +29,8 @@ def delete(run: Run) -> None:
 
 def restore(run: Run) -> None:
     _enter_batch(run)
-    _make_again(run.target)
+    if any(os.path.lexists(source) for source in run.sources):
+        _make_again(run.target)
     run.each_source(lambda source: move_one(run, source))
 
 

@@ -5,6 +5,7 @@ import fnmatch
 import itertools
 import os
 import re
+import signal
 import stat
 import time
 from collections import deque
@@ -13,6 +14,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 Found = Tuple[str, bool]
 """A path from the folder, and whether it is a folder."""
 
+MAX_SECONDS = 60
 DIGITS = re.compile("[0-9]+")
 
 
@@ -87,6 +89,7 @@ class Listing:
 
 
 def look_at(request: Dict[str, Any]) -> Dict[str, Any]:
+    signal.alarm(MAX_SECONDS)  # Nobody waits that long, and on an old Python some patterns take for ever.
     home = os.environ["HOME"]
     path = "/" + os.path.normpath(os.path.join(home, request["path"])).lstrip("/")
     answer: Dict[str, Any] = {"home": home}

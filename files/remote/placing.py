@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Iterator
 
 from files.remote.disk import Refusal, ancestors, holds, rename_new
-from files.remote.records import make_private, own_folder
+from files.remote.records import home_trash, make_private, own_folder
 from files.remote.run import TRASH_PREFIX, Run
 
 
@@ -92,7 +92,7 @@ def _trashes_for(entry: str) -> Iterator[str]:
     """In the home if that is on the same disk. Or else as high up as may be, and in a folder of one's own first."""
     disk = os.stat(os.path.dirname(entry)).st_dev
     if os.path.isdir(own_folder()) and os.stat(own_folder()).st_dev == disk:
-        yield os.path.join(own_folder(), "trash")
+        yield home_trash()
     above = [folder for folder in ancestors(os.path.dirname(entry)) if os.stat(folder).st_dev == disk]
     for folder in sorted(above, key=lambda folder: os.stat(folder).st_uid != os.getuid()):
         yield os.path.join(folder, TRASH_PREFIX + str(os.getuid()))

@@ -18,6 +18,10 @@ def own_folder() -> str:
     return os.path.join(os.environ["HOME"], ".cluster-portal")
 
 
+def home_trash() -> str:
+    return os.path.join(own_folder(), "trash")
+
+
 def folder_of(request: Dict[str, Any]) -> str:
     """The spare place is for when the home is full, which is just when people need to move and delete."""
     spare = "/tmp/cluster-portal-operations-%d" % os.getuid()

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, Callable, Dict, Iterable, Iterator, List, Tuple
 
 from files.remote.disk import Refusal, erase, unlock, walk
-from files.remote.records import Report, node, write_report
+from files.remote.records import Report, home_trash, node, write_report
 
 BEAT_SECONDS = 0.5
 MAX_REMARKS = 10
@@ -136,7 +136,7 @@ class Run:
     def is_own(self, path: str) -> bool:
         """Neither a trash nor this operation's own work belongs in a copy or an archive."""
         name = os.path.basename(path)
-        return name.startswith(TRASH_PREFIX) or name == os.path.basename(self.report["staging"])
+        return name.startswith(TRASH_PREFIX) or path == home_trash() or name == os.path.basename(self.report["staging"])
 
     def _try_saving(self) -> None:
         with suppress(OSError):

@@ -6,11 +6,12 @@ last, so that nothing can be written through one. Only what is whole gets a name
 
 import os
 import resource
+import stat
 import tarfile
 import zipfile
 import zlib
 from contextlib import contextmanager, suppress
-from typing import Iterator, List, Set, Tuple
+from typing import Dict, Iterator, List, Set
 
 from files.remote.archives import FILE, FOLDER, HARD_LINK, LINK, Member, members_of
 from files.remote.disk import Refusal, ancestors, create, pour, require_folder, require_room
@@ -23,31 +24,44 @@ MAX_MEMORY_BYTES = 2 * 1024**3
 class Unpacking:
     def __init__(self, run: Run, archive: str, staging: str) -> None:
         self.run, self.archive, self.staging = run, archive, os.path.realpath(staging)
-        self._links: List[Tuple[str, Member]] = []
+        self._links: Dict[str, Member] = {}
+        self._folders: Dict[str, Member] = {}
 
-    def unpack(self) -> None:
+    def unpack(self, is_new_target: bool) -> None:
         for member in members_of(self.run, self.archive):
             self.run.advance(entries=1)
             parts = _parts(member.name, self.archive)
             if parts:
                 self._write(os.path.join(self.staging, *parts), member)
+            elif is_new_target and member.kind == FOLDER:
+                _narrow(self.run.target, member)  # As tar does, for an archive that was made of ".".
         self._make_links()
+        for path, member in self._folders.items():
+            _narrow(path, member)
+            _set_time(path, member)
 
     def _write(self, path: str, member: Member) -> None:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         if member.kind == FOLDER:
             os.makedirs(path, member.mode | 0o700, exist_ok=True)
+            self._folders[path] = member
         elif member.kind == LINK:
-            self._links.append((path, member))
+            self._links[path] = member
         elif member.kind == HARD_LINK:
-            original = os.path.join(self.staging, *_parts(member.link, self.archive))
-            if original != path:
-                _clear(path)
-                os.link(original, path)
+            self._link_hard(path, member)
         elif member.kind == FILE:
             self._write_file(path, member)
         else:
             self.run.problem(Refusal("special", member.name))
+
+    def _link_hard(self, path: str, member: Member) -> None:
+        original = os.path.join(self.staging, *_parts(member.link, self.archive))
+        if original in self._links:
+            member.link = self._links[original].link
+            self._links[path] = member
+        elif original != path:
+            _clear(path)
+            os.link(original, path)
 
     def _write_file(self, path: str, member: Member) -> None:
         """Never more than was declared, and so than there is room for."""
@@ -57,13 +71,12 @@ class Unpacking:
         with member.open() as source, create(path, member.mode) as sink:
             if pour(source, sink, member.size, self.run.advance) < member.size or source.read(1):
                 raise Refusal("damaged", self.archive)
-        with suppress(OverflowError, ValueError):
-            os.utime(path, (member.changed_at, member.changed_at))
+        _set_time(path, member)
 
     def _make_links(self) -> None:
         """Where one leads is known only when all are there, since it may go through the others."""
         made = []
-        for path, member in self._links:
+        for path, member in self._links.items():
             with self.run.trying(member.name):
                 os.symlink(member.link, path)
                 made.append((path, member))
@@ -82,9 +95,9 @@ def unpack(run: Run) -> None:
     with _reading(archive):
         for name in sorted(_survey(run, archive)):
             require_free(run, os.path.join(run.target, name))
-    with _target(run), run.staging() as staging:
+    with _target(run) as is_new, run.staging() as staging:
         with _reading(archive):
-            Unpacking(run, archive, staging).unpack()
+            Unpacking(run, archive, staging).unpack(is_new)
         for name in sorted(os.listdir(staging)):
             with run.trying(os.path.join(run.target, name)):
                 put(run, os.path.join(staging, name), os.path.join(run.target, name))
@@ -117,6 +130,19 @@ def _parts(name: str, archive: str) -> List[str]:
     return parts
 
 
+def _narrow(folder: str, member: Member) -> None:
+    """It may have been made for what it holds, before the archive said that it is private."""
+    mode = stat.S_IMODE(os.stat(folder).st_mode)
+    if mode & 0o077 & ~member.mode:
+        with suppress(PermissionError):  # A disk that has no modes.
+            os.chmod(folder, mode & (member.mode | ~0o077))
+
+
+def _set_time(path: str, member: Member) -> None:
+    with suppress(OverflowError, ValueError):
+        os.utime(path, (member.changed_at, member.changed_at))
+
+
 def _clear(path: str) -> None:
     """Of two members with one name the later counts, as with tar."""
     with suppress(FileNotFoundError):
@@ -124,14 +150,14 @@ def _clear(path: str) -> None:
 
 
 @contextmanager
-def _target(run: Run) -> Iterator[None]:
+def _target(run: Run) -> Iterator[bool]:
     """It is made if need be, and does not stay if nothing came of it."""
     is_new = not os.path.lexists(run.target)
     if is_new:
         os.makedirs(run.target)
     require_folder(run.target)
     try:
-        yield
+        yield is_new
     finally:
         if is_new:
             with suppress(OSError):

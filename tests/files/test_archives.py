@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import struct
 import tarfile
 import zipfile
@@ -45,7 +46,8 @@ def write_tar(shell, *members):
 def test_a_tree_comes_back_the_same_whoever_packs_or_unpacks_it(shell):
     shell.sh(
         r"mkdir -p in/d/empty; cd in/d; seq 9999 >é; echo a >$'caf\xe9'; echo b >$'-a\\b'; ln é hard; ln -s é link; "
-        "chmod 750 é; touch -d 1970-01-02 old; cd ..; zip -qry ../theirs.zip d; "
+        "ln -P link twin; chmod 750 é; touch -d 1970-01-02 old; cd ..; zip -qry ../theirs.zip d; "
+        "tar -g ../snapshot -V label -cf ../theirs.incremental d; "
         "for ending in tar tgz tar.bz2 tar.xz; do tar -caf ../theirs.$ending .; done"
     )
     tree = shell.sh(f"cd in; {TREE}")
@@ -56,6 +58,45 @@ def test_a_tree_comes_back_the_same_whoever_packs_or_unpacks_it(shell):
     for name in shell.sh("ls ours.* theirs.*").split():
         assert shell.operate("unpack", name, target=f"out/{name}") == []
         assert shell.sh(f"cd out/{name}; {TREE}") == tree, name
+
+
+def test_folders_stay_private_and_times_stay_true_whatever_the_order_or_the_zone(shell):
+    shell.sh(
+        "mkdir -p in/d; cd in; touch d/it; touch -d @1000000001 d/it d; chmod 700 . d; "
+        "tar --no-recursion -cf ../it.tar d/it d .; TZ=Asia/Tokyo zip -q ../it.zip d/it d"
+    )
+    for name in ("tar", "zip"):
+        assert shell.operate("unpack", f"it.{name}", target=name) == []
+        assert shell.sh(f"stat -c '%a %Y' {name}/d {name}/d/it") == "700 1000000001\n644 1000000001"
+    assert shell.sh("stat -c %a tar") == "700"
+
+
+def test_a_sparse_file_has_its_real_size_when_the_stored_size_is_given_too(shell):
+    stored = b"1\n1000\n4\n".ljust(512, b"\0") + b"data"
+    with tarfile.open(shell.home / "it", "w", format=tarfile.PAX_FORMAT) as archive:
+        info = tarfile.TarInfo("GNUSparseFile.0/sparse")
+        info.size, sparse = len(stored), {"major": "1", "minor": "0", "name": "sparse", "realsize": "1004"}
+        info.pax_headers = {f"GNU.sparse.{name}": value for name, value in sparse.items()} | {"size": str(info.size)}
+        archive.addfile(info, io.BytesIO(stored))
+        archive.addfile(tarfile.TarInfo("next"))
+    assert shell.operate("unpack", "it", target="out") == []
+    assert ((shell.home / "out/sparse").read_bytes(), shell.sh("ls out")) == (bytes(1000) + b"data", "next\nsparse")
+
+
+def test_deflate64_is_read_and_checked(shell):
+    """A stream that has no match of the greatest length is the same in Deflate64, which Windows Explorer writes."""
+    text = " ".join(map(str, range(999))).encode()
+    with zipfile.ZipFile(shell.home / "it", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in ("a", "b"):
+            archive.writestr(name, text + name.encode())
+    data = re.sub(
+        rb"(PK\x03\x04....|PK\x01\x02......)\x08", b"\\1\x09", (shell.home / "it").read_bytes(), flags=re.DOTALL
+    )
+    (shell.home / "it").write_bytes(data)
+    assert [info.compress_type for info in zipfile.ZipFile(io.BytesIO(data)).infolist()] == [9, 9]
+    assert (shell.operate("unpack", "it", target="out"), (shell.home / "out/b").read_bytes()) == ([], text + b"b")
+    (shell.home / "it").write_bytes(data.replace(struct.pack("<I", zlib.crc32(text + b"b")), bytes(4)))
+    assert shell.operate("unpack", "it", target="other") == ["damaged"]
 
 
 def test_names_are_read_as_windows_and_macos_write_them(shell):
@@ -82,14 +123,15 @@ def test_nothing_is_written_outside_the_folder_or_over_a_file_unasked(shell):
         ([("fine", file, ""), ("a/../../x", file, "")], "name_outside"),
         ([(f"{shell.home}/x", file, "")], "name_outside"),
         ([("x", tarfile.LNKTYPE, "../secret")], "name_outside"),
-        ([("x", link, "../../secret"), ("y", tarfile.LNKTYPE, "x")], "damaged"),
+        ([("x", link, "../../secret"), ("y", tarfile.LNKTYPE, "x")], "link_outside"),
         ([("x", link, "/etc")], "link_outside"),
         ([("x", tarfile.CHRTYPE, "")], "special"),
         ([("door/x", file, "")], "exists"),
         ([("fine", file, ""), ("taken", file, "")], "exists"),
     ):
         write_tar(shell, *members)
-        assert (shell.operate("unpack", "it", target="out"), shell.sh("find * ! -name it | sort")) == ([code], before)
+        assert set(shell.operate("unpack", "it", target="out")) == {code}
+        assert shell.sh("find * ! -name it | sort") == before
     write_zip(shell, b"..\\x")
     assert shell.operate("unpack", "it", target="out") == ["name_outside"]
 

@@ -50,6 +50,19 @@ def test_a_name_that_is_taken_is_left_numbered_or_put_in_the_trash(shell):
     assert shell.sh(f"cat to/a.tar.gz {shell.report['batch']}/a.tar.gz") == "new\nold"
 
 
+def test_no_trash_goes_into_a_copy_or_an_archive_and_restoring_what_is_gone_makes_nothing(shell):
+    shell.sh("mkdir -p to d/.cluster-portal-trash-1/batch; touch secret d/kept d/.cluster-portal-trash-1/batch/secret")
+    assert shell.operate("trash", "secret") == []
+    batch = shell.report["batch"]
+    assert shell.operate("copy", "d", ".cluster-portal", target="to") == []
+    assert shell.operate("pack", "d", archive="d.tar") == []
+    assert shell.sh("find to -name secret; tar -tf d.tar") == "d/\nd/kept"
+    assert (shell.operate("restore", "gone", folder=batch, target="old"), shell.sh("ls")) == (
+        ["missing"],
+        "d\nd.tar\nto",
+    )
+
+
 @pytest.mark.parametrize("rename", [disk.rename_new, disk.rename_over_placeholder])
 def test_a_name_that_appears_at_the_last_moment_is_not_replaced(shell, monkeypatch, rename):
     monkeypatch.setattr(placing, "rename_new", rename)

@@ -11,7 +11,7 @@ from clusters import connections
 from clusters.shell import ReplyLost
 from clusters.ssh import SshShell, programs
 from files.models import Operation
-from files.operations import following
+from files.operations import following, services
 from tests.integration.folder_driver import Folder
 
 
@@ -31,10 +31,8 @@ def test_a_folder_is_listed_by_one_command_and_what_is_selected_goes_to_the_tras
     with mock.patch.object(SshShell, "run", autospec=True, side_effect=SshShell.run) as run:
         page = home.get("in", q=".LOG", sort="-size")
     assert [call.args[0].route.target.user for call in run.call_args_list].count(home.login.name) == 1
-    assert (f"path=%2Fscratch%2F{home.login.unix_name}" in page.text, "Remove this bookmark" in page.text) == (
-        True,
-        True,
-    )
+    assert f"path=%2Fscratch%2F{home.login.unix_name}" in page.text
+    assert "Remove this bookmark" in page.text
     listed = home.api.get(home.api_url("entries", "in", sort="-size", page_size=3)).json()
     assert (listed["count"], listed["total"], listed["is_cut_short"]) == (3, 4, True)
 
@@ -115,6 +113,8 @@ def test_an_operation_outlives_its_connection_starts_once_and_can_be_cancelled(h
 
     running, waiting = start("b").json(), start("c").json()
     try:
+        monkeypatch.setattr(services, "MAX_OPEN", 2)
+        assert (start("d").status_code, start("c").status_code) == (429, 202)
         lab.eventually(lambda: looked_at(running)["done_bytes"])
         assert (looked_at(running)["total_bytes"], looked_at(waiting)["state"]) == (2**40, "waiting")
         home.api.post(f"/api/v1/files/operations/{running['id']}/cancel/")

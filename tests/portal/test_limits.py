@@ -121,6 +121,7 @@ def test_the_documented_figures_are_the_codes():
         "A search below a folder": [listing.MAX_FOUND],
         "Entries in one operation": [operations.MAX_NAMES],
         "A person's running operations": [following.RUNNING_PER_PERSON],
+        "Those and the ones that wait": [operations.MAX_OPEN],
         "An operation that cannot be started": [following.START_WITHIN.total_seconds()],
         "An operation that stops reporting": [following.SILENT_FOR.total_seconds()],
         "A person's bookmarks": [bookmarks.MAX_BOOKMARKS],
