@@ -26,6 +26,7 @@ FILES = """
 cd && mkdir -p galaxies/snapshots/z{0,1} galaxies/plots && cd galaxies || exit
 for file in z0/halo_{1..4} z1/halo_{1..2}; do head -c 2M /dev/urandom >"snapshots/$file.sample"; done
 for number in {1..40}; do head -c 64K /dev/urandom >"plots/profile_$number.sample"; done
+tar -czf first-plots.tar.gz plots/profile_{1..3}.sample
 """
 # The postdoc's, from a shell.
 FROM_A_SHELL = [
