@@ -41,14 +41,14 @@ SNIPPET = {
 # The sandbox's disk has no quotas. What is in use is real, and the limits are samples that nothing enforces.
 SAMPLE_QUOTA = """\
 mib=1024
-[ "$USER" = researcher ] && mib=16
+[ "$USER" = researcher ] && [ . -ef ~ ] && mib=16
 echo "used_bytes=$(du -sB1 . | cut -f1) soft_bytes=$((mib << 20)) hard_bytes=$((mib << 21))"
 echo "used_files=$(du -s --inodes . | cut -f1) hard_files=100000"
 """
 
 
 def sandbox_cluster(sandbox: Sandbox) -> dict[str, Any]:
-    layout = sandbox.layout
+    layout, sample = sandbox.layout, {"method": "command", "command": "sample"}
     return {
         "slug": SLUG,
         "name": "Sandbox",
@@ -72,8 +72,9 @@ def sandbox_cluster(sandbox: Sandbox) -> dict[str, Any]:
         "jobs": {"apps": apps.site_apps()},
         "storage": {
             "file_systems": [
-                {"name": "Home, with a sample quota", "path": "~", "method": "command", "command": "sample"},
+                {"name": "Home, with a sample quota", "path": "~", **sample},
                 {"name": "Scratch", "path": f"{layout.root}/tmp"},
+                {"name": "Sample quota", "path": f"{layout.root}/projects/$PROJECT", "quota_of": "folder", **sample},
             ],
             "quota_commands": {"sample": SAMPLE_QUOTA},
         },

@@ -26,9 +26,9 @@ class Standing:
 
     @property
     def is_due(self) -> bool:
-        """Whether a page that shows it should ask for a check."""
-        tried_at = self.check.tried_at
-        return not self.check.asked_at and (tried_at is None or tried_at < timezone.now() - self.lasts)
+        """Whether a page that shows it should ask for a check. Someone who was warned may have made room since."""
+        tried_at, lasts = self.check.tried_at, FOR_A_LOOK if self.warnings else self.lasts
+        return not self.check.asked_at and (tried_at is None or tried_at < timezone.now() - lasts)
 
     @property
     def is_awaited(self) -> bool:

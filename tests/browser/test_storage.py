@@ -12,6 +12,7 @@ def test_a_warning_on_home_leads_to_the_folder_that_takes_the_space(visit):
     warning = page.locator(".notice", has_text="of the quota of 16.0")
     warning.get_by_role("link", name="See what takes the space").click()
     expect(page.locator(".card", has_text="Scratch")).to_contain_text("No quota is known here.")
+    expect(page.locator(".card", has_text="Astrophysics")).to_contain_text(re.compile(r"of 1\.0.GB"))
     press(page, "Scan")
     expect(page).to_have_url(re.compile("scan="))
     page.goto("/")

@@ -70,6 +70,8 @@ def test_a_home_that_is_over_warns_on_home_and_in_the_composer_until_it_is_known
         assert "It has 95 of the 100 files" in page.text
         assert ASKS not in page.text
     assert "go up to 4.0 MB, the hard limit" in words(student.get("/storage/"))
+    QuotaCheck.objects.update(tried_at=timezone.now() - timedelta(minutes=5))
+    assert ASKS in student.get("/").text  # They may have made room since.
 
     shell.stand_in("quota", "echo 'quota: error while getting quota: Connection refused' >&2; exit 1")
     [before], [after] = list(login.quota_readings.all()), check(login)
