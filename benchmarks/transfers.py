@@ -1,5 +1,7 @@
 """Times transfers against sftp with the same cipher, and Files beside stalled transfers and a crowd.
 
+Each run of sftp logs in, while the gateway keeps its connection for a minute. sftp hashes nothing.
+
 Usage, as root: .venv/bin/python -m benchmarks.transfers [--megabytes 1000] [--people 60] [--rounds 3]
 """
 
@@ -61,19 +63,20 @@ class Bench:
     def remove_remote(self, name: str) -> None:
         self.site.as_root(f"rm -rf ~{PERSON}/{name} ~{self._operator}/{name}")
 
-    def compare(self, title: str, ours: Work, theirs: Work, before: Work) -> None:
-        """In turns. Nothing that an earlier round wrote is left to be flushed."""
-        [gateway], rounds = self.site.machines[0].part("gateway"), []
+    def compare(self, title: str, ours: Work, theirs: Work, clear: Work) -> None:
+        """In turns, and ours last. What an earlier turn wrote is removed, so that no flushing of it is timed."""
+
+        def turn(work: Work) -> float:
+            clear()
+            return timed(work)
+
+        [gateway] = self.site.machines[0].part("gateway")
+        os.sync()
         began = sum(gateway.cpu_times()[:2])
-        for _round in range(self.rounds):
-            before()
-            os.sync()
-            rounds.append((timed(ours), timed(theirs)))
-        own, peer = (statistics.median(column) for column in zip(*rounds, strict=True))
+        rounds = [(turn(theirs), turn(ours)) for _round in range(self.rounds)]
+        peer, own = (statistics.median(column) for column in zip(*rounds, strict=True))
         busy = (sum(gateway.cpu_times()[:2]) - began) / self.rounds
-        print(
-            f"{title}: {own:.2f} s; sftp {peer:.2f} s ({own / peer:.2f}x). The gateway works {busy:.2f} s", flush=True
-        )
+        print(f"{title}: {own:.2f} s; sftp {peer:.2f} s ({own / peer:.2f}x). Gateway CPU: {busy:.2f} s", flush=True)
 
     def remove_local(self) -> None:
         subprocess.run(["rm", "-rf", "ours", "theirs"], cwd=self.local, check=True)
@@ -101,6 +104,7 @@ def large_file(bench: Bench, size: int) -> None:
     title, put, clear = f"{size // 10**6} MB", partial(bench.sftp, "put large"), partial(bench.remove_remote, "large")
     bench.compare(f"{title} up, in hashed pieces", partial(in_pieces, bench, "large"), put, clear)
     bench.compare(f"{title} up, in one request", partial(bench.curl, "large", "-T", "large"), put, clear)
+    put()
     get = partial(bench.sftp, "get large theirs")
     bench.compare(f"{title} down", partial(bench.curl, "large", "-o", "ours"), get, bench.remove_local)
     subprocess.run(["cmp", "large", "ours"], cwd=bench.local, check=True)
@@ -122,6 +126,7 @@ def small_files(bench: Bench) -> None:
         (folder / f"{number}.dat").write_bytes(os.urandom(SMALL_BYTES))
     title, clear = f"{SMALL_FILES} files of {SMALL_BYTES} bytes", partial(bench.remove_remote, "small")
     bench.compare(f"{title} up", as_a_batch, partial(bench.sftp, "put -r small"), clear)
+    bench.sftp("put -r small")
     as_a_zip, get = partial(bench.curl, "small", "-o", "ours"), partial(bench.sftp, "get -r small theirs")
     bench.compare(f"{title} down, as a zip", as_a_zip, get, bench.remove_local)
 

@@ -25,6 +25,7 @@ urlpatterns = [
     path("files/operations/<uuid:pk>/", operations.change, name="files-operation"),
     path("files/trash/", trash.trash, name="files-trash"),
     path("files/download/", transfers.download, name="files-download"),
+    path("files/download-selected/", selection.download, name="files-download-selected"),
     path("files/upload/", transfers.upload, name="files-upload"),
     path(ENDED_PATH.lstrip("/"), transfers.ended, name="gateway-ended"),
 ]

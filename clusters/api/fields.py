@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db.models import QuerySet
 from rest_framework import serializers
 
@@ -7,8 +9,8 @@ from clusters.models import Cluster
 class ClusterField(serializers.SlugRelatedField[Cluster]):
     """A cluster's short name. One that the caller may not see is refused as if there were none."""
 
-    def __init__(self) -> None:
-        super().__init__("slug", queryset=Cluster.objects.all())
+    def __init__(self, **options: Any) -> None:
+        super().__init__("slug", queryset=Cluster.objects.all(), **options)
 
     def get_queryset(self) -> QuerySet[Cluster]:
         request = self.context.get("request")

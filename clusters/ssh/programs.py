@@ -137,6 +137,10 @@ class Program:
         except NETWORK_ERRORS as error:
             raise ReplyLost(LOST) from error
 
+    def be_patient(self, seconds: float) -> None:
+        """For each message from now on."""
+        self._channel.settimeout(seconds)
+
     def end_input(self) -> None:
         with suppress(*NETWORK_ERRORS):
             self._channel.shutdown_write()

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from accounts.api.base import ApiViewSet
 from accounts.models import ApiToken
+from clusters.api.fields import ClusterField
 from files.api.places import PlaceSerializer
 from files.models import Operation
 from files.operations import services
@@ -26,6 +27,7 @@ class NewOperationSerializer(PlaceSerializer):
     to = serializers.CharField(
         trim_whitespace=False, default="", help_text="A folder, or for `pack` the archive. From `path`, ~ or /."
     )
+    to_cluster = ClusterField(required=False, help_text="For a copy to another. `to` then starts in the home there.")
     if_exists = serializers.ChoiceField(Operation.IfExists.values, default=Operation.IfExists.SKIP.value)
     encoding = serializers.ChoiceField(
         list(services.ENCODINGS), required=False, help_text="Of the names in a zip that does not say."
@@ -39,7 +41,8 @@ class OperationRemarkSerializer(serializers.Serializer[Any]):
 
 
 class FileOperationSerializer(serializers.ModelSerializer[Operation]):
-    cluster = serializers.CharField(source="login.cluster.slug")
+    cluster = serializers.SerializerMethodField()
+    to_cluster = serializers.CharField(source="login.cluster.slug", help_text="Differs only in a copy between two.")
     path = serializers.CharField(source="folder")
     names = serializers.ListField(child=serializers.CharField())
     to = serializers.CharField(source="target")
@@ -54,10 +57,13 @@ class FileOperationSerializer(serializers.ModelSerializer[Operation]):
     class Meta:
         model = Operation
         fields = [
-            *("id", "cluster", "kind", "path", "names", "to", "if_exists", "state", "is_cancelling"),
+            *("id", "cluster", "kind", "path", "names", "to", "to_cluster", "if_exists", "state", "is_cancelling"),
             *("done_bytes", "total_bytes", "done_entries", "message", "problems", "problem_count", "notes"),
             *("created_at", "ended_at"),
         ]
+
+    def get_cluster(self, operation: Operation) -> str:
+        return (operation.source or operation.login).cluster.slug
 
     def get_message(self, operation: Operation) -> str:
         return Summary(operation).explanation

@@ -12,7 +12,12 @@ from files.paths import RemotePath
 
 class OperationQuerySet(models.QuerySet["Operation"]):
     def visible_to(self, person: User) -> "OperationQuerySet":
-        return self.filter(login__user=person).select_related("login__cluster")
+        return self.filter(login__user=person).select_related("login__cluster", "source__cluster")
+
+    def involving(self, login: Login) -> "OperationQuerySet":
+        """A copy between clusters shows on both."""
+        either = models.Q(login=login) | models.Q(source=login)
+        return self.filter(either).select_related("login__cluster", "source__cluster")
 
     def open(self) -> "OperationQuerySet":
         return self.filter(state__in=Operation.OPEN)
@@ -49,6 +54,9 @@ class Operation(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     login = models.ForeignKey(Login, models.CASCADE, related_name="file_operations")
+    source = models.ForeignKey(
+        Login, models.CASCADE, related_name="+", null=True, blank=True, help_text="If `folder` is on another cluster."
+    )
     idempotency_key = models.CharField(max_length=255, blank=True)
     kind = models.CharField(max_length=16, choices=Kind)
     home = models.TextField()

@@ -1,7 +1,7 @@
 """Starts each operation and follows it. The cluster holds the claim, so a start whose reply was lost is sent again."""
 
 import posixpath
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -18,6 +18,7 @@ from core.background import after
 from core.turns import rounds
 from files.models import Operation
 from files.operations.reports import checked
+from files.transfers import relays
 from files.trash.records import record_trash
 
 ROUTINE = "files"
@@ -45,7 +46,8 @@ def attend_to_due(cluster: Cluster) -> None:
 
 def attend_now(operation: Operation) -> None:
     """From a web request. Whatever comes of it, the routine takes over."""
-    if operation.is_open:
+    is_for_the_worker = operation.source_id and not operation.report  # Only it can start a copy between clusters.
+    if operation.is_open and not is_for_the_worker:
         _attend(operation, is_for_page=True)
         operation.refresh_from_db()
     if operation.is_open:
@@ -92,11 +94,21 @@ def _exchange(shell: Shell, operation: Operation, mine: QuerySet[Operation], wai
     if operation.report or operation.is_in_spare or _is_too_late(operation):
         return _ask(shell, "records.follow", request)
     request |= _work_of(operation)
-    report = _ask(shell, "start.start", request)
+    report = _start(shell, operation, request)
     # Other login nodes do not see a claim in the spare place, so that start is sent only once.
     if report and not report["is_claimed"] and mine.update(is_in_spare=True):
-        return _ask(shell, "start.start", request | {"is_in_spare": True})
+        return _start(shell, operation, request | {"is_in_spare": True})
     return report
+
+
+def _start(shell: Shell, operation: Operation, request: dict[str, Any]) -> dict[str, Any] | None:
+    if operation.source is None or operation.is_cancelling:
+        return _ask(shell, "start.start", request)
+    if unclaimed := relays.start(operation.source, operation.login, request):
+        return checked(unclaimed)
+    with suppress(ClusterError):  # It has started, so this must not count as not sent.
+        return _ask(shell, "records.follow", request)
+    return None
 
 
 def _ask(shell: Shell, function: str, request: dict[str, Any]) -> dict[str, Any] | None:

@@ -21,9 +21,10 @@ State = Operation.State
 def panel_of(login: Login) -> dict[str, Any]:
     now = timezone.now()
     has_failed = Q(ended_at__gt=now - FAILURE_SHOWN_FOR) & ~Q(state__in=[State.DONE, State.CANCELLED])
-    latest = login.file_operations.exclude(ended_at=None).order_by("-ended_at").values("pk")[:1]
+    own = Operation.objects.involving(login)
+    latest = own.exclude(ended_at=None).order_by("-ended_at").values("pk")[:1]
     is_fresh = Q(pk__in=latest, ended_at__gt=now - SUCCESS_SHOWN_FOR)
-    wanted = login.file_operations.filter(Q(ended_at=None) | has_failed | is_fresh, is_dismissed=False)
+    wanted = own.filter(Q(ended_at=None) | has_failed | is_fresh, is_dismissed=False)
     operations = list(wanted.annotate(trashed_count=Count("trashed")).order_by("-created_at"))
     operations.sort(key=lambda operation: operation.state != State.RUNNING)
     still_open = sorted(f"{operation.pk} {operation.trashed_count}" for operation in operations if operation.is_open)

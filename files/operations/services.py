@@ -9,10 +9,12 @@ from django.utils import timezone
 from django.utils.translation import get_language, gettext_lazy
 from django.utils.translation import gettext as _
 
+from clusters.models import Cluster
 from core.errors import Conflict, TooManyAttempts
 from files.models import Operation
 from files.operations import following
 from files.paths import RemotePath, check_typed
+from jobs.submission.services import working_login
 
 MAX_NAMES = 1000
 MAX_OPEN = 100
@@ -41,24 +43,29 @@ def start_operation(
     names: Sequence[str],
     *,
     to: str = "",
+    to_cluster: Cluster | None = None,
     if_exists: str = Operation.IfExists.SKIP,
     encoding: str = "",
     not_folders: Collection[str] = (),
     key: str = "",
 ) -> Operation:
-    """`to` is typed in `folder`. Those of `not_folders` are not deleted if they have become folders.
+    """`to` is typed in `folder`, or in the home on `to_cluster` if that is another.
 
+    Those of `not_folders` are not deleted if they have become folders.
     A repeated `key` gives the same operation. One that is quick has ended when this returns.
     """
-    names = _checked_names(kind, names)
+    names = checked_names(names)
+    if kind == Kind.UNPACK and len(names) > 1:
+        raise ValidationError(_("Unpack one archive at a time."))
     asked: dict[str, Any] = {"kind": kind, "folder": folder.path, "names": names, "if_exists": if_exists}
-    asked["target"] = _target(kind, folder, to)
+    here = _where_it_runs(kind, folder, to_cluster)
+    asked |= {"target": _target(kind, here, to), "source": None if here is folder else folder.login}
     options = {
         Kind.UNPACK.value: {"encoding": encoding, "usual_encoding": USUAL_ENCODING.get(get_language(), "cp437")},
         Kind.DELETE.value: {"not_folders": list(not_folders)},
     }.get(kind, {})
-    fields = asked | {"home": folder.home, "options": options}
-    operations = folder.login.file_operations
+    fields = asked | {"home": here.home, "options": options}
+    operations = here.login.file_operations
     if operations.open().filter(kind__in=ASKED_KINDS).count() >= MAX_OPEN and not (
         key and operations.filter(idempotency_key=key).exists()
     ):
@@ -87,17 +94,23 @@ def dismiss_operation(operation: Operation) -> None:
     Operation.objects.filter(pk=operation.pk).exclude(state__in=Operation.OPEN).update(is_dismissed=True)
 
 
-def _checked_names(kind: str, names: Sequence[str]) -> list[str]:
+def checked_names(names: Sequence[str]) -> list[str]:
     names = list(dict.fromkeys(names))
     if not names:
         raise ValidationError(_("Select at least one file or folder first."))
     if len(names) > MAX_NAMES or any("/" in name or name in ("", ".", "..") for name in names):
         raise ValidationError(_("Select at most %d entries, all of one folder. Nothing was done.") % MAX_NAMES)
-    if kind == Kind.UNPACK and len(names) > 1:
-        raise ValidationError(_("Unpack one archive at a time."))
     for name in names:
         check_typed(name)
     return names
+
+
+def _where_it_runs(kind: str, folder: RemotePath, to_cluster: Cluster | None) -> RemotePath:
+    if to_cluster is None or to_cluster == folder.login.cluster:
+        return folder
+    if kind != Kind.COPY:
+        raise ValidationError(_("Only a copy can go to another cluster. Nothing was done."))
+    return RemotePath.typed(working_login(to_cluster, folder.login.user), "")
 
 
 def _target(kind: str, folder: RemotePath, to: str) -> str:

@@ -41,7 +41,11 @@ class Summary:
             Kind.RESTORE: _("Restore %(what)s to %(target)s"),
             Kind.EMPTY: _("Remove %(what)s from the trash"),
         }[Kind(operation.kind)]
-        return legible(words % {"what": what, "target": operation.place / operation.target})
+        values = {"what": what, "target": operation.place / operation.target}
+        if operation.source:
+            words = _("Copy %(what)s from %(source)s to %(target)s on %(cluster)s")
+            values |= {"source": operation.source.cluster, "cluster": operation.login.cluster}
+        return legible(words % values)
 
     @property
     def is_partly_done(self) -> bool:
@@ -84,6 +88,10 @@ class Summary:
             State.INTERRUPTED: _("Its process was ended on the login node. You can start it again."),
             State.UNKNOWN: _("It stopped reporting, perhaps because a login node restarted. Look at both folders."),
         }.get(State(operation.state), "")
+        if operation.source_id and operation.state == State.INTERRUPTED:
+            said = _("A connection was lost, or the portal was restarted. You can start it again for the rest.")
+        elif operation.source_id and operation.state == State.WAITING:
+            said = _("It starts in a moment, or when one of your other operations has ended.")
         if not operation.is_open and report.get("staging"):
             words = _("You can delete its unfinished copy, %(path)s.")
             said += " " + words % {"path": operation.place / report["staging"]}
@@ -112,7 +120,7 @@ class Summary:
         return [self._remark(*note) for note in self.operation.report.get("notes", [])]
 
     def _remark(self, code: str, path: str, detail: Any) -> Remark:
-        """A path that is not absolute is a name in an archive."""
+        """A path that is not absolute is a name in an archive, or begins with another cluster's."""
         values = {"path": self.operation.place / path if path.startswith("/") else path, "detail": detail}
         values |= {"size": "?", "free": "?"}
         if code == "too_large" and isinstance(detail, list):

@@ -13,6 +13,7 @@ from files.remote.records import Report, home_trash, node, write_report
 BEAT_SECONDS = 0.5
 MAX_REMARKS = 10
 MAX_PATH = 4096  # A name in an archive can have any length.
+STAGING_PREFIX = ".partial-"
 TRASH_PREFIX = ".cluster-portal-trash-"
 
 
@@ -116,7 +117,7 @@ class Run:
 
         It only ever holds copies. What is made in it takes the target's group and default ACL.
         """
-        path = os.path.join(self.target, ".partial-" + self.request["id"])
+        path = os.path.join(self.target, STAGING_PREFIX + self.request["id"])
         try:
             os.mkdir(path, 0o700)
         except OSError as error:

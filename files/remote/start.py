@@ -24,10 +24,9 @@ KEPT_SECONDS = 7 * 24 * 3600
 def start(request: Dict[str, Any]) -> Optional[Report]:
     run = Run(request, folder_of(request))
     try:
-        is_claimed = _claim(run)
+        is_claimed = claim(run)
     except OSError as error:
-        run.problem(Refusal("unrecorded", request["folder"], error.strerror or str(error)))
-        return dict(run.report, state="failed", is_claimed=False)
+        return unclaimed(run, error)
     if is_claimed and request["is_cancelling"]:
         run.end("cancelled")
     elif is_claimed:
@@ -35,7 +34,12 @@ def start(request: Dict[str, Any]) -> Optional[Report]:
     return follow(request)
 
 
-def _claim(run: Run) -> bool:
+def unclaimed(run: Run, error: OSError) -> Report:
+    run.problem(Refusal("unrecorded", run.request["folder"], error.strerror or str(error)))
+    return dict(run.report, state="failed", is_claimed=False)
+
+
+def claim(run: Run) -> bool:
     if os.path.isdir(run.record):
         return False
     if not run.request["is_in_spare"]:

@@ -31,7 +31,7 @@ PAGE_SIZE = 50
 def history(request: SignedInRequest) -> HttpResponse:
     login = login_of(request)
     page = Paginator(
-        login.file_operations.annotate(trashed_count=Count("trashed")).order_by("-created_at"), PAGE_SIZE
+        Operation.objects.involving(login).annotate(trashed_count=Count("trashed")).order_by("-created_at"), PAGE_SIZE
     ).get_page(request.GET.get("page"))
     summaries = [Summary(operation) for operation in page]
     is_settled = not any(operation.is_open for operation in page)

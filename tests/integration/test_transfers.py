@@ -9,12 +9,14 @@ import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from urllib.parse import quote
 
 import pytest
 import requests
 from django.utils import timezone
 
 from accounts.auth import tokens
+from core import lossless
 from files.models import Upload
 from files.transfers import orders
 from gateway import state
@@ -96,6 +98,10 @@ def test_a_zip_names_all_that_it_leaves_out(home, monkeypatch):
     def zip_of(path, **query):
         return zipfile.ZipFile(io.BytesIO(home.send("GET", home.api_url("content", path, **query)).content))
 
+    def download_selected(*entries):
+        form = {"Content-Type": "application/x-www-form-urlencoded"}
+        return home.send("POST", home.url("download-selected", "many"), {"entry": entries}, form, allow_redirects=False)
+
     home.sh(
         "mkdir -p d/empty d/shut d/listed; echo hi >d/é; chmod 750 d/é; ln -s .. d/up; ln -s /etc/hosts d/out; "
         "mkfifo d/pipe; echo x | tee d/no d/listed/it; chmod 0 d/no d/shut; chmod 644 d/listed"
@@ -109,6 +115,14 @@ def test_a_zip_names_all_that_it_leaves_out(home, monkeypatch):
     home.sh("mkdir -p many/{a,b,c}; touch many/{a,b,c}/{1,2}")
     assert set(zip_of("many", name="b").namelist()) == {"many/b/", "many/b/1", "many/b/2"}
     assert home.api.get(home.api_url("content", "many", name="..")).status_code == 400
+    home.sh("echo hi >many/$'x\\r\\n\\xff'")
+    odd = quote(lossless.to_text(b"x\r\n\xff"))
+    selected = zipfile.ZipFile(io.BytesIO(download_selected("a/", odd, "gone").content))
+    assert set(selected.namelist()) == {"many/a/", "many/a/1", "many/a/2", "many/x\r\n\\xff", "LEFT-OUT.txt"}
+    assert set(left_out_of(selected)) == {"many/gone"}
+    assert home.send("GET", download_selected(odd).headers["Location"]).text == "hi\n"
+    assert [download_selected(*entries).status_code for entries in ([], ["a/", "../"])] == [422, 422]
+    home.sh("rm many/x*")
     monkeypatch.setattr(orders, "MAX_ENTRIES", 4)
     assert set(left_out_of(zip_of("many"))) == {"many/a", "many/b", "many/c"}
 
@@ -208,6 +222,16 @@ def test_an_upload_in_pieces_resumes_and_changes_the_file_only_when_whole(home, 
     Upload.objects.filter(pk=abandoned.pk).update(used_at=timezone.now() - timedelta(hours=25))
     lab.run("uploads")
     assert (list(Upload.objects.all()), home.sh("echo .upload-*")) == ([recent], f".upload-{recent.pk.hex}")
+
+    # A whole upload whose program is killed. Its process is the one that has the data open.
+    with begun(home, "PUT", home.api_url("content", "in/killed"), 9) as connection:
+        eventually(lambda: home.sh("find -path './in/.upload-*/data'"))
+        holder = home.sh('find /proc/[0-9]*/fd -lname "$PWD/in/.upload-*/data" 2>/dev/null; true').split("/")[2]
+        home.sh(f"kill -KILL {holder}")
+        assert connection.recv(99).startswith(b"HTTP/1.1 503")
+    assert (home.put("in/soon", b"x").status_code, ".upload-" in home.sh("ls -A in")) == (204, True)
+    home.sh("touch -hd '25 hours ago' in/.upload-*{,/data} ~/.cluster-portal/uploading/*")
+    assert (home.put("in/later", b"x").status_code, home.sh("ls -A in")) == (204, "later\nsoon")
 
 
 def test_a_batch_writes_what_it_may_and_names_the_rest(home):

@@ -240,6 +240,7 @@ PAGES = """
 # Files
 /files/                                      GET                   with-login
 /files/download/                             GET                   with-login
+/files/download-selected/                    POST                  with-login
 /files/create/                               POST                  with-login
 /files/run/                                  POST                  with-login
 /files/save/                                 POST                  with-login

@@ -34,3 +34,13 @@ document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
   document.getElementById("send-to").value = target.dataset.place;
   target.querySelector(".subfolders button")?.focus();
 });
+
+// Another cluster has other folders, and can only be copied to.
+document.addEventListener("change", ({ target }) => {
+  if (target.id !== "send-cluster") return;
+  const [to, isHere] = [target.form.elements.to, target.selectedOptions[0].defaultSelected];
+  to.value = isHere ? to.defaultValue : "~";
+  target.form.querySelector("button[value=move]").hidden = !isHere;
+  const query = new URLSearchParams({ cluster: target.value, path: to.value });
+  htmx.ajax("GET", `${target.dataset.folders}?${query}`, { source: target, target: "#destination", swap: "outerHTML" });
+});

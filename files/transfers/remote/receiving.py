@@ -5,10 +5,18 @@ import hashlib
 import os
 import time
 from contextlib import closing, contextmanager, suppress
-from typing import IO, Any, Dict, Iterable, Iterator, List, Optional
+from typing import IO, Any, Dict, Iterable, Iterator, List
 
 from core.lossless import to_bytes, to_text
-from files.transfers.remote.staging import ANYTHING, NOTHING, Staging, check_target, make_folders, require_room
+from files.transfers.remote.staging import (
+    ANYTHING,
+    NOTHING,
+    Staging,
+    Stagings,
+    check_target,
+    make_folders,
+    require_room,
+)
 from files.transfers.remote.wire import CHUNK_BYTES, Message, Refusal, explained, hear, incoming, program, say
 
 LOCK_SECONDS = 10
@@ -26,7 +34,7 @@ def check(path: str) -> Message:
 @program
 def whole(path: str, size: int, digest: str, agreed: str, script: str) -> Message:
     place = to_bytes(path)
-    with explained(place), closing(_Stagings()) as stagings:
+    with explained(place), closing(Stagings()) as stagings:
         check_target(place, agreed)
         staging = stagings.for_file(place)
         require_room(staging.folder, size, place)
@@ -40,7 +48,7 @@ def batch(path: str, most: int, script: str) -> Message:
     """An entry that is refused does not stop the others."""
     folder, problems, count = to_bytes(path), [], 0
     say({"ready": ""})
-    with closing(_Stagings()) as stagings:
+    with closing(Stagings()) as stagings:
         for count, entry in enumerate(_entries(folder, most), 1):  # noqa: B007
             contents = incoming(entry.get("size", 0))
             try:
@@ -102,25 +110,6 @@ def discard(path: str, name: str) -> Message:
     return {"outcome": "discarded"}
 
 
-class _Stagings:
-    """One serves all the files in a row that go to the same folder."""
-
-    def __init__(self) -> None:
-        self._staging: Optional[Staging] = None
-
-    def for_file(self, path: bytes) -> Staging:
-        is_beside = self._staging and os.path.dirname(self._staging.folder) == os.path.dirname(path)
-        if self._staging is None or not is_beside or os.path.islink(path):
-            self.close()
-            self._staging = Staging.make(path, os.urandom(8).hex())
-        return self._staging
-
-    def close(self) -> None:
-        if self._staging:
-            self._staging.remove()
-        self._staging = None
-
-
 def _say_ready(staging: Staging, path: bytes) -> None:
     say({"ready": to_text(staging.copy_for(path)) if os.path.exists(path) else ""})
 
@@ -167,7 +156,7 @@ def _is_sound(name: Any, size: Any = 0, sha256: Any = "", replace: Any = False, 
     return is_inside and "\0" not in name + stamp and size >= 0 and not (size and name.endswith("/"))
 
 
-def _receive_entry(stagings: _Stagings, folder: bytes, entry: Message, contents: Iterable[bytes], script: str) -> None:
+def _receive_entry(stagings: Stagings, folder: bytes, entry: Message, contents: Iterable[bytes], script: str) -> None:
     path = os.path.join(folder, to_bytes(entry["name"]).rstrip(b"/"))
     with explained(path):
         if entry["name"].endswith("/"):

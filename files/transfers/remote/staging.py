@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from contextlib import suppress
 from typing import List, Optional
 
@@ -10,6 +11,7 @@ from files.transfers.remote.wire import Interrupted, Refusal, explained, say, st
 
 NOTHING, ANYTHING = "none", "any"
 PULSE_SECONDS = 20
+ABANDONED_SECONDS = 24 * 3600
 # As writers.sh has them.
 OWN_STAMPS, MOST_OWN_STAMP_BYTES = "~/.cluster-portal/written", 1024 * 1024
 
@@ -59,13 +61,7 @@ class Staging:
 
     @classmethod
     def find(cls, path: bytes, name: str) -> Optional["Staging"]:
-        for folder in _places(path, name):
-            with suppress(FileNotFoundError, NotADirectoryError):
-                info = os.lstat(folder)
-                # In a shared folder, someone else could have taken the name.
-                if stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid():
-                    return cls(folder)
-        return None
+        return next((cls(folder) for folder in _places(path, name) if _is_own_folder(folder)), None)
 
     @classmethod
     def make(cls, path: bytes, name: str) -> "Staging":
@@ -92,7 +88,8 @@ class Staging:
             _note_own(self._new_stamps)
 
     def copy_for(self, path: bytes) -> bytes:
-        return self.folder + b"/new-" + os.path.basename(path)[-200:]
+        """Each try has a name of its own, since an earlier one's copy may have been kept."""
+        return self.folder + b"/new-%d-" % os.getpid() + os.path.basename(path)[-200:]
 
     def put_in_place(self, path: bytes, agreed: str, script: str) -> None:
         with explained(path):
@@ -105,6 +102,59 @@ class Staging:
             if not _link_or_move(self.data, self.copy_for(path)):
                 raise Refusal("locked", path)
             _write_in_place(path, self.copy_for(path), agreed, script)
+
+
+class Stagings:
+    """For files that come whole. One serves all those in a row that go to the same folder.
+
+    The portal has no record of these, and a program that is killed cannot clean up. So a link in the home leads to
+    each while it is in use, and a later upload removes what has been abandoned.
+    """
+
+    def __init__(self) -> None:
+        self._staging: Optional[Staging] = None
+        self._links = os.path.expanduser(b"~/.cluster-portal/uploading")
+        self._link = os.path.join(self._links, os.urandom(8).hex().encode())
+        with suppress(OSError):
+            for name in os.listdir(self._links):
+                with suppress(OSError):
+                    _clear_if_abandoned(os.path.join(self._links, name))
+
+    def for_file(self, path: bytes) -> Staging:
+        is_beside = self._staging and os.path.dirname(self._staging.folder) == os.path.dirname(path)
+        if self._staging is None or not is_beside or os.path.islink(path):
+            self.close()
+            self._staging = Staging.make(path, os.urandom(8).hex())
+            with suppress(OSError):  # A full home must not stop an upload to another disk.
+                for folder in (os.path.dirname(self._links), self._links):
+                    os.makedirs(folder, 0o700, exist_ok=True)
+                os.symlink(self._staging.folder, self._link)
+        return self._staging
+
+    def close(self) -> None:
+        if self._staging:
+            self._staging.remove()
+            with suppress(OSError):
+                os.unlink(self._link)
+        self._staging = None
+
+
+def _clear_if_abandoned(link: bytes) -> None:
+    folder = os.readlink(link)
+    used_at = max(os.lstat(path).st_mtime for path in (link, folder, folder + b"/data") if os.path.lexists(path))
+    if used_at < time.time() - ABANDONED_SECONDS:
+        if _is_own_folder(folder):
+            Staging(folder).remove()
+        os.unlink(link)
+
+
+def _is_own_folder(path: bytes) -> bool:
+    """In a shared folder, someone else could have taken the name."""
+    try:
+        info = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid()
 
 
 def _places(path: bytes, name: str) -> List[bytes]:
