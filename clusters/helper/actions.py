@@ -120,7 +120,8 @@ class Actions:
         if not (leaves_lock or is_locked):
             records.cancel_all(self.config, account.pw_uid)
         locks = may_lock and (leaves_lock or self._set_lock(account, is_locked))
-        for group in sorted(groups, key=lambda group: bool(groups[group])):
+        # One that will be refused comes last, so that it holds up no other.
+        for group in sorted(groups, key=lambda group: (not self.folders.may_fill(group), bool(groups[group]))):
             if not self.folders.may_fill(group):
                 raise Refused(f"the helper's configuration does not list the group {group}")
             # An account outside the range is fine once root has made the change by hand.

@@ -184,11 +184,13 @@ def test_a_labs_group_that_the_helper_may_not_change_does_not_hold_up_the_lock(l
         return login.state, lab.as_admin(f"getent shadow {login.name} | cut -d: -f8"), "lab-astro" in login.problem
 
     login, staff = site.imported(site.account()), as_user(people.admin)
-    lab.as_admin(f"usermod -aG lab-astro,lab-optics {login.name}")
+    lab.as_admin(f"usermod -aG lab-astro,lab-neuro,lab-optics {login.name}")
     project = Project.objects.create(slug="by-group", name="Sample lab")
     project.partitions.create(cluster=lab.cluster, name="debug", group="lab-astro")
+    project.partitions.create(cluster=lab.cluster, name="prio", group="lab-neuro")
     project.memberships.create(user=login.user, state="active", is_adopted=True)
-    with lab.helper_configured(lock_linked=lock_linked):
+    login.grants.create(account="lab-astro", is_group=True, state="unwanted")  # So that it is the first in the request.
+    with lab.helper_configured(lock_linked=lock_linked, groups=["lab-neuro"]):
         leaving.offboard(login.user, people.admin, "Left")
         if not lock_linked:
             assert after_a_run() == ("exists", "", True)
@@ -196,6 +198,7 @@ def test_a_labs_group_that_the_helper_may_not_change_does_not_hold_up_the_lock(l
             lab.as_admin(steps[0][1])
             staff.post("/clusters/", {"done": 1, "task": version})
         assert after_a_run() == ("closed", "1", True)
+        assert "lab-neuro" not in lab.as_admin(f"id -Gn {login.name}")
         assert "does not list the group lab-astro" in staff.get("/clusters/").text
         if lock_linked:
             lifecycle.reinstate(User.objects.get(pk=login.user_id), people.admin, "Came back")
