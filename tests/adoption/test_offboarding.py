@@ -6,7 +6,7 @@ from django.utils import timezone, translation
 from accounts.approvals import lifecycle, memberships
 from accounts.auth import own_keys, tokens
 from accounts.models import AuditEvent, Mail, User
-from adoption.models import HomeCopy, HomeSurvey, Offboarding
+from adoption.models import HomeCopy, HomeSurvey, Offboarding, SchedulerRoles
 from adoption.offboarding import leaving, steps
 from adoption.offboarding.preview import Preview
 from clusters.models import Catalog, Closure, Cluster, ImportedLogin, Login
@@ -60,6 +60,13 @@ def test_a_professor_leaves_and_all_that_they_held_ends_or_passes_on(astro, peop
     assert {person.username for person in astro.coordinators.all()} == {"coordinator", "chemist"}
     assert AuditEvent.objects.get(action="account.offboarded").actor == people.admin
     assert "Sample professor" in staff.get("/people/offboarded/").text
+
+
+def test_a_clusters_card_outlasts_the_refresh_that_brings_the_roles(login, staff):
+    assert 'hx-select="#cluster-lab"' in staff.get(page_of(login.user)).text
+    SchedulerRoles.objects.update(is_wanted=False, read_at=timezone.now())
+    refreshed = staff.get(page_of(login.user), headers={"HX-Request": "true"}).text
+    assert ('id="cluster-lab"' in refreshed, 'hx-select="#cluster-lab"' in refreshed) == (True, False)
 
 
 def test_a_preview_that_is_out_of_date_changes_nothing(astro, people, staff):
