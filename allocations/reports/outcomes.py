@@ -19,6 +19,10 @@ class Outcome:
     """Of all runs."""
 
     @property
+    def core_seconds(self) -> int:
+        return round(self.core_hours * 3600)
+
+    @property
     def state_words(self) -> str:
         return str(RUN_STATES[self.state])
 
