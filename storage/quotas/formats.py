@@ -24,25 +24,31 @@ SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 
 def from_quota(text: str, holder_id: str) -> Figures | None:
     """Of `quota --verbose --raw-grace`. For groups it prints a table for each that the person is in."""
+
+    def allowance(cells: list[str], unit: int = 1) -> Allowance:
+        used, soft, hard, grace = cells
+        return _allowance(used, soft, hard, _moment(grace), unit)
+
     is_theirs = False
     for line in text.splitlines():
         if heading := HEADING.match(line):
             is_theirs = heading[1] == holder_id
         elif is_theirs and (cells := _cells(line)):
-            return Figures(_allowance(*cells[:3], _moment(cells[3]), KIB), _allowance(*cells[4:7], _moment(cells[7])))
+            return Figures(allowance(cells[:4], KIB), allowance(cells[4:]))
     return None
 
 
 def from_lustre(text: str) -> Figures | None:
     """A figure is in brackets if a server did not answer. A limit in brackets, or [0], says nothing at all."""
 
-    def allowance(used: str, soft: str, hard: str, grace: str, unit: int = 1) -> Allowance | None:
+    def allowance(cells: list[str], unit: int = 1) -> Allowance | None:
+        used, soft, hard, grace = cells
         if used.startswith("[0]") or "[" in soft + hard:
             return None
         return _allowance(used, soft, hard, _from_now(grace, passed=("none", "expired")), unit)
 
     for cells in filter(None, map(_cells, text.splitlines())):
-        space, files = allowance(*cells[:4], unit=KIB), allowance(*cells[4:])
+        space, files = allowance(cells[:4], KIB), allowance(cells[4:])
         return Figures(space, files, is_partial="[" in "".join(cells)) if space or files else None
     return None
 

@@ -105,7 +105,7 @@ def open_folder(scan: Scan, below: str = "", *, by_files: bool = False) -> Opene
     """None if the scan has not kept that folder."""
     rows = scan.findings["entries"] if scan.findings else []
     parents = {posixpath.dirname(path) for path, *_rest in rows if path}
-    found = {path: Entry(scan, path, *rest, can_be_opened=path in parents) for path, *rest in rows}
+    found = {path: Entry(scan, path, is_folder, size, files, path in parents) for path, is_folder, size, files in rows}
     if below not in found or not found[below].is_folder:
         return None
     trail = [found[path] for path in sorted(found) if not path or f"{below}/".startswith(f"{path}/")]
