@@ -8,7 +8,6 @@ urlpatterns = [
     path("files/create/", pages.create, name="files-create"),
     path("files/run/", pages.run, name="files-run"),
     path("files/save/", documents.save, name="files-save"),
-    path("files/svg/", documents.svg, name="files-svg"),
     path("files/log/", following.log, name="files-log"),
     path("files/log/new/", following.new_lines, name="files-new-lines"),
     path("files/submit/", launching.submit, name="files-submit"),

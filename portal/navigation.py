@@ -57,7 +57,7 @@ IMPORT_ROUTES = (
     *("cluster-import", "cluster-invitations"),
     *(f"import-{step}" for step in ("people", "projects", "preview", "undo")),
 )
-FILE_ROUTES = tuple(f"files-{name}" for name in ("save", "rename", "delete", "unpack", "operations", "trash"))
+FILE_ROUTES = tuple(f"files-{name}" for name in ("save", "submit", "rename", "delete", "unpack", "operations", "trash"))
 USAGE_ROUTES = ("usage-runs", "waste", "utilisation", "yearly-report", "ledger", "earlier-runs")
 
 SIDEBAR: dict[str | Promise, list[Page]] = {

@@ -11,8 +11,9 @@ from files.reading import require_regular
 
 MAX_EDITED_BYTES = 1024 * 1024
 PREVIEW_BYTES = 64 * 1024
-# Only formats that can hold no script. SVG and PDF can.
-PICTURES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
+SVG = "image/svg+xml"
+# In an img element none of these runs or fetches anything. Only SVG could do so anywhere else.
+PICTURES = {kind: f"image/{kind}" for kind in ("png", "jpeg", "gif", "webp")} | {"jpg": "image/jpeg", "svg": SVG}
 MAX_PICTURE_BYTES = 32 * 1024 * 1024
 # A run of NULs counts once: a crash, or a second writer, leaves one in a log.
 STRAY = re.compile(rb"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")

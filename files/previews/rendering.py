@@ -52,4 +52,4 @@ def _addresses_in(folder: RemotePath) -> dict[str, object]:
     """Each lacks only a path from that folder."""
     query = f"{folder.query[1:]}%2F"
     pictures = dict.fromkeys(PICTURES, f"{reverse('files-download')}?shown&{query}")
-    return {"page": f"{reverse('files')}?{query}", "pictures": pictures | {"svg": f"{reverse('files-svg')}?{query}"}}
+    return {"page": f"{reverse('files')}?{query}", "pictures": pictures}

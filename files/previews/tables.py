@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from itertools import islice
+from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
@@ -24,10 +25,13 @@ MAX_CELL_CHARACTERS = 300
 MAX_SHEETS = 10
 DELIMITERS = "\t;,|"  # In a tie the comma loses, since it may be a decimal one.
 DECLARED = re.compile(r'"?sep=([^"\n])"?\n')
-NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,\s]*(?:[eE][-+]?\d+)?%?")
+NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(?:[.,]?\d[\d.,\s]*(?:[de][-+]?\d+)?%?|nan|inf)", re.IGNORECASE)
 
-Row = tuple[int, list[str]]
-"""With its number in the file."""
+
+class Row(NamedTuple):
+    number: int
+    """Of its line in the file."""
+    cells: list[str]
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ def _whole_lines(data: bytes) -> bytes:
 def _split(text: str, delimiter: str, *, strict: bool) -> Iterator[Row]:
     reader, number = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict), 1
     for cells in reader:
-        yield number, cells
+        yield Row(number, cells)
         number = reader.line_num + 1
 
 
@@ -119,23 +123,33 @@ def _regularity(text: str, delimiter: str) -> int:
 
 
 def _table(source: Iterable[tuple[int, Iterable[object]]], title: str = "") -> Table:
-    filled = ((number, cells) for number, values in source if (cells := _cells(values)))
+    filled = (Row(number, cells) for number, values in source if (cells := _cells(values)))
     found = list(islice(filled, MAX_ROWS + 1))
     rows, widest = found[:MAX_ROWS], max((len(cells) for _number, cells in found), default=0)
     start, width = _start_of(rows), min(widest, MAX_COLUMNS)
     notes = [" ".join(cells).strip() for _number, cells in rows[:start]]
-    rows = [(number, (cells + [""] * width)[:width]) for number, cells in rows[start:]]
+    rows = [Row(number, (cells + [""] * width)[:width]) for number, cells in rows[start:]]
     header = rows.pop(0)[1] if rows and not all(is_number(cell) for cell in rows[0][1]) else []
     return Table(title, notes, header, rows, len(found) > MAX_ROWS, widest > MAX_COLUMNS)
 
 
 def _start_of(rows: list[Row]) -> int:
-    """Past titles and comments, which are narrower than the table."""
-    usual = Counter(len(cells) for _number, cells in reversed(rows)).most_common(1)[0][0] if rows else 0
+    """Past titles, which are narrower than the table, and comments. NumPy writes its header as the last comment."""
+    widths = Counter(len(cells) for _number, cells in reversed(rows) if not _is_comment(cells))
+    usual = widths.most_common(1)[0][0] if widths else 0
     for index, (_number, cells) in enumerate(rows):
-        if len(cells) == usual or (len(cells) > usual / 2 and not cells[0].startswith("#")):
+        if _is_comment(cells):
+            following = rows[index + 1].cells if index + 1 < len(rows) else []
+            if len(cells) == usual and not _is_comment(following) and any(map(is_number, following)):
+                return index
+        elif len(cells) > usual / 2:
             return index
     return 0
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A column may be called #, and a cell may begin with one too."""
+    return bool(cells) and (cells[0].startswith(("# ", "##")) or (len(cells) == 1 and cells[0].startswith("#")))
 
 
 def _cells(values: Iterable[object]) -> list[str]:

@@ -15,11 +15,14 @@ from clusters.connections import shell_of
 from core import lossless
 from files.models import Upload
 from files.paths import RemotePath
+from files.previews.document import SVG
 from files.transfers.programs import program
 from files.writing import script_for
 from gateway.messages import LENGTH_HEADER, ORDER_HEADER, Order
 
 BYTES = "application/octet-stream"
+# An SVG picture may use its own styles, and what is embedded in it.
+POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:"
 # An archive ends with a list of its entries, which is held in memory until then.
 MAX_ENTRIES = 100_000
 MAX_BATCH_ENTRIES = 1000
@@ -55,7 +58,7 @@ def length_of(request: HttpRequest) -> int | None:
 def download(
     request: HttpRequest, place: RemotePath, reader: Reader, *, shown_as: str | None = None, names: Sequence[str] = ()
 ) -> HttpResponse:
-    """A file, or a folder as a zip archive of all of it or of `names`. `shown_as` must be a type that cannot run."""
+    """A file, or a folder as a zip archive of all of it or of `names`. `shown_as` is the type of a picture."""
     name, if_match = lossless.legible(place.name), parse_etags(request.headers.get("If-Match", ""))
     source = program(
         "sending.download",
@@ -122,13 +125,14 @@ def _order(
     response = JsonResponse(asdict(order))
     response[ORDER_HEADER] = "yes"
     response["Content-Encoding"] = "identity"  # Or it would be gzipped.
-    response["Content-Security-Policy"] = "sandbox; default-src 'none'"
+    response["Content-Security-Policy"] = POLICY
     add_never_cache_headers(response)
     return response
 
 
 def _headers(name: str, shown_as: str | None) -> dict[str, str]:
-    disposition = content_disposition_header(not shown_as, name) or "attachment"
+    """An img element draws an attachment too. Opened by itself, an SVG is only saved."""
+    disposition = content_disposition_header(shown_as in (None, SVG), name) or "attachment"
     return {"Content-Type": shown_as or BYTES, "Content-Disposition": disposition}
 
 

@@ -9,11 +9,12 @@ from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_POST
 
 from accounts.authentication import SignedInRequest
 from clusters.shell import ClusterError
 from clusters.ssh.sftp import Entry
+from core.lossless import legible
 from files import changes, editing, scripts, writing
 from files.paths import RemotePath
 from files.previews import kinds
@@ -53,18 +54,6 @@ def _preview(request: SignedInRequest, place: RemotePath, context: dict[str, Any
     return response
 
 
-@require_safe
-@at_place
-def svg(request: SignedInRequest, place: RemotePath) -> HttpResponse:
-    """For an img element, in which an SVG runs and fetches nothing. Anywhere else it is a download."""
-    with place.opened() as files:
-        entry = files.describe(place.path)
-    kinds.SVG.require_fit(place, entry)
-    policy = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:"
-    headers = {"Content-Disposition": "attachment", "Content-Security-Policy": policy}
-    return HttpResponse(kinds.SVG.read(place, entry), "image/svg+xml", headers=headers)
-
-
 @require_POST
 def save(request: SignedInRequest) -> HttpResponse:
     """Whatever goes wrong, the answer has the text in it."""
@@ -81,7 +70,7 @@ def save(request: SignedInRequest) -> HttpResponse:
     except (ValidationError, ClusterError) as problem:
         context: dict[str, Any] = {"text": text, "version": version, "for_unix": for_unix} | _refusal(problem)
         return render_page(request, login, "edit", place, status=status_for(problem), **context)
-    messages.success(request, said)
+    messages.success(request, legible(said))
     return redirect(place.get_absolute_url() + ("&view=text" if kinds.kind_of(place) else ""))
 
 
@@ -99,5 +88,5 @@ def executable(request: SignedInRequest, place: RemotePath) -> HttpResponse:
     is_executable = "off" not in request.POST
     changes.set_executable(place, is_executable=is_executable)
     words = _("%(path)s is now executable.") if is_executable else _("%(path)s is no longer executable.")
-    messages.success(request, words % {"path": place})
+    messages.success(request, legible(words % {"path": place}))
     return redirect(place)

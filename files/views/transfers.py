@@ -32,7 +32,7 @@ STATUSES = {outcomes.OTHER_VERSION: 412, outcomes.PAST_THE_END: 416}
 @at_place
 def download(request: SignedInRequest, place: RemotePath) -> HttpResponse:
     """Never as anything that a browser would run."""
-    shown_as = PICTURES.get(place.name.rpartition(".")[2].lower()) if "shown" in request.GET else None
+    shown_as = PICTURES.get(place.suffix) if "shown" in request.GET else None
     return orders.download(request, place, Reader.PAGE, shown_as=shown_as)
 
 

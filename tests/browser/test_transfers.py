@@ -65,6 +65,10 @@ def test_uploads_outlast_a_move_a_lost_connection_and_a_reload(visit, demo, tmp_
     files = [{"name": name, "mimeType": "text/plain", "buffer": b"newer"} for name in ("a.txt", "b.txt", "c.txt")]
     page.get_by_label("Upload files").set_input_files(files)
     panel.get_by_label("a.txt", exact=True).check()
+    on_the_cluster("echo more >>project/a.txt")
+    press(page, "Continue")
+    expect(panel).to_contain_text("has changed on the cluster meanwhile")
+    panel.get_by_label("a.txt", exact=True).check()
     press(page, "Continue")
     expect(panel).to_contain_text("Finished. Uploaded: 2 of 3.")
     expect(page.locator("tbody tr", has_text=".txt")).to_contain_text(["5 bytes", "3 bytes", "5 bytes"])

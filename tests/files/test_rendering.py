@@ -53,7 +53,7 @@ def test_markdown_leads_to_its_neighbours():
         "<h1>Olá</h1>",
         f'href="/files/?{here}..%2Fb%20c.md"',
         f'src="/files/download/?shown&{here}x%26y.PNG"',
-        f'src="/files/svg/?{here}d.svg"',
+        f'src="/files/download/?shown&{here}d.svg"',
         'href="https://example.org" rel="noopener noreferrer nofollow"',
         '<td align="right">1</td>',
     ):

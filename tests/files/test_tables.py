@@ -57,6 +57,21 @@ def test_nothing_that_is_odd_goes_unseen():
     assert (cells_of(first), empty.title, empty.rows) == ([["2020-02-01", "0.3"]], "empty", [])
 
 
+@pytest.mark.parametrize(
+    ("data", "header"),
+    [
+        (b"# run 7, in May\nx,y\n1,nan\n", ["x", "y"]),
+        (b"# one\n# two\n# three\n# x,y\n1,nan\n", ["# x", "y"]),
+        (b"#,y\n1,nan\n", ["#", "y"]),
+        (b"1,nan\n", []),
+    ],
+    ids=range(4),
+)
+def test_a_programs_comments_and_missing_values_are_not_taken_for_its_header(data, header):
+    [table] = tables.read(data)
+    assert (table.header, cells_of(table)) == (header, [["1", "nan"]])
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_long_file_is_cut_at_a_line_and_says_so(encoding):
     line = ",".join(["銀河銀河銀河銀河銀河銀河銀河銀河銀河銀河"] * 60) + "\n"

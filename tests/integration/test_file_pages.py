@@ -31,10 +31,15 @@ def test_a_preview_is_one_click_from_the_editor_or_says_why_there_is_none(home):
     }.items():
         assert words in home.get(name).text, name
 
-    home.sh("echo '<svg onload=alert(1)/>' >a.svg")
-    drawing = home.get("a.svg", "svg")
-    assert (drawing["Content-Disposition"], drawing["Content-Security-Policy"][:8]) == ("attachment", "sandbox;")
-    assert home.get("big.svg", "svg").status_code == 422
+    home.sh("echo '*a* <script>' >a.md")
+    table, text = (home.api.get(home.api_url("preview", name)).json() for name in ("a.CSV", "a.md"))
+    assert (table["tables"][0]["header"], table["tables"][0]["rows"]) == (
+        ["name", "n"],
+        [{"number": 2, "cells": ["y", "2"]}],
+    )
+    assert text["blocks"][0]["html"].startswith("<p><em>a</em> </p>")
+    refused = [home.api.get(home.api_url("preview", name)) for name in ("big.pdf", "bad.ipynb", "", "missing.md")]
+    assert [answer.status_code for answer in refused] == [400, 400, 400, 404]
 
 
 def test_a_log_is_followed_through_cut_characters_truncation_and_rotation(home):

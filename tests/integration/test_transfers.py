@@ -129,10 +129,10 @@ def test_a_zip_names_all_that_it_leaves_out(home, monkeypatch):
 
 def test_nothing_is_served_as_active_content(home):
     home.sh("echo '<script>alert(1)</script>' | tee a.html a.svg a.PNG")
-    for name, kind in {"a.html": None, "a.svg": None, "a.PNG": "image/png"}.items():
+    for name, kind in {"a.html": None, "a.svg": "image/svg+xml", "a.PNG": "image/png"}.items():
         headers = home.send("GET", home.url("download", name, shown="")).headers
         assert headers["Content-Type"] == (kind or "application/octet-stream")
-        assert headers["Content-Disposition"].startswith("inline" if kind else "attachment")
+        assert headers["Content-Disposition"].startswith("inline" if kind == "image/png" else "attachment")
         assert (headers["X-Content-Type-Options"], headers["Content-Security-Policy"][:7]) == ("nosniff", "sandbox")
         assert "<script>alert" not in home.get(name).text
 

@@ -244,7 +244,6 @@ PAGES = """
 /files/create/                               POST                  with-login
 /files/run/                                  POST                  with-login
 /files/save/                                 POST                  with-login
-/files/svg/                                  GET                   with-login
 /files/log/                                  GET                   with-login
 /files/log/new/                              GET                   with-login
 /files/submit/                               POST                  with-login
@@ -296,6 +295,7 @@ API = """
 /api/v1/files/bookmarks/?cluster=lab&path=a       GET POST DELETE  with-login
 /api/v1/files/folder/                             POST             with-login
 /api/v1/files/log/?cluster=lab&path=a             GET              with-login
+/api/v1/files/preview/?cluster=lab&path=a         GET              with-login
 /api/v1/files/submit/                             POST             with-login
 /api/v1/files/executable/                         POST             with-login
 /api/v1/files/rename/                             POST             with-login

@@ -130,7 +130,6 @@ def test_the_documented_figures_are_the_codes():
         "Text to edit": [document.MAX_EDITED_BYTES],
         "That first part": [document.PREVIEW_BYTES],
         "A picture to view": [document.MAX_PICTURE_BYTES],
-        "An SVG picture": [kinds.SVG.max_bytes],
         "A PDF": [kinds.PDF.max_bytes],
         "A table's preview": [cells.MAX_ROWS, cells.MAX_COLUMNS, cells.MAX_CELL_CHARACTERS, cells.READ_BYTES],
         "A workbook to preview": [kinds.WORKBOOK.max_bytes, cells.MAX_SHEETS],
@@ -138,6 +137,10 @@ def test_the_documented_figures_are_the_codes():
         "A notebook to preview": [kinds.NOTEBOOK.max_bytes],
         "Its cells and outputs": [renderer.MAX_BLOCKS, renderer.MAX_TEXT_CHARACTERS],
         "Preparing either preview": [renderer.CPU_SECONDS, renderer.MEMORY_BYTES],
+        "Tables, notebooks and Markdown files being prepared, in each web process and for each cluster": [
+            kinds._interpreting.count,
+            kinds._interpreting.count - 1,
+        ],
         "One read of a job's output, or of a followed file": [SHOWN_BYTES, output.MAX_READ_BYTES],
         "**Run a command here**": [commands.SECONDS],
         "A command": [usual.seconds, usual.max_bytes],

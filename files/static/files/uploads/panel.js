@@ -103,7 +103,11 @@ class Row {
     const boxes = clashes.map(() => make("input", { type: "checkbox" }));
     form.reset();
     this.parts.names.replaceChildren();
-    clashes.forEach(({ name }, index) => this.parts.names.appendChild(make("label", { className: "check mono" })).append(boxes[index], name));
+    clashes.forEach(({ name, agreed, detail }, index) => {
+      this.parts.names.appendChild(make("label", { className: "check mono" })).append(boxes[index], name);
+      // Whoever is asked a second time is told why.
+      if (agreed) this.parts.names.append(make("p", { className: "notice warning", textContent: detail }));
+    });
     form.elements.all.closest(".field").hidden = clashes.length === 1;
     form.elements.all.onchange = ({ target }) => boxes.forEach((box) => (box.checked = target.checked));
     form.onsubmit = (event) => {
