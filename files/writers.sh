@@ -31,7 +31,6 @@ may_be_a_jobs() {
   [ "$since" ] && (($(stat -L -c %Y -- "$1") >= since)) || return
   case ${1,,} in # People write these, and jobs do not add to them.
     *.sh | *.py | *.r | *.jl | *.m | *.c | *.h | *.cc | *.cpp | *.cu | *.f | *.f90) return 1 ;;
-    *.md | *.tex | *.toml | *.yaml | *.yml) return 1 ;;
   esac
   ! head -c 2 -- "$1" | grep -qF '#!' && ! grep -qsxF -e "$(stamp "$1")" -- "$own_stamps"
 }
