@@ -28,7 +28,8 @@ def submit(request: SignedInRequest, place: RemotePath) -> HttpResponse:
         job = scripts.submit_script(place, key=key and hashlib.sha256(f"{key} {place.query}".encode()).hexdigest())
     except scripts.HasErrors as errors:
         messages.warning(request, f"{_('The script was not submitted.')} {errors.messages[0]}")
-        return redirect(f"{reverse('compose')}?{urlencode({'cluster': place.login.cluster.slug, 'file': place})}")
+        query = urlencode({"cluster": place.login.cluster.slug, "file": str(place)})
+        return redirect(f"{reverse('compose')}?{query}")
     except Conflict:
         raise ValidationError(_("The script has changed since this page submitted it. Open it again.")) from None
     tell_of_a_twin(request, job)
