@@ -65,7 +65,7 @@ def _spans(cluster: Cluster, names: Collection[str]) -> dict[str, list[dict[str,
     days = Usage.objects.filter(is_month__in=[False], consumer__in=tenures.withheld(cluster).filter(owner__in=names))
     sums = days.exclude(core_seconds=0, runs=0).values("consumer__owner", "consumer__uid")
     spans = defaultdict(list)
-    sums = sums.annotate(first=Min("day"), last=Max("day"), ended=Sum("runs"), one=Min("consumer"))
-    for span in sums.order_by("first"):
+    rows = sums.annotate(first=Min("day"), last=Max("day"), ended=Sum("runs"), one=Min("consumer"))
+    for span in rows.order_by("first"):
         spans[span["consumer__owner"]].append(span)
     return spans
