@@ -23,6 +23,7 @@ from clusters.ssh.sftp import Files, open_files
 from core.errors import TooManyAttempts
 
 LIVE_READ_SECONDS = 6
+DOUBTED_SECONDS = 60
 
 
 def _connect(route: Route, deadline: Deadline) -> Connection:
@@ -67,6 +68,7 @@ class _Line:
     holders: int = 0
     waiting: deque[object] = field(default_factory=deque)
     answered_at: float = 0
+    doubted_until: float = 0
     is_stuck: bool = False
 
 
@@ -75,10 +77,13 @@ class ConcurrencyLimit:
 
     The others wait in line for as long as the cluster keeps answering. But waiting holds a thread too. So after
     `patience` seconds with no answer they give up, and none waits again until there has been one.
+
+    A slow login looks like a hung one until its read times out. So they wait `benefit` seconds longer, unless a
+    silence has lately ended in a timeout.
     """
 
-    def __init__(self, count: int, patience: float) -> None:
-        self.count, self.patience = count, patience
+    def __init__(self, count: int, patience: float, benefit: float = 0) -> None:
+        self.count, self.patience, self.benefit = count, patience, benefit
         self._lines: defaultdict[Hashable, _Line] = defaultdict(_Line)
         self._changed = threading.Condition()
 
@@ -96,6 +101,7 @@ class ConcurrencyLimit:
                 line.is_stuck = True
                 raise NotSent(f"{cluster} is slow to answer, and other requests are waiting for it.")
             line.holders += 1
+        began = time.monotonic()
         has_answered = True  # A refusal, such as of a missing file, is an answer too.
         try:
             yield
@@ -107,6 +113,8 @@ class ConcurrencyLimit:
                 line.holders -= 1
                 if has_answered:
                     line.answered_at, line.is_stuck = time.monotonic(), False
+                elif time.monotonic() - max(began, line.answered_at) > self.patience:
+                    line.doubted_until = time.monotonic() + DOUBTED_SECONDS
                 self._changed.notify_all()
 
     def _wait(self, line: _Line, count: int) -> bool:
@@ -114,7 +122,8 @@ class ConcurrencyLimit:
         line.waiting.append(ticket)
         try:
             while line.waiting.index(ticket) >= count - line.holders:
-                left = max(came_at, line.answered_at) + self.patience - time.monotonic()
+                patience = self.patience + (0 if time.monotonic() < line.doubted_until else self.benefit)
+                left = max(came_at, line.answered_at) + patience - time.monotonic()
                 if line.is_stuck or left <= 0:
                     return False
                 self._changed.wait(left)
@@ -124,7 +133,7 @@ class ConcurrencyLimit:
             self._changed.notify_all()
 
 
-_live_reads = ConcurrencyLimit(4, patience=3)
+_live_reads = ConcurrencyLimit(4, patience=3, benefit=LIVE_READ_SECONDS)
 
 
 def operator_shell(cluster: Cluster) -> SshShell:

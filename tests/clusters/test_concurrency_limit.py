@@ -43,6 +43,28 @@ def test_after_one_has_waited_in_vain_none_waits_until_the_cluster_answers(clust
     assert seen == [True, False, True]
 
 
+def test_a_slow_cluster_is_waited_for_longer_than_one_that_has_just_timed_out(cluster, monkeypatch):
+    def seconds_waited():
+        with slots.take(cluster):
+            began = clock.now
+            with pytest.raises(NotSent), slots.take(cluster):
+                pass
+            return clock.now - began
+
+    def wait(seconds):
+        clock.now += seconds
+
+    slots, clock = ConcurrencyLimit(1, patience=3, benefit=6), mock.Mock(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(connections, "time", clock)
+    monkeypatch.setattr(slots._changed, "wait", wait)
+    for failed_after, later, expected in ((0, 0, 9), (6, 0, 3), (6, 61, 9)):
+        with suppress(ReplyLost), slots.take(cluster):
+            wait(failed_after)
+            raise ReplyLost
+        wait(later)
+        assert seconds_waited() == expected
+
+
 def test_one_person_cannot_take_the_last_slot(cluster):
     slots = ConcurrencyLimit(2, patience=0)
     with slots.take(cluster, "busy"):
