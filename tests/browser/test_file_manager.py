@@ -27,7 +27,7 @@ def test_a_selection_is_packed_moved_deleted_and_restored(visit):
     page.get_by_label("Select run1.csv").click()
     page.get_by_label("Select run10.csv").click(modifiers=["Shift"])
     press(page, "Copy or move")
-    page.get_by_role("dialog").get_by_role("button", name="old").click()
+    page.get_by_role("dialog").get_by_role("button", name="old", exact=True).click()
     expect(page.get_by_label("Folder", exact=True)).to_have_value("~/managed/runs/old")
     press(page, "Move here")
     expect(page.locator("#listing td.name")).to_have_text(["old/", "z.txt"])
