@@ -6,6 +6,7 @@ from accounts.models import User
 from clusters.models import Cluster, Routine
 from clusters.routines import request_run
 from clusters.schedulers.values import JobState
+from clusters.shell import bash
 from jobs.models import Job
 from jobs.submission.services import submit_job
 from portal.sandbox import Sandbox
@@ -51,7 +52,9 @@ def start_jobs(sandbox: Sandbox, cluster: Cluster) -> None:
         header = "".join(f"#SBATCH {option}\n" for option in [f"--job-name={name}", *options.split()])
         submit_job(researcher, cluster, f"#!/bin/bash\n{header}\n{commands}\n", "~/galaxies", make_directory=True)
     for options in FROM_A_SHELL:
-        sandbox.run("postdoc", "sbatch", *options.split(), "--time=12:00:00", f"--wrap={PROGRESS}")
+        # With the umask of their login files. Output that others could read would end the sample share.
+        argv = bash('umask 077; exec sbatch "$@"', *options.split(), "--time=12:00:00", f"--wrap={PROGRESS}")
+        sandbox.run("postdoc", *argv)
     request_run(cluster, Routine.POLL)
     request_run(cluster, Routine.DRIFT)  # It may have run before the sample project was made.
 

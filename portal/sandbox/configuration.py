@@ -52,6 +52,7 @@ def write_fixtures(layout: Layout) -> None:
     for node in NODES:
         make_folder(root / "spool" / node)
         make_folder(root / "tmp" / node, 0o1777)
+    make_folder(root / "tmp", 0o1777)  # The demo's scratch space.
     # Slurm sets CUDA_VISIBLE_DEVICES only where the GPU's file is a device.
     for index in range(4):
         (root / f"dev/gpu{index}").symlink_to(os.devnull)

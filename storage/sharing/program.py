@@ -24,9 +24,10 @@ def ask(shell: Shell, action: str, **fields: object) -> Answer:
 
 
 def umask_of(shell: Shell) -> int:
-    """The looser of a terminal's and of scp's, which reads fewer of the login files."""
+    """The loosest of a terminal's, a job's and scp's, which each read other login files."""
     umask = 0o777
-    for command in (Command(bash("umask"), interactive=True), Command(bash("umask"), login_shell=False)):
+    argv = bash("umask")
+    for command in (Command(argv, interactive=True), Command(argv), Command(argv, login_shell=False)):
         printed = shell.run(command).text
         try:
             umask &= int(printed, 8)

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from accounts.models import Project
 from clusters import connections
 from clusters.setup import diagnosis
 from clusters.setup.helper_archive import helper_archive
 from clusters.setup.instructions import HELPER
 from portal.demo.site import sandbox_cluster
 from portal.site_file import load_site
+from storage.project_folders.asking import ask_for_folder
 from tests.integration.conftest import Lab
 from tests.support import ROOT
 
@@ -38,6 +40,7 @@ def test_the_role_prepares_a_cluster_and_then_changes_nothing(unprepared, transa
         "cluster_portal_ca_key": lab.cluster.ca_public_key,
         "cluster_portal_helper_file": str(tmp_path / "helper"),
         "cluster_portal_slurm_accounts": ["general", "astro"],
+        "cluster_portal_project_root": str(root := unprepared.layout.root / "shared"),
     }
     argv = [
         Path(sys.executable).with_name("ansible-playbook"),
@@ -61,6 +64,9 @@ def test_the_role_prepares_a_cluster_and_then_changes_nothing(unprepared, transa
     try:
         assert (lab.run("poll"), lab.run("open")) == ("", "")
         lab.admit()
+        project = Project.objects.create(slug="sample", name="Sample project")
+        folder = lab.until(ask_for_folder(project, lab.cluster, people.admin), "ready", "folders")
+        assert (folder.path, folder.group.name) == (f"{root}/sample", "project-sample")
         assert {finding.level for finding in diagnosis.examine(lab.cluster)} == {"ok"}
     finally:
         connections.pool.close()
