@@ -134,7 +134,7 @@ def _words_for(code: str) -> str:
     return {
         "missing": _("%(path)s does not exist, or is a link that leads nowhere."),
         "denied": _("You do not have permission for that in %(path)s."),
-        "full": _("The disk or your quota is full at %(path)s. The unfinished copy was removed, and no original."),
+        "full": _("The disk or your quota is full at %(path)s. The unfinished copy was removed. No original is lost."),
         "too_large": _("That needs at least %(size)s, but only %(free)s is free at %(path)s. Nothing was written."),
         "too_many": _("The disk at %(path)s cannot hold that many more files. Nothing was written."),
         "loop": _("%(path)s is a loop of links."),
