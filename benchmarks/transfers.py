@@ -24,10 +24,10 @@ from pathlib import Path
 
 from benchmarks.installation import Installation, installed
 from benchmarks.submission import ssh_command
-from benchmarks.timing import median_ms, timed
+from benchmarks.timing import median_ms, timed, wait_for
 
 PERSON, OTHER = "sample0", "sample1"
-SMALL_FILES, SMALL_BYTES, STALLED = 1000, 4096, 50
+SMALL_FILES, SMALL_BYTES, STALLED, LISTINGS = 1000, 4096, 50, 50
 PIECE_BYTES = 128 * 1024 * 1024  # The largest that the page sends.
 Work = Callable[[], object]
 
@@ -136,10 +136,14 @@ def memory(bench: Bench, size: int) -> None:
     machine = bench.site.machines[0]
     processes = [*machine.part("gateway"), *machine.part("web")]
 
+    def there_and_back() -> None:
+        bench.curl("large", "-T", "large")
+        bench.curl("large", "-o", os.devnull)
+
     def peak_with(count: int) -> float:
         random_file(bench.local / "large", count)
         with ThreadPoolExecutor(1) as thread:
-            work = thread.submit(lambda: [bench.curl("large", *how) for how in (["-T", "large"], ["-o", os.devnull])])
+            work = thread.submit(there_and_back)
             peak = 0
             while not work.done():
                 peak = max(peak, sum(process.memory_info().rss for process in processes))
@@ -168,6 +172,10 @@ def beside_stalled(bench: Bench) -> None:
     from django.conf import settings
 
     from gateway import client
+    from gateway.state import TRANSFERS_PER_LOGIN
+
+    def count_open() -> int:
+        return int(client.ask(settings.PORTAL_GATEWAY.control_socket, "/status")["open"].get("transfer", 0))
 
     def listing() -> None:
         assert machine.ask("GET", "/files/", Cookie=cookie)[0] == 200
@@ -177,13 +185,14 @@ def beside_stalled(bench: Bench) -> None:
     for who in people:
         site.sandbox.run(who, "bash", "-c", "truncate -s 10G ~/sparse")
     median_ms(listing)
-    usual = median_ms(listing, 100)
+    usual = median_ms(listing, LISTINGS)
     with ExitStack() as stalled:
         for number in range(STALLED):
             stalled.enter_context(stall(bench, people[number % len(people)], is_upload=number >= STALLED // 2))
-        time.sleep(8)
-        beside = median_ms(listing, 100)
-        count = client.ask(settings.PORTAL_GATEWAY.control_socket, "/status")["open"]["transfer"]
+        expected = min(STALLED, len(people) * TRANSFERS_PER_LOGIN)
+        wait_for(lambda: count_open() == expected, pause=0.5)
+        time.sleep(4)  # Until the downloads have filled every buffer on their way.
+        beside, count = median_ms(listing, LISTINGS), count_open()
     title = f"A listing beside {STALLED} stalled transfers, of which {count} are open"
     print(f"{title}: {beside:.0f} ms; alone {usual:.0f} ms ({beside / usual:.2f}x)", flush=True)
 

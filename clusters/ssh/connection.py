@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import paramiko
 
 from clusters.shell import NotSent
+from clusters.ssh.batching import BatchingSocket
 from clusters.ssh.deadline import Deadline
 from clusters.ssh.keys import Credential, fingerprint_of
 
@@ -80,7 +81,8 @@ def connect(route: Route, deadline: Deadline) -> Connection:
     first = route.jump or route.target
     with ExitStack() as resources:
         try:
-            sock = resources.enter_context(socket.create_connection((first.host, first.port), deadline.remaining))
+            connected = socket.create_connection((first.host, first.port), deadline.remaining)
+            sock = resources.enter_context(BatchingSocket(connected))
             # With Nagle's algorithm on, every command waits 40 ms for a delayed acknowledgement.
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             transport = _log_in(resources.enter_context(paramiko.Transport(sock)), first, deadline)

@@ -14,7 +14,7 @@ import json
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -23,6 +23,7 @@ from typing import Any
 import paramiko
 
 from clusters.shell import Command, CommandFailed, LoginEnded, NotSent, ReplyLost, Shell, bash
+from clusters.ssh.batching import BatchingSocket
 from clusters.ssh.connection import NETWORK_ERRORS
 from clusters.ssh.deadline import Deadline
 from clusters.ssh.shell import LOGIN_NOISE_BYTES, SshShell
@@ -35,6 +36,7 @@ START_SECONDS = 20
 MOST_MESSAGE_BYTES = 4 * 1024 * 1024
 # paramiko sends no more at once, and would copy all the rest each time.
 PACKET_BYTES = 32 * 1024 - 64
+BATCH_BYTES = 8 * PACKET_BYTES
 LOST = "The connection ended before the transfer did."
 NO_PYTHON = json.dumps({"outcome": "no-python"})
 LOAD = f"""
@@ -132,10 +134,18 @@ class Program:
 
     def write(self, data: bytes) -> None:
         try:
-            for at in range(0, len(data), PACKET_BYTES):
-                self._channel.sendall(data[at : at + PACKET_BYTES])
+            for at in range(0, len(data), BATCH_BYTES):
+                self._write_batch(memoryview(data)[at : at + BATCH_BYTES])
         except NETWORK_ERRORS as error:
             raise ReplyLost(LOST) from error
+
+    def _write_batch(self, data: memoryview) -> None:
+        """What waits for the window to open must not be held back, or it never would."""
+        sock = self._channel.get_transport().sock
+        fits = len(data) <= self._channel.out_window_size
+        with sock.gathering() if fits and isinstance(sock, BatchingSocket) else nullcontext():
+            for at in range(0, len(data), PACKET_BYTES):
+                self._channel.sendall(bytes(data[at : at + PACKET_BYTES]))
 
     def be_patient(self, seconds: float) -> None:
         """For each message from now on."""
