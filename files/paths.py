@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from django.core.cache import cache
 from django.core.exceptions import ValidationError
 from django.urls import reverse
 from django.utils.http import urlencode
@@ -20,6 +21,7 @@ from jobs import folders
 
 MAX_PATH_BYTES = 4000
 MAX_NAME_BYTES = 255
+HOME_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,7 @@ class RemotePath:
     @classmethod
     def typed(cls, login: Login, text: str) -> "RemotePath":
         check_typed(text)
-        with request_shell(login.cluster, shell_of(login)) as shell:
-            home = lossless.to_text(shell.run(Command(bash('printf %s "$HOME"'), login_shell=False)).stdout)
+        home = _home_of(login)
         return cls(login, home, home) / folders.normalise(text)
 
     def __truediv__(self, relative: str) -> "RemotePath":
@@ -112,6 +113,19 @@ class RemotePath:
                 "The cluster refused that in %(path)s. The disk or your quota may be full, or the disk read-only."
             )
             raise ValidationError(causes.get(refusal.cause, other) % {"path": self}, refusal.cause.name) from None
+
+
+def _home_of(login: Login) -> str:
+    """It is remembered, or one person's burst of transfers would have every web thread wait for the cluster."""
+    shell = shell_of(login)
+    key = f"home/{login.pk}/{shell.route.target.user}@{shell.route.target}"
+    if home := cache.get(key):
+        return str(home)
+    with request_shell(login.cluster, shell) as shell:
+        if not (home := cache.get(key)):  # Another thread may have asked while this one waited.
+            home = lossless.to_text(shell.run(Command(bash('printf %s "$HOME"'), login_shell=False)).stdout)
+            cache.set(key, home, HOME_SECONDS)
+    return str(home)
 
 
 def check_typed(text: str) -> None:

@@ -1,6 +1,7 @@
 import hashlib
 import os
 import re
+import zipfile
 
 from playwright.sync_api import expect
 
@@ -76,6 +77,11 @@ def test_uploads_outlast_a_move_a_lost_connection_and_a_reload(visit, demo, tmp_
     is_cut = True
     page.get_by_label("Upload files").set_input_files(large)
     expect(panel).to_contain_text("Trying again")
+    for name in ("a.txt", "c.txt"):
+        page.get_by_label(f"Select {name}").check()
+    with page.expect_download() as download:
+        press(page, "Download")
+    assert zipfile.ZipFile(download.value.path()).namelist() == ["project/a.txt", "project/c.txt"]
     with page.expect_response(lambda response: response.request.method == "DELETE"):
         panel.get_by_role("button", name="Cancel").click()
     assert on_the_cluster("ls -A project") == ["a.txt", "b.txt", "c.txt", "empty"]

@@ -9,6 +9,7 @@ import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest import mock
 from urllib.parse import quote
 
 import pytest
@@ -16,6 +17,7 @@ import requests
 from django.utils import timezone
 
 from accounts.auth import tokens
+from clusters.ssh import SshShell
 from core import lossless
 from files.models import Upload
 from files.transfers import orders
@@ -152,6 +154,12 @@ def test_a_transfer_is_checked_like_any_other_request(home, settings):
     assert home.upload("a", b"x" * 11).status_code == 413
     assert home.api.post("/api/v1/files/uploads/", home.place("a", size=11)).status_code == 413
     assert home.sh("ls -A; cat it") == "it\nold"
+
+
+def test_a_burst_of_transfers_runs_no_command_in_a_web_thread(home):
+    home.put("first", b"x")
+    with mock.patch.object(SshShell, "run", side_effect=AssertionError), ThreadPoolExecutor(12) as threads:
+        assert set(threads.map(lambda name: home.put(name, b"x").status_code, "abcdefghijkl")) == {204}
 
 
 def test_stalled_transfers_hold_only_their_owners_places_and_end_with_the_sign_in(home, lab, as_user, api, monkeypatch):
