@@ -52,7 +52,8 @@ async def handle(gateway: Gateway, request: web.BaseRequest) -> web.StreamRespon
 
 async def _page_or_transfer(gateway: Gateway, request: web.BaseRequest) -> web.StreamResponse:
     try:
-        return await _page(gateway, request)
+        async with transfers.turn_to_ask(gateway, request):
+            return await _page(gateway, request)
     except proxy.Diverted as answer:
         order, headers = Order(**json.loads(answer.body)), answer.headers
     outcome = await transfers.carry_out(gateway, request, order, headers)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 
@@ -26,6 +27,7 @@ class Gateway:
         self._places = defaultdict[int, asyncio.Semaphore](lambda: asyncio.Semaphore(STREAMS_PER_PERSON))
         self.transfer_places = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(TRANSFERS_PER_LOGIN))
         self.uploading: dict[str, web.BaseRequest] = {}
+        self.asking = WeakValueDictionary[str, asyncio.Semaphore]()
 
     @asynccontextmanager
     async def streaming(self, question: Question, admission: Admission) -> AsyncIterator[Caller]:

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import socket
+import time
 import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +22,7 @@ from clusters.ssh import SshShell
 from core import lossless
 from files.models import Upload
 from files.transfers import orders
-from gateway import state
+from gateway import state, transfers
 from tests.integration.folder_driver import Folder
 from tests.support import eventually
 
@@ -156,10 +157,23 @@ def test_a_transfer_is_checked_like_any_other_request(home, settings):
     assert home.sh("ls -A; cat it") == "it\nold"
 
 
-def test_a_burst_of_transfers_runs_no_command_in_a_web_thread(home):
+def test_a_burst_of_transfers_takes_few_web_threads_and_runs_no_command_in_them(home):
+    def order(*arguments, order=orders.upload):
+        busy.append(None)
+        counts.append(len(busy))
+        time.sleep(0.05)
+        busy.pop()
+        return order(*arguments)
+
+    busy, counts = [], []
     home.put("first", b"x")
-    with mock.patch.object(SshShell, "run", side_effect=AssertionError), ThreadPoolExecutor(12) as threads:
+    with (
+        mock.patch.object(SshShell, "run", side_effect=AssertionError),
+        mock.patch.object(orders, "upload", order),
+        ThreadPoolExecutor(12) as threads,
+    ):
         assert set(threads.map(lambda name: home.put(name, b"x").status_code, "abcdefghijkl")) == {204}
+    assert max(counts) <= transfers.ASKING_AT_ONCE
 
 
 def test_stalled_transfers_hold_only_their_owners_places_and_end_with_the_sign_in(home, lab, as_user, api, monkeypatch):
