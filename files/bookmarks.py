@@ -3,6 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -35,7 +36,8 @@ def shortcuts_of(login: Login) -> list[Shortcut]:
         for row in login.cluster.bookmarks
     ]
     listed = {shortcut.path.rstrip("/") for shortcut in sites}
-    more = [one for _receiver, some in gathering.send(Login, login=login) for one in some if one.path not in listed]
+    answers: list[tuple[object, Any]] = list(gathering.send(Login, login=login))
+    more: list[Shortcut] = [one for _receiver, some in answers for one in some if one.path not in listed]
     return sites + more + [Shortcut(row.name, row.path, is_own=True) for row in login.bookmarks.all()]
 
 

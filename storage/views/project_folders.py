@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.authentication import SignedInRequest
 from accounts.models import Project, User
+from clusters.models import Cluster
 from clusters.models.cluster import validate_account
 from core.errors import Conflict
 from core.refusals import shown_in
@@ -17,7 +18,7 @@ from storage.project_folders.asking import ask_for_folder, clusters_with_folders
 
 
 class FolderForm(forms.Form):
-    cluster = forms.ModelChoiceField(None, label=_("Cluster"), to_field_name="slug", empty_label=None)
+    cluster = forms.ModelChoiceField(Cluster.objects.none(), label=_("Cluster"), to_field_name="slug", empty_label=None)
     name = forms.CharField(label=_("Folder name"), max_length=50, validators=[validate_folder_name])
     group = forms.CharField(
         label=_("Unix group"),

@@ -79,7 +79,7 @@ def _show(request: SignedInRequest, place: RemotePath, form: ShareForm) -> HttpR
     shares = [one for one in given if one.path == (reach.path if reach else place.path)]
     if shares and not reach:
         services.check_soon(login)
-    context = {
+    context: dict[str, Any] = {
         "form": form,
         "reach": reach,
         "problem": problem,

@@ -22,7 +22,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.django_db]
 # Enough for each route to come to the question of who asks.
 BODY = {"decision": "approve", "cluster": "lab", "script": "#!/bin/sh\n", "ends_on": "", "text": "?"}
 BODY |= {"path": "a", "to": "b", "command": "true", "app": "shell", "minutes": 5, "size": 1}
-BODY |= {"kind": "copy", "names": "a", "ids": 1}
+BODY |= {"kind": "copy", "names": "a", "ids": 1, "project": "astro"}
 # Drawing is most of a page's time, and says nothing of who gets through. GET draws each one.
 # The queue reads what it has drawn.
 UNDRAWN = mock.patch.object(Template, "render", lambda _template, context=None, request=None: "")  # noqa: PT008
