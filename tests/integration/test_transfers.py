@@ -256,6 +256,22 @@ def test_an_upload_in_pieces_resumes_and_changes_the_file_only_when_whole(home, 
     assert (home.put("in/later", b"x").status_code, home.sh("ls -A in")) == (204, "later\nsoon")
 
 
+@pytest.mark.several_users
+def test_pieces_outlast_a_full_disk(home):
+    def put(offset):
+        return home.send("PUT", f"{url}?offset={offset}&sha256={sha256(half)}", half)
+
+    half = os.urandom(100_000)
+    upload = home.api.post("/api/v1/files/uploads/", home.place("it", size=2 * len(half))).json()
+    url = f"/api/v1/files/uploads/{upload['id']}/"
+    with home.on_small_disk():
+        assert put(0).status_code == 200
+        home.sh("head -c 100K /dev/zero >other")
+        assert ("may be full" in put(len(half)).json()["detail"], home.sh("ls; rm other")) == (True, "other")
+        assert put(home.send("GET", url).json()["received"]).status_code == 204
+        assert home.download("it") == 2 * half
+
+
 def test_a_batch_writes_what_it_may_and_names_the_rest(home):
     def send(*entries):
         lines = (json.dumps({"size": len(data), **head}).encode() + b"\n" + data for head, data in entries)
