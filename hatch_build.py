@@ -35,7 +35,9 @@ class Hook(BuildHookInterface):
         files = {"templates": "portal/templates"}
         for source in Path(self.root).glob("locale/*/LC_MESSAGES/*.po"):
             compiled = source.with_suffix(".mo")
-            polib.pofile(str(source)).save_as_mofile(str(compiled))
+            catalogue = polib.pofile(str(source)).to_binary()
+            if not compiled.exists() or compiled.read_bytes() != catalogue:  # A running portal may be reading it.
+                compiled.write_bytes(catalogue)
             files[str(compiled)] = f"portal/{compiled.relative_to(self.root)}"
         if version != "editable":
             build_data["force_include"].update(files)
