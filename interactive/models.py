@@ -82,7 +82,7 @@ class Session(models.Model):
     id = models.UUIDField(primary_key=True, editable=False)
     job = models.OneToOneField(Job, models.CASCADE, related_name="app_session")
     app = models.SlugField(db_index=False)
-    kind = models.CharField(max_length=8, choices=[(kind.value, kind.value) for kind in Kind])
+    kind = models.CharField(max_length=8, choices=[(kind.value, kind.value) for kind in Kind if kind != Kind.TRANSFER])
     choices = models.JSONField(default=dict, help_text="What was chosen, for the next form.")
     created_at = models.DateTimeField(default=timezone.now)
 
