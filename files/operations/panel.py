@@ -25,8 +25,8 @@ def panel_of(login: Login) -> dict[str, Any]:
     latest = own.exclude(ended_at=None).order_by("-ended_at").values("pk")[:1]
     is_fresh = Q(pk__in=latest, ended_at__gt=now - SUCCESS_SHOWN_FOR)
     wanted = own.filter(Q(ended_at=None) | has_failed | is_fresh, is_dismissed=False)
-    operations = list(wanted.annotate(trashed_count=Count("trashed")).order_by("-created_at"))
-    operations.sort(key=lambda operation: operation.state != State.RUNNING)
+    counted = wanted.annotate(trashed_count=Count("trashed")).order_by("-created_at")
+    operations: list[Any] = sorted(counted, key=lambda operation: operation.state != State.RUNNING)
     still_open = sorted(f"{operation.pk} {operation.trashed_count}" for operation in operations if operation.is_open)
     return {
         "cluster": login.cluster,

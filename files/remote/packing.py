@@ -21,7 +21,7 @@ class Reader:
     def __init__(self, run: Run, path: str, file: IO[bytes], size: int) -> None:
         self.run, self.path, self.file, self.left = run, path, file, size
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = CHUNK_BYTES) -> bytes:
         """An archive cannot take back a member that it has begun."""
         wanted = min(size, self.left)
         data = self.file.read(wanted)
@@ -106,7 +106,7 @@ def _write_zip(file: IO[bytes], members: Iterator[Member]) -> None:
             info.compress_type, info.file_size = zipfile.ZIP_DEFLATED, facts.st_size
             with archive.open(info, "w") as member:
                 while reader.left:
-                    member.write(reader.read(CHUNK_BYTES))
+                    member.write(reader.read())
 
 
 def _write_tar(file: IO[bytes], members: Iterator[Member], is_gzipped: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.core.paginator import Page, Paginator
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -112,7 +112,7 @@ def _show(request: SignedInRequest, login: Login, **context: Any) -> HttpRespons
     context |= {
         "listing": found,
         "query": query,
-        "page": Page(found.rows, found.start // PAGE_SIZE + 1, Paginator(range(found.total), PAGE_SIZE)),
+        "page": Paginator(range(found.total), PAGE_SIZE).page(found.start // PAGE_SIZE + 1),
         "if_exists": Operation.IfExists.choices,
         "job": job,
         "command": commands.command_of(job) if job else "",

@@ -1,5 +1,6 @@
 """What can be done to the entries that are selected in a folder, or to one of them."""
 
+from typing import Any
 from urllib.parse import unquote
 
 from django import forms
@@ -69,11 +70,13 @@ def delete(request: SignedInRequest, place: RemotePath) -> HttpResponse:
 @require_safe
 @at_place
 def unpack(request: SignedInRequest, place: RemotePath) -> HttpResponse:
-    context = {"if_exists": Operation.IfExists.choices, "encodings": services.ENCODINGS.items()}
-    to = place.parent / services.ARCHIVE.sub("", place.name)
-    return render_page(
-        request, place.login, "unpack", place, to=to, is_zip=place.name.lower().endswith(".zip"), **context
-    )
+    context: dict[str, Any] = {
+        "to": place.parent / services.ARCHIVE.sub("", place.name),
+        "is_zip": place.name.lower().endswith(".zip"),
+        "if_exists": Operation.IfExists.choices,
+        "encodings": services.ENCODINGS.items(),
+    }
+    return render_page(request, place.login, "unpack", place, **context)
 
 
 def _selected_in(request: SignedInRequest) -> list[str]:

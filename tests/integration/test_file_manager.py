@@ -67,6 +67,17 @@ def test_a_folder_is_listed_by_one_command_and_what_is_selected_goes_to_the_tras
     assert (home.sh("ls -A ~/.cluster-portal/trash"), home.login.trash.count()) == ("", 0)
 
 
+def test_a_hostile_destination_is_only_a_name(home):
+    name = "$(touch x);'\"<img src=x>%s\\.zip"
+    home.sh("echo data >-it")
+    assert codes(home.operate("pack", "-it", to=name)) == []
+    assert "<img src=x>" not in home.get().text + home.get(name, "unpack").text
+    assert codes(home.operate("unpack", name, to=f"{name}.d")) == []
+    for refused in ("a\0b", "a" * 256, ""):
+        home.post("selected", kind="copy", entry="-it", to=refused)
+    assert (Operation.objects.count(), home.sh("grep -r ^data$ ./*.d")) == (2, f"./{name}.d/-it:data")
+
+
 @pytest.mark.several_users
 def test_another_disk_has_its_own_private_trash_and_filling_it_loses_nothing(home, lab):
     home.sh("cd; mkdir big shut; head -c 200K /dev/urandom >big/it; touch shut/{a,b}; chmod 0 shut/b")

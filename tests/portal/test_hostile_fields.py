@@ -26,6 +26,7 @@ from accounts.forms.sign_in import DirectoryForm
 from accounts.mail import outbox
 from accounts.models import Mail
 from clusters.ssh.keys import generate_private_key, public_key_of
+from files.views.selection import OperationForm
 from jobs.composer.blocks.base import Block
 from jobs.composer.forms.base import DirectiveForm
 from storage.views.sharing import ShareForm
@@ -315,6 +316,7 @@ def test_every_form_with_a_text_field_is_reached(surveyed):
     in_composer = {DirectiveForm, *kinds(DirectiveForm), *kinds(Block)}  # tests/jobs/composer/test_hostile_text.py
     reached.add(ShareForm)  # It needs a cluster that answers: tests/integration/test_sharing.py
     reached.add(DirectoryForm)  # tests/accounts/auth/test_hostile_directory.py
+    reached.add(OperationForm)  # It needs a cluster that answers: tests/integration/test_file_manager.py
     assert {kind.__name__ for kind in own - reached - in_composer if text_fields(kind.base_fields)} == set()
 
 
