@@ -19,7 +19,6 @@ ENDED_PATH = f"{PRIVATE_PATH}ended/"
 ENTER_PATH = "/.cluster-portal/enter"
 PING_PATH = "/.cluster-portal/ping"
 UPLOAD = re.compile(r"POST /files/upload/|PUT /api/v1/files/(content|batch|uploads/[^/]+)/")
-DOWNLOAD = re.compile(r"(GET|HEAD) (/files/download|/api/v1/files/content)/")
 PONG = "Cluster Portal's gateway"
 # How a terminal's command ends: with its shell, without it, or on another login node than the one that has it.
 ENDED, STILL_THERE, ELSEWHERE = 0, 74, 75

@@ -52,8 +52,7 @@ async def handle(gateway: Gateway, request: web.BaseRequest) -> web.StreamRespon
 
 async def _page_or_transfer(gateway: Gateway, request: web.BaseRequest) -> web.StreamResponse:
     try:
-        async with transfers.turn_to_ask(gateway, request):
-            return await _page(gateway, request)
+        return await _page(gateway, request)
     except proxy.Diverted as answer:
         order, headers = Order(**json.loads(answer.body)), answer.headers
     outcome = await transfers.carry_out(gateway, request, order, headers)
@@ -85,9 +84,18 @@ async def _to_the_web_process(
 ) -> web.StreamResponse:
     own = {PEER_HEADER: request.remote or "", **(added or {})}
     headers = proxy.without(request.raw_headers, OWN_HEADERS) + [(name.encode(), own[name].encode()) for name in own]
+    credential = origins.bearer_token(request) or request.cookies.get(gateway.config.sign_in_cookie, "")
+
+    def answered(headers: proxy.Headers) -> proxy.Headers:
+        end_turn()
+        return headers
+
     try:
-        with closing(await _web_process(gateway)) as upstream:
-            return await proxy.forward(request, upstream, headers, instead=instead, diverted_by=ORDER_HEADER)
+        async with gateway.turns.take(request, credential) as end_turn:
+            with closing(await _web_process(gateway)) as upstream:
+                return await proxy.forward(
+                    request, upstream, headers, answered, instead=instead, diverted_by=ORDER_HEADER
+                )
     except (OSError, proxy.NoAnswer):
         raise web.HTTPBadGateway(text=UNAVAILABLE) from None
 

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-from weakref import WeakValueDictionary
 
 from aiohttp import web
 
@@ -13,6 +12,7 @@ from gateway.authority import Authority
 from gateway.config import Config
 from gateway.links import Caller, Links
 from gateway.messages import Admission, Question
+from gateway.turns import Turns
 
 # Each holds at most a few MiB. Further ones wait for a place.
 STREAMS_PER_PERSON = 128
@@ -27,7 +27,7 @@ class Gateway:
         self._places = defaultdict[int, asyncio.Semaphore](lambda: asyncio.Semaphore(STREAMS_PER_PERSON))
         self.transfer_places = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(TRANSFERS_PER_LOGIN))
         self.uploading: dict[str, web.BaseRequest] = {}
-        self.asking = WeakValueDictionary[str, asyncio.Semaphore]()
+        self.turns = Turns()
 
     @asynccontextmanager
     async def streaming(self, question: Question, admission: Admission) -> AsyncIterator[Caller]:

@@ -4,15 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import (
-    AbstractAsyncContextManager,
-    AsyncExitStack,
-    asynccontextmanager,
-    closing,
-    contextmanager,
-    nullcontext,
-    suppress,
-)
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
 from functools import partial
 
 from aiohttp import web
@@ -25,12 +17,11 @@ from clusters.ssh.streams import NoSession, ProgramStream, open_program
 from gateway import origins, proxy
 from gateway.authority import Refused
 from gateway.links import Caller
-from gateway.messages import DOWNLOAD, ORDER_HEADER, UPLOAD, Failure, Order, Question
+from gateway.messages import ORDER_HEADER, UPLOAD, Failure, Order, Question
 from gateway.proxy import Headers
 from gateway.state import Gateway
 
 STALL_SECONDS = 300
-ASKING_AT_ONCE = 2
 # A connection keeps the groups that it began with.
 CONNECTION_SECONDS = 300
 NOT_PASSED_ON = {b"content-length", b"content-type", ORDER_HEADER.lower().encode()}
@@ -40,14 +31,6 @@ STAMP = re.compile(r"[0-9.-]{1,100}")
 def is_upload(request: web.BaseRequest) -> bool:
     """Its body is held back until there is an order for it."""
     return bool(UPLOAD.fullmatch(f"{request.method} {request.path}"))
-
-
-def turn_to_ask(gateway: Gateway, request: web.BaseRequest) -> AbstractAsyncContextManager[None]:
-    """A burst of transfers waits here for its orders, and not in the web process's line, ahead of others' pages."""
-    if not (is_upload(request) or DOWNLOAD.fullmatch(f"{request.method} {request.path}")):
-        return nullcontext()
-    credential = origins.bearer_token(request) or request.cookies.get(gateway.config.sign_in_cookie, "")
-    return gateway.asking.setdefault(credential, asyncio.Semaphore(ASKING_AT_ONCE))
 
 
 async def carry_out(

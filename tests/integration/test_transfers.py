@@ -22,7 +22,7 @@ from clusters.ssh import SshShell
 from core import lossless
 from files.models import Upload
 from files.transfers import orders
-from gateway import state, transfers
+from gateway import state, turns
 from tests.integration.folder_driver import Folder
 from tests.support import eventually
 
@@ -173,7 +173,7 @@ def test_a_burst_of_transfers_takes_few_web_threads_and_runs_no_command_in_them(
         ThreadPoolExecutor(12) as threads,
     ):
         assert set(threads.map(lambda name: home.put(name, b"x").status_code, "abcdefghijkl")) == {204}
-    assert max(counts) <= transfers.ASKING_AT_ONCE
+    assert max(counts) <= turns.AT_ONCE_PER_PERSON
 
 
 def test_stalled_transfers_hold_only_their_owners_places_and_end_with_the_sign_in(home, lab, as_user, api, monkeypatch):

@@ -3,14 +3,14 @@
 import asyncio
 import socket
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import http_parser, web_protocol
 
 from clusters.ssh import Hop, KeyCredential, LoginRefused, Route
-from gateway import links
+from gateway import links, turns
 from gateway.messages import Failure, Trouble
 from gateway.streams import UnixStream
 from tests.support import eventually
@@ -139,3 +139,25 @@ def test_a_malformed_body_is_not_waited_for(gateway, monkeypatch):
             client.sendall(b"not a length\r\n")
             server.settimeout(5)
             assert not server.makefile("rb").read().endswith(b"0\r\n\r\n")
+
+
+def test_a_crowd_in_files_waits_in_the_gateway_and_a_slow_reader_keeps_no_turn(gateway):
+    def ask(path, person):
+        client = held.enter_context(socket.create_connection(("127.0.0.1", gateway.port), 30))
+        client.sendall(f"GET {path} HTTP/1.1\r\nHost: a\r\nCookie: sessionid={person}\r\n\r\n".encode())
+
+    def next_request():
+        server = held.enter_context(listener.accept()[0])
+        return server, server.recv(1000).split()[1]
+
+    (path := gateway.state.config.web_socket).unlink()
+    with socket.create_server(str(path), family=socket.AF_UNIX) as listener, ExitStack() as held:
+        listener.settimeout(30)
+        for person in range(turns.AT_ONCE):
+            ask("/files/", person)
+        busy = [next_request()[0] for _person in range(turns.AT_ONCE)]
+        ask("/api/v1/files/entries/", "late")
+        ask("/queue/", "other")
+        assert next_request()[1] == b"/queue/"
+        busy[0].sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 1000\r\n\r\nOnly the start")
+        assert next_request()[1] == b"/api/v1/files/entries/"
