@@ -14,7 +14,10 @@ note_own() (
   (($(wc -c <"$own_stamps") < 1048576)) || echo "$1" >"$own_stamps"
 ) 2>/dev/null
 
-# A descriptor's link has the mode in which it was opened. No other file is touched, since its disk may hang.
+# On this node. A descriptor's link has the mode in which it was opened.
+files_being_written() { find /proc/[0-9]*/fd -maxdepth 1 -type l ! -name $descriptor -perm -u+w -printf '%l\0' 2>/dev/null; }
+
+# No other file is touched, since its disk may hang.
 is_open_for_writing() {
   local real path
   IFS= read -rd '' real < <(readlink -ez -- "$1")
@@ -23,7 +26,7 @@ is_open_for_writing() {
   done
   while IFS= read -rd '' path; do
     [[ $path = "$real" ]] && return
-  done < <(find /proc/[0-9]*/fd -maxdepth 1 -type l ! -name $descriptor -perm -u+w -printf '%l\0' 2>/dev/null)
+  done < <(files_being_written)
   return 1
 }
 

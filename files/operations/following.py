@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from accounts.models import Restore
 from clusters.connections import request_shell, shell_of
 from clusters.models import Cluster
 from clusters.routines import request_run
@@ -16,6 +17,7 @@ from clusters.shell import ClusterError, NotSent, Shell
 from clusters.ssh import programs
 from core.background import after
 from core.turns import rounds
+from files import writers
 from files.models import Operation
 from files.operations.reports import checked
 from files.transfers import relays
@@ -27,12 +29,12 @@ ANSWER_SECONDS = 10
 MAX_REPORT_BYTES = 4 * 1024 * 1024
 LEASE_SECONDS = 30
 PAGE_WAITS_SECONDS = 1.5
-# The cluster keeps a claim for longer, so not even a restored backup starts anything a second time.
+# The cluster keeps a claim for longer, so nothing starts a second time.
 START_WITHIN = timedelta(days=1)
 SILENT_FOR = timedelta(minutes=10)
 UNREACHABLE_FOR = timedelta(days=7)
 
-Kind, State = Operation.Kind, Operation.State
+IfExists, Kind, State = Operation.IfExists, Operation.Kind, Operation.State
 # They only rename, and so need not wait behind a long copy.
 QUICK = (Kind.TRASH, Kind.RESTORE)
 
@@ -57,7 +59,7 @@ def attend_now(operation: Operation) -> None:
 def _attend(operation: Operation, *, is_for_page: bool) -> None:
     row = Operation.objects.filter(pk=operation.pk, state=operation.state, due_at=operation.due_at)
     was_waiting = operation.state == State.WAITING
-    if was_waiting and _is_too_late(operation):
+    if was_waiting and _is_too_late(operation) and not _is_from_backup(operation):
         return _end(operation, row, State.FAILED, _failure(operation, "too_late"))
     if was_waiting and not _has_turn(operation):
         return None
@@ -83,6 +85,11 @@ def _is_too_late(operation: Operation) -> bool:
     return operation.created_at < timezone.now() - START_WITHIN
 
 
+def _is_from_backup(operation: Operation) -> bool:
+    """It may have been done or cancelled since the backup was made, so it is followed but never started."""
+    return Restore.objects.filter(restored_at__gt=operation.created_at).exists()
+
+
 def _shell(operation: Operation, is_for_page: bool) -> AbstractContextManager[Shell]:
     shell = shell_of(operation.login)
     return request_shell(operation.login.cluster, shell) if is_for_page else nullcontext(shell)
@@ -91,7 +98,7 @@ def _shell(operation: Operation, is_for_page: bool) -> AbstractContextManager[Sh
 def _exchange(shell: Shell, operation: Operation, mine: QuerySet[Operation], wait: float) -> dict[str, Any] | None:
     request = {"id": str(operation.pk), "is_cancelling": operation.is_cancelling, "wait": wait}
     request["is_in_spare"] = operation.is_in_spare
-    if operation.report or operation.is_in_spare or _is_too_late(operation):
+    if operation.report or operation.is_in_spare or _is_too_late(operation) or _is_from_backup(operation):
         return _ask(shell, "records.follow", request)
     request |= _work_of(operation)
     report = _start(shell, operation, request)
@@ -120,7 +127,10 @@ def _ask(shell: Shell, function: str, request: dict[str, Any]) -> dict[str, Any]
 
 def _work_of(operation: Operation) -> dict[str, Any]:
     work = {name: getattr(operation, name) for name in ("kind", "folder", "names", "if_exists")}
+    is_move = operation.kind == Kind.MOVE
+    at_risk = operation.place if is_move else operation.place / operation.target_folder
     return work | {
+        "writers": writers.functions_for(at_risk) if is_move or operation.if_exists == IfExists.REPLACE else "",
         "target": operation.target_folder,
         "archive": posixpath.basename(operation.target),
         **operation.options,

@@ -16,6 +16,7 @@ class Report(BaseModel):
     pid: Count
     beat: Count
     staging: Text
+    removing: Text = ""
     batch: Text
     done_bytes: Count
     total_bytes: Count | None

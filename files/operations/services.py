@@ -5,14 +5,16 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import get_language, gettext_lazy
 from django.utils.translation import gettext as _
 
-from clusters.models import Cluster
+from clusters.models import Cluster, Login
 from core.errors import Conflict, TooManyAttempts
 from files.models import Operation
 from files.operations import following
+from files.operations.overlaps import require_no_overlap
 from files.paths import RemotePath, check_typed
 from jobs.submission.services import working_login
 
@@ -64,15 +66,7 @@ def start_operation(
         Kind.UNPACK.value: {"encoding": encoding, "usual_encoding": USUAL_ENCODING.get(get_language(), "cp437")},
         Kind.DELETE.value: {"not_folders": list(not_folders)},
     }.get(kind, {})
-    fields = asked | {"home": here.home, "options": options}
-    operations = here.login.file_operations
-    if operations.open().filter(kind__in=ASKED_KINDS).count() >= MAX_OPEN and not (
-        key and operations.filter(idempotency_key=key).exists()
-    ):
-        raise TooManyAttempts(_("%d of your operations have yet to end. Start more once they have.") % MAX_OPEN)
-    operation = (
-        operations.get_or_create(defaults=fields, idempotency_key=key)[0] if key else operations.create(**fields)
-    )
+    operation = _record_once(here.login, key, asked | {"home": here.home, "options": options})
     if any(getattr(operation, name) != value for name, value in asked.items()):
         raise Conflict(_("That Idempotency-Key was used for another operation."))
     following.attend_now(operation)
@@ -103,6 +97,19 @@ def checked_names(names: Sequence[str]) -> list[str]:
     for name in names:
         check_typed(name)
     return names
+
+
+@transaction.atomic
+def _record_once(login: Login, key: str, fields: dict[str, Any]) -> Operation:
+    """The lock makes two requests that come together see each other."""
+    operations = Login.objects.select_for_update(no_key=True).get(pk=login.pk).file_operations
+    if key and (earlier := operations.filter(idempotency_key=key).first()):
+        return earlier
+    if operations.open().filter(kind__in=ASKED_KINDS).count() >= MAX_OPEN:
+        raise TooManyAttempts(_("%d of your operations have yet to end. Start more once they have.") % MAX_OPEN)
+    operation = Operation.objects.create(login=login, idempotency_key=key, **fields)
+    require_no_overlap(operation)
+    return operation
 
 
 def _where_it_runs(kind: str, folder: RemotePath, to_cluster: Cluster | None) -> RemotePath:

@@ -95,6 +95,9 @@ class Summary:
         if not operation.is_open and report.get("staging"):
             words = _("You can delete its unfinished copy, %(path)s.")
             said += " " + words % {"path": operation.place / report["staging"]}
+        if not operation.is_open and report.get("removing"):
+            words = _("%(path)s had been copied whole, and was being removed. Do not put its remains over the copy.")
+            said += " " + words % {"path": operation.place / report["removing"]}
         if (
             operation.state != State.DONE
             and not operation.is_open
@@ -150,6 +153,12 @@ def _words_for(code: str) -> str:
         "special": _("%(path)s is a socket, a pipe or a device, and was left out."),
         "not_moved": _("%(path)s could not be copied whole, so none of it was moved."),
         "left_behind": _("%(path)s was copied, but what changed meanwhile or could not be removed is still there."),
+        "not_replaced": _("%(path)s was not replaced, because the new one would have lacked something."),
+        "written_to": _("A job or a program is writing to %(path)s, so that stays. Try again once it has ended."),
+        "may_be_written_to": _(
+            "One of your running jobs may be writing to %(path)s, so that stays. If you know that none is, delete it "
+            "instead of replacing it, or copy it instead of moving it."
+        ),
         "not_erased": _("Not all of %(path)s could be deleted: %(detail)s"),
         "no_trash": _("No trash can be made on the disk of %(path)s, which may be full. You can delete it for good."),
         "not_archive": _("%(path)s is not a zip or tar archive. A tar archive may be compressed by gzip, bzip2 or xz."),

@@ -6,9 +6,20 @@ import stat
 from contextlib import suppress
 from typing import Dict, List, Set, Tuple
 
-from files.remote.disk import Refusal, create, holds, open_regular, pour, require_folder, require_room, walk
+from files.remote.disk import (
+    Refusal,
+    create,
+    fresh_facts,
+    holds,
+    open_regular,
+    pour,
+    require_folder,
+    require_room,
+    walk,
+)
 from files.remote.placing import put, require_free, require_movable
 from files.remote.run import Run
+from files.remote.writers import require_no_writer
 
 
 class Copy:
@@ -17,7 +28,7 @@ class Copy:
     def __init__(self, run: Run, source: str, is_exact: bool) -> None:
         self.run, self.source, self.is_exact = run, source, is_exact
         self.copied: Set[int] = set()
-        self._linked: Dict[Tuple[int, int], str] = {}
+        self._linked: Dict[int, str] = {}
         self._folders: List[Tuple[str, str, os.stat_result]] = []
 
     def make(self, top: str) -> None:
@@ -35,21 +46,23 @@ class Copy:
 
     def remove_source(self) -> None:
         """Whatever has appeared or changed since it was copied stays. This is not stopped half way."""
-        folders = []
+        self.run.report["removing"], folders = self.source, []
+        self.run.try_saving()  # If this process is killed, the person must know which of the two is whole.
         for path, facts in walk(self.source, self.run.problem):
-            if stat.S_ISDIR(facts.st_mode):
-                folders.append(path)
-            elif _version(facts) in self.copied:
-                with self.run.trying(path):
+            with self.run.trying(path):
+                if stat.S_ISDIR(facts.st_mode):
+                    folders.append(path)
+                elif _version(facts) in self.copied and _version(fresh_facts(path)) in self.copied:
                     os.unlink(path)
         for folder in reversed(folders):
             with suppress(OSError):
                 os.rmdir(folder)
+        self.run.report["removing"] = ""
         if os.path.lexists(self.source):
             raise Refusal("left_behind", self.source)
 
     def _copy_entry(self, path: str, copy: str, facts: os.stat_result) -> None:
-        mode, inode = facts.st_mode & 0o777, (facts.st_dev, facts.st_ino)
+        mode, version = facts.st_mode & 0o777, _version(facts)
         if stat.S_ISDIR(facts.st_mode):
             os.mkdir(copy, mode | 0o700)
             return self._folders.append((path, copy, facts))
@@ -59,13 +72,13 @@ class Copy:
             return os.mkfifo(copy, mode)
         if not stat.S_ISREG(facts.st_mode):
             raise Refusal("special", path)
-        if inode in self._linked:
+        if version in self._linked:
             with suppress(OSError):  # Not every disk has hard links.
-                os.link(self._linked[inode], copy)
+                os.link(self._linked[version], copy)
                 return self.run.advance(facts.st_size)
         self._copy_file(path, copy, facts)
         if facts.st_nlink > 1:
-            self._linked[inode] = copy
+            self._linked[version] = copy
         return self._copy_attributes(path, copy, facts)
 
     def _copy_file(self, path: str, copy: str, facts: os.stat_result) -> None:
@@ -101,12 +114,12 @@ def copy(run: Run) -> None:
     _plan(run, run.sources)
 
     def copy_one(source: str) -> None:
-        destination = _destination(run, source)
+        destination, before = _destination(run, source), run.report["problem_count"]
         with run.staging() as staging:
             whole = os.path.join(staging, "copy")
             Copy(run, source, is_exact=False).make(whole)
             if os.path.lexists(whole):
-                put(run, whole, destination)
+                put(run, whole, destination, is_whole=run.report["problem_count"] == before)
 
     run.each_source(copy_one)
 
@@ -131,6 +144,7 @@ def move_one(run: Run, source: str) -> None:
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
+    require_no_writer(run, source)
     before, exact = run.report["problem_count"], Copy(run, source, is_exact=True)
     with run.staging() as staging:
         whole = os.path.join(staging, "copy")

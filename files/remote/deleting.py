@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 
 from files.remote.copying import move_one
 from files.remote.disk import Refusal, erase, unlock
@@ -53,8 +54,24 @@ def _make_again(path: str) -> None:
 
 def _enter_batch(run: Run) -> None:
     """In a folder that others can write to, the trash may have been swapped for a link."""
-    batch = run.request["folder"]
+    batch = run.request["folder"] = _present_path(run.request["folder"])
     for folder in (os.path.dirname(batch), batch):
         if os.path.lexists(folder) and not is_own_folder(folder):
             raise Refusal("denied", folder)
     run.report["batch"] = batch
+
+
+def _present_path(batch: str) -> str:
+    """A folder above the trash may have been renamed. No other batch has this one's name, so any match is right."""
+    if os.path.lexists(os.path.dirname(batch)):
+        return batch
+    parts = batch.split("/")
+    for at in reversed(range(1, len(parts) - 1)):
+        above = "/".join(parts[:at]) or "/"
+        with suppress(OSError):
+            # Elsewhere the person cannot have renamed it, and there may be thousands of homes to mount.
+            for entry in list(os.scandir(above)) if os.access(above, os.W_OK) else ():
+                path = os.path.join(entry.path, *parts[at + 1 :])
+                if entry.is_dir(follow_symlinks=False) and os.path.isdir(path):
+                    return path
+    return batch

@@ -5,6 +5,7 @@ import errno
 import os
 import stat
 import subprocess
+from contextlib import suppress
 from typing import IO, Callable, Iterator, List, Tuple
 
 CHUNK_BYTES = 1024 * 1024
@@ -94,16 +95,30 @@ def rename_new(source: str, destination: str) -> None:
 
 def rename_over_placeholder(source: str, destination: str) -> None:
     """NFS and Lustre cannot rename on a condition. But they can take a name only if it is free."""
-    is_folder = stat.S_ISDIR(os.lstat(source).st_mode)
+    facts = os.lstat(source)
+    is_folder = stat.S_ISDIR(facts.st_mode)
     if is_folder:
         os.mkdir(destination, 0)
     else:
         create(destination, 0).close()
+    placeholder = os.lstat(destination)
     try:
         os.rename(source, destination)
     except OSError:
-        (os.rmdir if is_folder else os.unlink)(destination)
+        # NFS can report a failure though it has renamed, as when a request was sent twice.
+        now = fresh_facts(destination)
+        if os.path.samestat(now, facts):
+            return
+        if os.path.samestat(now, placeholder):
+            (os.rmdir if is_folder else os.unlink)(destination)
         raise
+
+
+def fresh_facts(path: str) -> os.stat_result:
+    """NFS remembers for a minute what another node may have changed. Unlike stat, opening makes it ask its server."""
+    with suppress(OSError):
+        os.close(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK))
+    return os.lstat(path)
 
 
 def create(path: str, mode: int) -> IO[bytes]:

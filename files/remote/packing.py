@@ -59,26 +59,34 @@ def pack(run: Run) -> None:
                 _write_tar(file, members, is_gzipped=name.lower().endswith("gz"))
             file.flush()
             os.fsync(file.fileno())
-        put(run, whole, destination)
+        put(run, whole, destination, is_whole=not run.report["problem_count"])
     run.report["finished"] = len(run.sources)
 
 
 def _members(run: Run, archive: str) -> Iterator[Member]:
-    mode = stat.S_IMODE(os.stat(archive).st_mode)
+    made = os.stat(archive)
+    mode = stat.S_IMODE(made.st_mode)
     for source in run.sources:
         for path, facts in walk(source, run.problem, run.is_own):
             run.advance(entries=1)
             name = os.path.relpath(path, run.request["folder"])
-            # Nobody may read in the archive what they could not read before.
-            mode &= ~((0 if facts.st_mode & 0o040 else 0o070) | (0 if facts.st_mode & 0o004 else 0o007))
+            mode &= _widest_mode(facts, made.st_gid)
             if stat.S_ISREG(facts.st_mode):
                 yield from _file_member(run, path, name, facts)
             elif stat.S_ISDIR(facts.st_mode) or stat.S_ISLNK(facts.st_mode):
                 yield path, name, facts, None
             else:
                 run.problem(Refusal("special", path))
-    if mode != stat.S_IMODE(os.stat(archive).st_mode):
+    if mode != stat.S_IMODE(made.st_mode):
         os.chmod(archive, mode)
+
+
+def _widest_mode(member: os.stat_result, group: int) -> int:
+    """For an archive of that group. Nobody may read in it what they could not read before."""
+    needed = 0o5 if stat.S_ISDIR(member.st_mode) else 0o4
+    is_public = member.st_mode & needed == needed
+    is_for_group = member.st_mode >> 3 & needed == needed and (is_public or member.st_gid == group)
+    return 0o700 | (0o070 if is_for_group else 0) | (0o007 if is_public else 0)
 
 
 def _file_member(run: Run, path: str, name: str, facts: os.stat_result) -> Iterator[Member]:

@@ -4,18 +4,20 @@ import errno
 import itertools
 import os
 import re
+import stat
 from contextlib import suppress
 from typing import Iterator
 
 from files.remote.disk import Refusal, ancestors, holds, rename_new
 from files.remote.records import home_trash, make_private, own_folder
 from files.remote.run import TRASH_PREFIX, Run
+from files.remote.writers import require_no_writer
 
 
 def require_free(run: Run, destination: str) -> None:
     """Before any work is done in vain. `put` looks again."""
-    if run.request["if_exists"] == "skip" and os.path.lexists(destination):
-        raise Refusal("exists", destination)
+    if run.request["if_exists"] != "keep_both" and os.path.lexists(destination):
+        _require_replaceable(run, destination)
 
 
 def require_movable(run: Run, entry: str) -> None:
@@ -25,21 +27,20 @@ def require_movable(run: Run, entry: str) -> None:
         raise Refusal("in_use", entry)
 
 
-def put(run: Run, entry: str, destination: str) -> None:
-    """Within one disk."""
-    _put(run, entry, destination)
+def put(run: Run, entry: str, destination: str, is_whole: bool = True) -> None:
+    """Within one disk. A copy that lacks something may have a new name, but it replaces nothing."""
+    _put(run, entry, destination, is_whole)
     run.report["placed"] += 1
 
 
-def _put(run: Run, entry: str, destination: str) -> None:
+def _put(run: Run, entry: str, destination: str, is_whole: bool) -> None:
     with suppress(FileExistsError):
         return rename_new(entry, destination)
     if run.request["if_exists"] == "keep_both":
         return _put_beside(run, entry, destination)
-    if run.request["if_exists"] != "replace":
-        raise Refusal("exists", destination)
-    if holds(destination, run.request["folder"]) or _is_source(run, destination):
-        raise Refusal("replaces_itself", destination)
+    _require_replaceable(run, destination)
+    if not is_whole:
+        raise Refusal("not_replaced", destination)
     old = to_trash(run, destination)
     try:
         rename_new(entry, destination)
@@ -48,6 +49,14 @@ def _put(run: Run, entry: str, destination: str) -> None:
             rename_new(old, destination)
         raise
     return run.note("replaced", destination)
+
+
+def _require_replaceable(run: Run, destination: str) -> None:
+    if run.request["if_exists"] != "replace":
+        raise Refusal("exists", destination)
+    if holds(destination, run.request["folder"]) or _is_source(run, destination):
+        raise Refusal("replaces_itself", destination)
+    require_no_writer(run, destination)
 
 
 def to_trash(run: Run, entry: str) -> str:
@@ -89,18 +98,28 @@ def _new_batches(run: Run, entry: str) -> Iterator[str]:
 
 
 def _trashes_for(entry: str) -> Iterator[str]:
-    """In the home if that is on the same disk. Or else as high up as may be, and in a folder of one's own first."""
-    disk = os.stat(os.path.dirname(entry)).st_dev
+    """In the home if that is on the same disk. Or else as high up as may be, and in a folder of one's own first.
+
+    A folder that everyone can write to may be purged, and anyone could take the trash's name there. So it has a trash
+    only as a last resort, for an entry that lay in it anyway.
+    """
+    line = {folder: os.stat(folder) for folder in ancestors(os.path.dirname(entry))}
+    nearest = max(line, key=len)
+    disk = line[nearest].st_dev
     if os.path.isdir(own_folder()) and os.stat(own_folder()).st_dev == disk:
         yield home_trash()
-    above = [folder for folder in ancestors(os.path.dirname(entry)) if os.stat(folder).st_dev == disk]
-    for folder in sorted(above, key=lambda folder: os.stat(folder).st_uid != os.getuid()):
+    fit = [folder for folder, facts in line.items() if facts.st_dev == disk and not facts.st_mode & stat.S_IWOTH]
+    fit.sort(key=lambda folder: (line[folder].st_uid != os.getuid(), len(folder)))
+    for folder in fit if nearest in fit else [*fit, nearest]:
         yield os.path.join(folder, TRASH_PREFIX + str(os.getuid()))
 
 
 def _is_source(run: Run, destination: str) -> bool:
-    name = os.path.basename(destination)
-    return name in run.request["names"] and os.path.samefile(os.path.dirname(destination), run.request["folder"])
+    """Or whether the source is only a link to it."""
+    (target, name), folder = os.path.split(destination), run.request["folder"]
+    if name not in run.request["names"]:
+        return False
+    return os.path.samefile(target, folder) or holds(destination, os.path.join(folder, name))
 
 
 def _put_beside(run: Run, entry: str, destination: str) -> None:

@@ -25,12 +25,15 @@ class Run:
     def __init__(self, request: Dict[str, Any], record: str) -> None:
         self.request, self.record = request, record
         self.target: str = request["target"]
-        self.sources: List[str] = [os.path.join(request["folder"], name) for name in request["names"]]
         self.stops_as = ""
         self.report: Report = {"state": "running", "node": node(), "pid": 0, "beat": 0, "staging": "", "batch": ""}
         self.report.update(done_bytes=0, total_bytes=None, done_entries=0, finished=0, placed=0, sizes=[])
-        self.report.update(problems=[], problem_count=0, notes=[])
+        self.report.update(problems=[], problem_count=0, notes=[], removing="")
         self._saving = threading.Lock()
+
+    @property
+    def sources(self) -> List[str]:
+        return [os.path.join(self.request["folder"], name) for name in self.request["names"]]
 
     def carry_out(self, work: Callable[["Run"], None]) -> None:
         self.report["pid"] = os.getpid()
@@ -57,7 +60,11 @@ class Run:
     def save(self) -> None:
         with self._saving:
             self.report["beat"] += 1
-            write_report(self.record, self.report, 12 * 1024 + 300 * len(self.sources))
+            write_report(self.record, self.report, 12 * 1024 + 300 * len(self.request["names"]))
+
+    def try_saving(self) -> None:
+        with suppress(OSError):
+            self.save()
 
     def advance(self, size: int = 0, entries: int = 0) -> None:
         """Also the only place where the work can be stopped."""
@@ -124,7 +131,7 @@ class Run:
             raise Refusal.of(error, self.target) from None
         self.report["staging"] = path
         try:
-            self._try_saving()
+            self.try_saving()
             yield path
         finally:
             try:
@@ -139,13 +146,9 @@ class Run:
         name = os.path.basename(path)
         return name.startswith(TRASH_PREFIX) or path == home_trash() or name == os.path.basename(self.report["staging"])
 
-    def _try_saving(self) -> None:
-        with suppress(OSError):
-            self.save()
-
     def _beat(self) -> None:
         while self.report["state"] == "running":
-            self._try_saving()
+            self.try_saving()
             try:
                 open(os.path.join(self.record, "go")).close()  # Unlike stat, opening makes NFS ask its server.
             except FileNotFoundError:

@@ -16,6 +16,7 @@ from accounts.authentication import SignedInRequest
 from accounts.models import User
 from clusters.models import Cluster
 from core.editing import sent_once
+from core.errors import Conflict
 from files.models import Operation
 from files.operations import services
 from files.paths import RemotePath
@@ -45,7 +46,7 @@ def start(request: SignedInRequest, folder: RemotePath) -> HttpResponse:
     not_folders = [unquote(value) for value in request.POST.getlist("entry") if not value.endswith("/")]
     try:
         services.start_operation(folder=folder, names=names, not_folders=not_folders, **form.cleaned_data)
-    except ValidationError as problem:
+    except (ValidationError, Conflict) as problem:
         messages.error(request, words_for(problem))
     return redirect(_back_to(request, folder))
 

@@ -27,7 +27,7 @@ class LocalShell:
         """Gives the codes of its problems."""
         request = {"id": str(uuid.uuid4()), "is_cancelling": False, "is_in_spare": False, "wait": 60, "kind": kind}
         request |= {"folder": str(self.home / folder), "names": names, "target": str(self.home / target)}
-        request |= {"if_exists": "skip", "encoding": "", "usual_encoding": "cp437", "not_folders": []}
+        request |= {"if_exists": "skip", "encoding": "", "usual_encoding": "cp437", "not_folders": [], "writers": ""}
         self.report = programs.ask(self, "files.remote.start.start", {"request": request | options})
         assert self.report["state"] == ("failed" if self.report["problems"] else "done")
         return [code for code, _path, _detail in self.report["problems"]]

@@ -10,6 +10,7 @@ import zlib
 
 import pytest
 
+from files.remote import packing
 from files.remote.packing import ZipMember
 from tests.files.local_shell import LocalShell
 
@@ -58,6 +59,14 @@ def test_a_tree_comes_back_the_same_whoever_packs_or_unpacks_it(shell):
     for name in shell.sh("ls ours.* theirs.*").split():
         assert shell.operate("unpack", name, target=f"out/{name}") == []
         assert shell.sh(f"cd out/{name}; {TREE}") == tree, name
+
+
+def test_an_archive_is_closed_to_whoever_could_not_read_its_members(shell):
+    shell.sh("mkdir -m 744 shut; touch shut/it")
+    assert (shell.operate("pack", "shut", archive="it.zip"), shell.sh("stat -c %a it.zip")) == ([], "600")
+    shell.sh("chmod 640 shut/it")
+    member = (shell.home / "shut/it").stat()
+    assert [packing._widest_mode(member, member.st_gid + other) for other in (0, 1)] == [0o770, 0o700]
 
 
 def test_folders_stay_private_and_times_stay_true_whatever_the_order_or_the_zone(shell):

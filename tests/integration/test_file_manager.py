@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
+from accounts.models import Restore
 from clusters import connections
 from clusters.shell import ReplyLost
 from clusters.ssh import SshShell, programs
@@ -97,6 +98,28 @@ def test_another_disk_has_its_own_private_trash_and_filling_it_loses_nothing(hom
         home.client.post("/files/trash/", {"empty": "", "up_to": home.login.trash.get().pk})
         assert (home.settled().operation.is_in_spare, home.sh("find . -type f")) == (True, "")
         home.sh("rm -r /tmp/cluster-portal-operations-$UID")
+
+
+def test_no_operation_takes_away_what_another_or_a_program_is_using_and_a_backup_starts_none(home, monkeypatch):
+    def start(kind, name, path="", **more):
+        return home.api.post("/api/v1/files/operations/", home.place(path, kind=kind, names=[name], **more))
+
+    home.sh("mkdir -p a/d/in to; echo new | tee log a/d/in/it a/dd; echo old >to/log")
+    writer = home.sh("sleep 60 >>to/log 2>/dev/null </dev/null & echo $!")
+    assert codes(home.operate("copy", "log", to="to", if_exists="replace")) == ["written_to"]
+    home.sh(f"kill {writer}")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(following, "RUNNING_PER_PERSON", 0)
+        waiting = start("move", "d", "a", to="../to").json()
+        for name, path in (("d", "a"), ("a", ""), ("in", "a/d")):
+            assert start("trash", name, path).status_code == start("copy", name, path, to="~").status_code == 409
+        assert (start("delete", "to").status_code, start("trash", "dd", "a").status_code) == (409, 202)
+    Restore.objects.create(backed_up_at=timezone.now(), is_waiting=False)
+    for _round in range(2):
+        following.attend_now(Operation.objects.get(pk=waiting["id"]))
+        Operation.objects.update(heard_at=timezone.now() - timedelta(hours=1))
+    assert (Operation.objects.get(pk=waiting["id"]).state, home.sh("ls a; cat to/log")) == ("unknown", "d\nold")
 
 
 def test_an_operation_outlives_its_connection_starts_once_and_can_be_cancelled(home, lab, monkeypatch):

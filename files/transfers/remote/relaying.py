@@ -46,6 +46,7 @@ def offer(folder: str, names: List[str], operation: str) -> Message:
 def take(request: Message, source: str) -> Message:
     """It is one of this cluster's operations, and keeps a record like any other. `source` names the other cluster."""
     request.update(target=_native(request["target"]), names=[_native(name) for name in request["names"]], folder="/")
+    request["writers"] = _native(request["writers"])
     run = Run(request, folder_of(request))
     try:
         is_claimed = claim(run)
@@ -154,7 +155,7 @@ class _Intake:
                     self._take_entry(whole + inner, head, is_made, destination + inner)
             if os.path.lexists(whole):
                 with run.trying(destination):
-                    put(run, whole, destination)
+                    put(run, whole, destination, is_whole=run.report["problem_count"] == before)
         run.report["finished"] += run.report["problem_count"] == before
 
     def _take_entry(self, path: str, head: Message, is_made: Dict[str, bool], destination: str) -> None:
