@@ -1,5 +1,6 @@
 """Operations and the trash, from the pages and the API, over real SSH as the person."""
 
+import os
 import re
 from datetime import timedelta
 from unittest import mock
@@ -81,6 +82,12 @@ def test_a_hostile_destination_is_only_a_name(home):
 
 @pytest.mark.several_users
 def test_another_disk_has_its_own_private_trash_and_filling_it_loses_nothing(home, lab):
+    scratch = lab.sandbox.layout.root / "tmp"
+    home.sh(f"touch {scratch}/loose-$UID")
+    trashed = home.operate("trash", home.sh("echo loose-$UID"), path=os.path.relpath(scratch, home.folder))
+    assert trashed.operation.report["batch"].startswith(f"{scratch}/.cluster-portal-trash-")
+    trashed.operation.delete()
+
     home.sh("cd; mkdir big shut; head -c 200K /dev/urandom >big/it; touch shut/{a,b}; chmod 0 shut/b")
     home.sh("cd; yes | head -c 9M >bomb; tar -czf bomb.tgz bomb")
     with home.on_small_disk():
