@@ -25,6 +25,11 @@ def steps_for(login: Login, spec: AccountSpec) -> list[Step]:
     return [*([] if login.cluster.helper else _account_steps(login, spec)), *_lock_steps(login, spec)]
 
 
+def has_doubtful_lock(login: Login, spec: AccountSpec) -> bool:
+    """It is to be reopened, and its lock may be the portal's or the site's."""
+    return login.has_site_lock is None and not spec["locked"]
+
+
 def version_of(login: Login) -> str:
     """A tick counts only for the steps that were on the page."""
     return f"{login.pk}:{sha256(repr(login.for_staff).encode()).hexdigest()[:16]}"
@@ -103,9 +108,12 @@ def _account_steps(login: Login, spec: AccountSpec) -> Iterator[Step]:
 
 
 def _lock_steps(login: Login, spec: AccountSpec) -> Iterator[Step]:
-    if spec["locked"] == login.applied.get("locked", False):
+    if has_doubtful_lock(login, spec):
+        words = _("Unlock it, unless the site had locked it before the portal did. The portal could not tell.")
+        yield words, f"chage --expiredate -1 {login.name}"
+    elif spec["locked"] == login.applied.get("locked", False):
         return
-    if spec["locked"]:
+    elif spec["locked"]:
         words = _("Lock it. This replaces any expiry date that it has, so note that date first.")
         yield words, f"chage --expiredate 1 {login.name}"
         words = _("End its processes on each login node. On one that also runs jobs, this would end those too.")

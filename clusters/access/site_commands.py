@@ -24,10 +24,12 @@ class Answer:
     """If not, locking and unlocking this account is left to staff."""
 
 
-def run_helper(cluster: Cluster, requests: Sequence[object], seconds: float) -> list[dict[str, Any]]:
+def run_helper(
+    cluster: Cluster, requests: Sequence[object], seconds: float, max_bytes: int = Command.max_bytes
+) -> list[dict[str, Any]]:
     """One answer for each request."""
-    result = operator_shell(cluster).run(Command(cluster.helper_argv, json.dumps(requests), seconds=seconds))
-    if result.status:
+    command = Command(cluster.helper_argv, json.dumps(requests), seconds=seconds, max_bytes=max_bytes)
+    if (result := operator_shell(cluster).run(command)).status:
         raise CommandFailed(f"The provisioning helper did not run: {result.message}")
     try:
         return [dict(answer) for _request, answer in zip(requests, json.loads(result.text), strict=True)]

@@ -1,7 +1,6 @@
 """The first step: each Unix account is made, changed or locked, or its name is found taken."""
 
 from collections.abc import Collection
-from contextlib import suppress
 
 from django.db import transaction
 
@@ -79,7 +78,7 @@ def _act_on(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]) -> Non
             note_problem(login, answer.message)
         elif login.uid not in (None, answer.uid):
             note_problem(login, f"{login.name} now has the uid {answer.uid}, and should have {login.uid}.")
-        elif not answer.locks and _needs_staff(login, spec):
+        elif (not answer.locks or checklist.has_doubtful_lock(login, spec)) and _needs_staff(login, spec):
             for_staff[login] = spec
         else:
             done[login] = answer.uid
@@ -144,15 +143,15 @@ def _without_powers(cluster: Cluster, specs: Specs, answers: dict[Login, Answer]
 
 
 def _by_helper(cluster: Cluster, specs: Specs) -> dict[Login, Answer]:
-    requests = [_request_for(login, spec) for login, spec in specs.items()]
     _note_site_locks(cluster, specs)
+    requests = [_request_for(login, spec) for login, spec in specs.items()]
     _note_doubt(specs)
     return dict(zip(specs, ask_helper(cluster, requests), strict=True))
 
 
 def _request_for(login: Login, spec: AccountSpec) -> AccountSpec:
     request = spec | {"uid": None if login.is_to_be_created else login.uid}
-    has_own_lock = _may_have_locked(login) and not login.has_site_lock
+    has_own_lock = _may_have_locked(login) and login.has_site_lock is False
     if not (login.is_to_be_created or spec["locked"] or has_own_lock):
         # False would undo a lock of the site's own. An older helper leaves a linked account alone only without the key.
         request["locked"] = None
@@ -168,9 +167,16 @@ def _may_have_locked(login: Login) -> bool:
 def _note_site_locks(cluster: Cluster, specs: Specs) -> None:
     """Before the portal's first request to lock, since afterwards its lock and the site's look the same."""
     closing = [login for login, spec in specs.items() if spec["locked"] and not _may_have_locked(login)]
-    with suppress(CommandFailed, ReplyLost):  # The lock must not wait for this.
-        for login, found in unix_state.ask_helper(cluster, closing).items():
-            Login.objects.filter(pk=login.pk).update(has_site_lock=bool(found.locked))
+    asked = closing + [login for login in specs if login.has_site_lock is None and login not in closing]
+    try:
+        states = unix_state.ask_helper(cluster, asked)
+    except (CommandFailed, ReplyLost):  # The lock must not wait for this.
+        states = dict.fromkeys(asked, unix_state.UnixState())
+    for login, found in states.items():
+        # A restored portal has forgotten the locks that it made after the backup.
+        may_be_own = _may_have_locked(login) or cluster.awaits_review
+        login.has_site_lock = None if found.locked and may_be_own else found.locked
+        Login.objects.filter(pk=login.pk).update(has_site_lock=login.has_site_lock)
 
 
 @transaction.atomic

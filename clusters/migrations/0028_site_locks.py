@@ -15,7 +15,8 @@ class Migration(migrations.Migration):
             field=models.BooleanField(
                 default=False,
                 editable=False,
-                help_text="It was locked before the portal closed it, and so stays locked.",
+                help_text="It was locked before the portal closed it, and so stays locked. Null is unknown.",
+                null=True,
             ),
         ),
     ]

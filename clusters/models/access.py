@@ -111,7 +111,10 @@ class Login(models.Model):
         default=False, editable=False, help_text="Staff ticked a lock that the portal could not read back."
     )
     has_site_lock = models.BooleanField(
-        default=False, editable=False, help_text="It was locked before the portal closed it, and so stays locked."
+        null=True,
+        default=False,
+        editable=False,
+        help_text="It was locked before the portal closed it, and so stays locked. Null is unknown.",
     )
     written_keys = models.JSONField(default=list, editable=False, help_text="Those written as the person.")
     found = models.JSONField(null=True, editable=False, help_text="What the cluster has, while a restore is reviewed.")

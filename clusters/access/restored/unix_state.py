@@ -1,7 +1,6 @@
 """Reads whether Unix accounts are locked, and which keys they have. It changes nothing."""
 
 import hashlib
-import json
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,11 +11,12 @@ from django.core.exceptions import ValidationError
 
 from accounts.auth.own_keys import MAX_KEYS
 from accounts.auth.ssh_keys import read_public_key
+from clusters.access.site_commands import run_helper
 from clusters.connections import disconnect, operator_shell, shell_of
 from clusters.models import Cluster, Login
 from clusters.powers import survey
 from clusters.setup.helper_archive import helper_archive
-from clusters.shell import ClusterError, Command, CommandFailed, bash
+from clusters.shell import ClusterError, Command, bash
 
 ACCOUNTS_A_CALL = 50
 LOGINS_AT_ONCE = 3
@@ -43,12 +43,12 @@ def ask_helper(cluster: Cluster, logins: list[Login]) -> dict[Login, UnixState]:
     for start in range(0, len(logins), ACCOUNTS_A_CALL):
         some = logins[start : start + ACCOUNTS_A_CALL]
         requests = [{"action": "inspect", "name": login.name, "tag": str(login.pk)} for login in some]
-        command = Command(cluster.helper_argv, json.dumps(requests), seconds=30 + 12 * len(some), max_bytes=2**25)
-        if (result := operator_shell(cluster).run(command)).status:
-            raise CommandFailed(f"The provisioning helper did not run: {result.message}")
-        for login, answer in zip(some, json.loads(result.text), strict=True):
+        answers = run_helper(cluster, requests, 30 + 12 * len(some), max_bytes=2**25)
+        for login, answer in zip(some, answers, strict=True):
             if answer["status"] == "ok":
                 states[login] = UnixState(answer["tagged"], answer["locked"], answer["joined"], _valid(answer["keys"]))
+            elif answer["status"] == "failed":
+                states[login] = UnixState()
     return states
 
 

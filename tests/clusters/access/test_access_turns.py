@@ -35,6 +35,7 @@ def site(cluster, monkeypatch):
     cluster.save()
     site.run = run
     monkeypatch.setattr(unix_accounts, "ask_helper", helper)
+    monkeypatch.setattr(unix_accounts.unix_state, "ask_helper", lambda _cluster, _logins: {})
     monkeypatch.setattr(unix_accounts, "run_hook", lambda _cluster, changes: site.hooks.append(len(changes)))
     return site
 

@@ -3,10 +3,12 @@
 from types import SimpleNamespace
 
 import pytest
+from django.utils import timezone
 
 from accounts.approvals import lifecycle, memberships
 from accounts.auth import own_keys
-from clusters.access import claims, drift, unix_accounts
+from clusters.access import checklist, claims, drift, unix_accounts
+from clusters.access.restored.unix_state import UnixState
 from clusters.access.site_commands import Answer
 from clusters.access.turns import Turn
 from clusters.models import Claim, Drift, Login
@@ -20,9 +22,20 @@ def site(cluster, monkeypatch):
         accounts={}, hook_fails=False, uid=1, run=lambda: unix_accounts.provision(cluster, Turn(), ())
     )
 
+    site.is_locked = site.helper_fails = site.inspection_fails = False
+
     def helper(_cluster, requests):
-        site.accounts |= {request["name"]: request for request in requests}
+        if site.helper_fails:
+            raise CommandFailed("sudo failed.")
+        for request in requests:
+            site.accounts[request["name"]] = request
+            site.is_locked = site.is_locked if request.get("locked") is None else request["locked"]
         return [Answer("ok", site.uid) for _request in requests]
+
+    def inspect(_cluster, logins):
+        if logins and site.inspection_fails:
+            raise CommandFailed("It timed out.")
+        return {login: UnixState(locked=site.is_locked) for login in logins}
 
     def hook(_cluster, _changes):
         if site.hook_fails:
@@ -31,6 +44,7 @@ def site(cluster, monkeypatch):
     cluster.helper = "/usr/local/sbin/helper"
     cluster.save()
     monkeypatch.setattr(unix_accounts, "ask_helper", helper)
+    monkeypatch.setattr(unix_accounts.unix_state, "ask_helper", inspect)
     monkeypatch.setattr(unix_accounts, "run_hook", hook)
     monkeypatch.setattr(unix_accounts.survey, "check", lambda cluster, logins: {})
     return site
@@ -65,6 +79,39 @@ def test_a_suspension_follows_a_reinstatement_that_got_halfway(site, wanted, peo
     lifecycle.suspend(people.student, people.admin, "Again")
     site.run()
     assert site.accounts["student"]["locked"]
+
+
+@pytest.mark.parametrize("doubt", ["the inspection failed", "the portal was restored"])
+def test_a_lock_that_may_be_the_sites_is_left_to_staff(site, wanted, cluster, people, doubt):
+    site.run()
+    site.is_locked, site.inspection_fails = True, doubt == "the inspection failed"
+    cluster.restored_at = None if site.inspection_fails else timezone.now()
+    lifecycle.suspend(people.student, people.admin, "Abuse")
+    site.run()
+    assert Login.objects.get().state == "closed"
+    cluster.restored_at, site.inspection_fails = None, False
+    lifecycle.reinstate(people.student, people.admin)
+    site.run()
+    login = Login.objects.get()
+    assert (site.is_locked, login.state) == (True, "closed")
+    [(words, command)] = checklist.steps_for(login, login.for_staff)
+    assert ("could not tell" in words, command) == (True, "chage --expiredate -1 student")
+    checklist.tick(cluster, people.admin, {checklist.version_of(login)})
+    site.run()
+    assert site.is_locked
+    assert Login.objects.values_list("state", "for_staff", "has_site_lock").get() == ("exists", None, False)
+
+
+def test_a_helper_that_was_down_for_a_while_still_lifts_its_own_lock(site, wanted, people):
+    site.run()
+    lifecycle.suspend(people.student, people.admin, "Abuse")
+    for is_down in (True, False):
+        site.helper_fails = site.inspection_fails = is_down
+        site.run()
+    assert site.is_locked
+    lifecycle.reinstate(people.student, people.admin)
+    site.run()
+    assert (site.is_locked, Login.objects.get().for_staff) == (False, None)
 
 
 def test_a_key_whose_adding_got_halfway_is_removed(site, wanted, people):
