@@ -62,5 +62,7 @@ def _choose(folder: ProjectFolder, name: str, group: str) -> None:
         raise ValidationError(error.messages) from None
     if folder.cluster.project_folders.filter(name=name).exclude(pk=folder.pk).exists():
         raise ValidationError(_("Another project's folder has this name."))
+    if name not in folder.project.slugs and Project.objects.known_as(name.lower()).exclude(pk=folder.project_id):
+        raise ValidationError(_("That is another project's short name."))
     if group:
         check_group(folder.cluster, folder.project_id, group)

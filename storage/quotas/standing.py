@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -68,7 +69,12 @@ def readings_of(project: Project, actor: User) -> list[Reading]:
     if not may_see(project, actor):
         raise PermissionDenied(_("Only a project's members see its storage."))
     readings = project.quota_readings.filter(login__cluster__in=Cluster.objects.visible_to(actor))
+    # What a cluster said to another member in place of figures may name them, or come from their own login files.
+    has_figures = Q(used_bytes__isnull=False) | Q(used_files__isnull=False)
+    readings = readings.filter(Q(login__user=actor) | Q(problem="") | has_figures)
     ranked = sorted(readings.select_related("login__cluster"), key=rank)
+    for reading in ranked:
+        reading.problem = reading.problem if reading.login.user_id == actor.pk else ""
     best = {(reading.login.cluster_id, reading.name, reading.path): reading for reading in ranked}
     # A member who never looks again keeps readings of folders that the site no longer lists.
     listed = [

@@ -142,6 +142,15 @@ def test_a_project_s_figures_are_for_its_members(shell, disk, login, astro, peop
         assert ("5 bytes of 5 bytes (100%)" in words(as_user(person).get("/projects/astro/"))) == may_see
         assert api(person).get(route).json().get("count") == (1 if may_see else None)
 
+    configure(login, projects, own="echo private words >&2; false")
+    check(login)
+    answers = [api(person).get(route).json()["results"] for person in (login.user, people.coordinator)]
+    assert [(one["problem"], one["space"]["used"]) for [one] in answers] == [("private words", 5), ("", 5)]
+    Reading.objects.all().delete()
+    check(login)
+    assert [api(person).get(route).json()["count"] for person in (login.user, people.coordinator)] == [1, 0]
+
+    Reading.objects.update(problem="")
     configure(login, projects | {"path": "/elsewhere/$PROJECT"}, own="true")
     assert api(people.coordinator).get(route).json()["count"] == 0
 
