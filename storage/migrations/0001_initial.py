@@ -248,7 +248,6 @@ class Migration(migrations.Migration):
                             ("active", "Shared"),
                             ("refused", "Not shared"),
                             ("taking", "Being taken back"),
-                            ("paused", "Paused"),
                             ("ended", "No longer shared"),
                         ],
                         default="giving",
@@ -258,7 +257,7 @@ class Migration(migrations.Migration):
                 (
                     "reason",
                     models.JSONField(
-                        default=dict, help_text="Why it was refused, paused or ended: a cause, and its paths."
+                        default=dict, help_text="Why it was refused, shut or ended: a cause, and its paths."
                     ),
                 ),
                 ("problem", models.TextField(blank=True, help_text="Why the last try failed. It is tried again.")),

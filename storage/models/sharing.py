@@ -43,7 +43,6 @@ class Share(models.Model):
         ACTIVE = "active", _("Shared")
         REFUSED = "refused", _("Not shared")
         TAKING = "taking", _("Being taken back")
-        PAUSED = "paused", _("Paused")
         ENDED = "ended", _("No longer shared")
 
     TONES = {State.GIVING: "wait", State.TAKING: "wait", State.ACTIVE: "good", State.REFUSED: "bad"}
@@ -59,7 +58,7 @@ class Share(models.Model):
     can_write = models.BooleanField(default=False)
 
     state = models.CharField(max_length=8, choices=State, default=State.GIVING)
-    reason = models.JSONField(default=dict, help_text="Why it was refused, paused or ended: a cause, and its paths.")
+    reason = models.JSONField(default=dict, help_text="Why it was refused, shut or ended: a cause, and its paths.")
     problem = models.TextField(blank=True, help_text="Why the last try failed. It is tried again.")
     record = models.JSONField(null=True, help_text="Where its entries are, in case the owner's journal is lost.")
     left_alone = models.PositiveBigIntegerField(default=0, help_text="Links, and what others own.")
@@ -116,7 +115,7 @@ class Share(models.Model):
 
     @property
     def is_given(self) -> bool:
-        return self.state in (self.State.GIVING, self.State.ACTIVE, self.State.PAUSED)
+        return self.state in (self.State.GIVING, self.State.ACTIVE)
 
     @property
     def reason_words(self) -> str:

@@ -24,7 +24,7 @@ def start_scan(cluster: Cluster, actor: User, typed: str) -> Scan:
     login = working_login(cluster, actor)
     check_typed(typed)
     path = folders.as_typed(folders.normalise(typed)).rstrip("/") or "/"
-    User.objects.select_for_update().get(pk=actor.pk)
+    User.objects.select_for_update(no_key=True).get(pk=actor.pk)
     if running := Scan.objects.visible_to(actor).running().first():
         if (running.login, running.path) == (login, path):
             return running

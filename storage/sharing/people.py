@@ -1,8 +1,8 @@
-"""A share ends or pauses when the people in it change. Touches only the database."""
+"""A share ends when the people in it change. Touches only the database."""
 
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.dispatch import receiver
 
 from accounts import signals
@@ -19,23 +19,23 @@ State = Share.State
 
 
 def follow_people(cluster: Cluster) -> None:
-    """A share with a colleague pauses while their account is closed. One with a project ends when its owner leaves."""
-    shares, groups = Share.objects.on(cluster), set(groups_by_project(cluster))
-    given = shares.filter(state__in=[State.GIVING, State.ACTIVE])
-    members = set(
-        Membership.objects.granted().filter(project__in=given.values("project")).values_list("user", "project")
-    )
-    for share in given:
-        if share.colleague and share.colleague.is_undone:
-            share.move(State.TAKING, reason={"cause": "unlinked"})
-        elif share.colleague and not share.colleague.user.is_active:
-            share.move(State.TAKING, reason={"cause": "closed"})
-        elif share.project_id and not (
-            (share.owner.user_id, share.project_id) in members and (share.project_id, share.group) in groups
-        ):
-            share.move(State.TAKING, reason={"cause": "left"})
-    for share in shares.filter(state=State.PAUSED, colleague__user__is_active=True, colleague__is_undone=False):
-        share.move(State.GIVING, reason={})
+    """None comes back by itself: that would reopen what the owner has closed since, or another folder of its name.
+
+    One whose owner's account is closed cannot be taken back, and so is still listed for those whom it lets in.
+    """
+    given = Share.objects.on(cluster).filter(state__in=[State.GIVING, State.ACTIVE], owner__user__is_active=True)
+    is_member = Exists(Membership.objects.granted().filter(project=OuterRef("project"), user=OuterRef("owner__user")))
+    endings = [
+        ("unlinked", given.filter(colleague__is_undone=True)),
+        ("closed", given.filter(colleague__user__is_active=False)),
+        ("left", given.filter(~is_member, colleague=None)),
+    ]
+    groups = set(given.filter(colleague=None).order_by().values_list("project", "group").distinct())
+    for project, group in groups.difference(groups_by_project(cluster)):
+        endings.append(("left", given.filter(project=project, group=group)))
+    for cause, shares in endings:
+        for share in shares:
+            share.move(State.TAKING, reason={"cause": cause})
 
 
 @receiver([signals.closed, signals.reopened, signals.membership_ended])

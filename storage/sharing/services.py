@@ -26,7 +26,8 @@ def share_folder(place: RemotePath, *, colleague: str = "", project: Project | N
     if reach.obstacle:
         raise ValidationError(reach.obstacle)
     with transaction.atomic():
-        Login.objects.select_for_update().get(pk=owner.pk)
+        # A full lock would deadlock with someone who is sharing with this owner, whose row refers to it.
+        Login.objects.select_for_update(no_key=True).get(pk=owner.pk)
         share = owner.shares.filter(path=reach.path, **recipient).first()
         if share is None and owner.shares.count() >= MAX_SHARES:
             raise ValidationError(_("You can have at most %(most)d shares. Remove one first.") % {"most": MAX_SHARES})

@@ -1,5 +1,8 @@
 """Moves each share on by one step. The work itself runs on the cluster, and this only starts it and asks."""
 
+import time
+from datetime import datetime
+
 from django.db import transaction
 from django.db.models import Min, QuerySet
 from django.utils import timezone
@@ -7,16 +10,22 @@ from django.utils import timezone
 from accounts.mail.outbox import queue_mail
 from accounts.models import AuditEvent
 from clusters.connections import shell_of
-from clusters.models import Cluster
+from clusters.models import Cluster, Login
 from clusters.routines import routine
 from clusters.shell import ClusterError
 from core.background import after
+from files.models import Operation
 from storage.models import Share
 from storage.sharing import program
 from storage.sharing.people import ROUTINE, follow_people
 from storage.sharing.program import Answer
 
 CHECK_SECONDS = 900
+SELDOM_SECONDS = 3600
+"""For a share that opened no way through a private folder, and so can expose nothing later."""
+CHECKING_SECONDS = 2
+"""How long one run may spend on checks, for which nobody waits."""
+MOST_CHECKS = 50
 PATIENCE_SECONDS = 1
 """How long the worker waits for one person's change before it turns to the next person."""
 
@@ -29,9 +38,13 @@ def see_to_shares(cluster: Cluster) -> float:
     follow_people(cluster)
     possible = Share.objects.on(cluster).changeable()
     due = possible.filter(due_at__lte=timezone.now()).order_by("due_at")
-    changes = _first_of_each_owner(due.filter(state__in=Share.UNDER_WAY))
-    for share in changes + _first_of_each_owner(due.filter(state=State.ACTIVE))[:1]:
+    for share in _first_of_each_owner(due.filter(state__in=Share.UNDER_WAY)):
         _step(share)
+    until = time.monotonic() + CHECKING_SECONDS
+    for share in due.filter(state=State.ACTIVE)[:MOST_CHECKS]:
+        _step(share)
+        if time.monotonic() > until:
+            break
     soonest = possible.aggregate(at=Min("due_at"))["at"] or after(CHECK_SECONDS)
     return max((soonest - timezone.now()).total_seconds(), 1)
 
@@ -59,7 +72,6 @@ def _step(share: Share) -> None:
 
 def _ask(share: Share) -> Answer:
     shell, action = shell_of(share.owner), ACTIONS[State(share.state)]
-    needs_umask = action == "give" or (action == "check" and share.record and share.record["parents"])
     return program.ask(
         shell,
         action,
@@ -71,16 +83,24 @@ def _ask(share: Share) -> Answer:
         group=share.group,
         can_write=share.can_write,
         record=share.record,
-        umask=program.umask_of(shell) if needs_umask else None,
+        umask=program.umask_of(shell) if action == "give" else None,
+        trash=[] if action == "check" else _trash_of(share.owner),
     )
+
+
+def _trash_of(owner: Login) -> list[tuple[str, str]]:
+    """Each folder that something was deleted from, with the folder in a trash that now holds it."""
+    deletions = Operation.objects.filter(pk__in=owner.trash.values("operation"))
+    return [(one.target_folder or one.folder, one.report["batch"]) for one in deletions]
 
 
 def _succeed(share: Share, answer: Answer) -> None:
     left = answer.get("left", share.left_alone)
     if share.state != State.TAKING:
-        facts = {"record": answer["record"], "path": answer["record"]["path"], "left_alone": left}
+        record = answer["record"]  # A portal that was restored from a backup may remember other rights.
+        facts = {"record": record, "path": record["path"], "can_write": record["can_write"], "left_alone": left}
         reason = {"cause": "shut", "paths": [answer["shut_at"]]} if answer["shut_at"] else {}
-        share.move(State.ACTIVE, due_at=after(CHECK_SECONDS), reason=reason, **facts)
+        share.move(State.ACTIVE, due_at=_next_check(share, record), reason=reason, **facts)
     elif share.reason:
         _end(share, left)
     elif left:  # The row stays to say so.
@@ -92,8 +112,7 @@ def _succeed(share: Share, answer: Answer) -> None:
 @transaction.atomic
 def _end(share: Share, left: int) -> None:
     """The portal has taken it back, and not its owner."""
-    is_paused, owner = share.reason["cause"] == "closed", share.owner.user
-    state = State.PAUSED if is_paused else State.ENDED if share.record else State.REFUSED
+    state, owner = State.ENDED if share.record else State.REFUSED, share.owner.user
     if share.move(state, record=None, left_alone=left) and state == State.ENDED:
         AuditEvent.record(None, AuditEvent.Action.SHARE_ENDED, share, share.reason["cause"], people=[owner])
         queue_mail(owner.email, "storage/mail/share_ended.txt", share=share)
@@ -110,7 +129,14 @@ def _fail(share: Share, reason: Answer) -> None:
 
 
 def _try_later(share: Share, problem: str) -> None:
-    share.if_unchanged().update(problem=problem.replace("\0", ""), due_at=after(_pause(share)))
+    due_at = after(_pause(share)) if share.is_under_way else _next_check(share, share.record)
+    share.if_unchanged().update(problem=problem.replace("\0", ""), due_at=due_at)
+
+
+def _next_check(share: Share, record: Answer | None) -> datetime:
+    """Each owner has a moment of their own, so one SSH login serves all their shares, and owners are spread evenly."""
+    period = CHECK_SECONDS if record and record["parents"] else SELDOM_SECONDS
+    return after(period - (timezone.now().timestamp() + share.owner_id.int % period) % period)
 
 
 def _pause(share: Share) -> float:

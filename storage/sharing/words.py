@@ -32,7 +32,7 @@ CAUSES = {
         "They cannot get in now, since the permissions of %(paths)s have changed. Share it again to let them in."
     ),
     "unlinked": _("That login no longer belongs to the person to whom it was linked."),
-    "closed": _("Their account is closed. The folder is shared again if it is reopened."),
+    "closed": _("Their account was closed. If it is reopened, you can share the folder again."),
     "left": _("You are no longer a member of this project, or it no longer has that Unix group."),
 }
 

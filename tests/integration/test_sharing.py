@@ -150,8 +150,9 @@ def test_a_colleague_can_reach_a_shared_folder_and_then_cannot(lab, people, pair
     )
 
     lifecycle.suspend(bob.user, people.admin, "A sample")
-    assert (settle(lab), can(lab, bob, 'cat "$1/his"', folder)) == ([("paused", "closed")], False)
+    assert (settle(lab), can(lab, bob, 'cat "$1/his"', folder)) == ([("ended", "closed")], False)
     lifecycle.reinstate(bob.user, people.admin, "A sample")
+    as_user(ana.user).post(page, form)
     assert (settle(lab), can(lab, bob, 'cat "$1/hers"', folder)) == ([("active", None)], True)
 
     for kind in ({"name": "new/file", "file": ""}, {"name": "new folder"}):
@@ -160,7 +161,7 @@ def test_a_colleague_can_reach_a_shared_folder_and_then_cannot(lab, people, pair
     assert lab.sh(ana.name, "find new* saved -perm /077; cat new/file saved/file") == "new"
     lab.sh(ana.name, "touch late; chmod 644 late")
     assert (settle(lab), can(lab, bob, 'cat "$1/../late"', folder)) == ([("ended", "exposes")], False)
-    assert Mail.objects.filter(subject__contains="no longer shared").count() == 1
+    assert Mail.objects.filter(subject__contains="no longer shared").count() == 2
     lab.sh(ana.name, 'rm late "$1/his"', name)
     as_user(ana.user).post(page, form | {"access": "read"})
     assert (settle(lab), can(lab, bob, 'cat "$1/file" && ! touch "$1/file"', folder)) == ([("active", None)], True)

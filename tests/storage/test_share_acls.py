@@ -3,68 +3,11 @@
 import errno
 import itertools
 import os
-import shutil
-import subprocess
-import uuid
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
-from clusters.shell import Result
-from core import lossless
-from storage.sharing import program
 from storage.sharing.remote import acl
-from tests.support import eventually, missing
-
-
-class Home:
-    def __init__(self, path):
-        self.path, self.environment = path, {"HOME": str(path), "PATH": "/usr/bin:/bin", "LC_ALL": "C"}
-
-    def run(self, command):
-        argv = [shutil.which(command.argv[0]), *command.argv[1:]]
-        done = subprocess.run(argv, input=lossless.to_bytes(command.stdin), capture_output=True, env=self.environment)
-        return Result(done.returncode, done.stdout, done.stderr)
-
-    def sh(self, commands):
-        argv = ["bash", "-ec", f"umask 077; {commands}"]
-        return lossless.to_text(subprocess.run(argv, cwd=self.path, check=True, capture_output=True).stdout)
-
-    def acls(self, paths="."):
-        return self.sh(f"find {paths} -name .cluster-portal -prune -o ! -type l -print0 | sort -z | xargs -0 getfacl")
-
-    def ask(self, action, share, **fields):
-        request = {"ticket": uuid.uuid4().hex, "patience": 60, "record": None, "umask": 0o077} | share | fields
-        return program.ask(self, action, **request)
-
-    def share(self, folder, user="nobody", can_write=False):
-        path = f"{self.path}/{folder}".rstrip("/")
-        return {"id": uuid.uuid4().hex, "path": path, "user": user, "group": "", "can_write": can_write}
-
-    def give(self, *args, **kwargs):
-        answer = self.ask("give", share := self.share(*args, **kwargs))
-        assert answer["status"] == "ok", answer
-        return share | {"record": answer["record"]}
-
-    def take(self, share):
-        assert self.ask("take", share) == {"status": "ok", "left": 0}
-
-    def reach(self, folder):
-        rows = program.ask(self, "reach", path=f"{self.path}/{folder}")["rows"]
-        return {(row["kind"], row["name"]): (row["access"], row["blocked_at"]) for row in rows}
-
-
-@pytest.fixture
-def home():
-    """Not in tmp_path, whose own parents are private."""
-    if not shutil.which("getfacl"):
-        missing("getfacl is not installed; bin/test installs it")
-    with TemporaryDirectory(dir="/tmp") as folder:
-        home = Home(Path(folder).resolve())
-        home.sh("mkdir -p .ssh work/data/deep work/more; echo >.ssh/authorized_keys; echo >work/data/file")
-        yield home
-
+from tests.support import eventually
 
 ODD = r"""
 cd work/data; mkdir plain narrow; touch run wide hand own bare deep/$'caf\xe9\n'; ln file deep/again; mkfifo pipe
@@ -130,6 +73,13 @@ def test_what_would_open_anything_else_is_refused_and_changes_nothing(home, prep
     answer = home.ask("give", home.share(folder), **fields)
     assert (answer["cause"], answer["paths"]) == (cause, [str(home.path / path) for path in paths])
     assert home.acls() == before
+
+
+@pytest.mark.several_users
+def test_members_whom_the_directory_does_not_list_may_be_in_the_owners_other_groups(home):
+    home.groups = ["users", "nogroup"]  # Neither lists anyone.
+    home.sh("touch notes own; chmod 640 notes own; chgrp users notes")
+    assert home.ask("give", home.share("work/data"), group="nogroup").get("paths") == [f"{home.path}/notes"]
 
 
 def test_a_trash_in_the_folder_stays_private(home):

@@ -1,5 +1,8 @@
 """Who may ask for what. No cluster is reached."""
 
+from contextlib import suppress
+from threading import Barrier, BrokenBarrierError
+
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 
@@ -14,7 +17,8 @@ from storage.project_folders.asking import ask_for_folder
 from storage.sharing import answers, recipients, services
 from storage.sharing.people import follow_people
 from storage.sharing.reach import Reach
-from tests import cast
+from tests import cast, postgresql
+from tests.support import at_once
 
 pytestmark = pytest.mark.django_db
 
@@ -56,6 +60,21 @@ def test_sharing_again_changes_the_share_even_at_the_limit(place, monkeypatch):
         services.share_folder(place / "other", colleague="teammate", can_write=False)
 
 
+@pytest.mark.django_db(transaction=True)
+def test_two_people_can_share_with_each_other_at_once(place, monkeypatch):
+    def meet(*args):
+        with suppress(BrokenBarrierError):  # SQLite lets in one at a time.
+            both.wait(5 if postgresql.IS_WANTED else 0)
+
+    both, theirs = Barrier(2), RemotePath(Login.objects.get(name="teammate"), "/home/teammate", "/data")
+    monkeypatch.setattr(services, "_audit", meet)
+    made = at_once(
+        lambda: services.share_folder(place, colleague="teammate", can_write=False),
+        lambda: services.share_folder(theirs, colleague="student", can_write=False),
+    )
+    assert [type(one) for one in made] == [Share, Share]
+
+
 @pytest.mark.parametrize(
     "answer", [[], {}, {"status": "ok"}, {"status": "refused", "cause": "x"}, {"status": "failed", "message": "\0"}]
 )
@@ -94,3 +113,6 @@ def test_a_folder_never_takes_another_projects_group_or_name(cluster, astro, peo
     for asked in ({"group": "chemists"}, {"name": "chem"}, {"name": "../x"}):
         with pytest.raises(ValidationError):
             ask_for_folder(astro, cluster, people.admin, **asked)
+    chem.folders.all().delete()
+    with pytest.raises(ValidationError, match="short name"):
+        ask_for_folder(astro, cluster, people.coordinator, name="Chem")

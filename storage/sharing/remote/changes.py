@@ -65,6 +65,7 @@ def take(journal: Journal, request: Json) -> Json:
                 elif not (node.is_link or node.is_mine):
                     left += 1
             grant.remove(top)  # Last, since its entry is how a folder that has moved is known.
+    _clear_trash(grant, request["trash"], [share["path"], places.get(share["inode"], share["path"])])
     del journal.shares[request["id"]]
     journal.save()
     return {"left": left}
@@ -89,7 +90,7 @@ def _plan(journal: Journal, request: Json) -> Json:
         share = {"who": list(who), "can_write": request["can_write"], "path": path, "inode": top.inode}
         # One that is given again starts afresh, since what was checked the first time may have changed.
         for earlier in {request["id"], *_twins(journal, who, top.inode)}:
-            take(journal, {"id": earlier})
+            take(journal, {**request, "id": earlier})
         share.update(mount=tree.mount_of(path), entries={})
         grant = Grant(journal, share)
         checks.require_apart(journal, share)
@@ -134,6 +135,16 @@ def _close(grant: Grant, top: tree.Node) -> None:
     entries = top.read()
     if top.is_mine and grant.who in entries:
         top.write(acl.ACCESS, {**entries, grant.who: 0})
+
+
+def _clear_trash(grant: Grant, trash: List[List[str]], tops: List[str]) -> None:
+    """Or what was deleted from the folder would be shared again once it is restored."""
+    for origin, batch in trash:
+        if any(tree.is_within(os.path.realpath(origin), top) for top in tops) and _is_mine(batch):
+            with tree.opened(batch) as top:
+                for node in tree.below(top, with_trash=True):
+                    if checks.is_changeable(node, top):
+                        grant.remove(node)
 
 
 def _twins(journal: Journal, who: acl.Who, inode: int) -> List[str]:

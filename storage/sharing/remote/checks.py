@@ -46,7 +46,16 @@ def people_meant_by(who: acl.Who) -> List[Person]:
     for name in grp.getgrgid(who[1]).gr_mem:
         with suppress(KeyError):
             people.append(acl.person_named(name))
+    # The owner is a member. So the list is not whole, as with sssd's ignore_group_members.
+    if all(person.uid != os.getuid() for person in people):
+        people.append(Person(acl.NO_ID, frozenset([who[1], *_common_groups()])))
     return [person for person in people if person.uid != os.getuid()]
+
+
+def _common_groups() -> List[int]:
+    """The owner's, but for the one that is theirs alone."""
+    own = acl.name_of((acl.USER, os.getuid()))
+    return [gid for gid in (os.getgid(), *os.getgroups()) if acl.name_of((acl.GROUP, gid)) != own]
 
 
 def require_shareable(top: Node, *, can_write: bool) -> None:

@@ -30,7 +30,9 @@ def _outcome(work: Callable[[], Json]) -> Json:
 
 def _follow(request: Json) -> Json:
     """Starts the change unless one is under way, and gives its outcome once there is one."""
-    os.umask(0o077)
+    umask = os.umask(0o077)
+    if request["umask"] is None:  # This login's is scp's too, and costs no further command.
+        request["umask"] = umask
     os.makedirs(journal.folder(), exist_ok=True)
     name = request["id"] + ".json"
     with open(os.path.join(journal.folder(), "lock"), "a") as lock:
