@@ -65,7 +65,7 @@ def take(journal: Journal, request: Json) -> Json:
                 elif not (node.is_link or node.is_mine):
                     left += 1
             grant.remove(top)  # Last, since its entry is how a folder that has moved is known.
-    _clear_trash(grant, request["trash"], [share["path"], places.get(share["inode"], share["path"])])
+    _clear_trash(grant, request["trash"], [share["path"], places.get(share["inode"]) or share["path"]])
     del journal.shares[request["id"]]
     journal.save()
     return {"left": left}
