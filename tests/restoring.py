@@ -20,7 +20,7 @@ class Backup:
         self.made_at = timezone.now()
 
     def restore(self):
-        call_command("flush", interactive=False)
+        call_command("flush", interactive=False, reset_sequences=False)
         with transaction.atomic():
             for row in serializers.deserialize("python", self.rows):
                 row.save()
