@@ -14,11 +14,15 @@ CLOCKS_DIFFER_BY_SECONDS = 5
 MAX_OUTPUT_CHARACTERS = 8000
 
 
-def functions_for(place: RemotePath) -> str:
-    """Those of `writers.sh`, for writing that file, or files in that folder."""
+def functions_for(place: RemotePath, vouched_until: int = 0) -> str:
+    """Those of `writers.sh`, for writing that file, or files in that folder.
+
+    The person has said that no job is writing to what was last changed before `vouched_until`, a Unix time.
+    """
     running = Job.objects.filter(login=place.login, state__in=QUEUED_STATES, started_at__isnull=False)
     jobs = list(running.values_list("started_at", "stdout_path", "stderr_path"))
-    since = min((int(start.timestamp()) - CLOCKS_DIFFER_BY_SECONDS for start, *_paths in jobs if start), default="")
+    starts = [int(start.timestamp()) - CLOCKS_DIFFER_BY_SECONDS for start, *_paths in jobs if start]
+    since = max(min(starts), vouched_until) if starts else ""
     outputs = sorted(
         {path for _start, *paths in jobs for path in paths if path},
         key=lambda path: (not path.endswith(f"/{place.name}"), not path.startswith(place.path), path),

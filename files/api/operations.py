@@ -53,13 +53,14 @@ class FileOperationSerializer(serializers.ModelSerializer[Operation]):
     problems = serializers.SerializerMethodField(help_text="The first ten.")
     problem_count = serializers.IntegerField(source="report.problem_count", default=0)
     notes = serializers.SerializerMethodField()
+    doubted_names = serializers.ListField(child=serializers.CharField(), help_text="A job may be writing there.")
 
     class Meta:
         model = Operation
         fields = [
             *("id", "cluster", "kind", "path", "names", "to", "to_cluster", "if_exists", "state", "is_cancelling"),
             *("done_bytes", "total_bytes", "done_entries", "message", "problems", "problem_count", "notes"),
-            *("created_at", "ended_at"),
+            *("doubted_names", "created_at", "ended_at"),
         ]
 
     def get_cluster(self, operation: Operation) -> str:
@@ -106,3 +107,9 @@ class OperationViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiView
         """What it has finished stays, and what is half done is removed."""
         services.cancel_operation(operation := self.get_object())
         return self.show(operation)
+
+    @extend_schema(request=None, responses={202: FileOperationSerializer})
+    @action(["POST"], detail=True, url_path="go-on")
+    def go_on(self, request: Request, pk: str) -> Response:
+        """Says that no job is writing to its `doubted_names`, and gives a new operation that does them."""
+        return self.show(services.go_on(self.get_object()), 202)

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import User
 from clusters.models import Login
 from files.paths import RemotePath
+from files.remote.run import MAY_BE_WRITTEN_TO
 
 
 class OperationQuerySet(models.QuerySet["Operation"]):
@@ -94,6 +95,17 @@ class Operation(models.Model):
     @property
     def is_open(self) -> bool:
         return self.state in self.OPEN
+
+    @property
+    def doubted_names(self) -> list[str]:
+        """Those that were left undone only because one of the person's jobs may be writing there."""
+        if self.state != self.State.FAILED:
+            return []
+        if self.kind in (self.Kind.COPY, self.Kind.MOVE):
+            doubted = set(self.report.get("doubted", ()))
+            return [name for name in self.names if name in doubted]
+        is_doubted = any(code == MAY_BE_WRITTEN_TO for code, _path, _detail in self.report.get("problems", ()))
+        return list(self.names) if is_doubted and not self.report["placed"] else []
 
     @property
     def place(self) -> RemotePath:

@@ -129,8 +129,9 @@ def _work_of(operation: Operation) -> dict[str, Any]:
     work = {name: getattr(operation, name) for name in ("kind", "folder", "names", "if_exists")}
     is_move = operation.kind == Kind.MOVE
     at_risk = operation.place if is_move else operation.place / operation.target_folder
+    takes_away = is_move or operation.if_exists == IfExists.REPLACE
     return work | {
-        "writers": writers.functions_for(at_risk) if is_move or operation.if_exists == IfExists.REPLACE else "",
+        "writers": writers.functions_for(at_risk, operation.options.get("vouched_until", 0)) if takes_away else "",
         "target": operation.target_folder,
         "archive": posixpath.basename(operation.target),
         **operation.options,

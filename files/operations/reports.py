@@ -25,6 +25,7 @@ class Report(BaseModel):
     placed: Count
     problems: list[Remark]
     problem_count: Count
+    doubted: list[Text] = []
     notes: list[Remark]
     sizes: list[tuple[Text, Count]]
     trashed: list[tuple[Text, bool]] | None = None

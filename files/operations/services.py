@@ -73,6 +73,18 @@ def start_operation(
     return operation
 
 
+def go_on(operation: Operation) -> Operation:
+    """On the person's word that no job is writing there. What has changed since it first began is doubted again."""
+    if not (names := operation.doubted_names):
+        raise Conflict(_("This operation has no question to answer."))
+    same = {name: getattr(operation, name) for name in ("kind", "source", "home", "folder", "target", "if_exists")}
+    options = operation.options | {"vouched_until": int(operation.created_at.timestamp())}
+    rest = _record_once(operation.login, f"after {operation.pk}", same | {"names": names, "options": options})
+    dismiss_operation(operation)
+    following.attend_now(rest)
+    return rest
+
+
 def cancel_operation(operation: Operation) -> None:
     """What it has finished stays. It counts as cancelled only once the cluster says so."""
     row = Operation.objects.open().filter(pk=operation.pk)

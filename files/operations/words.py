@@ -155,10 +155,7 @@ def _words_for(code: str) -> str:
         "left_behind": _("%(path)s was copied, but what changed meanwhile or could not be removed is still there."),
         "not_replaced": _("%(path)s was not replaced, because the new one would have lacked something."),
         "written_to": _("A job or a program is writing to %(path)s, so that stays. Try again once it has ended."),
-        "may_be_written_to": _(
-            "One of your running jobs may be writing to %(path)s, so that stays. If you know that none is, delete it "
-            "instead of replacing it, or copy it instead of moving it."
-        ),
+        "may_be_written_to": _("One of your running jobs may be writing to %(path)s, so that stays."),
         "not_erased": _("Not all of %(path)s could be deleted: %(detail)s"),
         "no_trash": _("No trash can be made on the disk of %(path)s, which may be full. You can delete it for good."),
         "not_archive": _("%(path)s is not a zip or tar archive. A tar archive may be compressed by gzip, bzip2 or xz."),

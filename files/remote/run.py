@@ -13,6 +13,7 @@ from files.remote.records import Report, home_trash, node, write_report
 BEAT_SECONDS = 0.5
 MAX_REMARKS = 10
 MAX_PATH = 4096  # A name in an archive can have any length.
+MAY_BE_WRITTEN_TO = "may_be_written_to"
 STAGING_PREFIX = ".partial-"
 TRASH_PREFIX = ".cluster-portal-trash-"
 
@@ -28,7 +29,7 @@ class Run:
         self.stops_as = ""
         self.report: Report = {"state": "running", "node": node(), "pid": 0, "beat": 0, "staging": "", "batch": ""}
         self.report.update(done_bytes=0, total_bytes=None, done_entries=0, finished=0, placed=0, sizes=[])
-        self.report.update(problems=[], problem_count=0, notes=[], removing="")
+        self.report.update(problems=[], problem_count=0, notes=[], removing="", doubted=[])
         self._saving = threading.Lock()
 
     @property
@@ -89,6 +90,8 @@ class Run:
             yield
         except Refusal as refusal:
             self.problem(refusal)
+            if refusal.code == MAY_BE_WRITTEN_TO:
+                self.report["doubted"].append(os.path.basename(path))
         except OSError as error:
             if Refusal.of(error, path).code == "full":
                 raise

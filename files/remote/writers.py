@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Dict, List, Tuple
 
 from files.remote.disk import Refusal, walk
-from files.remote.run import Run
+from files.remote.run import MAY_BE_WRITTEN_TO, Run
 
 REMEMBERED_SECONDS = 2
 
@@ -38,7 +38,7 @@ def require_no_writer(run: Run, entry: str) -> None:
     first = 'for path in %s; do may_be_a_jobs "$path" && printf %%s "$path" && break; done' % " ".join(recent)
     path = _printed_by(functions, first) if recent else ""
     if path:
-        raise Refusal("may_be_written_to", path)
+        raise Refusal(MAY_BE_WRITTEN_TO, path)
 
 
 @lru_cache(maxsize=1)

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from accounts.authentication import SignedInRequest
-from core.errors import Conflict
+from core.errors import Conflict, TooManyAttempts
 from files.models import Operation
 from files.operations import services
 from files.operations.panel import panel_of
@@ -55,12 +55,14 @@ def change(request: SignedInRequest, pk: UUID) -> HttpResponse:
     try:
         if "cancel" in request.POST:
             services.cancel_operation(operation)
+        elif "go_on" in request.POST:
+            services.go_on(operation)
         else:
             if "undo" in request.POST:
                 trash.restore(operation.trashed.all())
             services.dismiss_operation(operation)
-    except Conflict as conflict:
-        messages.warning(request, str(conflict))
+    except (Conflict, TooManyAttempts) as refusal:
+        messages.warning(request, str(refusal))
     back = request.headers.get("Referer", "")
     is_ours = url_has_allowed_host_and_scheme(back, request.get_host())
     return redirect(back if is_ours else f"{reverse('files-operations')}?cluster={login.cluster.slug}")

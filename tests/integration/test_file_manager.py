@@ -14,6 +14,7 @@ from clusters.shell import ReplyLost
 from clusters.ssh import SshShell, programs
 from files.models import Operation
 from files.operations import following, services
+from jobs.models import Job
 from tests.integration.folder_driver import Folder
 
 
@@ -178,3 +179,24 @@ def test_an_operation_outlives_its_connection_starts_once_and_can_be_cancelled(h
     assert looked_at(waiting)["state"] == "running"
     Operation.objects.update(heard_at=timezone.now() - timedelta(hours=1))
     assert looked_at(waiting)["state"] == "unknown"
+
+
+def test_what_a_running_job_may_be_writing_to_is_replaced_once_its_owner_says_that_none_is(home, lab):
+    job = lab.until(lab.submit(home.login, "sleep 600", home.folder), "running", "follow")
+    Job.objects.filter(pk=job.pk).update(started_at=timezone.now() - timedelta(hours=1))
+    home.sh("mkdir to; echo new | tee a b c; cd to; echo old | tee a b c; touch -d '-1 min' a b; touch -d yesterday c")
+    asked = home.operate("copy", "a", "b", "c", to="to", if_exists="replace").operation
+    assert (asked.doubted_names, home.sh("cat to/?").split()) == (["a", "b"], ["old", "old", "new"])
+    assert "No job is writing there" in home.get().text
+
+    home.sh("echo more >>to/b; echo edited >to/c")
+    for _click in range(2):
+        home.client.post(f"/files/operations/{asked.pk}/", {"go_on": ""})
+    again = home.settled().operation
+    assert (again.doubted_names, home.sh("cat to/?").split()) == (["b"], ["new", "old", "more", "edited"])
+    assert Operation.objects.count() == 2
+
+    home.sh("touch -d '-1 min' to/b")
+    last = home.api.post(f"/api/v1/files/operations/{again.pk}/go-on/").json()
+    assert (home.settled().operation.state, home.sh("cat to/b")) == ("done", "new")
+    assert home.api.post(f"/api/v1/files/operations/{last['id']}/go-on/").status_code == 409

@@ -289,6 +289,7 @@ API = """
 /api/v1/files/operations/                         POST             with-login
 /api/v1/files/operations/{operation}/             GET              member
 /api/v1/files/operations/{operation}/cancel/      POST             member
+/api/v1/files/operations/{operation}/go-on/       POST             member
 /api/v1/files/trash/                              GET              signed-in
 /api/v1/files/trash/restore/                      POST             with-login
 /api/v1/files/trash/empty/                        POST             with-login
