@@ -58,7 +58,7 @@ def create(request: SignedInRequest, place: RemotePath) -> HttpResponse:
         new = place.named(name)
         (changes.make_file if "file" in request.POST else changes.make_folder)(new)
     except ValidationError as problem:
-        return _show(request, place.login, problem=words_for(problem), typed_name=name)
+        return _show(request, place.login, name_problem=words_for(problem), typed_name=name)
     return redirect(new)
 
 
@@ -69,7 +69,7 @@ def run(request: SignedInRequest, place: RemotePath) -> HttpResponse:
     try:
         job = commands.run_here(place, command, _uuid(request.POST.get("key")) or uuid.uuid4())
     except (ValidationError, Conflict) as problem:
-        return _show(request, place.login, problem=words_for(problem), typed_command=command)
+        return _show(request, place.login, command_problem=words_for(problem), typed_command=command)
     return redirect(f"{place.get_absolute_url()}&job={job.pk}")
 
 

@@ -88,7 +88,6 @@ byId("upload").addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("click", async (event) => {
-  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
   const button = event.target.closest("button");
   if (!button) return;
   const { action, line, folder, partition, valueFrom, close, move } = button.dataset;

@@ -1,4 +1,4 @@
-// Dialogs, the question before an action that cannot be undone, and toasts.
+// Dialogs, menus, the question before an action that cannot be undone, and toasts.
 {
   const TOAST_SECONDS = 12;
   const box = document.getElementById("confirm");
@@ -33,14 +33,27 @@
     true,
   );
 
+  function close(menu) {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  }
+
+  document.addEventListener("keydown", ({ key }) => key === "Escape" && document.querySelectorAll(".menu[open]").forEach(close));
+
   document.addEventListener("click", ({ target }) => {
     const opener = target.closest("[data-opens]");
+    for (const menu of document.querySelectorAll(".menu[open]")) {
+      if (!menu.contains(target)) menu.open = false;
+      else if (menu.matches(".short") && target.closest("a, button")) close(menu);
+    }
     if (opener) document.getElementById(opener.dataset.opens).showModal();
     target.closest("[data-closes]")?.closest("dialog").close();
     target.closest("[data-dismiss]")?.closest(".toast").remove();
   });
 
-  document.querySelector("dialog:has(.errorlist, .notice.error)")?.showModal();
+  const showRefused = () => document.querySelector("dialog:has(.errorlist, .notice.error)")?.showModal();
+  document.addEventListener("htmx:afterSwap", ({ target }) => target.id === "content" && showRefused());
+  showRefused();
 
   // On a phone a toast is part of the page, which would jump if it went.
   for (const toast of document.querySelectorAll(".toasts .toast.success")) {

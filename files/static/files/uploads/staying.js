@@ -25,7 +25,7 @@ export class Stay {
   refresh() {
     const main = document.getElementById("content");
     const isTyped = (field) => field.value !== field.defaultValue;
-    const isInUse = () => document.querySelector("dialog[open], td :checked") || [...main.querySelectorAll("input:not([type]), input[type=search], input[type=text]")].some(isTyped);
+    const isInUse = () => document.querySelector("dialog[open], .menu[open], td :checked") || [...main.querySelectorAll("input:not([type]), input[type=search], input[type=text]")].some(isTyped);
     return this.#show(location.href, {}, null, isInUse);
   }
 
