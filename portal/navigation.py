@@ -57,7 +57,9 @@ IMPORT_ROUTES = (
     *("cluster-import", "cluster-invitations"),
     *(f"import-{step}" for step in ("people", "projects", "preview", "undo")),
 )
-FILE_ROUTES = tuple(f"files-{name}" for name in ("save", "submit", "rename", "delete", "unpack", "operations", "trash"))
+FILE_ROUTES = tuple(
+    f"files-{name}" for name in ("create", "run", "save", "submit", "rename", "delete", "unpack", "operations", "trash")
+)
 USAGE_ROUTES = ("usage-runs", "waste", "utilisation", "yearly-report", "ledger", "earlier-runs")
 
 SIDEBAR: dict[str | Promise, list[Page]] = {
@@ -65,8 +67,8 @@ SIDEBAR: dict[str | Promise, list[Page]] = {
         Page("home", _("Home"), "house", also=("run-now",)),
         Page("compose", _("New job"), "file-plus", also=("templates",)),
         Page("jobs", _("My jobs"), "list-checks", with_jobs, ("job", "notices", "own-runs")),
-        Page("files", _("Files"), "folder", with_a_login, FILE_ROUTES),
-        Page("storage", _("Storage"), "hard-drive", with_a_login, ("share",)),
+        Page("files", _("Files"), "folder", with_a_login, (*FILE_ROUTES, "share")),
+        Page("storage", _("Storage"), "hard-drive", with_a_login),
         Page("terminal-new", _("Terminal"), "square-terminal", with_a_login, ("terminal",)),
         Page("apps", _("Apps"), "layout-grid", with_a_login, ("app", "interactive")),
         Page("sessions", _("Sessions"), "app-window", with_a_login, ("session", "session-open")),

@@ -17,7 +17,7 @@ CAUSES = {
     "unknown": _("The cluster does not know that login or group."),
     "overlap": _("You already share %(paths)s with them, and one of these folders is inside the other."),
     "blocked": _("They cannot pass through %(paths)s, and you cannot change that."),
-    "exposes": _("A way through the folders above it would also let them reach %(paths)s."),
+    "exposes": _("They would have to pass through the folders above it, and could then also open %(paths)s."),
     "umask": _(
         "A way through %(paths)s would also let them read the files that you make there later, because of your umask."
     ),

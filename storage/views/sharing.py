@@ -79,6 +79,7 @@ def _show(request: SignedInRequest, place: RemotePath, form: ShareForm) -> HttpR
     shares = [one for one in given if one.path == (reach.path if reach else place.path)]
     if shares and not reach:
         services.check_soon(login)
+    folders = ProjectFolder.objects.open_to(request.user).filter(cluster=login.cluster).select_related()
     context: dict[str, Any] = {
         "form": form,
         "reach": reach,
@@ -88,6 +89,7 @@ def _show(request: SignedInRequest, place: RemotePath, form: ShareForm) -> HttpR
         "is_refused": not reach or reach.obstacle or any(one.reason and not one.is_given for one in shares),
         "can_be_mended": any(one.reason.get("cause") in ("exposes", "umask") for one in shares),
         "suggestions": recipients.suggestions(login),
-        "folders": ProjectFolder.objects.open_to(request.user).filter(cluster=login.cluster).select_related(),
+        "folders": folders,
+        "is_of_project": any(folder.path == place.path for folder in folders),
     }
     return render_page(request, login, "share", place, **context)

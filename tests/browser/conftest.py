@@ -81,6 +81,18 @@ def press(page, button):
     page.get_by_role("button", name=button, exact=True).click()
 
 
+def choose(page, action):
+    """From the menu of a folder or a file."""
+    page.get_by_text("More", exact=True).click()
+    page.locator(".menu").get_by_text(action, exact=True).click()
+
+
+def create(page, name, kind="New folder"):
+    press(page, "New")
+    page.get_by_role("dialog").get_by_label("Name", exact=True).fill(name)
+    press(page, kind)
+
+
 def fill(page, fields):
     """An editor's textarea has its label too, until the editor has loaded."""
     for label, value in fields.items():

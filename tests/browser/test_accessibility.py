@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.conftest import press
 from tests.browser.test_look import PAGES
 from tests.support import ROOT, missing
 
@@ -31,6 +32,8 @@ BY_LINK = {
         ("/files/?path=sample-files", "curve.csv"),
         ("/files/?path=galaxies", "Rename"),
         ("/files/?path=galaxies", "Delete"),
+        ("/files/?path=galaxies", "Unpack"),
+        ("/files/?path=sample-files", "Share"),
     ],
     "admin": [("/requests/", "Sample Applicant"), ("/queue/", "train-"), ("/people/", "Sample Student")],
 }
@@ -58,8 +61,15 @@ def test_axe_finds_nothing_light_or_dark(visit, who):
         look()
     for path, link in BY_LINK[who]:
         page.goto(path)
-        page.goto(page.get_by_role("link", name=link).first.evaluate("link => link.href"))
+        page.goto(page.get_by_role("link", name=link, exact=link == "Share").first.evaluate("link => link.href"))
         look()
+    if who == "researcher":
+        page.goto("/files/?path=galaxies")
+        page.get_by_label("Select plots").check()
+        for button in ("New", "Copy or move", "Pack"):
+            press(page, button)
+            look()
+            page.keyboard.press("Escape")
     assert not found, "\n".join(found)
 
 
@@ -94,6 +104,6 @@ def test_a_job_is_run_and_a_file_is_made_by_keyboard_alone(visit, demo):
 
     reach(page, "Files").press("Enter")
     reach(page, "Upload files")
-    reach(page, "New file or folder").type("typed")
-    reach(page, "New folder").press("Enter")
+    reach(page, "New").press("Enter")
+    page.keyboard.type("typed\n")
     expect(page).to_have_url(f"{demo.url}/files/?cluster=sandbox&path=~%2Ftyped")

@@ -2,7 +2,7 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import edited, fill, press
+from tests.browser.conftest import choose, create, edited, fill, press
 
 
 def test_a_folder_is_uploaded_edited_built_downloaded_and_deleted(visit, tmp_path):
@@ -27,13 +27,14 @@ def test_a_folder_is_uploaded_edited_built_downloaded_and_deleted(visit, tmp_pat
     fill(page, {"Text": "echo edited | tee built\n"})
     press(page, "Save")
     page.get_by_role("link", name="project", exact=True).click()
-    fill(page, {"Run a command here": "sh src/hello.sh"})
+    choose(page, "Run a command here")
+    fill(page, {"Command": "sh src/hello.sh"})
     press(page, "Run")
     expect(page.locator("#log")).to_have_text("edited")
     expect(page.get_by_role("link", name="built")).to_be_visible()
 
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download as zip").click()
+        choose(page, "Download as zip")
     assert zipfile.ZipFile(download.value.path()).read("project/built") == b"edited\n"
     page.get_by_role("link", name="~", exact=True).click()
     page.locator("tr", has_text="project/").get_by_role("link", name="Delete").click()
@@ -44,8 +45,7 @@ def test_a_folder_is_uploaded_edited_built_downloaded_and_deleted(visit, tmp_pat
 def test_going_back_to_the_editor_shows_what_another_has_saved_since(visit):
     page, other = visit("student"), visit("student")
     page.goto("/files/")
-    fill(page, {"New file or folder": "shared.txt"})
-    press(page, "New file")
+    create(page, "shared.txt", "New file")
     fill(page, {"Text": "mine"})
     press(page, "Save")
     expect(page.get_by_role("status")).to_have_text("Saved.")

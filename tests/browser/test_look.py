@@ -11,6 +11,8 @@ PAGES = {
         "/jobs/new/",
         "/jobs/new/?cluster=pbs-sample",
         "/files/",
+        "/files/trash/",
+        "/files/operations/",
         "/storage/",
         "/interactive/",
         "/apps/",

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import press
+from tests.browser.conftest import choose, press
 
 # For its first seconds, nothing that the page sends arrives.
 SLOW_NETWORK = """const send = WebSocket.prototype.send;
@@ -88,7 +88,7 @@ def test_it_opens_in_a_folder_on_a_slow_network_and_closes_on_signing_out(visit,
     page = visit("student")
     page.add_init_script(SLOW_NETWORK)
     page.goto("/files/?path=/tmp")
-    press(page, "Open a terminal here")
+    choose(page, "Open a terminal here")
     run(page, "echo $(whoami) in $PWD", "student in /tmp")
 
     page.route("**/terminals/*/", lambda route: route.abort())  # So that only the gateway can notice.

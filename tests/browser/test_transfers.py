@@ -5,7 +5,7 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import fill, press
+from tests.browser.conftest import create, press
 
 MIB = 2**20
 
@@ -34,8 +34,7 @@ def test_uploads_outlast_a_move_a_lost_connection_and_a_reload(visit, demo, tmp_
     page = visit("student")
     page.route("**/uploads/*/?offset=*", pass_only_the_first)
     page.goto("/files/")
-    fill(page, {"New file or folder": "dropped"})
-    press(page, "New folder")
+    create(page, "dropped")
     page.wait_for_url("**dropped")
     panel = page.get_by_role("region", name="Uploads")
 
@@ -43,8 +42,7 @@ def test_uploads_outlast_a_move_a_lost_connection_and_a_reload(visit, demo, tmp_
     expect(panel).to_contain_text("Trying again")
     page.get_by_role("link", name="~", exact=True).click()
     page.wait_for_url("**path=~")
-    fill(page, {"New file or folder": "dropped/made"})
-    press(page, "New folder")
+    create(page, "dropped/made")
     page.wait_for_url("**made")
     expect(panel).to_contain_text(re.compile("of 9 MB.*Trying again", re.DOTALL))
     assert on_the_cluster("ls -d * project/*") == ["made", "project", "project/a.txt", "project/b.txt", "project/empty"]
