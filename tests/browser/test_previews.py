@@ -66,6 +66,11 @@ def test_each_kind_of_file_is_shown_and_none_acts(visit, demo):
     expect(page.locator("#log")).to_have_text("first")
     on_cluster("echo second >>active/log")
     expect(page.locator("#log")).to_have_text("first second")
+    on_cluster("seq 999 >>active/log")
+    page.reload()
+    expect(page.locator("#log")).to_contain_text("999")
+    expect(page.locator(".htmx-settling")).to_have_count(0)
+    assert page.locator("#log").evaluate("(log) => log.scrollHeight - log.scrollTop - log.clientHeight") < 4
     on_cluster("rm -r active")
     expect(page.locator("#log")).to_contain_text("does not exist")
 
