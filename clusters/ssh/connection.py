@@ -10,6 +10,7 @@ from clusters.shell import NotSent
 from clusters.ssh.batching import BatchingSocket
 from clusters.ssh.deadline import Deadline
 from clusters.ssh.keys import Credential, fingerprint_of
+from clusters.ssh.rekeying import Transport
 
 NETWORK_ERRORS = (paramiko.SSHException, OSError, EOFError)
 KEEPALIVE_SECONDS = 30
@@ -85,12 +86,12 @@ def connect(route: Route, deadline: Deadline) -> Connection:
             sock = resources.enter_context(BatchingSocket(connected))
             # With Nagle's algorithm on, every command waits 40 ms for a delayed acknowledgement.
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            transport = _log_in(resources.enter_context(paramiko.Transport(sock)), first, deadline)
+            transport = _log_in(resources.enter_context(Transport(sock)), first, deadline)
             if route.jump:
                 tunnel = transport.open_channel(
                     "direct-tcpip", (route.target.host, route.target.port), ("", 0), timeout=deadline.remaining
                 )
-                transport = _log_in(resources.enter_context(paramiko.Transport(tunnel)), route.target, deadline)
+                transport = _log_in(resources.enter_context(Transport(tunnel)), route.target, deadline)
         except NETWORK_ERRORS as error:
             via = f" through {route.jump}" if route.jump else ""
             cause = "timed out" if deadline.passed else getattr(error, "strerror", None) or error

@@ -1,12 +1,17 @@
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import pytest
+from paramiko import Transport
+from paramiko.common import MSG_CHANNEL_DATA
 
 from clusters.connections import operator_shell, shell_of
 from clusters.encryption import decrypt
 from clusters.shell import Command, NotSent, ReplyLost, bash
 from clusters.ssh import CertificateCredential, HostKeyMismatch, LoginRefused, Pool, SshShell
+from clusters.ssh.connection import connect
+from clusters.ssh.deadline import Deadline
 from clusters.ssh.framing import Frame
 from clusters.ssh.keys import generate_private_key, public_key_of
 from tests.integration.conftest import running_sandbox
@@ -153,3 +158,25 @@ def test_the_ca_opens_no_administrators_account(lab, shell, user):
     )
     with pytest.raises(LoginRefused):
         SshShell(Pool(), replace(shell.route, target=hop)).run(Command(["true"]))
+
+
+def test_a_channel_that_ends_while_keys_are_renewed_does_not_take_its_connection_along(shell):
+    def output_of(command):
+        channel = transport.open_session()
+        channel.exec_command(command)
+        return channel.makefile()
+
+    def feed(channel, message):
+        """The end of the channel is on its way by the time that the limit of bytes is found passed."""
+        transport._channel_handler_table = Transport._channel_handler_table
+        time.sleep(0.3)
+        transport.packetizer._trigger_rekey()
+        channel._feed(message)
+
+    with closing(connect(shell.route, Deadline(30))) as connection:
+        transport, first_keys = connection.transport, connection.transport.H
+        transport.clear_to_send_timeout = 2
+        transport._channel_handler_table = Transport._channel_handler_table | {MSG_CHANNEL_DATA: feed}
+        assert output_of("echo one").read() == b"one\n"
+        assert output_of("echo two").read() == b"two\n"
+        assert transport.H != first_keys
