@@ -8,6 +8,7 @@ from typing import Any
 
 # glibc would map a larger buffer afresh for each call, even for one that brings a few bytes.
 READ_BYTES = 124 * 1024
+MOST_BUFFERS = 1024  # For one call, on Linux.
 
 
 class BatchingSocket(socket.socket):
@@ -17,7 +18,7 @@ class BatchingSocket(socket.socket):
         timeout = connected.gettimeout()
         super().__init__(fileno=connected.detach())
         self.settimeout(timeout)
-        self._ahead, self._held = memoryview(b""), bytearray()
+        self._ahead, self._held = memoryview(b""), list[bytes]()
         self._gatherers: set[int] = set()
         self._sending = threading.Lock()
 
@@ -29,7 +30,7 @@ class BatchingSocket(socket.socket):
     def send(self, data: Any, _flags: int = 0, /) -> int:
         with self._sending:
             if threading.get_ident() in self._gatherers:
-                self._held += data
+                self._held.append(data)
                 return len(data)
             self._send_held()
             return super().send(data)
@@ -48,4 +49,8 @@ class BatchingSocket(socket.socket):
 
     def _send_held(self) -> None:
         while self._held:
-            del self._held[: super().send(self._held)]
+            count = self.sendmsg(self._held[:MOST_BUFFERS])
+            while self._held and count >= len(self._held[0]):
+                count -= len(self._held.pop(0))
+            if count:
+                self._held[0] = self._held[0][count:]

@@ -14,6 +14,8 @@ from core.lossless import to_text
 Message = Dict[str, Any]
 
 CHUNK_BYTES = 1024 * 1024
+# It is still in the processor's cache when it is written and hashed.
+READ_BYTES = 128 * 1024
 MOST_LINE_BYTES = 64 * 1024
 # sshd may not notice for hours that the portal has gone.
 PATIENCE_SECONDS = 900
@@ -79,7 +81,7 @@ def hear() -> Optional[Message]:
 def incoming(count: int) -> Iterator[bytes]:
     while count:
         signal.alarm(PATIENCE_SECONDS)
-        data = sys.stdin.buffer.read(min(count, CHUNK_BYTES))
+        data = sys.stdin.buffer.read(min(count, READ_BYTES))
         if not data:
             raise Interrupted
         count -= len(data)
