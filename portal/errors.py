@@ -13,7 +13,7 @@ from accounts.auth.sign_in_required import page_of_form
 from clusters.shell import ClusterError
 from core.errors import Conflict, TooManyAttempts
 from files.transfers.orders import length_of
-from gateway.messages import UPLOAD
+from gateway.messages import ORDER_HEADER, UPLOAD
 
 
 class RefusalMiddleware:
@@ -44,7 +44,12 @@ class RefusalMiddleware:
             and request.method not in ("GET", "HEAD")
         ):
             return _refuse(request, 400, "invalid", _("End the path with a slash. Nothing was done."))
-        return self.get_response(request)
+        response = self.get_response(request)
+        # A client would take an order for the file that it asked for, or for the success of its upload.
+        if ORDER_HEADER in response and request.META.get("portal.lacks_gateway"):
+            cause = _("Nothing was transferred, because the portal was not started with cluster-portal serve.")
+            return _refuse(request, 503, "server_error", cause)
+        return response
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, Conflict):

@@ -13,6 +13,7 @@ django_application = get_wsgi_application()
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
     """A request on the Unix socket has no address of its own. The gateway says where it came from."""
     environ["REMOTE_ADDR"] = environ.get("REMOTE_ADDR") or environ.get("HTTP_X_PORTAL_PEER", "")
+    environ["portal.lacks_gateway"] = "HTTP_X_PORTAL_PEER" not in environ
     return django_application(environ, start_response)
 
 

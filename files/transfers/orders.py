@@ -132,7 +132,8 @@ def _order(
 
 def _headers(name: str, shown_as: str | None) -> dict[str, str]:
     """An img element draws an attachment too. Opened by itself, an SVG is only saved."""
-    disposition = content_disposition_header(shown_as in (None, SVG), name) or "attachment"
+    # Django would leave a line break at the end of a name as it is.
+    disposition = content_disposition_header(shown_as in (None, SVG), name.replace("\n", "_")) or "attachment"
     return {"Content-Type": shown_as or BYTES, "Content-Disposition": disposition}
 
 

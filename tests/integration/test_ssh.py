@@ -179,4 +179,4 @@ def test_a_channel_that_ends_while_keys_are_renewed_does_not_take_its_connection
         transport._channel_handler_table = Transport._channel_handler_table | {MSG_CHANNEL_DATA: feed}
         assert output_of("echo one").read() == b"one\n"
         assert output_of("echo two").read() == b"two\n"
-        assert transport.H != first_keys
+        assert first_keys != transport.H

@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 import pytest
 import requests
+from django.test import RequestFactory
 from django.utils import timezone
 
 from accounts.auth import tokens
@@ -23,6 +24,7 @@ from core import lossless
 from files.models import Upload
 from files.transfers import orders
 from gateway import state, turns
+from portal import wsgi
 from tests.integration.folder_driver import Folder
 from tests.support import eventually
 
@@ -138,6 +140,8 @@ def test_nothing_is_served_as_active_content(home):
         assert headers["Content-Disposition"].startswith("inline" if kind == "image/png" else "attachment")
         assert (headers["X-Content-Type-Options"], headers["Content-Security-Policy"][:7]) == ("nosniff", "sandbox")
         assert "<script>alert" not in home.get(name).text
+    home.sh("echo hi >$'line\\n'")
+    assert home.download("line\n") == b"hi\n"
 
 
 def test_a_transfer_is_checked_like_any_other_request(home, settings):
@@ -148,6 +152,8 @@ def test_a_transfer_is_checked_like_any_other_request(home, settings):
     assert home.send("PUT", f"{url}&replace=true", b"new", headers=reader).status_code == 403
     assert requests.put(gateway.url + url, b"new", timeout=60).status_code == 401
     assert home.send("POST", home.url("upload", "", name="a"), b"new", headers={"X-CSRFToken": ""}).status_code == 403
+    by_session = {"Authorization": "", "Cookie": f"sessionid={home.client.session.session_key}"}
+    assert home.send("PUT", home.api_url("content", "a"), b"new", headers=by_session).status_code == 403
     settings.PORTAL_MAX_UPLOAD_BYTES = 10
     assert (
         home.send("PUT", home.api_url("content", "a"), b"x" * 11, headers={"X-Portal-Length": "1"}).status_code == 413
@@ -155,6 +161,16 @@ def test_a_transfer_is_checked_like_any_other_request(home, settings):
     assert home.upload("a", b"x" * 11).status_code == 413
     assert home.api.post("/api/v1/files/uploads/", home.place("a", size=11)).status_code == 413
     assert home.sh("ls -A; cat it") == "it\nold"
+
+
+def test_a_transfer_that_has_not_come_through_the_gateway_does_not_look_done(home):
+    def status_of(method, **more):
+        url, statuses = home.api_url("content", "it"), []
+        environ = RequestFactory().generic(method, url, b"new", HTTP_AUTHORIZATION=home.token, **more).environ
+        wsgi.application(environ, lambda status, _headers: statuses.append(status[:3]))
+        return statuses[0]
+
+    assert [status_of("GET"), status_of("PUT"), status_of("PUT", HTTP_X_PORTAL_PEER="")] == ["503", "503", "200"]
 
 
 def test_a_burst_of_transfers_takes_few_web_threads_and_runs_no_command_in_them(home):
