@@ -20,6 +20,8 @@ def problem_in(report: Message, asked: RemotePath) -> ValidationError | ClusterE
     place, copy = (asked / str(report.get(key) or ".") for key in ("path", "copy"))
     if outcome == "not-sent":
         return NotSent(cause)
+    if outcome == "busy":
+        return NotSent(_("An earlier request of this upload has not ended yet. Try again in a moment."))
     if outcome == "lost":
         return writing.unconfirmed(place, copy) if report.get("copy") else ReplyLost(cause)
     if outcome in list(writing.Outcome):

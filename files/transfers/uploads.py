@@ -44,7 +44,7 @@ def note_use(upload: Upload) -> None:
 
 def note_outcome(pk: str, report: programs.Message) -> None:
     rows = Upload.objects.filter(pk=pk)
-    if report["outcome"] in ("written", "discarded"):
+    if report.get("outcome") in ("written", "discarded"):
         rows.delete()
     elif isinstance(received := report.get("received"), int):
         rows.filter(size__gte=received).update(received=max(received, 0))

@@ -38,7 +38,7 @@ def whole(path: str, size: int, digest: str, agreed: str, script: str) -> Messag
         check_target(place, agreed)
         staging = stagings.for_file(place)
         require_room(staging.folder, size, place)
-        _say_ready(staging, place)
+        _say_ready(staging, place, is_last=True)
         _receive(staging, place, incoming(size), digest, agreed, script)
     return WRITTEN
 
@@ -72,7 +72,7 @@ def piece(
         with _locked(staging, place) as record:
             pieces = _keep_until(offset, staging, record, place)
             require_room(staging.folder, size - offset, place)
-            _say_ready(staging, place)
+            _say_ready(staging, place, is_last=offset + length == size)
             with open(staging.data, "ab") as file:
                 _store(file, incoming(length), digests["sha256"], place)
             if length:
@@ -110,8 +110,9 @@ def discard(path: str, name: str) -> Message:
     return {"outcome": "discarded"}
 
 
-def _say_ready(staging: Staging, path: bytes) -> None:
-    say({"ready": to_text(staging.copy_for(path)) if os.path.exists(path) else ""})
+def _say_ready(staging: Staging, path: bytes, *, is_last: bool) -> None:
+    """Names the copy, if what comes next completes one that is then written over a file."""
+    say({"ready": to_text(staging.copy_for(path)) if is_last and os.path.exists(path) else ""})
 
 
 def _receive(staging: Staging, path: bytes, contents: Iterable[bytes], digest: str, agreed: str, script: str) -> None:
@@ -189,7 +190,7 @@ def _locked(staging: Staging, path: bytes) -> Iterator[IO[str]]:
                 pass
             yield record
             return
-    raise Refusal("locked", path)
+    raise Refusal("busy", path)
 
 
 def _pieces(staging: Staging, record: IO[str]) -> List[Message]:

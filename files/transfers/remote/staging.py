@@ -154,7 +154,21 @@ def _is_own_folder(path: bytes) -> bool:
         info = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         return False
-    return stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid()
+    return stat.S_ISDIR(info.st_mode) and (info.st_uid == os.geteuid() or info.st_uid == _owner_of_new_files(path))
+
+
+def _owner_of_new_files(folder: bytes) -> Optional[int]:
+    """Some disks, such as Windows shares and buckets, give every file the same one."""
+    probe = os.path.join(folder, os.urandom(8).hex().encode())
+    try:
+        descriptor = os.open(probe, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except OSError:
+        return None
+    try:
+        return os.fstat(descriptor).st_uid
+    finally:
+        os.close(descriptor)
+        os.unlink(probe)
 
 
 def _places(path: bytes, name: str) -> List[bytes]:
