@@ -24,13 +24,18 @@ def test_uploads_outlast_a_move_a_lost_connection_and_a_reload(visit, demo, tmp_
 
     def pass_only_the_first(route):
         offsets.append(int(re.search(r"offset=(\d+)", route.request.url)[1]))
-        route.abort() if offsets[-1] and is_cut else route.continue_()
+        if offsets[-1] and is_cut:
+            route.abort()
+        elif offsets == [4 * MIB, 8 * MIB, 12 * MIB]:  # The first that is larger, which a proxy may refuse.
+            route.fulfill(status=413, body="<html>")
+        else:
+            route.continue_()
 
     project, large, offsets, is_cut = tmp_path / "project", tmp_path / "large.bin", [], True
     (project / "empty").mkdir(parents=True)
     for name in ("a.txt", "b.txt"):
         (project / name).write_text("old")
-    large.write_bytes(os.urandom(9 * MIB))
+    large.write_bytes(os.urandom(17 * MIB))
     page = visit("student")
     page.route("**/uploads/*/?offset=*", pass_only_the_first)
     page.goto("/files/")
@@ -44,7 +49,7 @@ def test_uploads_outlast_a_move_a_lost_connection_and_a_reload(visit, demo, tmp_
     page.wait_for_url("**path=~")
     create(page, "dropped/made")
     page.wait_for_url("**made")
-    expect(panel).to_contain_text(re.compile("of 9 MB.*Trying again", re.DOTALL))
+    expect(panel).to_contain_text(re.compile("of 17 MB.*Trying again", re.DOTALL))
     assert on_the_cluster("ls -d * project/*") == ["made", "project", "project/a.txt", "project/b.txt", "project/empty"]
 
     page.add_init_script("delete Crypto.prototype.subtle")  # As on a portal without HTTPS.
@@ -53,12 +58,19 @@ def test_uploads_outlast_a_move_a_lost_connection_and_a_reload(visit, demo, tmp_
     expect(panel).to_contain_text("Unfinished: 4.0")
     page.get_by_label("Choose it again").set_input_files(large)
     expect(panel).to_contain_text("Finished. Uploaded: 1 of 1.")
-    assert offsets[0] == 4 * MIB
+    assert [offset / MIB for offset in offsets] == [4, 8, 12, 12, 16]
     assert on_the_cluster("sha256sum <large.bin; ls -A | wc -l") == [
         hashlib.sha256(large.read_bytes()).hexdigest(),
         "-",
         "3",
     ]
+
+    page.goto("/files/?path=dropped")
+    with page.expect_response(lambda response: response.request.method == "DELETE"):
+        page.get_by_label("Upload files").set_input_files(large)
+    expect(panel.get_by_label("large.bin", exact=True)).to_be_visible()
+    assert page.request.get("/api/v1/files/uploads/").json()["count"] == 0
+    press(page, "Continue")
 
     page.goto("/files/?path=dropped/project")
     files = [{"name": name, "mimeType": "text/plain", "buffer": b"newer"} for name in ("a.txt", "b.txt", "c.txt")]

@@ -20,7 +20,7 @@ class Halt extends Error {}
 export class Upload {
   // `site` has the API's addresses, its limits and the words. `place` has a cluster, and the absolute path of a folder.
   constructor(site, place, items) {
-    Object.assign(this, { site, place, items, trouble: "", isRunning: false });
+    Object.assign(this, { site, place, items, trouble: "", isRunning: false, mostPiece: MOST_PIECE });
     for (const item of items) Object.assign(item, { state: "waiting", sent: 0 });
     this.size = items.reduce((sum, item) => sum + sizeOf(item), 0);
   }
@@ -154,10 +154,14 @@ export class Upload {
       const began = performance.now();
       const onProgress = (share) => (item.sent = offset + share * body.size);
       const answer = await this.#ask("PUT", item.url, { query, body, onProgress });
+      // A proxy in front of the portal allows less. The next try goes on from the last piece.
+      if (answer.status === 413 && body.size > LEAST_PIECE) return (this.mostPiece = LEAST_PIECE);
       if (answer.status === 204) item.state = "done";
       else if (answer.status !== 200) this.#refuse(item, answer);
+      // Nothing of it is there. A folder that is sent again must not use up the person's unfinished uploads.
+      if (answer.status >= 400 && !offset) return forget(item.url).then(() => (item.url = null));
       const fitting = (body.size * PIECE_SECONDS * 1000) / (performance.now() - began);
-      length = Math.round(Math.min(Math.max(fitting, LEAST_PIECE), MOST_PIECE));
+      length = Math.round(Math.min(Math.max(fitting, LEAST_PIECE), this.mostPiece));
     }
   }
 
