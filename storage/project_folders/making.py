@@ -104,6 +104,7 @@ def _settle(folder: ProjectFolder, found: Answer) -> None:
     is_right = found["mode"] == MODE and found["is_owned"] and not found["admits_others"]
     cluster, group = folder.cluster, folder.group
     if group is None:
+        folder.project.lock()  # Before the folder's row, as in asking, or each could wait for the other.
         check_group(cluster, folder.project_id, found["group"])
         group, _is_new = cluster.project_groups.get_or_create(project=folder.project, name=found["group"])
         AuditEvent.record(None, AuditEvent.Action.FOLDER_MADE, folder.project, f"{found['path']} ({group})")

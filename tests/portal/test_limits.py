@@ -26,8 +26,7 @@ from files.operations import services as operations
 from files.previews import document, kinds, renderer
 from files.previews import tables as cells
 from files.transfers import orders, uploads
-from gateway import server, state, transfers
-from gateway import turns as gateway_turns
+from gateway import server, state, transfers, turns
 from jobs import folders
 from jobs.composer import markers, moving, saved
 from jobs.composer.blocks.parallel import MAX_SWEEP
@@ -151,7 +150,7 @@ def test_the_documented_figures_are_the_codes():
         "A cluster's file systems": [MAX_FILE_SYSTEMS],
         "One person's quota check": [checks.TURN_SECONDS, asking.SECONDS],
         "A scan": [scanning.MAX_TURNS, scanning.TURN_SECONDS],
-        "Requests that read from Files": [gateway_turns.AT_ONCE, gateway_turns.AT_ONCE_PER_PERSON],
+        "Requests that read from Files": [turns.AT_ONCE, turns.AT_ONCE_PER_PERSON],
         "What a scan keeps": [walk.MAX_FOLDERS, walk.MAX_CROWDED_FOLDERS, walk.MAX_FILES, findings.MAX_SHOWN],
         "Scans, for each person on a cluster": [MAX_KEPT_SCANS],
         "A list of hosts": [nodes.MAX_NODES],
