@@ -4,6 +4,9 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
 from clusters.connections import request_shell, shell_of
 from clusters.models import Login
 from clusters.ssh import programs
@@ -16,7 +19,7 @@ MAX_FOUND = 5000
 MAX_WORDS = 255
 SEARCH_SECONDS = 2.5
 SORTS = ("", "name", "-name", "size", "-size", "modified", "-modified")
-CAUSES = {"ENOENT": Cause.MISSING, "ENOTDIR": Cause.MISSING, "ELOOP": Cause.MISSING, "EACCES": Cause.DENIED}
+CAUSES = {"ENOENT": Cause.MISSING, "ENOTDIR": Cause.MISSING, "EACCES": Cause.DENIED}
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class Sight:
         """Raises ValidationError if there is neither."""
         if "entry" in self._answer:
             return _entry(*self._answer["entry"])
+        if self._answer.get("error") == "ELOOP":
+            raise ValidationError(_("%(path)s is a loop of links.") % {"path": self.place}, Cause.MISSING.name)
         if "error" in self._answer:
             with self.place.explained():
                 raise Refused(CAUSES.get(self._answer["error"], Cause.OTHER))

@@ -41,3 +41,8 @@ class TrashEntry(models.Model):
     @property
     def origin(self) -> RemotePath:
         return self.operation.place / self.operation.target_folder / self.name
+
+    @property
+    def place(self) -> RemotePath:
+        """Where it is now."""
+        return self.operation.place / str(self.operation.report["batch"]) / self.name

@@ -11,7 +11,7 @@ from files.paths import RemotePath
 
 GAP, OTHER_VERSION, PAST_THE_END = "gap", "other-version", "past-the-end"
 TOO_LARGE = "too-large"
-CODES = {"missing": Cause.MISSING.name, "denied": Cause.DENIED.name}
+CODES = {"missing": Cause.MISSING.name, "loop": Cause.MISSING.name, "denied": Cause.DENIED.name}
 
 
 def problem_in(report: Message, asked: RemotePath) -> ValidationError | ClusterError:
@@ -34,6 +34,7 @@ def problem_in(report: Message, asked: RemotePath) -> ValidationError | ClusterE
 def _words() -> dict[str, str]:
     return {
         "missing": _("%(path)s does not exist, or is a link that leads nowhere."),
+        "loop": _("%(path)s is a loop of links."),
         "denied": _("You do not have permission for that in %(path)s."),
         "not-regular": _("%(path)s is not a regular file. It may be a pipe, a device or a folder."),
         "not-a-folder": _("%(path)s is not a folder."),

@@ -7,6 +7,7 @@ from unittest import mock
 
 import pytest
 from django.utils import timezone
+from django.utils.html import escape
 
 from accounts.models import Restore
 from clusters import connections
@@ -48,6 +49,8 @@ def test_a_folder_is_listed_by_one_command_and_what_is_selected_goes_to_the_tras
     assert home.names("in") == ["a\r\nb.log", "A.log"]
     trash = home.client.get("/files/trash/").text
     assert ("holds 48.0\xa0KB" in trash, r"%41\xff.log" in trash, "after 3 days" in trash) == (True, True, True)
+    kept_at = home.login.trash.get(name__startswith="%41").place.get_absolute_url()
+    assert (escape(kept_at) in trash, "9999" in home.client.get(kept_at).text) == (True, True)
 
     home.sh("mv in moved")
     home.client.post(f"/files/operations/{deletion.pk}/", {"undo": ""})

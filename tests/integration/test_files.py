@@ -80,7 +80,7 @@ def test_a_save_that_is_refused_keeps_what_was_typed(home, lab):
     [
         ("mkfifo it", "not a regular file"),
         ("ln -s /dev/zero it", "not a regular file"),
-        ("ln -s it it", "leads nowhere"),
+        ("ln -s it it", "a loop of links"),
         ("true", "does not exist"),
         pytest.param("echo x >it; chmod 0 it", "permission", marks=pytest.mark.several_users),
         pytest.param("mkdir it; touch it/x; chmod 644 it", "permission", marks=pytest.mark.several_users),

@@ -106,7 +106,9 @@ class World:
         Consumer.objects.update(project=self.astro)
         session = cast.session(self.login, choices={"folder": "private-folder"}, log="private-log")
         cast.reading(self.login, name="private-quota", used_bytes=99, soft_bytes=100)
-        operation = self.login.file_operations.create(kind="trash", home="/", folder="/", names=["private-file"])
+        operation = self.login.file_operations.create(
+            kind="trash", home="/", folder="/", names=["private-file"], report={"batch": "/trash"}
+        )
         operation.trashed.create(
             login=self.login, name="private-file", is_folder=False, expires_at=timezone.now(), taken_by=operation
         )

@@ -21,7 +21,8 @@ MOST_LINE_BYTES = 64 * 1024
 PATIENCE_SECONDS = 900
 SET_PIPE_SIZE = 1031
 OUTCOMES = {
-    **dict.fromkeys([errno.ENOENT, errno.ELOOP, errno.ENOTDIR], "missing"),
+    **dict.fromkeys([errno.ENOENT, errno.ENOTDIR], "missing"),
+    errno.ELOOP: "loop",
     **dict.fromkeys([errno.EACCES, errno.EPERM], "denied"),
     **dict.fromkeys([errno.ENOSPC, errno.EDQUOT, errno.EFBIG], "no-room"),
     **dict.fromkeys([errno.ETXTBSY, errno.EROFS], "unwritable"),
