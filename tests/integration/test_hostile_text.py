@@ -12,6 +12,7 @@ from jobs.composer.forms.slurm import SlurmForm
 from jobs.models import Job
 from tests.hostile import SHELL, TEXT, examples, markup_in, text_fields
 from tests.integration.conftest import new_name
+from tests.integration.folder_driver import Folder
 
 SCRIPT = "#!/bin/bash\ntrue\n"
 NAME = TEXT.map(lambda text: text.replace("/", "|"))  # With a slash it is a path.
@@ -25,6 +26,7 @@ def person(lab, member, as_user):
 
     class Person:
         client = as_user(member.user)
+        send = Folder(lab, member, client, api=None).send
 
         def sh(self, program, *arguments):
             return lab.typed_by(member, program, *arguments)
@@ -57,10 +59,10 @@ def _file_names(lab, person, text):
 
     def ask(method, page, path, data=None, **query):
         address = f"/files/{page}?{urlencode({'path': path, **query})}"
-        kind = {"content_type": "application/octet-stream"} if isinstance(data, bytes) else {}
-        answer = getattr(person.client, method)(address, data, **kind)
+        is_transfer = page in ("upload/", "download/")
+        answer = person.send(method, address, data) if is_transfer else getattr(person.client, method)(address, data)
         assert answer.status_code < 500
-        assert answer.streaming or "json" in answer["Content-Type"] or not markup_in(answer.text)
+        assert "html" not in answer.headers.get("Content-Type", "") or not markup_in(answer.text)
         return answer
 
     made = ask("post", "create/", folder, {"name": name})
@@ -74,8 +76,8 @@ def _file_names(lab, person, text):
         assert (found, "NUL" in made.text) == ("", True)
     else:
         assert found == f"./{name}/{name}2\0"
-        assert fetched.getvalue().decode().split() == text.split()
-        assert not re.search(r"[\r\n]", fetched["Content-Disposition"])
+        assert fetched.content.decode().split() == text.split()
+        assert not re.search(r"[\r\n]", fetched.headers["Content-Disposition"])
 
 
 def _directives(lab, person, text):
