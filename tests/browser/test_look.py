@@ -88,7 +88,7 @@ def test_no_page_is_wider_than_a_phone(visit, who):
 @pytest.mark.parametrize(
     ("who", "more"),
     [
-        ("student", {"Terminal", "Apps", "Sessions", "My jobs", "Files"}),
+        ("student", {"Terminal", "Apps", "Sessions", "My jobs", "Files", "Storage"}),
         ("professor", {"Requests", "People", "Yearly review"}),
         (
             "admin",
