@@ -5,7 +5,7 @@ listings fail on one name that is not UTF-8. So requests are sent here, through 
 """
 
 import stat
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -100,21 +100,10 @@ class Files:
                 return None
             raise
 
-    def link_target(self, path: str) -> str:
-        return self._name_from(sftp.CMD_READLINK, path)
-
     def real_path(self, path: str) -> str:
-        return self._name_from(sftp.CMD_REALPATH, path)
-
-    def entries(self, path: str) -> Generator[Entry]:
-        """In the server's order, and only as far as they are taken."""
-        # A folder that can be read but not entered would be listed as empty. Looking inside it is refused.
-        with self._opened(sftp.CMD_OPENDIR, to_bytes(f"{path}/.")) as handle:
-            while message := self._ask_until_end(sftp.CMD_READDIR, handle):
-                for _index in range(message.get_int()):
-                    name, _long_name = to_text(message.get_string()), message.get_string()
-                    if (entry := _entry(name, message)).name not in (".", ".."):
-                        yield entry
+        message = self._ask(sftp.CMD_REALPATH, to_bytes(path))
+        message.get_int()
+        return to_text(message.get_string())
 
     def read(self, path: str, size: int) -> Iterator[bytes]:
         """Its first `size` bytes, or fewer if it has shrunk. Opening a FIFO would hang, so describe it first."""
@@ -176,16 +165,8 @@ class Files:
             raise
         self._ask(sftp.CMD_CLOSE, handle)
 
-    def _name_from(self, command: int, path: str) -> str:
-        message = self._ask(command, to_bytes(path))
-        message.get_int()
-        return to_text(message.get_string())
-
     def _ask(self, *request: Any) -> paramiko.Message:
         return _checked(self._client.exchange([request])[0])
-
-    def _ask_until_end(self, *request: Any) -> paramiko.Message | None:
-        return _unless_end(self._client.exchange([request])[0])
 
 
 @contextmanager
