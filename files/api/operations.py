@@ -1,9 +1,8 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
-from rest_framework import exceptions, mixins, serializers
+from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -16,6 +15,7 @@ from files.models import Operation
 from files.operations import services
 from files.operations.words import Summary
 from files.paths import RemotePath
+from jobs.api.jobs import idempotency_key
 from jobs.submission.services import working_login
 
 
@@ -95,9 +95,7 @@ class OperationViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiView
     )
     def create(self, request: Request) -> Response:
         """It runs on the cluster by itself. Repeating an Idempotency-Key gives the same operation."""
-        data, key = self.body(NewOperationSerializer), request.headers.get("Idempotency-Key", "")
-        if len(key) > 255:
-            raise exceptions.ValidationError({"Idempotency-Key": [_("Use at most 255 characters.")]})
+        data, key = self.body(NewOperationSerializer), idempotency_key(request)
         folder = RemotePath.typed(working_login(data.pop("cluster"), self.actor), data.pop("path"))
         return self.show(services.start_operation(folder=folder, key=key, **data), 202)
 

@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from accounts.api.base import ApiViewSet
-from accounts.models import ApiToken
+from accounts.models import ApiToken, User
 from clusters.api.fields import ClusterField
 from files.paths import RemotePath
 from jobs.submission.services import working_login
@@ -16,9 +16,13 @@ class PlaceSerializer(serializers.Serializer[None]):
     path = serializers.CharField(trim_whitespace=False, help_text="Absolute, or from your home, which is ~.")
 
 
+def place_in(data: dict[str, Any], actor: User) -> RemotePath:
+    return RemotePath.typed(working_login(data["cluster"], actor), data["path"])
+
+
 class PlaceViewSet(ApiViewSet):
     scope = ApiToken.Scope.FILES
     pagination_class = None
 
     def place(self, data: dict[str, Any]) -> RemotePath:
-        return RemotePath.typed(working_login(data["cluster"], self.actor), data["path"])
+        return place_in(data, self.actor)

@@ -1,11 +1,11 @@
 """What the cluster says of an operation. It is a file in the person's home, so it may hold anything."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
-Count = Annotated[int, Field(ge=0, lt=2**63)]
-Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+from files.reported import Count, Text
+
 Remark = tuple[Text, Text, Text | tuple[int, int]]
 """A code, a path and a detail."""
 

@@ -9,9 +9,7 @@ from rest_framework.response import Response
 from accounts.api.base import ApiViewSet
 from accounts.api.requests import ProjectField
 from accounts.models import ApiToken, Project
-from files.api.places import PlaceSerializer
-from files.paths import RemotePath
-from jobs.submission.services import working_login
+from files.api.places import PlaceSerializer, place_in
 from storage.models import Share
 from storage.sharing import services
 from storage.sharing.reach import Access, read_reach
@@ -76,7 +74,7 @@ class ShareViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet)
         """Its state is giving, and then active or refused. Sharing with the same people again changes can_write."""
         data = self.body(NewShareSerializer)
         asked = {name: data[name] for name in ("colleague", "project", "can_write")}
-        return self.show(services.share_folder(self._place(data), **asked), 202)
+        return self.show(services.share_folder(place_in(data, self.actor), **asked), 202)
 
     @extend_schema(responses={202: None})
     def destroy(self, request: Request, pk: str) -> Response:
@@ -94,7 +92,4 @@ class ShareViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ApiViewSet)
     @action(["GET"], detail=False)
     def reach(self, request: Request) -> Response:
         """Who can really reach a folder, read now from it and from every folder above it."""
-        return Response(ReachSerializer(read_reach(self._place(self.query(PlaceSerializer)))).data)
-
-    def _place(self, data: dict[str, Any]) -> RemotePath:
-        return RemotePath.typed(working_login(data["cluster"], self.actor), data["path"])
+        return Response(ReachSerializer(read_reach(place_in(self.query(PlaceSerializer), self.actor))).data)

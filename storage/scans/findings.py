@@ -2,12 +2,13 @@
 
 import posixpath
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 from django.urls import reverse
 from pydantic import BaseModel, Field
 
 from core import lossless
+from files.reported import Count, Text
 from storage.models import Scan
 from storage.scans.purposes import Purpose, purpose_of
 
@@ -15,21 +16,18 @@ MAX_SHOWN = 50
 # Even an empty one takes a few blocks.
 NOTABLE_TRASH_BYTES = 1024 * 1024
 
-Amount = Annotated[int, Field(ge=0, lt=2**63)]
-WalkedPath = Annotated[str, Field(pattern=r"^[^\x00]*$")]
-
 
 class LeftOut(BaseModel):
-    count: Amount
-    paths: list[WalkedPath] = Field(max_length=100)
+    count: Count
+    paths: list[Text] = Field(max_length=100)
 
 
 class Findings(BaseModel):
-    entries: list[tuple[WalkedPath, bool, Amount, Amount]] = Field(max_length=5000)
+    entries: list[tuple[Text, bool, Count, Count]] = Field(max_length=5000)
     """Each one's path below the scanned folder, whether it is a folder, its bytes and its files."""
     unreadable: LeftOut
     mounts: LeftOut
-    extra_names: Amount
+    extra_names: Count
     shares_links: bool
     is_whole: bool
 
@@ -38,8 +36,8 @@ class Findings(BaseModel):
 
 
 class Turn(BaseModel):
-    used_bytes: Amount
-    used_files: Amount
+    used_bytes: Count
+    used_files: Count
     checkpoint: str = Field("", pattern=r"^[A-Za-z0-9+/=]*$")
     findings: Findings | None = None
 

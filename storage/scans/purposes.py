@@ -5,7 +5,7 @@ import re
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from files.remote.run import TRASH_PREFIX
+from files.remote.run import STAGING_PREFIX, TRASH_PREFIX
 
 
 class Purpose(models.TextChoices):
@@ -22,7 +22,7 @@ def purpose_of(folder: str, uid: int | None) -> Purpose | None:
         Purpose.TRASH: rf"\.cluster-portal/trash|{re.escape(TRASH_PREFIX)}{'[0-9]+' if uid is None else uid}",
         Purpose.OTHERS_TRASH: rf"{re.escape(TRASH_PREFIX)}[0-9]+",
         Purpose.UPLOAD: r"\.upload-[0-9a-f]{16,32}",
-        Purpose.OPERATION: r"\.partial-[0-9a-f-]{36}",
+        Purpose.OPERATION: rf"{re.escape(STAGING_PREFIX)}[0-9a-f-]{{36}}",
         Purpose.PORTAL: r"\.cluster-portal",
     }
     return next((purpose for purpose, name in names.items() if re.search(rf"/(?:{name})\Z", folder)), None)

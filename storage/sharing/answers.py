@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from files.reported import Count, Text
 from storage.sharing.words import CAUSES
 
 
@@ -14,8 +15,6 @@ def _known(cause: str) -> str:
 
 
 Number = Annotated[int, Field(ge=0, lt=2**64)]
-Count = Annotated[int, Field(ge=0, lt=2**63)]
-Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 
 class Reason(BaseModel):
