@@ -77,6 +77,7 @@ def sandbox_cluster(sandbox: Sandbox) -> dict[str, Any]:
                 {"name": "Sample quota", "path": f"{layout.root}/projects/$PROJECT", "quota_of": "folder", **sample},
             ],
             "quota_commands": {"sample": SAMPLE_QUOTA},
+            "shares_from_private_folders": True,
         },
     }
 

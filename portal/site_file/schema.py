@@ -202,6 +202,7 @@ class FileSystemKeys(Keys):
 class StorageKeys(Keys):
     file_systems: list[FileSystemKeys] = []
     quota_commands: dict[AppName, Text] = {}
+    shares_from_private_folders: bool = False
 
 
 class BookmarkKeys(Keys):

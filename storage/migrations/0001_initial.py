@@ -36,6 +36,7 @@ class Migration(migrations.Migration):
                     "quota_commands",
                     models.JSONField(blank=True, default=dict, help_text="Bash by name, which runs as each person."),
                 ),
+                ("shares_from_private_folders", models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(

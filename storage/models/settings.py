@@ -59,6 +59,7 @@ class StorageSettings(models.Model):
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
     file_systems = models.JSONField(default=list, blank=True)
     quota_commands = models.JSONField(default=dict, blank=True, help_text="Bash by name, which runs as each person.")
+    shares_from_private_folders = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return str(self.cluster)

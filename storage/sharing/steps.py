@@ -15,7 +15,7 @@ from clusters.routines import routine
 from clusters.shell import ClusterError
 from core.background import after
 from files.models import Operation
-from storage.models import Share
+from storage.models import Share, StorageSettings
 from storage.sharing import program
 from storage.sharing.people import ROUTINE, follow_people
 from storage.sharing.program import Answer
@@ -82,6 +82,7 @@ def _ask(share: Share) -> Answer:
         user=share.colleague and share.colleague.name,
         group=share.group,
         can_write=share.can_write,
+        may_pass=StorageSettings.of(share.owner.cluster).shares_from_private_folders,
         record=share.record,
         umask=program.umask_of(shell) if action == "give" else None,
         trash=[] if action == "check" else _trash_of(share.owner),

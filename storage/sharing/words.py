@@ -18,6 +18,10 @@ CAUSES = {
     "overlap": _("You already share %(paths)s with them, and one of these folders is inside the other."),
     "blocked": _("They cannot pass through %(paths)s, and you cannot change that."),
     "exposes": _("They would have to pass through the folders above it, and could then also open %(paths)s."),
+    "private": _(
+        "They would have to pass through %(paths)s, which is private, and could then open files that you put there "
+        "later. Share a folder outside it."
+    ),
     "umask": _(
         "A way through %(paths)s would also let them read the files that you make there later, because of your umask."
     ),

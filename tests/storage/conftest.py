@@ -60,7 +60,7 @@ class Home:
 
     def ask(self, action, share, **fields):
         request = {"ticket": uuid.uuid4().hex, "patience": 60, "record": None, "umask": 0o077, "trash": []}
-        request |= share | fields
+        request |= {"may_pass": True} | share | fields
         return program.ask(self, action, **request)
 
     def share(self, folder, user="nobody", can_write=False):

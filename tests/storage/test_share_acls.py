@@ -53,6 +53,8 @@ def test_new_files_are_shared_with_nobody_else_and_are_plain_again_afterwards(ho
         ("chmod 701 work/more", "work/data", {}, "exposes", ["work/more"]),
         ("chmod 755 work", "work/data", {}, "exposes", ["work"]),
         ("setfacl -m u:nobody:rx work/more", "work/data", {}, "exposes", ["work/more"]),
+        (":", "work/data", {"may_pass": False}, "private", [""]),
+        ("chmod 711 .", "work/data", {"may_pass": False}, "private", ["work"]),
         (":", "work/data", {"umask": 0o022}, "umask", [""]),
         ("setfacl -d -m o::r work", "work/data", {}, "inherits", ["work"]),
         ("setfacl -m u:bin:rx,m::r .", "work/data", {}, "mask", [""]),

@@ -10,7 +10,7 @@ from accounts.models import User
 from clusters.models import Login
 from clusters.shell import NotSent
 from files.models import Operation
-from storage.models import Share
+from storage.models import Share, StorageSettings
 from storage.sharing import services, steps
 from tests.support import eventually, subjects_to
 
@@ -26,6 +26,7 @@ def settle(home, login, monkeypatch):
         eventually(is_settled)
         return list(Share.objects.values_list("state", "reason__cause"))
 
+    StorageSettings.objects.create(cluster=login.cluster, shares_from_private_folders=True)
     monkeypatch.setattr(steps, "shell_of", lambda login: home)
     monkeypatch.setattr(steps, "PATIENCE_SECONDS", 60)
     return settle
@@ -118,3 +119,14 @@ def test_a_share_that_opened_no_way_or_cannot_be_reached_is_asked_about_seldom(h
         monkeypatch.setattr(steps, "shell_of", shell_of)
         settle()
         assert Share.objects.get().due_at - now == timedelta(seconds=3599)
+
+
+def test_by_default_nobody_is_let_through_a_private_home(home, give, settle):
+    share = give()
+    StorageSettings.objects.all().delete()
+    assert (settle(), home.sh("getfacl -Rs .")) == ([("ended", "private")], "")
+    share.refresh_from_db()
+    share.move("giving", reason={})
+    assert (settle(), home.sh("getfacl -Rs .")) == ([("refused", "private")], "")
+    home.sh("chmod 711 . work")
+    assert give("work/more").record["parents"] == []

@@ -98,6 +98,7 @@ class FileSystemSerializer(OnlyWritableKeys):
 class StorageSettingsSerializer(OnlyWritableKeys):
     file_systems = FileSystemSerializer(many=True, required=False)
     quota_commands = serializers.DictField(child=serializers.CharField(), read_only=True)
+    shares_from_private_folders = serializers.BooleanField(required=False)
 
 
 class ClusterSettingsSerializer(OnlyWritableKeys, serializers.ModelSerializer[Any]):

@@ -192,6 +192,14 @@ class ClusterForm(EditedAlone, NewClusterForm):
     )
     storage_notes = TextField(label=_("Notes on storage"), help_text=_("On scratch, quotas and backups, for Files."))
     trash_days = forms.IntegerField(label=_("Days that deleted files stay in the trash"))
+    shares_from_private_folders = forms.BooleanField(
+        label=_("Allow sharing from inside a private home or folder"),
+        required=False,
+        help_text=_(
+            "A colleague is then let through it. A world-readable file that is put there later is open to them, "
+            "by name, for up to 15 minutes."
+        ),
+    )
     preemptible_partitions = LinesField(
         label=_("Preemptible partitions"), help_text=_("Those whose nodes a cloud may take back, one a line.")
     )

@@ -40,6 +40,8 @@ def check(journal: Journal, request: Json) -> Json:
     with tree.opened(path) as top:
         checks.require_shareable(top, can_write=share["can_write"])
     if share["parents"]:
+        if not request["may_pass"]:
+            raise Refusal("private", [share["parents"][0][0]])
         checks.require_still_narrow(Grant(journal, share), request["umask"])
     return {"record": _summary(share), "shut_at": checks.shut_at(share)}
 
@@ -94,7 +96,7 @@ def _plan(journal: Journal, request: Json) -> Json:
         share.update(mount=tree.mount_of(path), entries={})
         grant = Grant(journal, share)
         checks.require_apart(journal, share)
-        share["parents"] = checks.closed_parents(grant, request["umask"])
+        share["parents"] = checks.closed_parents(grant, request["umask"], may_pass=request["may_pass"])
         checks.survey(grant, top)
     _note_parents(grant)
     journal.shares[request["id"]] = share

@@ -94,7 +94,7 @@ def require_apart(journal: Journal, share: Json) -> None:
     refuse_any("overlap", (path for path in paths if tree.is_within(path, mine) or tree.is_within(mine, path)))
 
 
-def closed_parents(grant: Grant, umask: int) -> List[Tuple[str, int]]:
+def closed_parents(grant: Grant, umask: int, *, may_pass: bool) -> List[Tuple[str, int]]:
     """The owner's folders above it that they must be let through. Refuses if that would open anything else."""
     people, closed = people_meant_by(grant.who), []
     admitted: List[Person] = []
@@ -104,6 +104,8 @@ def closed_parents(grant: Grant, umask: int) -> List[Tuple[str, int]]:
             before = _before_any_passage(grant.journal, parent)
             stopped = [person for person in people if not parent.rights_of(person, before) & ENTER]
             if stopped and parent.is_mine:
+                if not may_pass:  # No check now can keep closed what is put there later.
+                    raise Refusal("private", [path])
                 if acl.kind_at(parent.handle) != "posix":
                     raise Refusal("blocked", [path])
                 refuse_any("mask", [path] if grant.would_wake(parent, is_parent=True) else [])

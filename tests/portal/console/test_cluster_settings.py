@@ -37,6 +37,7 @@ EDITS = {
     "storage_notes": "Two\nlines",
     "bookmarks": [{"name": "Scratch", "path": "/scratch/$USER"}],
     "trash_days": 30,
+    "shares_from_private_folders": True,
     "site_options": ["x11", "image="],
     "gpu_memory_gb": {"a100": 40},
     "chunks_span_vnodes": False,
