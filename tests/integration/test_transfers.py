@@ -233,7 +233,8 @@ def test_an_upload_in_pieces_resumes_and_changes_the_file_only_when_whole(home, 
 
     # Its network has failed, and the portal has not noticed.
     with begun(home, "PUT", f"{url}?offset={MIB}&sha256={sha256(second)}&replace=true", 2 * MIB, second[:-1]):
-        eventually(lambda: int(home.sh("stat -c %s .upload-*/data")) > MIB)
+        # The damaged piece above left 3 MiB, which stay until this request has begun.
+        eventually(lambda: MIB < int(home.sh("stat -c %s .upload-*/data")) < 3 * MIB)
         assert home.send("GET", url).json() == {"received": MIB, "pieces": [{"end": MIB, "sha256": sha256(first)}]}
     [listed] = home.api.get("/api/v1/files/uploads/").json()["results"]
     assert (listed["received"], home.sh("cat it; stat -c %a .upload-*")) == (MIB, "old\n700")
